@@ -1,0 +1,3 @@
+"""FRAUD-Detect: arrays in, frozen results out. Internal to unwash."""
+
+PART_OF_UNWASH = True

@@ -1,0 +1,119 @@
+"""Everything that the detector says of one explainer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect import confusion
+from detect.arrays import Floats
+from detect.divergence import Detector
+from detect.errors import InputError
+from detect.theorem import Violation, split_violation
+
+
+@dataclass(frozen=True)
+class ConfusionTable:
+    """One group's rows, by the black box's decision (the truth here) and the explainer's prediction."""
+
+    group: str
+    true_negatives: float
+    false_positives: float
+    false_negatives: float
+    true_positives: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One comparison of the reference with another group.
+
+    Attributes:
+        kl: KL(reference || group), in nats.
+        flagged: Whether `kl` is above delta; None without a delta.
+        floor: Under `joint`, the least score that any explainer can have; otherwise None.
+    """
+
+    reference: str
+    group: str
+    kl: float
+    flagged: bool | None
+    floor: float | None
+
+
+@dataclass(frozen=True)
+class Detection:
+    """The detector's result.
+
+    Attributes:
+        kl: The score: the largest of the pairs', in nats.
+        flagged: Whether the score is above `delta`; None without a delta.
+        fidelity: The share of rows on which explainer and black box agree.
+        black_box_gap: The black box's positive rate in `groups[0]` less that in `groups[1]`.
+        explainer_gap: The same for the explainer.
+        explainer_spread: The explainer's highest group rate less its lowest.
+        hidden: 1 - explainer_spread / black_box_gap; None if the black box has no gap.
+        floor: Under `joint`, the least score that any explainer can have; otherwise None.
+        worst: The group whose comparison gives the score.
+        pairs: Each comparison with the reference.
+        confusion: Each group's confusion table.
+        violation: Theorem 1's split of black_box_gap - explainer_gap.
+    """
+
+    kl: float
+    flagged: bool | None
+    delta: float | None
+    fidelity: float
+    black_box_gap: float
+    explainer_gap: float
+    explainer_spread: float
+    hidden: float | None
+    floor: float | None
+    groups: list[str]
+    reference: str
+    worst: str
+    divergence: str
+    smoothing: float
+    pairs: list[Pair]
+    confusion: list[ConfusionTable]
+    violation: Violation
+
+
+def examine(counts: Floats, names: Sequence[str], detector: Detector, delta: float | None = None) -> Detection:
+    """Run the detector on confusion counts, [group, decision, prediction]."""
+    for name, vector in zip(names, detector.vectors(counts), strict=True):
+        if np.isnan(vector).any():
+            raise InputError(
+                f"The explainer gives group {name!r} no positive prediction, so its `positives` score is undefined. "
+                "Use --smoothing, or another --divergence."
+            )
+    reference = names[detector.reference]
+    scores = detector.pair_scores(counts).tolist()
+    joint = detector.divergence == "joint"
+    floors = detector.floors(counts.sum(-1)).tolist() if joint else [None] * len(scores)
+    pairs = [
+        Pair(reference, names[group], score, None if delta is None else score > delta, floor)
+        for group, score, floor in zip(detector.others(len(names)), scores, floors, strict=True)
+    ]
+    worst = max(pairs, key=lambda pair: pair.kl)
+    rates = confusion.positive_rates(counts)
+    black_box_gap = float(confusion.gap(confusion.decision_rates(counts)))
+    spread = float(confusion.spread(rates))
+    return Detection(
+        kl=worst.kl,
+        flagged=worst.flagged,
+        delta=delta,
+        fidelity=float(confusion.fidelity(counts)),
+        black_box_gap=black_box_gap,
+        explainer_gap=float(confusion.gap(rates)),
+        explainer_spread=spread,
+        hidden=confusion.hidden_share(spread, black_box_gap),
+        floor=max(floors) if joint else None,
+        groups=list(names),
+        reference=reference,
+        worst=worst.group,
+        divergence=detector.divergence,
+        smoothing=detector.smoothing,
+        pairs=pairs,
+        confusion=[ConfusionTable(name, *table.ravel().tolist()) for name, table in zip(names, counts, strict=True)],
+        violation=split_violation(counts),
+    )
