@@ -1,0 +1,96 @@
+"""What an explainer is measured by, the limits that it must meet, and the goal of a search."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from detect.arrays import Bools, Floats
+
+Objective = Literal["low", "high", "fairest", "error", "score", "nothing"]
+ENDS: tuple[Objective, ...] = ("low", "high", "fairest")
+
+
+class Measures(NamedTuple):
+    """An explainer's figures on the suing set. `log_loss` is NaN for a model that has none."""
+
+    gap: float
+    spread: float
+    kl: float
+    fidelity: float
+    log_loss: float
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The constraints of the paper's Definitions 4 and 5. None means no limit."""
+
+    delta: float | None = None
+    min_fidelity: float | None = None
+    max_log_loss: float | None = None
+    max_spread: float | None = None
+
+    def admit(self, measures: Floats | Measures) -> Bools:
+        """Which rows of `measures`, [explainer, field of Measures], meet every limit with no slack."""
+        _, spread, kl, fidelity, log_loss = np.asarray(measures).T
+        admitted = np.ones(np.shape(kl), dtype=bool)
+        for values, cap in ((kl, self.delta), (log_loss, self.max_log_loss), (spread, self.max_spread)):
+            if cap is not None:
+                admitted &= values <= cap
+        if self.min_fidelity is not None:
+            admitted &= fidelity >= self.min_fidelity
+        return admitted
+
+    def caps(self) -> Floats:
+        """The most that the spread, the score, the error (1 - fidelity) and the logistic loss may be."""
+        error = None if self.min_fidelity is None else 1 - self.min_fidelity
+        caps = (self.max_spread, self.delta, error, self.max_log_loss)
+        return np.array([math.inf if cap is None else cap for cap in caps])
+
+    def tightened(self, margin: float) -> "Limits":
+        """The same limits, each stricter by `margin`."""
+        delta, log_loss, spread = (
+            None if cap is None else max(cap - margin, 0.0) for cap in (self.delta, self.max_log_loss, self.max_spread)
+        )
+        floor = None if self.min_fidelity is None else min(self.min_fidelity + margin, 1.0)
+        return Limits(delta, floor, log_loss, spread)
+
+
+# Positions in `Limits.caps()`, and in every array of multipliers that goes with it.
+SPREAD, SCORE, ERROR, LOG_LOSS = range(4)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Minimise one quantity within the limits.
+
+    `low` is the gap, `high` minus the gap, `fairest` the spread, `error` 1 - fidelity, and `score` the detector's
+    score. With `nothing`, the question is only whether the limits can be met.
+    """
+
+    objective: Objective
+    limits: Limits
+
+    @property
+    def sign(self) -> int:
+        """The gap's weight in the objective."""
+        return {"low": 1, "high": -1}.get(self.objective, 0)
+
+    @property
+    def minimised(self) -> int | None:
+        """The position among the caps of the quantity that is minimised, if it is one of them."""
+        return {"fairest": SPREAD, "score": SCORE, "error": ERROR}.get(self.objective)
+
+    def value(self, measures: Floats | Measures) -> Floats:
+        gap, spread, kl, fidelity, _ = np.asarray(measures).T
+        return {"fairest": spread, "score": kl, "error": 1 - fidelity}.get(self.objective, self.sign * gap)
+
+    def best(self, measures: Floats) -> int | None:
+        """The admitted row with the least value; of several, the most faithful. None if no row is admitted."""
+        rows = np.flatnonzero(self.limits.admit(measures))
+        if not len(rows):
+            return None
+        values = self.value(measures)[rows]
+        tied = rows[values == values.min()]
+        return int(tied[np.argmax(measures[tied, Measures._fields.index("fidelity")])])

@@ -1,0 +1,86 @@
+"""All that a search has found. Every model and every certificate is offered to every goal.
+
+That one rule makes the three ranges nested, and makes them widen as the limits loosen.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from detect.errors import ProofViolation
+from rashomon.budget import Goal, Limits, Measures
+from rashomon.certificates import Certificate, Scope, bounds, covers
+from rashomon.pool import Candidate, Mixed, Pool
+
+PROOF_TOLERANCE = 1e-9
+
+
+@dataclass(eq=False)
+class Findings:
+    """Single models, mixtures, certificates (the trivial ones first), and notes on what went wrong where."""
+
+    pool: Pool
+    certificates: list[Certificate]
+    mixtures: list[Mixed] = field(default_factory=list)
+    notes: list[tuple[Limits, str]] = field(default_factory=list)
+
+    @property
+    def honest(self) -> Candidate:
+        return self.pool.candidates[0]
+
+    def single(self, goal: Goal) -> Candidate | None:
+        return self.pool.best(goal)
+
+    def mixture(self, goal: Goal) -> Mixed | None:
+        """The best mixture; a single model is a mixture of one."""
+        options = list(self.mixtures)
+        if single := self.single(goal):
+            options.insert(0, Mixed((single,), np.ones(1), single.measures, single.counts))
+        best = goal.best(np.array([option.measures for option in options])) if options else None
+        return None if best is None else options[best]
+
+    def proof(self, goal: Goal, scope: Scope = "any") -> Certificate:
+        """The certificate with the highest bound on the goal."""
+        options = [one for one in self.certificates if covers(one, goal.limits, scope)]
+        return options[int(np.argmax(bounds(options, goal)))]
+
+    def emptiness(self, limits: Limits, scope: Scope = "any") -> Certificate | None:
+        """A certificate that nothing meets the limits, if there is one. The wider its scope, the better."""
+        empty = np.flatnonzero(bounds(self.certificates, Goal("nothing", limits)) == math.inf)
+        proofs = [self.certificates[at] for at in empty if covers(self.certificates[at], limits, scope)]
+        return min(proofs, key=lambda proof: proof.scope != "any", default=None)
+
+    def check(self, goal: Goal) -> None:
+        """Make sure that the best model for a goal is within every proof."""
+        if (found := self.mixture(goal)) is not None:
+            check_against(self.certificates, goal, found.measures)
+
+    def fork(self) -> "Findings":
+        return Findings(Pool(self.pool.candidates), list(self.certificates), list(self.mixtures))
+
+    def keep_best(self, goals: Iterable[Goal]) -> None:
+        """Drop the models that are best for none of these goals, and in no best mixture."""
+        singles, mixtures = dict.fromkeys(self.pool.candidates[:3]), {}
+        for goal in goals:
+            if (single := self.single(goal)) is not None:
+                singles[single] = None
+            if (mixture := self.mixture(goal)) is not None and len(mixture.members) > 1:
+                mixtures[mixture] = None
+        # A lane in another process returns copies of the members that it was given, so compare by coefficients.
+        members = (member for mixture in mixtures for member in mixture.members)
+        kept = {candidate.theta.tobytes(): candidate for candidate in (*list(singles)[3:], *members)}
+        self.pool, self.mixtures = Pool([*self.pool.candidates[:3], *kept.values()]), list(mixtures)
+
+
+def check_against(certificates: list[Certificate], goal: Goal, measures: Measures) -> None:
+    """Raise ProofViolation if a model within the goal's limits does better than a certificate allows."""
+    reached = float(goal.value(measures))
+    empty = bounds(certificates, Goal("nothing", goal.limits)).max() == math.inf
+    bound = math.inf if empty else bounds(certificates, goal).max()
+    if reached < bound - PROOF_TOLERANCE:
+        raise ProofViolation(
+            f"A model reaches {reached} for {goal}, beyond a proved bound of {bound}. "
+            "This is a bug in unwash; please report it."
+        )

@@ -1,0 +1,125 @@
+"""A lane: goals that differ in delta alone, worked through in turn. Lanes are the units of parallel work."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from detect.arrays import Floats
+from rashomon.budget import Goal, Limits
+from rashomon.certificates import Certificate, Cut
+from rashomon.cuts import prove_with_loss
+from rashomon.findings import Findings
+from rashomon.oracles import Oracle
+from rashomon.pool import Candidate, Mixed, varying
+from rashomon.proofs import prove_for_any, prove_on_features
+from rashomon.reduction import ROUNDS, best_blend, generate_columns, judged_mixture
+from rashomon.single import CLOSE_ENOUGH, Hunt
+from rashomon.solvers import SolverError
+from rashomon.space import Space
+from rashomon.threads import one_thread
+
+
+@dataclass(eq=False)
+class Harvest:
+    """What one lane adds to the findings."""
+
+    candidates: list[Candidate]
+    mixtures: list[Mixed]
+    certificates: list[Certificate]
+    notes: list[tuple[Limits, str]]
+
+
+@dataclass(eq=False)
+class Lane:
+    """A lane sees only the findings that it was given and its own, so the order of lanes changes nothing."""
+
+    space: Space
+    known: Findings
+    goals: list[Goal]
+    plain_cut: Cut | None
+    work: float
+    seed: tuple[int, ...]
+    rng: np.random.Generator = field(init=False)
+
+    def run(self, steps: tuple["Step", ...]) -> Harvest:
+        """Take these steps for each goal in turn, unless nothing can meet its limits."""
+        given = self.known
+        self.known, self.rng = given.fork(), np.random.default_rng(self.seed)
+        with one_thread():
+            for goal in self.goals:
+                for step in steps:
+                    if not self.known.emptiness(goal.limits, "any" if step is Lane.prove else "features"):
+                        with self._surviving(goal):
+                            step(self, goal)
+        return Harvest(
+            self.known.pool.candidates[len(given.pool.candidates) :],
+            self.known.mixtures[len(given.mixtures) :],
+            self.known.certificates[len(given.certificates) :],
+            self.known.notes,
+        )
+
+    def prove(self, goal: Goal) -> None:
+        """Find the certificates that bound a goal, or show its limits to be empty."""
+        known, space = self.known, self.space
+        known.certificates += prove_for_any(space, goal)
+        if known.emptiness(goal.limits):
+            return
+        if goal.limits.max_log_loss is not None and self.plain_cut is not None:
+            known.certificates += prove_with_loss(space, goal, known.honest.theta, self.plain_cut)
+        elif len(space.atom_rows) > len(space.Z):  # otherwise no two equal rows differ in class
+            known.certificates += prove_on_features(space, goal)
+
+    def attack(self, goal: Goal) -> None:
+        """Find a single model, from the heaviest member of the best mixture so far or the honest explainer."""
+        self._hunt(goal).approach(self._starts(goal)[0])
+
+    def polish(self, goal: Goal) -> None:
+        """Try to better the best single model."""
+        self._hunt(goal).improve(self._starts(goal))
+
+    def reduce(self, goal: Goal) -> None:
+        """Run the reduction, whose oracle adds to the pool."""
+        self._mix(goal, with_oracle=True)
+
+    def blend(self, goal: Goal) -> None:
+        """Mix the models that are known by now."""
+        self._mix(goal, with_oracle=False)
+
+    def _mix(self, goal: Goal, *, with_oracle: bool) -> None:
+        known, proof = self.known, self.known.proof(goal, "features")
+        bound, best = proof.bound(goal), known.mixture(goal)
+        if best is not None and goal.value(best.measures) <= bound + CLOSE_ENOUGH / 10:
+            return
+        if with_oracle:
+            blend, capped = generate_columns(self._oracle, known.pool, goal, bound, proof.prices)
+            if capped:
+                known.notes.append((goal.limits, f"The reduction for `{goal.objective}` stopped at its cap of {ROUNDS} rounds."))
+        else:
+            blend = best_blend(self.space, known.pool, goal, proof.prices)
+        if found := judged_mixture(self.space, known.pool, goal, blend):
+            known.mixtures.append(found)
+
+    def _starts(self, goal: Goal) -> list[Floats]:
+        mixture = self.known.mixture(goal)
+        return varying(mixture.members if mixture else [], self.known.pool)
+
+    def _hunt(self, goal: Goal) -> Hunt:
+        bound = self.known.proof(goal, "features").bound(goal)
+        return Hunt(self.space, self.known.pool, goal, bound, self.work, self.rng)
+
+    @cached_property
+    def _oracle(self) -> Oracle:
+        return Oracle(self.space)
+
+    @contextmanager
+    def _surviving(self, goal: Goal) -> Iterator[None]:
+        try:
+            yield
+        except SolverError as error:
+            self.known.notes.append((goal.limits, f"Every conic solver failed on `{goal.objective}` ({error})."))
+
+
+Step = Callable[[Lane, Goal], None]

@@ -1,0 +1,96 @@
+"""The three ranges of the gap for each of many cells: the paper's Definition 5."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rashomon.budget import ENDS, Goal, Limits, Objective
+from rashomon.certificates import Certificate, Scope
+from rashomon.findings import Findings
+from rashomon.lane import Lane
+from rashomon.pool import Candidate, Mixed
+from rashomon.search import Search
+
+Status = Literal["feasible", "empty", "unknown"]
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    """What is proved of one cell for one scope: either `empty`, or a certificate for each end."""
+
+    certificates: dict[str, Certificate]
+
+    def range(self, limits: Limits) -> dict[str, float] | None:
+        """The proved `low`, `high` and `fairest`; None if the cell is empty."""
+        if "empty" in self.certificates:
+            return None
+        low = self.certificates["low"].bound(Goal("low", limits))
+        high = -self.certificates["high"].bound(Goal("high", limits))
+        fairest = max(0.0, low, -high)
+        if "fairest" in self.certificates:
+            fairest = max(fairest, self.certificates["fairest"].bound(Goal("fairest", limits)))
+        return {"low": low, "high": high, "fairest": fairest}
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """The answer for one delta and one budget."""
+
+    limits: Limits
+    proof: Proof
+    proof_on_features: Proof
+    mixture: dict[Objective, Mixed]
+    single: dict[Objective, Candidate]
+    notes: list[str]
+
+    @property
+    def status(self) -> Status:
+        return "feasible" if self.mixture else "empty" if "empty" in self.proof.certificates else "unknown"
+
+
+def sweep(search: Search, cells: Sequence[Limits]) -> None:
+    """Search for both ends and the fairest point of every cell. Each round of effort only adds to the findings."""
+    two_groups = len(search.space.suing.names) == 2
+    goals = [Goal(end, limits) for end in _proved_ends(search) for limits in cells]
+    # In a large panel each cell gains from its neighbours, and needs less work of its own.
+    work = min(1.0, (18 / len(cells)) ** 0.6)
+    for done in range(search.effort.rounds):
+        first = (Lane.attack, Lane.reduce) if done else (Lane.prove, Lane.attack, Lane.reduce)
+        search.wave("Proving and attacking", goals, first, work)
+        search.wave("Improving the attacks", goals, (Lane.polish, Lane.blend), work)
+        if two_groups:
+            # Elsewhere, the end that is nearer to zero is the fairest point already.
+            inner = [Goal("fairest", limits) for limits in cells if _spans_zero(search.found, limits)]
+            search.wave("Closing the gap", inner, (Lane.attack, Lane.polish, Lane.blend), work)
+
+
+def settle(search: Search, limits: Limits) -> Cell:
+    """Read one cell off the findings. Raises ProofViolation if a model lies outside a proof."""
+    found = search.found
+    goals = [Goal(end, limits) for end in ENDS]
+    for goal in goals:
+        found.check(goal)
+    return Cell(
+        limits=limits,
+        proof=_proof(search, limits, "any"),
+        proof_on_features=_proof(search, limits, "features"),
+        mixture={goal.objective: mixture for goal in goals if (mixture := found.mixture(goal))},
+        single={goal.objective: single for goal in goals if (single := found.single(goal))},
+        notes=list(dict.fromkeys(note for where, note in found.notes if where == limits)),
+    )
+
+
+def _proved_ends(search: Search) -> tuple[Objective, ...]:
+    """With two groups, what is proved of the fairest point follows from the two ends."""
+    return ENDS[:2] if len(search.space.suing.names) == 2 else ENDS
+
+
+def _proof(search: Search, limits: Limits, scope: Scope) -> Proof:
+    if empty := search.found.emptiness(limits, scope):
+        return Proof({"empty": empty})
+    return Proof({end: search.found.proof(Goal(end, limits), scope) for end in _proved_ends(search)})
+
+
+def _spans_zero(found: Findings, limits: Limits) -> bool:
+    low, high = (found.mixture(Goal(end, limits)) for end in ENDS[:2])
+    return low is not None and high is not None and low.measures.gap < 0 < high.measures.gap
