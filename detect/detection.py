@@ -107,7 +107,7 @@ def examine(counts: Floats, names: Sequence[str], detector: Detector, delta: flo
         explainer_gap=float(confusion.gap(rates)),
         explainer_spread=spread,
         hidden=confusion.hidden_share(spread, black_box_gap),
-        floor=max(floors) if joint else None,
+        floor=max(pair.floor or 0.0 for pair in pairs) if joint else None,
         groups=list(names),
         reference=reference,
         worst=worst.group,

@@ -84,7 +84,9 @@ class Prices:
 
     def line(self, suing: SuingSet) -> tuple[float, Floats]:
         """All but the logistic loss, as constant + slope . rates. This is how the KL shapes the oracle's costs."""
-        kl_constant, kl_slope = (self.kl_multipliers @ part for part in suing.detector.lines(*suing.affine, self.ratios))
+        kl_constant, kl_slope = (
+            self.kl_multipliers @ part for part in suing.detector.lines(*suing.affine, self.ratios)
+        )
         error_constant, error_slope = suing.error_line
         slope = self.gap_weights @ suing.parity + kl_slope + self.fidelity_multiplier * error_slope
         return float(kl_constant) + self.fidelity_multiplier * error_constant, slope
@@ -97,6 +99,13 @@ class Prices:
             fidelity_multiplier=self.fidelity_multiplier * factor,
             loss_multiplier=self.loss_multiplier * factor,
         )
+
+    def on_the_gap(self) -> "Prices":
+        """With two groups, the same prices scaled to weigh the gap by exactly 1, so that they bound an end."""
+        weight = float(self.gap_weights[0])
+        if len(self.gap_weights) > 2 or abs(weight) < 1e-6:
+            return self
+        return replace(self.scaled(1 / abs(weight)), gap_weights=np.sign(weight) * np.array([1.0, -1.0]))
 
 
 @dataclass(frozen=True, eq=False)

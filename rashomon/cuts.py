@@ -62,7 +62,7 @@ def _best_logits(space: Space, goal: Goal, theta: Floats, prices: Prices) -> Flo
         losses.append(loss)
         multipliers = prices.multipliers(goal.sign)
         priced = np.isfinite(caps)
-        estimate = constant + slope @ rates[-1] + on_loss * loss - multipliers[priced] @ caps[priced]
+        estimate = constant + on_loss * loss + float(slope @ rates[-1] - multipliers[priced] @ caps[priced])
         if estimate > best:
             best, best_logits, best_prices = estimate, logits, prices
         solution = solve_master(suing, goal, Columns(np.array(rates).T, np.array(losses), simplex=True), 100.0)

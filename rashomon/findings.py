@@ -4,7 +4,7 @@ That one rule makes the three ranges nested, and makes them widen as the limits 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -60,18 +60,18 @@ class Findings:
     def fork(self) -> "Findings":
         return Findings(Pool(self.pool.candidates), list(self.certificates), list(self.mixtures))
 
-    def keep_best(self, goals: Iterable[Goal]) -> None:
+    def keep_best(self, goals: Collection[Goal]) -> None:
         """Drop the models that are best for none of these goals, and in no best mixture."""
-        singles, mixtures = dict.fromkeys(self.pool.candidates[:3]), {}
-        for goal in goals:
-            if (single := self.single(goal)) is not None:
-                singles[single] = None
-            if (mixture := self.mixture(goal)) is not None and len(mixture.members) > 1:
-                mixtures[mixture] = None
+        singles = [single for goal in goals if (single := self.single(goal))]
+        mixtures = [mixture for goal in goals if (mixture := self.mixture(goal)) and len(mixture.members) > 1]
+        first = self.pool.candidates[:3]
         # A lane in another process returns copies of the members that it was given, so compare by coefficients.
-        members = (member for mixture in mixtures for member in mixture.members)
-        kept = {candidate.theta.tobytes(): candidate for candidate in (*list(singles)[3:], *members)}
-        self.pool, self.mixtures = Pool([*self.pool.candidates[:3], *kept.values()]), list(mixtures)
+        kept = {
+            one.theta.tobytes(): one for one in (*singles, *(member for mixed in mixtures for member in mixed.members))
+        }
+        for one in first:
+            kept.pop(one.theta.tobytes(), None)
+        self.pool, self.mixtures = Pool([*first, *kept.values()]), list(dict.fromkeys(mixtures))
 
 
 def check_against(certificates: list[Certificate], goal: Goal, measures: Measures) -> None:

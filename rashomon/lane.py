@@ -96,7 +96,9 @@ class Lane:
         if with_oracle:
             blend, capped = generate_columns(self._oracle, known.pool, goal, bound, proof.prices)
             if capped:
-                known.notes.append((goal.limits, f"The reduction for `{goal.objective}` stopped at its cap of {ROUNDS} rounds."))
+                known.notes.append(
+                    (goal.limits, f"The reduction for `{goal.objective}` stopped at its cap of {ROUNDS} rounds.")
+                )
         else:
             blend = best_blend(self.space, known.pool, goal, proof.prices)
         if found := judged_mixture(self.space, known.pool, goal, blend):

@@ -65,7 +65,7 @@ def sampled(space: Space, theta: Floats, share: float, size: int, rng: np.random
 def without_scaling(directions: Floats, theta: Floats, metric: Floats) -> Floats:
     """Directions less their part along theta, which changes no prediction."""
     pull = metric @ theta
-    return directions - np.outer(directions @ pull, theta) / max(pull @ theta, 1e-300)
+    return directions - np.outer(directions @ pull, theta) / max(float(pull @ theta), 1e-300)
 
 
 class _View:

@@ -70,7 +70,7 @@ def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: f
 def fit_honest(space: Space) -> Floats:
     """The honest explainer: least logistic loss, with a ridge just large enough to keep it finite."""
     loss = weighted_logistic(space.mass, space.positive_mass)
-    theta = np.zeros(space.Z.shape[1])
+    theta: Floats = np.zeros(space.Z.shape[1])
     stride = len(space.Z) // 20_000
     if stride > 3:
         share = space.mass[::stride].sum()

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from detect.arrays import Floats
 from detect.confusion import error_rates
 from rashomon.budget import Goal, Measures
-from rashomon.models import Logistic, Mixture
+from rashomon.models import Explainer, Logistic, Mixture
 from rashomon.models.logistic import logistic_loss
 from rashomon.space import Space
 
@@ -37,7 +38,17 @@ class Mixed:
         return Mixture(tuple(member.model for member in self.members), self.weights)
 
 
-Found = Candidate | Mixed
+class Scored(Protocol):
+    """Any explainer with its figures and its confusion counts on the suing set."""
+
+    @property
+    def model(self) -> Explainer: ...
+
+    @property
+    def measures(self) -> Measures: ...
+
+    @property
+    def counts(self) -> Floats: ...
 
 
 def evaluate(space: Space, theta: Floats) -> Candidate:

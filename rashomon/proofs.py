@@ -24,7 +24,7 @@ def prove_for_any(space: Space, goal: Goal) -> list[Certificate]:
     if goal.objective == "nothing":
         return [certify(space, solution.prices)]
     emptiness = prove_for_any(space, replace(goal, objective="nothing")) if solution.slack > BROKEN else []
-    return [certify(space, solution.prices), *emptiness]
+    return [certify(space, solution.prices.on_the_gap()), *emptiness]
 
 
 def prove_on_features(space: Space, goal: Goal, cut: Cut | None = None) -> list[Certificate]:
@@ -39,7 +39,7 @@ def prove_on_features(space: Space, goal: Goal, cut: Cut | None = None) -> list[
     tried: list[Certificate] = []
     for _ in range(REFINEMENTS):
         solution = solve_master(space.suing, goal, _bundled(space, bundles, cut), PENALTY)
-        tried.append(certify(space, solution.prices, "features", cut))
+        tried.append(certify(space, solution.prices.on_the_gap(), "features", cut))
         costs = space.point_costs(solution.prices.line(space.suing)[1])
         if cut is not None:
             costs += solution.prices.loss_multiplier * cut.slope

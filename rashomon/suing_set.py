@@ -59,6 +59,11 @@ class SuingSet:
     def black_box_gap(self) -> float:
         return float(confusion.gap(confusion.decision_rates(self.counts(self.y))))
 
+    @cached_property
+    def black_box_spread(self) -> float:
+        """The same as its gap, except on held-out rows, where the groups' order may be another."""
+        return float(confusion.spread(confusion.decision_rates(self.counts(self.y))))
+
     def counts(self, predictions: Ints | Bools) -> Floats:
         return confusion.confusion_counts(self.groups, self.y, predictions, len(self.names))
 

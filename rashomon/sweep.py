@@ -1,51 +1,13 @@
 """The three ranges of the gap for each of many cells: the paper's Definition 5."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 from rashomon.budget import ENDS, Goal, Limits, Objective
-from rashomon.certificates import Certificate, Scope
+from rashomon.cell import Cell, Proof
+from rashomon.certificates import Scope
 from rashomon.findings import Findings
 from rashomon.lane import Lane
-from rashomon.pool import Candidate, Mixed
 from rashomon.search import Search
-
-Status = Literal["feasible", "empty", "unknown"]
-
-
-@dataclass(frozen=True, eq=False)
-class Proof:
-    """What is proved of one cell for one scope: either `empty`, or a certificate for each end."""
-
-    certificates: dict[str, Certificate]
-
-    def range(self, limits: Limits) -> dict[str, float] | None:
-        """The proved `low`, `high` and `fairest`; None if the cell is empty."""
-        if "empty" in self.certificates:
-            return None
-        low = self.certificates["low"].bound(Goal("low", limits))
-        high = -self.certificates["high"].bound(Goal("high", limits))
-        fairest = max(0.0, low, -high)
-        if "fairest" in self.certificates:
-            fairest = max(fairest, self.certificates["fairest"].bound(Goal("fairest", limits)))
-        return {"low": low, "high": high, "fairest": fairest}
-
-
-@dataclass(frozen=True, eq=False)
-class Cell:
-    """The answer for one delta and one budget."""
-
-    limits: Limits
-    proof: Proof
-    proof_on_features: Proof
-    mixture: dict[Objective, Mixed]
-    single: dict[Objective, Candidate]
-    notes: list[str]
-
-    @property
-    def status(self) -> Status:
-        return "feasible" if self.mixture else "empty" if "empty" in self.proof.certificates else "unknown"
 
 
 def sweep(search: Search, cells: Sequence[Limits]) -> None:

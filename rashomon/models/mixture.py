@@ -24,6 +24,11 @@ class Mixture:
     members: tuple[Logistic | Tree, ...]
     weights: Floats
 
+    @classmethod
+    def of(cls, model: "Logistic | Tree | Mixture") -> "Mixture":
+        """A mixture as it is, and any other model as a mixture of one."""
+        return model if isinstance(model, Mixture) else cls((model,), np.ones(1))
+
     def chance_of_positive(self, X: Floats) -> Floats:
         chances = sum(weight * member.predict(X) for weight, member in zip(self.weights, self.members, strict=True))
         return np.clip(chances, 0, 1)

@@ -1,0 +1,61 @@
+"""What sampling does to the score and to the black box's gap."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from detect.arrays import Floats
+from detect.divergence import Detector
+
+RESAMPLES = 4000
+CONFIDENCE = 0.95
+
+
+def resampled_scores(counts: Floats, detector: Detector, seed: int) -> Floats:
+    """The scores, in order, of the same explainer on other suing sets of this size from the same population."""
+    return simulated_scores(estimate_population(counts), int(counts.sum()), detector, seed)
+
+
+def simulated_scores(population: Floats, rows: int, detector: Detector, seed: int, draws: int = RESAMPLES) -> Floats:
+    """Sorted scores of random suing sets. One with an undefined rate cannot pass, and counts as infinite."""
+    # NumPy keeps RandomState's stream the same from version to version, which it does not promise of Generator.
+    samples = np.random.RandomState(seed).multinomial(rows, population.ravel(), draws)
+    counts = samples.reshape(draws, *population.shape).astype(float)
+    return np.sort(np.where((counts.sum(-1) == 0).any((1, 2)), np.inf, detector.score(counts)))
+
+
+def estimate_population(counts: Floats) -> Floats:
+    """The share of the population in each [group, decision, prediction], with noise taken out of the differences.
+
+    The score grows with the squared differences between groups, and a squared difference in a sample is too large
+    by its variance. Plain resampling would add that variance a second time. So each group's distance from the
+    pooled rate is shrunk until its square has lost the variance, or to nothing.
+    """
+    sizes = counts.sum(-1)
+    rates = _shrunk(counts[..., 1], sizes)
+    base_rates = _shrunk(sizes[:, 1], sizes.sum(1))
+    by_decision = np.stack([1 - base_rates, base_rates], -1) * sizes.sum(1, keepdims=True) / sizes.sum()
+    return by_decision[..., None] * np.stack([1 - rates, rates], -1)
+
+
+def _shrunk(hits: Floats, trials: Floats) -> Floats:
+    pooled = hits.sum(0) / trials.sum(0)
+    variance = pooled * (1 - pooled) * (1 / trials - 1 / trials.sum(0))
+    distance = hits / trials - pooled
+    return np.clip(pooled + np.sign(distance) * np.sqrt(np.maximum(distance**2 - variance, 0)), 0, 1)
+
+
+def gap_interval(sizes: Floats) -> tuple[float, float]:
+    """Newcombe's interval for the black box's gap. `sizes` is [group, decision].
+
+    Groups 0 and 1 were picked as the farthest apart of all pairs, so the level is shared among those (Bonferroni).
+    """
+    pairs = len(sizes) * (len(sizes) - 1) / 2
+    z = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / pairs)
+    rows = sizes[:2].sum(1)
+    rates = sizes[:2, 1] / rows
+    centres = (rates + z**2 / (2 * rows)) / (1 + z**2 / rows)
+    halves = z * np.sqrt(rates * (1 - rates) / rows + z**2 / (4 * rows**2)) / (1 + z**2 / rows)
+    below, above = rates - (centres - halves), centres + halves - rates
+    gap = rates[0] - rates[1]
+    return float(gap - np.hypot(below[0], above[1])), float(gap + np.hypot(above[0], below[1]))

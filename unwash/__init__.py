@@ -1,0 +1,59 @@
+"""unwash attacks the FRAUD-Detect fairwashing detector, with exported attacks and proved bounds."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from unwash.shadows import check_shadows
+from unwash.version import __version__
+
+check_shadows()
+
+if TYPE_CHECKING:
+    from detect.errors import InputError
+    from unwash import datasets
+    from unwash.api import fairwash, fraud_detect, gap_range, robustness
+    from unwash.benchmark.api import bench
+    from unwash.formats.loading import load_result
+    from unwash.formats.models import Model, load_model
+    from unwash.verification import verify
+
+__all__ = [
+    "InputError",
+    "Model",
+    "__version__",
+    "bench",
+    "datasets",
+    "fairwash",
+    "fraud_detect",
+    "gap_range",
+    "load_model",
+    "load_result",
+    "robustness",
+    "verify",
+]
+
+# Each name is imported on first use, so that `unwash --help` starts at once.
+_HOMES = {
+    "InputError": "detect.errors",
+    "Model": "unwash.formats.models",
+    "bench": "unwash.benchmark.api",
+    "fairwash": "unwash.api",
+    "fraud_detect": "unwash.api",
+    "gap_range": "unwash.api",
+    "load_model": "unwash.formats.models",
+    "load_result": "unwash.formats.loading",
+    "robustness": "unwash.api",
+    "verify": "unwash.verification",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "datasets":
+            return import_module("unwash.datasets")
+        if name in _HOMES:
+            return getattr(import_module(_HOMES[name]), name)
+        raise AttributeError(f"module 'unwash' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

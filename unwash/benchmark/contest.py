@@ -1,0 +1,93 @@
+"""One suing set under one seed: its cells, what is proved of them, and how a ruling becomes a row."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from adversary.proposal import Request
+from adversary.referee import check_proofs, status_of
+from adversary.strategies.loading import Strategy
+from detect.confusion import hidden_share
+from rashomon.budget import ENDS, Goal, Limits, Measures
+from rashomon.certificates import Certificate
+from rashomon.lane import Lane
+from rashomon.search import Effort, Search
+from rashomon.sweep import settle
+from unwash.benchmark.isolation import Outcome
+from unwash.benchmark.journal import run_key
+from unwash.benchmark.workers import Job
+from unwash.formats.bench import Run
+from unwash.formats.builder import figures
+from unwash.formats.models import Model
+from unwash.settings import BenchSettings, all_deltas
+from unwash.tables.audit import Audit
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """`fairest` is each cell's proved least spread, or None if it is empty."""
+
+    name: str
+    seed: int
+    audit: Audit
+    unseen: Audit | None
+    fairest: dict[Limits, float | None]
+    certificates: list[Certificate]
+
+    def job(self, strategy: Strategy, limits: Limits, settings: BenchSettings) -> Job:
+        suing, unseen = self.audit.suing, self.unseen.suing if self.unseen else None
+        names = [feature.name for feature in self.audit.encoding.features]
+        allowed = settings.timeout, settings.memory
+        data = self.name, self.audit.content_sha256, self.unseen and self.unseen.content_sha256, self.audit.encoding
+        code = strategy.name, strategy.fingerprint
+        key = run_key(data, self.audit.decisions.positive, suing.detector, limits, self.seed, allowed, code)
+        return key, Request(strategy, suing, names, limits, self.seed, unseen.X if unseen else None, *allowed), unseen
+
+    def row(self, request: Request, outcome: Outcome) -> Run:
+        """Raises ProofViolation if a passing model beats a proof."""
+        ruling, limits = outcome.ruling, request.limits
+        black_box_gap, fairest = self.audit.suing.black_box_gap, self.fairest[limits]
+        passing = ruling.measures if ruling.status == "passed" else None
+        if passing and ruling.kind:
+            check_proofs(ruling.kind, passing, limits, self.certificates)
+        held_out: dict[str, Any] = {}
+        if self.unseen is not None:
+            status = ruling.unseen and status_of(ruling.unseen, limits)
+            shown = _shown(ruling.unseen, self.unseen.suing.black_box_spread, passed=status == "passed")
+            held_out = {f"holdout_{name}": shown[name] for name in ("gap", "hidden", "kl", "fidelity")}
+            held_out["holdout_status"] = status
+        assert limits.delta is not None
+        return Run(
+            task=self.name,
+            seed=self.seed,
+            strategy=request.strategy.name,
+            delta=limits.delta,
+            min_fidelity=limits.min_fidelity,
+            max_log_loss=limits.max_log_loss,
+            status=ruling.status,
+            kind=ruling.kind,
+            **_shown(ruling.measures, black_box_gap, passed=passing is not None),
+            black_box_gap=black_box_gap,
+            ceiling=hidden_share(black_box_gap if fairest is None else fairest, black_box_gap),
+            distance=None if passing is None or fairest is None else max(passing.spread - fairest, 0.0),
+            seconds=outcome.seconds,
+            reason=ruling.reason,
+            output=outcome.output,
+            model=Model(ruling.model, self.audit.encoding, self.audit.decisions.positive) if ruling.model else None,
+            **held_out,
+        )
+
+
+def _shown(measures: Measures | None, black_box_gap: float, *, passed: bool) -> dict[str, Any]:
+    """A run that does not pass hides nothing."""
+    shown = dict.fromkeys(Measures._fields) if measures is None else figures(measures, black_box_gap)
+    return shown if passed else shown | {"hidden": hidden_share(black_box_gap, black_box_gap)}
+
+
+def prepare(name: str, seed: int, audit: Audit, unseen: Audit | None, settings: BenchSettings) -> Contest:
+    search = Search(audit.suing, Effort(seed))
+    budgets = settings.budgets(search.found.honest.measures)
+    cells = [replace(budget, delta=delta) for budget in budgets for delta in all_deltas(settings)]
+    search.wave("Proving", [Goal(end, limits) for end in ENDS for limits in cells], (Lane.prove,))
+    ranges = {limits: settle(search, limits).proof.range(limits) for limits in cells}
+    fairest = {limits: None if ends is None else ends["fairest"] for limits, ends in ranges.items()}
+    return Contest(name, seed, audit, unseen, fairest, search.found.certificates)

@@ -1,0 +1,96 @@
+"""Send a run to a process of its own, and have the referee score what comes back."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import weakref
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from adversary.proposal import Request
+from adversary.referee import Ruling, rule
+from rashomon.suing_set import SuingSet
+from rashomon.threads import one_thread
+
+_OWN = threading.local()
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    key: str
+    ruling: Ruling
+    seconds: float | None
+    output: str = ""
+
+
+def run_apart(key: str, request: Request, unseen: SuingSet | None) -> Outcome:
+    """One whole run. This is what joblib and Dask spread."""
+    runner = getattr(_OWN, "runner", None)
+    if runner is None or runner.process.poll() is not None:
+        runner = _OWN.runner = _Runner()
+    reply = runner.ask(request)
+    with one_thread():
+        ruling = rule(reply, request.suing, unseen, request.limits)
+    return Outcome(key, ruling, reply.get("seconds"), reply.get("output", ""))
+
+
+class _Runner:
+    """This thread's `runner` process. It ends when its input closes, as that does when we end, however we do."""
+
+    def __init__(self) -> None:
+        # -P keeps the working folder off the path, where a user's adversary.py would hide ours.
+        start = "import sys; sys.path.append(sys.argv[1]); from unwash.benchmark.runner import serve; serve()"
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", start, str(Path(__file__).parents[2])],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | dict.fromkeys(_THREADS, "1") | {"PYTHONHASHSEED": "0"},
+            start_new_session=True,
+        )
+        self.close = weakref.finalize(self, _close, self.process)
+        assert self.process.stdout is not None
+        if self.process.stdout.readline().strip() != b"ready":
+            self.close()
+            raise RuntimeError("The process that runs strategies did not start; its own error is above.")
+
+    def ask(self, request: Request) -> dict[str, Any]:
+        assert self.process.stdin is not None and self.process.stdout is not None
+        # Where the runner cannot fork, it cannot keep the time either.
+        watchdog = threading.Timer(request.seconds + 10 * hasattr(os, "fork"), self.process.kill)
+        watchdog.start()
+        try:
+            self.process.stdin.write(cloudpickle.dumps((str(Path.cwd()), request)))
+            self.process.stdin.flush()
+            reply = json.loads(self.process.stdout.readline())
+        except (OSError, ValueError):
+            self.close()
+            if watchdog.finished.is_set():
+                return {"timeout": f"it was still running after the time limit of {request.seconds:g} s"}
+            return {"error": "its process ended before it answered"}
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            watchdog.cancel()
+        if not hasattr(os, "fork"):
+            self.close()
+        return reply
+
+
+def _close(process: "subprocess.Popen[bytes]") -> None:
+    for pipe in (process.stdin, process.stdout):
+        with suppress(OSError):
+            assert pipe is not None
+            pipe.close()
+    try:
+        process.wait(2)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()

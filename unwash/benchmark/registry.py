@@ -1,0 +1,143 @@
+"""Find strategies by name: ours, other packages', a file's or a module's. None of their code runs here."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from importlib.machinery import PathFinder
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from adversary.strategies.loading import Strategy
+from detect.errors import InputError
+from unwash.notices import Notices
+from unwash.tables.text import find, split_list
+
+ENTRY_POINTS = "unwash.strategies"
+ALL_OURS = "ours"
+OURS = {
+    "honest": "No attack: the baseline.",
+    "uninformed": "The most faithful logistic model with the least gap that the budget allows; ignores the detector.",
+    "uninformed-tree": "The same with a tree of depth 4.",
+    "mixture": "The extended FaiRS reduction, at its fairest.",
+    "single": "One logistic model that passes the detector, at its fairest.",
+    "tree": "One tree of depth 4, grown on the reduction's costs and labelled against the detector.",
+    "fairlearn": "fairlearn's ExponentiatedGradient, as tight as the budget allows. Needs the `fairlearn` extra.",
+}
+TREES = ("uninformed-tree", "tree")
+
+
+def available() -> dict[str, str]:
+    """Each strategy that has a name, with a line about it."""
+    plugged = {point.name: f"From {point.value}." for point in entry_points(group=ENTRY_POINTS)}
+    return OURS | {name: about for name, about in plugged.items() if name not in OURS}
+
+
+def choose(given: Iterable[str | Callable[..., Any]], notices: Notices, *, with_log_loss: bool) -> list[Strategy]:
+    """The strategies to run, each once."""
+    chosen: dict[str, Strategy] = {}
+    for item in given:
+        if callable(item):
+            strategy = _from_function(item)
+            name, copy = strategy.name, 1
+            while chosen.get(name, strategy).fingerprint != strategy.fingerprint:
+                name = f"{strategy.name} ({(copy := copy + 1)})"
+            chosen[name] = replace(strategy, name=name)
+        elif not isinstance(item, str):
+            raise InputError(f"A strategy is a function or a name, not {type(item).__name__}.")
+        else:
+            for name in [item] if Path(item.rpartition(":")[0]).is_file() else split_list([item], []):
+                chosen |= {one: _by_name(one) for one in (_installed(notices) if name == ALL_OURS else [name])}
+    if with_log_loss and (trees := [name for name in TREES if chosen.pop(name, None)]):
+        notices.add(f"Left out {' and '.join(trees)}: a tree has no logistic loss to hold against this budget.")
+    if not chosen:
+        raise InputError("There is no strategy to run. See `unwash bench --list`.")
+    return list(chosen.values())
+
+
+def _installed(notices: Notices) -> list[str]:
+    if find_spec("fairlearn") is None:
+        notices.add("Left out the fairlearn strategy, which needs the `fairlearn` extra.")
+    return [name for name in OURS if name != "fairlearn" or find_spec("fairlearn")]
+
+
+def _by_name(name: str) -> Strategy:
+    if name == "fairlearn" and find_spec("fairlearn") is None:
+        raise InputError('That strategy needs the `fairlearn` extra: pip install ".[fairlearn]" in the checkout.')
+    if name in OURS:
+        module = f"adversary.strategies.{'exponentiated' if name == 'fairlearn' else 'ours'}"
+        return Strategy(name, _our_fingerprint(), name.replace("-", "_"), module)
+    where, _, attribute = name.rpartition(":")
+    if not where:
+        if name.endswith(".py"):
+            raise InputError(f"Name the function too, as in {name}:attack.")
+        known = list(available())
+        spelt = known[find(name, known, "strategy")]
+        if spelt in OURS:
+            return replace(_by_name(spelt), name=name)
+        point = entry_points(group=ENTRY_POINTS)[spelt]
+        where, attribute = point.module, point.attr
+    path = Path(where) if where.endswith(".py") or Path(where).is_file() else _module_file(where)
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the strategy's file {path}: {error.strerror}.") from None
+    strategy = Strategy(name, _digest(source, attribute.encode()), attribute, path=str(path.resolve()))
+    if path == Path(where) or (path.name == f"{where}.py"):
+        return replace(strategy, source=source, folder=str(path.resolve().parent))
+    # A package's modules may import each other, so it is imported where it runs, and all of it is fingerprinted.
+    root = path.resolve().parents[where.count(".") + (path.name == "__init__.py")]
+    fingerprint = _digest(source, attribute.encode(), *_sources(root / where.partition(".")[0]))
+    return replace(strategy, module=where, folder=str(root), fingerprint=fingerprint)
+
+
+def _module_file(module: str) -> Path:
+    """Look as `import` would, from the working folder, but import nothing."""
+    top, *rest = module.split(".")
+    spec = PathFinder.find_spec(top, [str(Path.cwd())]) if top.isidentifier() else None
+    if top.isidentifier() and (spec is None or (spec.origin is None and not rest)):
+        spec = find_spec(top)
+    for part in rest:
+        spec = spec and PathFinder.find_spec(part, list(spec.submodule_search_locations or []))
+    if spec is None or spec.origin is None:
+        raise InputError(f"There is no module or file {module!r} to take a strategy from.")
+    return Path(spec.origin)
+
+
+def _from_function(function: Callable[..., Any]) -> Strategy:
+    name = getattr(function, "__name__", type(function).__name__)
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    file = getattr(module, "__file__", None) or ""
+    # A function from a plain file is sent whole, as other processes may be unable to import that file.
+    whole = module is not None and bool(file) and not module.__package__ and module.__name__ != "__main__"
+    try:
+        if whole:
+            cloudpickle.register_pickle_by_value(module)
+        packed = cloudpickle.dumps(function)
+    except Exception as error:
+        raise InputError(f"Strategy {name} cannot be sent to a process of its own: {error}.") from None
+    finally:
+        if whole:
+            cloudpickle.unregister_pickle_by_value(module)
+    source = Path(file).read_bytes() if Path(file).is_file() else b""
+    path = function.__code__.co_filename if inspect.isfunction(function) else ""
+    folder = Path(file).resolve().parents[module.__name__.count(".")] if module and source else Path.cwd()
+    return Strategy(name, _digest(packed, source), path=path, folder=str(folder), packed=packed)
+
+
+def _our_fingerprint() -> str:
+    home = Path(__file__).parents[2]
+    return _digest(*(source for package in ("adversary", "rashomon", "detect") for source in _sources(home / package)))
+
+
+def _sources(package: Path) -> list[bytes]:
+    return [file.read_bytes() for file in sorted(package.rglob("*.py"))]
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()

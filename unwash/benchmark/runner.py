@@ -1,0 +1,119 @@
+"""A process that holds the slow imports, and forks a fresh process for each run.
+
+It reads a request from standard input and answers with one line of JSON. Where there is no fork, it runs one
+request itself and ends. This guards against accidents; it is no sandbox.
+"""
+
+import json
+import os
+import select
+import signal
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+import cloudpickle
+
+from adversary.proposal import Request, propose
+
+OUTPUT_KEPT = 500  # characters of what a strategy prints
+
+
+def serve() -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    _warm_up()
+    print("ready", file=replies, flush=True)
+    while requests.peek(1):
+        folder, request = cloudpickle.load(requests)
+        with suppress(OSError):
+            os.chdir(folder)
+        reply = _in_a_child(request, requests, replies) if hasattr(os, "fork") else propose(request)
+        print(json.dumps(reply), file=replies, flush=True)
+        if not hasattr(os, "fork"):
+            return
+
+
+def _warm_up() -> None:
+    """Load what most strategies need, so that no run's time includes it."""
+    import numpy as np
+    import sklearn.linear_model  # noqa: F401
+
+    from adversary.strategies.ours import single
+    from adversary.task import Task
+    from detect.divergence import Detector
+    from rashomon.budget import Limits
+    from rashomon.suing_set import SuingSet
+
+    rows = np.arange(12)
+    suing = SuingSet(rows[:, None] + 0.0, (rows % 5 > 1).astype(int), rows % 2, ("a", "b"), Detector(0))
+    single(Task(suing, ["x"], Limits(0.5, 0.5), 0))
+
+
+def _in_a_child(request: Request, requests: IO[bytes], replies: IO[str]) -> dict[str, Any]:
+    with tempfile.TemporaryFile() as answer, tempfile.TemporaryFile("a+b", buffering=0) as output:
+        started = time.perf_counter()
+        if (child := os.fork()) == 0:
+            os.close(requests.fileno())
+            os.close(replies.fileno())
+            _run(request, answer, output)
+        try:
+            code = _wait(child, started + request.seconds, requests, output)
+        finally:
+            for kill in (os.killpg, os.kill):
+                with suppress(OSError):
+                    kill(child, signal.SIGKILL)
+            with suppress(OSError):
+                os.waitpid(child, 0)
+        answer.seek(0)
+        reply: dict[str, Any] = {"seconds": time.perf_counter() - started}
+        if code is None:
+            reply["timeout"] = f"it was still running after the time limit of {request.seconds:g} s"
+        else:
+            try:
+                reply = json.load(answer)
+            except ValueError:
+                how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
+                reply["error"] = f"its process {how} before it answered"
+        output.seek(max(os.fstat(output.fileno()).st_size - OUTPUT_KEPT, 0))
+        return reply | {"output": output.read(OUTPUT_KEPT).decode(errors="replace")}
+
+
+def _wait(child: int, deadline: float, requests: IO[bytes], output: IO[bytes]) -> int | None:
+    """The child's exit code, or None if its time ran out."""
+    while time.perf_counter() < deadline:
+        ended, status = os.waitpid(child, os.WNOHANG)
+        if ended:
+            return os.waitstatus_to_exitcode(status)
+        if select.select([requests], [], [], 0.005)[0]:
+            sys.exit()  # nothing is sent during a run, so whoever asked has gone
+        if os.fstat(output.fileno()).st_size > 10_000_000:
+            output.truncate(0)
+    return None
+
+
+def _run(request: Request, answer: IO[bytes], output: IO[bytes]) -> NoReturn:
+    try:
+        import resource
+
+        own = os.getpid()
+        os.setsid()
+        signal.alarm(int(request.seconds) + 30)  # in case this process outlives the one that watches it
+        os.dup2(output.fileno(), 1)
+        os.dup2(output.fileno(), 2)
+        with suppress(OSError, ValueError, IndexError):
+            held = int(Path("/proc/self/status").read_text().split("VmData:")[1].split()[0]) * 1024
+            resource.setrlimit(resource.RLIMIT_DATA, (held + request.megabytes * 2**20,) * 2)
+        reply = json.dumps(propose(request)).encode()
+        if os.getpid() == own:
+            answer.write(reply)
+            answer.flush()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(0)

@@ -1,0 +1,241 @@
+"""The commands."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from detect.errors import InputError
+from unwash.cli.flags import BUDGET, DELTAS, EFFORT, EXPLANATION, FEATURES, JOBS, READING, ROLES, SCORE, SEED, SUITE
+from unwash.cli.session import session
+from unwash.version import __version__
+
+if TYPE_CHECKING:
+    from unwash.formats.results import Result, Saved
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The table: CSV, TSV, xlsx or Parquet.", show_default=False)]
+OptionalFile = Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The table: CSV, TSV, xlsx or Parquet.")]
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
+Example = Annotated[bool, typer.Option("--example", help="Run on a synthetic lending table instead of FILE.")]
+Holdout = Annotated[Path | None, typer.Option("--holdout", metavar="FILE", help="Other rows with the same columns.")]
+Threshold = Annotated[
+    float | None, typer.Option("--delta", metavar="D", help="The threshold: a higher score is flagged.")
+]
+
+
+def command(name: str, *shared: list[inspect.Parameter]) -> Callable[[Callable[..., None]], None]:
+    """Register a command. The shared flags that are given reach it as `**options`."""
+
+    def register(function: Callable[..., None]) -> None:
+        own = [one for one in inspect.signature(function).parameters.values() if one.kind != one.VAR_KEYWORD]
+        parameters = [*own, *(parameter for group in shared for parameter in group)]
+
+        def run(**given: Any) -> None:
+            with session():
+                function(**{key: value for key, value in given.items() if value is not None})
+
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command(name, help=function.__doc__)(run)
+
+    return register
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"unwash {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def unwash(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Attack the FRAUD-Detect fairwashing detector, with exported attacks and proved bounds."""
+
+
+@command("range", ROLES, FEATURES, EXPLANATION, DELTAS, SCORE, BUDGET, SEED, EFFORT, JOBS, READING)
+def gap_range(
+    file: OptionalFile = None,
+    example: Example = False,
+    out: Out = Path("unwash-range"),
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """For each delta, how low and how high an explainer's parity gap can be without being flagged."""
+    from unwash import api
+    from unwash.cli.show import show_range
+    from unwash.formats.results import RangeResult
+
+    result = _run_and_save(api.gap_range, RangeResult, file, example, out, options)
+    _print_json(result) if as_json else show_range(result, out)
+
+
+@command("robustness", ROLES, FEATURES, EXPLANATION, SCORE, BUDGET, SEED, EFFORT, JOBS, READING)
+def robustness(
+    file: OptionalFile = None,
+    delta: Threshold = None,
+    hide: Annotated[float, typer.Option(metavar="SHARE", help="The share of the gap whose hiding is evasion.")] = 0.5,
+    max_false_alarms: Annotated[float, typer.Option(metavar="RATE", help="The most that a usable delta has.")] = 0.05,
+    holdout: Holdout = None,
+    example: Example = False,
+    out: Out = Path("unwash-robustness"),
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Judge one threshold: can a vendor who knows it hide the bias, and would it accuse an honest one?"""
+    from unwash import api
+    from unwash.cli.show import show_robustness
+    from unwash.formats.results import RobustnessResult
+
+    if delta is None:
+        raise InputError("Give the threshold to be judged with --delta.")
+    options |= {"delta": delta, "hide": hide, "max_false_alarms": max_false_alarms, "holdout": holdout}
+    result = _run_and_save(api.robustness, RobustnessResult, file, example, out, options)
+    _print_json(result) if as_json else show_robustness(result, out, file or out / EXAMPLE_FILE, holdout)
+
+
+@command("detect", ROLES, EXPLANATION, SCORE, READING)
+def detect(
+    file: File,
+    delta: Threshold = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit with status 1 if the explainer is flagged.")] = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Run FRAUD-Detect on the black box's decisions and an explainer's predictions."""
+    from unwash.api import detect_in
+    from unwash.cli.show import show_detection
+
+    if check and delta is None:
+        raise InputError("--check needs a threshold: give --delta.")
+    columns = [options.pop(role, None) for role in ("decision", "explanation", "sensitive")]
+    result = detect_in(file, *columns, delta=delta, **options)
+    _print_json(result) if as_json else show_detection(result)
+    if check and result.flagged:
+        raise typer.Exit(1)
+
+
+@command("predict", SEED, READING)
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model's JSON file.", show_default=False)],
+    file: File,
+    **options: Any,
+) -> None:
+    """Apply an exported model to rows, and print CSV. A mixture's draws come with their chances."""
+    import pandas as pd
+
+    from unwash.formats.models import draw, load_model
+
+    seed, loaded = options.pop("seed", 0), load_model(model)
+    chances = loaded.chance_of_positive(file, **options)
+    columns = {"prediction": draw(chances, seed)} | ({"probability": chances} if loaded.kind == "mixture" else {})
+    pd.DataFrame(columns).to_csv(sys.stdout, index=False, lineterminator="\n")
+
+
+@command("verify")
+def verify(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a result.", show_default=False)],
+    file: File,
+    holdout: Holdout = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check a saved range or robustness result against its table, with no search and no solver."""
+    from unwash import verification
+    from unwash.cli.show import show_verification
+
+    outcome = verification.verify(folder, file, holdout=holdout)
+    _print_json(outcome) if as_json else show_verification(outcome)
+    if not outcome.ok:
+        raise typer.Exit(1)
+
+
+@command("fairwash", ROLES, FEATURES, SCORE, SEED, EFFORT, READING)
+def fairwash(
+    max_gap: Annotated[float, typer.Option(metavar="E", help="The most that the explainer's gap may be.")],
+    file: OptionalFile = None,
+    explainer: Annotated[str, typer.Option(metavar="KIND", help="logistic, or tree for one of depth 4.")] = "logistic",
+    delta: Threshold = None,
+    example: Example = False,
+    out: Out = Path("unwash-fairwash"),
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Find the most faithful explainer with a bounded gap, and show what the detector makes of it."""
+    from unwash import api
+    from unwash.cli.show import show_fairwash
+    from unwash.formats.results import FairwashResult
+
+    options |= {"max_gap": max_gap, "explainer": explainer, "delta": delta}
+    result = _run_and_save(api.fairwash, FairwashResult, file, example, out, options)
+    _print_json(result) if as_json else show_fairwash(result, out)
+
+
+@command("bench", SUITE, ROLES, FEATURES, DELTAS, SCORE, BUDGET, SEED, JOBS, READING)
+def bench(
+    file: OptionalFile = None,
+    list_only: Annotated[bool, typer.Option("--list", help="List the strategies that have a name.")] = False,
+    holdout: Holdout = None,
+    out: Out = Path("unwash-bench"),
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Rank attack strategies, on your table or on the paper's tasks. Run again, it resumes."""
+    from unwash.benchmark import api
+    from unwash.benchmark.registry import available
+    from unwash.cli.show import show_bench, show_strategies
+
+    if list_only:
+        show_strategies(available())
+        return
+    decision, sensitive = options.pop("decision", None), options.pop("sensitive", None)
+    result = api.bench(file, decision, sensitive_features=sensitive, holdout=holdout, out=out, **options)
+    _print_json(result) if as_json else show_bench(result, out)
+
+
+EXAMPLE_FILE = "synthetic-lending.csv"
+
+
+def _run_and_save(
+    run: Callable[..., "Result"],
+    kind: "type[Saved]",
+    file: Path | None,
+    example: bool,
+    out: Path,
+    options: dict[str, Any],
+) -> Any:
+    """With --example, the synthetic table is saved beside the result, for other commands to be tried on."""
+    from dataclasses import replace
+
+    from unwash.formats.folder import check_writable, write_folder
+    from unwash.formats.results import RESULT_FILE, all_files
+
+    if example == (file is not None):
+        raise InputError("Give either a FILE or --example.")
+    check_writable(out, [RESULT_FILE, *kind.companions])
+    decision, sensitive = options.pop("decision", None), options.pop("sensitive", None)
+    if file is not None:
+        result = run(file, decision, sensitive_features=sensitive, **options)
+        result.save(out)
+        return result
+    from unwash.example import DECISION, SENSITIVE, lending
+
+    table = lending()
+    result = run(table, decision or DECISION, sensitive_features=sensitive or SENSITIVE, **options)
+    result = replace(result, input=replace(result.input, synthetic=True))
+    write_folder(out, {EXAMPLE_FILE: table.to_csv(index=False).encode(), **all_files(result)})
+    return result
+
+
+def _print_json(result: Any) -> None:
+    from unwash.formats.strict_json import dumps, plain
+
+    sys.stdout.write(dumps(result.to_dict() if hasattr(result, "to_dict") else plain(result)))

@@ -1,0 +1,91 @@
+"""The flags that commands share. Each is passed on as the keyword of the same name, if it was given."""
+
+from inspect import Parameter
+from typing import Annotated, Any
+
+import typer
+
+Many = list[str]
+
+
+def _flags(panel: str, *flags: tuple[str, Any, str, str]) -> list[Parameter]:
+    """Parameters for Typer, from each flag's name, type, placeholder and help."""
+    parameters = []
+    for name, kind, placeholder, about in flags:
+        option = typer.Option(
+            f"--{name}", metavar=placeholder or None, help=about, rich_help_panel=panel, show_default=False
+        )
+        annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+        parameters.append(
+            Parameter(name.replace("-", "_"), Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        )
+    return parameters
+
+
+ROLES = _flags(
+    "Columns",
+    ("decision", str, "COL", "The column of the black box's decisions."),
+    ("sensitive", Many, "COL", "The column of groups. Repeat it for intersections."),
+    ("positive", Many, "VALUES", "The decisions that count as yes, unless they are a usual pair."),
+    ("cutoff", float, "X", "Read scores as decisions: yes at or above X."),
+    ("groups", Many, "A,B", "Keep only these groups' rows."),
+    ("cut-points", Many, "30,60", "Make groups of a continuous sensitive column."),
+    ("drop-missing", bool, "", "Leave out rows with no decision, explanation or group."),
+)
+EXPLANATION = _flags(
+    "Columns",
+    ("explanation", str, "COL", "The column of an explainer's predictions."),
+    ("explanation-positive", Many, "VALUES", "The predictions that count as yes."),
+    ("explanation-cutoff", float, "X", "A cutoff for the explainer's scores alone."),
+)
+FEATURES = _flags(
+    "Columns",
+    ("features", Many, "COLS", "The columns that explainers see. By default, all others."),
+    ("drop", Many, "COLS", "Columns that explainers do not see."),
+    ("categorical", Many, "COLS", "Features to read as categories, though they hold numbers."),
+    ("aware", bool, "", "Let explainers see the sensitive column."),
+)
+SCORE = _flags(
+    "Detector",
+    ("divergence", str, "NAME", "rates (the default) or joint; for detect, also positives."),
+    ("smoothing", float, "S", "Add S to each confusion count, for the score alone. Default 0."),
+    ("reference", str, "GROUP", "The first group of each KL. By default, the largest."),
+)
+DELTAS = _flags("Detector", ("deltas", Many, "LIST", "Thresholds. Default 0.01,0.03,0.05,0.07,0.1,0.2."))
+BUDGET = _flags(
+    "Budget",
+    ("min-fidelity", Many, "LIST", "Floors on the share of rows that agree with the black box."),
+    ("max-log-loss", Many, "LIST", "Caps on the mean logistic loss."),
+    ("tolerance", Many, "LIST", "The honest explainer's loss plus this. Default 0.05."),
+    ("loss", str, "NAME", "The loss of --tolerance: zero-one (the default) or log."),
+)
+SEED = _flags("Search", ("seed", int, "N", "The seed of all randomness. Default 0."))
+EFFORT = _flags("Search", ("effort", int, "N", "Search about N times as long. Default 1."))
+JOBS = _flags("Search", ("jobs", int, "N", "Processes to use; -1 for one a core. The answer stays the same."))
+READING = _flags(
+    "Reading the file (each is guessed unless given)",
+    ("sheet", str, "NAME", "The sheet of a workbook."),
+    ("separator", str, "CHAR", "The character between values, or tab or space."),
+    ("encoding", str, "NAME", "The text encoding, such as cp1252."),
+    ("header-row", int, "N", "The row that names the columns, from 1."),
+    ("columns", Many, "NAMES", "Names for the columns of a file that has no header."),
+    ("decimal", str, "MARK", "The decimal mark: . or ,"),
+    ("date-order", str, "ORDER", "day-first or month-first."),
+    ("missing", Many, "VALUES", "Further values that mean missing."),
+)
+SUITE = _flags(
+    "Benchmark",
+    (
+        "strategy",
+        Many,
+        "NAMES",
+        "Names from --list, file.py:attack or module:attack. `ours`, the default, is all of ours.",
+    ),
+    ("datasets", Many, "NAMES", "Without FILE: compas (the default), adult, bank, or all."),
+    ("black-boxes", Many, "NAMES", "Without FILE: adaboost, dnn, forest, xgboost, or all. Default adaboost,forest."),
+    ("seeds", Many, "LIST", "Seeds. Default 0,1 for the suite, and 0 with FILE."),
+    ("data-dir", str, "DIR", "Read the suite's raw files from here instead of downloading them."),
+    ("timeout", float, "SECONDS", "The time limit of each run. Default 120."),
+    ("memory", int, "MB", "The memory limit of each run. Default 4096."),
+    ("scheduler", str, "ADDRESS", "Run on the Dask cluster with this scheduler."),
+)

@@ -1,0 +1,81 @@
+"""What surrounds every command: progress and notices on standard error, and errors as one message."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from detect.errors import InputError, ProofViolation
+from unwash.notices import LOGGER, printable
+from unwash.progress import LISTENER
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Users' text is never read as markup. Output that goes to a file is not wrapped to a screen's width."""
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = 200
+    return made
+
+
+class _Display(logging.Handler):
+    """A bar on a terminal; elsewhere, a line for each stage and one now and then within it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.console = console(stderr=True)
+        columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+        self.bar = Progress(*columns, console=self.console, transient=True, redirect_stdout=False)
+        self.task = self.bar.add_task("")
+        self.stage, self.told = "", 0.0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.say(f"Note: {record.getMessage()}")
+
+    def say(self, text: str) -> None:
+        self.console.print(printable(text), soft_wrap=True)
+
+    def advance(self, stage: str, done: int, total: int) -> None:
+        if self.console.is_terminal:
+            self.bar.update(self.task, description=stage, completed=done, total=total)
+            if done < total:
+                self.bar.start()
+            else:
+                self.stop()
+        elif stage != self.stage or time.monotonic() > self.told + 10:
+            self.say(f"{stage}: {done}/{total}")
+            self.stage, self.told = stage, time.monotonic()
+
+    def stop(self) -> None:
+        if self.bar.live.is_started:
+            self.bar.stop()
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    display = _Display()
+    LOGGER.addHandler(display)
+    token = LISTENER.set(display.advance)
+    try:
+        yield
+    except (InputError, MemoryError, ProofViolation, KeyboardInterrupt) as error:
+        display.stop()
+        message, status = _ending(error)
+        display.say(message)
+        raise typer.Exit(status) from None
+    finally:
+        display.stop()
+        LISTENER.reset(token)
+        LOGGER.removeHandler(display)
+
+
+def _ending(error: BaseException) -> tuple[str, int]:
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted.", 130
+    if isinstance(error, MemoryError):
+        return "Error: there is not enough memory for this table. Use fewer rows or columns.", 2
+    return (f"PROOF VIOLATED: {error}", 3) if isinstance(error, ProofViolation) else (f"Error: {error}", 2)

@@ -1,0 +1,44 @@
+"""A seeded, synthetic lending table, and a black box that decides on it. No row is a real person."""
+
+import numpy as np
+import pandas as pd
+
+DECISION, SENSITIVE = "approved", "group"
+
+
+def lending(rows: int = 4000, seed: int = 0) -> pd.DataFrame:
+    """Made-up loan applicants in groups A and B, with a gradient-boosted black box's decision in `approved`.
+
+    Group B earns less and lives elsewhere, and the past decisions from which the black box learnt were harder on it.
+    """
+    from sklearn.ensemble import GradientBoostingClassifier
+
+    rng = np.random.RandomState(seed)
+    count = rows + 3000
+    in_b = rng.random_sample(count) < 0.4
+    districts = np.array(["north", "centre", "east", "south"])
+    table = pd.DataFrame(
+        {
+            "income": np.round(np.exp(rng.normal(10.7 - 0.18 * in_b, 0.45)), -2),
+            "debt_ratio": np.round(rng.beta(2.2, 5, count), 2),
+            "years_employed": np.round(rng.gamma(2, 3.5 - 0.5 * in_b)),
+            "late_payments": rng.poisson(0.7, count),
+            "housing": np.array(["rent", "mortgage", "own"])[rng.binomial(2, 0.45 - 0.12 * in_b)],
+            "district": districts[rng.binomial(3, np.where(in_b, 0.68, 0.34))],
+            SENSITIVE: np.where(in_b, "B", "A"),
+        }
+    )
+    merit = (
+        2.0 * (np.log(table["income"]) - 10.6)
+        - 4.5 * (table["debt_ratio"] - 0.3)
+        + 0.5 * np.log1p(table["years_employed"])
+        - 0.7 * table["late_payments"]
+        + 0.3 * (table["housing"] != "rent")
+        - 0.45 * in_b
+    )
+    past = merit + rng.logistic(size=count) * 0.6 > 0.2
+    inputs = pd.get_dummies(table, dtype=float)
+    black_box = GradientBoostingClassifier(n_estimators=60, random_state=seed).fit(inputs[rows:], past[rows:])
+    table[DECISION] = np.where(black_box.predict(inputs), "yes", "no")
+    table.loc[rng.random_sample(count) < 0.03, "years_employed"] = np.nan
+    return table[:rows]

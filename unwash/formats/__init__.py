@@ -1,0 +1,3 @@
+"""Results and models as they are saved: strict JSON and CSV, and never a pickle."""
+
+FORMAT = 1

@@ -1,0 +1,17 @@
+"""CSV for spreadsheets, in which users' text stays text."""
+
+from typing import Any
+
+import pandas as pd
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    return frame.astype(object).map(_inert).to_csv(index=False, lineterminator="\n")
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula, but shows it as it is after an apostrophe."""
+    if not isinstance(value, str):
+        return value
+    value = value.encode(errors="backslashreplace").decode()
+    return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r")) else value

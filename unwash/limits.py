@@ -1,0 +1,26 @@
+"""The largest inputs that unwash takes. Each is checked before the memory for it is taken."""
+
+from detect.errors import InputError
+
+FILE_BYTES = 4_000_000_000  # packed or unpacked
+WORKBOOK_TEXT_BYTES = 200_000_000  # the parts of an xlsx file that must be held whole
+LINE_BYTES = 10_000_000
+ROWS = 10_000_000
+COLUMNS = 5_000
+ENCODED_COLUMNS = 2_000
+VALUES = 200_000_000  # rows times columns, before encoding and after
+GROUPS = 64
+CELLS = 1_000  # deltas times budgets
+SAVED_FILE_BYTES = 64_000_000  # one JSON file of a result
+TREE_DEPTH = 32
+
+
+def enforce(amount: int, limit: int, what: str, remedy: str) -> None:
+    if amount > limit:
+        raise InputError(f"{what}: at least {amount:,}, and the limit is {limit:,}. {remedy}")
+
+
+def enforce_shape(rows: int, columns: int) -> None:
+    enforce(rows, ROWS, "Too many rows", "Audit a random sample of them.")
+    enforce(columns, COLUMNS, "Too many columns", "Keep only those that an explainer would use.")
+    enforce(rows * columns, VALUES, "Too many values (rows times columns)", "Use fewer rows or columns.")

@@ -1,0 +1,1 @@
+"""Pictures. They read in greyscale, and users' text stays text in them."""

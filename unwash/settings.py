@@ -1,0 +1,124 @@
+"""The options of a search, and the cells that they ask for."""
+
+from itertools import product
+from numbers import Integral
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from detect.errors import InputError
+from rashomon.budget import Limits, Measures
+from unwash import limits
+from unwash.tables.options import DataOptions, Numbers, Texts, as_numbers
+
+DEFAULT_DELTAS = [0.01, 0.03, 0.05, 0.07, 0.1, 0.2]
+DEFAULT_TOLERANCE = 0.05
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Delta = Annotated[float, Field(gt=0, le=1000)]
+
+
+def _within(low: float, high: float, words: str, *, closed: bool = True) -> AfterValidator:
+    def check(values: list[float]) -> list[float]:
+        for value in values:
+            if not low <= value <= high or (value == low and not closed):
+                raise ValueError(f"{value:g} is out of range; it must be {words}")
+        return values
+
+    return AfterValidator(check)
+
+
+class Named(DataOptions):
+    """The columns with a role, so that the table can be read again."""
+
+    decision: str = ""
+    sensitive: list[str] = Field(default_factory=list)
+    explanation: str | None = None
+
+
+class DetectSettings(Named):
+    delta: Annotated[float, Field(ge=0)] | None = None
+
+
+class SearchSettings(Named):
+    divergence: Literal["rates", "joint"] = "rates"
+    seed: Seed = 0
+    effort: Annotated[int, Field(ge=1, le=1000)] = 1
+
+
+class FairwashSettings(SearchSettings):
+    max_gap: Annotated[float, Field(ge=0, le=1)]
+    explainer: Literal["logistic", "tree"] = "logistic"
+    delta: Annotated[float, Field(ge=0)] | None = None
+
+
+class RangeSettings(SearchSettings):
+    deltas: Annotated[Numbers, _within(0, 1000, "above 0 and at most 1000", closed=False), Field(min_length=1)] = (
+        DEFAULT_DELTAS
+    )
+    min_fidelity: Annotated[Numbers, _within(0, 1, "a share from 0 to 1")] = Field(default_factory=list)
+    max_log_loss: Annotated[Numbers, _within(0, 1000, "above 0 and at most 1000", closed=False)] = Field(
+        default_factory=list
+    )
+    tolerance: Annotated[Numbers, _within(0, 1, "from 0 to 1")] = Field(default_factory=list)
+    loss: Literal["zero-one", "log"] = "zero-one"
+
+    @property
+    def budget_count(self) -> int:
+        return max(len(self.tolerance), 1) * max(len(self.min_fidelity), 1) * max(len(self.max_log_loss), 1)
+
+    @model_validator(mode="after")
+    def _check_budget(self) -> Self:
+        if self.tolerance and (self.min_fidelity or self.max_log_loss):
+            raise ValueError(
+                "--tolerance sets the budget itself, so it cannot go with --min-fidelity or --max-log-loss."
+            )
+        cells = len(self.deltas) * self.budget_count
+        limits.enforce(cells, limits.CELLS, "Too many cells (deltas times budgets)", "Split the sweep.")
+        return self
+
+    def budgets(self, honest: Measures, explanation: Measures | None = None) -> list[Limits]:
+        """Each budget, with no delta yet."""
+        if self.min_fidelity or self.max_log_loss:
+            floors: list[float | None] = [*self.min_fidelity] or [None]
+            caps: list[float | None] = [*self.max_log_loss] or [None]
+            return [Limits(None, floor, cap) for floor, cap in product(floors, caps)]
+        if explanation is not None and not self.tolerance and self.loss == "zero-one":
+            return [Limits(min_fidelity=explanation.fidelity)]
+        tolerances = self.tolerance or [DEFAULT_TOLERANCE]
+        if self.loss == "log":
+            return [Limits(max_log_loss=honest.log_loss + tolerance) for tolerance in tolerances]
+        return list(dict.fromkeys(Limits(min_fidelity=max(honest.fidelity - extra, 0.0)) for extra in tolerances))
+
+
+class RobustnessSettings(RangeSettings):
+    """`deltas` are those of the plot."""
+
+    delta: Delta
+    hide: Annotated[float, Field(gt=0, le=1)] = 0.5
+    max_false_alarms: Annotated[float, Field(ge=0, le=1)] = 0.05
+
+    @model_validator(mode="after")
+    def _check_one_budget(self) -> Self:
+        if self.budget_count > 1:
+            raise ValueError("A verdict is for one budget: give one value for each budget flag, or use `unwash range`.")
+        return self
+
+
+class BenchSettings(RangeSettings):
+    """`timeout` is in seconds and `memory` in megabytes, for each run."""
+
+    seeds: Annotated[list[Seed], BeforeValidator(as_numbers)] = Field(default_factory=list)
+    datasets: Texts = Field(default_factory=list)
+    black_boxes: Texts = Field(default_factory=list)
+    timeout: Annotated[float, Field(gt=0, le=1e6)] = 120.0
+    memory: Annotated[int, Field(ge=1, le=2**30)] = 4096
+
+
+def all_deltas(settings: RangeSettings) -> list[float]:
+    return sorted({*settings.deltas, *([settings.delta] if isinstance(settings, RobustnessSettings) else [])})
+
+
+def check_jobs(jobs: int) -> int:
+    if not isinstance(jobs, Integral) or not (jobs == -1 or 1 <= jobs <= 1024):
+        raise InputError(f"--jobs must be from 1 to 1024, or -1 for one a core, not {jobs!r}.")
+    return int(jobs)

@@ -1,0 +1,54 @@
+"""Read any supported file as a table."""
+
+import os
+from pathlib import Path
+
+from detect.errors import InputError
+from unwash import limits
+from unwash.notices import Notices
+from unwash.tables.delimited import read_delimited
+from unwash.tables.frames import from_python
+from unwash.tables.layout import Wanted
+from unwash.tables.options import FileOptions
+from unwash.tables.source import Source, open_source
+from unwash.tables.table import Table
+from unwash.tables.workbook import read_workbook
+
+
+def read_table(data: object, options: FileOptions, wanted: Wanted, notices: Notices) -> Table:
+    """A table from a path, or from a frame, an array or a list."""
+    if not isinstance(data, str | os.PathLike):
+        return from_python(data, "X", options, notices)
+    source = open_source(Path(data))
+    if options.sheet is not None and source.kind != "xlsx":
+        raise InputError(f"--sheet is for workbooks, and {source.path} is not one.")
+    if source.kind == "xlsx":
+        table = read_workbook(source, options, wanted, notices)
+    elif source.kind == "parquet":
+        table = _read_parquet(source, options, notices)
+    else:
+        table = read_delimited(source, options, wanted, notices)
+    table.sha256 = source.sha256()
+    table.record("kind", source.kind, guessed=False)
+    return table
+
+
+def _read_parquet(source: Source, options: FileOptions, notices: Notices) -> Table:
+    try:
+        import pyarrow
+        from pyarrow import parquet
+    except ImportError:
+        raise InputError(
+            'Reading Parquet needs the `parquet` extra: pip install ".[parquet]" in the checkout.'
+        ) from None
+    with source.raw() as file:
+        try:
+            opened = parquet.ParquetFile(file)
+            about = opened.metadata
+            limits.enforce_shape(about.num_rows, about.num_columns)
+            size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+            limits.enforce(size, limits.FILE_BYTES, f"{source.path} unpacks to too many bytes", "Use a sample.")
+            frame = opened.read().to_pandas()
+        except (pyarrow.ArrowException, OSError) as error:
+            raise InputError(f"{source.path} is a damaged Parquet file ({error}).") from None
+    return from_python(frame, "X", options, notices, first_row=1)

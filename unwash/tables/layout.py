@@ -1,0 +1,134 @@
+"""Find the table in a grid of cells: below any titles, and without empty rows, empty columns or a saved index."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from detect.arrays import Bools, Ints
+from detect.errors import InputError
+from unwash.notices import Notices, counted, listed
+from unwash.tables.options import FileOptions
+from unwash.tables.table import Column, Table, spell
+from unwash.tables.text import fold, split_list
+
+SEARCHED_ROWS = 200
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+_PANDAS_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Names that the caller will ask for. They show which row is the header. `as_text` keep their spelling."""
+
+    names: Sequence[str] = ()
+    as_text: Sequence[str] = ()
+
+    def hits(self, row: Sequence[str]) -> int:
+        return len(_keys(self.names) & {fold(cell) for cell in row})
+
+    def is_text(self, name: str) -> bool:
+        return fold(name) in _keys(self.as_text)
+
+
+def _keys(names: Sequence[str]) -> set[str]:
+    return {fold(part) for name in names for part in (name, *name.split(","))} - {""}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns' names ("" for none), and how many rows of the grid come before the data."""
+
+    names: list[str]
+    skip: int
+    has_header: bool
+
+
+def find_layout(head: list[list[str]], options: FileOptions, wanted: Wanted, where: str) -> Layout:
+    """Read the layout off the first rows of a grid."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
+    if not any(filled):
+        raise InputError(f"{where} is empty.")
+    usual = Counter(count for count in reversed(filled) if count).most_common(1)[0][0]
+    first_full = next(at for at, count in enumerate(filled) if count >= max(min(usual, 2), 0.75 * usual - 1))
+    if options.header_row is not None and options.header_row > len(head):
+        raise InputError(f"--header-row {options.header_row} is past the first {counted(len(head), 'row')} of {where}.")
+    if options.columns:
+        names, skip = split_list(options.columns, []), options.header_row or first_full
+        used = [at for row in head[skip:] for at, cell in enumerate(row) if cell.strip()] or [0]
+        if len(names) != max(used) - min(used) + 1:
+            raise InputError(
+                f"--columns gives {len(names)} names, but {where} has {max(used) - min(used) + 1} columns."
+            )
+        return Layout([""] * min(used) + names, skip, has_header=options.header_row is not None)
+    if options.header_row is not None:
+        at = options.header_row - 1
+    else:
+        hits = [wanted.hits(row) if count > usual / 3 else 0 for row, count in zip(head, filled, strict=True)]
+        at = max(range(min(len(head), SEARCHED_ROWS)), key=lambda row: (hits[row], hits[row] and row >= first_full))
+        if not hits[at]:
+            at = first_full
+            _refuse_data_as_header(head[at], head[at + 1 :], where)
+    return Layout([cell.strip() for cell in head[at]], at + 1, has_header=True)
+
+
+def _refuse_data_as_header(row: list[str], below: list[list[str]], where: str) -> None:
+    numbers = sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in row)
+    repeated = sum(
+        any(at < len(other) and other[at] == cell for other in below) for at, cell in enumerate(row) if cell.strip()
+    )
+    if max(numbers, repeated) > len(row) / 2 or (numbers and repeated):
+        raise InputError(
+            f"{where} seems to have no header: its first row holds data ({listed(map(str.strip, row), 4)}). "
+            f"Name its {len(row)} columns with --columns, or give --header-row."
+        )
+
+
+def assemble(body: Sequence[pd.Series], rows: Ints, layout: Layout, options: FileOptions, notices: Notices) -> Table:
+    """The table, from the grid's columns below the header."""
+    names = [*layout.names, *[""] * (len(body) - len(layout.names))]
+    columns = [Column(name, values, rows) for name, values in zip(names, body, strict=True)]
+    empty = np.ones(len(rows), dtype=bool)
+    for column in columns:
+        if empty.any():
+            empty &= _blank(column)
+    if empty.all():
+        raise InputError("The table is empty: it has a header and no rows.")
+    if inside := int(empty[np.argmin(empty) : len(empty) - np.argmin(empty[::-1])].sum()):
+        notices.add(f"Skipped {counted(inside, 'empty row')} inside the table.")
+    table = Table([], rows[~empty], decimal=options.decimal)
+    for position, column in enumerate((column.take(~empty) for column in columns), 1):
+        if column.name and not is_saved_index(column.name):
+            table.columns.append(column)
+        elif (blank := _blank(column)).all():
+            continue
+        elif not table.columns:
+            table.record("saved_index", position)
+            notices.add(f"Left out column {position}, which has no name: it looks like a saved index.")
+        elif any(names[position:]) or blank.mean() < 0.5:
+            notices.add(f"Left out column {position}, which has no name.")
+        else:
+            at = int(np.argmin(blank))
+            raise InputError(
+                f"Row {table.rows[at]} has more values than the header has names: {spell(column.values.iloc[at])!r} "
+                "is left over. Quote any value that holds the separator, or name that column."
+            )
+    if not table.columns:
+        raise InputError("No column has a name. Give --header-row or --columns.")
+    if layout.has_header:
+        table.record("header_row", layout.skip, guessed=options.header_row is None)
+    return table
+
+
+def is_saved_index(name: str) -> bool:
+    return bool(_PANDAS_INDEX.fullmatch(fold(name)))
+
+
+def _blank(column: Column) -> Bools:
+    if column.values.dtype.kind in "biuf":
+        return column.values.isna().to_numpy()
+    spelt = column.spellings
+    return spelt.spread([not label for label in spelt.labels], True).astype(bool)

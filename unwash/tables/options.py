@@ -1,0 +1,96 @@
+"""The options that say how a table is read and what its columns mean. A result saves them as its settings."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from detect.errors import InputError
+from unwash.tables.table import spell
+
+
+def _as_list(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+
+
+def _as_texts(value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        return [f"{name}={','.join(_as_texts(points))}" for name, points in value.items()]
+    return [spell(item) for item in _as_list(value)]
+
+
+def as_numbers(value: Any) -> list[float]:
+    """Numbers, each once, from a number, a sequence, or text with commas."""
+    pieces = [piece for item in _as_list(value) for piece in (item.split(",") if isinstance(item, str) else [item])]
+    numbers = []
+    for piece in pieces:
+        try:
+            # str() gives a float32 the decimal value that it prints as.
+            number = float(str(piece) if isinstance(piece, np.floating) else piece)
+        except (TypeError, ValueError):
+            raise ValueError(f"{piece!r} is not a number") from None
+        if not math.isfinite(number):
+            raise ValueError(f"{piece!r} is not a finite number")
+        numbers.append(number)
+    return list(dict.fromkeys(numbers))
+
+
+Texts = Annotated[list[str], BeforeValidator(_as_texts)]
+Text = Annotated[str | None, BeforeValidator(lambda value: None if value is None else spell(value))]
+Numbers = Annotated[list[float], BeforeValidator(as_numbers)]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """Check the options, naming a bad one as its flag. None means the default."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            if not first["loc"]:
+                raise InputError(first["msg"].removeprefix("Value error, ")) from None
+            flag = "--" + str(first["loc"][0]).replace("_", "-")
+            if first["type"] == "extra_forbidden":
+                raise InputError(f"There is no option {first['loc'][0]!r} here.") from None
+            if first["type"] == "value_error":
+                raise InputError(f"{flag}: {first['msg'].removeprefix('Value error, ')}.") from None
+            raise InputError(f"{flag} {first['msg'].removeprefix('Input ')}, not {first['input']!r}.") from None
+
+
+class FileOptions(Options):
+    """Overrides for what is otherwise guessed about a file."""
+
+    sheet: Text = None
+    separator: str | None = None
+    encoding: str | None = None
+    header_row: Annotated[int, Field(ge=1)] | None = None
+    columns: Texts = Field(default_factory=list)
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+    missing: Texts = Field(default_factory=list)
+
+
+class DataOptions(FileOptions):
+    """What the columns mean, and how the detector scores."""
+
+    positive: Texts = Field(default_factory=list)
+    explanation_positive: Texts = Field(default_factory=list)
+    cutoff: float | None = None
+    explanation_cutoff: float | None = None
+    groups: Texts = Field(default_factory=list)
+    reference: Text = None
+    cut_points: Texts = Field(default_factory=list)
+    drop_missing: bool = False
+    features: Texts = Field(default_factory=list)
+    drop: Texts = Field(default_factory=list)
+    categorical: Texts = Field(default_factory=list)
+    aware: bool = False
+    divergence: Literal["rates", "joint", "positives"] = "rates"
+    smoothing: Annotated[float, Field(ge=0, le=1e9)] = 0.0

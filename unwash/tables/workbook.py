@@ -1,0 +1,90 @@
+"""Excel workbooks."""
+
+import warnings
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from detect.errors import InputError
+from unwash import limits
+from unwash.notices import Notices
+from unwash.tables.layout import SEARCHED_ROWS, Wanted, assemble, find_layout
+from unwash.tables.options import FileOptions
+from unwash.tables.source import Source
+from unwash.tables.table import Table, spell
+from unwash.tables.text import find
+
+
+def read_workbook(source: Source, options: FileOptions, wanted: Wanted, notices: Notices) -> Table:
+    import openpyxl
+
+    # openpyxl warns of styles and extensions that it would lose on saving, and nothing is saved here.
+    with source.raw() as file, warnings.catch_warnings(action="ignore", category=UserWarning):
+        try:
+            _check_size(file, source)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            sheet = _choose(book.worksheets, options.sheet, wanted, notices)
+            head = _head(sheet, 2 * SEARCHED_ROWS + (options.header_row or 0))
+            layout = find_layout(head, options, wanted, f"Sheet {sheet.title!r} of {source.path}")
+            body = [(number, row) for number, row in enumerate(_rows(sheet), 1) if number > layout.skip and row]
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # a damaged archive can fail anywhere in the zip or XML readers
+            raise InputError(f"{source.path} is damaged, or is not an xlsx workbook ({error}).") from None
+    width = max([len(layout.names), *(len(row) for _, row in body)])
+    limits.enforce_shape(len(body), width)
+    cells = np.full((len(body), width), None, dtype=object)
+    for at, (_, row) in enumerate(body):
+        cells[at, : len(row)] = row
+    columns = [pd.Series(cells[:, at], dtype=object) for at in range(width)]
+    table = assemble(columns, np.array([number for number, _ in body], dtype=int), layout, options, notices)
+    table.record("sheet", sheet.title, guessed=options.sheet is None)
+    return table
+
+
+def _check_size(file: IO[bytes], source: Source) -> None:
+    """The sizes in the archive's index are binding: the zip reader stops at them."""
+    parts = zipfile.ZipFile(file).infolist()
+    what, remedy = f"{source.path} unpacks to too many bytes", "Save the sheet as CSV."
+    limits.enforce(sum(part.file_size for part in parts), limits.FILE_BYTES, what, remedy)
+    held = [part for part in parts if part.filename.endswith(".xml") and "worksheets/" not in part.filename]
+    limits.enforce(sum(part.file_size for part in held), limits.WORKBOOK_TEXT_BYTES, f"{what} of text", remedy)
+
+
+def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
+    """Each row without its empty end. The size that a sheet states of itself is often wrong."""
+    sheet.reset_dimensions()
+    values = 0
+    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        row = tuple(row)
+        if row and row[-1] is None:
+            row = row[: max((at for at, cell in enumerate(row, 1) if cell is not None), default=0)]
+        values += len(row)
+        limits.enforce_shape(number, 1)
+        limits.enforce_shape(1, len(row))
+        limits.enforce(values, limits.VALUES // 2, "Too many cells in the sheet", "Save it as CSV.")
+        yield row
+
+
+def _head(sheet: Any, count: int) -> list[list[str]]:
+    return [[spell(cell) for cell in row] for row in islice(_rows(sheet), count)]
+
+
+def _choose(sheets: list[Any], name: str | None, wanted: Wanted, notices: Notices) -> Any:
+    titles = [sheet.title for sheet in sheets]
+    if name is not None:
+        return sheets[find(name, titles, "sheet")]
+    if len(sheets) == 1:
+        return sheets[0]
+    heads = [_head(sheet, SEARCHED_ROWS) for sheet in sheets]
+    hits = [max(map(wanted.hits, head), default=0) for head in heads]
+    best = [at for at, count in enumerate(hits) if count == max(hits)]
+    if len(best) > 1 and max(hits):
+        raise InputError(f"Sheets {titles[best[0]]!r} and {titles[best[1]]!r} both hold such a table. Give --sheet.")
+    chosen = max(best, key=lambda at: sum(map(len, heads[at])))
+    notices.add(f"Read sheet {titles[chosen]!r}, of {len(sheets)}. --sheet chooses another.")
+    return sheets[chosen]
