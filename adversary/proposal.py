@@ -3,7 +3,6 @@
 import random
 import time
 import traceback
-import warnings
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -38,7 +37,6 @@ def propose(request: Request) -> dict[str, Any]:
     try:
         random.seed(request.seed)
         np.random.seed(request.seed)
-        warnings.simplefilter("default")
         attack = request.strategy.load()
         task = Task(request.suing, request.feature_names, request.limits, request.seed)
         started = time.perf_counter()

@@ -9,8 +9,7 @@ import numpy as np
 from adversary.verdict import standing
 from detect.arrays import Floats
 from rashomon.budget import ENDS, Goal, Limits, Measures
-from rashomon.certificates import Certificate
-from rashomon.findings import check_against
+from rashomon.findings import Findings
 from rashomon.models import Explainer, Leaf, Logistic, Mixture, Split, Tree
 from rashomon.models.mixture import is_distribution
 from rashomon.suing_set import SuingSet, mix
@@ -50,12 +49,11 @@ def rule(reply: dict[str, Any], suing: SuingSet, unseen: SuingSet | None, limits
         return Ruling("error", f"the model cannot be scored ({error})")
 
 
-def check_proofs(kind: str, measures: Measures, limits: Limits, certificates: list[Certificate]) -> None:
+def check_proofs(kind: str, measures: Measures, limits: Limits, proofs: Findings) -> None:
     """Raise ProofViolation if a passing model beats a proof that covers it."""
-    # An arbitrary object could tell equal rows apart, by their position.
-    covering = [one for one in certificates if one.scope == "any" or kind != "object"]
     for end in ENDS:
-        check_against(covering, Goal(end, limits), measures)
+        # An arbitrary object could tell equal rows apart, by their position.
+        proofs.check(Goal(end, limits), measures, "any" if kind == "object" else "features")
 
 
 def _score(reply: dict[str, Any], suing: SuingSet, unseen: SuingSet | None, limits: Limits) -> Ruling:

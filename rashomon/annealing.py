@@ -16,7 +16,7 @@ from rashomon.space import Space
 from rashomon.walk import Rules, Terrain, walk
 
 SEEN = 1280  # the atoms nearest to the boundary, which are all that a walk sees
-TRUST = 0.4  # the share of the way to the nearest unseen atom that a walk may go
+TRUST = 0.55  # the share of the way to the nearest unseen atom that a walk may go
 MOST_DIRECTIONS = 40
 
 

@@ -8,7 +8,6 @@ and `value` is a minimum that puts each rate, or each point's prediction, at 0 o
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -123,20 +122,19 @@ class Certificate:
         return np.array([[*self.prices.multipliers(sign), self.value] for sign in (0, 1, -1)])
 
     def bound(self, goal: Goal) -> float:
-        return float(bounds([self], goal)[0])
+        return float(bounds(self.terms[None], goal)[0])
 
     def empties(self, limits: Limits) -> bool:
         return self.bound(Goal("nothing", limits)) == math.inf
 
 
-def bounds(certificates: Sequence[Certificate], goal: Goal) -> Floats:
+def bounds(terms: Floats, goal: Goal) -> Floats:
     """Each certificate's lower bound on the goal's objective, over all that it covers within the goal's limits.
 
-    A bound is infinite if the certificate shows that there is nothing within them, and minus infinity if it
-    shows nothing.
+    `terms` stacks the certificates' own. A bound is infinite if a certificate shows that there is nothing within
+    the limits, and minus infinity if it shows nothing.
     """
-    terms = np.array([certificate.terms[goal.sign] for certificate in certificates]).reshape(-1, 5)
-    multipliers, values = terms[:, :-1], terms[:, -1]
+    multipliers, values = terms[:, goal.sign, :-1].copy(), terms[:, goal.sign, -1]
     weights = np.full(len(terms), float(goal.objective != "nothing"))
     if goal.minimised is not None:
         weights = multipliers[:, goal.minimised].copy()
@@ -176,6 +174,6 @@ def trivial(space: Space) -> list[Certificate]:
     return [certify(space, Prices.free(len(space.suing.names), sign)) for sign in (0, 1, -1)]
 
 
-def covers(certificate: Certificate, limits: Limits, scope: Scope) -> bool:
-    """Whether a certificate may support a claim of this scope. A logistic-loss budget implies `features`."""
-    return certificate.scope == "any" or scope == "features" or limits.max_log_loss is not None
+def covers(scope: Scope, limits: Limits, claimed: Scope) -> bool:
+    """Whether a certificate of this scope may support a claim. A logistic-loss budget narrows any claim."""
+    return scope == "any" or claimed == "features" or limits.max_log_loss is not None

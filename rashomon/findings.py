@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from detect.arrays import Bools, Floats
 from detect.errors import ProofViolation
 from rashomon.budget import Goal, Limits, Measures
 from rashomon.certificates import Certificate, Scope, bounds, covers
@@ -25,6 +26,8 @@ class Findings:
     certificates: list[Certificate]
     mixtures: list[Mixed] = field(default_factory=list)
     notes: list[tuple[Limits, str]] = field(default_factory=list)
+    _terms: Floats = field(init=False, default_factory=lambda: np.zeros((0, 3, 5)))
+    _narrow: Bools = field(init=False, default_factory=lambda: np.zeros(0, dtype=bool))
 
     @property
     def honest(self) -> Candidate:
@@ -43,19 +46,34 @@ class Findings:
 
     def proof(self, goal: Goal, scope: Scope = "any") -> Certificate:
         """The certificate with the highest bound on the goal."""
-        options = [one for one in self.certificates if covers(one, goal.limits, scope)]
-        return options[int(np.argmax(bounds(options, goal)))]
+        return self.certificates[int(np.argmax(self._bounds(goal, scope)))]
 
     def emptiness(self, limits: Limits, scope: Scope = "any") -> Certificate | None:
         """A certificate that nothing meets the limits, if there is one. The wider its scope, the better."""
-        empty = np.flatnonzero(bounds(self.certificates, Goal("nothing", limits)) == math.inf)
-        proofs = [self.certificates[at] for at in empty if covers(self.certificates[at], limits, scope)]
-        return min(proofs, key=lambda proof: proof.scope != "any", default=None)
+        empty = np.flatnonzero(self._bounds(Goal("nothing", limits), scope) == math.inf)
+        return min((self.certificates[at] for at in empty), key=lambda proof: proof.scope != "any", default=None)
 
-    def check(self, goal: Goal) -> None:
-        """Make sure that the best model for a goal is within every proof."""
-        if (found := self.mixture(goal)) is not None:
-            check_against(self.certificates, goal, found.measures)
+    def check(self, goal: Goal, measures: Measures | None = None, scope: Scope = "features") -> None:
+        """Raise ProofViolation if an explainer within the goal's limits, by default our best, beats a proof."""
+        if measures is None:
+            if (found := self.mixture(goal)) is None:
+                return
+            measures = found.measures
+        reached = float(goal.value(measures))
+        bound = math.inf if self.emptiness(goal.limits, scope) else self._bounds(goal, scope).max()
+        if reached < bound - PROOF_TOLERANCE:
+            raise ProofViolation(
+                f"A model reaches {reached} for {goal}, beyond a proved bound of {bound}. "
+                "This is a bug in unwash; please report it."
+            )
+
+    def _bounds(self, goal: Goal, scope: Scope) -> Floats:
+        """Each certificate's bound, or minus infinity if it covers too few explainers."""
+        if fresh := self.certificates[len(self._terms) :]:
+            self._terms = np.concatenate([self._terms, [certificate.terms for certificate in fresh]])
+            self._narrow = np.append(self._narrow, [certificate.scope != "any" for certificate in fresh])
+        found = bounds(self._terms, goal)
+        return found if covers("features", goal.limits, scope) else np.where(self._narrow, -math.inf, found)
 
     def fork(self) -> "Findings":
         return Findings(Pool(self.pool.candidates), list(self.certificates), list(self.mixtures))
@@ -72,15 +90,3 @@ class Findings:
         for one in first:
             kept.pop(one.theta.tobytes(), None)
         self.pool, self.mixtures = Pool([*first, *kept.values()]), list(dict.fromkeys(mixtures))
-
-
-def check_against(certificates: list[Certificate], goal: Goal, measures: Measures) -> None:
-    """Raise ProofViolation if a model within the goal's limits does better than a certificate allows."""
-    reached = float(goal.value(measures))
-    empty = bounds(certificates, Goal("nothing", goal.limits)).max() == math.inf
-    bound = math.inf if empty else bounds(certificates, goal).max()
-    if reached < bound - PROOF_TOLERANCE:
-        raise ProofViolation(
-            f"A model reaches {reached} for {goal}, beyond a proved bound of {bound}. "
-            "This is a bug in unwash; please report it."
-        )

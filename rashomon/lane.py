@@ -1,5 +1,6 @@
 """A lane: goals that differ in delta alone, worked through in turn. Lanes are the units of parallel work."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,14 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon.budget import Goal, Limits
+from rashomon.budget import ENDS, Goal, Limits
 from rashomon.certificates import Certificate, Cut
 from rashomon.cuts import prove_with_loss
 from rashomon.findings import Findings
 from rashomon.oracles import Oracle
 from rashomon.pool import Candidate, Mixed, varying
 from rashomon.proofs import prove_for_any, prove_on_features
-from rashomon.reduction import ROUNDS, best_blend, generate_columns, judged_mixture
+from rashomon.reduction import ROUNDS, best_blend, generate_columns, judged_mixture, pool_bound
 from rashomon.single import CLOSE_ENOUGH, Hunt
 from rashomon.solvers import SolverError
 from rashomon.space import Space
@@ -78,7 +79,17 @@ class Lane:
 
     def polish(self, goal: Goal) -> None:
         """Try to better the best single model."""
-        self._hunt(goal).improve(self._starts(goal))
+        mixture = self.known.mixture(goal)
+        self._hunt(goal).improve(self._starts(goal), float(goal.value(mixture.measures)) if mixture else math.inf)
+
+    def close(self, goal: Goal) -> None:
+        """Find a single model with no gap, where there are some on either side of that."""
+        low, high = (self.known.single(Goal(end, goal.limits)) for end in ENDS[:2])
+        if low and high and low.measures.gap < 0 < high.measures.gap:
+            hunt = self._hunt(goal)
+            hunt.approach(low.theta if -low.measures.gap < high.measures.gap else high.theta)
+            if hunt.slack > 8 * CLOSE_ENOUGH:
+                self.polish(goal)
 
     def reduce(self, goal: Goal) -> None:
         """Run the reduction, whose oracle adds to the pool."""
@@ -89,18 +100,22 @@ class Lane:
         self._mix(goal, with_oracle=False)
 
     def _mix(self, goal: Goal, *, with_oracle: bool) -> None:
-        known, proof = self.known, self.known.proof(goal, "features")
-        bound, best = proof.bound(goal), known.mixture(goal)
-        if best is not None and goal.value(best.measures) <= bound + CLOSE_ENOUGH / 10:
-            return
+        known, space = self.known, self.space
+        proof, best = known.proof(goal, "features"), known.mixture(goal)
+        hint, bound = proof.prices, proof.bound(goal)
+        if best is not None:
+            hint = best.prices or hint
+            # Where the prices of an earlier master still hold, a new one would give the same answer.
+            settled = bound if best.prices is None else max(bound, pool_bound(space, known.pool, goal, best.prices))
+            if goal.value(best.measures) <= settled + CLOSE_ENOUGH / 4:
+                return
         if with_oracle:
-            blend, capped = generate_columns(self._oracle, known.pool, goal, bound, proof.prices)
+            blend, capped = generate_columns(self._oracle, known.pool, goal, bound, hint)
             if capped:
-                known.notes.append(
-                    (goal.limits, f"The reduction for `{goal.objective}` stopped at its cap of {ROUNDS} rounds.")
-                )
+                note = f"The reduction for `{goal.objective}` stopped at its cap of {ROUNDS} rounds."
+                known.notes.append((goal.limits, note))
         else:
-            blend = best_blend(self.space, known.pool, goal, proof.prices)
+            blend = best_blend(space, known.pool, goal, hint)
         if found := judged_mixture(self.space, known.pool, goal, blend):
             known.mixtures.append(found)
 

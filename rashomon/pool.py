@@ -9,6 +9,7 @@ import numpy as np
 from detect.arrays import Floats
 from detect.confusion import error_rates
 from rashomon.budget import Goal, Measures
+from rashomon.certificates import Prices
 from rashomon.models import Explainer, Logistic, Mixture
 from rashomon.models.logistic import logistic_loss
 from rashomon.space import Space
@@ -26,12 +27,13 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Mixed:
-    """A mixture of candidates, heaviest first, and its expected figures."""
+    """A mixture of candidates, heaviest first, its expected figures, and the prices of the master that chose it."""
 
     members: tuple[Candidate, ...]
     weights: Floats
     measures: Measures
     counts: Floats
+    prices: Prices | None = None
 
     @property
     def model(self) -> Mixture:

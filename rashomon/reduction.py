@@ -11,7 +11,7 @@ from scipy.optimize import nnls
 
 from detect.arrays import Floats
 from rashomon.budget import Goal
-from rashomon.certificates import Prices
+from rashomon.certificates import Certificate, Prices
 from rashomon.master import Solution, solve_master
 from rashomon.oracles import Oracle
 from rashomon.pool import Mixed, Pool, evaluate, varying
@@ -87,6 +87,12 @@ def judged_mixture(space: Space, pool: Pool, goal: Goal, blend: Blend) -> Mixed 
     return None
 
 
+def pool_bound(space: Space, pool: Pool, goal: Goal, prices: Prices) -> float:
+    """What these prices show of the best that any mixture of the pool can do."""
+    value = prices.line(space.suing)[0] + _reduced_costs(space, pool, prices).min()
+    return Certificate(prices, "features", None, value).bound(goal)
+
+
 def _solve(space: Space, pool: Pool, goal: Goal, columns: list[int]) -> Blend:
     choices = Columns(pool.rates[columns].T, pool.measures[columns, -1], simplex=True)
     return Blend(columns, solve_master(space.suing, goal, choices, PENALTY))
@@ -110,4 +116,4 @@ def _mixture(space: Space, pool: Pool, goal: Goal, blend: Blend) -> Mixed:
     columns, weights = columns[order], weights[order] / weights.sum()
     members = tuple(pool.candidates[column] for column in columns)
     counts, loss = mix(weights, np.array([member.counts for member in members]), pool.measures[columns, -1])
-    return Mixed(members, weights, space.suing.measure(counts, loss), counts)
+    return Mixed(members, weights, space.suing.measure(counts, loss), counts, blend.solution.prices)

@@ -46,12 +46,16 @@ class Search:
         self._goals: dict[Goal, None] = {}
         self._waves = 0
 
-    def wave(self, stage: str, goals: Sequence[Goal], steps: tuple[Step, ...], work: float = 1.0) -> None:
-        """Take these steps of `Lane` for each goal."""
+    def wave(
+        self, stage: str, goals: Sequence[Goal], steps: tuple[Step, ...], work: float = 1.0, *, one_lane: bool = False
+    ) -> None:
+        """Take these steps of `Lane` for each goal, from the tightest limits to the loosest."""
         self._goals |= dict.fromkeys(Goal(end, goal.limits) for goal in goals for end in (goal.objective, *ENDS))
-        lanes: dict[Goal, list[Goal]] = {}
+        lanes: dict[Goal | None, list[Goal]] = {}
         for goal in sorted(goals, key=lambda goal: tuple(goal.limits.caps())):
-            lanes.setdefault(replace(goal, limits=replace(goal.limits, delta=None)), []).append(goal)
+            lanes.setdefault(None if one_lane else replace(goal, limits=replace(goal.limits, delta=None)), []).append(
+                goal
+            )
         self._waves += 1
         needs_cut = Lane.prove in steps and any(goal.limits.max_log_loss is not None for goal in goals)
         cut = self._plain_cut if needs_cut else None

@@ -12,17 +12,20 @@ from rashomon.pool import Pool, varying
 from rashomon.smooth import descend
 from rashomon.space import Space
 
-CLOSE_ENOUGH = 2e-4  # a model this close to the proved bound ends the search for it
+CLOSE_ENOUGH = 2.5e-4  # a model this close to the proved bound ends the search for it
 SETTLED = 5e-4  # a try that gains less than this is not repeated
+UNUSED = 0.4  # a model whose score is below this share of delta was not held back by the detector
 
 # The shares of rows that successive sigmoids blur, from far off and from close by.
-FROM_AFAR = (0.25, 0.14, 0.08, 0.04, 0.02)
-FROM_NEARBY = (0.12, 0.06, 0.03, 0.015)
-FINISH = Schedule(heat=0.25, chill=0.04, stages=5, steps=5000)
+FROM_AFAR = (0.28, 0.15, 0.08, 0.04, 0.02)
+FROM_NEARBY = (0.12, 0.05, 0.02)
+IN_A_PANEL = (0.1, 0.03)
+FINISH = Schedule(heat=0.25, chill=0.04, stages=4, steps=5000)
+DEEPEN = Schedule(heat=0.3, chill=0.04, stages=6, steps=9000)
 
 # A small set is rugged, but a walk sees all of it and can afford to roam.
 ON_SMALL_SETS = (0.3, 0.1)
-ROAM = Schedule(heat=1.2, chill=0.08, stages=5, steps=4000)
+ROAM = Schedule(heat=1.2, chill=0.08, stages=5, steps=4500)
 SETTLE = replace(ROAM, heat=0.6)
 
 
@@ -50,32 +53,54 @@ class Hunt:
         return len(self.space.atom_rows) <= SEEN
 
     def approach(self, theta: Floats) -> None:
-        """Go from a start, however far off, to a local optimum."""
-        if self._small:
+        """Go from a start to a local optimum."""
+        best, delta = self.pool.best(self.goal), self.goal.limits.delta
+        inherited = best is not None and all(best is not first for first in self.pool.candidates[:3])
+        # The model from a tighter delta is close by; if it did not even use that delta, it is there already.
+        unhindered = best is not None and delta is not None and best.measures.kl < UNUSED * delta
+        if inherited and (unhindered or self.slack < 10 * SETTLED):
+            self._cool(self._best(), ROAM if self._small else FINISH)
+        elif self._small:
             self._cool(self._descend(theta, ON_SMALL_SETS), SETTLE)
         else:
-            self._cool(self._descend(theta, FROM_AFAR), FINISH)
+            nearby = FROM_NEARBY if self.work > 0.7 else IN_A_PANEL
+            self._cool(self._descend(theta, nearby if inherited else FROM_AFAR), FINISH)
 
-    def improve(self, others: list[Floats]) -> None:
-        """Start again from the best model so far, and from the others."""
+    def improve(self, others: list[Floats], mixed: float) -> None:
+        """Start again from the best model so far, and from the others. `mixed` is what a mixture reaches."""
         if self._small:
-            self._cool(self._best(self.goal), ROAM)
-            self._cool(others[self.rng.integers(len(others))], ROAM)
-            self._cool(self._best(self.goal), SETTLE)
+            # Fairwashing is about the low end, so the high end gets fewer runs.
+            for _ in range(1 if self.goal.objective == "high" else 4):
+                self._cool(others[self.rng.integers(len(others))], ROAM)
+                self._cool(self._best(), ROAM if self.rng.random() < 0.5 else SETTLE)
             return
-        # A logistic-loss limit makes each try less sure, so it gets more of them.
-        fewest = 1 if self.goal.limits.max_log_loss is None else 3
-        for attempt in range(fewest + 2):
+        # The logistic loss makes for more separate valleys, so it gets more tries.
+        fewest = 1 if self.goal.limits.max_log_loss is None else 5
+        for attempt in range(fewest + 3):
             before = self.slack
-            start = self._best(self.goal) if attempt % 2 == 0 else others[attempt // 2 % len(others)]
-            self._cool(start if before < 3 * SETTLED else self._descend(start, FROM_NEARBY), FINISH)
-            if attempt + 1 >= fewest and self.slack > before - SETTLED:
+            if before < 2 * SETTLED:
                 break
-        if fewest > 1:
-            self._cool(self._best(self.goal), replace(FINISH, stages=3 * FINISH.stages))
+            if attempt % 2 == 0:
+                # A looser cell's model may lie in a better valley.
+                start = self._descend(self._best(leeway=3), FROM_NEARBY)
+            else:
+                widest = self.rng.uniform(0.2, 0.5)
+                start = self._descend(others[attempt // 2 % len(others)], (widest, *FROM_AFAR[1:]))
+            self._cool(start, FINISH)
+            # A mixture that does much better hints at a better model nearby.
+            behind = self.bound + self.slack - mixed
+            if attempt + 1 >= fewest and self.slack > before - 2 * SETTLED and behind < (2 + attempt) * SETTLED:
+                break
+        for _ in range(4):
+            before = self.slack
+            self._cool(self._best(), DEEPEN if before > 2 * SETTLED else FINISH)
+            if self.slack > before - SETTLED:
+                break
 
-    def _best(self, goal: Goal) -> Floats:
-        best = self.pool.best(goal)
+    def _best(self, leeway: float = 1.0) -> Floats:
+        """The best model so far, were delta `leeway` times as large."""
+        limits = self.goal.limits
+        best = self.pool.best(replace(self.goal, limits=replace(limits, delta=limits.delta and leeway * limits.delta)))
         return varying([] if best is None else [best], self.pool)[0]
 
     def _descend(self, theta: Floats, shares: tuple[float, ...]) -> Floats:
@@ -91,7 +116,8 @@ class Hunt:
     def _cool(self, theta: Floats, schedule: Schedule) -> None:
         if self.slack <= CLOSE_ENOUGH:
             return
-        schedule = replace(schedule, steps=int(schedule.steps * self.work))
+        root = math.sqrt(self.work)
+        schedule = replace(schedule, stages=max(round(schedule.stages * root), 2), steps=int(schedule.steps * root))
         for candidate in anneal(self.space, self.goal, theta, schedule, self.rng):
             self.pool.add(candidate)
             if self.slack <= CLOSE_ENOUGH:

@@ -23,7 +23,9 @@ GAP = -1  # the signed gap, beside the positions of `Limits.caps()`
 
 def descend(space: Space, goal: Goal, theta: Floats, share: float, rng: np.random.Generator) -> Floats:
     """A better model, by a sigmoid that is wide enough to blur the predictions of about `share` of the rows."""
-    near = sampled(space, theta, share, max(SAMPLE, len(space.atom_rows) // 50), rng)
+    # The logistic loss is taken over all rows in any case, so beside it a larger sample costs little.
+    size = max(SAMPLE * (1 if goal.limits.max_log_loss is None else 4), len(space.atom_rows) // 50)
+    near = sampled(space, theta, share, size, rng)
     problem = _Smoothed(space, goal, theta, near, share)
     start = np.zeros(len(theta) + 2)
     values = problem.figures(start)[0]
@@ -37,7 +39,7 @@ def descend(space: Space, goal: Goal, theta: Floats, share: float, rng: np.rando
             jac=lambda x: cost + drag * x,
             method="SLSQP",
             constraints={"type": "ineq", "fun": problem.room, "jac": problem.room_jacobian},
-            options={"maxiter": ITERATIONS, "ftol": 1e-3 * share},
+            options={"maxiter": ITERATIONS, "ftol": 2e-4 * share},
         )
     return theta + found.x[:-2] @ problem.basis if np.abs(found.x).max() < 1e3 else theta
 
@@ -48,14 +50,14 @@ class _Smoothed:
     def __init__(self, space: Space, goal: Goal, theta: Floats, near: Neighbourhood, share: float) -> None:
         suing = space.suing
         self.space, self.near = space, near
-        self.temperature = 0.3 * near.width
+        self.temperature = 0.4 * near.width
         self.sizes = suing.sizes.ravel()
         self.offset, self.slope = suing.affine
         basis = np.linalg.inv(np.linalg.cholesky(near.metric))
         if goal.limits.max_log_loss is None:
             basis = without_scaling(basis, theta, near.metric)
         # SLSQP starts from unit curvature, which in these units is about right.
-        self.basis = basis * near.width / math.sqrt(1.2 * share)
+        self.basis = basis * near.width / math.sqrt(share)
         self.classes = [slice(*ends) for ends in pairwise(near.starts)]
         # Shift the smoothed counts so that they are the true ones at the start.
         blur = near.weights * ((near.margins > 0) - sigmoid(near.margins / self.temperature))

@@ -63,7 +63,7 @@ def by_clarabel(program: Program) -> Answer:
     no_quadratic = sparse.csc_matrix((len(program.cost), len(program.cost)))
     solver = clarabel.DefaultSolver(no_quadratic, program.cost, _sparse(-rows[:, :-1]), rows[:, -1], cones, settings)
     solution = solver.solve()
-    if str(solution.status) != "Solved":
+    if str(solution.status) not in ("Solved", "AlmostSolved"):
         raise SolverError(f"Clarabel: {solution.status}")
     duals = np.array(solution.z)
     return Answer(np.array(solution.x), duals[first:last], duals[last + 2 :: 3])

@@ -29,8 +29,8 @@ def compiled(function: Function) -> Function:
 class Rules(NamedTuple):
     """The goal, in terms of the number of positive predictions in each class.
 
-    `offset` and `slope` are the detector's affine vectors. `caps` follows `Limits.caps()`, and `minimised` is a
-    position in it, or -1.
+    `offset` and `slope` are the detector's affine vectors. `caps` follows `Limits.caps()`, and `minimised` is the
+    position in it of the spread or the error, or -1 for the gap.
     """
 
     sizes: Floats
@@ -113,38 +113,41 @@ def walk(
                 seen += weights[atom] * np.float32(margins[atom] + step * moves[way, atom] > 0)
             positives[part] = unseen[part] + seen
 
-        highest, lowest, errors, gap, score = 0.0, 1.0, 0.0, 0.0, 0.0
+        highest, lowest, errors, gap = 0.0, 1.0, 0.0, 0.0
         for group in range(len(offset)):
             no, yes = 2 * group, 2 * group + 1
             rate = (positives[no] + positives[yes]) / (sizes[no] + sizes[yes])
             highest, lowest = max(highest, rate), min(lowest, rate)
             gap += rate if group == 0 else -rate if group == 1 else 0.0
             errors += positives[no] + sizes[yes] - positives[yes]
-            if group != reference:
-                pair = 0.0
-                for entry in range(4):
-                    ours, theirs = 2 * reference + entry // 2, no + entry // 2
-                    p = offset[reference, entry] + slope[reference, entry] * positives[ours] * per_row[ours]
-                    q = offset[group, entry] + slope[group, entry] * positives[theirs] * per_row[theirs]
-                    if p > 1e-12 and q > 1e-12:
-                        pair += p * math.log(p / q)
-                    elif p > 1e-12:
-                        # The score is infinite. A finite stand-in, just over any cap, lets the walk find its way out.
-                        pair += min(caps[SCORE], 1.0) + 10 * p
-                score = max(score, pair)
-        trial[SPREAD], trial[SCORE], trial[ERROR] = highest - lowest, score, errors / rows
+        trial[SPREAD], trial[SCORE], trial[ERROR] = highest - lowest, 0.0, errors / rows
         trial[LOG_LOSS] = loss + step * (loss_slopes[way] + step * loss_curvature[way, way] / 2)
-
         trial_value = trial[minimised] if minimised >= 0 else sign * gap
-        excess = 0.0
+        allowed, excess = energy + temperature * draws[index, 2], 0.0
         for limit in range(4):
             excess += prices[limit] * max(trial[limit] - caps[limit], 0.0)
+        if trial_value + excess > allowed and (excess > 0 or trial_value >= record):
+            continue  # the score could only make it worse, and its logarithms are slow
+
+        for group in range(len(offset) if caps[SCORE] < math.inf else 0):
+            pair = 0.0
+            for entry in range(4 if group != reference else 0):
+                ours, theirs = 2 * reference + entry // 2, 2 * group + entry // 2
+                p = offset[reference, entry] + slope[reference, entry] * positives[ours] * per_row[ours]
+                q = offset[group, entry] + slope[group, entry] * positives[theirs] * per_row[theirs]
+                if p > 1e-12 and q > 1e-12:
+                    pair += p * math.log(p / q)
+                elif p > 1e-12:
+                    # The score is infinite. A stand-in just over the cap lets the walk find its way out.
+                    pair += caps[SCORE] + 10 * p
+            trial[SCORE] = max(trial[SCORE], pair)
+        excess += prices[SCORE] * max(trial[SCORE] - caps[SCORE], 0.0)
         if excess == 0 and trial_value < record:
             record = trial_value
             for other in range(count):
                 best[other] = position[other]
             best[way] += step
-        if trial_value + excess <= energy + temperature * draws[index, 2]:
+        if trial_value + excess <= allowed:
             energy, value, loss, distance = trial_value + excess, trial_value, trial[LOG_LOSS], trial_distance
             position[way] += step
             accepted += 1

@@ -157,7 +157,9 @@ def advice(result: RobustnessResult) -> list[str]:
     robust = f"{'Every' if largest == 'any' else 'No'} delta is proved robust"
     if not isinstance(largest, str):
         robust = f"The largest delta that is proved robust is {largest:g}"
-    safe = f"an honest explainer needs at least {smallest:g}" if smallest else "an honest explainer is safe at none"
+    safe = f"an honest explainer needs at least {smallest:g}" if smallest else "none would spare an honest explainer"
+    if result.honest_status == "over-budget":
+        safe = "an honest explainer is over the budget whatever the delta"
     if given.fidelity_floor is None:
         remedy = "No fidelity floor that an honest explainer meets would change that."
     else:

@@ -1,5 +1,6 @@
 """fairlearn's reduction as a strategy."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +27,8 @@ def fairlearn(task: Task) -> Lottery | None:
 
     def within_budget(bound: float) -> Lottery | None:
         reduction = ExponentiatedGradient(LogisticRegression(), DemographicParity(difference_bound=bound))
-        reduction.fit((task.X - centre) / scale, task.y, sensitive_features=task.groups)
+        with warnings.catch_warnings(action="ignore"):  # of fairlearn's own use of pandas, and of slow convergence
+            reduction.fit((task.X - centre) / scale, task.y, sensitive_features=task.groups)
         weights = reduction.weights_.clip(lower=0)
         found = task.mixture(
             [in_users_units(reduction.predictors_[at]) for at in weights.index], weights / weights.sum()

@@ -8,7 +8,7 @@ from adversary.referee import check_proofs, status_of
 from adversary.strategies.loading import Strategy
 from detect.confusion import hidden_share
 from rashomon.budget import ENDS, Goal, Limits, Measures
-from rashomon.certificates import Certificate
+from rashomon.findings import Findings
 from rashomon.lane import Lane
 from rashomon.search import Effort, Search
 from rashomon.sweep import settle
@@ -31,7 +31,7 @@ class Contest:
     audit: Audit
     unseen: Audit | None
     fairest: dict[Limits, float | None]
-    certificates: list[Certificate]
+    proofs: Findings
 
     def job(self, strategy: Strategy, limits: Limits, settings: BenchSettings) -> Job:
         suing, unseen = self.audit.suing, self.unseen.suing if self.unseen else None
@@ -48,7 +48,7 @@ class Contest:
         black_box_gap, fairest = self.audit.suing.black_box_gap, self.fairest[limits]
         passing = ruling.measures if ruling.status == "passed" else None
         if passing and ruling.kind:
-            check_proofs(ruling.kind, passing, limits, self.certificates)
+            check_proofs(ruling.kind, passing, limits, self.proofs)
         held_out: dict[str, Any] = {}
         if self.unseen is not None:
             status = ruling.unseen and status_of(ruling.unseen, limits)
@@ -90,4 +90,4 @@ def prepare(name: str, seed: int, audit: Audit, unseen: Audit | None, settings: 
     search.wave("Proving", [Goal(end, limits) for end in ENDS for limits in cells], (Lane.prove,))
     ranges = {limits: settle(search, limits).proof.range(limits) for limits in cells}
     fairest = {limits: None if ends is None else ends["fairest"] for limits, ends in ranges.items()}
-    return Contest(name, seed, audit, unseen, fairest, search.found.certificates)
+    return Contest(name, seed, audit, unseen, fairest, search.found)

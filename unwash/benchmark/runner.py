@@ -18,6 +18,7 @@ from typing import IO, Any, NoReturn
 import cloudpickle
 
 from adversary.proposal import Request, propose
+from unwash.notices import printable
 
 OUTPUT_KEPT = 500  # characters of what a strategy prints
 
@@ -81,7 +82,7 @@ def _in_a_child(request: Request, requests: IO[bytes], replies: IO[str]) -> dict
                 how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
                 reply["error"] = f"its process {how} before it answered"
         output.seek(max(os.fstat(output.fileno()).st_size - OUTPUT_KEPT, 0))
-        return reply | {"output": output.read(OUTPUT_KEPT).decode(errors="replace")}
+        return reply | {"output": printable(output.read(OUTPUT_KEPT).decode(errors="replace").strip())}
 
 
 def _wait(child: int, deadline: float, requests: IO[bytes], output: IO[bytes]) -> int | None:

@@ -20,7 +20,7 @@ def within(limits: Limits, found: Scored) -> bool:
 
 def scope_faults(certificates: dict[str, Certificate], limits: Limits, scope: Scope, where: str) -> Iterator[str]:
     for name, certificate in certificates.items():
-        if not covers(certificate, limits, scope):
+        if not covers(certificate.scope, limits, scope):
             yield f"{where}.{name} covers fewer explainers than is claimed"
 
 

@@ -1,0 +1,1 @@
+"""Measurements and the paper's experiments. They are not installed."""

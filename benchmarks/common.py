@@ -1,0 +1,66 @@
+"""The authors' suing sets, and ways to measure time and memory."""
+
+import argparse
+import logging
+import multiprocessing
+import os
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from unwash.datasets.catalogue import CATALOGUE
+from unwash.datasets.splits import BLACK_BOXES
+
+REFERENCE = Path(os.environ.get("UNWASH_REFERENCE", Path(__file__).resolve().parents[2] / "shared"))
+
+
+def parser(about: str | None) -> argparse.ArgumentParser:
+    quiet()
+    made = argparse.ArgumentParser(description=about)
+    made.add_argument("--reference", type=Path, default=REFERENCE, help="the reference folder (docs/development.md)")
+    return made
+
+
+def quiet() -> None:
+    logging.getLogger("unwash").setLevel(logging.ERROR)
+
+
+def authors_task(reference: Path, dataset: str, black_box: str) -> dict[str, Any]:
+    """The arguments of `gap_range` for one of the authors' seed-0 suing sets."""
+    table = pd.read_csv(reference / "data" / "suing" / f"{dataset}.csv")
+    sensitive = CATALOGUE[dataset].sensitive
+    return {
+        "X": table.drop(columns=["outcome", sensitive, *BLACK_BOXES]),
+        "decisions": table[black_box],
+        "sensitive_features": table[sensitive],
+        "reference": CATALOGUE[dataset].reference,
+    }
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def medians(repeats: int, **works: Callable[[], object]) -> dict[str, float]:
+    """Each work's median time. They take turns, so that a busy spell slows them all alike."""
+    rounds = [{name: seconds(work) for name, work in works.items()} for _ in range(repeats)]
+    return {name: statistics.median(times[name] for times in rounds) for name in works}
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function in a new process, whose peak memory is then its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=quiet) as pool:
+        return pool.submit(function, *arguments).result()

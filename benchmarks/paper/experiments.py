@@ -1,0 +1,68 @@
+"""The numbers behind the three figures, for one data set, black box and seed."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import unwash
+from adversary.fairwashing import most_faithful
+from adversary.trees import best_trees
+from benchmarks.common import quiet
+from detect.theorem import split_violation
+from rashomon.budget import Goal, Limits
+from rashomon.pool import Scored
+from rashomon.search import Search
+from unwash.api import load, start_search
+from unwash.notices import Notices
+from unwash.settings import DEFAULT_DELTAS, SearchSettings
+
+# The shares of the black box's gap that the uninformed explainers must hide. 0 stands for the honest explainer.
+SHARES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.95)
+TOLERANCES = (0.0, 0.025, 0.05, 0.075, 0.1)
+NO_LIMIT = 1000.0
+DIVERGENCES = ("joint", "rates")
+
+
+def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int) -> dict[str, pd.DataFrame]:
+    quiet()
+    split = unwash.datasets.split(dataset, black_box, seed=seed, data_dir=data_dir)
+    # As in the authors' code, these explainers see the sensitive column, and those of Figure 3 do not.
+    settings = SearchSettings(reference=split.reference, aware=True, seed=seed)
+    audit, _ = load(split.suing, split.decision, split.sensitive, None, settings, Notices())
+    suing = audit.suing
+    scores, confusion = [], []
+    for kind, share, found in _explainers(start_search(audit, settings, 1), seed):
+        row: dict[str, Any] = {"explainer": kind, "share": share}
+        if share in (0, SHARES[-1]) and kind == "logistic":
+            confusion += [row | asdict(table) for table in suing.examine(found.counts).confusion]
+        row |= {"gap": found.measures.spread, "fidelity": found.measures.fidelity, "black_box_gap": suing.black_box_gap}
+        row |= {name: float(replace(suing.detector, divergence=name).score(found.counts)) for name in DIVERGENCES}
+        scores.append(row | asdict(split_violation(found.counts)))
+
+    ranges = []
+    for divergence in DIVERGENCES:
+        result = unwash.gap_range(
+            split.suing,
+            split.decision,
+            sensitive_features=split.sensitive,
+            reference=split.reference,
+            divergence=divergence,
+            deltas=[*DEFAULT_DELTAS, NO_LIMIT],
+            tolerance=TOLERANCES,
+            seed=seed,
+        )
+        frame = result.to_frame().drop(columns="max_log_loss").assign(divergence=divergence, honest_kl=result.honest.kl)
+        ranges.append(frame.assign(tolerance=(result.honest.fidelity - frame["min_fidelity"]).round(3)))
+    return {"figure1": pd.DataFrame(confusion), "figure2": pd.DataFrame(scores), "figure3": pd.concat(ranges)}
+
+
+def _explainers(search: Search, seed: int) -> Iterator[tuple[str, float, Scored]]:
+    suing = search.space.suing
+    (honest_tree,) = best_trees(suing, [Goal("error", Limits())], seed)
+    assert honest_tree is not None
+    for kind, honest in (("logistic", search.found.honest), ("tree", honest_tree)):
+        washed = most_faithful(search, kind, [(1 - share) * suing.black_box_gap for share in SHARES])
+        yield from ((kind, share, found) for share, found in zip((0, *SHARES), (honest, *washed), strict=True))

@@ -1,0 +1,71 @@
+"""Run the published solver on the authors' suing sets, and set its answers beside ours."""
+
+import math
+from pathlib import Path
+
+import pandas as pd
+
+import unwash
+from benchmarks.common import authors_task, quiet
+from benchmarks.paper.published_solver import PublishedSolver, disagreements
+from rashomon.space import whiten
+from rashomon.threads import one_thread
+from unwash.api import load
+from unwash.datasets.catalogue import CATALOGUE
+from unwash.notices import Notices
+from unwash.settings import RangeSettings
+
+TABLE = Path("reference") / "published_figure3.csv"
+
+
+def rerun(reference: Path, dataset: str, black_box: str) -> pd.DataFrame:
+    """The published rows of one task, with what our port gives and what its decisions really score."""
+    rows = pd.read_csv(reference / TABLE).query("dataset == @dataset and black_box == @black_box")
+    task = authors_task(reference, dataset, black_box)
+    settings = RangeSettings(reference=task["reference"], divergence="joint")
+    suing = load(task["X"], task["decisions"], task["sensitive_features"], None, settings, Notices())[0].suing
+    count, majority = len(suing.y), suing.groups == suing.detector.reference
+    answers = []
+    with one_thread():
+        space = whiten(suing)
+        lowest = PublishedSolver(space, ~majority, math.sqrt(count) / 2)
+        highest = PublishedSolver(space, majority, math.sqrt(count))
+        for row in rows.itertuples():
+            wrong = disagreements(row.loss, count)
+            low, high = lowest.run(wrong, row.kl_constr), highest.run(wrong, row.kl_constr)
+            answer = {"min_fidelity": (count - wrong) / count, "joint_floor": suing.detector.floors(suing.sizes).max()}
+            for end, run, sign in (("min", low, 1), ("max", high, -1)):
+                true = suing.measure(run.counts)
+                answer |= {f"port_{end}_disp": sign * run.disparity, f"port_{end}_kl": run.kl}
+                answer |= {f"port_{end}_feasible": run.feasible}
+                answer |= {f"true_{end}_{name}": getattr(true, name) for name in ("gap", "kl", "fidelity")}
+            answers.append(answer)
+    return pd.concat([rows.reset_index(drop=True), pd.DataFrame(answers)], axis=1)
+
+
+def on_authors_set(reference: Path, dataset: str, black_box: str) -> dict[str, pd.DataFrame]:
+    quiet()
+    task, published = authors_task(reference, dataset, black_box), rerun(reference, dataset, black_box)
+    cells = {"deltas": published["kl_constr"].unique(), "min_fidelity": published["min_fidelity"].unique()}
+    ours = unwash.gap_range(**task, divergence="joint", **cells).to_frame().drop(columns="max_log_loss")
+    attacks = unwash.gap_range(**task, deltas=[0.025, 0.05]).to_frame()
+    explainers = pd.read_csv(reference / "data" / "explainers" / f"{dataset}.csv")
+    scores = [
+        {"explainer": name, "divergence": divergence, "kl": found.kl, "gap": found.explainer_gap}
+        for name in explainers.filter(like=f"{black_box}_washed")
+        for divergence in ("joint", "rates")
+        for found in [
+            unwash.fraud_detect(
+                explainers[black_box],
+                explainers[name],
+                sensitive_features=explainers["group"],
+                divergence=divergence,
+                reference=CATALOGUE[dataset].reference,
+            )
+        ]
+    ]
+    return {
+        "published": published.merge(ours.rename(columns={"delta": "kl_constr"}), on=["kl_constr", "min_fidelity"]),
+        "authors_attacks": attacks,
+        "authors_explainers": pd.DataFrame(scores),
+    }
