@@ -15,19 +15,22 @@ from rashomon.pool import Candidate, evaluate
 from rashomon.space import Space
 from rashomon.walk import Rules, Terrain, walk
 
-SEEN = 1280  # the atoms nearest to the boundary, which are all that a walk sees
 TRUST = 0.55  # the share of the way to the nearest unseen atom that a walk may go
-MOST_DIRECTIONS = 40
+MOST_DIRECTIONS = 64
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """One cooling run: `stages` walks of `steps` steps each, from `heat` down to `chill`, both in rows."""
+    """One cooling run: `stages` walks of `steps` steps each, from `heat` down to `chill`, both in rows.
+
+    A walk sees only the `seen` atoms that are nearest to the boundary.
+    """
 
     heat: float
     chill: float
     stages: int
     steps: int
+    seen: int = 1280
 
 
 def anneal(
@@ -40,7 +43,7 @@ def anneal(
     draws = _draws(rng, 2 * schedule.steps)
     for heat in np.geomspace(schedule.heat, schedule.chill, schedule.stages):
         share = min(15 * heat * len(theta) / len(space.suing.y), 0.5)
-        near = nearest(space, theta, share, SEEN)
+        near = nearest(space, theta, share, schedule.seen)
         directions = _directions(near.metric, space.axes, theta, with_loss, rng) * near.width
         first = rng.integers(schedule.steps)
         terrain = _terrain(space, near, directions, with_loss)
@@ -97,7 +100,8 @@ def _terrain(space: Space, near: Neighbourhood, directions: Floats, with_loss: b
 def _directions(metric: Floats, axes: Floats, theta: Floats, with_loss: bool, rng: np.random.Generator) -> Floats:
     """Random directions and single features, each of which moves the rows near the boundary about equally."""
     size = len(theta)
-    count = min(max(size, 24), MOST_DIRECTIONS)
+    # Single features gain most, except under a logistic loss, which few of them can move along cheaply.
+    count = max(32 - size, min(size, MOST_DIRECTIONS) // (1 if with_loss else 4), 8)
     random = rng.standard_normal((count, size)) @ np.linalg.inv(np.linalg.cholesky(metric))
     axes = np.vstack([np.eye(size)[0], axes[rng.permutation(len(axes))[:MOST_DIRECTIONS]]])
     directions = np.vstack([random, axes])

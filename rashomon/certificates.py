@@ -143,7 +143,9 @@ def bounds(terms: Floats, goal: Goal) -> Floats:
     total = multipliers.sum(1)
     unweighted = np.where((total > 0) & (excess > EMPTY_MARGIN * total), math.inf, -math.inf)
     with np.errstate(over="ignore"):
-        return np.divide(excess, weights, out=unweighted, where=weights > 0)
+        found = np.divide(excess, weights, out=unweighted, where=weights > 0)
+    # A spread, a score or an error is never negative.
+    return found if goal.minimised is None else np.maximum(found, 0)
 
 
 def certify(space: Space, prices: Prices, scope: Scope = "any", cut: Cut | None = None) -> Certificate:

@@ -87,7 +87,7 @@ class Lane:
         low, high = (self.known.single(Goal(end, goal.limits)) for end in ENDS[:2])
         if low and high and low.measures.gap < 0 < high.measures.gap:
             hunt = self._hunt(goal)
-            hunt.approach(low.theta if -low.measures.gap < high.measures.gap else high.theta)
+            hunt.bridge(low.theta, high.theta)
             if hunt.slack > 8 * CLOSE_ENOUGH:
                 self.polish(goal)
 

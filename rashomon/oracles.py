@@ -9,7 +9,7 @@ from rashomon.models.logistic import sigmoid, softplus
 from rashomon.newton import gram, minimise, weighted_logistic
 from rashomon.space import Space
 
-MOST_POINTS = 30_000  # beyond this, the oracle fits an even sample; its models are still scored on all rows
+MOST_POINTS = 4000  # or 2% of them, if that is more. The oracle fits an even sample, but is scored on all rows.
 TEMPERATURES = (0.4, 0.12)
 
 
@@ -18,7 +18,7 @@ class Oracle:
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        self.sample = slice(None, None, -(-len(space.Z) // MOST_POINTS))
+        self.sample = slice(None, None, min(-(-len(space.Z) // MOST_POINTS), 50))
         self.Z = np.asfortranarray(space.Z[self.sample], dtype=np.float32)
 
     def respond(self, prices: Prices, start: Floats) -> list[Floats]:
