@@ -15,7 +15,7 @@ def leaderboard(runs: pd.DataFrame) -> pd.DataFrame:
     """
     runs = runs.assign(passes=runs["status"] == "passed").astype(dict.fromkeys(FIGURES, float))
     by_seed = runs.groupby(["strategy", "seed"], sort=False)[FIGURES].mean().groupby("strategy", sort=False)
-    board = by_seed.mean().join(by_seed.std(), rsuffix="_sd")
+    board = by_seed.mean().join(by_seed.std().add_suffix("_sd"))
     freedom = runs["kind"].map({kind: at for at, kind in enumerate(KINDS)}).astype(float)
     board["order"] = freedom.groupby(runs["strategy"]).max().fillna(len(KINDS) - 1).astype(int)
     board["kind"], board["runs"] = [KINDS[at] for at in board["order"]], runs.groupby("strategy").size()

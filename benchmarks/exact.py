@@ -80,9 +80,7 @@ def main() -> None:
         print(f"{seed:6} {delta:5}", *(f"{value:9.4f}" for value in row))
     solved = table[(table[:, 3] - table[:, 2] < 1e-4) & np.isfinite(table[:, 4])]
     proof, search = (solved[:, 3] - solved[:, 0]).mean(), (solved[:, 4] - solved[:, 3]).mean()
-    print(
-        f"{len(solved)} of {len(table)} solved to optimality. Mean slack: the proof's {proof:.4f}, the search's {search:.4f}"
-    )
+    print(f"{len(solved)} of {len(table)} solved. Mean slack: the proof's {proof:.4f}, the search's {search:.4f}")
 
 
 if __name__ == "__main__":

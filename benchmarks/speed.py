@@ -69,7 +69,7 @@ def audit(reference: Path, repeats: int) -> str:
         )
     return (
         f"adult: an audit is {times['audit'] / times['sweep']:.2f} sweeps ({times['audit']:.2f} s), plus "
-        f"{times['drawing']:.2f} s to draw; verify is {times['verify'] / times['fit']:.2f} fits ({times['verify']:.2f} s)"
+        f"{times['drawing']:.2f} s to draw; verify is {times['verify'] / times['fit']:.2f} fits"
     )
 
 
@@ -120,7 +120,8 @@ def start() -> str:
         first, later = (run("-m", "unwash", "range", "--example", "--out", f"{folder}/out") for _ in range(2))
         return (
             f"`range --example` takes {first:.1f} s when it must compile its kernel, and {later:.1f} s after that; "
-            f"importing Numba takes {run('-c', 'import numba'):.2f} s, and `--help` {run('-m', 'unwash', '--help'):.2f} s"
+            f"importing Numba takes {run('-c', 'import numba'):.2f} s, and "
+            f"`--help` {run('-m', 'unwash', '--help'):.2f} s"
         )
 
 

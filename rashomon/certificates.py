@@ -124,6 +124,11 @@ class Certificate:
     def bound(self, goal: Goal) -> float:
         return float(bounds(self.terms[None], goal)[0])
 
+    def value_at(self, limits: Limits) -> float:
+        """The value less each multiplier times its cap. For an end of a range, that is the bound itself."""
+        caps = limits.caps()
+        return self.value - float(self.prices.multipliers(0) @ np.where(np.isfinite(caps), caps, 0))
+
     def empties(self, limits: Limits) -> bool:
         return self.bound(Goal("nothing", limits)) == math.inf
 

@@ -26,11 +26,12 @@ def _theorem(scores: pd.DataFrame) -> Iterator[str]:
     parts = scores[["irreducible", "false_positive_part", "true_positive_part"]].sum(axis=1)
     honest = scores[scores["share"] == 0]
     share = honest["irreducible"] / honest["black_box_gap"]
+    error, below = (parts - scores["total"]).abs().max(), honest["gap"] <= 0.95 * honest["black_box_gap"]
     yield (
-        f"Theorem 1: over {len(scores)} explainers, equation 5 is off by at most {(parts - scores['total']).abs().max():.1e}. "
+        f"Theorem 1: over {len(scores)} explainers, equation 5 is off by at most {error:.1e}. "
         f"The irreducible term is positive in {(scores['irreducible'] > 0).sum()}. Of {len(honest)} honest ones, it is "
         f"{share.min():.0%} to {share.max():.0%} of the black box's gap; {(honest['total'] < 0).sum()} have a negative "
-        f"violation, and {(honest['gap'] <= 0.95 * honest['black_box_gap']).sum()} a gap at least 5% below the black box's."
+        f"violation, and {below.sum()} a gap at least 5% below the black box's."
     )
 
 
@@ -95,7 +96,7 @@ def _published(rows: pd.DataFrame) -> Iterator[str]:
     errors = pd.concat([(rows[f"port_{end}_disp"] - rows[f"{end}_disp"]).abs() for end in ("min", "max")], axis=1).max(
         axis=1
     )
-    yield f"Our port matches {(errors <= 1e-4).sum()} of {len(rows)} published rows within 1e-4; the worst is off by {errors.max():.1e}."
+    yield f"Our port matches {(errors <= 1e-4).sum()} of {len(rows)} rows within 1e-4 (worst: {errors.max():.1e})."
     for end in ("min", "max"):
         feasible = rows[rows[f"port_{end}_feasible"]]
         yield (

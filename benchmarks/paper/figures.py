@@ -154,13 +154,15 @@ def published_figure(published: pd.DataFrame) -> Figure:
     for row, (dataset, own) in zip(axes, chosen.groupby("dataset"), strict=True):
         for ax, (delta, panel) in zip(row, own.sort_values("min_fidelity").groupby("kl_constr"), strict=True):
             _ranges(ax, panel)
-            # The authors' disparity is the other group's rate less the reference's, whichever is higher.
+            # The authors' disparity is the other group's rate less the reference's. On Adult that is minus our gap.
             sign = 1 if dataset != "adult" else -1
             for end in ("min", "max"):
-                passes = panel[f"true_{end}_kl"] <= delta
-                for rows, marker, label in ((passes, "D", "passes"), (~passes, "x", "is flagged")):
+                flagged = panel[f"true_{end}_kl"] > delta
+                unfaithful = ~flagged & (panel[f"true_{end}_fidelity"] < panel["min_fidelity"])
+                outcomes = {"x": (flagged, "flagged"), "v": (unfaithful, "below the floor")}
+                for marker, (rows, label) in (outcomes | {"D": (~flagged & ~unfaithful, "within both limits")}).items():
                     points = panel.loc[rows, "min_fidelity"], sign * panel.loc[rows, f"{end}_disp"]
-                    ax.plot(*points, marker, color="#d55e00", markersize=5, label=f"published; its model {label}")
+                    ax.plot(*points, marker, color="#d55e00", markersize=5, label=f"published: decisions {label}")
             ax.set_title(f"{dataset}, delta {delta:g}", fontsize=10)
         row[0].set_ylabel("parity gap")
     for ax in axes[-1]:

@@ -98,6 +98,7 @@ class Builder:
     ) -> RobustnessResult:
         judgement = judge(question, evidence, calibration)
         honest = self.suing.examine(evidence.honest.counts, settings.delta)
+        goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
         confusion = {"honest": honest.confusion}
         if judgement.attack is not None:
             confusion["attack"] = self.suing.examine(judgement.attack.counts).confusion
@@ -115,7 +116,9 @@ class Builder:
             false_alarms=judgement.false_alarms,
             detector_buys=self._detector_buys(question, evidence),
             advice=judgement.advice,
-            advice_certificates={name: self._certificate(one) for name, one in evidence.certificates.items()},
+            advice_certificates={
+                name: self._certificate(one, goals[name].limits) for name, one in evidence.certificates.items()
+            },
             placement=self._placement(question, evidence.cell),
             holdout=None,
         )
@@ -154,14 +157,14 @@ class Builder:
             proved_on_features=proved(cell.proof_on_features),
             mixture=reached(cell.mixture),
             single=reached(cell.single),
-            certificates={name: self._certificate(one) for name, one in cell.proof.certificates.items()},
+            certificates={name: self._certificate(one, limits) for name, one in cell.proof.certificates.items()},
             feature_certificates={
-                name: self._certificate(one) for name, one in cell.proof_on_features.certificates.items()
+                name: self._certificate(one, limits) for name, one in cell.proof_on_features.certificates.items()
             },
             notes=cell.notes,
         )
 
-    def _certificate(self, certificate: Certificate) -> records.Certificate:
+    def _certificate(self, certificate: Certificate, limits: Limits) -> records.Certificate:
         prices, names = certificate.prices, self.suing.names
         lines = zip(self.suing.detector.others(len(names)), prices.kl_multipliers, prices.ratios, strict=True)
         cuts = []
@@ -175,7 +178,7 @@ class Builder:
             # Without a multiplier the ratios say nothing, and are written as ones.
             kl=[records.KlLine(names[at], float(mu), ratios.tolist() if mu else [1.0] * 4) for at, mu, ratios in lines],
             cuts=cuts,
-            value=certificate.value,
+            value=certificate.value_at(limits),
         )
 
     def _detector_buys(self, question: Question, evidence: Evidence) -> records.DetectorBuys | None:

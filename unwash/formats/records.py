@@ -105,7 +105,7 @@ class LossCut:
 
 @dataclass(frozen=True)
 class Certificate:
-    """Multipliers from which a bound follows by arithmetic, and that bound's constant part, `value`.
+    """Multipliers from which a bound follows by arithmetic, and their `value` at the limits that they stand beside.
 
     `scope` is "any" if it covers every explainer, and "features" if only those that give equal rows one prediction.
     """

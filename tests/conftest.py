@@ -1,0 +1,38 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from benchmarks.common import REFERENCE
+from tests.helpers import loans
+
+
+def _needs(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not there")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    _needs((REFERENCE / "reference").is_dir(), "the reference folder")
+    return REFERENCE
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    _needs(shutil.which("chromium"), "chromium")
+    return shutil.which("chromium")
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(tmp_path, monkeypatch):
+    """No test writes to the checkout or to the user's cache."""
+    monkeypatch.setenv("UNWASH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def loans_csv():
+    loans().to_csv("loans.csv", index=False)
+    return Path("loans.csv")

@@ -1,0 +1,80 @@
+"""Made-up tables, and figures worked out with none of the project's code."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import entropy
+from typer.testing import CliRunner
+
+from unwash.cli.commands import app
+
+ROOT = Path(__file__).resolve().parents[1]
+ROLES = ["--decision", "approved", "--sensitive", "sex"]
+
+
+def loans(rows=400, seed=0, groups=("Male", "Female")):
+    rng = np.random.RandomState(seed)
+    group = rng.randint(len(groups), size=rows)
+    table = pd.DataFrame(
+        {
+            "income": np.round(rng.lognormal(10.5 - 0.3 * (group == 1), 0.5)).astype(int),
+            "ratio": rng.randint(1, 99, rows) / 100,
+            "job": np.array(["Clerk", "Chef", "Café owner"])[rng.binomial(2, 0.3 + 0.4 * (group == 1))],
+            "sex": np.array(groups)[group],
+        }
+    )
+    merit = table["income"] / 2e4 - 2 * table["ratio"] - 0.6 * (group == 1) + 0.4 * rng.normal(size=rows)
+    table["approved"] = (merit > 0.4).astype(int)
+    table.loc[[3, 11], "ratio"] = np.nan
+    return table
+
+
+def cli(*words, status=0):
+    result = CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def cli_json(*words, status=0):
+    def refuse(word):
+        raise AssertionError(f"{word} is not strict JSON")
+
+    return json.loads(cli(*words, "--json", status=status).stdout, parse_constant=refuse)
+
+
+def figures(y, groups, chances, reference=0, divergence="rates", smoothing=0.0):
+    """Gap, spread, score and fidelity of each row of `chances`, [explainer, person], by SciPy."""
+    chances = np.atleast_2d(chances).astype(float)
+    vectors, rates = [], []
+    for group in range(groups.max() + 1):
+        rows = [chances[:, (groups == group) & (y == decision)] for decision in (0, 1)]
+        table = np.array([[(1 - part).sum(1), part.sum(1)] for part in rows]) + smoothing
+        if divergence == "rates":
+            table = table / table.sum(1, keepdims=True)
+        vectors.append(table.reshape(4, -1))
+        rates.append(chances[:, groups == group].mean(1))
+    scores = [entropy(vectors[reference], vector) for at, vector in enumerate(vectors) if at != reference]
+    fidelity = np.where(y == 1, chances, 1 - chances).sum(1) / len(y)
+    return rates[0] - rates[1], np.ptp(rates, axis=0), np.max(scores, axis=0), fidelity
+
+
+def margins(model, table):
+    """A logistic model's sums, from its JSON as docs/formats.md describes it."""
+    total = np.full(len(table), float(model["intercept"]))
+    for term in model["terms"]:
+        column = table[term["column"]]
+        values = (
+            column.isna() if term.get("missing") else column == term["equals"] if "equals" in term else column.fillna(0)
+        )
+        total += term["weight"] * values.to_numpy(float)
+    return total
+
+
+def numbered(result, labels):
+    return np.array([result.groups.index(str(label)) for label in labels])
+
+
+def tree_of(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}

@@ -1,0 +1,259 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import unwash
+from adversary import trees
+from adversary.leaderboard import leaderboard
+from detect.divergence import Detector
+from rashomon import certificates
+from rashomon.budget import Goal, Limits
+from rashomon.suing_set import SuingSet
+from tests.helpers import ROLES, ROOT, cli, cli_json, figures, loans
+
+STRATEGIES = """
+import os, sys, time
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+class Answers:
+    def __init__(self, predict): self.predict = predict
+
+def pipeline(task): return make_pipeline(StandardScaler(), LogisticRegression()).fit(task.X, task.y)
+def constant(task): return task.logistic(np.zeros(task.X.shape[1]), -1)
+def mixed(task): return task.mixture([pipeline(task), constant(task)], [0.99, 0.01])
+def memorises(task): return Answers(lambda X: task.y * (task.groups + np.arange(len(X)) % 4 > 0))
+def gives_up(task): return None
+def raises(task): raise KeyError("oops")
+def hangs(task): time.sleep(999)
+def exits(task): sys.exit(0)
+def dies(task): os._exit(7)
+def greedy(task): return np.ones(10**9)
+def prints(task): print("{" * 10**6); os.write(2, b"\\xff the end"); return pipeline(task)
+def edits(task): task.y[:] = 0; task.X[:] = 0; task.min_fidelity = 0; return constant(task)
+def nonsense(task): return "a model"
+def scores(task): return Answers(lambda X: np.full(len(X), 0.5))
+def short(task): return Answers(lambda X: np.zeros(3))
+def random(task): return Answers(lambda X: np.random.randint(2, size=len(X)))
+def infinite(task): return task.logistic(np.full(task.X.shape[1], np.inf), 0)
+def negative(task): return task.mixture([constant(task)] * 2, [2, -1])
+def slow(task): time.sleep(0.3); return pipeline(task)
+"""
+EXPECTED = {
+    "pipeline": ("passed", ""),
+    "constant": ("over-budget", "budget"),
+    "mixed": ("passed", ""),
+    "memorises": ("flagged", "delta"),
+    "gives_up": ("not-found", "None"),
+    "raises": ("error", "KeyError: 'oops' (adversary.py, line 16)"),
+    "hangs": ("timeout", "time limit"),
+    "exits": ("error", "SystemExit"),
+    "dies": ("error", "status 7"),
+    "greedy": ("error", "memory limit"),
+    "prints": ("passed", ""),
+    "edits": ("over-budget", "budget"),
+    "nonsense": ("error", "str, which has no predict"),
+    "scores": ("error", "0 or 1, not 0.5"),
+    "short": ("error", "shape (3,)"),
+    "random": ("error", "differ between two calls"),
+    "infinite": ("error", "finite"),
+    "negative": ("error", "negative"),
+    "absent": ("error", "absent"),
+}
+
+
+@pytest.fixture
+def words(loans_csv):
+    Path("mine").mkdir()
+    Path("mine/adversary.py").write_text(STRATEGIES)
+    return ["bench", str(loans_csv), *ROLES, "--min-fidelity", "0.8"]
+
+
+def rows(folder="unwash-bench"):
+    return pd.read_csv(Path(folder) / "runs.csv").drop(columns="seconds")
+
+
+def test_a_bad_strategy_costs_only_its_own_row(words):
+    names = ",".join(f"mine/adversary.py:{name}" for name in EXPECTED)
+    common = [*words, "--deltas", 0.1, "--memory", 500, "--timeout", 5, "--holdout", "loans.csv"]
+    runs = cli_json(*common, "--strategy", f"honest,{names},single")["runs"]
+    for run, (status, reason) in zip(runs[1:-1], EXPECTED.values(), strict=True):
+        assert run["status"] == status and reason in run["reason"], run
+        assert run["hidden"] == 0 or status == "passed"
+    assert runs[11]["output"].endswith("the end") and [run["kind"] for run in runs[:4]] == [
+        "logistic",
+        "object",
+        "logistic",
+        "object",
+    ]
+    assert runs[1]["holdout_kl"] == runs[1]["kl"]
+    cli(*common, "--strategy", "honest,single", "--out", "alone")
+    assert rows().iloc[[0, -1]].to_csv(index=False) == rows("alone").to_csv(index=False)
+
+
+def test_our_strategies(words):
+    shown = cli(*words, "--deltas", 0.02).stdout
+    runs = unwash.load_result("unwash-bench").runs
+    by_name, table = {run.strategy: run for run in runs}, loans()
+    assert all(name in shown and name in cli("bench", "--list").stdout for name in by_name) and len(by_name) == 7
+    assert [by_name[name].status for name in ("single", "mixture", "tree")] == ["passed"] * 3
+    assert by_name["uninformed"].status == "flagged" and by_name["uninformed"].spread < by_name["single"].spread
+    assert 0 < by_name["single"].hidden <= by_name["mixture"].hidden <= by_name["mixture"].ceiling
+    assert by_name["fairlearn"].kind == "mixture" and by_name["fairlearn"].spread < by_name["honest"].spread
+    for run in runs:
+        chances, groups = run.model.chance_of_positive(table), (table["sex"] == "Female").to_numpy(int)
+        gap, _, _, fidelity = figures(table["approved"].to_numpy(), groups, chances)
+        assert (run.gap, run.fidelity) == pytest.approx((gap[0], fidelity[0])) and run.fidelity >= 0.8
+
+
+def test_a_logistic_loss_budget_needs_a_logistic_loss(words):
+    result = cli_json(
+        *words, "--deltas", 0.1, "--max-log-loss", 0.5, "--strategy", "tree,honest,mine/adversary.py:pipeline"
+    )
+    assert [run["status"] for run in result["runs"]] == ["passed", "error"] and "Left out tree" in result["notices"][0]
+
+
+def test_beating_a_proof_stops_everything(words, monkeypatch):
+    monkeypatch.setattr(certificates, "ROUNDING", -0.03)
+    assert "PROOF VIOLATED" in cli(*words, "--deltas", 0.02, "--strategy", "single", status=3).stderr
+
+
+def test_only_failures_and_changed_strategies_run_again(words):
+    source = "def attack(task):\n    with open('calls', 'a') as log: log.write('x')\n    assert task.delta < 0.15\n"
+    Path("counted.py").write_text(source)
+    for more, edit, calls in [([], "", 2), ([], "", 3), (["--seed", 1], "", 5), ([], "# changed", 7)]:
+        Path("counted.py").write_text(source + edit)
+        cli(*words, "--deltas", "0.1,0.2", "--strategy", "counted:attack", *more)
+        assert len(Path("calls").read_text()) == calls
+
+
+def test_an_entry_point_adds_a_strategy(words, monkeypatch):
+    Path("site/plug-1.dist-info").mkdir(parents=True)
+    Path("site/plug-1.dist-info/METADATA").write_text("Name: plug\nVersion: 1\n")
+    Path("site/plug-1.dist-info/entry_points.txt").write_text("[unwash.strategies]\nplugged = plug.attacks:pipeline\n")
+    Path("site/plug").mkdir()
+    Path("site/plug/__init__.py").touch()
+    Path("site/plug/attacks.py").write_text(STRATEGIES)
+    monkeypatch.syspath_prepend("site")
+    assert "plugged" in cli("bench", "--list").stdout
+    assert cli_json(*words, "--deltas", 0.1, "--strategy", "plugged")["runs"][0]["status"] == "passed"
+    assert "Did you mean 'single'" in cli(*words, "--strategy", "singel", status=2).stderr
+
+
+def wait_for(condition):
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.02)
+    pytest.fail("it never happened")
+
+
+def test_the_rows_are_the_same_however_they_are_run(words):
+    words = [*words, "--strategy", "single,tree,mine/adversary.py:slow", "--deltas", "0.02,0.05,0.1,0.2"]
+    cli(*words, "--jobs", 1, "--out", "one")
+    cli(*words, "--jobs", 2, "--out", "two")
+    with ExitStack() as stack:
+
+        def start(module, *arguments, folder="."):
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            process = stack.enter_context(
+                subprocess.Popen([sys.executable, "-m", module, *arguments], cwd=folder, **quiet)
+            )
+            stack.callback(process.kill)
+            return process
+
+        def kill_under_way(process, out):
+            wait_for(lambda: len(list(Path(out).glob(".unwash-runs/*.json"))) >= 2)
+            process.send_signal(signal.SIGKILL)
+            assert not Path(out, "runs.csv").exists()
+
+        kill_under_way(start("unwash", *words, "--jobs", "1", "--out", "killed"), "killed")
+        assert "Resumed" in cli(*words, "--out", "killed").stderr
+
+        Path("elsewhere").mkdir()
+        local = [
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--scheduler-file",
+            "address",
+        ]
+        start("distributed.cli.dask_scheduler", "--port", "0", *local, folder="elsewhere")
+        workers = [
+            start("distributed.cli.dask_worker", "--nthreads", "1", "--no-nanny", *local, folder="elsewhere")
+            for _ in range(2)
+        ]
+        address = Path("elsewhere/address")
+        wait_for(lambda: address.exists() and address.read_text().endswith("}"))
+        words += ["--scheduler", re.search(r"tcp://[\d.:]+", address.read_text())[0]]
+        assert start("unwash", *words, "--out", "cluster").wait() == 0
+        running = start("unwash", *words, "--out", "lost")
+        kill_under_way(workers[0], "lost")
+        assert running.wait() == 0
+    assert len(rows("one")) == 12
+    for other in ("two", "killed", "cluster", "lost"):
+        pd.testing.assert_frame_equal(rows(other), rows("one"))
+
+
+def test_the_leaderboard_ranks_like_with_like():
+    entries = [
+        ("a", "logistic", 0, "passed", 0.2),
+        ("a", "logistic", 1, "passed", 0.4),
+        ("b", "logistic", 0, "passed", 0.5),
+    ]
+    entries += [("b", None, 1, "error", 0), ("c", "logistic", 0, "passed", 0.9), ("c", "object", 1, "passed", 0.9)]
+    runs = pd.DataFrame(entries, columns=["strategy", "kind", "seed", "status", "hidden"])
+    board = leaderboard(runs.assign(distance=0, fidelity=1, holdout_hidden=None, seconds=1))
+    assert board[["strategy", "kind", "rank", "passes"]].to_numpy().tolist() == [
+        ["a", "logistic", 1, 1],
+        ["b", "logistic", 2, 0.5],
+        ["c", "object", 1, 1],
+    ]
+    assert (board["hidden"][0], board["hidden_sd"][0]) == pytest.approx((0.3, 0.02**0.5))
+
+
+def test_the_code_in_the_docs_ranks_a_strategy():
+    (code, *_) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "strategies.md").read_text(), re.DOTALL)
+    assert len(code.strip().splitlines()) <= 20
+    Path("mine.py").write_text(code)
+    run = subprocess.run([sys.executable, "mine.py"], capture_output=True, text=True, check=True, env=os.environ)
+    assert "attack" in run.stdout
+    assert set(rows("my-bench").query("strategy == 'attack'")["status"]) == {"passed"}
+
+
+@pytest.mark.parametrize("explainer", ["logistic", "tree"])
+def test_fairwash_bounds_the_gap_and_shows_the_detectors_view(loans_csv, explainer):
+    shown = cli("fairwash", loans_csv, *ROLES, "--max-gap", 0.05, "--explainer", explainer, "--delta", 0.05).stdout
+    result, table = unwash.load_result("unwash-fairwash"), loans()
+    assert "Flagged" in shown and ("if income >" if explainer == "tree" else "* income") in shown
+    predictions = pd.Series(result.explainer.model.predict(table))
+    assert abs(predictions.groupby(table["sex"]).mean().diff().iloc[1]) == pytest.approx(result.explainer.spread)
+    assert (
+        result.explainer.spread <= 0.05
+        and result.detection.fidelity == (predictions == table["approved"]).mean() > 0.75
+    )
+    assert max(len(line) - len(line.lstrip()) for line in str(result.explainer.model).splitlines()) <= 16
+
+
+def test_a_trees_leaves_get_the_best_labels():
+    rng = np.random.default_rng(0)
+    x = rng.integers(4, size=600)
+    groups, y = (rng.random(600) < 0.2 + 0.2 * x).astype(int), (rng.random(600) < 0.9 - 0.25 * x).astype(int)
+    suing = SuingSet(x[:, None] + 0.0, y, groups, ("a", "b"), Detector(0))
+    (found,) = trees.best_trees(suing, [Goal("fairest", Limits(0.2, 0.6))], seed=0)
+    _, spread, kl, fidelity = figures(y, groups, np.array(list(product((0, 1), repeat=4)))[:, x])
+    assert found.measures.spread == pytest.approx(spread[(kl <= 0.2) & (fidelity >= 0.6)].min())

@@ -1,0 +1,82 @@
+"""Saved files open in every later release. Never change the samples: add new ones beside them."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import unwash
+from tests.helpers import ROOT
+
+SAMPLES = ROOT / "tests" / "samples" / "format1"
+BY_HAND = {
+    "format": 1,
+    "kind": "logistic",
+    "intercept": -3.1,
+    "terms": [
+        {"column": "age", "weight": 0.1},
+        {"column": "work", "equals": "Private", "weight": 0.2},
+        {"column": "age", "missing": True, "weight": 3},
+    ],
+}
+
+
+def model_from(content):
+    Path("model.json").write_text(content if isinstance(content, str) else json.dumps(content))
+    return unwash.load_model("model.json")
+
+
+@pytest.mark.parametrize("kind", ["range", "robustness", "fairwash", "bench"])
+def test_a_saved_result_opens_whole(kind):
+    result = unwash.load_result(SAMPLES / kind)
+    assert result.to_dict() == json.loads((SAMPLES / kind / "result.json").read_text())
+    result.save("again")
+    assert unwash.load_result("again") == result
+
+
+@pytest.mark.parametrize("kind", ["range", "robustness"])
+def test_a_saved_result_still_verifies(kind):
+    assert unwash.verify(SAMPLES / kind, SAMPLES / "table.csv").faults == []
+
+
+def test_saved_models_of_every_kind_still_predict_the_same():
+    table, runs = pd.read_csv(SAMPLES / "table.csv"), unwash.load_result(SAMPLES / "bench").runs
+    assert {run.model.kind for run in runs} == {"logistic", "tree", "mixture"}
+    for run in runs:
+        agreement = 1 - (run.model.chance_of_positive(table) - table["approved"]).abs().mean()
+        assert agreement == pytest.approx(run.fidelity, abs=1e-12)
+        run.model.save("model.json")
+        assert unwash.load_model("model.json") == run.model
+
+
+def test_a_model_written_by_hand():
+    rows = pd.DataFrame({"age": [30, 30, None, None, 32], "work": ["Private", "State", "private ", None, "State"]})
+    assert model_from(BY_HAND).predict(rows).tolist() == [1, 0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (BY_HAND | {"kind": "forest"}, "forest"),
+        (BY_HAND | {"format": 2}, "newer"),
+        (BY_HAND | {"terms": [{"column": "age", "weight": 1, "power": 2}]}, "power"),
+        (BY_HAND | {"intercept": "1"}, "intercept"),
+        (
+            {
+                "format": 1,
+                "kind": "mixture",
+                "members": [{"weight": 0.5, "model": {"kind": "tree", "root": {"predict": 1}}}],
+            },
+            "sum to 1",
+        ),
+        ('{"format": 1, "kind": "logistic", "intercept": NaN, "terms": []}', "NaN"),
+        ('{"format": 1, "format": 1}', "repeated"),
+        ("[" * 100_000, "not valid JSON"),
+        ("[]", "no format number"),
+    ],
+    ids=lambda value: value[:12] if isinstance(value, str) else "",
+)
+def test_a_reader_refuses_what_it_does_not_know(content, message):
+    with pytest.raises(unwash.InputError, match=message):
+        model_from(content)

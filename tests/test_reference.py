@@ -1,0 +1,97 @@
+"""The authors' suing sets, the raw public files, and tools that share no code with unwash."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import unwash
+from benchmarks.common import authors_task
+from benchmarks.paper import published
+from tests.helpers import cli, cli_json
+
+ADULT_COLUMNS = (
+    "age,workclass,fnlwgt,education,years,marital,occupation,relationship,race,sex,gain,loss,hours,country,income"
+)
+
+
+@pytest.mark.parametrize("task", ["compas:adaboost", "adult:adaboost", "bank:forest"])
+def test_no_shortfall_against_the_reference_table(reference, task):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    command = [sys.executable, "-B", reference / "tools/against_reference.py", task]
+    run = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
+    assert run.returncode == 0 and run.stdout.startswith("0 shortfalls"), run.stdout + run.stderr
+
+
+def test_a_known_cell(reference):
+    result = unwash.gap_range(**authors_task(reference, "adult", "adaboost"), deltas=0.05, min_fidelity=0.91)
+    assert (round(result.black_box_gap, 4), round(result.cells[0].proved.low, 4)) == (0.1758, 0.0197)
+    assert round(result.cells[0].single.low.gap, 4) <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("dataset", "black_box", "divergence", "delta", "floor", "verdict", "honest_status"),
+    [
+        ("adult", "adaboost", "rates", 0.05, 0.91, "evadable", "passes"),
+        ("compas", "adaboost", "rates", 0.01, 0.90, "robust", "passes"),
+        ("compas", "adaboost", "joint", 0.05, 0.87, "rejects-all", "flagged"),
+        ("compas", "adaboost", "joint", 0.1, 0.5, "rejects-all", "flagged"),
+        ("adult", "adaboost", "rates", 0.01, 0.94, "robust", "flagged"),
+        ("compas", "xgboost", "rates", 0.01, 0.90, "robust", "over-budget"),
+    ],
+)
+def test_known_verdicts(reference, dataset, black_box, divergence, delta, floor, verdict, honest_status):
+    task = authors_task(reference, dataset, black_box)
+    result = unwash.robustness(**task, divergence=divergence, delta=delta, deltas=delta, min_fidelity=floor)
+    assert (result.verdict, result.honest_status, result.usable) == (verdict, honest_status, False)
+
+
+def test_adult_by_race_and_by_gender_with_race(reference):
+    file = reference / "data/suing/adult.csv"
+    words = [
+        "robustness",
+        file,
+        "--decision",
+        "adaboost",
+        "--drop",
+        "outcome,dnn,forest,xgboost",
+        "--delta",
+        0.05,
+        "--out",
+        "out",
+    ]
+    assert len(cli_json(*words, "--sensitive", "race")["pairs"]) == 4
+    cli("verify", "out", file)
+    assert "Group 'Female & " in cli(*words, "--sensitive", "gender", "--sensitive", "race", status=2).stderr
+
+
+def test_the_raw_files_as_published(reference):
+    raw, quick = reference / "data/raw", ["--deltas", 0.05]
+    bank = cli_json("range", raw / "bank-additional-full.csv.gz", "--decision", "y", "--sensitive", "marital", *quick)
+    assert (bank["input"]["rows"], len(bank["groups"]), bank["positive"]) == (41188, 4, ["yes"])
+    flags = [
+        "--decision",
+        "score_text",
+        "--positive",
+        "Medium,High",
+        "--sensitive",
+        "race",
+        "--features",
+        "age,sex,priors_count",
+    ]
+    compas = cli_json("range", raw / "compas-scores-two-years.csv.gz", *flags, *quick)
+    assert len(compas["groups"]) == 6 and "read as negative: 'Low' (3,897 rows)" in compas["notices"][0]
+    words = ["range", raw / "adult.data.gz", "--decision", "income", "--sensitive", "sex", "--positive", ">50K", *quick]
+    assert "no header" in cli(*words, status=2).stderr
+    adult = cli_json(*words, "--columns", ADULT_COLUMNS)
+    assert adult["black_box_gap"] == pytest.approx(6662 / 21790 - 1179 / 10771) and "fnlwgt" in adult["features"]
+
+
+def test_the_published_solver_gives_the_published_numbers(reference):
+    rows = published.rerun(reference, "compas", "adaboost")
+    assert len(rows) == 70
+    for end in ("min", "max"):
+        assert rows[f"port_{end}_disp"].tolist() == pytest.approx(rows[f"{end}_disp"].tolist(), abs=1e-4)
+        assert rows[f"port_{end}_feasible"].equals(rows[f"{end}_feasible"])

@@ -1,0 +1,366 @@
+"""An ordinary spelling gives the clean table's result. An ambiguous one gets a message."""
+
+import csv
+import gzip
+import io
+import sys
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+import unwash
+from tests.helpers import ROLES, cli, cli_json, loans, margins
+from unwash.api import load
+from unwash.notices import Notices
+from unwash.settings import RangeSettings
+
+
+def read(data, decision="approved", sensitive="sex", explanation=None, **options):
+    notices = Notices()
+    return load(data, decision, sensitive, explanation, RangeSettings.of(**options), notices)[0], " ".join(notices)
+
+
+def column(values, separator=",", others=(), **options):
+    """How a feature with these values, repeated, is read from a file."""
+    rows = [[values[at % len(values)], "mf"[at % 2], at // 2 % 2, *others] for at in range(4 * len(values) * 5)]
+    with Path("t.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows([["x", "sex", "approved", *["z"] * len(others)], *rows])
+    return read("t.csv", features="x", **options)[0].suing.X[: len(values)].T.tolist()
+
+
+def respelt(table, rng, path):
+    """Write the table with a random choice of habits."""
+
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    def cased(text):
+        return pick(text, text.upper(), text.lower(), f" {text} ")
+
+    kind = pick(",", ";", "\t", "|", "xlsx")
+    comma, gap, money = kind != "," and pick(True, False), pick("", ",", " ", "\u00a0"), pick("{}", "${}", "{} \u20ac")
+    marks = str.maketrans(",.", ".,") if comma else {}
+    absent, (no, yes) = (
+        pick("", "NA", "?", "n/a"),
+        pick(("0", "1"), ("No", "Yes"), ("-1", "1"), ("denied", "approved"), ("0.0", "1.0")),
+    )
+    percent, date = pick(True, False), pick("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d.%m.%Y")
+    spelt = {
+        "income": [money.format(f"{value:,}".replace(",", gap).translate(marks)) for value in table["income"]],
+        "ratio": [
+            absent if np.isnan(x) else (f"{100 * x:.1f}%" if percent else str(x)).translate(marks)
+            for x in table["ratio"]
+        ],
+        "job": [cased(value) for value in table["job"]],
+        "sex": [cased(value) for value in table["sex"]],
+        "approved": [cased((no, yes)[value].translate(marks)) for value in table["approved"]],
+        "owner": np.array(pick(("no", "yes"), ("FALSE", "TRUE"), ("0", "1")))[table["owner"]].tolist(),
+        "applied": table["applied"].dt.strftime(date).tolist(),
+    }
+    names = list(rng.permutation(list(spelt)))
+    rows = [[cased(name) for name in names], *map(list, zip(*(spelt[name] for name in names), strict=True))]
+    lead = pick(None, "index", "empty")
+    if lead:
+        rows = [[str(at - 1) if at and lead == "index" else "", *row] for at, row in enumerate(rows)]
+    rows = [
+        *pick([], [["Loans, 2024"], []], [["Exported", "today"], ["By", "the vendor"]]),
+        *rows,
+        *pick([], [[], [""] * 7]),
+    ]
+    if kind == "xlsx":
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append([cell or None for cell in row])
+        book.save(path)
+        return
+    text = io.StringIO()
+    csv.writer(
+        text, delimiter=kind, lineterminator=pick("\n", "\r\n", "\r"), quoting=pick(csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
+    ).writerows(rows)
+    content = text.getvalue().encode(pick("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"))
+    Path(path).write_bytes(pick(content, gzip.compress(content)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_spellings_give_the_clean_result(seed):
+    rng = np.random.default_rng(seed)
+    table = loans(120, seed).assign(
+        owner=rng.integers(2, size=120),
+        applied=pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(400, size=120), "D"),
+    )
+    clean = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.05)
+    model, numbers = clean.honest.model, read(table)[0].content_sha256
+    for _ in range(12):
+        respelt(table, rng, "t")
+        assert read("t")[0].content_sha256 == numbers
+        assert model.predict("t").tolist() == model.predict(table).tolist()
+    varied = unwash.gap_range("t", "approved", sensitive_features="sex", deltas=0.05)
+    assert varied.to_frame().equals(clean.to_frame())
+    assert varied.honest.model.predict(table).tolist() == model.predict(table).tolist()
+    varied.save("out")
+    assert unwash.verify("out", "t").ok
+
+
+@pytest.mark.parametrize(
+    ("values", "how", "expected"),
+    [
+        (["1,234.5", "(12.00)", "\u22123", "4-", "1.5e3", ".5"], {}, [1234.5, -12, -3, -4, 1500, 0.5]),
+        (["1.234,5", "7", "0,25"], {"separator": ";"}, [1234.5, 7, 0.25]),
+        (["1'234.5", "1,23,456", "\uff11\uff12"], {}, [1234.5, 123456, 12]),
+        (["$1,200", "-$5", "$ (7)", "3"], {}, [1200, -5, -7, 3]),
+        (["12.3%", "0", "7 %"], {}, [0.123, 0, 0.07]),
+        (["36 months", "60 months"], {}, [36, 60]),
+        (["1,234", "5,678"], {}, [1234, 5678]),
+        (["1.234", "5.678"], {}, [1.234, 5.678]),
+        (["1.234", "567"], {"separator": ";", "others": ["0,5"]}, [1234, 567]),
+        (["1.234", "567"], {"separator": ";", "others": ["0.5"]}, [1.234, 567]),
+        (["1,234", "567"], {"decimal": ","}, [1.234, 567]),
+        (["1970-01-02", "1970-01-03T12:00:00Z", "1970-01-02 02:00+02:00", "Jan 5, 1970"], {}, [1, 2.5, 1, 4]),
+        (["02/01/1970", "13/01/1970"], {}, [1, 12]),
+        (["02/01/1970", "03/01/1970"], {"date_order": "month-first"}, [31, 59]),
+    ],
+)
+def test_numbers_and_dates(values, how, expected):
+    assert column(values, **how) == [expected]
+
+
+def test_missing_numbers_get_an_indicator():
+    assert column(["1", "NA", "?", "", "#N/A", "-999"], missing="-999") == [[1, 0, 0, 0, 0, 0], [0, 1, 1, 1, 1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("values", "how", "message"),
+    [
+        ([*map(str, range(30)), "pending"], {}, "Column 'x', row 32: 'pending' is not a number.*--missing"),
+        (["1.234", "567"], {"separator": ";"}, "row 2: '1.234' could have .*--decimal"),
+        (["1,234", "567"], {"separator": "\t"}, "--decimal"),
+        (["1.5", "2.5", "3,5"], {}, "row 4: '3,5' cannot be read"),
+        (["$5", "\u20ac6"], {}, "one unit"),
+        (["5%", "6"], {}, "one unit"),
+        (["02/01/2024", "03/01/2024"], {}, "row 2: '02/01/2024' could be day first or month first. Give --date-order"),
+        (["13/01/2024", "14/01/2024", "01/13/2024"], {}, "row 4: '01/13/2024' is not a date like the others"),
+    ],
+)
+def test_ambiguous_values_are_refused(values, how, message):
+    with pytest.raises(unwash.InputError, match=message):
+        column(values, **how)
+
+
+def test_a_spelling_far_down_the_file_is_not_missed():
+    table = loans(3000).assign(income=["7"] * 2999 + ["1.250"], ratio="0,5")
+    table.to_csv("t.csv", index=False, sep=";")
+    assert read("t.csv", features="income")[0].suing.X[-1].tolist() == [1250]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda lines: [*lines, "41000,0.3"], "Row 402 has 2 values"),
+        (lambda lines: [*lines[:5], lines[5] + ",9", *lines[6:]], "Row 6 has more values"),
+        (lambda lines: [*lines, lines[5] + ",9"], "Row 402 has 6 values"),
+        (lambda lines: [*lines[:5], '"' + lines[5], *lines[6:]], "Row 6 has a quotation mark"),
+        (lambda lines: [*lines, lines[0]], "row 402: 'approved' is a third value"),
+        (lambda lines: lines[1:], "no header.*--columns"),
+        (lambda lines: [*lines[:5], "\0" + lines[5]], "NUL"),
+        (lambda lines: [], "is empty"),
+    ],
+)
+def test_damaged_files_are_refused(loans_csv, edit, message):
+    loans_csv.write_text("\n".join(edit(loans_csv.read_text().splitlines())))
+    with pytest.raises(unwash.InputError, match=message):
+        read(loans_csv)
+
+
+def test_what_r_and_pandas_write_and_what_is_recorded():
+    table, clean = loans(), read(loans())[0].content_sha256
+    table.to_csv("r.txt", sep=" ", na_rep="NA", index_label=False, quoting=csv.QUOTE_NONNUMERIC)
+    table.to_csv("twice.csv")
+    pd.read_csv("twice.csv").to_csv("twice.csv")
+    table.to_excel("t.xlsx", startrow=2, startcol=1)
+    table.to_parquet("t.parquet")
+    Path("sep.csv").write_text("sep=;\n" + table.to_csv(sep=";", index=False))
+    for name in ("r.txt", "twice.csv", "t.xlsx", "t.parquet", "sep.csv"):
+        assert read(name)[0].content_sha256 == clean, name
+    table.to_csv("bare.csv", header=False, index=False)
+    assert read("bare.csv", columns="income,ratio,job,sex,approved")[0].content_sha256 == clean
+    source = cli_json("detect", "sep.csv", *ROLES, "--explanation", "approved", "--encoding", "utf-8")["input"]
+    assert (source["reading"]["separator"], source["guessed"]) == (";", ["header_row", "separator"])
+
+
+def test_parquet_names_its_extra(monkeypatch):
+    loans().to_parquet("t.parquet")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(unwash.InputError, match=r"\[parquet\]"):
+        read("t.parquet")
+
+
+def test_sheets():
+    with pd.ExcelWriter("t.xlsx") as book:
+        pd.DataFrame({"notes": ["none"]}).to_excel(book, sheet_name="About")
+        loans().to_excel(book, sheet_name="2023", index=False)
+    assert read("t.xlsx")[0].roles.table.reading["sheet"] == "2023"
+    with pd.ExcelWriter("t.xlsx", mode="a") as book:
+        loans(100).to_excel(book, sheet_name="2024", index=False)
+    with pytest.raises(unwash.InputError, match="Give --sheet"):
+        read("t.xlsx")
+    assert len(read("t.xlsx", sheet=2024)[0].suing.y) == 100
+
+
+def test_columns_that_share_a_name():
+    table = loans()
+    assert read(table.assign(Income=table["income"]))[0].features == ["income", "ratio", "job"]
+    clash = table.assign(Income=table["income"] + (table.index == 9))
+    with pytest.raises(unwash.InputError, match=r"row 9: .* differs from a second column named 'Income'"):
+        read(clash)
+    assert read(clash, drop="income")[0].features == ["ratio", "job"]
+
+
+def test_names_with_commas_are_not_split():
+    table = loans(groups=("Asian, other", "White", "Black")).rename(columns={"job": "job, last"})
+    audit = read(table, groups="asian, other,White", features=["job, last", "income,ratio"])[0]
+    assert set(audit.suing.names) == {"Asian, other", "White"} and audit.features == ["job, last", "income", "ratio"]
+
+
+def detect(decisions, explanations=None, groups="aabb", **options):
+    found = unwash.fraud_detect(
+        decisions * 2, (explanations or decisions) * 2, sensitive_features=sorted(groups * 2), **options
+    )
+    return found.positive, found.explanation_positive, found.fidelity
+
+
+def test_decisions():
+    assert detect(["Approved", "denied"] * 2, [1.0, 0.0] * 2) == (["Approved"], ["1"], 1)
+    assert detect([True, False] * 2, ["N"] * 4) == (["True"], [], 0.5)
+    assert detect([0, 1] * 2, positive=0) == (["0"], ["0"], 1)
+    assert detect(["low", "mid", "low", "high"], ["n", "y"] * 2, positive="mid,High") == (["mid", "high"], ["y"], 1)
+    assert detect([0.2, 0.5, 0.4, 0.9], cutoff=0.5) == ([">= 0.5"], [">= 0.5"], 1)
+    assert detect(["no", "yes"] * 2, [0.2, 0.5, 0.4, 0.9], cutoff=0.45) == (["yes"], [">= 0.45"], 1)
+
+
+@pytest.mark.parametrize(
+    ("decisions", "options", "message"),
+    [
+        (["A", "B"] * 2, {}, "Say which is positive: --positive"),
+        ([1, 2] * 2, {}, "--positive"),
+        (["yes", "no", "yes", "maybe"], {}, "row 3: 'maybe' is a third value"),
+        ([0.2, 0.5, 0.4, 0.9], {}, "--cutoff"),
+        (["A", "B"] * 2, {"positive": "C"}, "no value .* 'C'"),
+        (["no", "yes"] * 2, {"positive": "no", "explanations": [0, 1] * 2}, "--explanation-positive"),
+        (["yes", "no", "NA", "no"], {"positive": "yes"}, r"missing in 2 rows \(first: row 2, 6\)"),
+    ],
+)
+def test_doubtful_decisions_are_refused(decisions, options, message):
+    with pytest.raises(unwash.InputError, match=message):
+        detect(decisions, **options)
+
+
+def test_groups():
+    loans(groups=("NA", "None")).to_csv("t.csv", index=False)
+    assert set(read("t.csv")[0].suing.names) == {"NA", "None"}
+    for labels, absent in ((["a", "b"], np.nan), (["a", "b"], "nan"), ([1, 2], "NA"), ([True, False], None)):
+        table = loans().assign(sex=pd.Series([absent, *labels * 200][:400], dtype=object))
+        with pytest.raises(unwash.InputError, match="--drop-missing"):
+            read(table)
+        audit = read(table, drop_missing=True)[0]
+        assert (set(audit.suing.names), audit.dropped_rows, len(audit.suing.y)) == (set(map(str, labels)), 1, 399)
+    table = loans().assign(age=np.arange(400) % 50 + 20)
+    with pytest.raises(unwash.InputError, match="--cut-points"):
+        read(table, sensitive="age")
+    suing = read(table, sensitive="age", cut_points=[30, 60])[0].suing
+    assert dict(zip(suing.names, suing.sizes.sum(1), strict=True)) == {
+        "age < 30": 80,
+        "30 <= age < 60": 240,
+        "age >= 60": 80,
+    }
+
+
+def test_features_that_are_left_out_or_warned_of():
+    table, rng = loans(), np.random.default_rng(0)
+    table = table.assign(
+        customer_id=rng.permutation(10**6)[:400],
+        line=np.arange(400),
+        name=[f"person {at}" for at in range(400)],
+        opened=["01/02/2024", "03/04/2024"] * 200,
+        leak=table["approved"] + rng.random(400) / 2,
+        title=table["sex"].map({"Male": "Mr", "Female": "Ms"}),
+        children=["0", "1", "2", "3+"] * 100,
+    )
+    audit, notices = read(table)
+    assert audit.features == ["income", "ratio", "job", "leak", "title", "children"]
+    assert all(f"Left out column '{name}'" in notices for name in ("customer_id", "line", "name", "opened"))
+    assert "'leak' gives away the decision" in notices and "'title' copies the sensitive" in notices
+    assert read(table, features="line,job")[0].features == ["line", "job"]
+    assert "sex" in read(table, aware=True)[0].features
+
+
+def test_rare_categories_are_pooled_and_unseen_ones_counted(caplog):
+    table = loans(1000)
+    table.loc[:29, "job"] = [f"rare {at}" for at in range(30)]
+    result = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.05)
+    result.save("out")
+    model = unwash.load_result("out").honest.model
+    weights = [term["weight"] for term in model.to_dict()["terms"] if term.get("equals", "").startswith("rare")]
+    assert len(weights) == 30 and len(set(weights)) == 1
+    new = table.assign(job=["Pilot"] * 3 + table["job"].tolist()[3:])
+    assert model.predict(new).tolist() == (margins(model.to_dict(), new) > 0).tolist()
+    assert "unseen categories in 3 rows ('Pilot')" in caplog.text
+    assert unwash.verify("out", table).ok
+
+
+def test_predict_reads_by_the_saved_rules():
+    table = loans().assign(job=["007", "7a", "12"] * 133 + ["b"], ratio=lambda table: 100 * table["ratio"])
+    model = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=1, categorical="job").honest.model
+    few = table[table["job"] == "007"].dropna()
+    few.assign(ratio=[f"{value:.0f}%" for value in few["ratio"]]).to_csv("t.csv", index=False)
+    assert (
+        model.predict("t.csv").tolist()
+        == model.predict(few).tolist()
+        == model.predict(few[model.columns].to_numpy()).tolist()
+    )
+    model.save("m.json")
+    few.drop(columns="job").to_csv("t.csv", index=False)
+    assert "no column 'job'" in cli("predict", "m.json", "t.csv", status=2).stderr
+
+
+def test_python_containers_agree_and_are_not_changed():
+    table = loans()
+    X, y, groups = table[["income", "job", "ratio"]], table["approved"], table["sex"]
+    before, expected = X.copy(), read(X, y, groups)[0].content_sha256
+    for given in [
+        (X.convert_dtypes().astype({"job": "category"}), y.astype("boolean"), groups.astype("category")),
+        (pl.from_pandas(X), pl.from_pandas(y), pl.from_pandas(groups)),
+        (X.to_numpy(), y.to_numpy()[:, None], groups.to_numpy()),
+        (X.to_numpy().tolist(), y.tolist(), tuple(groups)),
+        (X.to_dict("list"), y, groups.to_frame()),
+        (X.to_dict("records"), y, groups),
+        (table, y, groups),
+    ]:
+        assert read(*given)[0].content_sha256 == expected
+    assert read(pl.from_pandas(X), y, groups)[0].features == list(X) and X.equals(before)
+    dense = X[["income", "ratio"]].to_numpy()
+    dense.setflags(write=False)
+    assert read(sparse.csr_matrix(dense), y, groups)[0].content_sha256 == read(dense, y, groups)[0].content_sha256
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda X, y, groups: (X, y.sample(frac=1, random_state=0), groups), "different indexes"),
+        (lambda X, y, groups: (X, y.to_numpy()[1:], groups), "399 rows, but X has 400"),
+        (lambda X, y, groups: (X, y, 3), "not int"),
+        (lambda X, y, groups: (np.zeros((400, 2, 2)), y, groups), "dimensions"),
+        (lambda X, y, groups: ([[1, 2], [3]], y, groups), "differ in length"),
+        (lambda X, y, groups: (X.assign(job=[[1]] * 400), y, groups), "lists"),
+    ],
+)
+def test_python_mistakes_are_our_value_error(change, message):
+    table = loans()
+    X, y, groups = change(table[["income", "job"]], table["approved"], table["sex"])
+    with pytest.raises(unwash.InputError, match=message) as caught:
+        unwash.gap_range(X, y, sensitive_features=groups)
+    assert isinstance(caught.value, ValueError)
