@@ -226,9 +226,9 @@ def _run_and_save(
         result = run(file, decision, sensitive_features=sensitive, **options)
         result.save(out)
         return result
-    from unwash.example import DECISION, SENSITIVE, lending
+    from unwash.datasets.synthetic import DECISION, SENSITIVE, synthetic_lending
 
-    table = lending()
+    table = synthetic_lending()
     result = run(table, decision or DECISION, sensitive_features=sensitive or SENSITIVE, **options)
     result = replace(result, input=replace(result.input, synthetic=True))
     write_folder(out, {EXAMPLE_FILE: table.to_csv(index=False).encode(), **all_files(result)})

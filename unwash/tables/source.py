@@ -1,6 +1,7 @@
 """A file as bytes: what kind it is, whether it is within the limits, and how its text is encoded."""
 
 import codecs
+import difflib
 import gzip
 import hashlib
 import io
@@ -12,10 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
+import numpy as np
+
 from detect.errors import InputError
 from unwash import limits
 
-CHUNK = 1 << 22
+CHUNK = 1 << 18  # small enough to stay in the processor's cache over several passes
 MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -89,8 +92,6 @@ def open_source(path: Path) -> Source:
 
 
 def _nearest(path: Path) -> str:
-    import difflib
-
     try:
         names = difflib.get_close_matches(path.name, [entry.name for entry in path.parent.iterdir()], n=1)
     except OSError:
@@ -112,7 +113,7 @@ def survey(source: Source, encoding: str | None) -> tuple[str, int]:
     with source.unpacked() as file:
         while chunk := file.read(CHUNK):
             head, last, size = head or chunk[:4096], chunk[-1:], size + len(chunk)
-            ends = max(chunk.count(b"\n"), chunk.count(b"\r") if b"\r" in chunk else 0)
+            ends = max(int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == end)) for end in b"\n\r")
             lines, unbroken = lines + ends, 0 if ends else unbroken + len(chunk)
             limits.enforce(size, limits.FILE_BYTES, f"{source.path} unpacks to too many bytes", "Use a sample.")
             limits.enforce(unbroken, limits.LINE_BYTES, f"Line {lines + 1} has too many bytes", "Is this a table?")

@@ -6,7 +6,7 @@ import pandas as pd
 DECISION, SENSITIVE = "approved", "group"
 
 
-def lending(rows: int = 4000, seed: int = 0) -> pd.DataFrame:
+def synthetic_lending(rows: int = 4000, *, seed: int = 0) -> pd.DataFrame:
     """Made-up loan applicants in groups A and B, with a gradient-boosted black box's decision in `approved`.
 
     Group B earns less and lives elsewhere, and the past decisions from which the black box learnt were harder on it.
