@@ -126,7 +126,7 @@ class Certificate:
 
     def value_at(self, limits: Limits) -> float:
         """The value less each multiplier times its cap. For an end of a range, that is the bound itself."""
-        caps = limits.caps()
+        caps = replace(limits, min_fidelity=limits.min_fidelity or 0.0).caps()
         return self.value - float(self.prices.multipliers(0) @ np.where(np.isfinite(caps), caps, 0))
 
     def empties(self, limits: Limits) -> bool:

@@ -58,7 +58,7 @@ def evaluate(space: Space, theta: Floats) -> Candidate:
     suing = space.suing
     model = space.export(theta)
     margins = model.margins(suing.X)
-    rounding = 4e-16 * (len(space.reach) + 2) * (space.reach @ np.abs(model.coefficients) + abs(model.intercept))
+    rounding = space.rounding(model)
     shift = 0.0
     while np.abs(margins - shift).min() < rounding:
         shift += 3 * rounding

@@ -50,6 +50,10 @@ class Space:
         coefficients = self.transform @ theta[1:]
         return Logistic(coefficients, float(theta[0] - self.centre @ coefficients))
 
+    def rounding(self, model: Logistic) -> float:
+        """The most by which rounding could move a margin, in whatever order its terms are summed."""
+        return 4e-16 * (len(self.reach) + 2) * float(self.reach @ np.abs(model.coefficients) + abs(model.intercept))
+
     def locate(self, model: Logistic) -> Floats:
         """The theta with the same margins as a model in the user's units."""
         return self.Z.T @ np.bincount(self.point_of_row, model.margins(self.suing.X)) / len(self.point_of_row)

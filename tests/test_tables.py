@@ -364,3 +364,65 @@ def test_python_mistakes_are_our_value_error(change, message):
     with pytest.raises(unwash.InputError, match=message) as caught:
         unwash.gap_range(X, y, sensitive_features=groups)
     assert isinstance(caught.value, ValueError)
+
+
+def test_habits_of_spreadsheets_in_numbers():
+    assert column(["$5", " $-   ", "'7", '="8"', "9,-"]) == [[5, 0, 7, 8, 9]]
+    assert column(["1 year", "2 years", "3years"]) == [[1, 2, 3]]
+    assert column(["2 bed flat", "3 bed house"]) == [[0, 1]]
+    assert column(["1.5", "-99.0"], missing=-99) == [[1.5, 0], [0, 1]]
+    assert column(["1970-02", "Mar 1970"]) == [[31, 59]]
+    with pytest.raises(unwash.InputError, match="year first"):
+        column(["21-08-31", "21-08-15", "21-09-02"])
+
+
+@pytest.mark.parametrize(
+    ("decisions", "explanations", "options", "message"),
+    [
+        ([70, 20] * 2, [0.7, 0.2] * 2, {"cutoff": 50}, "cutoff 50 is outside column 'explanation'"),
+        ([0, 2, 1, 2], [0, 1] * 2, {"positive": 2}, "--explanation-positive"),
+        ([0, 1] * 2, ["Yes"] * 4, {"explanation_positive": 1}, "no value"),
+    ],
+)
+def test_an_explainer_is_never_read_as_constant_by_mistake(decisions, explanations, options, message):
+    with pytest.raises(unwash.InputError, match=message):
+        detect(decisions, explanations, **options)
+
+
+def test_row_names_merged_cells_side_notes_and_accents():
+    table = loans().sort_values("job", ignore_index=True).rename(columns={"income": "Größe"})
+    clean = read(table)[0].content_sha256
+    table.set_axis([f"p{at}" for at in range(400)]).to_csv("r.txt", sep="\t", index_label=False)
+    Path("dos.csv").write_bytes(table.to_csv(index=False).replace("Café", "Cafe").encode("cp1252") + b"\x1a")
+    table.set_index(["job", "Größe"]).to_excel("t.xlsx")
+    book = openpyxl.load_workbook("t.xlsx")
+    book.active["H1"], book.active["H2"] = "Summary", "fine"
+    book.save("t.xlsx")
+    for name in ("r.txt", "dos.csv", "t.xlsx"):
+        audit = read(name)[0]
+        assert audit.content_sha256 == clean and "Größe" in audit.features, name
+    book.active["C9"] = "=1/4"
+    book.save("t.xlsx")
+    with pytest.raises(unwash.InputError, match="row 9: '#UNCALCULATED'"):
+        read("t.xlsx")
+
+
+def test_predict_keeps_its_rows_and_questions_another_scale(caplog):
+    table = loans()
+    model = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=1, features="ratio").honest.model
+    table[["ratio"]].to_csv("t.csv", index=False)
+    assert model.predict("t.csv").tolist() == model.predict(table).tolist()
+    model.predict(table[["ratio"]] * 100)
+    assert "Check its unit" in caplog.text
+    model = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=1).honest.model
+    table.assign(income=[f"{value / 1000:.3f}" for value in table["income"]]).to_csv("t.csv", index=False)
+    with pytest.raises(unwash.InputError, match="--decimal"):
+        model.predict("t.csv")
+
+
+def test_a_result_from_python_verifies_against_the_same_table_as_a_file():
+    table = loans().assign(owner=[True, False] * 200, ratio=lambda table: table["ratio"].fillna(0) + 1e9)
+    table = table.astype({"approved": float}).assign(job=table["job"].where(table.index % 9 > 0))
+    unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.05).save("out")
+    table.rename(columns=str.upper).to_csv("t.csv", index=False, na_rep="NA")
+    assert unwash.verify("out", "t.csv").faults == []

@@ -62,7 +62,9 @@ def session() -> Iterator[None]:
     token = LISTENER.set(display.advance)
     try:
         yield
-    except (InputError, MemoryError, ProofViolation, KeyboardInterrupt) as error:
+    except BrokenPipeError:
+        raise  # whoever read our output has enough, which Typer takes quietly
+    except (InputError, OSError, MemoryError, ProofViolation, KeyboardInterrupt) as error:
         display.stop()
         message, status = _ending(error)
         display.say(message)

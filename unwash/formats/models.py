@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from detect.arrays import Floats, Ints
+from detect.errors import InputError
 from rashomon.models import Explainer, Leaf, Logistic, Mixture, Split, Tree
 from unwash.formats import strict_json
 from unwash.formats.folder import write_file
@@ -82,7 +83,9 @@ def parts(model: Model) -> tuple[Explainer, Encoding]:
 
 
 def draw(chances: Floats, seed: int) -> Ints:
-    return (np.random.RandomState(seed % 2**32).random_sample(len(chances)) < chances).astype(int)
+    if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**32):
+        raise InputError(f"--seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+    return (np.random.RandomState(seed).random_sample(len(chances)) < chances).astype(int)
 
 
 def _describe(explainer: Explainer, encoding: Encoding) -> Iterator[str]:

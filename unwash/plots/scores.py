@@ -17,7 +17,9 @@ def scores_figure(result: RobustnessResult) -> Figure:
     right = 1.15 * max(mark for mark in marks if math.isfinite(mark))
     if points:
         low, high = alarms.score_interval
-        ax.axvspan(low, min(high, right), color=LIGHT, linewidth=0, label="95% of its scores on other suing sets")
+        ax.axvspan(
+            min(low, right), min(high, right), color=LIGHT, linewidth=0, label="95% of its scores on other suing sets"
+        )
         ax.plot(*zip(*points, strict=True), color=DARK, marker=".", label="false alarms at that delta")
     else:
         ax.text(0.5, 0.6, "The honest score is infinite on nearly every resample.", ha="center", transform=ax.transAxes)

@@ -126,7 +126,7 @@ def _as_names(value: Any, data: Any) -> list[str]:
     if not (isinstance(value, list | tuple) and value and all(isinstance(item, str) for item in value)):
         return []
     if isinstance(data, str | os.PathLike):
-        return list(value) if len(value) == len(set(value)) else []
+        return list(value) if len(value) == len(set(value)) or len(value) < 4 else []
     columns = set(map(fold, map(str, getattr(data, "columns", ()))))
     return list(value) if len(value) < len(data) and columns.intersection(map(fold, value[:1])) else []
 
@@ -242,7 +242,7 @@ def _feature_columns(roles: Roles, options: DataOptions) -> tuple[list[Column], 
         if not table.has(column.name):
             return False
         namesake = table.column(column.name)
-        return namesake is column or namesake.equals(column)
+        return namesake is column or np.array_equal(namesake.levels.codes, column.levels.codes)
 
     outcomes = {fold(c.name) for c in (roles.decision, roles.explanation) if c is not None and in_table(c)}
     sensitive = {fold(column.name) for column in roles.sensitive if in_table(column)}

@@ -28,6 +28,8 @@ _FORMS = [
         r"(?P<first>\d\d?)(?P<by>[-/.])(?P<next>\d\d?)(?P=by)" + _YEAR,
         r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- ]?(?P<name>[a-z]{3,9})\.?,?[- ]?" + _YEAR,
         r"(?P<name>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? " + _YEAR,
+        r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
+        r"(?:(?P<month>\d\d?)/|(?P<name>[a-z]{3,9})[- ])(?P<year>(?:19|20)\d\d)",
     )
 ]
 ORDERS = ("day-first", "month-first")
@@ -60,7 +62,7 @@ def _days(key: str, order: str) -> float | None:
     if "half" in parts:
         hour = hour % 12 + 12 * (parts["half"] == "pm")
     try:
-        moment = datetime.datetime(year, month, int(parts["day"]), hour, int(parts.get("minute", 0)))
+        moment = datetime.datetime(year, month, int(parts.get("day", 1)), hour, int(parts.get("minute", 0)))
     except ValueError:
         return None
     zone = parts.get("zone", "+0")
@@ -78,12 +80,22 @@ def date_share(column: Column) -> float:
     return sum(any(_days(key, order) is not None for order in ORDERS) for key in keys) / max(len(keys), 1)
 
 
+def _may_be_year_first(keys: list[str]) -> bool:
+    """Dates such as 21-08-31 whose last part varies as days do, and more than their first."""
+    short = [found for key in keys if (found := _FORMS[1].fullmatch(key)) and len(found["year"]) == 2]
+    firsts, lasts = ({int(found[part]) for found in short} for part in ("first", "year"))
+    return len(lasts) > len(firsts) and lasts <= set(range(1, 32)) and all(int(found["next"]) <= 12 for found in short)
+
+
 def read_dates(column: Column, given: str | None, saved: str | None = None, missing: Collection[str] = ()) -> Dates:
     """A column's dates. The order of day and month is `given`, or shown by the dates, or else the `saved` one."""
     if column.values.dtype.kind == "m":
         return Dates((column.values / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan))
     spelt = column.spellings
     keys = [fold(label) for label in spelt.labels]
+    if given is None and _may_be_year_first(keys):
+        problem = "could be year first. Write years in full, or give --date-order."
+        raise AmbiguousDates(str(column.error(spelt.codes >= 0, problem)))
     readings = {
         order: [np.nan if key in NO_NUMBER or key in missing else _days(key, order) for key in keys]
         for order in ([given] if given else ORDERS)

@@ -61,18 +61,45 @@ def read_explanations(
     notices: Notices,
 ) -> Decisions:
     """An explainer's predictions. Written in the decisions' own words, they are read as those are."""
-    decision_column, decisions = like
-    if not named and cutoff is None:
-        keys, known = (set(map(value_key, each.levels.labels)) for each in (column, decision_column))
-        positive = set(map(value_key, decisions.positive))
-        if positive <= known and (keys <= known or (keys & positive and not _is_usual(keys) and not _is_usual(known))):
-            return _named(column, positive, notices, otherwise=decisions.positive)
-        if positive & NEGATIVE:
-            raise InputError(
-                f"{listed(decisions.positive)} is the positive decision, but column {column.name!r} is in other "
-                f"words ({listed(column.levels.labels)}). Say which is positive with --explanation-positive."
-            )
-    return _read(column, named, cutoff, "--explanation-", table, notices)
+    inherited = None if named or cutoff is not None else _read_like(column, *like, notices)
+    explanations = inherited or _read(column, named, cutoff, "--explanation-", table, notices)
+    if explanations.values.min() == explanations.values.max():
+        answer = "positive" if explanations.values[0] else "negative"
+        notices.add(
+            f"Column {column.name!r} is read as {answer} in every row. A constant passes, but explains nothing."
+        )
+    return explanations
+
+
+def _read_like(column: Column, decision_column: Column, decisions: Decisions, notices: Notices) -> Decisions | None:
+    """The column as the decisions are read, if it is in their words."""
+    keys, known = (set(map(value_key, each.levels.labels)) for each in (column, decision_column))
+    positive = set(map(value_key, decisions.positive))
+    same_words = positive <= known and (
+        keys <= known or (keys & positive and not (_is_usual(keys) or _is_usual(known)))
+    )
+    # Beside decisions of 0, 1 and 2, of which 2 is positive, an explainer's 1 could mean either.
+    doubtful = len(known) > 2 and _is_usual(keys) and keys & POSITIVE and not keys & positive
+    if same_words and not doubtful:
+        return _named(column, positive, notices, otherwise=decisions.positive)
+    if same_words or positive & NEGATIVE:
+        raise InputError(
+            f"{listed(decisions.positive)} is the positive decision, but column {column.name!r} is in other "
+            f"words ({listed(column.levels.labels)}). Say which is positive with --explanation-positive."
+        )
+    return None
+
+
+def _by_cutoff(column: Column, cutoff: float, flag: str, table: Table, notices: Notices) -> Decisions:
+    scores = read_numbers(column, table, notices).values
+    # In single precision, 0.7 is stored as a little less.
+    exact = float(np.float32(cutoff)) if str(column.values.dtype).lower() == "float32" else cutoff
+    if scores.min() < scores.max() and not scores.min() < exact <= scores.max():
+        raise InputError(
+            f"The cutoff {cutoff:g} is outside column {column.name!r}, which runs from {scores.min():g} to "
+            f"{scores.max():g}. Give a {flag}cutoff within that."
+        )
+    return Decisions((scores >= exact).astype(int), [f">= {cutoff!r}"])
 
 
 def is_usual(column: Column) -> bool:
@@ -89,7 +116,7 @@ def _read(
 ) -> Decisions:
     levels = column.levels
     if cutoff is not None:
-        return Decisions((read_numbers(column, table, notices).values >= cutoff).astype(int), [f">= {cutoff!r}"])
+        return _by_cutoff(column, cutoff, flag, table, notices)
     keys = [value_key(label) for label in levels.labels]
     if is_usual(column) and not named:
         return _named(column, POSITIVE, notices)
@@ -103,7 +130,7 @@ def _read(
     if named:
         wanted = split_list(named, levels.labels)
         # An explainer may never say yes.
-        if flag != "--" and len(keys) == 1:
+        if flag != "--" and len(keys) == 1 and not (keys[0] in POSITIVE and POSITIVE & set(map(value_key, wanted))):
             return _named(column, set(map(value_key, wanted)), notices, otherwise=wanted)
         what = f"value in column {column.name!r} spelt"
         return _named(column, {keys[find(value, levels.labels, what)] for value in wanted}, notices)

@@ -20,7 +20,7 @@ from unwash.tables.layout import SEARCHED_ROWS, Layout, Wanted, assemble, find_l
 from unwash.tables.numbers import could_be_thousands
 from unwash.tables.options import FileOptions
 from unwash.tables.source import Source, survey
-from unwash.tables.table import Table
+from unwash.tables.table import Table, spell
 
 SEPARATORS = (",", ";", "\t", "|", " ", ":", "~", "^")
 HEAD_LINES, HEAD_BYTES = 2 * SEARCHED_ROWS, 4_000_000
@@ -102,11 +102,14 @@ class _Body:
         with self.source.text(self.encoding) as text:
             lines = islice(text, self.skipped_lines, None)
             for end, cells in _records(lines, self.separator, self.skipped_lines, strict=strict):
-                if not needed <= len(cells) <= self.width and any(cell.strip() for cell in cells):
+                if not needed <= len(cells) <= self.width and any(map(spell, cells)):
                     raise InputError(
                         f"Row {starts[-1]} has {len(cells)} values where the table has {needed or self.width} columns: "
                         f"{quoted(self.separator.join(cells))}. Mend or delete that row, or give the --separator."
                     )
+                inner = [line for cell in cells if "\n" in cell for line in cell.split("\n")[1:-1]] if strict else []
+                if inner and all(line.count(self.separator) >= max(needed - 1, 2) for line in inner):
+                    raise InputError(f"Row {starts[-1]} has a quotation mark that swallows whole rows. Mend that row.")
                 starts.append(end + 1)
         return np.array(starts)
 
@@ -157,7 +160,7 @@ def _with_row_names(layout: Layout, head: list[list[str]]) -> Layout:
     """R's `write.table` puts a row name before each row, and nothing for it in the header."""
     rows = [row for row in head[layout.skip :] if row]
     one_more = rows and all(len(row) == len(layout.names) + 1 for row in rows) and any(row[-1] for row in rows)
-    if one_more and len({row[0] for row in rows}) == len(rows) and all(row[0].isdigit() for row in rows):
+    if one_more and len({row[0] for row in rows}) == len(rows):
         return Layout(["", *layout.names], layout.skip, layout.has_header)
     return layout
 

@@ -1,5 +1,6 @@
 """The saved rules by which columns become a matrix of numbers, and their use on any table."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -16,7 +17,7 @@ from unwash.tables.decisions import FALSE, TRUE
 from unwash.tables.numbers import read_numbers
 from unwash.tables.options import FileOptions
 from unwash.tables.table import Column, Table
-from unwash.tables.text import NO_NUMBER, fold, value_key
+from unwash.tables.text import NO_NUMBER, value_key
 
 
 class Rule(BaseModel):
@@ -122,7 +123,7 @@ def truth_values(column: Column) -> Floats | None:
 
 
 def read_by_rule(column: Column, rule: Rule, table: Table, options: FileOptions, notices: Notices) -> Floats:
-    missing = {*map(fold, rule.missing), *map(fold, options.missing)}
+    missing = {*map(value_key, rule.missing), *map(value_key, options.missing)}
     if rule.type == "date":
         return read_dates(column, options.date_order, rule.date_order, missing).values
     if not missing and (truths := truth_values(column)) is not None:
@@ -132,7 +133,10 @@ def read_by_rule(column: Column, rule: Rule, table: Table, options: FileOptions,
     if len(units) > 1:
         raise InputError(f"Column {column.name!r} is in {numeric.unit!r}, but the model was made on {rule.unit!r}.")
     size = typical_size(numeric.values)
-    if rule.unit == numeric.unit or units != {"%"} or not (size and rule.typical) or 0.2 < size / rule.typical < 5:
+    if not (size and rule.typical) or 0.2 < size / rule.typical < 5:
+        return numeric.values
+    if rule.unit == numeric.unit or units != {"%"}:
+        _question_scale(column, numeric.values, size / rule.typical, options, notices)
         return numeric.values
     factor = 100 if numeric.unit else 0.01
     if not 0.2 < factor * size / rule.typical < 5:
@@ -145,6 +149,23 @@ def read_by_rule(column: Column, rule: Rule, table: Table, options: FileOptions,
     return np.round(numeric.values * factor, 12)
 
 
+def _question_scale(column: Column, values: Floats, ratio: float, options: FileOptions, notices: Notices) -> None:
+    """New numbers that are `ratio` times the size of those that the model was made on may have been misread."""
+    if 1 / 20 < ratio < 20:
+        return
+    labels = [] if column.typed_numbers is not None else column.spellings.labels
+    if (
+        options.decimal is None
+        and not 1 / 200 < ratio < 200
+        and any(re.search(r"[.,]\d{3}\b", text) for text in labels)
+    ):
+        problem = "is far off the model's scale, so its separator may be misread. Give --decimal . or --decimal ,"
+        raise column.error(np.abs(values) > 0, problem)
+    notices.add(
+        f"Column {column.name!r} is about {ratio:.2g} times as large as when the model was made. Check its unit."
+    )
+
+
 def typical_size(values: Floats) -> float | None:
     present = np.abs(values[~np.isnan(values)])
     return float(f"{present.mean():.1e}") if len(present) else None
@@ -155,7 +176,7 @@ def _category_codes(column: Column, rule: Rule, notices: Notices) -> np.ndarray:
     levels = column.levels
     keys = ["" if category is None else value_key(category) for category in rule.categories]
     position = {key: at for at, key in enumerate(keys)}
-    kinds: Sequence[frozenset[str]] = (NO_NUMBER | set(map(fold, rule.missing)), TRUE, FALSE)
+    kinds: Sequence[frozenset[str]] = (NO_NUMBER | set(map(value_key, rule.missing)), TRUE, FALSE)
 
     def locate(key: str) -> int:
         if key in position:

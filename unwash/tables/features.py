@@ -13,14 +13,16 @@ from unwash.notices import Notices
 from unwash.tables.dates import AmbiguousDates, date_share, read_dates
 from unwash.tables.decisions import FALSE, TRUE
 from unwash.tables.encoding import Encoding, Feature, Rule, typical_size
-from unwash.tables.numbers import non_numbers, number_share, read_numbers
+from unwash.tables.numbers import has_several_words, non_numbers, number_share, read_numbers
 from unwash.tables.options import DataOptions
 from unwash.tables.table import Column, Table
 from unwash.tables.text import NO_NUMBER, fold, natural_order, value_key
 
 RARE_ROWS, RARE_SHARE = 5, 0.005  # a category is rare below both
 MOST_CATEGORIES = 100  # the rest are pooled
-_ID_WORD = re.compile(r"ids?|u?uid|guid|key|index|idx|ssn|phone|no|nr|num|number|ref|reference|serial|row|#")
+_ID_WORD = re.compile(
+    r"(?!.*(?:aid|bid|valid|quid|grid|mid)$).*id|ids|.*nummer|key|index|idx|ssn|phone|no|nr|num|number|ref|reference|serial|row|#"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,7 @@ def encode_learnt(learnt: Sequence[Learnt], notices: Notices) -> tuple[Encoding,
 def _learn(
     column: Column, table: Table, options: DataOptions, notices: Notices, *, trusted: bool, named: bool
 ) -> Learnt:
-    missing = set(map(fold, options.missing))
+    missing = set(map(value_key, options.missing))
     if date_share(column) > 0.5:
         try:
             dates = read_dates(column, options.date_order, missing=missing)
@@ -88,8 +90,12 @@ def _learn(
             table.record(f"date order in {column.name}", dates.order, guessed=options.date_order is None)
         rule = Rule(column=column.name, type="date", date_order=dates.order, missing=tuple(options.missing))
         return _quantity(column, rule, dates.values)
+    if column.values.dtype.kind == "b" or (column.values.dtype == object and _holds_booleans(column)):
+        return _categories(column, options, notices, trusted=True)  # as the same column in a file would be
     share = number_share(column, missing)
-    if share < 0.5 and not (share > 0.1 and _mostly_distinct_numbers(column, missing)):
+    if column.typed_numbers is None and len(column.distinct[1]) <= 12 and has_several_words(column):
+        return _categories(column, options, notices, trusted=named)
+    if share < 0.5 and not (share > 0 and _mostly_distinct_numbers(column, missing)):
         return _categories(column, options, notices, trusted=named)
     if share < 1 and _is_a_scale(column, missing):
         notices.add(f"Column {column.name!r} mixes a few numbers and words, and is read as categories.")
@@ -110,10 +116,16 @@ def _learn(
     return _quantity(column, rule, numeric.values)
 
 
+def _holds_booleans(column: Column) -> bool:
+    return 0 < len(column.distinct[1]) <= 2 and all(isinstance(value, bool) for value in column.distinct[1])
+
+
 def _quantity(column: Column, rule: Rule, values: Floats) -> Learnt:
     absent = np.isnan(values)
     if absent.all():
         raise _LeftOut("it has no values.")
+    if 0 < np.nanmax(values) - np.nanmin(values) < 1e-100:
+        raise InputError(f"The numbers in column {column.name!r} are too small to compute with. Scale them up.")
     varies = absent.any() or values.min() < values.max()
     features = [Feature(column.name), *[Feature(column.name, (None,))] * bool(absent.any())]
     return Learnt(column, rule, features if varies else [], values)
@@ -155,7 +167,7 @@ def _categories(column: Column, options: DataOptions, notices: Notices, *, trust
     levels = column.levels
     if not trusted and len(levels.labels) >= 10 and (levels.counts == 1).sum() > present / 2:
         raise _LeftOut(_DIFFERENT)
-    declared = set(map(fold, options.missing))
+    declared = set(map(value_key, options.missing))
     labels = [None if value_key(label) in declared else label for label in levels.labels]
     # By first appearance, so that how a category is spelt cannot change a result.
     counts: dict[str | None, int] = {}

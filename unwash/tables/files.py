@@ -48,7 +48,7 @@ def _read_parquet(source: Source, options: FileOptions, notices: Notices) -> Tab
             limits.enforce_shape(about.num_rows, about.num_columns)
             size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
             limits.enforce(size, limits.FILE_BYTES, f"{source.path} unpacks to too many bytes", "Use a sample.")
-            frame = opened.read().to_pandas()
+            frame = opened.read().to_pandas(ignore_metadata=True)  # a named index is a column like any other
         except (pyarrow.ArrowException, OSError) as error:
             raise InputError(f"{source.path} is a damaged Parquet file ({error}).") from None
     return from_python(frame, "X", options, notices, first_row=1)

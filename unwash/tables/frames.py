@@ -44,8 +44,9 @@ def check_alignment(arguments: Mapping[str, Any]) -> None:
     """Refuse pandas objects whose indexes differ: pairing them by position could match the wrong people."""
     indexed = [(name, data.index) for name, data in arguments.items() if isinstance(data, pd.Series | pd.DataFrame)]
     for name, data in arguments.items():
-        if isinstance(data, Mapping):
-            indexed += [(f"{name}[{key!r}]", part.index) for key, part in data.items() if isinstance(part, pd.Series)]
+        if isinstance(data, Mapping | list | tuple):
+            parts = data.items() if isinstance(data, Mapping) else enumerate(data[: limits.GROUPS])
+            indexed += [(f"{name}[{key!r}]", part.index) for key, part in parts if isinstance(part, pd.Series)]
     for name, index in indexed[1:]:
         if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
             raise InputError(
@@ -67,7 +68,7 @@ def _columns(data: Any, role: str) -> tuple[list[str] | None, list[pd.Series]]:
         return (None if data.name is None else [spell(data.name)]), [pd.Series(data)]
     if type(data).__module__.startswith("polars"):
         parts = data.get_columns() if len(shape) == 2 else [data]
-        columns = [_series(part.to_numpy() if part.dtype.is_numeric() else part.to_list(), role) for part in parts]
+        columns = [_series(_from_polars(part), role) for part in parts]
         return ([part.name.strip() for part in parts] if parts and parts[0].name else None), columns
     if isinstance(data, Mapping):
         return [*map(spell, data)], [_series(values, role) for values in data.values()]
@@ -87,6 +88,11 @@ def _columns(data: Any, role: str) -> tuple[list[str] | None, list[pd.Series]]:
     return _list_columns(list(data), role)
 
 
+def _from_polars(part: Any) -> Any:
+    in_numpy = part.dtype.is_float() or (part.dtype.is_integer() and "128" not in str(part.dtype))
+    return part.to_numpy() if in_numpy or str(part.dtype).startswith("Duration") else part.to_list()
+
+
 def _array_columns(data: Any, role: str) -> tuple[list[str] | None, list[pd.Series]]:
     if data.dtype.names:
         return list(data.dtype.names), [_series(data[name], role) for name in data.dtype.names]
@@ -99,6 +105,9 @@ def _array_columns(data: Any, role: str) -> tuple[list[str] | None, list[pd.Seri
 def _list_columns(rows: list[Any], role: str) -> tuple[list[str] | None, list[pd.Series]]:
     if rows and all(isinstance(row, Mapping) for row in rows):
         return _columns(pd.DataFrame(rows, dtype=object), role)
+    if role != "X" and rows and all(isinstance(row, pd.Series) for row in rows):
+        return [spell(row.name) or f"{role}{at}" for at, row in enumerate(rows)], rows
+    rows = [row.item() if isinstance(row, np.ndarray) and not row.ndim else row for row in rows]
     nested = [isinstance(row, list | tuple | np.ndarray) for row in rows]
     if not any(nested):
         return None, [_series(rows, role)]

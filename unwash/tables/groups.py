@@ -1,13 +1,15 @@
 """Read one or more sensitive columns as groups."""
 
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pandas as pd
 
 from detect.errors import InputError
-from unwash.notices import Notices, counted
+from unwash import limits
+from unwash.notices import Notices, counted, listed
+from unwash.tables.decisions import FALSE, TRUE
 from unwash.tables.numbers import number_share, read_numbers
 from unwash.tables.table import Column, Levels, Table, spell
 from unwash.tables.text import NO_NUMBER, NO_VALUE, find, value_key
@@ -52,8 +54,17 @@ def _categories(column: Column, missing: Collection[str], notices: Notices) -> L
                 f"Took {label!r} in column {column.name!r} ({counted(count, 'row')}) as a group's name. "
                 f"If it marks a missing value, give --missing {label}."
             )
+    for pair in combinations(levels.labels[: 2 * limits.GROUPS], 2):
+        if _look_alike(*sorted(map(value_key, pair), key=len)):
+            notices.add(f"Column {column.name!r} has groups {listed(pair)}. If they are one group, spell it one way.")
     codes = levels.spread(np.where(present, np.cumsum(present) - 1, -1), -1)
     return Levels(codes, [label for label, kept in zip(levels.labels, present, strict=True) if kept])
+
+
+def _look_alike(short: str, long: str) -> bool:
+    """M and Male, 1 and 01, or 1 and true."""
+    initial = len(short) == 1 and short.isalpha() and long.startswith(short) and long.isalpha()
+    return initial or short == long.lstrip("0") or {short, long} <= TRUE or {short, long} <= FALSE
 
 
 def _bands(column: Column, cuts: list[float], missing: Collection[str], table: Table, notices: Notices) -> Levels:

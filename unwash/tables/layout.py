@@ -17,7 +17,7 @@ from unwash.tables.text import fold, split_list
 
 SEARCHED_ROWS = 200
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
-_PANDAS_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__")
+_PANDAS_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|\.\.\.1")
 
 
 @dataclass(frozen=True)
@@ -97,18 +97,23 @@ def assemble(body: Sequence[pd.Series], rows: Ints, layout: Layout, options: Fil
             empty &= _blank(column)
     if empty.all():
         raise InputError("The table is empty: it has a header and no rows.")
-    if inside := int(empty[np.argmin(empty) : len(empty) - np.argmin(empty[::-1])].sum()):
+    if len(columns) == 1:
+        empty[:] = False  # with one column, an empty row is a missing value
+    if inside := int(empty[: len(empty) - np.argmin(empty[::-1])].sum()):
         notices.add(f"Skipped {counted(inside, 'empty row')} inside the table.")
     table = Table([], rows[~empty], decimal=options.decimal)
+    past_a_gap = False
     for position, column in enumerate((column.take(~empty) for column in columns), 1):
-        if column.name and not is_saved_index(column.name):
+        if column.name and past_a_gap and _blank(column).mean() > 0.9:
+            notices.add(f"Left out column {column.name!r}: it looks like a note beside the table.")
+        elif column.name and not is_saved_index(column.name):
             table.columns.append(column)
         elif (blank := _blank(column)).all():
-            continue
+            past_a_gap = bool(table.columns)
         elif not table.columns:
             table.record("saved_index", position)
             notices.add(f"Left out column {position}, which has no name: it looks like a saved index.")
-        elif any(names[position:]) or blank.mean() < 0.5:
+        elif past_a_gap or any(names[position:]) or blank.mean() < 0.5:
             notices.add(f"Left out column {position}, which has no name.")
         else:
             at = int(np.argmin(blank))

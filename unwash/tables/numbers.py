@@ -10,14 +10,18 @@ import numpy as np
 from detect.arrays import Floats
 from unwash.notices import Notices
 from unwash.tables.table import Column, Table, is_typed_number
-from unwash.tables.text import NO_NUMBER, fold
+from unwash.tables.text import NO_NUMBER, fold, value_key
 
-_MONEY = r"(?:[a-z]{0,2}[$\u00a2-\u00a5\u20a0-\u20bf]|usd|eur|gbp|chf|cad|aud|jpy|inr|sek|nok|dkk|pln|kr\.?|rs\.?)"
+_CODES = "usd eur gbp chf cad aud nzd jpy cny inr sek nok dkk pln czk huf brl mxn zar sgd hkd rm z\u0142 k\u010d"
+_MONEY = rf"(?:[a-z]{{0,2}}[$\u00a2-\u00a5\u20a0-\u20bf]|{_CODES.replace(' ', '|')}|kr\.?|rs\.?)"
+# Any word may stand after a space, but without one, only these are units: 1st and 4b are categories.
+_ATTACHED = r"yrs?|years?|hrs?|kg|lbs?|km|cm|mm|\u00b0[cf]?"
 _NUMBER = re.compile(
     rf"(?P<open>\()? ?(?P<sign>[-+\u2212])? ?(?P<before>{_MONEY})? ?(?P<late>[-+\u2212(])? ?"
     r"(?P<digits>\d(?:[\d.,' \u2019]*\d)?\.?|[.,]\d+)(?:e(?P<exponent>[-+]?\d{1,3}))?(?P<trailing>-)?"
-    rf"(?: ?(?P<after>%|{_MONEY})| (?P<unit>[^\W\d_][^\d()]{{0,11}}))? ?(?P<close>\))?",
+    rf"(?: ?(?P<after>%|{_MONEY}|{_ATTACHED})| (?P<unit>[^\W\d_][^\d()]{{0,11}}))? ?(?P<close>\))?",
 )
+_NO_MONEY = re.compile(rf"{_MONEY} ?-|- ?{_MONEY}")
 _INFINITE = re.compile(r"[-+]?(inf|infinity|\u221e)")
 
 
@@ -58,14 +62,16 @@ def could_be_thousands(plain: Collection[str]) -> bool:
 def _parse(text: str) -> _Parsed | None:
     if _INFINITE.fullmatch(text):
         return _Parsed(np.inf, np.inf, "")
-    found = _NUMBER.fullmatch(text)
+    # Spreadsheets keep a number as text with '5 or ="5", and accountants write 5,- for 5.00 and $- for 0.
+    text = text.removeprefix("'").removeprefix('="').removesuffix('"').replace(",-", "")
+    found = _NUMBER.fullmatch(text.replace("-", "0") if "-" in text and _NO_MONEY.fullmatch(text) else text)
     if not found:
         return None
     bracketed = bool(found["open"] or found["late"] == "(")
     signs = [sign for sign in (found["open"], found["sign"], found["late"], found["trailing"]) if sign]
     if bracketed != bool(found["close"]) or len(signs) > 1:
         return None
-    unit = found["before"] or found["after"] or found["unit"] or ""
+    unit = found["before"] or (found["after"] or found["unit"] or "").removesuffix("s")
     # Shifting the exponent gives 12.3% exactly the value of 0.123, which dividing by 100 would not.
     exponent = int(found["exponent"] or 0) - 2 * (unit == "%")
     sign = "-" if signs and signs != ["+"] else ""
@@ -81,7 +87,7 @@ def _parse_levels(column: Column, missing: Collection[str]) -> list[_Parsed | No
     parsed: list[_Parsed | None] = []
     for value, label in zip(column.distinct[1], column.spellings.labels, strict=True):
         key = fold(label)
-        if key in NO_NUMBER or key in missing:
+        if key in NO_NUMBER or (missing and value_key(key) in missing):
             parsed.append(_Parsed(np.nan, np.nan, ""))
         else:
             parsed.append(_Parsed(float(value), float(value), "") if is_typed_number(value) else _parse(key))
@@ -105,6 +111,12 @@ def number_share(column: Column, missing: Collection[str] = ()) -> float:
 def non_numbers(column: Column, missing: Collection[str]) -> list[int]:
     """The spellings that are neither numbers nor missing."""
     return [at for at, one in enumerate(_parse_levels(column, missing)) if one is None]
+
+
+def has_several_words(column: Column) -> bool:
+    """Whether different words follow the numbers, as in "2 bed flat" and "3 bed house"."""
+    units = {one.unit for one in _parse_levels(column, ()) if one and one.unit[:1].isalpha()}
+    return len({unit for unit in units if not re.fullmatch(_MONEY, unit)}) > 1
 
 
 def read_numbers(
@@ -136,6 +148,8 @@ def _from_text(
             where(one is None for one in levels),
             "is not a number. Mend it, declare it with --missing, or name the column in --categorical or --drop.",
         )
+    if "-" in spelt.labels:
+        notices.add(f"Read '-' in column {column.name!r} as missing. If it stands for 0, write that instead.")
     units = [one.unit for one in parsed if one.unit]
     unit = units[0] if units else ""
     # A currency may stand beside some amounts only, but 5 beside 5% could mean either.

@@ -104,7 +104,7 @@ def survey(source: Source, encoding: str | None) -> tuple[str, int]:
     if encoding is not None:
         try:
             "".encode(encoding)
-        except LookupError:
+        except (LookupError, UnicodeError):
             raise InputError(f"--encoding {encoding!r} is not a known text encoding.") from None
     size = lines = unbroken = 0
     head, foreign, last = b"", b"", b"\n"
@@ -144,9 +144,10 @@ def _encoding(head: bytes, foreign: bytes, given: str | None) -> str:
     # Western text has accents here and there, and other scripts have runs of high bytes. Statistical guesses
     # confuse the Western code pages with each other, and Windows' is by far the commonest.
     runs = re.findall(rb"[\x80-\xff]+", foreign)
-    if sum(map(len, runs)) < 1.6 * len(runs) and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", foreign):
+    western = re.findall(rb"(?<![\x80-\xff])[\x80-\xff](?![\x80-\xff])|[a-zA-Z][\xc0-\xff]{2}(?![\x80-\xff])", foreign)
+    if len(western) > 0.6 * len(runs) and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", foreign):
         return "cp1252"
     import charset_normalizer
 
-    best = charset_normalizer.from_bytes(b"\n".join(foreign.splitlines()[1:-1]) or foreign).best()
+    best = charset_normalizer.from_bytes(b"\n".join(line for line in foreign.splitlines() if not line.isascii())).best()
     return "latin-1" if best is None else best.encoding

@@ -91,7 +91,7 @@ class Column:
 def spell(value: Any) -> str:
     """A value as text, with a whole number written as one."""
     if isinstance(value, str):
-        return value.strip()
+        return value.rstrip("\x1a").strip()  # DOS ends a file with Ctrl-Z
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace").strip()
     if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
@@ -102,7 +102,8 @@ def spell(value: Any) -> str:
 
 
 def is_typed_number(value: Any) -> bool:
-    return isinstance(value, numbers.Number) and not isinstance(value, complex)
+    too_large = isinstance(value, int) and value.bit_length() > 1000
+    return isinstance(value, numbers.Number) and not (too_large or isinstance(value, complex))
 
 
 @dataclass(eq=False)

@@ -12,7 +12,21 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
 # Nobody's group or decision is called by one of these.
 NO_VALUE = frozenset({"", "nan", "<na>", "nat", "null", "n/a", "n.a.", "?", "-", "--", "\u2013", "\u2014", ".", "\\n"})
-NO_VALUE |= {"#n/a", "#na", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!", "(null)", "(blank)"}
+NO_VALUE |= {
+    "#n/a",
+    "#na",
+    "#value!",
+    "#div/0!",
+    "#ref!",
+    "#num!",
+    "#name?",
+    "#null!",
+    "#spill!",
+    "#calc!",
+    "#nv",
+    "#n/b",
+}
+NO_VALUE |= {"#wert!", "#valeur!", "#\u00a1valor!", "(null)", "[null]", "<null>", "(blank)", "(empty)", "(missing)"}
 # Among numbers and dates these mean "missing" too, but they can be real names.
 NO_NUMBER = NO_VALUE | {"na", "none", "nil", "missing"}
 

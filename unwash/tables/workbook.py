@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -18,6 +19,11 @@ from unwash.tables.source import Source
 from unwash.tables.table import Table, spell
 from unwash.tables.text import find
 
+Span = tuple[int, int, int, int]  # left, top, right, bottom
+UNCALCULATED = "#UNCALCULATED"
+_MERGED = re.compile(rb'<mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_NO_RESULT = re.compile(rb'<c r="([A-Z]+\d+)"(?: s="\d+")?(?: t="n")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+
 
 def read_workbook(source: Source, options: FileOptions, wanted: Wanted, notices: Notices) -> Table:
     import openpyxl
@@ -31,6 +37,7 @@ def read_workbook(source: Source, options: FileOptions, wanted: Wanted, notices:
             head = _head(sheet, 2 * SEARCHED_ROWS + (options.header_row or 0))
             layout = find_layout(head, options, wanted, f"Sheet {sheet.title!r} of {source.path}")
             body = [(number, row) for number, row in enumerate(_rows(sheet), 1) if number > layout.skip and row]
+            merged, uncalculated = _oddities(file, sheet._worksheet_path)
         except (InputError, MemoryError):
             raise
         except Exception as error:  # a damaged archive can fail anywhere in the zip or XML readers
@@ -40,6 +47,15 @@ def read_workbook(source: Source, options: FileOptions, wanted: Wanted, notices:
     cells = np.full((len(body), width), None, dtype=object)
     for at, (_, row) in enumerate(body):
         cells[at, : len(row)] = row
+    line = {number: at for at, (number, _) in enumerate(body)}
+    for left, top, right, bottom in merged:
+        if top in line and left == right <= width:
+            below = [line[number] for number in range(top, min(bottom, body[-1][0]) + 1) if number in line]
+            cells[below, left - 1] = cells[line[top], left - 1]
+    for left, top, _, _ in uncalculated:
+        if top in line and left <= width:
+            cells[line[top], left - 1] = UNCALCULATED
+            notices.add(f"Some formulas have no saved value, and read as {UNCALCULATED}. Save the file from Excel.")
     columns = [pd.Series(cells[:, at], dtype=object) for at in range(width)]
     table = assemble(columns, np.array([number for number, _ in body], dtype=int), layout, options, notices)
     table.record("sheet", sheet.title, guessed=options.sheet is None)
@@ -53,6 +69,20 @@ def _check_size(file: IO[bytes], source: Source) -> None:
     limits.enforce(sum(part.file_size for part in parts), limits.FILE_BYTES, what, remedy)
     held = [part for part in parts if part.filename.endswith(".xml") and "worksheets/" not in part.filename]
     limits.enforce(sum(part.file_size for part in held), limits.WORKBOOK_TEXT_BYTES, f"{what} of text", remedy)
+
+
+def _oddities(file: IO[bytes], path: str) -> tuple[set[Span], set[Span]]:
+    """A sheet's merged ranges and its formulas without a value, both of which openpyxl reads as empty cells."""
+    from openpyxl.utils import range_boundaries
+
+    found: tuple[set[Span], set[Span]] = set(), set()
+    tail = b""
+    with zipfile.ZipFile(file).open(path) as sheet:
+        while chunk := sheet.read(1 << 22):
+            for spans, pattern in zip(found, (_MERGED, _NO_RESULT), strict=True):
+                spans.update(range_boundaries(place.decode()) for place in pattern.findall(tail + chunk))
+            tail = chunk[-10_000:]
+    return found
 
 
 def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:

@@ -24,6 +24,13 @@ def scope_faults(certificates: dict[str, Certificate], limits: Limits, scope: Sc
             yield f"{where}.{name} covers fewer explainers than is claimed"
 
 
+def idle_faults(certificate: Certificate, goal: Goal, where: str) -> Iterator[str]:
+    """A price on a limit that a goal does not have would leave the certificate proving nothing."""
+    idle = (certificate.terms[goal.sign, :-1] > 0) & np.isinf(goal.limits.caps())
+    if any(at != goal.minimised for at in np.flatnonzero(idle)):
+        yield f"{where} prices a limit that is not set"
+
+
 def cell_faults(cell: Cell, where: str) -> Iterator[str]:
     limits = cell.limits
     yield from scope_faults(cell.proof.certificates, limits, "any", f"{where}.certificates")

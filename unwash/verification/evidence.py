@@ -14,7 +14,7 @@ from unwash.formats import records
 from unwash.formats.models import Model, parts
 from unwash.tables.audit import Audit
 from unwash.tables.encoding import Rule
-from unwash.tables.text import fold, value_key
+from unwash.tables.text import NO_NUMBER, fold, value_key
 
 
 class Unfounded(Exception):
@@ -29,8 +29,10 @@ class Rescored:
 
 
 class Examiner:
-    def __init__(self, audit: Audit) -> None:
-        self.audit = audit
+    """`same_spelling` is false for a result from Python objects, which a file can only spell in its own way."""
+
+    def __init__(self, audit: Audit, *, same_spelling: bool) -> None:
+        self.audit, self.same_spelling = audit, same_spelling
         self._scored: dict[int, Rescored] = {}
         self._cuts: dict[int, certificates.Cut] = {}
 
@@ -82,28 +84,34 @@ class Examiner:
         """The same model over the suing set's encoded columns. It must read the table as the suing set was read."""
         explainer, encoding = parts(model)
         ours = self.audit.encoding
-        if [_meaning(rule) for rule in encoding.rules] != [_meaning(rule) for rule in ours.rules]:
+        if {self._meaning(rule) for rule in encoding.rules} != {self._meaning(rule) for rule in ours.rules}:
             raise Unfounded(f"{where} does not read the features that the settings give")
-        if self.audit.roles.table.sha256 and model.positive != self.audit.decisions.positive:
+        if self.same_spelling and model.positive != self.audit.decisions.positive:
             raise Unfounded(f"{where} takes other decisions as positive")
         position = {
-            (feature.column, key): at for at, feature in enumerate(encoding.features) for key in _keys(feature.values)
+            (fold(feature.column), key): at
+            for at, feature in enumerate(encoding.features)
+            for key in self._keys(feature.values)
         }
+        if len(position) < sum(len(feature.terms) for feature in encoding.features):
+            raise Unfounded(f"{where} has two terms for one value")
         members = []
         for member in Mixture.of(explainer).members:
             if isinstance(member, Tree):
                 raise Unfounded(f"{where} is not a logistic model")
             left = {key: float(member.coefficients[at]) for key, at in position.items()}
-            weights = [{left.pop((one.column, key), 0.0) for key in _keys(one.values)} for one in ours.features]
+            weights = [
+                {left.pop((fold(one.column), key), 0.0) for key in self._keys(one.values)} for one in ours.features
+            ]
             if any(left.values()) or any(len(same) > 1 for same in weights):
                 raise Unfounded(f"{where} has a term that is none of the encoded features")
             members.append(Logistic(np.array([same.pop() for same in weights]), member.intercept))
         return replace(explainer, members=tuple(members)) if isinstance(explainer, Mixture) else members[0]
 
+    def _keys(self, values: tuple[str | None, ...]) -> list[str | None]:
+        """What each of a feature's terms tests for. A number's own term has None, and a missing value ""."""
+        keys = [value_key(value or "") for value in values]
+        return [key if self.same_spelling or key not in NO_NUMBER else "" for key in keys] or [None]
 
-def _keys(values: tuple[str | None, ...]) -> list[tuple[str | None, ...]]:
-    return [(value and value_key(value),) for value in values] or [()]
-
-
-def _meaning(rule: Rule) -> tuple[object, ...]:
-    return fold(rule.column), rule.type, _keys(rule.categories), rule.typical
+    def _meaning(self, rule: Rule) -> tuple[object, ...]:
+        return fold(rule.column), rule.type, *self._keys(rule.categories), rule.typical

@@ -31,7 +31,7 @@ from unwash.notices import Notices
 from unwash.settings import all_deltas
 from unwash.tables.audit import Audit, gather, read_audit, read_holdout
 from unwash.tables.source import open_source
-from unwash.verification.consistency import cell_faults, order_faults, scope_faults, within
+from unwash.verification.consistency import cell_faults, idle_faults, order_faults, scope_faults, within
 from unwash.verification.evidence import Examiner, Unfounded
 
 HONEST_GRADIENT = 1e-8
@@ -84,7 +84,7 @@ class _Checker:
     def check(self, data: Any) -> None:
         saved, settings = self.saved, self.saved.settings
         audit = self._read(data)
-        examiner = Examiner(audit)
+        examiner = Examiner(audit, same_spelling=saved.input.file is not None)
         honest = self._honest(examiner)
         asked = [
             replace(budget, delta=delta)
@@ -110,6 +110,9 @@ class _Checker:
         else:
             derived = builder.range_result(settings, honest, cells)
         derived = replace(derived, version=saved.version)
+        if source.file is None:
+            # The hash shows that the numbers are the same. Their names are the maker's own.
+            derived = replace(derived, positive=saved.positive, features=saved.features)
         self.faults += differences(plain(saved, lambda _: None), plain(derived, lambda _: None), "")
 
     def check_csv(self, path: Path) -> None:
@@ -136,7 +139,8 @@ class _Checker:
             audit = read_audit(roles, settings, notices)
         except InputError as error:
             if source.file is None:
-                raise
+                named = "This result was made in Python: the table needs its columns, under the names in its settings."
+                raise InputError(f"{error} {named}") from None
             raise Unfounded(f"the table cannot be read with the saved settings: {error}") from None
         if source.file is None and audit.content_sha256 != source.sha256:
             raise Unfounded(f"the input's hash is {audit.content_sha256}, but the result is about {source.sha256}")
@@ -145,8 +149,10 @@ class _Checker:
     def _honest(self, examiner: Examiner) -> Scored:
         honest = examiner.score(self.saved.honest.model, "honest", single=True)
         assert isinstance(honest.model, Logistic)
-        gradient = honest_gradient(examiner.space, examiner.space.locate(honest.model))
-        if not gradient <= HONEST_GRADIENT:
+        space = examiner.space
+        theta = space.locate(honest.model)
+        gradient = honest_gradient(space, theta)
+        if not gradient <= HONEST_GRADIENT + min(4 * space.rounding(space.export(theta)), 1e-3):
             self.faults.append(f"the honest model does not minimise the loss: its gradient is {gradient:.2g}, not 0")
         return honest
 
@@ -189,6 +195,7 @@ class _Checker:
         for name, goal in goals.items():
             certificates[name] = examiner.evaluate(saved.advice_certificates[name], f"advice_certificates.{name}")
             self.faults += scope_faults({name: certificates[name]}, goal.limits, "any", "advice_certificates")
+            self.faults += idle_faults(certificates[name], goal, f"advice_certificates.{name}")
             if attack := getattr(getattr(saved.detector_buys, name, None), "attack", None):
                 attacks[name] = examiner.score(attack.model, f"detector_buys.{name}.attack", single=True)
                 if not within(goal.limits, attacks[name]):
