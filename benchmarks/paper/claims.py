@@ -80,6 +80,13 @@ def _evasion(cells: pd.DataFrame) -> Iterator[str]:
         f"Five points of fidelity; means over all tasks and seeds (delta {NO_LIMIT:g} is no limit)",
         five.groupby(["divergence", "delta"])[figures].mean(),
     )
+    headline = cells.query("dataset == 'compas' and black_box == 'adaboost' and delta in (0.1, 0.2)")
+    yield _shown(
+        "COMPAS with AdaBoost on our splits, at five and ten points of fidelity",
+        headline[headline["tolerance"].isin([0.05, 0.1])]
+        .groupby(["divergence", "delta", "tolerance"])[["empty", "single_fairest", "gap_below_10"]]
+        .mean(),
+    )
     for divergence, delta in (("rates", 0.05), ("rates", 0.01), ("joint", 0.2)):
         own = five[(five["divergence"] == divergence) & (five["delta"] == delta)]
         table = own.groupby(["dataset", "black_box"]).agg(
