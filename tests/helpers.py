@@ -8,7 +8,10 @@ import pandas as pd
 from scipy.stats import entropy
 from typer.testing import CliRunner
 
+from unwash.api import load
 from unwash.cli.commands import app
+from unwash.notices import Notices
+from unwash.settings import RangeSettings
 
 ROOT = Path(__file__).resolve().parents[1]
 ROLES = ["--decision", "approved", "--sensitive", "sex"]
@@ -78,3 +81,8 @@ def numbered(result, labels):
 
 def tree_of(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def read(data, decision="approved", sensitive="sex", explanation=None, **options):
+    notices = Notices()
+    return load(data, decision, sensitive, explanation, RangeSettings.of(**options), notices)[0], " ".join(notices)

@@ -14,10 +14,7 @@ from rashomon.oracles import Oracle
 from rashomon.pool import first_pool
 from rashomon.proofs import prove_for_any
 from rashomon.space import whiten
-from tests.helpers import figures, loans, margins, numbered
-from unwash.api import load
-from unwash.notices import Notices
-from unwash.settings import RangeSettings
+from tests.helpers import figures, loans, margins, numbered, read
 
 
 def sweep(table=None, **options):
@@ -25,7 +22,7 @@ def sweep(table=None, **options):
 
 
 def space_of(table):
-    return whiten(load(table, "approved", "sex", None, RangeSettings(), Notices())[0].suing)
+    return whiten(read(table)[0].suing)
 
 
 def ends(cell, kind):

@@ -1,5 +1,6 @@
 """Spread runs over this machine's cores, or over a Dask cluster."""
 
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 
@@ -17,10 +18,13 @@ Job = tuple[str, Request, SuingSet | None]
 def run_all(jobs: list[Job], cores: int, scheduler: str | None) -> Iterator[Outcome]:
     """Each job's outcome, as it ends."""
     if scheduler is not None:
-        return _on_cluster(jobs, scheduler)
+        yield from _on_cluster(jobs, scheduler)
+        return
     # Threads are enough, as each only waits for a process.
     parallel = Parallel(cores, backend="threading", return_as="generator_unordered", batch_size=1)
-    return parallel(delayed(run_apart)(*job) for job in jobs)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"\d+ tasks")  # joblib's remark on runs that an interruption cut short
+        yield from parallel(delayed(run_apart)(*job) for job in jobs)
 
 
 def _on_cluster(jobs: list[Job], scheduler: str) -> Iterator[Outcome]:
