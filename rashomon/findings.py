@@ -26,6 +26,7 @@ class Findings:
     certificates: list[Certificate]
     mixtures: list[Mixed] = field(default_factory=list)
     notes: list[tuple[Limits, str]] = field(default_factory=list)
+    _mixed: Floats = field(init=False, default_factory=lambda: np.zeros((0, len(Measures._fields))))
     _terms: Floats = field(init=False, default_factory=lambda: np.zeros((0, 3, 5)))
     _narrow: Bools = field(init=False, default_factory=lambda: np.zeros(0, dtype=bool))
 
@@ -38,11 +39,13 @@ class Findings:
 
     def mixture(self, goal: Goal) -> Mixed | None:
         """The best mixture; a single model is a mixture of one."""
-        options = list(self.mixtures)
-        if single := self.single(goal):
-            options.insert(0, Mixed((single,), np.ones(1), single.measures, single.counts))
-        best = goal.best(np.array([option.measures for option in options])) if options else None
-        return None if best is None else options[best]
+        if fresh := self.mixtures[len(self._mixed) :]:
+            self._mixed = np.vstack([self._mixed, [mixture.measures for mixture in fresh]])
+        single, at = self.single(goal), goal.best(self._mixed)
+        mixture = None if at is None else self.mixtures[at]
+        if single is None or (mixture and goal.best(np.array([single.measures, mixture.measures])) == 1):
+            return mixture
+        return Mixed((single,), np.ones(1), single.measures, single.counts)
 
     def proof(self, goal: Goal, scope: Scope = "any") -> Certificate:
         """The certificate with the highest bound on the goal."""
@@ -90,3 +93,4 @@ class Findings:
         for one in first:
             kept.pop(one.theta.tobytes(), None)
         self.pool, self.mixtures = Pool([*first, *kept.values()]), list(dict.fromkeys(mixtures))
+        self._mixed = self._mixed[:0]

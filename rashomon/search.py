@@ -1,19 +1,22 @@
 """Pursue many goals on one suing set, in waves of lanes that share what they find between waves."""
 
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
+import cloudpickle
 from joblib import Parallel, delayed
 
 from rashomon.budget import ENDS, Goal
 from rashomon.certificates import Cut, trivial
 from rashomon.cuts import balanced_cut
 from rashomon.findings import Findings
-from rashomon.lane import Lane, Step
+from rashomon.lane import Harvest, Lane, Step
 from rashomon.newton import fit_honest
 from rashomon.pool import first_pool
-from rashomon.space import whiten
+from rashomon.space import Space, whiten
 from rashomon.suing_set import SuingSet
 from rashomon.threads import one_thread
 
@@ -33,6 +36,15 @@ class Effort:
     rounds: int = 1
     jobs: int = 1
     progress: Progress = no_progress
+
+
+class _Plan(NamedTuple):
+    """The fields of a `Lane` that are its own."""
+
+    goals: list[Goal]
+    plain_cut: Cut | None
+    work: float
+    seed: tuple[int, ...]
 
 
 class Search:
@@ -59,24 +71,47 @@ class Search:
         self._waves += 1
         needs_cut = Lane.prove in steps and any(goal.limits.max_log_loss is not None for goal in goals)
         cut = self._plain_cut if needs_cut else None
-        given = self.found.fork()
-        tasks = [
-            delayed(Lane(self.space, given, lane, cut, work, (self.effort.seed, self._waves, number)).run)(steps)
-            for number, lane in enumerate(lanes.values())
-        ]
-        if not tasks:
+        if not lanes:
             return
-        self.effort.progress(stage, 0, len(tasks))
-        jobs = self.effort.jobs if len(tasks) > 1 else 1
-        for done, harvest in enumerate(Parallel(jobs, return_as="generator", batch_size=1)(tasks), 1):
+        seeds = ((self.effort.seed, self._waves, number) for number in range(len(lanes)))
+        tasks = [_Plan(lane, cut, work, seed) for lane, seed in zip(lanes.values(), seeds, strict=True)]
+        for harvest in self._run(stage, tasks, steps):
             self.found.pool.candidates += harvest.candidates
             self.found.mixtures += harvest.mixtures
             self.found.certificates += harvest.certificates
             self.found.notes += harvest.notes
-            self.effort.progress(stage, done, len(tasks))
         self.found.keep_best(self._goals)
+
+    def _run(self, stage: str, plans: list[_Plan], steps: tuple[Step, ...]) -> Iterator[Harvest]:
+        """Each lane's harvest, in their order."""
+        jobs = self.effort.jobs if len(plans) > 1 else 1
+        # Packed once here, the findings' many small arrays travel far faster than joblib would send them.
+        given = self.found.fork() if jobs == 1 else cloudpickle.dumps(self.found.fork())
+        parallel = Parallel(1, return_as="generator") if jobs == 1 else self._workers
+        self.effort.progress(stage, 0, len(plans))
+        for done, harvest in enumerate(
+            parallel(delayed(_run_lane)(self.space, given, plan, steps) for plan in plans), 1
+        ):
+            self.effort.progress(stage, done, len(plans))
+            yield harvest
+
+    @cached_property
+    def _workers(self) -> Parallel:
+        """Kept open from wave to wave, so that the table is shared with the processes only once."""
+        parallel = Parallel(self.effort.jobs, return_as="generator", batch_size=1, pre_dispatch="all").__enter__()
+        weakref.finalize(self, parallel.__exit__, None, None, None)
+        return parallel
 
     @cached_property
     def _plain_cut(self) -> Cut:
         with one_thread():
             return balanced_cut(self.space, self.space.Z @ self.found.honest.theta)
+
+
+@lru_cache(maxsize=1)
+def _unpacked(given: bytes) -> Findings:
+    return cloudpickle.loads(given)
+
+
+def _run_lane(space: Space, given: Findings | bytes, plan: _Plan, steps: tuple[Step, ...]) -> Harvest:
+    return Lane(space, _unpacked(given) if isinstance(given, bytes) else given, *plan).run(steps)

@@ -29,6 +29,10 @@ class SuingSet:
     names: tuple[str, ...]
     detector: Detector
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Send the fields alone: another thread may be adding to the cached values at this moment."""
+        return SuingSet, (self.X, self.y, self.groups, self.names, self.detector)
+
     @cached_property
     def classes(self) -> Ints:
         return 2 * self.groups + self.y
