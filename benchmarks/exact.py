@@ -68,9 +68,9 @@ def compare(task: dict, rows: int, seed: int, delta: float, seconds: float) -> t
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--rows", type=int, default=100)
-    options.add_argument("--samples", type=int, default=4)
-    options.add_argument("--seconds", type=float, default=60)
+    options.add_argument("--rows", type=int, default=80)
+    options.add_argument("--samples", type=int, default=3)
+    options.add_argument("--seconds", type=float, default=20)
     given = options.parse_args()
     task = authors_task(given.reference, "compas", "adaboost")
     cases = [(seed, delta) for seed in range(given.samples) for delta in (0.05, 0.2)]

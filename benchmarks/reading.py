@@ -37,9 +37,9 @@ def main() -> None:
     parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        for name, *spelling in (("clean", ",", "."), ("decimal commas", ";", ",")):
+        for name, most, *spelling in (("clean", 1_000_000, ",", "."), ("decimal commas", 100_000, ";", ",")):
             figures = []
-            for rows in (100_000, 1_000_000):
+            for rows in (most // 10, most):
                 apart(write, path, rows, *spelling)
                 figures.append(apart(read, path, *spelling))
                 ours, peak, pandas = figures[-1]

@@ -22,6 +22,7 @@ _NUMBER = re.compile(
     rf"(?: ?(?P<after>%|{_MONEY}|{_ATTACHED})| (?P<unit>[^\W\d_][^\d()]{{0,11}}))? ?(?P<close>\))?",
 )
 _NO_MONEY = re.compile(rf"{_MONEY} ?-|- ?{_MONEY}")
+_DECIMAL_COMMA = re.compile(r"-?\d+,(\d\d?|\d{4,})")
 _INFINITE = re.compile(r"[-+]?(inf|infinity|\u221e)")
 
 
@@ -60,6 +61,8 @@ def could_be_thousands(plain: Collection[str]) -> bool:
 
 
 def _parse(text: str) -> _Parsed | None:
+    if _DECIMAL_COMMA.fullmatch(text):  # by far the commonest case, and several times faster this way
+        return _Parsed(None, float(text.replace(",", ".")), "")
     if _INFINITE.fullmatch(text):
         return _Parsed(np.inf, np.inf, "")
     # Spreadsheets keep a number as text with '5 or ="5", and accountants write 5,- for 5.00 and $- for 0.
@@ -90,7 +93,11 @@ def _parse_levels(column: Column, missing: Collection[str]) -> list[_Parsed | No
         if key in NO_NUMBER or (missing and value_key(key) in missing):
             parsed.append(_Parsed(np.nan, np.nan, ""))
         else:
-            parsed.append(_Parsed(float(value), float(value), "") if is_typed_number(value) else _parse(key))
+            parsed.append(
+                _Parsed(float(value), float(value), "")
+                if not isinstance(value, str) and is_typed_number(value)
+                else _parse(key)
+            )
     return parsed
 
 
