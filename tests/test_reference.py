@@ -64,7 +64,8 @@ def test_adult_by_race_and_by_gender_with_race(reference):
     ]
     assert len(cli_json(*words, "--sensitive", "race")["pairs"]) == 4
     cli("verify", "out", file)
-    assert "Group 'Female & " in cli(*words, "--sensitive", "gender", "--sensitive", "race", status=2).stderr
+    assert len(cli_json(*words, "--sensitive", "gender", "--sensitive", "race")["pairs"]) == 9
+    cli("verify", "out", file)
 
 
 def test_the_raw_files_as_published(reference):
