@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -76,25 +77,36 @@ class _Body:
 
     def read(self, as_text: list[int]) -> pd.DataFrame:
         """pandas parses plain numbers; a column that proves to hold more than those comes back mixed."""
-        with self.source.text(self.encoding) as text, warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        source = self.source
+        if (source.kind, source.content, self.encoding, self.skipped_lines) == ("text", None, "utf-8", 1):
+            # Given a path, pandas reads on several threads. Whatever goes wrong is looked at again below.
+            with suppress(ValueError):
+                return self._parse(source.path.resolve(), as_text, skip=1)
+        with source.text(self.encoding) as text:
             for _ in islice(text, self.skipped_lines):
                 pass
             try:
-                return pd.read_csv(
-                    text,
-                    sep=self.separator,
-                    header=None,
-                    names=range(self.width),
-                    dtype=dict.fromkeys(as_text, object),
-                    keep_default_na=False,
-                    na_values=[""],
-                    skipinitialspace=True,
-                    skip_blank_lines=False,
-                )
+                return self._parse(text, as_text, skip=0)
             except pd.errors.ParserError as error:
                 self.check_rows(0, strict=True)
-                raise InputError(f"{self.source.path} cannot be split into columns: {error}") from None
+                raise InputError(f"{source.path} cannot be split into columns: {error}") from None
+
+    def _parse(self, file: Any, as_text: list[int], skip: int) -> pd.DataFrame:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return pd.read_csv(
+                file,
+                sep=self.separator,
+                header=None,
+                names=range(self.width),
+                skiprows=skip,
+                # Categories would be faster, but pandas may parse their labels as numbers.
+                dtype=dict.fromkeys(as_text, object),
+                compression=None,
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+                skip_blank_lines=False,
+            )
 
     def check_rows(self, needed: int, *, strict: bool) -> Ints:
         """The line on which each row begins. pandas would fill a short row with blanks, and say nothing."""

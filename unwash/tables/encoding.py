@@ -104,7 +104,7 @@ class Encoding:
             return
         absent = np.isnan(values)
         for at, feature in own:
-            matrix[:, at] = absent if feature.values else np.where(absent, 0.0, values)
+            matrix[:, at] = absent if feature.values else np.where(absent, 0.0, values) if absent.any() else values
         if absent.any() and not any(feature.values for _, feature in own):
             notices.add(
                 f"Column {rule.column!r} is missing in {counted(int(absent.sum()), 'row')}, and never was when the "
@@ -167,7 +167,8 @@ def _question_scale(column: Column, values: Floats, ratio: float, options: FileO
 
 
 def typical_size(values: Floats) -> float | None:
-    present = np.abs(values[~np.isnan(values)])
+    absent = np.isnan(values)
+    present = np.abs(values[~absent] if absent.any() else values)
     return float(f"{present.mean():.1e}") if len(present) else None
 
 

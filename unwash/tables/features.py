@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from detect.arrays import Floats, Ints
 from detect.errors import InputError
@@ -171,10 +172,10 @@ def _categories(column: Column, options: DataOptions, notices: Notices, *, trust
     labels = [None if value_key(label) in declared else label for label in levels.labels]
     # By first appearance, so that how a category is spelt cannot change a result.
     counts: dict[str | None, int] = {}
-    codes, first, rows = np.unique(levels.codes, return_index=True, return_counts=True)
-    for at in np.argsort(first):
-        label = None if codes[at] < 0 else labels[codes[at]]
-        counts[label] = counts.get(label, 0) + int(rows[at])
+    for code in pd.unique(levels.codes):
+        label = None if code < 0 else labels[code]
+        rows = len(levels.codes) - levels.counts.sum() if code < 0 else levels.counts[code]
+        counts[label] = counts.get(label, 0) + int(rows)
     order = _baseline_first(counts)
     common = sorted(order[1:], key=lambda label: -counts[label])[:MOST_CATEGORIES]
     kept = {label for label in common if counts[label] >= min(RARE_ROWS, RARE_SHARE * len(levels.codes))}
