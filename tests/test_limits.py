@@ -25,7 +25,7 @@ def too_many_bytes(path):
 
 
 def too_many_bytes_unpacked(path):
-    path.write_bytes(gzip.compress(HEADER) + gzip.compress((b"x" * 999_995 + b",m,1\n") * 10) * 401)
+    path.write_bytes(gzip.compress(HEADER) + gzip.compress((b"x" * 999_995 + b",m,1\n") * 10) * 201)
 
 
 def endless_line(path):

@@ -2,7 +2,7 @@
 
 from detect.errors import InputError
 
-FILE_BYTES = 4_000_000_000  # packed or unpacked
+FILE_BYTES = 2_000_000_000  # packed or unpacked
 WORKBOOK_TEXT_BYTES = 200_000_000  # the parts of an xlsx file that must be held whole
 LINE_BYTES = 10_000_000
 ROWS = 10_000_000
