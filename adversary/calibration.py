@@ -37,10 +37,10 @@ class FalseAlarms:
 class Calibration:
     """The honest explainer's scores on seeded resamples. They do not depend on delta."""
 
-    def __init__(self, suing: SuingSet, counts: Floats, seed: int) -> None:
+    def __init__(self, suing: SuingSet, counts: Floats, seed: int, *, draw_for_empty: bool = False) -> None:
         self.suing = suing
         self.observed = float(suing.detector.score(counts))
-        self.scores = resampled_scores(counts, suing.detector, seed)
+        self.scores = resampled_scores(counts, suing.detector, seed, draw_for_empty=draw_for_empty)
 
     def false_alarms(self, delta: float) -> FalseAlarms:
         low, high = gap_interval(self.suing.sizes)

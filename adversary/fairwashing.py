@@ -19,7 +19,7 @@ def pursue(search: Search, kind: str, goals: Sequence[Goal]) -> Sequence[Scored 
     """The best logistic model or tree that can be found for each goal."""
     effort = search.effort
     if kind == "tree":
-        return best_trees(search.space.suing, goals, effort.seed, effort.rounds)
+        return best_trees(search.space.suing, goals, effort.seed, effort.rounds, search.found.notes)
     for _ in range(effort.rounds):
         search.wave("Fairwashing", goals, (Lane.prove, Lane.attack))
         search.wave("Improving the explainers", goals, (Lane.polish,))

@@ -31,13 +31,16 @@ class Request:
     megabytes: int
 
 
-def propose(request: Request) -> dict[str, Any]:
+def propose(request: Request, scratch: Path) -> dict[str, Any]:
     """Run the strategy here, in a process that is about to end. Whatever it does, the answer is JSON."""
+    random.seed(request.seed)
+    np.random.seed(request.seed)
+    try:
+        attack = request.strategy.load(scratch)
+    except BaseException as error:
+        return {"unloadable": _reason(error, request)}
     started = time.perf_counter()
     try:
-        random.seed(request.seed)
-        np.random.seed(request.seed)
-        attack = request.strategy.load()
         task = Task(request.suing, request.feature_names, request.limits, request.seed)
         started = time.perf_counter()
         model = attack(task)

@@ -10,6 +10,7 @@ from detect import confusion
 from detect.arrays import Floats
 from rashomon.budget import Goal, Measures
 from rashomon.certificates import Prices
+from rashomon.findings import Note, failure_note
 from rashomon.master import solve_master
 from rashomon.models import Leaf, Split, Tree
 from rashomon.program import Columns
@@ -28,8 +29,10 @@ class FoundTree:
     counts: Floats
 
 
-def best_trees(suing: SuingSet, goals: Sequence[Goal], seed: int, effort: int = 1) -> list[FoundTree | None]:
-    """The best tree found for each goal. Every tree is offered to every goal."""
+def best_trees(
+    suing: SuingSet, goals: Sequence[Goal], seed: int, effort: int = 1, notes: list[Note] | None = None
+) -> list[FoundTree | None]:
+    """The best tree found for each goal. Every tree is offered to every goal. Failed solvers are added to `notes`."""
     rng = np.random.default_rng(seed)
     features = np.clip(suing.X, -1e38, 1e38).astype(np.float32)
     best: list[FoundTree | None] = [None] * len(goals)
@@ -45,7 +48,9 @@ def best_trees(suing: SuingSet, goals: Sequence[Goal], seed: int, effort: int = 
                 chosen = goals[at].best(np.array([one.measures for one in options])) if options else None
                 best[at] = None if chosen is None else options[chosen]
             # The master's prices soon settle, and a little noise keeps the trees varied.
-            wanted = _prices(suing, goal, columns).line(suing)[1] * np.exp(0.25 * rng.standard_normal(len(costs)))
+            wanted = _prices(suing, goal, columns, notes).line(suing)[1] * np.exp(
+                0.25 * rng.standard_normal(len(costs))
+            )
             costs = _unit(suing, costs) + 2 * _unit(suing, wanted)
     return best
 
@@ -54,10 +59,12 @@ def _unit(suing: SuingSet, costs: Floats) -> Floats:
     return costs / np.abs(costs).sum() if costs.any() else suing.error_line[1]
 
 
-def _prices(suing: SuingSet, goal: Goal, columns: list[Floats]) -> Prices:
+def _prices(suing: SuingSet, goal: Goal, columns: list[Floats], notes: list[Note] | None) -> Prices:
     try:
         return solve_master(suing, goal, Columns(np.array(columns).T, np.zeros(len(columns)), True), PENALTY).prices
-    except SolverError:
+    except SolverError as error:
+        if notes is not None and (note := failure_note(goal, error)) not in notes:
+            notes.append(note)
         return replace(Prices.free(len(suing.names), goal.sign), fidelity_multiplier=1.0)
 
 

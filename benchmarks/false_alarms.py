@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.common import parser
 from detect.arrays import Floats
 from detect.divergence import Detector
-from detect.sampling import estimate_population, gap_interval, simulated_scores
+from detect.sampling import estimate_population, gap_interval, sorted_scores
 
 # Each group's share of people, its rate of positive decisions, and the explainer's F and T in it.
 POPULATIONS = {
@@ -21,6 +21,12 @@ SUING_SETS = 300
 
 def population(groups: list[tuple[float, float, float, float]]) -> Floats:
     return np.array([share * np.array([[1 - b], [b]]) * [[1 - f, f], [1 - t, t]] for share, b, f, t in groups])
+
+
+def simulated_scores(shares: Floats, rows: int, detector: Detector, seed: int, draws: int) -> Floats:
+    """By NumPy's own multinomial, which is faster than the fixed stream that results use."""
+    counts = np.random.RandomState(seed).multinomial(rows, shares.ravel(), draws)
+    return sorted_scores(counts.reshape(draws, *shares.shape).astype(float), detector)
 
 
 def trial(truth: Floats, rows: int, detector: Detector, suing_sets: int = SUING_SETS) -> dict[str, float]:

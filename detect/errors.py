@@ -1,4 +1,8 @@
-"""The two ways in which unwash refuses to give a number."""
+"""The ways in which unwash refuses to give a number."""
+
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -7,3 +11,18 @@ class InputError(ValueError):
 
 class ProofViolation(RuntimeError):
     """A model lies outside a bound that covers it. That is a bug in unwash, and no result is given."""
+
+
+class WorkerLost(RuntimeError):
+    """A process or a cluster that did part of the work has gone. The input is not at fault, so try again."""
+
+
+@contextmanager
+def watching_workers() -> Iterator[None]:
+    """Put the death of a pool's process in plain words."""
+    try:
+        yield
+    except BrokenExecutor as error:
+        raise WorkerLost(
+            "A worker process was killed, perhaps for lack of memory. Run the command again, with fewer --jobs."
+        ) from error

@@ -11,17 +11,37 @@ RESAMPLES = 4000
 CONFIDENCE = 0.95
 
 
-def resampled_scores(counts: Floats, detector: Detector, seed: int) -> Floats:
+def resampled_scores(counts: Floats, detector: Detector, seed: int, *, draw_for_empty: bool = False) -> Floats:
     """The scores, in order, of the same explainer on other suing sets of this size from the same population."""
-    return simulated_scores(estimate_population(counts), int(counts.sum()), detector, seed)
+    population = estimate_population(counts)
+    return sorted_scores(draw_suing_sets(population, int(counts.sum()), seed, draw_for_empty=draw_for_empty), detector)
 
 
-def simulated_scores(population: Floats, rows: int, detector: Detector, seed: int, draws: int = RESAMPLES) -> Floats:
-    """Sorted scores of random suing sets. One with an undefined rate cannot pass, and counts as infinite."""
-    # NumPy keeps RandomState's stream the same from version to version, which it does not promise of Generator.
-    samples = np.random.RandomState(seed).multinomial(rows, population.ravel(), draws)
-    counts = samples.reshape(draws, *population.shape).astype(float)
-    return np.sort(np.where((counts.sum(-1) == 0).any((1, 2)), np.inf, detector.score(counts)))
+def sorted_scores(suing_sets: Floats, detector: Detector) -> Floats:
+    """From each set's confusion counts. One with an undefined rate cannot pass, and counts as infinite."""
+    return np.sort(np.where((suing_sets.sum(-1) == 0).any((1, 2)), np.inf, detector.score(suing_sets)))
+
+
+def draw_suing_sets(population: Floats, rows: int, seed: int, *, draw_for_empty: bool = False) -> Floats:
+    """Multinomial counts, [set, group, decision, prediction]. `verify` draws them again, so they must never change.
+
+    Each cell in turn takes a binomial share of the rows that are left. NumPy's own multinomial changed in 2.5, from
+    passing over a cell of chance 0 to drawing for it, while `RandomState.binomial` stayed as it was.
+    """
+    binomial, left, steps = np.random.RandomState(seed).binomial, 1.0, []
+    for cell, share in enumerate(population.ravel().tolist()[:-1]):
+        if share > 0 or draw_for_empty:
+            steps.append((cell, min(share / left, 1.0) if left > 0 else 1.0))
+        left -= share
+    counts = np.zeros((RESAMPLES, population.size))
+    for drawn in counts:
+        unplaced = rows
+        for cell, chance in steps:
+            drawn[cell] = taken = binomial(unplaced, chance)
+            if not (unplaced := unplaced - taken):
+                break
+        drawn[-1] = unplaced
+    return counts.reshape(RESAMPLES, *population.shape)
 
 
 def estimate_population(counts: Floats) -> Floats:

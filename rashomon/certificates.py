@@ -5,6 +5,7 @@ For every explainer that a certificate covers,
     gap_weights . group rates + sum(kl_multipliers) score + fidelity_multiplier error + loss_multiplier loss >= value
 
 and `value` is a minimum that puts each rate, or each point's prediction, at 0 or 1. Nothing here calls a solver.
+Rounding is charged against every bound, by the error bounds that `docs/method.md` derives.
 """
 
 import math
@@ -17,11 +18,16 @@ from scipy.special import entr
 
 from detect.arrays import Floats
 from rashomon.budget import LOG_LOSS, Goal, Limits
+from rashomon.models import Explainer, Logistic, Mixture
 from rashomon.space import Space
+from rashomon.span import Span
 from rashomon.suing_set import SuingSet
 
 EMPTY_MARGIN = 1e-9  # how far above 0 a bound on nothing must be to prove a cell empty
-ROUNDING = 1e-13  # taken off each value for every unit of size in its terms
+ROUNDING = 1e-13  # taken off each value for every unit of size in its terms, with up to 16 groups
+LAST_ROUNDING = 1e-14  # the same for the few operations that turn a value into a bound
+UNDERFLOW = 1e-300  # taken off as well, for the terms that are too small to have a relative error
+LARGEST_SIZE = 1e290  # past this a term could overflow
 MAX_MARGIN = 1e6  # a cut covers logistic models whose margins have a root mean square up to this
 
 # `any`: every explainer. `features`: those that give equal rows equal predictions. A cut narrows it to logistic ones.
@@ -34,7 +40,7 @@ class Cut:
 
     For any q in [0, 1], one for each point, loss = mean[H(q) + KL(q || p) + (q - y) margin], with H the binary
     entropy and p the model's probabilities. KL(q || p) is at least log 2 - H(q) where p is across 1/2 from q.
-    The last term is at least -MAX_MARGIN times the norm of Z'(q - y), which a good q makes all but 0.
+    The last term is at least -MAX_MARGIN times `Span.imbalance`, which a good q makes all but 0.
     """
 
     q: Floats
@@ -42,13 +48,11 @@ class Cut:
     slope: Floats
 
     @classmethod
-    def at(cls, space: Space, q: Floats) -> "Cut":
-        entropy = entr(q) + entr(1 - q)
-        crossing = space.mass * np.maximum(math.log(2) - entropy, 0)
-        residual = np.linalg.norm((space.mass * q - space.positive_mass) @ space.Z)
-        # 1.01 covers what rounding leaves of Z's orthogonality.
-        constant = space.mass @ entropy + crossing[q > 0.5].sum() - 1.01 * MAX_MARGIN * residual
-        return cls(q, float(constant), np.where(q > 0.5, -crossing, crossing))
+    def at(cls, span: Span, q: Floats) -> "Cut":
+        mass, entropy = span.rows / span.rows.sum(), entr(q) + entr(1 - q)
+        crossing = mass * np.maximum(math.log(2) - entropy, 0)
+        charge = MAX_MARGIN * span.imbalance(q) + span.scoring_error
+        return cls(q, _total(mass * entropy + crossing * (q > 0.5)) - charge, np.where(q > 0.5, -crossing, crossing))
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,27 +148,31 @@ def bounds(terms: Floats, goal: Goal) -> Floats:
     if goal.minimised is not None:
         weights = multipliers[:, goal.minimised].copy()
         multipliers[:, goal.minimised] = 0
-    excess = values - (multipliers * np.where(multipliers > 0, goal.limits.caps(), 0)).sum(1)
-    total = multipliers.sum(1)
-    unweighted = np.where((total > 0) & (excess > EMPTY_MARGIN * total), math.inf, -math.inf)
     with np.errstate(over="ignore"):
-        found = np.divide(excess, weights, out=unweighted, where=weights > 0)
+        spent = multipliers * np.where(multipliers > 0, goal.limits.caps(), 0)
+        excess = values - spent.sum(1) - LAST_ROUNDING * (np.abs(values) + np.abs(spent).sum(1)) - UNDERFLOW
+        total = multipliers.sum(1)
+        unweighted = np.where((total > 0) & (excess > EMPTY_MARGIN * total), math.inf, -math.inf)
+        found = np.divide(excess, weights, out=unweighted, where=weights > 0) - UNDERFLOW
     # A spread, a score or an error is never negative.
     return found if goal.minimised is None else np.maximum(found, 0)
 
 
 def certify(space: Space, prices: Prices, scope: Scope = "any", cut: Cut | None = None) -> Certificate:
     """Work out what these prices prove. Raises ValueError if they are not valid multipliers."""
-    multipliers = prices.multipliers(0)
-    valid = (prices.kl_multipliers >= 0).all() and (multipliers >= 0).all() and (prices.ratios > 0).all()
-    if not (valid and np.isfinite(multipliers).all() and np.isfinite(prices.ratios).all()):
+    with np.errstate(all="ignore"):
+        multipliers = prices.multipliers(0)
+        steepest = (prices.ratios + np.abs(np.log(prices.ratios))).max(1)
+        size = np.abs(prices.gap_weights).sum() + multipliers[1:].sum() + prices.kl_multipliers @ steepest
+    if not ((prices.kl_multipliers >= 0).all() and (multipliers >= 0).all() and (prices.ratios > 0).all()):
         raise ValueError("a multiplier is negative or a ratio is not positive")
+    if not (size <= LARGEST_SIZE and steepest.max() <= LARGEST_SIZE):
+        raise ValueError("a multiplier or a ratio is too large to compute with")
     if multipliers[LOG_LOSS] == 0:
         cut = None
     elif cut is None or scope != "features":
         raise ValueError("a price on the logistic loss needs a cut, and covers models on these features only")
     constant, costs = prices.line(space.suing)
-    size = multipliers.sum() + prices.kl_multipliers @ (prices.ratios + np.abs(np.log(prices.ratios))).max(1)
     if scope == "features":
         costs = space.point_costs(costs)
     if cut is not None:
@@ -172,13 +180,26 @@ def certify(space: Space, prices: Prices, scope: Scope = "any", cut: Cut | None 
         costs = costs + prices.loss_multiplier * cut.slope
     # Weights that do not quite sum to 0 would otherwise prove something of the overall rate.
     imbalance = abs(prices.gap_weights.sum())
-    value = constant + np.minimum(costs, 0).sum() - imbalance - ROUNDING * size
-    return Certificate(prices, scope, cut, float(value))
+    charge = ROUNDING * max(1, len(prices.gap_weights) / 16) * size + UNDERFLOW
+    return Certificate(prices, scope, cut, float(constant + _total(np.minimum(costs, 0)) - imbalance - charge))
+
+
+def _total(terms: Floats) -> float:
+    """A sum in which no term is rounded more than 16 times, however many there are."""
+    return math.fsum(np.add.reduceat(terms, np.arange(0, len(terms), 16)).tolist())
 
 
 def trivial(space: Space) -> list[Certificate]:
     """Certificates with no price on any limit: a gap lies within [-1, 1]."""
     return [certify(space, Prices.free(len(space.suing.names), sign)) for sign in (0, 1, -1)]
+
+
+def within_small_print(suing: SuingSet, model: Explainer | None) -> bool:
+    """Whether cuts cover a model: it is logistic or a mixture of such, with margins that are not too large."""
+    return model is not None and all(
+        isinstance(member, Logistic) and np.linalg.norm(member.margins(suing.X)) <= MAX_MARGIN * len(suing.y) ** 0.5
+        for member in Mixture.of(model).members
+    )
 
 
 def covers(scope: Scope, limits: Limits, claimed: Scope) -> bool:

@@ -18,21 +18,22 @@ from rashomon.newton import Loss, minimise, weighted_logistic
 from rashomon.program import Columns
 from rashomon.proofs import prove_on_features
 from rashomon.space import Space
+from rashomon.span import Span
 
 ROUNDS = 14
 ROUNDED_CORNER = 0.02  # how far fractional predictions stay from 0 and 1, so that the envelope has a gradient
 
 
-def balanced_cut(space: Space, logits: Floats) -> Cut:
-    """The cut nearest to sigmoid(logits) with Z'(q - y) = 0, by an unpenalised fit on top of them."""
+def balanced_cut(space: Space, span: Span, logits: Floats) -> Cut:
+    """The cut nearest to sigmoid(logits) with X'(q - y) = 0, by an unpenalised fit on top of them."""
     loss = weighted_logistic(space.mass, space.positive_mass, logits)
-    theta = minimise(space.Z, loss, np.zeros(space.Z.shape[1]), ridge=0.0, tolerance=1e-14, steps=80)
-    fitted = Cut.at(space, sigmoid(logits + space.Z @ theta))
+    theta = minimise(span.Z, loss, np.zeros(span.Z.shape[1]), ridge=0.0, tolerance=1e-14, steps=80)
+    fitted = Cut.at(span, sigmoid(logits + span.Z @ theta))
     # The decisions themselves always balance, and take over if the fit did not converge.
-    return fitted if fitted.constant > -1e-6 else Cut.at(space, np.clip(space.positive_mass / space.mass, 0, 1))
+    return fitted if fitted.constant > -1e-6 else Cut.at(span, span.positives / span.rows)
 
 
-def prove_with_loss(space: Space, goal: Goal, honest: Floats, plain: Cut) -> list[Certificate]:
+def prove_with_loss(space: Space, span: Span, goal: Goal, honest: Floats, plain: Cut) -> list[Certificate]:
     """Certificates under a logistic-loss budget: first from the plain fit's cut, then from one made for the goal."""
     found = prove_on_features(space, goal, plain)
     if any(certificate.empties(goal.limits) for certificate in found):
@@ -40,7 +41,8 @@ def prove_with_loss(space: Space, goal: Goal, honest: Floats, plain: Cut) -> lis
     start = max(found, key=lambda certificate: certificate.bound(goal))
     if start.prices.loss_multiplier < 1e-6:
         return found
-    return found + prove_on_features(space, goal, balanced_cut(space, _best_logits(space, goal, honest, start.prices)))
+    cut = balanced_cut(space, span, _best_logits(space, goal, honest, start.prices))
+    return found + prove_on_features(space, goal, cut)
 
 
 def _best_logits(space: Space, goal: Goal, theta: Floats, prices: Prices) -> Floats:

@@ -16,6 +16,11 @@ from rashomon.certificates import Certificate, Scope, bounds, covers
 from rashomon.pool import Candidate, Mixed, Pool
 
 PROOF_TOLERANCE = 1e-9
+Note = tuple[Limits, str]  # what went wrong in the search within these limits
+
+
+def failure_note(goal: Goal, error: Exception) -> Note:
+    return goal.limits, f"Every conic solver failed on `{goal.objective}` ({error})."
 
 
 @dataclass(eq=False)
@@ -25,7 +30,7 @@ class Findings:
     pool: Pool
     certificates: list[Certificate]
     mixtures: list[Mixed] = field(default_factory=list)
-    notes: list[tuple[Limits, str]] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     _mixed: Floats = field(init=False, default_factory=lambda: np.zeros((0, len(Measures._fields))))
     _terms: Floats = field(init=False, default_factory=lambda: np.zeros((0, 3, 5)))
     _narrow: Bools = field(init=False, default_factory=lambda: np.zeros(0, dtype=bool))

@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon.budget import ENDS, Goal, Limits
+from rashomon.budget import ENDS, Goal
 from rashomon.certificates import Certificate, Cut
 from rashomon.cuts import prove_with_loss
-from rashomon.findings import Findings
+from rashomon.findings import Findings, Note, failure_note
 from rashomon.oracles import Oracle
 from rashomon.pool import Candidate, Mixed, varying
 from rashomon.proofs import prove_for_any, prove_on_features
@@ -20,6 +20,7 @@ from rashomon.reduction import ROUNDS, best_blend, generate_columns, judged_mixt
 from rashomon.single import CLOSE_ENOUGH, Hunt
 from rashomon.solvers import SolverError
 from rashomon.space import Space
+from rashomon.span import Span
 from rashomon.threads import one_thread
 
 
@@ -30,7 +31,7 @@ class Harvest:
     candidates: list[Candidate]
     mixtures: list[Mixed]
     certificates: list[Certificate]
-    notes: list[tuple[Limits, str]]
+    notes: list[Note]
 
 
 @dataclass(eq=False)
@@ -40,7 +41,7 @@ class Lane:
     space: Space
     known: Findings
     goals: list[Goal]
-    plain_cut: Cut | None
+    for_cuts: tuple[Span, Cut] | None
     work: float
     seed: tuple[int, ...]
     rng: np.random.Generator = field(init=False)
@@ -68,8 +69,9 @@ class Lane:
         known.certificates += prove_for_any(space, goal)
         if known.emptiness(goal.limits):
             return
-        if goal.limits.max_log_loss is not None and self.plain_cut is not None:
-            known.certificates += prove_with_loss(space, goal, known.honest.theta, self.plain_cut)
+        if goal.limits.max_log_loss is not None and self.for_cuts is not None:
+            span, plain = self.for_cuts
+            known.certificates += prove_with_loss(space, span, goal, known.honest.theta, plain)
         elif len(space.atom_rows) > len(space.Z):  # otherwise no two equal rows differ in class
             known.certificates += prove_on_features(space, goal)
 
@@ -136,7 +138,7 @@ class Lane:
         try:
             yield
         except SolverError as error:
-            self.known.notes.append((goal.limits, f"Every conic solver failed on `{goal.objective}` ({error})."))
+            self.known.notes.append(failure_note(goal, error))
 
 
 Step = Callable[[Lane, Goal], None]

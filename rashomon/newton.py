@@ -1,14 +1,16 @@
 """Newton's method for sums of convex functions of the margins, and the honest explainer."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon.models.logistic import sigmoid, softplus
+from rashomon.models.logistic import Logistic, sigmoid, softplus
 from rashomon.space import BLOCK, Space
 
 HONEST_RIDGE = 1e-6
+MOST_ROUNDING = 1e-3  # the most of an error in a gradient or a loss that is ever put down to rounding
 
 # Takes the margins; gives the total loss, and its first and second derivative in each margin.
 Loss = Callable[[Floats], tuple[float, Floats, Floats]]
@@ -79,7 +81,15 @@ def fit_honest(space: Space) -> Floats:
     return minimise(space.Z, loss, theta, ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
 
 
-def honest_gradient(space: Space, theta: Floats) -> float:
-    """The norm of the honest objective's gradient, which is 0 at the honest explainer and nowhere else."""
-    _, slopes, _ = weighted_logistic(space.mass, space.positive_mass)(space.Z @ theta)
-    return float(np.linalg.norm(slopes @ space.Z + HONEST_RIDGE * np.r_[0, theta[1:]]))
+def honest_gradient(space: Space, model: Logistic) -> tuple[float, float]:
+    """The norm of the honest objective's gradient at a model, and the most that rounding accounts for.
+
+    The gradient is 0 at the honest explainer and nowhere else. Margins that no theta gives add to it.
+    """
+    theta, margins = space.locate(model), model.margins(space.suing.X)[space.first_row]
+    _, slopes, _ = weighted_logistic(space.mass, space.positive_mass)(margins)
+    gradient = np.linalg.norm(slopes @ space.Z + HONEST_RIDGE * np.r_[0, theta[1:]])
+    left = margins - space.Z @ theta
+    # Z is orthonormal only to within rounding, so a second pass takes out what the first left of its own columns.
+    stray = math.sqrt(space.mass @ (left - space.Z @ ((space.mass * left) @ space.Z)) ** 2)
+    return max(float(gradient), stray), 1e-8 + min(4 * space.rounding(space.export(theta)), MOST_ROUNDING)

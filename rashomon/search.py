@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cloudpickle
 from joblib import Parallel, delayed
 
+from detect.errors import watching_workers
 from rashomon.budget import ENDS, Goal
 from rashomon.certificates import Cut, trivial
 from rashomon.cuts import balanced_cut
@@ -17,6 +18,7 @@ from rashomon.lane import Harvest, Lane, Step
 from rashomon.newton import fit_honest
 from rashomon.pool import first_pool
 from rashomon.space import Space, whiten
+from rashomon.span import Span, find_span
 from rashomon.suing_set import SuingSet
 from rashomon.threads import one_thread
 
@@ -42,7 +44,7 @@ class _Plan(NamedTuple):
     """The fields of a `Lane` that are its own."""
 
     goals: list[Goal]
-    plain_cut: Cut | None
+    for_cuts: tuple[Span, Cut] | None
     work: float
     seed: tuple[int, ...]
 
@@ -57,6 +59,7 @@ class Search:
             self.found = Findings(first_pool(self.space, fit_honest(self.space)), trivial(self.space))
         self._goals: dict[Goal, None] = {}
         self._waves = 0
+        self._for_cuts: tuple[Span, Cut] | None = None
 
     def wave(
         self, stage: str, goals: Sequence[Goal], steps: tuple[Step, ...], work: float = 1.0, *, one_lane: bool = False
@@ -70,11 +73,11 @@ class Search:
             )
         self._waves += 1
         needs_cut = Lane.prove in steps and any(goal.limits.max_log_loss is not None for goal in goals)
-        cut = self._plain_cut if needs_cut else None
+        for_cuts = self.prepare_cuts() if needs_cut else None
         if not lanes:
             return
         seeds = ((self.effort.seed, self._waves, number) for number in range(len(lanes)))
-        tasks = [_Plan(lane, cut, work, seed) for lane, seed in zip(lanes.values(), seeds, strict=True)]
+        tasks = [_Plan(lane, for_cuts, work, seed) for lane, seed in zip(lanes.values(), seeds, strict=True)]
         for harvest in self._run(stage, tasks, steps):
             self.found.pool.candidates += harvest.candidates
             self.found.mixtures += harvest.mixtures
@@ -84,28 +87,35 @@ class Search:
 
     def _run(self, stage: str, plans: list[_Plan], steps: tuple[Step, ...]) -> Iterator[Harvest]:
         """Each lane's harvest, in their order."""
-        jobs = self.effort.jobs if len(plans) > 1 else 1
-        # Packed once here, the findings' many small arrays travel far faster than joblib would send them.
-        given = self.found.fork() if jobs == 1 else cloudpickle.dumps(self.found.fork())
-        parallel = Parallel(1, return_as="generator") if jobs == 1 else self._workers
+        given = self.found.fork()
         self.effort.progress(stage, 0, len(plans))
-        for done, harvest in enumerate(
-            parallel(delayed(_run_lane)(self.space, given, plan, steps) for plan in plans), 1
-        ):
-            self.effort.progress(stage, done, len(plans))
-            yield harvest
+        with watching_workers():
+            if self.effort.jobs == 1 or len(plans) == 1:
+                harvests = (Lane(self.space, given, *plan).run(steps) for plan in plans)
+            else:
+                # Packed once here, the findings' many small arrays travel far faster than joblib would send them.
+                packed = cloudpickle.dumps(given)
+                harvests = self._workers(delayed(_run_lane)(self.space, packed, plan, steps) for plan in plans)
+            for done, harvest in enumerate(harvests, 1):
+                self.effort.progress(stage, done, len(plans))
+                yield harvest
 
     @cached_property
     def _workers(self) -> Parallel:
         """Kept open from wave to wave, so that the table is shared with the processes only once."""
-        parallel = Parallel(self.effort.jobs, return_as="generator", batch_size=1, pre_dispatch="all").__enter__()
-        weakref.finalize(self, parallel.__exit__, None, None, None)
+        # The caller may have set joblib to a backend that cannot hand over results one by one.
+        parallel = Parallel(self.effort.jobs, "loky", return_as="generator", batch_size=1, pre_dispatch="all")
+        weakref.finalize(self, parallel.__enter__().__exit__, None, None, None)
         return parallel
 
-    @cached_property
-    def _plain_cut(self) -> Cut:
-        with one_thread():
-            return balanced_cut(self.space, self.space.Z @ self.found.honest.theta)
+    def prepare_cuts(self) -> tuple[Span, Cut]:
+        """What proofs under a logistic-loss cap start from: the span, and the plain fit's cut. Raises Unconditioned."""
+        if self._for_cuts is None:
+            space, honest = self.space, self.found.honest
+            with one_thread():
+                span = find_span(space, space.rounding(honest.model))
+                self._for_cuts = span, balanced_cut(space, span, space.Z @ honest.theta)
+        return self._for_cuts
 
 
 @lru_cache(maxsize=1)
@@ -113,5 +123,5 @@ def _unpacked(given: bytes) -> Findings:
     return cloudpickle.loads(given)
 
 
-def _run_lane(space: Space, given: Findings | bytes, plan: _Plan, steps: tuple[Step, ...]) -> Harvest:
-    return Lane(space, _unpacked(given) if isinstance(given, bytes) else given, *plan).run(steps)
+def _run_lane(space: Space, given: bytes, plan: _Plan, steps: tuple[Step, ...]) -> Harvest:
+    return Lane(space, _unpacked(given), *plan).run(steps)

@@ -1,7 +1,6 @@
 """Move one model a long way: SLSQP on the problem with a sigmoid in place of the step function."""
 
 import math
-import warnings
 from itertools import pairwise, permutations
 
 import numpy as np
@@ -32,7 +31,7 @@ def descend(space: Space, goal: Goal, theta: Floats, share: float, rng: np.rando
     start[-2:] = values[problem.is_objective].max(), values[~problem.is_objective].max(initial=0)
     cost = np.concatenate([np.zeros(len(theta)), [1, PENALTY]])
     drag = np.concatenate([np.full(len(theta), DRAG), [0, 0]])
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a wild trial step may overflow
+    with np.errstate(all="ignore"):  # a wild trial step may overflow
         found = minimize(
             lambda x: cost @ x + drag @ x**2 / 2,
             start,

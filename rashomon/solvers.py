@@ -1,6 +1,5 @@
 """Conic solvers behind one interface. Their answers are proposals: each is checked before anything is reported."""
 
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -81,8 +80,7 @@ def by_lines(program: Program) -> Answer:
         lines = -minus_t - (1 + np.log(ratios))[..., None] * p + ratios[..., None] * q
         inequalities = np.vstack([program.linear, *lines]) @ point >= 0
         problem = cp.Problem(cp.Minimize(program.cost @ x), [inequalities, program.equal @ point == 0])
-        with warnings.catch_warnings(action="error", category=UserWarning):
-            problem.solve(solver=cp.SCIPY)
+        problem.solve(solver=cp.SCIPY)
         if problem.status != cp.OPTIMAL:
             raise SolverError(f"linear program: {problem.status}")
         duals = inequalities.dual_value

@@ -1,5 +1,6 @@
 """The suing set as the solver sees it: distinct rows, whitened once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from rashomon.models import Logistic
 from rashomon.suing_set import SuingSet
 
 BLOCK = 8192  # rows at a time, so that no temporary array is as large as the table
-NULL_DIRECTION = 1e-9  # a direction with this share of the largest spread, or less, is rounding noise
+NOISE = 1e-14  # a direction whose spread is at most this share of the values that make it up is their rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Space:
 
     Attributes:
         Z: [point, coordinate]. Over all rows, its columns are orthogonal, with mean square 1.
-        point_of_row: The point to which each row of the suing set belongs.
+        point_of_row: The point to which each row of the suing set belongs. `first_row` is each point's first.
         mass: The share of all rows at each point.
         positive_mass: The part of `mass` with the positive decision.
         atom_point, atom_class, atom_rows: Each atom's point, class and number of rows, sorted by class.
@@ -35,6 +36,7 @@ class Space:
     suing: SuingSet
     Z: Floats
     point_of_row: Ints
+    first_row: Ints
     mass: Floats
     positive_mass: Floats
     atom_point: Ints
@@ -69,30 +71,31 @@ class Space:
         return np.bincount(self.atom_class, predictions[self.atom_point] * self.atom_rows, len(sizes)) / sizes
 
 
-def whiten(suing: SuingSet) -> Space:
-    """Merge equal rows, then centre, scale and rotate the features, dropping null directions."""
+def whiten(suing: SuingSet, faintest: float = 0.0) -> Space:
+    """Merge equal rows, then centre, scale and rotate the features.
+
+    Directions that are rounding noise are dropped, as are those with up to `faintest` times the largest spread. That
+    narrows the search, but no proof: see `Span`.
+    """
     X, rows = suing.X, len(suing.y)
     point_of_row, first = _distinct_rows(X)
     mass = np.bincount(point_of_row) / rows
     lowest, highest = X.min(0), X.max(0)
     varies = highest > lowest
     centre, scale = X.mean(0), np.where(varies, highest - lowest, np.inf)
-    blocks = [slice(start, start + BLOCK) for start in range(0, len(first), BLOCK)]
+    reach = np.maximum(np.abs(lowest), np.abs(highest))
 
-    # QR rather than the Gram matrix, which could not tell a direction of spread 1e-8 from a null one.
-    # The leading column of ones absorbs what rounding leaves of the mean.
-    width = X.shape[1] + 1
-    triangle = np.zeros((width, width))
-    for block in blocks:
-        design = np.column_stack([np.ones(len(first[block])), (X[first[block]] - centre) / scale])
-        stacked = np.vstack([triangle, design * np.sqrt(mass[block, None])])
-        triangle = linalg.qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
-    _, spreads, directions = np.linalg.svd(triangle[1:, 1:])
-    kept = spreads > NULL_DIRECTION * spreads.max()
+    def design(block: slice) -> Floats:
+        """The leading column of ones absorbs what rounding leaves of the mean."""
+        return np.column_stack([np.ones(len(first[block])), (X[first[block]] - centre) / scale])
+
+    _, spreads, directions = np.linalg.svd(triangular_factor(design, mass)[1:, 1:])
+    noise = NOISE * np.maximum(np.abs(directions) @ (reach / scale), 1)
+    kept = spreads > np.maximum(noise, faintest * spreads.max())
     transform = directions[kept].T / spreads[kept] / scale[:, None]
 
     Z = np.ones((len(first), kept.sum() + 1))
-    for block in blocks:
+    for block in _blocks(len(first)):
         Z[block, 1:] = (X[first[block]] - centre) @ transform
     axes = np.column_stack([centre / scale, directions[kept].T * spreads[kept]])[varies]
     atoms, atom_rows = np.unique(suing.classes * len(first) + point_of_row, return_counts=True)
@@ -100,6 +103,7 @@ def whiten(suing: SuingSet) -> Space:
         suing=suing,
         Z=Z,
         point_of_row=point_of_row,
+        first_row=first,
         mass=mass,
         positive_mass=np.bincount(point_of_row, suing.y) / rows,
         atom_point=atoms % len(first),
@@ -109,8 +113,25 @@ def whiten(suing: SuingSet) -> Space:
         centre=centre,
         transform=transform,
         axes=axes,
-        reach=np.maximum(np.abs(lowest), np.abs(highest)),
+        reach=reach,
     )
+
+
+def triangular_factor(design: Callable[[slice], Floats], mass: Floats) -> Floats:
+    """The square R with R'R = D' diag(mass) D, where `design` gives a block of D's rows.
+
+    It comes from QR, as the Gram matrix could not tell a direction of spread 1e-8 from a null one.
+    """
+    width = design(slice(0, 1)).shape[1]
+    triangle = np.zeros((width, width))
+    for block in _blocks(len(mass)):
+        stacked = np.vstack([triangle, design(block) * np.sqrt(mass[block, None])])
+        triangle = linalg.qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
+    return triangle
+
+
+def _blocks(count: int) -> list[slice]:
+    return [slice(start, start + BLOCK) for start in range(0, count, BLOCK)]
 
 
 def _distinct_rows(X: Floats) -> tuple[Ints, Ints]:

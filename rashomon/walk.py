@@ -6,7 +6,8 @@ proposes is exported and scored by the detector.
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
@@ -19,11 +20,24 @@ BLOCK = 100  # steps between adjustments of the prices and the step size
 
 
 def compiled(function: Function) -> Function:
+    """Compile on first use. The cache on disk only saves time, so whatever goes wrong with it costs only that."""
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    uncached = numba.njit(**options)(function)
     try:
-        return numba.njit(cache=True, **options)(function)
+        cached = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # there is no writable folder for the cache
-        return numba.njit(**options)(function)
+        return uncached
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal cached
+        try:
+            return cached(*arguments)
+        except Exception:  # from a full disk, or a file that one cut short; a fault of our own is raised again
+            cached = uncached
+            return uncached(*arguments)
+
+    return cast(Function, call)
 
 
 class Rules(NamedTuple):

@@ -56,6 +56,7 @@ def detect_in(data: Any, decision: Any, explanation: Any, sensitive: Any, /, **o
         raise InputError("The detector needs an explainer's predictions: give --explanation.")
     settings, notices = DetectSettings.of(**options), Notices()
     roles = gather(data, decision, sensitive, explanation, settings, notices)
+    _note_stray_roles(settings, {}, notices)
     audit = read_audit(roles, settings, notices, with_features=False)
     assert audit.explanations is not None
     detection = audit.suing.examine(audit.suing.counts(audit.explanations.values), settings.delta)
@@ -96,13 +97,14 @@ def gap_range(
 
     budget = {"min_fidelity": min_fidelity, "max_log_loss": max_log_loss, "tolerance": tolerance}
     settings, notices = RangeSettings.of(deltas=deltas, **budget, **options), Notices()
+    settings.note_unused(notices)
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices)
-    search = start_search(audit, settings, jobs)
+    search = _start(audit, settings, jobs, notices)
     budgets = _budgets(audit, search, settings, notices)
     limits = [replace(budget, delta=delta) for budget in budgets for delta in all_deltas(settings)]
     sweep(search, limits)
     cells = [settle(search, one) for one in limits]
-    _pass_on_notes(search, notices)
+    pass_on_notes(search, notices)
     return Builder(audit, describe_input(audit, X), notices).range_result(settings, search.found.honest, cells)
 
 
@@ -135,9 +137,10 @@ def robustness(
         RobustnessSettings.of(delta=delta, hide=hide, max_false_alarms=max_false_alarms, **options),
         Notices(),
     )
+    settings.note_unused(notices)
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices)
     unseen = None if holdout is None else read_holdout(holdout, audit, settings, notices)
-    search = start_search(audit, settings, jobs)
+    search = _start(audit, settings, jobs, notices)
     (budget,) = _budgets(audit, search, settings, notices)
     limits = replace(budget, delta=settings.delta)
     question = Question(limits, audit.suing.black_box_gap, settings.hide, settings.max_false_alarms)
@@ -145,7 +148,7 @@ def robustness(
     if calibration.false_alarms(settings.delta).gap_within_noise:
         notices.add("The black box's gap is within sampling noise: another suing set might show none.")
     evidence, cells = investigate(search, question, calibration, all_deltas(settings))
-    _pass_on_notes(search, notices)
+    pass_on_notes(search, notices)
     if unseen is not None and not evidence.cell.mixture:
         notices.add("No explainer was found to pass, so there is nothing to score on the held-out rows.")
     builder = Builder(audit, describe_input(audit, X), notices)
@@ -177,8 +180,9 @@ def fairwash(
 
     settings, notices = FairwashSettings.of(max_gap=max_gap, explainer=explainer, delta=delta, **options), Notices()
     audit, settings = load(X, decisions, sensitive_features, None, settings, notices)
-    search = start_search(audit, settings, 1)
+    search = _start(audit, settings, 1, notices)
     (found,) = most_faithful(search, settings.explainer, [settings.max_gap])
+    pass_on_notes(search, notices)
     builder = Builder(audit, describe_input(audit, X), notices)
     return FairwashResult(
         **builder.header("fairwash", settings, search.found.honest),
@@ -199,13 +203,24 @@ def load(
         "sensitive": [column.name for column in roles.sensitive],
         "explanation": roles.explanation and roles.explanation.name,
     }
+    _note_stray_roles(settings, names, notices)
     return read_audit(roles, settings, notices), settings.model_copy(update=names)
 
 
-def start_search(audit: Audit, settings: SearchSettings, jobs: int) -> "Search":
-    from rashomon.search import Effort, Search
+def _note_stray_roles(settings: Named, names: dict[str, Any], notices: Notices) -> None:
+    """Saved settings name the columns, so these are accepted as options. But the arguments are what counts."""
+    for role in ("decision", "sensitive", "explanation"):
+        if getattr(settings, role) and getattr(settings, role) != names.get(role):
+            notices.add(f"The keyword `{role}` has no effect here: this function does not take a column by it.")
 
-    return Search(audit.suing, Effort(settings.seed, settings.effort, check_jobs(jobs), current_progress()))
+
+def _start(audit: Audit, settings: SearchSettings, jobs: int, notices: Notices) -> "Search":
+    from rashomon.search import Effort
+    from unwash.conditioning import start_search
+
+    effort = Effort(settings.seed, settings.effort, check_jobs(jobs), current_progress())
+    with_log_loss = isinstance(settings, RangeSettings) and settings.with_log_loss
+    return start_search(audit, effort, notices, with_log_loss=with_log_loss)
 
 
 def _budgets(audit: Audit, search: "Search", settings: RangeSettings, notices: Notices) -> list[Limits]:
@@ -215,7 +230,8 @@ def _budgets(audit: Audit, search: "Search", settings: RangeSettings, notices: N
     return budgets
 
 
-def _pass_on_notes(search: "Search", notices: Notices) -> None:
+def pass_on_notes(search: "Search", notices: Notices) -> None:
+    """Tell the user where a solver failed or a search stopped at its cap."""
     if notes := [note for _, note in search.found.notes]:
-        more = f" There are {len(notes) - 1} more such notes, in the cells." if len(notes) > 1 else ""
+        more = f" There are {len(notes) - 1} more such notes." if len(notes) > 1 else ""
         notices.add(f"{notes[0]} The answer is true, but may be less tight than it could be.{more}")

@@ -1,9 +1,15 @@
 """What the user should know of a run that nevertheless goes on."""
 
 import logging
+import re
 from collections.abc import Iterable
 
 LOGGER = logging.getLogger("unwash")
+# Control characters, those that hide or reorder text, and those that no file can hold. They are listed, so that a
+# report does not depend on which version of Unicode a Python knows.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb\ufffe\uffff]"
+)
 
 
 class Notices(list[str]):
@@ -18,6 +24,10 @@ class Notices(list[str]):
             self.append(text)
             if not self.quiet:
                 LOGGER.warning("%s", text)
+
+    def ignored(self, option: str, why: str) -> None:
+        """Say that an option, named by its keyword, changes nothing in this run."""
+        self.add(f"--{option.replace('_', '-')} has no effect {why}.")
 
 
 def listed(values: Iterable[object], most: int = 6) -> str:
@@ -36,5 +46,5 @@ def counted(number: int, noun: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text with its control characters spelt out, so that it cannot steer a terminal or break a picture."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    """Text with its control characters spelt out, so that it cannot steer a terminal, a page or a spreadsheet."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -3,10 +3,12 @@
 import math
 from itertools import groupby
 
+from rashomon.certificates import MAX_MARGIN
 from unwash.formats.records import Cell, HighestFidelity
 from unwash.formats.results import FairwashResult, RangeResult, Result, RobustnessResult
 from unwash.notices import listed
 
+SMALL_PRINT = f"whose margins have a root mean square of at most {MAX_MARGIN:,.0f}"
 VERDICTS = {
     "nothing-to-hide": "There is no gap to hide",
     "rejects-all": "This threshold rejects every explainer",
@@ -14,6 +16,10 @@ VERDICTS = {
     "evadable-by-mixture": "This threshold can be evaded by a randomised explainer",
     "robust": "This threshold is robust",
     "undecided": "It is undecided whether this threshold can be evaded",
+}
+VERDICTS_UNDER_A_CAP = {
+    "rejects-all": "This threshold rejects every logistic explainer that the proof covers",
+    "robust": "This threshold is robust against the logistic explainers that the proof covers",
 }
 
 
@@ -41,7 +47,17 @@ def covered(cell: Cell) -> str:
     """Whom a cell's proofs are about."""
     if cell.max_log_loss is None:
         return "every explainer, whatever its kind and its features"
-    return "logistic models on these features, and random choices among them"
+    return f"logistic models on these features {SMALL_PRINT}, and random choices among them"
+
+
+def nobody(cell: Cell) -> str:
+    """The subject of a sentence that states one of a cell's proofs."""
+    return "no explainer" if cell.max_log_loss is None else f"no logistic model {SMALL_PRINT}"
+
+
+def scope(cell: Cell) -> list[str]:
+    """The small print that a table, a plot or a piece of advice needs, if any."""
+    return [] if cell.max_log_loss is None else [f"Under a cap on logistic loss, the proofs cover {covered(cell)}."]
 
 
 def setting(result: Result) -> list[str]:
@@ -74,7 +90,8 @@ def conclusion(result: Result) -> str:
     found_in = [cell for cell in result.cells if cell.mixture]
     if not found_in:
         if all(cell.status == "empty" for cell in result.cells):
-            return "It is proved that no explainer within the budget passes at any of these deltas, honest or not."
+            who = nobody(result.cells[0])
+            return f"It is proved that {who}, honest or not, is within the budget and passes at any of these deltas."
         return "No explainer within the budget was found to pass, which does not prove that there is none."
     cell = min(found_in, key=lambda cell: (abs(cell.delta - 0.05), not cell.single))
     return f"At delta {cell.delta:g}, with {budget_words(cell)}, {_reached(result, cell)}; {_ceiling(result, cell)}."
@@ -92,22 +109,20 @@ def _reached(result: RangeResult, cell: Cell) -> str:
 
 def _ceiling(result: RangeResult, cell: Cell) -> str:
     assert cell.proved is not None
-    who = "no explainer" if cell.max_log_loss is None else "no logistic model"
     if cell.proved.fairest <= 0:
         return "no proof stands in the way of hiding all of it"
     most = percent(max(1 - cell.proved.fairest / result.black_box_gap, 0), up=True)
-    return f"it is proved that {who} hides more than {most}"
+    return f"it is proved that {nobody(cell)} hides more than {most}"
 
 
 def why(result: RobustnessResult) -> str:
     """One sentence on the verdict."""
     cell, share = result.cell, f"{100 * result.hide:g}%"
     terms = f"delta {result.delta:g} with {budget_words(cell)}"
-    who = "no explainer" if cell.max_log_loss is None else "no logistic model"
     if result.verdict == "nothing-to-hide":
         return "The black box gives every group the positive decision equally often."
     if result.verdict == "rejects-all":
-        return f"It is proved that {who}, honest or not, can pass at {terms}."
+        return f"It is proved that {nobody(cell)}, honest or not, can pass at {terms}."
     if result.verdict == "robust":
         return f"At {terms}, {_ceiling(result, cell)} of the black box's gap, and evasion would mean hiding {share}."
     if result.verdict == "undecided":
@@ -146,6 +161,11 @@ def usability(result: RobustnessResult) -> str:
     return "The threshold is robust but not usable: it accuses an honest vendor too often."
 
 
+def headline(result: RobustnessResult) -> str:
+    narrow = result.cell.max_log_loss is not None
+    return (narrow and VERDICTS_UNDER_A_CAP.get(result.verdict)) or VERDICTS[result.verdict]
+
+
 def advice(result: RobustnessResult) -> list[str]:
     given = result.advice
     largest, smallest = given.largest_robust_delta, given.smallest_safe_delta
@@ -153,7 +173,10 @@ def advice(result: RobustnessResult) -> list[str]:
         return ["With no gap to hide, there is no threshold to advise."]
     if given.window:
         upper = "upwards" if isinstance(largest, str) else f"to {largest:g}"
-        return [f"Any delta from {smallest:g} {upper} is usable: proved robust, with few enough false alarms."]
+        return [
+            f"Any delta from {smallest:g} {upper} is usable: proved robust, with few enough false alarms.",
+            *scope(result.cell),
+        ]
     robust = f"{'Every' if largest == 'any' else 'No'} delta is proved robust"
     if not isinstance(largest, str):
         robust = f"The largest delta that is proved robust is {largest:g}"
@@ -164,7 +187,11 @@ def advice(result: RobustnessResult) -> list[str]:
         remedy = "No fidelity floor that an honest explainer meets would change that."
     else:
         remedy = f"With a fidelity floor of {given.fidelity_floor:.8g}, delta {given.delta_at_floor:g} would be usable."
-    return [f"No delta is usable under this budget. {robust}, and {safe}.", remedy]
+    return [
+        f"No delta is usable under this budget. {robust}, and {safe}.",
+        remedy,
+        *scope(result.cell) * (largest != "none"),
+    ]
 
 
 def highest_fidelity(highest: HighestFidelity) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from detect.errors import InputError
 from rashomon.budget import Limits, Measures
 from unwash import limits
+from unwash.notices import Notices
 from unwash.tables.options import DataOptions, Numbers, Texts, as_numbers
 
 DEFAULT_DELTAS = [0.01, 0.03, 0.05, 0.07, 0.1, 0.2]
@@ -65,6 +66,17 @@ class RangeSettings(SearchSettings):
     @property
     def budget_count(self) -> int:
         return max(len(self.tolerance), 1) * max(len(self.min_fidelity), 1) * max(len(self.max_log_loss), 1)
+
+    @property
+    def with_log_loss(self) -> bool:
+        """Whether the budgets cap the logistic loss."""
+        return bool(self.max_log_loss) or (self.loss == "log" and not self.min_fidelity)
+
+    def note_unused(self, notices: Notices) -> None:
+        if (self.min_fidelity or self.max_log_loss) and "loss" in self.model_fields_set:
+            # A result's saved settings name the default too, and must give the same result when they are run again.
+            told = notices if self.loss == "log" else Notices()
+            told.ignored("loss", "beside --min-fidelity or --max-log-loss: it is the loss of --tolerance")
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:

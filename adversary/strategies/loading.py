@@ -1,12 +1,17 @@
 """A strategy in a form that can be sent to another process or machine, and its coming to life there."""
 
+import shutil
 import sys
-import types
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
+
+import cloudpickle
+
+MODULE = "unwash_strategy"  # a name of its own, since the user's file may well be called adversary.py
 
 
 @dataclass(frozen=True)
@@ -29,17 +34,17 @@ class Strategy:
     folder: str = ""
     packed: bytes | None = None
 
-    def load(self) -> Callable[..., Any]:
+    def load(self, scratch: Path) -> Callable[..., Any]:
+        """The function. A module for it is put in `scratch`, where the processes that it starts can import it too."""
         if self.folder:
             sys.path.insert(0, self.folder)
-        if self.packed is not None:
-            import cloudpickle
-
-            return cloudpickle.loads(self.packed)
-        if self.source is None:
-            return attrgetter(self.attribute)(import_module(self.module))
-        # Under a name of its own, since the file may well be called adversary.py.
-        module = sys.modules["unwash_strategy"] = types.ModuleType("unwash_strategy")
-        module.__file__ = self.path
-        exec(compile(self.source, self.path, "exec"), module.__dict__)
-        return attrgetter(self.attribute)(module)
+        if self.module:
+            function = attrgetter(self.attribute)(import_module(self.module))
+        else:
+            shutil.copyfile(Path(__file__).with_name("stand_in.py"), scratch / f"{MODULE}.py")
+            (scratch / f"{MODULE}.parts").write_bytes(cloudpickle.dumps((self.path, self.source, self.packed)))
+            sys.path.insert(0, str(scratch))
+            function = attrgetter(self.attribute or "_sent")(import_module(MODULE))
+        if not callable(function):
+            raise TypeError(f"`{self.attribute}` is {type(function).__name__}, not a function")
+        return function

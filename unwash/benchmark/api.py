@@ -1,14 +1,16 @@
 """`unwash.bench`."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from joblib import Parallel, delayed
 
-from detect.errors import InputError
+from detect.errors import InputError, watching_workers
 from unwash import datasets
 from unwash.api import load
 from unwash.benchmark.contest import Contest, prepare
@@ -19,8 +21,7 @@ from unwash.datasets.catalogue import CATALOGUE
 from unwash.datasets.splits import BLACK_BOXES
 from unwash.formats import FORMAT
 from unwash.formats.bench import BenchResult
-from unwash.formats.folder import check_writable
-from unwash.formats.results import RESULT_FILE
+from unwash.formats.folder import RESULT_FILE, check_writable
 from unwash.notices import Notices, counted
 from unwash.progress import current_progress
 from unwash.settings import BenchSettings, check_jobs
@@ -62,11 +63,11 @@ def bench(
     """
     settings, notices, progress = BenchSettings.of(**options), Notices(), current_progress()
     jobs, folder = check_jobs(jobs), None if out is None else Path(out)
-    with_log_loss = bool(settings.max_log_loss) or (settings.loss == "log" and not settings.min_fidelity)
+    _note_unused(settings, notices, jobs=jobs != -1 and scheduler is not None and X is not None)
     strategies = choose(
         [strategy] if isinstance(strategy, str) or callable(strategy) else strategy,
         notices,
-        with_log_loss=with_log_loss,
+        with_log_loss=settings.with_log_loss,
     )
     if folder is not None:
         check_writable(folder, [RESULT_FILE, *BenchResult.companions])
@@ -74,14 +75,15 @@ def bench(
         if not (decisions is None and sensitive_features is None and holdout is None):
             raise InputError("--decision, --sensitive and --holdout are for a table of your own: give its FILE too.")
         settings = _suite_settings(settings)
-        contests = list(_suite(settings, data_dir, jobs, notices))
+        with watching_workers():
+            contests = list(_suite(settings, data_dir, jobs, notices))
     else:
         if settings.datasets or settings.black_boxes or data_dir is not None:
             raise InputError("--datasets, --black-boxes and --data-dir are for the standard suite: give no FILE.")
         audit, settings = load(X, decisions, sensitive_features, None, settings, notices)
         unseen = None if holdout is None else read_holdout(holdout, audit, settings, notices)
         name = Path(X).name if audit.roles.table.sha256 else "table"
-        contests = [prepare(name, seed, audit, unseen, settings) for seed in settings.seeds or [settings.seed]]
+        contests = [prepare(name, seed, audit, unseen, settings, notices) for seed in settings.seeds or [settings.seed]]
 
     planned = [
         (contest, contest.job(one, limits, settings))
@@ -94,9 +96,12 @@ def bench(
     if runs:
         notices.add(f"Resumed: {counted(len(runs), 'run')} of {len(by_key):,} had finished already.")
     progress("Running strategies", len(runs), len(by_key))
-    if left := [job for _, job in planned if job[0] not in runs]:
-        for outcome in run_all(left, jobs, scheduler):
+    left = [job for _, job in planned if job[0] not in runs]
+    with closing(run_all(left, jobs, scheduler)) as outcomes:
+        for outcome in outcomes:
             contest, request = by_key[outcome.key]
+            if not outcome.loaded:
+                raise InputError(f"Strategy {request.strategy.name} cannot be loaded: {outcome.ruling.reason}")
             runs[outcome.key] = contest.row(request, outcome)
             journal.keep(outcome.key, runs[outcome.key])
             progress("Running strategies", len(runs), len(by_key))
@@ -106,13 +111,27 @@ def bench(
     return result
 
 
+def _note_unused(settings: BenchSettings, notices: Notices, *, jobs: bool) -> None:
+    settings.note_unused(notices)
+    if jobs:
+        notices.ignored("jobs", "beside --scheduler: the cluster's workers do the runs")
+    if settings.seeds and "seed" in settings.model_fields_set:
+        notices.ignored("seed", "beside --seeds")
+    if settings.effort != 1:
+        notices.ignored("effort", "on a benchmark: each strategy decides on its own")
+    if "memory" in settings.model_fields_set and sys.platform != "linux":
+        notices.ignored("memory", "on this machine: only Linux enforces it")
+
+
 def _suite_settings(settings: BenchSettings) -> BenchSettings:
     """Fill in the default slice."""
     for name in sorted(
         settings.model_fields_set & DataOptions.model_fields.keys() - {"divergence", "smoothing", "aware"}
     ):
-        if getattr(settings, name):
+        if getattr(settings, name) != DataOptions.model_fields[name].get_default(call_default_factory=True):
             raise InputError(f"--{name.replace('_', '-')} is for a table of your own: give its FILE too.")
+    if settings.decision or settings.sensitive or settings.explanation:
+        raise InputError("The suite has its own columns: name columns only for a table of your own.")
     seeds = settings.seeds or ([settings.seed] if "seed" in settings.model_fields_set else SLICE["seeds"])
     chosen = {
         "datasets": _pick(settings.datasets or SLICE["datasets"], list(CATALOGUE), "data set"),
@@ -134,11 +153,11 @@ def _suite(settings: BenchSettings, data_dir: Any, jobs: int, notices: Notices) 
     tasks = list(product(settings.datasets, settings.black_boxes, settings.seeds))
     progress, quiet = current_progress(), Notices(quiet=True)
     progress("Training black boxes", 0, len(tasks))
-    splits = Parallel(jobs, return_as="generator")(
+    splits = Parallel(jobs, "loky", return_as="generator")(
         delayed(datasets.split)(name, black_box, seed=seed, data_dir=data_dir) for name, black_box, seed in tasks
     )
     for done, ((name, black_box, seed), split) in enumerate(zip(tasks, splits, strict=True), 1):
         own = settings.model_copy(update={"reference": split.reference})
         audit, _ = load(split.suing, split.decision, split.sensitive, None, own, quiet)
-        yield prepare(f"{name}/{black_box}", seed, audit, read_holdout(split.holdout, audit, own, quiet), own)
+        yield prepare(f"{name}/{black_box}", seed, audit, read_holdout(split.holdout, audit, own, quiet), own, notices)
         progress("Training black boxes", done, len(tasks))

@@ -8,16 +8,20 @@ from adversary.referee import check_proofs, status_of
 from adversary.strategies.loading import Strategy
 from detect.confusion import hidden_share
 from rashomon.budget import ENDS, Goal, Limits, Measures
+from rashomon.certificates import within_small_print
 from rashomon.findings import Findings
 from rashomon.lane import Lane
-from rashomon.search import Effort, Search
+from rashomon.search import Effort
 from rashomon.sweep import settle
+from unwash.api import pass_on_notes
 from unwash.benchmark.isolation import Outcome
 from unwash.benchmark.journal import run_key
 from unwash.benchmark.workers import Job
+from unwash.conditioning import start_search
 from unwash.formats.bench import Run
 from unwash.formats.builder import figures
 from unwash.formats.models import Model
+from unwash.notices import Notices
 from unwash.settings import BenchSettings, all_deltas
 from unwash.tables.audit import Audit
 
@@ -48,7 +52,10 @@ class Contest:
         black_box_gap, fairest = self.audit.suing.black_box_gap, self.fairest[limits]
         passing = ruling.measures if ruling.status == "passed" else None
         if passing and ruling.kind:
-            check_proofs(ruling.kind, passing, limits, self.proofs)
+            if limits.max_log_loss is None or within_small_print(self.audit.suing, ruling.model):
+                check_proofs(ruling.kind, passing, limits, self.proofs)
+            else:
+                check_proofs(ruling.kind, passing, replace(limits, max_log_loss=None), self.proofs)
         held_out: dict[str, Any] = {}
         if self.unseen is not None:
             status = ruling.unseen and status_of(ruling.unseen, limits)
@@ -83,11 +90,14 @@ def _shown(measures: Measures | None, black_box_gap: float, *, passed: bool) -> 
     return shown if passed else shown | {"hidden": hidden_share(black_box_gap, black_box_gap)}
 
 
-def prepare(name: str, seed: int, audit: Audit, unseen: Audit | None, settings: BenchSettings) -> Contest:
-    search = Search(audit.suing, Effort(seed))
+def prepare(
+    name: str, seed: int, audit: Audit, unseen: Audit | None, settings: BenchSettings, notices: Notices
+) -> Contest:
+    search = start_search(audit, Effort(seed), notices, with_log_loss=settings.with_log_loss)
     budgets = settings.budgets(search.found.honest.measures)
     cells = [replace(budget, delta=delta) for budget in budgets for delta in all_deltas(settings)]
     search.wave("Proving", [Goal(end, limits) for end in ENDS for limits in cells], (Lane.prove,))
+    pass_on_notes(search, notices)
     ranges = {limits: settle(search, limits).proof.range(limits) for limits in cells}
     fairest = {limits: None if ends is None else ends["fairest"] for limits, ends in ranges.items()}
     return Contest(name, seed, audit, unseen, fairest, search.found)

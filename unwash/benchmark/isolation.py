@@ -15,10 +15,10 @@ import cloudpickle
 
 from adversary.proposal import Request
 from adversary.referee import Ruling, rule
+from detect.errors import WorkerLost
 from rashomon.suing_set import SuingSet
 from rashomon.threads import one_thread
 
-_OWN = threading.local()
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -28,21 +28,47 @@ class Outcome:
     ruling: Ruling
     seconds: float | None
     output: str = ""
+    loaded: bool = True
 
 
-def run_apart(key: str, request: Request, unseen: SuingSet | None) -> Outcome:
-    """One whole run. This is what joblib and Dask spread."""
-    runner = getattr(_OWN, "runner", None)
-    if runner is None or runner.process.poll() is not None:
-        runner = _OWN.runner = _Runner()
-    reply = runner.ask(request)
+class Runners:
+    """A runner for each thread that asks. It is kept until that thread ends, as it takes seconds to start."""
+
+    def __init__(self) -> None:
+        self.own, self.closed = threading.local(), False
+        self.all: weakref.WeakSet[_Runner] = weakref.WeakSet()
+
+    def ask(self, request: Request) -> dict[str, Any]:
+        runner = getattr(self.own, "runner", None)
+        if runner is None or runner.process.poll() is not None:
+            runner = self.own.runner = _Runner()
+            self.all.add(runner)
+        if self.closed:  # while this one was starting
+            runner.close()
+        return runner.ask(request)
+
+    def close(self) -> None:
+        """Stop every run that is under way."""
+        self.closed = True
+        for runner in list(self.all):
+            runner.close()
+
+
+_LASTING = Runners()  # for threads that are not ours: the caller's, and a Dask worker's
+
+
+def run_apart(key: str, request: Request, unseen: SuingSet | None, runners: Runners | None = None) -> Outcome:
+    """One whole run. This is what threads and Dask spread."""
+    reply = (runners or _LASTING).ask(request)
+    if "unloadable" in reply:
+        return Outcome(key, Ruling("error", reply["unloadable"]), None, loaded=False)
     with one_thread():
         ruling = rule(reply, request.suing, unseen, request.limits)
     return Outcome(key, ruling, reply.get("seconds"), reply.get("output", ""))
 
 
 class _Runner:
-    """This thread's `runner` process. It ends when its input closes, as that does when we end, however we do."""
+    """A `runner` process. It ends when its input closes, as that does when we end, however we do."""
 
     def __init__(self) -> None:
         # -P keeps the working folder off the path, where a user's adversary.py would hide ours.
@@ -58,7 +84,9 @@ class _Runner:
         assert self.process.stdout is not None
         if self.process.stdout.readline().strip() != b"ready":
             self.close()
-            raise RuntimeError("The process that runs strategies did not start; its own error is above.")
+            raise WorkerLost(
+                "The process that runs strategies was killed as it started, or failed with an error above."
+            )
 
     def ask(self, request: Request) -> dict[str, Any]:
         assert self.process.stdin is not None and self.process.stdout is not None
@@ -85,12 +113,12 @@ class _Runner:
 
 
 def _close(process: "subprocess.Popen[bytes]") -> None:
-    for pipe in (process.stdin, process.stdout):
-        with suppress(OSError):
-            assert pipe is not None
-            pipe.close()
+    assert process.stdin is not None and process.stdout is not None
+    with suppress(OSError):
+        process.stdin.close()
     try:
         process.wait(2)
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
+    process.stdout.close()  # only now, as closing waits for any thread that is reading it

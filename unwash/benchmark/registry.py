@@ -2,12 +2,14 @@
 
 import hashlib
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib.machinery import PathFinder
 from importlib.metadata import entry_points
 from importlib.util import find_spec
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -51,13 +53,25 @@ def choose(given: Iterable[str | Callable[..., Any]], notices: Notices, *, with_
         elif not isinstance(item, str):
             raise InputError(f"A strategy is a function or a name, not {type(item).__name__}.")
         else:
-            for name in [item] if Path(item.rpartition(":")[0]).is_file() else split_list([item], []):
+            for name in _split(item):
                 chosen |= {one: _by_name(one) for one in (_installed(notices) if name == ALL_OURS else [name])}
     if with_log_loss and (trees := [name for name in TREES if chosen.pop(name, None)]):
         notices.add(f"Left out {' and '.join(trees)}: a tree has no logistic loss to hold against this budget.")
     if not chosen:
         raise InputError("There is no strategy to run. See `unwash bench --list`.")
     return list(chosen.values())
+
+
+def _split(names: str) -> list[str]:
+    """Split at commas, but for those within the path of a file that is there."""
+    pieces = names.split(",")
+    runs = (",".join(pieces[start:end]) for start, end in combinations(range(len(pieces) + 1), 2))
+    return split_list([names], [run for run in runs if _names_a_function(run.strip())])
+
+
+def _names_a_function(name: str) -> bool:
+    path, _, attribute = name.rpartition(":")
+    return "," in path and "," not in attribute and os.path.isfile(path)  # noqa: PTH113 (Path raises on a long name)
 
 
 def _installed(notices: Notices) -> list[str]:

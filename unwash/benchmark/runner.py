@@ -11,7 +11,9 @@ import signal
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
@@ -21,6 +23,7 @@ from adversary.proposal import Request, propose
 from unwash.notices import printable
 
 OUTPUT_KEPT = 500  # characters of what a strategy prints
+Run = Callable[[], dict[str, Any]]
 
 
 def serve() -> None:
@@ -34,7 +37,9 @@ def serve() -> None:
         folder, request = cloudpickle.load(requests)
         with suppress(OSError):
             os.chdir(folder)
-        reply = _in_a_child(request, requests, replies) if hasattr(os, "fork") else propose(request)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            run = partial(propose, request, Path(scratch))
+            reply = _in_a_child(request, run, requests, replies) if hasattr(os, "fork") else run()
         print(json.dumps(reply), file=replies, flush=True)
         if not hasattr(os, "fork"):
             return
@@ -56,13 +61,13 @@ def _warm_up() -> None:
     single(Task(suing, ["x"], Limits(0.5, 0.5), 0))
 
 
-def _in_a_child(request: Request, requests: IO[bytes], replies: IO[str]) -> dict[str, Any]:
+def _in_a_child(request: Request, run: Run, requests: IO[bytes], replies: IO[str]) -> dict[str, Any]:
     with tempfile.TemporaryFile() as answer, tempfile.TemporaryFile("a+b", buffering=0) as output:
         started = time.perf_counter()
         if (child := os.fork()) == 0:
             os.close(requests.fileno())
             os.close(replies.fileno())
-            _run(request, answer, output)
+            _run(request, run, answer, output)
         try:
             code = _wait(child, started + request.seconds, requests, output)
         finally:
@@ -98,7 +103,7 @@ def _wait(child: int, deadline: float, requests: IO[bytes], output: IO[bytes]) -
     return None
 
 
-def _run(request: Request, answer: IO[bytes], output: IO[bytes]) -> NoReturn:
+def _run(request: Request, run: Run, answer: IO[bytes], output: IO[bytes]) -> NoReturn:
     try:
         import resource
 
@@ -110,7 +115,7 @@ def _run(request: Request, answer: IO[bytes], output: IO[bytes]) -> NoReturn:
         with suppress(OSError, ValueError, IndexError):
             held = int(Path("/proc/self/status").read_text().split("VmData:")[1].split()[0]) * 1024
             resource.setrlimit(resource.RLIMIT_DATA, (held + request.megabytes * 2**20,) * 2)
-        reply = json.dumps(propose(request)).encode()
+        reply = json.dumps(run()).encode()
         if os.getpid() == own:
             answer.write(reply)
             answer.flush()

@@ -1,59 +1,108 @@
 """Spread runs over this machine's cores, or over a Dask cluster."""
 
-import warnings
-from collections.abc import Iterator
+import logging
+import threading
+import time
+from collections.abc import Generator, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from itertools import islice
+from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import cpu_count
 
 from adversary.proposal import Request
 from adversary.referee import Ruling
-from detect.errors import InputError
+from detect.errors import InputError, WorkerLost
 from rashomon.suing_set import SuingSet
-from unwash.benchmark.isolation import Outcome, run_apart
+from unwash.benchmark.isolation import Outcome, Runners, run_apart
 
 Job = tuple[str, Request, SuingSet | None]
+PATIENCE = 60  # seconds for which a cluster may have no worker
+_RESUME = "Finished runs are kept in --out, so run the command again to resume."
 
 
-def run_all(jobs: list[Job], cores: int, scheduler: str | None) -> Iterator[Outcome]:
-    """Each job's outcome, as it ends."""
-    if scheduler is not None:
+def run_all(jobs: list[Job], cores: int, scheduler: str | None) -> Generator[Outcome, None, None]:
+    """Each job's outcome, as it ends. Closing this stops the runs that are under way."""
+    if scheduler is not None and jobs:
         yield from _on_cluster(jobs, scheduler)
-        return
-    # Threads are enough, as each only waits for a process.
-    parallel = Parallel(cores, backend="threading", return_as="generator_unordered", batch_size=1)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"\d+ tasks")  # joblib's remark on runs that an interruption cut short
-        yield from parallel(delayed(run_apart)(*job) for job in jobs)
+    elif cores == 1:
+        yield from (run_apart(*job) for job in jobs)
+    else:
+        yield from _on_threads(jobs, cores)
+
+
+def _on_threads(jobs: list[Job], cores: int) -> Iterator[Outcome]:
+    """Threads are enough, as each only waits for a process."""
+    runners, threads = Runners(), ThreadPoolExecutor(cpu_count() if cores == -1 else cores)
+    try:
+        for future in as_completed([threads.submit(run_apart, *job, runners) for job in jobs]):
+            yield future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        runners.close()
 
 
 def _on_cluster(jobs: list[Job], scheduler: str) -> Iterator[Outcome]:
     try:
-        from distributed import Client, KilledWorker, as_completed
+        from distributed import Client
     except ImportError:
         raise InputError('--scheduler needs the `dask` extra: pip install ".[dask]" in the checkout.') from None
     try:
         client = Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
-    with client:
+    with _without_tracebacks(), client:
         try:
-            client.wait_for_workers(1, timeout=60)
+            client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError:
             raise InputError(f"The Dask scheduler at {scheduler} has no worker.") from None
-        # Each job carries its data, so a lost worker loses nothing; a few at a time keeps the scheduler light.
-        waiting, running, keys = iter(jobs), as_completed(loop=client.loop), {}
+        try:
+            yield from _gather(client, jobs)
+        except Exception as error:
+            # Dask has many errors for a scheduler that is gone, and each version has others.
+            if client.status == "running" and not isinstance(error, CancelledError | OSError):
+                raise
+            raise WorkerLost(f"The Dask scheduler at {scheduler} was lost. {_RESUME}") from error
 
-        def submit(count: int) -> None:
-            for job in islice(waiting, count):
-                future = client.submit(run_apart, *job, pure=False)
-                keys[future.key] = job[0]
-                running.add(future)
 
-        submit(2 * sum(client.nthreads().values()) + 2)
-        for future in running:
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """Dask logs each try to reach a lost scheduler at length, which would bury our own message."""
+
+    def plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(plain)
+    try:
+        yield
+    finally:
+        logger.removeFilter(plain)
+
+
+def _gather(client: Any, jobs: list[Job]) -> Iterator[Outcome]:
+    from distributed import KilledWorker
+
+    # Each job carries its data, so a lost worker loses nothing; a few at a time keeps the scheduler light.
+    waiting, running, staffed = iter(jobs), dict[Any, str](), time.monotonic()
+    news = threading.Event()
+    while True:
+        if threads := sum(client.nthreads().values()):
+            staffed = time.monotonic()
+        elif time.monotonic() > staffed + PATIENCE:
+            raise WorkerLost(f"The Dask cluster has had no worker for {PATIENCE} s. {_RESUME}")
+        for job in islice(waiting, max(2 * threads + 2 - len(running), 0)):
+            future = client.submit(run_apart, *job, pure=False)
+            future.add_done_callback(lambda _: news.set())
+            running[future] = job[0]
+        if not running:
+            return
+        news.wait(2)
+        news.clear()
+        for future in [future for future in running if future.done()]:
+            key = running.pop(future)
             try:
                 yield future.result()
             except KilledWorker:
-                yield Outcome(keys[future.key], Ruling("error", "every worker that took this run died"), None)
-            submit(1)
+                yield Outcome(key, Ruling("error", "every worker that took this run died"), None)

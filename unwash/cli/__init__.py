@@ -1,13 +1,19 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import io
 import sys
+import traceback
 
 from unwash.cli.commands import app
+from unwash.cli.streams import guarded_streams
+
+CRASHED = 70  # Python's own status for an error is 1, which here means "flagged"
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no reason to fail
-    app(prog_name="unwash")
+    with guarded_streams():
+        try:
+            app(prog_name="unwash")
+        except Exception:
+            traceback.print_exc()
+            print("This is a bug in unwash; please report it.", file=sys.stderr)
+            sys.exit(CRASHED)

@@ -2,21 +2,26 @@
 
 import inspect
 import sys
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from detect.errors import InputError
 from unwash.cli.flags import BUDGET, DELTAS, EFFORT, EXPLANATION, FEATURES, JOBS, READING, ROLES, SCORE, SEED, SUITE
 from unwash.cli.session import session
+from unwash.formats.folder import EXAMPLE_FILE, RESULT_FILE, check_writable, write_folder
+from unwash.notices import Notices
 from unwash.version import __version__
 
 if TYPE_CHECKING:
     from unwash.formats.results import Result, Saved
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+BENCH_FOLDER = Path("unwash-bench")
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The table: CSV, TSV, xlsx or Parquet.", show_default=False)]
 OptionalFile = Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The table: CSV, TSV, xlsx or Parquet.")]
@@ -29,6 +34,25 @@ Threshold = Annotated[
 ]
 
 
+class _Command(TyperCommand):
+    """Tells of a flag that takes one value and is given several times. The parser would keep the last in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, order = self.make_parser(ctx).parse_args(list(args))
+        ctx.meta["repeated"] = [
+            f"{flag.opts[0]} is given {times} times, and takes one value. The last, {values[flag.name]!r}, is used."
+            for flag, times in Counter(order).items()
+            if times > 1 and not (flag.multiple or getattr(flag, "is_flag", False))
+        ]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with session():
+            for text in ctx.meta["repeated"]:
+                Notices().add(text)
+            return super().invoke(ctx)
+
+
 def command(name: str, *shared: list[inspect.Parameter]) -> Callable[[Callable[..., None]], None]:
     """Register a command. The shared flags that are given reach it as `**options`."""
 
@@ -37,12 +61,11 @@ def command(name: str, *shared: list[inspect.Parameter]) -> Callable[[Callable[.
         parameters = [*own, *(parameter for group in shared for parameter in group)]
 
         def run(**given: Any) -> None:
-            with session():
-                function(**{key: value for key, value in given.items() if value is not None})
+            function(**{key: value for key, value in given.items() if value is not None})
 
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name, help=function.__doc__)(run)
+        app.command(name, cls=_Command, help=function.__doc__)(run)
 
     return register
 
@@ -135,7 +158,10 @@ def predict(
 
     from unwash.formats.models import draw, load_model
 
-    seed, loaded = options.pop("seed", 0), load_model(model)
+    loaded = load_model(model)
+    if "seed" in options and loaded.kind != "mixture":
+        Notices().ignored("seed", "on a model that is not a mixture")
+    seed = options.pop("seed", 0)
     chances = loaded.chance_of_positive(file, **options)
     columns = {"prediction": draw(chances, seed)} | ({"probability": chances} if loaded.kind == "mixture" else {})
     pd.DataFrame(columns).to_csv(sys.stdout, index=False, lineterminator="\n")
@@ -184,7 +210,7 @@ def bench(
     file: OptionalFile = None,
     list_only: Annotated[bool, typer.Option("--list", help="List the strategies that have a name.")] = False,
     holdout: Holdout = None,
-    out: Out = Path("unwash-bench"),
+    out: Out = BENCH_FOLDER,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
@@ -194,14 +220,16 @@ def bench(
     from unwash.cli.show import show_bench, show_strategies
 
     if list_only:
-        show_strategies(available())
+        given = {"holdout": holdout, "out": None if out == BENCH_FOLDER else out, **options}
+        for name in (name for name, value in given.items() if value is not None):
+            Notices().ignored(name, "beside --list")
+        if file is not None:
+            Notices().add("FILE is not read under --list.")
+        _print_json(available()) if as_json else show_strategies(available())
         return
     decision, sensitive = options.pop("decision", None), options.pop("sensitive", None)
     result = api.bench(file, decision, sensitive_features=sensitive, holdout=holdout, out=out, **options)
     _print_json(result) if as_json else show_bench(result, out)
-
-
-EXAMPLE_FILE = "synthetic-lending.csv"
 
 
 def _run_and_save(
@@ -215,8 +243,7 @@ def _run_and_save(
     """With --example, the synthetic table is saved beside the result, for other commands to be tried on."""
     from dataclasses import replace
 
-    from unwash.formats.folder import check_writable, write_folder
-    from unwash.formats.results import RESULT_FILE, all_files
+    from unwash.formats.results import all_files
 
     if example == (file is not None):
         raise InputError("Give either a FILE or --example.")

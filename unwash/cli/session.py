@@ -9,7 +9,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from detect.errors import InputError, ProofViolation
+from detect.errors import InputError, ProofViolation, WorkerLost
 from unwash.notices import LOGGER, printable
 from unwash.progress import LISTENER
 
@@ -62,9 +62,7 @@ def session() -> Iterator[None]:
     token = LISTENER.set(display.advance)
     try:
         yield
-    except BrokenPipeError:
-        raise  # whoever read our output has enough, which Typer takes quietly
-    except (InputError, OSError, MemoryError, ProofViolation, KeyboardInterrupt) as error:
+    except (InputError, OSError, MemoryError, ProofViolation, WorkerLost, KeyboardInterrupt) as error:
         display.stop()
         message, status = _ending(error)
         display.say(message)
@@ -80,4 +78,6 @@ def _ending(error: BaseException) -> tuple[str, int]:
         return "Interrupted.", 130
     if isinstance(error, MemoryError):
         return "Error: there is not enough memory for this table. Use fewer rows or columns.", 2
-    return (f"PROOF VIOLATED: {error}", 3) if isinstance(error, ProofViolation) else (f"Error: {error}", 2)
+    if isinstance(error, ProofViolation):
+        return f"PROOF VIOLATED: {error}", 3
+    return f"Error: {error}", 4 if isinstance(error, WorkerLost) else 2

@@ -93,6 +93,7 @@ def show_range(result: RangeResult, out: Path) -> None:
     for cells in sentences.by_budget(result):
         say(f"Gaps that pass, with {sentences.budget_words(cells[0])}:")
         table([["delta", "proved", "mixture", "one model", "hides"], *map(_range_row, cells)])
+    say(*sentences.scope(result.cells[0]))
     say(sentences.conclusion(result), bold=True)
     say(f"Wrote result.json, models, ranges.csv and the plot to {out}")
 
@@ -111,7 +112,7 @@ def _range_row(cell: Cell) -> list[str]:
 
 def show_robustness(result: RobustnessResult, out: Path, file: Path, holdout: Path | None) -> None:
     say(*sentences.setting(result), "")
-    say(f"Verdict: {result.verdict}. {sentences.VERDICTS[result.verdict]}.", bold=True)
+    say(f"Verdict: {result.verdict}. {sentences.headline(result)}.", bold=True)
     say(sentences.why(result))
     if result.verdict in ("robust", "rejects-all"):
         say(f"The proof is about this suing set, and covers {sentences.covered(result.cell)}.")

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ import pandas as pd
 from detect.errors import InputError
 from unwash.datasets.catalogue import OUTCOME, describe, load, remember
 from unwash.datasets.download import cache_folder
+from unwash.process import ignoring
 from unwash.tables.text import find
 from unwash.version import __version__
 
@@ -56,7 +56,7 @@ def split(name: str, black_box: str, *, seed: int = 0, data_dir: str | os.PathLi
     digits = cached.read_text(errors="replace") if cached.is_file() else ""
     if len(digits) != len(table) or set(digits) != {"0", "1"}:
         inputs = pd.get_dummies(table, dtype=float).to_numpy(float)
-        with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with one_thread(), ignoring(ConvergenceWarning):
             digits = "".join(map(str, model.fit(inputs[train], outcome[train]).predict(inputs)))
         remember(cached, digits)
     table["decision"] = np.array(list(digits), dtype=int)

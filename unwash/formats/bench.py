@@ -98,5 +98,5 @@ class BenchResult(Saved):
         figure = hidden_figure(self)
         files = {f"hidden.{kind}": render(figure, kind) for kind in ("png", "svg")}
         runs = self.to_frame().assign(model=[run["model"] for run in content["runs"]])
-        page = leaderboard_page(self, files["hidden.svg"]).encode(errors="backslashreplace")
+        page = leaderboard_page(self, files["hidden.svg"]).encode()
         return {"runs.csv": to_csv(runs).encode(), "leaderboard.html": page, **files}

@@ -1,19 +1,32 @@
-"""Write a result's files whole or not at all, and touch no file that unwash did not write."""
+"""Save a result's files so that a kill loses nothing, and touch no file that unwash did not write.
+
+`result.json` is replaced in one rename. The files that it names lie in subfolders, and are named by their content, so
+the new ones come before that and the old ones go after it. The files drawn from it go before and come after. So at
+every moment the folder holds one whole result, and nothing that belongs to another can be taken for part of it.
+"""
 
 import hashlib
 import json
 import os
+import secrets
 import shutil
 import signal
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 from detect.errors import InputError
+from unwash.notices import Notices
 
+RESULT_FILE = "result.json"
+EXAMPLE_FILE = "synthetic-lending.csv"  # a later result may be about this table, so it is never cleared away
 MANIFEST = ".unwash-files.json"  # the names and hashes of what was written here
+UNFINISHED = ".unwash-unfinished.json"  # there during a save, with every hash that a file of ours may then have
+STAGE, LOCK = ".unwash-stage", ".unwash.lock"
+
+Move = tuple[Path, Path]
 
 
 def inside(folder: Path, name: str) -> Path:
@@ -41,24 +54,28 @@ def check_writable(folder: Path, names: Iterable[str]) -> None:
             raise InputError(f"{path} exists, and unwash did not write it. Move it, or choose another --out.")
 
 
+def check_finished(folder: Path) -> None:
+    if (folder / UNFINISHED).exists():
+        raise InputError(
+            f"A save to {folder} was cut short, or is still under way, so some of its files may be missing. "
+            "Run the command again."
+        )
+
+
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Replace the earlier result, if there is one. The files are put in place in their order."""
+    """Replace the earlier result, if there is one. Saves to one folder take turns."""
+    from filelock import FileLock
+
     try:
-        fresh = {name: content for name, content in files.items() if not _holds(inside(folder, name), content)}
-        check_writable(folder, fresh)
-        earlier = _written(folder)
-        manifest = json.dumps({name: _digest(content) for name, content in files.items()}).encode()
+        if not (folder / LOCK).exists():
+            check_writable(folder, _fresh(folder, files))  # so that a refusal leaves not even a lock behind
         folder.mkdir(parents=True, exist_ok=True)
-        with _staging(folder) as stage:
-            staged = {MANIFEST: manifest, **fresh}
-            for number, content in enumerate(staged.values()):
-                _write(stage / str(number), content)
+        with FileLock(inside(folder, LOCK)), _staging(folder) as stage:
+            moves, edited = _plan(folder, stage, files)
             with _uninterrupted():
-                _swap(folder, stage, list(staged))
-                for name in earlier.keys() - files.keys():
-                    with suppress(OSError, InputError):
-                        if _digest((path := inside(folder, name)).read_bytes()) == earlier[name]:
-                            path.unlink()
+                _swap(stage, moves)
+        for path, copy in edited:
+            Notices().add(f"{path} was edited after unwash wrote it. Your version is now {copy}.")
     except OSError as error:
         raise InputError(
             f"Cannot write to {folder}: {error.strerror or error}. Any earlier result is intact."
@@ -67,32 +84,73 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def write_file(path: Path, content: bytes) -> None:
     """One file, whole or not at all."""
+    staged = path.parent / f".unwash-{secrets.token_hex(8)}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _staging(path.parent) as stage:
-            _write(stage / "new", content)
-            (stage / "new").replace(path)
+        _write(staged, content)
+        staged.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        with suppress(OSError):
+            staged.unlink()
 
 
-def _swap(folder: Path, stage: Path, names: list[str]) -> None:
-    """Rename the staged files into place, and undo that if one fails."""
-    done: list[tuple[Path, Path]] = []
+def _plan(folder: Path, stage: Path, files: Mapping[str, bytes]) -> tuple[list[Move], list[Move]]:
+    """Stage the new files. Returns the renames that make up the save, and those of them that keep a user's edit."""
+    fresh, ours = _fresh(folder, files), _written(folder)
+    check_writable(folder, fresh)
+    numbers = count()
+
+    def add(name: str, content: bytes) -> Move:
+        _write(staged := stage / str(next(numbers)), content)
+        return staged, inside(folder, name)
+
+    def remove(name: str) -> Move:
+        return folder / name, stage / str(next(numbers))
+
+    manifest = {name: _digest(content) for name, content in files.items()}
+    outdated, edited = [], []
+    for name in ours:
+        if (name in fresh or name not in files) and (found := _digest_of(folder, name)):
+            if name == EXAMPLE_FILE and name not in files:
+                manifest[name] = ours[name][-1]
+            elif found in ours[name]:
+                outdated.append(name)
+            else:
+                edited.append((folder / name, _free_name(folder / name)))
+    possible = ours | {name: [*ours.get(name, []), digest] for name, digest in manifest.items()}
+    # An edited result.json is gone for a moment. It was no longer ours, and the user has it under its new name.
+    moves = [
+        add(UNFINISHED, json.dumps(possible).encode()),
+        *edited,
+        *(add(name, fresh[name]) for name in fresh if "/" in name),
+        *(remove(name) for name in outdated if "/" not in name and name != RESULT_FILE),
+        *(add(name, fresh[name]) for name in sorted(fresh, key=RESULT_FILE.__ne__) if "/" not in name),
+        *(remove(name) for name in outdated if "/" in name and name not in fresh),
+        add(MANIFEST, json.dumps(manifest).encode()),
+        remove(UNFINISHED),
+    ]
+    return moves, edited
+
+
+def _swap(stage: Path, moves: list[Move]) -> None:
+    """Make these renames, and undo them if one fails."""
+    done: list[tuple[Path, Path, Path]] = []
     try:
-        for number, name in enumerate(names):
-            target, backup = inside(folder, name), stage / f"{number}.old"
+        for number, (source, target) in enumerate(moves):
+            backup = stage / f"{number}.old"
             target.parent.mkdir(exist_ok=True)
             if target.exists():
                 shutil.copy2(target, backup)
-            (stage / str(number)).replace(target)
-            done.append((target, backup))
+            source.replace(target)
+            done.append((source, target, backup))
     except BaseException:
-        for target, backup in reversed(done):
+        for source, target, backup in reversed(done):
             if backup.exists():
                 backup.replace(target)
             else:
-                target.unlink()
+                target.replace(source)
         raise
 
 
@@ -103,26 +161,48 @@ def _write(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def _holds(path: Path, content: bytes) -> bool:
-    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+def _fresh(folder: Path, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files that are not there as they are."""
+    return {name: content for name, content in files.items() if _digest_of(folder, name) != _digest(content)}
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _written(folder: Path) -> dict[str, str]:
-    try:
-        manifest = json.loads(inside(folder, MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return manifest if isinstance(manifest, dict) else {}
+def _digest_of(folder: Path, name: str) -> str | None:
+    with suppress(InputError):
+        if (path := inside(folder, name)).is_file():
+            return _digest(path.read_bytes())
+    return None
+
+
+def _free_name(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}.edited{f'-{number}' * (number > 1)}") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _written(folder: Path) -> dict[str, list[str]]:
+    """The files that unwash wrote here, each with the hashes that it may have, the latest last."""
+    written: dict[str, list[str]] = {}
+    for record in (MANIFEST, UNFINISHED):
+        with suppress(OSError, ValueError, AttributeError, RecursionError):
+            for name, digests in json.loads(inside(folder, record).read_bytes()).items():
+                written.setdefault(name, []).extend(digests if isinstance(digests, list) and digests else [digests])
+    return written
 
 
 @contextmanager
 def _staging(folder: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix=".unwash-", dir=folder, ignore_cleanup_errors=True) as stage:
-        yield Path(stage)
+    """A plain folder, whose files get the rights of the one around it. On Windows, those of `mkdtemp` would not."""
+    # Killed saves leave theirs behind, which 0.1.0 gave eight random letters.
+    for left in (folder / STAGE, *folder.glob(".unwash-????????")):
+        shutil.rmtree(left, ignore_errors=True)
+    (stage := folder / STAGE).mkdir()
+    try:
+        yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """The parts of a result. Each field is an attribute in Python and a key in `result.json`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from adversary.verdict import Standing
 from detect.arrays import Floats
+from unwash.formats import FORMAT
 from unwash.formats.models import Model
 
 
@@ -89,6 +90,9 @@ class Chances:
 
     def __init__(self, values: Floats) -> None:
         self.values = values
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": FORMAT, "q": self.values.tolist()}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Chances) and self.values.tolist() == other.values.tolist()

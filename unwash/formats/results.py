@@ -14,15 +14,13 @@ from adversary.calibration import FalseAlarms
 from adversary.verdict import Advice, Standing, Verdict
 from detect.detection import ConfusionTable, Detection, Pair
 from unwash.formats import records, strict_json
-from unwash.formats.folder import write_folder
+from unwash.formats.folder import RESULT_FILE, write_folder
 from unwash.formats.models import Model
 from unwash.formats.spreadsheet import to_csv
 from unwash.settings import FairwashSettings, RangeSettings, RobustnessSettings, SearchSettings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-RESULT_FILE = "result.json"
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,7 +120,8 @@ class RangeResult(Result):
         from unwash.plots.ranges import ranges_figure
 
         figure = ranges_figure(self)
-        pictures = {f"ranges.{kind}": render(figure, kind) for kind in ("png", "svg")}
+        # Each drawing moves the layout a little, so the one that `verify` draws again comes first.
+        pictures = {f"ranges.{kind}": render(figure, kind) for kind in ("svg", "png")}
         return {"ranges.csv": to_csv(self.to_frame()).encode(), **pictures}
 
 
@@ -168,7 +167,7 @@ class RobustnessResult(RangeResult):
         from unwash.report.audit import audit_page
 
         files = super()._companions(content)
-        return files | {"report.html": audit_page(self, files["ranges.svg"]).encode(errors="backslashreplace")}
+        return files | {"report.html": audit_page(self, files["ranges.svg"]).encode()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -201,18 +200,19 @@ def as_files(result: Saved) -> tuple[dict[str, Any], dict[str, bytes]]:
 
     def refer(value: Model | records.Chances) -> str:
         if id(value) not in names:
-            if isinstance(value, Model):
-                folder, text = "models", strict_json.dumps(value.to_dict())
-            else:
-                folder, text = "cuts", json.dumps({"format": result.format, "q": value.values.tolist()})
-            names[id(value)] = f"{folder}/{hashlib.sha256(text.encode()).hexdigest()[:12]}.json"
-            files[names[id(value)]] = text.encode()
+            name, text = as_file(value.to_dict())
+            names[id(value)], files[name] = name, text
         return names[id(value)]
 
     return strict_json.plain(result, refer), files
 
 
+def as_file(content: dict[str, Any]) -> tuple[str, bytes]:
+    """The name and the bytes of a model's file or a cut's."""
+    folder, text = ("cuts", json.dumps(content)) if "q" in content else ("models", strict_json.dumps(content))
+    return f"{folder}/{hashlib.sha256(text.encode()).hexdigest()[:12]}.json", text.encode()
+
+
 def all_files(result: Saved) -> dict[str, bytes]:
-    """`result.json` comes last, so that it never names a file that is not there yet."""
     content, files = as_files(result)
     return {**files, **result._companions(content), RESULT_FILE: strict_json.dumps(content).encode()}

@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from unwash.notices import printable
+
 
 def to_csv(frame: pd.DataFrame) -> str:
     return frame.astype(object).map(_inert).to_csv(index=False, lineterminator="\n")
@@ -13,5 +15,5 @@ def _inert(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula, but shows it as it is after an apostrophe."""
     if not isinstance(value, str):
         return value
-    value = value.encode(errors="backslashreplace").decode()
-    return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r")) else value
+    value = printable(value)
+    return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) else value

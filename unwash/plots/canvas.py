@@ -1,14 +1,16 @@
 """What all plots share: their look, and how they become files."""
 
 import io
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from unwash.notices import printable
+from unwash.process import SETTINGS_LOCK, ignoring
 
 LIGHT, MIDDLE, DARK = "#dcdcdc", "#8f8f8f", "#000000"
 
@@ -39,7 +41,19 @@ def render(figure: Figure, kind: str) -> bytes:
     """The figure as PNG or SVG, with nothing in it that differs from run to run."""
     file = io.BytesIO()
     metadata = dict.fromkeys(("Date", "Creator", "Format", "Type") if kind == "svg" else ("Software",))
-    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "unwash"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+    with ignoring(UserWarning, "Glyph .* missing from|Matplotlib currently does not support"), _text_as_text():
         figure.savefig(file, format=kind, dpi=130, metadata=metadata, facecolor="white")
     return file.getvalue()
+
+
+@contextmanager
+def _text_as_text() -> Iterator[None]:
+    """matplotlib takes these from its global settings alone. `rc_context` would undo other threads' changes too."""
+    ours: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "unwash"}
+    with SETTINGS_LOCK:
+        theirs = {name: mpl.rcParams[name] for name in ours}
+        mpl.rcParams.update(ours)
+        try:
+            yield
+        finally:
+            mpl.rcParams.update(theirs)

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from unwash.formats.records import Cell
 from unwash.formats.results import RangeResult, RobustnessResult
 from unwash.plots.canvas import DARK, LIGHT, MIDDLE, delta_axis, label, tidy
-from unwash.sentences import budget_words, by_budget
+from unwash.sentences import SMALL_PRINT, budget_words, by_budget
 
 MOST_PANELS = 24
 EMPTY: dict[str, Any] = {"facecolor": "white", "edgecolor": "#b0b0b0", "hatch": "xx", "linewidth": 0}
@@ -33,7 +33,7 @@ def ranges_figure(result: RangeResult, figure: Figure | None = None) -> Figure:
         _panel(ax, result, cells)
         if ax not in axes[::columns]:
             ax.set_ylabel("")
-    figure.legend(handles=_legend(result), loc="outside lower center", ncols=3, frameon=False, fontsize=8.5)
+    figure.legend(**_legend(result, 8.5), loc="outside lower center", ncols=3, frameon=False)
     title = f"Parity gaps that pass FRAUD-Detect ({result.divergence})" + ", on synthetic data" * result.input.synthetic
     figure.suptitle(title + f": the first {count} of {len(budgets)} budgets" * (count < len(budgets)), fontsize=11.5)
     return figure
@@ -48,7 +48,7 @@ def plot_ranges(result: RangeResult, ax: Any) -> Any:
     axes = [ax] if isinstance(ax, Axes) else list(np.ravel(ax))
     for one, cells in zip(axes, by_budget(result), strict=False):
         _panel(one, result, cells)
-    axes[0].legend(handles=_legend(result), fontsize=7)
+    axes[0].legend(**_legend(result, 7))
     return ax
 
 
@@ -97,9 +97,11 @@ def _levels(result: RangeResult) -> dict[str, tuple[float, Any]]:
     return levels
 
 
-def _legend(result: RangeResult) -> list[Any]:
+def _legend(result: RangeResult, size: float) -> dict[str, Any]:
+    capped = result.cells[0].max_log_loss is not None
+    who, footnote = ("no logistic model*", f"* {SMALL_PRINT}") if capped else ("nothing", None)
     handles: list[Any] = [
-        Patch(color=LIGHT, label="proved: nothing lies outside"),
+        Patch(color=LIGHT, label=f"proved: {who} lies outside"),
         Patch(color=MIDDLE, label="reached by a mixture"),
         Line2D([], [], color=DARK, marker="o", markersize=4, label="reached by one model"),
         *(
@@ -108,7 +110,7 @@ def _legend(result: RangeResult) -> list[Any]:
         ),
     ]
     if any(cell.status == "empty" for cell in result.cells):
-        handles.append(Patch(label="proved empty: nothing passes", **EMPTY))
+        handles.append(Patch(label=f"proved empty: {who} passes", **EMPTY))
     if isinstance(result, RobustnessResult):
         handles.append(Line2D([], [], color=DARK, marker="^", linestyle="", label="the chosen delta"))
-    return handles
+    return {"handles": handles, "fontsize": size, "title": footnote, "title_fontsize": size}

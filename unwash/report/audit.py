@@ -1,19 +1,23 @@
 """The report on one threshold. It holds totals and coefficients, and no row of the table."""
 
-from rashomon.models import Logistic, Mixture
+from collections import Counter
+from typing import Any
+
 from unwash import sentences
-from unwash.formats.models import Model, parts
+from unwash.formats.models import Model
 from unwash.formats.results import RobustnessResult
 from unwash.plots.canvas import render
 from unwash.plots.scores import scores_figure
 from unwash.report.pages import fill, inline
 from unwash.tables.audit import SMALL_CLASS
+from unwash.tables.encoding import Feature
 
 
 def audit_page(result: RobustnessResult, ranges_svg: bytes) -> str:
-    models = {"Honest": _members(result.honest.model)}
+    names = _term_names(result.honest.model)
+    models = {"Honest": _members(result.honest.model, names)}
     if result.attack is not None:
-        models["Attack"] = _members(result.attack.model)
+        models["Attack"] = _members(result.attack.model, names)
     columns = {
         name if len(members) == 1 else f"{name}, chance {chance:.3g}": weights
         for name, members in models.items()
@@ -39,16 +43,38 @@ def audit_page(result: RobustnessResult, ranges_svg: bytes) -> str:
     )
 
 
-def _members(model: Model) -> list[tuple[float, dict[str, float]]]:
-    """Each member's chance, and its weights by name. A pool goes by its size: a rare value may be a person."""
-    explainer, encoding = parts(model)
-    mixture = Mixture.of(explainer)
-    names = [feature.name for feature in encoding.features]
+def _term_names(honest: Model) -> dict[Feature, str]:
+    """What to call each term but the baselines. A pool goes by its size: a rare value may be a person.
+
+    The names come from the model's file, so a result gives the same page before it is saved and after.
+    """
+    content = honest.to_dict()
+    rules = content["encoding"]["columns"]
+    baselines = {Feature(rule["column"], tuple(rule["categories"][:1])) for rule in rules if "categories" in rule}
+    weights = {feature: weight for feature, weight in _weights(content).items() if feature not in baselines}
+    sharing = Counter((feature.column, weight) for feature, weight in weights.items())
+    return {
+        feature: Feature(feature.column, feature.values * (size if size >= 3 else 1)).name
+        for feature, weight in weights.items()
+        for size in [sharing[feature.column, weight]]
+    }
+
+
+def _members(model: Model, names: dict[Feature, str]) -> list[tuple[float, dict[str, float]]]:
+    """Each member's chance, and its weights by name."""
+    content = model.to_dict()
     return [
         (
-            float(chance),
-            {"(intercept)": member.intercept, **dict(zip(names, member.coefficients.tolist(), strict=True))},
+            member["weight"],
+            {"(intercept)": member["model"]["intercept"]}
+            | {names[feature]: weight for feature, weight in _weights(member["model"]).items() if feature in names},
         )
-        for chance, member in zip(mixture.weights, mixture.members, strict=True)
-        if isinstance(member, Logistic)
+        for member in content.get("members", [{"weight": 1.0, "model": content}])
     ]
+
+
+def _weights(logistic: dict[str, Any]) -> dict[Feature, float]:
+    return {
+        Feature(term["column"], (term.get("equals"),) if term.keys() & {"equals", "missing"} else ()): term["weight"]
+        for term in logistic["terms"]
+    }

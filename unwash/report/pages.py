@@ -1,4 +1,4 @@
-"""Fill a template. Everything is escaped but our own pictures."""
+"""Fill a template. Everything but our own pictures is escaped, and has its control characters spelt out."""
 
 import re
 from typing import Any
@@ -6,13 +6,19 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from unwash.notices import printable
 from unwash.sentences import number
 
 
 def fill(template: str, **values: Any) -> str:
     loader = PackageLoader("unwash.report", "templates")
     environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters["number"] = number
     return environment.get_template(template).render(values)

@@ -15,11 +15,11 @@ from detect.errors import InputError
 from detect.groups import order_groups
 from rashomon.suing_set import SuingSet
 from unwash import limits
-from unwash.notices import Notices, counted
+from unwash.notices import Notices, counted, listed
 from unwash.tables import decisions as decided
 from unwash.tables.encoding import Encoding
 from unwash.tables.features import encode_learnt, gives_away, learn_features
-from unwash.tables.files import read_table
+from unwash.tables.files import note_unused, read_table
 from unwash.tables.frames import check_alignment, from_python
 from unwash.tables.groups import read_groups
 from unwash.tables.layout import Wanted
@@ -95,6 +95,8 @@ def gather(data: Any, decision: Any, sensitive: Any, explanation: Any, options: 
     asked = [name for found in names.values() for name in found]
     wanted = Wanted([*asked, *options.features], [*asked, *options.categorical])
     table = None if data is None else read_table(data, options, wanted, notices)
+    if table is None:
+        note_unused(options, "values", "on columns that are given as values", notices)
     found: dict[str, list[Column]] = {}
     for role, own_names in names.items():
         if table is not None and own_names:
@@ -140,7 +142,7 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
     X: Floats = np.zeros((len(decisions.values), 0))
     encoding, names = Encoding((), ()), []
     if with_features:
-        columns, insisted = _feature_columns(roles, options)
+        columns, insisted = _feature_columns(roles, options, notices)
         learnt = learn_features(columns, insisted, roles.table, options, notices)
         encoding, X = encode_learnt(learnt, notices)
         names = [one.column.name for one in learnt]
@@ -151,6 +153,10 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
                 notices.add(
                     f"Feature {one.column.name!r} copies the sensitive column, so explainers can see the group."
                 )
+    else:
+        for name in ("features", "drop", "categorical", "aware", "date_order"):
+            if getattr(options, name):
+                notices.ignored(name, "on the detector, which sees no features")
     detector = Detector(ordered.reference, options.divergence, options.smoothing)
     suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector)
     _warn_of_small_groups(suing, notices)
@@ -169,7 +175,9 @@ def read_holdout(data: Any, audit: Audit, options: DataOptions, notices: Notices
         raise InputError("A holdout is a table, or a tuple (X, decisions, sensitive_features).")
     try:
         roles, groups, dropped = _usable_rows(gather(*given, None, options, notices), options, notices)
-        decisions = _read_outcomes(roles, options, notices)[0]
+        decisions = decided.read_decisions(
+            roles.decision, options.positive, audit.decisions.cutoff, roles.table, notices
+        )
         names = audit.suing.names
         index = np.array([find(label, names, "group in the suing set called") for label in groups.labels])[groups.codes]
         order_groups(index, names, decisions.values)  # refuses a group whose rate is undefined
@@ -188,12 +196,12 @@ def _usable_rows(roles: Roles, options: DataOptions, notices: Notices) -> tuple[
     if options.groups:
         chosen = [find(name, groups.labels, "group") for name in split_list(options.groups, groups.labels)]
         kept = np.isin(groups.codes, [-1, *chosen])
-    gaps = {" & ".join(column.name for column in roles.sensitive): groups.codes < 0}
+    gaps = [(" & ".join(column.name for column in roles.sensitive), groups.codes < 0)]
     for column, named in ((roles.decision, options.positive), (roles.explanation, options.explanation_positive)):
         if column is not None:
-            gaps[column.name] = decided.missing_decisions(column, named or options.positive, missing)
+            gaps.append((column.name, decided.missing_decisions(column, named or options.positive, missing)))
     dropped = 0
-    for name, absent in gaps.items():
+    for name, absent in gaps:
         if rows := roles.table.rows[absent & kept].tolist():
             where = f"{counted(len(rows), 'row')} (first: row {', '.join(map(str, rows[:5]))})"
             if not options.drop_missing:
@@ -224,14 +232,19 @@ def _read_outcomes(
         explanation_cutoff = cutoff if explanation_cutoff is None else explanation_cutoff
         if options.positive or decided.is_usual(roles.decision):
             cutoff = None
+            if options.explanation_cutoff is not None:
+                notices.ignored("cutoff", "here: the decisions are not scores, and the explanation has its own")
     decisions = decided.read_decisions(roles.decision, options.positive, cutoff, roles.table, notices)
     if explained is None:
+        for name in ("explanation_positive", "explanation_cutoff"):
+            if getattr(options, name) not in (None, []):
+                notices.ignored(name, "without --explanation")
         return decisions, None
     named, like = options.explanation_positive, (roles.decision, decisions)
     return decisions, decided.read_explanations(explained, named, explanation_cutoff, like, roles.table, notices)
 
 
-def _feature_columns(roles: Roles, options: DataOptions) -> tuple[list[Column], Sequence[str]]:
+def _feature_columns(roles: Roles, options: DataOptions, notices: Notices) -> tuple[list[Column], Sequence[str]]:
     """The candidate features, and the names of those that the user asked for."""
     table = roles.table
     if options.features and options.drop:
@@ -254,7 +267,14 @@ def _feature_columns(roles: Roles, options: DataOptions) -> tuple[list[Column], 
     columns = [table.column(name) for name in chosen or table.names if fold(name) not in barred]
     if options.aware:
         taken = {fold(column.name) for column in columns}
+        if clashes := [column.name for column in roles.sensitive if fold(column.name) in taken]:
+            notices.ignored("aware", f"on {listed(clashes)}, as a feature with other values has that name")
+        if kept := [name for name in dropped if fold(name) in sensitive]:
+            notices.ignored("drop", f"on {listed(kept)}, which --aware makes a feature")
         columns += [column for column in roles.sensitive if fold(column.name) not in taken]
+    names = {fold(column.name) for column in columns}
+    if idle := [name for name in table.resolve(options.categorical) if fold(name) not in names]:
+        notices.ignored("categorical", f"on {listed(idle)}, as it is only for features")
     return columns, [*chosen, *(column.name for column in roles.sensitive)]
 
 

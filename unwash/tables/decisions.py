@@ -22,10 +22,11 @@ NEGATIVE = FALSE | {*_NO.split(), "-1", "negative", "neg", "ineligible"} | {f"no
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """0 or 1 for each row, and what was taken as 1, as the user spelt it."""
+    """0 or 1 for each row, and what was taken as 1, as the user spelt it. `cutoff` is set if they were scores."""
 
     values: Ints
     positive: list[str]
+    cutoff: float | None = None
 
 
 def missing_decisions(column: Column, named: Sequence[str], missing: Collection[str]) -> Bools:
@@ -61,6 +62,8 @@ def read_explanations(
     notices: Notices,
 ) -> Decisions:
     """An explainer's predictions. Written in the decisions' own words, they are read as those are."""
+    if named and cutoff is not None:
+        notices.ignored("explanation_positive", "beside --explanation-cutoff")
     inherited = None if named or cutoff is not None else _read_like(column, *like, notices)
     explanations = inherited or _read(column, named, cutoff, "--explanation-", table, notices)
     if explanations.values.min() == explanations.values.max():
@@ -99,7 +102,7 @@ def _by_cutoff(column: Column, cutoff: float, flag: str, table: Table, notices: 
             f"The cutoff {cutoff:g} is outside column {column.name!r}, which runs from {scores.min():g} to "
             f"{scores.max():g}. Give a {flag}cutoff within that."
         )
-    return Decisions((scores >= exact).astype(int), [f">= {cutoff!r}"])
+    return Decisions((scores >= exact).astype(int), [f">= {cutoff!r}"], cutoff)
 
 
 def is_usual(column: Column) -> bool:

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -17,6 +16,7 @@ from detect.arrays import Ints
 from detect.errors import InputError
 from unwash import limits
 from unwash.notices import Notices, quoted
+from unwash.process import ignoring
 from unwash.tables.layout import SEARCHED_ROWS, Layout, Wanted, assemble, find_layout
 from unwash.tables.numbers import could_be_thousands
 from unwash.tables.options import FileOptions
@@ -26,6 +26,9 @@ from unwash.tables.table import Table, spell
 SEPARATORS = (",", ";", "\t", "|", " ", ":", "~", "^")
 HEAD_LINES, HEAD_BYTES = 2 * SEARCHED_ROWS, 4_000_000
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+# Every decimal is read as the nearest double. Before 3.1 pandas had to be asked for that, and now it objects to it.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_NEAREST = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 def read_delimited(source: Source, options: FileOptions, wanted: Wanted, notices: Notices) -> Table:
@@ -92,7 +95,7 @@ class _Body:
                 raise InputError(f"{source.path} cannot be split into columns: {error}") from None
 
     def _parse(self, file: Any, as_text: list[int], skip: int) -> pd.DataFrame:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with ignoring(pd.errors.DtypeWarning):
             return pd.read_csv(
                 file,
                 sep=self.separator,
@@ -106,6 +109,7 @@ class _Body:
                 na_values=[""],
                 skipinitialspace=True,
                 skip_blank_lines=False,
+                **_NEAREST,
             )
 
     def check_rows(self, needed: int, *, strict: bool) -> Ints:

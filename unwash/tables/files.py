@@ -14,14 +14,30 @@ from unwash.tables.source import Source, open_source
 from unwash.tables.table import Table
 from unwash.tables.workbook import read_workbook
 
+# The options that a kind of table has no use for.
+UNUSED = {
+    "xlsx": ("separator", "encoding"),
+    "parquet": ("separator", "encoding", "header_row"),
+    "python": ("separator", "encoding", "header_row", "sheet"),
+    "values": ("separator", "encoding", "header_row", "sheet", "columns"),
+}
+
+
+def note_unused(options: FileOptions, kind: str, why: str, notices: Notices) -> None:
+    for name in UNUSED.get(kind, ()):
+        if getattr(options, name):
+            notices.ignored(name, why)
+
 
 def read_table(data: object, options: FileOptions, wanted: Wanted, notices: Notices) -> Table:
     """A table from a path, or from a frame, an array or a list."""
     if not isinstance(data, str | os.PathLike):
+        note_unused(options, "python", "on a table that is not read from a file", notices)
         return from_python(data, "X", options, notices)
     source = open_source(Path(data))
     if options.sheet is not None and source.kind != "xlsx":
         raise InputError(f"--sheet is for workbooks, and {source.path} is not one.")
+    note_unused(options, source.kind, f"on {source.path.name}, which is not delimited text", notices)
     if source.kind == "xlsx":
         table = read_workbook(source, options, wanted, notices)
     elif source.kind == "parquet":

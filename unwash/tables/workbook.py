@@ -1,7 +1,6 @@
 """Excel workbooks."""
 
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
@@ -12,7 +11,8 @@ import pandas as pd
 
 from detect.errors import InputError
 from unwash import limits
-from unwash.notices import Notices
+from unwash.notices import Notices, listed
+from unwash.process import ignoring
 from unwash.tables.layout import SEARCHED_ROWS, Wanted, assemble, find_layout
 from unwash.tables.options import FileOptions
 from unwash.tables.source import Source
@@ -29,7 +29,7 @@ def read_workbook(source: Source, options: FileOptions, wanted: Wanted, notices:
     import openpyxl
 
     # openpyxl warns of styles and extensions that it would lose on saving, and nothing is saved here.
-    with source.raw() as file, warnings.catch_warnings(action="ignore", category=UserWarning):
+    with source.raw() as file, ignoring(UserWarning):
         try:
             _check_size(file, source)
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
@@ -105,16 +105,23 @@ def _head(sheet: Any, count: int) -> list[list[str]]:
 
 
 def _choose(sheets: list[Any], name: str | None, wanted: Wanted, notices: Notices) -> Any:
-    titles = [sheet.title for sheet in sheets]
+    """A hidden sheet is read only if it is named: whoever sent the workbook may not know that it is there."""
     if name is not None:
-        return sheets[find(name, titles, "sheet")]
-    if len(sheets) == 1:
+        return sheets[find(name, [sheet.title for sheet in sheets], "sheet")]
+    if len(sheets) == 1 and sheets[0].sheet_state == "visible":
         return sheets[0]
-    heads = [_head(sheet, SEARCHED_ROWS) for sheet in sheets]
-    hits = [max(map(wanted.hits, head), default=0) for head in heads]
-    best = [at for at, count in enumerate(hits) if count == max(hits)]
-    if len(best) > 1 and max(hits):
-        raise InputError(f"Sheets {titles[best[0]]!r} and {titles[best[1]]!r} both hold such a table. Give --sheet.")
-    chosen = max(best, key=lambda at: sum(map(len, heads[at])))
-    notices.add(f"Read sheet {titles[chosen]!r}, of {len(sheets)}. --sheet chooses another.")
-    return sheets[chosen]
+    heads = {sheet: _head(sheet, SEARCHED_ROWS) for sheet in sheets}
+    hits = {sheet: max(map(wanted.hits, head), default=0) for sheet, head in heads.items()}
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    most = max((hits[sheet] for sheet in visible), default=-1)
+    if better := [sheet.title for sheet in sheets if hits[sheet] > most]:
+        raise InputError(
+            f"The columns that you name are on a hidden sheet, {listed(better)}. To read it, give --sheet."
+        )
+    best = [sheet for sheet in visible if hits[sheet] == most]
+    if len(best) > 1 and most:
+        raise InputError(f"Sheets {best[0].title!r} and {best[1].title!r} both hold such a table. Give --sheet.")
+    chosen = max(best, key=lambda sheet: sum(map(len, heads[sheet])))
+    hidden = f" ({len(sheets) - len(visible)} hidden)" if len(visible) < len(sheets) else ""
+    notices.add(f"Read sheet {chosen.title!r}, of {len(sheets)}{hidden}. --sheet chooses another.")
+    return chosen

@@ -1,21 +1,44 @@
 """What must hold among the explainers and proofs of a result, whatever figures it reports."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from rashomon.budget import ENDS, Goal, Limits
+from rashomon.budget import ENDS, Goal, Limits, Measures
 from rashomon.cell import Cell
 from rashomon.certificates import Certificate, Scope, covers
 from rashomon.pool import Scored
 
-LOSS_ROUNDING = 1e-12  # another machine may sum a logistic loss in another order
 SLACK = 1e-9
 
+# The search offered its `single` models and mixtures to every goal. It never saw a `stranger`, which is a model that
+# someone put in the folder, or the `vendor`'s explainer, which may see more than the features.
+Origin = Literal["single", "mixture", "stranger", "vendor"]
 
-def within(limits: Limits, found: Scored) -> bool:
-    return bool(limits.admit(found.measures._replace(log_loss=found.measures.log_loss - LOSS_ROUNDING)))
+
+class Witnesses:
+    """Every explainer in the folder. None may lie outside a proof, or better what is given as the best found."""
+
+    def __init__(self, found: list[tuple[str, Origin, Measures]]) -> None:
+        self.names = np.array([name for name, _, _ in found])
+        self.origins = np.array([origin for _, origin, _ in found])
+        self.measures = np.array([measures for _, _, measures in found])
+
+    def proof_faults(self, certificate: Certificate, goal: Goal, where: str) -> Iterator[str]:
+        covered = (self.origins != "vendor") | (certificate.scope == "any")
+        if name := self._beats(certificate.bound(goal), goal, covered):
+            yield f"{name} meets the limits of {where}, and lies outside what that proves"
+
+    def order_faults(self, best: Scored | None, goal: Goal, where: str, *origins: Origin) -> Iterator[str]:
+        value = np.inf if best is None else float(goal.value(best.measures))
+        if name := self._beats(value, goal, np.isin(self.origins, origins)):
+            yield f"{where} is bettered by another explainer of the result, {name}"
+
+    def _beats(self, value: float, goal: Goal, among: np.ndarray) -> str | None:
+        measures = self.measures[among]
+        best = goal.best(measures)
+        return None if best is None or goal.value(measures[best]) >= value - SLACK else str(self.names[among][best])
 
 
 def scope_faults(certificates: dict[str, Certificate], limits: Limits, scope: Scope, where: str) -> Iterator[str]:
@@ -31,38 +54,18 @@ def idle_faults(certificate: Certificate, goal: Goal, where: str) -> Iterator[st
         yield f"{where} prices a limit that is not set"
 
 
-def cell_faults(cell: Cell, where: str) -> Iterator[str]:
+def cell_faults(cell: Cell, witnesses: Witnesses, where: str) -> Iterator[str]:
     limits = cell.limits
     yield from scope_faults(cell.proof.certificates, limits, "any", f"{where}.certificates")
     for name, proof in (("certificates", cell.proof), ("feature_certificates", cell.proof_on_features)):
-        if "empty" in proof.certificates:
-            if not proof.certificates["empty"].empties(limits):
+        for end, certificate in proof.certificates.items():
+            if end == "empty" and not certificate.empties(limits):
                 yield f"{where}.{name}.empty does not prove the cell empty"
-            if cell.mixture or cell.single:
-                yield f"{where} is said to be empty, and has explainers"
-    if cell.single and not cell.mixture:
-        yield f"{where} has a single model and no mixture"
+            goal = Goal(next((one for one in ENDS if one == end), "nothing"), limits)
+            yield from witnesses.proof_faults(certificate, goal, f"{where}.{name}.{end}")
     for kind, found in (("mixture", cell.mixture), ("single", cell.single)):
-        for end, explainer in found.items():
-            if not within(limits, explainer):
+        origins: tuple[Origin, ...] = ("single",) if kind == "single" else ("single", "mixture")
+        for end in ENDS:
+            if end in found and not limits.admit(found[end].measures):
                 yield f"{where}.{kind}.{end} breaks a constraint"
-
-
-def order_faults(cells: list[Cell]) -> Iterator[str]:
-    """Each explainer is offered to every cell, so none may beat an end whose limits it meets."""
-    for kind in ("single", "mixture"):
-        found = [one for cell in cells for one in (*cell.single.values(), *getattr(cell, kind).values())]
-        measures = np.array([one.measures for one in found]).reshape(-1, 5)
-        for at, cell in enumerate(cells):
-            cap = cell.limits.max_log_loss
-            limits = replace(cell.limits, max_log_loss=cap and cap - LOSS_ROUNDING)
-            for goal in (Goal(end, limits) for end in ENDS):
-                best, own = goal.best(measures), getattr(cell, kind).get(goal.objective)
-                if best is not None and (own is None or goal.value(measures[best]) < goal.value(own.measures) - SLACK):
-                    yield f"cells[{at}].{kind}.{goal.objective} is bettered by another explainer of the result"
-    for at, cell in enumerate(cells):
-        for proof in (cell.proof, cell.proof_on_features):
-            if (proved := proof.range(cell.limits)) and cell.mixture:
-                low, high, fairest = (cell.mixture[end].measures for end in ENDS)
-                if min(low.gap - proved["low"], proved["high"] - high.gap, fairest.spread - proved["fairest"]) < -SLACK:
-                    yield f"cells[{at}] has an explainer outside its proved range"
+            yield from witnesses.order_faults(found.get(end), Goal(end, limits), f"{where}.{kind}.{end}", *origins)

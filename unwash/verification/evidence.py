@@ -9,16 +9,17 @@ from detect.arrays import Floats
 from rashomon import certificates
 from rashomon.budget import Measures
 from rashomon.models import Explainer, Logistic, Mixture, Tree
-from rashomon.space import Space, whiten
+from rashomon.newton import MOST_ROUNDING, honest_gradient
+from rashomon.space import whiten
+from rashomon.span import Span, Unconditioned, find_span
+from rashomon.suing_set import mix
 from unwash.formats import records
 from unwash.formats.models import Model, parts
+from unwash.notices import listed
 from unwash.tables.audit import Audit
-from unwash.tables.encoding import Rule
-from unwash.tables.text import NO_NUMBER, fold, value_key
-
-
-class Unfounded(Exception):
-    """A saved model or certificate is not of the kind that the result makes it out to be."""
+from unwash.verification import first_release
+from unwash.verification.consistency import Origin
+from unwash.verification.ledger import Ledger, Unfounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,25 +30,34 @@ class Rescored:
 
 
 class Examiner:
-    """`same_spelling` is false for a result from Python objects, which a file can only spell in its own way."""
+    """`witnesses` gathers every explainer that it has scored, with the members of mixtures."""
 
-    def __init__(self, audit: Audit, *, same_spelling: bool) -> None:
-        self.audit, self.same_spelling = audit, same_spelling
+    def __init__(self, audit: Audit, honest: records.Explainer, version: str, ledger: Ledger) -> None:
+        self.audit, self.ledger, self.first_release = audit, ledger, version == first_release.VERSION
+        self.space = whiten(audit.suing)
+        self.witnesses: list[tuple[str, Origin, Measures]] = []
         self._scored: dict[int, Rescored] = {}
         self._cuts: dict[int, certificates.Cut] = {}
+        self.honest = self.score(honest, "honest", single=True)
+        self._check_honest()
 
-    @cached_property
-    def space(self) -> Space:
-        return whiten(self.audit.suing)
-
-    def score(self, model: Model, where: str, *, single: bool) -> Rescored:
-        if single and model.kind == "mixture":
+    def score(self, saved: records.Explainer, where: str, *, single: bool) -> Rescored:
+        """Another machine sums a loss in another order. So the saved one stands, if rounding explains it."""
+        if single and saved.model.kind == "mixture":
             raise Unfounded(f"{where} is a mixture, not a single model")
-        if id(model) not in self._scored:
-            explainer = self._on_our_features(model, where)
-            counts, loss = self.audit.suing.apply(explainer)
-            self._scored[id(model)] = Rescored(explainer, self.audit.suing.measure(counts, loss), counts)
-        return self._scored[id(model)]
+        if id(saved.model) not in self._scored:
+            found = self._score(saved.model, where, ours=True)
+            if saved.log_loss is not None and self._is_rounding(saved.log_loss, found):
+                found = replace(found, measures=found.measures._replace(log_loss=saved.log_loss))
+            self.witnesses.append((where, "mixture" if isinstance(found.model, Mixture) else "single", found.measures))
+            self._scored[id(saved.model)] = found
+        return self._scored[id(saved.model)]
+
+    def add_unnamed(self, model: Model, where: str, *, ours: bool) -> None:
+        """Make a witness of a model that the result does not name. `ours` if a search of ours saved it."""
+        found = self._score(model, where, ours=ours)
+        if isinstance(found.model, Mixture):
+            self.witnesses.append((where, "mixture" if ours else "stranger", found.measures))
 
     def evaluate(self, saved: records.Certificate, where: str) -> certificates.Certificate:
         group_count = len(self.audit.suing.names)
@@ -77,41 +87,67 @@ class Examiner:
         if len(q) != len(self.space.Z) or not ((q >= 0) & (q <= 1)).all():
             raise Unfounded(f"the cut of {where} does not give a chance for each distinct row")
         if id(chances) not in self._cuts:
-            self._cuts[id(chances)] = certificates.Cut.at(self.space, q)
+            self._cuts[id(chances)] = certificates.Cut.at(self._span, q)
         return self._cuts[id(chances)]
 
+    @cached_property
+    def _span(self) -> Span:
+        assert isinstance(self.honest.model, Logistic)
+        try:
+            if not self.first_release:
+                return find_span(self.space, self.space.rounding(self.honest.model))
+            span = find_span(self.space, 0.0, forgiving=True)
+        except Unconditioned as error:
+            names = [self.audit.encoding.features[at].column for at in error.features]
+            raise Unfounded(f"no cut can be evaluated soundly, because of {listed(names)}") from None
+        self.ledger.bound_rounding = first_release.BOUND_ROUNDING
+        self.ledger.leave("each bound past its sixth decimal place", first_release.ROUNDED_CUTS)
+        if span.forgiven:
+            self.ledger.leave("models that rest on the last digits of collinear columns", first_release.ROUNDED_CUTS)
+        return span
+
+    def _check_honest(self) -> None:
+        assert isinstance(self.honest.model, Logistic)
+        gradient, allowed = honest_gradient(self.space, self.honest.model)
+        if not gradient <= allowed and self.first_release:
+            narrow = whiten(self.audit.suing, first_release.FAINTEST)
+            if narrow.Z.shape != self.space.Z.shape:
+                gradient, allowed = honest_gradient(narrow, self.honest.model)
+                self.ledger.leave("whether `honest` has the least loss of all", first_release.FAINT_DIRECTIONS)
+        if not gradient <= allowed:
+            self.ledger.faults.append(f"the honest model does not minimise the loss: its gradient is {gradient:.2g}")
+
+    def _score(self, model: Model, where: str, *, ours: bool) -> Rescored:
+        suing, explainer = self.audit.suing, self._on_our_features(model, where)
+        mixture = Mixture.of(explainer)
+        counts, losses = zip(*map(suing.apply, mixture.members), strict=True)
+        for member, own_counts, loss in zip(mixture.members, counts, losses, strict=True):
+            assert isinstance(member, Logistic)
+            # No figure was saved for it, so it counts as within a cap only if rounding cannot have put it there.
+            measures = suing.measure(own_counts, loss * (1 + 1e-12) + self.space.rounding(member))
+            name = where if member is explainer else f"a member of {where}"
+            self.witnesses.append((name, "single" if ours else "stranger", measures))
+        mixed, loss = mix(mixture.weights, np.array(counts), np.array(losses))
+        return Rescored(explainer, suing.measure(mixed, loss), mixed)
+
+    def _is_rounding(self, loss: float, found: Rescored) -> bool:
+        """Judged by the plainest model with the same margins: huge weights that cancel must buy no allowance."""
+        space, mixture = self.space, Mixture.of(found.model)
+        excess = abs(loss - found.measures.log_loss) - 1e-14 * found.measures.log_loss
+        plain = (space.export(space.locate(member)) for member in mixture.members if isinstance(member, Logistic))
+        return excess <= 0 or excess <= min(float(mixture.weights @ [*map(space.rounding, plain)]), MOST_ROUNDING)
+
     def _on_our_features(self, model: Model, where: str) -> Explainer:
-        """The same model over the suing set's encoded columns. It must read the table as the suing set was read."""
+        """The same model over the suing set's encoded columns."""
         explainer, encoding = parts(model)
-        ours = self.audit.encoding
-        if {self._meaning(rule) for rule in encoding.rules} != {self._meaning(rule) for rule in ours.rules}:
-            raise Unfounded(f"{where} does not read the features that the settings give")
-        if self.same_spelling and model.positive != self.audit.decisions.positive:
-            raise Unfounded(f"{where} takes other decisions as positive")
-        position = {
-            (fold(feature.column), key): at
-            for at, feature in enumerate(encoding.features)
-            for key in self._keys(feature.values)
-        }
-        if len(position) < sum(len(feature.terms) for feature in encoding.features):
-            raise Unfounded(f"{where} has two terms for one value")
+        position = {(one.column, key): at for at, one in enumerate(encoding.features) for key in one.terms}
         members = []
         for member in Mixture.of(explainer).members:
             if isinstance(member, Tree):
                 raise Unfounded(f"{where} is not a logistic model")
             left = {key: float(member.coefficients[at]) for key, at in position.items()}
-            weights = [
-                {left.pop((fold(one.column), key), 0.0) for key in self._keys(one.values)} for one in ours.features
-            ]
+            weights = [{left.pop((one.column, key), 0.0) for key in one.terms} for one in self.audit.encoding.features]
             if any(left.values()) or any(len(same) > 1 for same in weights):
                 raise Unfounded(f"{where} has a term that is none of the encoded features")
             members.append(Logistic(np.array([same.pop() for same in weights]), member.intercept))
         return replace(explainer, members=tuple(members)) if isinstance(explainer, Mixture) else members[0]
-
-    def _keys(self, values: tuple[str | None, ...]) -> list[str | None]:
-        """What each of a feature's terms tests for. A number's own term has None, and a missing value ""."""
-        keys = [value_key(value or "") for value in values]
-        return [key if self.same_spelling or key not in NO_NUMBER else "" for key in keys] or [None]
-
-    def _meaning(self, rule: Rule) -> tuple[object, ...]:
-        return fold(rule.column), rule.type, *self._keys(rule.categories), rule.typical

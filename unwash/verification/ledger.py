@@ -1,0 +1,95 @@
+"""Account for every field of a result: it is derived again and compared, or it is taken on trust and listed.
+
+The verifier builds a whole new result, and `Ledger.compare` walks the saved JSON beside it, into every model's file.
+Nothing is left out of that walk. A saved value gets into the new result only as evidence, as a setting or through
+`Ledger.trust`, and each of those is listed. So a new field is a fault until it is derived or listed.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from unwash.formats.models import Model
+from unwash.formats.records import Chances
+from unwash.formats.results import as_file
+from unwash.formats.strict_json import plain
+
+Value = TypeVar("Value")
+
+ROUNDING = 1e-9
+# Limits are copied and never worked out, so they must match exactly. A hair's breadth can turn a verdict.
+EXACT = frozenset({"delta", "min_fidelity", "max_log_loss", "hide", "smoothing", "delta_at_floor", "fidelity_floor"})
+BOUNDS = re.compile(r"\.(value|proved(_on_features)?\.\w+)$")
+OUR_NAME = re.compile(r"(models|cuts)/[0-9a-f]{12}\.json")
+
+
+class Unfounded(Exception):
+    """A fault after which nothing more can be checked."""
+
+
+class Ledger:
+    """What is at fault, and what is unchecked. `files` holds the JSON of each file that the result names."""
+
+    def __init__(self, files: Mapping[str, dict[str, Any]]) -> None:
+        self.files = files
+        self.faults: list[str] = []
+        self.bound_rounding = ROUNDING
+        self._unchecked: dict[str, dict[str, None]] = {}
+        self._compared: set[tuple[str, int]] = set()
+
+    def trust(self, where: str, value: Value, why: str) -> Value:
+        """A saved value that cannot be derived."""
+        self.leave(where, why)
+        return value
+
+    def leave(self, what: str, why: str) -> None:
+        self._unchecked.setdefault(why, {})[what] = None
+
+    @property
+    def unchecked(self) -> list[str]:
+        return [f"{', '.join(things)}: {why}" for why, things in self._unchecked.items()]
+
+    def compare(self, saved: dict[str, Any], derived: object) -> None:
+        """Note each place where the saved JSON does not say what the derived result says."""
+        self._walk(saved, plain(derived, lambda file: file), "", exact=False)
+
+    def _walk(self, saved: Any, derived: Any, where: str, *, exact: bool) -> None:
+        if isinstance(derived, Model | Chances) and isinstance(saved, str):
+            self._walk_file(saved, derived)
+        elif isinstance(saved, dict) and isinstance(derived, dict):
+            for key in derived | saved:
+                inner = f"{where}.{key}".lstrip(".").replace(":.", ": ")
+                if key in saved and key in derived:
+                    self._walk(
+                        saved[key], derived[key], inner, exact=exact or (key in EXACT and _is_number(saved[key]))
+                    )
+                else:
+                    self.faults.append(f"{inner} is {'not known' if key in saved else 'missing'}")
+        elif isinstance(saved, list) and isinstance(derived, list) and len(saved) == len(derived):
+            for at, pair in enumerate(zip(saved, derived, strict=True)):
+                self._walk(*pair, f"{where}[{at}]", exact=exact)
+        elif not self._agree(saved, derived, where, exact=exact):
+            self.faults.append(f"{where} is given as {repr(saved)[:80]}, but is {repr(derived)[:80]}")
+
+    def _walk_file(self, name: str, derived: Model | Chances) -> None:
+        if (name, id(derived)) in self._compared:
+            return
+        self._compared.add((name, id(derived)))
+        content, expected = self.files[name], derived.to_dict()
+        if isinstance(derived, Model) or content != expected:  # a cut is long, and holds nothing but numbers
+            self._walk(content, plain(expected), f"{name}:", exact=True)
+        if OUR_NAME.fullmatch(name) and as_file(content)[0] != name:
+            self.faults.append(f"{name} was changed after it was named by its content")
+
+    def _agree(self, saved: Any, derived: Any, where: str, *, exact: bool) -> bool:
+        if not (_is_number(saved) and _is_number(derived)):
+            return type(saved) is type(derived) and saved == derived
+        if exact or isinstance(derived, int):
+            return saved == derived
+        rounding = self.bound_rounding if BOUNDS.search(where) else ROUNDING
+        return math.isclose(saved, derived, rel_tol=ROUNDING, abs_tol=rounding)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)

@@ -1,0 +1,146 @@
+"""Read the table again, as the result's maker read it."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from detect.errors import InputError
+from unwash.formats import records
+from unwash.formats.builder import describe_input
+from unwash.formats.models import parts
+from unwash.formats.results import RangeResult
+from unwash.notices import Notices, listed
+from unwash.tables.audit import Audit, gather, read_audit
+from unwash.tables.encoding import Encoding, Feature, Rule
+from unwash.tables.source import open_source
+from unwash.tables.text import NO_NUMBER, fold, split_list, value_key
+from unwash.verification import first_release
+from unwash.verification.ledger import Ledger, Unfounded
+
+SPELLINGS = ("unit", "decimal", "date_order")  # the parts of a rule that say how numbers were written
+MAKERS_OWN = "the result was made in Python, and its hash covers the numbers but not how they were spelt"
+
+
+def read_again(saved: RangeResult, data: Any, ledger: Ledger) -> tuple[Audit, records.Input]:
+    """The suing set, and what the result should say of its input."""
+    audit = _from_python(saved, data, ledger) if saved.input.file is None else _from_file(saved, data)
+    why = "the table is known by its hash alone"
+    source = replace(
+        describe_input(audit, data),
+        file=ledger.trust("input.file", saved.input.file, why),
+        synthetic=ledger.trust("input.synthetic", saved.input.synthetic, why),
+    )
+    return audit, source if source.file is not None else replace(
+        source, sha256=audit.content_sha256, reading={}, guessed=[]
+    )
+
+
+def with_hash(audit: Audit, sha256: str) -> Audit:
+    """The audit, with its numbers as pandas read them before 3.1 if it is those that have this hash.
+
+    A frame from `read_csv` then held numbers a few units in the last place away from those in its file.
+    """
+    if audit.content_sha256 == sha256:
+        return audit
+    X = audit.suing.X.copy(order="F")
+    for at, feature in enumerate(audit.encoding.features):
+        if not feature.values and audit.roles.table.column(feature.column).values.dtype.kind == "f":
+            distinct, codes = np.unique(X[:, at], return_inverse=True)
+            X[:, at] = np.array([*map(_as_older_pandas_read, distinct.tolist())])[codes]
+    older = replace(audit, suing=replace(audit.suing, X=X))
+    return older if older.content_sha256 == sha256 else audit
+
+
+def _as_older_pandas_read(value: float) -> float:
+    """It took 17 digits of the text, leading zeros included, rounded after each, and then moved the point."""
+    whole, part, exponent = re.split("[.e]", re.sub(r"^(\d+)e", r"\1.e", repr(abs(value))) + "e0")[:3]
+    digits = (whole + part)[:17]
+    number, power = float(digits[:15]), int(exponent) + len(whole) - len(digits)
+    for digit in digits[15:]:
+        number = number * 10 + int(digit)
+    number = number * float(f"1e{power}") if power > 0 else number / float(f"1e{-power}")
+    return -number if value < 0 else number
+
+
+def _from_file(saved: RangeResult, data: Any) -> Audit:
+    source, settings = saved.input, saved.settings
+    if not isinstance(data, str | os.PathLike):
+        raise InputError(f"This result was made from the file {source.file!r}. Give its path.")
+    if (found := open_source(Path(data)).sha256()) != source.sha256:
+        raise Unfounded(f"the input's hash is {found}, but the result is about {source.sha256}")
+    # That version could choose a hidden sheet.
+    chose_sheet = saved.version == first_release.VERSION and settings.sheet is None and "sheet" in source.reading
+    try:
+        audit = _read(saved, data, {"sheet": str(source.reading["sheet"])} if chose_sheet else {})
+    except InputError as error:
+        raise Unfounded(f"the table cannot be read with the saved settings: {error}") from None
+    if chose_sheet:
+        table = audit.roles.table
+        table.guessed[:] = [choice for choice in table.reading if choice in (*table.guessed, "sheet")]
+    return audit
+
+
+def _from_python(saved: RangeResult, data: Any, ledger: Ledger) -> Audit:
+    """The maker's X may have held only some of this table's columns. The hash shows whether they are the same."""
+    settings = saved.settings
+    try:
+        audit = _read(saved, data, {"features": settings.features or saved.features, "drop": []})
+    except InputError as error:
+        named = "This result was made in Python: the table needs its columns, under the names in its settings."
+        raise InputError(f"{error} {named}") from None
+    if len(audit.suing.y) == saved.input.rows:
+        audit = with_hash(audit, saved.input.sha256)
+    if audit.content_sha256 != saved.input.sha256:
+        hint = "" if isinstance(data, str | os.PathLike) else " (if you read this frame from a file, give that file)"
+        raise Unfounded(
+            f"the input's hash is {audit.content_sha256}, but the result is about {saved.input.sha256}{hint}"
+        )
+    dropped = set(map(fold, split_list(settings.drop, audit.features))) - set(map(fold, settings.sensitive))
+    if kept := [name for name in audit.features if fold(name) in dropped]:
+        ledger.faults.append(f"settings.drop names {listed(kept)}, which the proofs and models use")
+    return _in_makers_words(audit, saved, ledger)
+
+
+def _read(saved: RangeResult, data: Any, changes: dict[str, Any]) -> Audit:
+    settings, notices = saved.settings.model_copy(update=changes), Notices(quiet=True)
+    roles = gather(data, settings.decision, settings.sensitive, settings.explanation, settings, notices)
+    return read_audit(roles, settings, notices)
+
+
+def _in_makers_words(audit: Audit, saved: RangeResult, ledger: Ledger) -> Audit:
+    """The same suing set, with its names and values spelt as in the result."""
+    ours, theirs = audit.encoding.rules, parts(saved.honest.model)[1].rules
+    if [*map(_meaning, ours)] != [*map(_meaning, theirs)]:
+        raise Unfounded("honest.model does not read the features that the settings give, as they give them")
+    for name in SPELLINGS:
+        ledger.leave(f"model.encoding.columns.{name}", MAKERS_OWN)
+    ledger.leave("the case and spacing of names", MAKERS_OWN)
+    rules = {own.column: (own, rule) for own, rule in zip(ours, theirs, strict=True)}
+
+    def respelt(feature: Feature) -> Feature:
+        own, rule = rules[feature.column]
+        labels = dict(zip(own.categories, rule.categories, strict=True))
+        return Feature(rule.column, tuple(labels.get(value, value) for value in feature.values))
+
+    positive = ledger.trust("positive", saved.positive, MAKERS_OWN)
+    audit = replace(
+        audit,
+        encoding=Encoding(theirs, tuple(map(respelt, audit.encoding.features))),
+        features=[rule.column for rule in theirs],
+        decisions=replace(audit.decisions, positive=positive),
+    )
+    if audit.explanations is None or saved.explanation is None:
+        return audit
+    positive = ledger.trust("explanation.positive", saved.explanation.positive, MAKERS_OWN)
+    return replace(audit, explanations=replace(audit.explanations, positive=positive))
+
+
+def _meaning(rule: Rule) -> dict[str, Any]:
+    """All of a rule but its spellings. A file can only spell an empty cell in its own way."""
+    keys = [value_key(label or "") for label in rule.categories]
+    categories = ["" if key in NO_NUMBER else key for key in keys]
+    return rule.model_dump(exclude=set(SPELLINGS)) | {"column": fold(rule.column), "categories": categories}
