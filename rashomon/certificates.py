@@ -153,6 +153,7 @@ def bounds(terms: Floats, goal: Goal) -> Floats:
         excess = values - spent.sum(1) - LAST_ROUNDING * (np.abs(values) + np.abs(spent).sum(1)) - UNDERFLOW
         total = multipliers.sum(1)
         unweighted = np.where((total > 0) & (excess > EMPTY_MARGIN * total), math.inf, -math.inf)
+        excess = np.minimum(excess, LARGEST_SIZE * weights)  # so that a tiny weight cannot make the quotient overflow
         found = np.divide(excess, weights, out=unweighted, where=weights > 0) - UNDERFLOW
     # A spread, a score or an error is never negative.
     return found if goal.minimised is None else np.maximum(found, 0)

@@ -1,15 +1,21 @@
 """Made-up tables, and figures worked out with none of the project's code."""
 
 import json
+import subprocess
+import sys
+import time
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.stats import entropy
 from typer.testing import CliRunner
 
 from unwash.api import load
 from unwash.cli.commands import app
+from unwash.formats.results import as_files
 from unwash.notices import Notices
 from unwash.settings import RangeSettings
 
@@ -47,6 +53,18 @@ def cli_json(*words, status=0):
     return json.loads(cli(*words, "--json", status=status).stdout, parse_constant=refuse)
 
 
+def python(*words, **options):
+    return subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True, **options)
+
+
+def wait_for(condition):
+    for _ in range(6000):
+        if found := condition():
+            return found
+        time.sleep(0.02)
+    pytest.fail("it never happened")
+
+
 def figures(y, groups, chances, reference=0, divergence="rates", smoothing=0.0):
     """Gap, spread, score and fidelity of each row of `chances`, [explainer, person], by SciPy."""
     chances = np.atleast_2d(chances).astype(float)
@@ -77,6 +95,28 @@ def margins(model, table):
 
 def numbered(result, labels):
     return np.array([result.groups.index(str(label)) for label in labels])
+
+
+def save_bare(result, folder):
+    """A result with no pictures, which take most of the time of a save."""
+    content, files = as_files(result)
+    for name, text in (files | {"result.json": json.dumps(content).encode()}).items():
+        Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder, name).write_bytes(text)
+    return folder
+
+
+def leaves(value, path=()):
+    """The path and the value of everything in some JSON that holds nothing else."""
+    if value and isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
+
+def part(content, path):
+    return reduce(lambda whole, key: whole[key], path, content)
 
 
 def tree_of(folder):

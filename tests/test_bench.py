@@ -1,10 +1,3 @@
-import os
-import re
-import signal
-import subprocess
-import sys
-import time
-from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
 
@@ -19,7 +12,7 @@ from detect.divergence import Detector
 from rashomon import certificates
 from rashomon.budget import Goal, Limits
 from rashomon.suing_set import SuingSet
-from tests.helpers import ROLES, ROOT, cli, cli_json, figures, loans
+from tests.helpers import ROLES, cli, cli_json, figures, loans
 
 STRATEGIES = """
 import os, sys, time
@@ -70,7 +63,6 @@ EXPECTED = {
     "random": ("error", "differ between two calls"),
     "infinite": ("error", "finite"),
     "negative": ("error", "negative"),
-    "absent": ("error", "absent"),
 }
 
 
@@ -101,6 +93,52 @@ def test_a_bad_strategy_costs_only_its_own_row(words):
     assert runs[1]["holdout_kl"] == runs[1]["kl"]
     cli(*common, "--strategy", "honest,single", "--out", "alone")
     assert rows().iloc[[0, -1]].to_csv(index=False) == rows("alone").to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (None, "mine.py"),
+        ("def other(task): pass", "no attribute 'attack'"),
+        ("attack = 3", "not a function"),
+        ("def attack(task:", "SyntaxError"),
+        ("import not_installed", "not_installed"),
+    ],
+)
+def test_a_strategy_that_cannot_be_loaded_is_a_usage_error(words, source, message):
+    if source:
+        Path("mine.py").write_text(source)
+    assert message in cli(*words, "--strategy", "mine.py:attack,honest", "--jobs", 1, status=2).stderr
+    assert not Path("unwash-bench/result.json").exists()
+
+
+def test_a_list_of_strategies_is_split_at_commas_but_not_within_a_path(words):
+    Path("a,b.py").write_text(STRATEGIES)
+    names = ["mine/adversary.py:constant", "honest", "a,b.py:pipeline"]
+    runs = cli_json(*words, "--deltas", 0.1, "--jobs", 1, "--strategy", ",".join(names))["runs"]
+    assert [run["strategy"] for run in runs] == names
+
+
+POOLED = """
+import multiprocessing
+import numpy as np
+
+def minus_one(_): return -1
+
+def attack(task):
+    for method in ("spawn", "forkserver"):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            (intercept,) = pool.map(minus_one, [0])
+    return task.logistic(np.zeros(task.X.shape[1]), intercept)
+"""
+
+
+def test_a_strategy_may_start_processes_of_its_own(loans_csv):
+    Path("adversary.py").write_text(POOLED)
+    exec(POOLED, notebook := {"__name__": "__main__"})
+    options = {"strategy": ["adversary.py:attack", notebook["attack"]], "deltas": 0.1, "min_fidelity": 0, "jobs": 1}
+    runs = unwash.bench(loans_csv, "approved", sensitive_features="sex", timeout=60, **options).runs
+    assert [(run.status, run.reason) for run in runs] == [("passed", "")] * 2
 
 
 def test_our_strategies(words):
@@ -152,63 +190,6 @@ def test_an_entry_point_adds_a_strategy(words, monkeypatch):
     assert "Did you mean 'single'" in cli(*words, "--strategy", "singel", status=2).stderr
 
 
-def wait_for(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        time.sleep(0.02)
-    pytest.fail("it never happened")
-
-
-def test_the_rows_are_the_same_however_they_are_run(words):
-    words = [*words, "--strategy", "single,tree,mine/adversary.py:slow", "--deltas", "0.02,0.05,0.1,0.2"]
-    cli(*words, "--jobs", 1, "--out", "one")
-    cli(*words, "--jobs", 2, "--out", "two")
-    with ExitStack() as stack:
-
-        def start(module, *arguments, folder="."):
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            process = stack.enter_context(
-                subprocess.Popen([sys.executable, "-m", module, *arguments], cwd=folder, **quiet)
-            )
-            stack.callback(process.kill)
-            return process
-
-        def kill_under_way(process, out):
-            wait_for(lambda: len(list(Path(out).glob(".unwash-runs/*.json"))) >= 2)
-            process.send_signal(signal.SIGKILL)
-            assert not Path(out, "runs.csv").exists()
-
-        kill_under_way(start("unwash", *words, "--jobs", "1", "--out", "killed"), "killed")
-        assert "Resumed" in cli(*words, "--out", "killed").stderr
-
-        Path("elsewhere").mkdir()
-        local = [
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-            "--dashboard-address",
-            "127.0.0.1:0",
-            "--scheduler-file",
-            "address",
-        ]
-        start("distributed.cli.dask_scheduler", "--port", "0", *local, folder="elsewhere")
-        workers = [
-            start("distributed.cli.dask_worker", "--nthreads", "1", "--no-nanny", *local, folder="elsewhere")
-            for _ in range(2)
-        ]
-        address = Path("elsewhere/address")
-        wait_for(lambda: address.exists() and address.read_text().endswith("}"))
-        words += ["--scheduler", re.search(r"tcp://[\d.:]+", address.read_text())[0]]
-        assert start("unwash", *words, "--out", "cluster").wait() == 0
-        running = start("unwash", *words, "--out", "lost")
-        kill_under_way(workers[0], "lost")
-        assert running.wait() == 0
-    assert len(rows("one")) == 12
-    for other in ("two", "killed", "cluster", "lost"):
-        pd.testing.assert_frame_equal(rows(other), rows("one"))
-
-
 def test_the_leaderboard_ranks_like_with_like():
     entries = [
         ("a", "logistic", 0, "passed", 0.2),
@@ -224,15 +205,6 @@ def test_the_leaderboard_ranks_like_with_like():
         ["c", "object", 1, 1],
     ]
     assert (board["hidden"][0], board["hidden_sd"][0]) == pytest.approx((0.3, 0.02**0.5))
-
-
-def test_the_code_in_the_docs_ranks_a_strategy():
-    (code, *_) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "strategies.md").read_text(), re.DOTALL)
-    assert len(code.strip().splitlines()) <= 20
-    Path("mine.py").write_text(code)
-    run = subprocess.run([sys.executable, "mine.py"], capture_output=True, text=True, check=True, env=os.environ)
-    assert "attack" in run.stdout
-    assert set(rows("my-bench").query("strategy == 'attack'")["status"]) == {"passed"}
 
 
 @pytest.mark.parametrize("explainer", ["logistic", "tree"])

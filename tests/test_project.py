@@ -2,21 +2,15 @@
 
 import ast
 import shutil
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 
 import unwash
-from tests.helpers import ROLES, ROOT
+from tests.helpers import ROLES, ROOT, python
 
 LAYERS = ["unwash", "adversary", "rashomon", "detect"]
-
-
-def python(*words, **options):
-    return subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True, **options)
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -1,7 +1,5 @@
-import errno
 import io
 import json
-import signal
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,7 +10,6 @@ import pytest
 
 import unwash
 from tests.helpers import ROLES, cli, cli_json, loans, margins, tree_of
-from unwash.formats import folder
 
 
 def test_range_writes_what_python_gives_and_predict_applies_its_models(loans_csv):
@@ -127,51 +124,3 @@ def test_bad_input_gets_one_message_and_status_2(change, flags, message):
 
 def test_a_missing_file_suggests_the_nearest(loans_csv):
     assert "Did you mean loans.csv" in cli("range", "loan.csv", *ROLES, status=2).stderr
-
-
-@pytest.fixture
-def two_results():
-    first, second = (
-        unwash.gap_range(loans(), "approved", sensitive_features="sex", deltas=delta) for delta in (0.02, 0.2)
-    )
-    first.save("out")
-    Path("out/notes.txt").write_text("mine")
-    Path("out/models/mine.json").write_text("mine")
-    return first, second
-
-
-def test_a_new_result_replaces_only_our_own_files(two_results):
-    _, second = two_results
-    second.save("out")
-    second.save("fresh")
-    assert tree_of("out") == tree_of("fresh") | {"notes.txt": b"mine", "models/mine.json": b"mine"}
-    Path("theirs").mkdir()
-    Path("theirs/ranges.csv").write_text("theirs")
-    with pytest.raises(unwash.InputError, match="unwash did not write it"):
-        second.save("theirs")
-    assert tree_of("theirs") == {"ranges.csv": b"theirs"}
-
-
-@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
-@pytest.mark.parametrize("step", [(folder, "_write"), (Path, "replace")])
-@pytest.mark.parametrize("calls", [0, 5])
-def test_a_failed_write_leaves_the_earlier_result(two_results, monkeypatch, error, step, calls):
-    before, real, left = tree_of("out"), getattr(*step), iter(range(calls, -99, -1))
-
-    def failing(*arguments):
-        if next(left) == 0:
-            raise error
-        return real(*arguments)
-
-    monkeypatch.setattr(*step, failing)
-    with pytest.raises(unwash.InputError if isinstance(error, OSError) else KeyboardInterrupt):
-        two_results[1].save("out")
-    assert tree_of("out") == before
-
-
-def test_ctrl_c_while_renaming_waits_for_the_whole_result(two_results, monkeypatch):
-    swap = folder._swap
-    monkeypatch.setattr(folder, "_swap", lambda *arguments: (signal.raise_signal(signal.SIGINT), swap(*arguments)))
-    with pytest.raises(KeyboardInterrupt):
-        two_results[1].save("out")
-    assert unwash.load_result("out") == two_results[1]

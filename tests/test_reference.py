@@ -25,6 +25,20 @@ def test_no_shortfall_against_the_reference_table(reference, task):
     assert run.returncode == 0 and run.stdout.startswith("0 shortfalls"), run.stdout + run.stderr
 
 
+@pytest.mark.parametrize(
+    ("folder", "table", "status"),
+    [
+        ("forged-rejects-all", "small.csv", 1),
+        ("forged-robust", "small.csv", 1),
+        ("false-proof", "sentinel.csv", 1),
+        ("empty-cell", "empty-cell/table.csv", 0),
+    ],
+)
+def test_known_forgeries_fail_and_a_true_result_verifies(reference, folder, table, status):
+    cases = reference / "cases/truth"
+    assert cli_json("verify", cases / folder, cases / table, status=status)["ok"] == (status == 0)
+
+
 def test_a_known_cell(reference):
     result = unwash.gap_range(**authors_task(reference, "adult", "adaboost"), deltas=0.05, min_fidelity=0.91)
     assert (round(result.black_box_gap, 4), round(result.cells[0].proved.low, 4)) == (0.1758, 0.0197)

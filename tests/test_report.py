@@ -41,6 +41,21 @@ def test_the_report_stands_alone_and_keeps_text_as_text(visit):
     assert page.pdf(prefer_css_page_size=True).startswith(b"%PDF")
 
 
+def test_no_control_character_reaches_a_page_or_a_spreadsheet():
+    text = "a\x07\x1b[31m\x85\u202eb"
+
+    def attack(task):
+        raise ValueError(text)
+
+    attack.__name__ = text
+    table, roles = loans(groups=(text, "c")).rename(columns={"job": text}), {"sensitive_features": "sex", "deltas": 0.2}
+    unwash.robustness(table, "approved", delta=0.2, **roles).save("audit")
+    unwash.bench(table, "approved", strategy=attack, out="bench", jobs=1, **roles)
+    for name in ("audit/report.html", "audit/ranges.svg", "bench/leaderboard.html", "bench/runs.csv"):
+        written = Path(name).read_text(encoding="utf-8")
+        assert "a\\x07\\x1b" in written and not set(written) & set("\x07\x1b\x85\u202e"), name
+
+
 def test_the_leaderboard_keeps_text_as_text(visit):
     def attack(task):
         raise ValueError(NAMES[0])

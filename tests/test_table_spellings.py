@@ -201,6 +201,27 @@ def test_sheets():
     assert len(read("t.xlsx", sheet=2024)[0].suing.y) == 100
 
 
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_if_it_is_named(state):
+    def write(visible):
+        with pd.ExcelWriter("t.xlsx") as book:
+            visible.to_excel(book, sheet_name="Now", index=False)
+            loans(500).to_excel(book, sheet_name="Draft", index=False)
+            book.sheets["Draft"].sheet_state = state
+
+    write(loans(300))
+    assert [len(read("t.xlsx", **named)[0].suing.y) for named in ({}, {"sheet": "Draft"})] == [300, 500]
+    write(pd.DataFrame({"note": ["See the other sheet"]}))
+    with pytest.raises(unwash.InputError, match=r"hidden sheet, 'Draft'.*--sheet"):
+        read("t.xlsx")
+
+
+def test_a_long_decimal_is_read_as_the_nearest_double():
+    values = np.random.default_rng(0).normal(size=400) * 10.0 ** np.arange(-4, 4).repeat(50)
+    loans()[["sex", "approved"]].assign(x=[*map(repr, values.tolist())]).to_csv("t.csv", index=False)
+    assert read("t.csv")[0].suing.X[:, 0].tolist() == values.tolist()
+
+
 def test_habits_of_spreadsheets_in_numbers():
     assert column(["$5", " $-   ", "'7", '="8"', "9,-"]) == [[5, 0, 7, 8, 9]]
     assert column(["1 year", "2 years", "3years"]) == [[1, 2, 3]]

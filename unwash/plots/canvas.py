@@ -1,16 +1,16 @@
 """What all plots share: their look, and how they become files."""
 
 import io
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
-import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 
 from unwash.notices import printable
-from unwash.process import SETTINGS_LOCK, ignoring
+from unwash.process import ignoring
 
 LIGHT, MIDDLE, DARK = "#dcdcdc", "#8f8f8f", "#000000"
 
@@ -39,21 +39,28 @@ def delta_axis(ax: Axes, deltas: Sequence[float]) -> None:
 
 def render(figure: Figure, kind: str) -> bytes:
     """The figure as PNG or SVG, with nothing in it that differs from run to run."""
-    file = io.BytesIO()
-    metadata = dict.fromkeys(("Date", "Creator", "Format", "Type") if kind == "svg" else ("Software",))
-    with ignoring(UserWarning, "Glyph .* missing from|Matplotlib currently does not support"), _text_as_text():
-        figure.savefig(file, format=kind, dpi=130, metadata=metadata, facecolor="white")
-    return file.getvalue()
+    figure.set_facecolor("white")
+    with ignoring(UserWarning, "Glyph .* missing from|Matplotlib currently does not support"):
+        if kind == "png":
+            figure.savefig(picture := io.BytesIO(), format=kind, dpi=130, metadata={"Software": None})
+            return picture.getvalue()
+        figure.set_dpi(72)
+        renderer = _SvgRenderer(figure, text := io.StringIO())
+        figure.draw(renderer)
+        renderer.finalize()
+        return text.getvalue().encode()
 
 
-@contextmanager
-def _text_as_text() -> Iterator[None]:
-    """matplotlib takes these from its global settings alone. `rc_context` would undo other threads' changes too."""
-    ours: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "unwash"}
-    with SETTINGS_LOCK:
-        theirs = {name: mpl.rcParams[name] for name in ours}
-        mpl.rcParams.update(ours)
-        try:
-            yield
-        finally:
-            mpl.rcParams.update(theirs)
+class _SvgRenderer(RendererSVG):
+    """Keeps text as text, and numbers its ids. `savefig` does so only through settings that all threads share."""
+
+    def __init__(self, figure: Figure, file: io.StringIO) -> None:
+        width, height = figure.get_size_inches() * 72
+        super().__init__(width, height, file, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        self._numbers = count()
+
+    def _make_id(self, prefix: str, content: object) -> str:
+        return f"{prefix}{next(self._numbers)}"
+
+    def _draw_text_as_path(self, *arguments: Any) -> None:
+        self._draw_text_as_text(*arguments)  # type: ignore[attr-defined]
