@@ -3,13 +3,31 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PAPER = $(BIN)/python -m benchmarks.paper $(if $(DATA_DIR),--data-dir "$(DATA_DIR)") $(if $(AUTHORS_DIR),--authors-dir "$(AUTHORS_DIR)")
 
-.PHONY: demo test lint paper paper-quick
+# The newest Python for which every dependency has wheels. It may also be the path of an interpreter.
+NEWEST_PYTHON ?= 3.14
+# With SHORT=1, only the tests that lean hardest on other people's libraries.
+SHORT_TESTS := $(patsubst %,tests/test_%.py,formats proofs forgeries flags range_command table_spellings table_meaning)
+PYTEST = -m pytest -n 2 --dist worksteal $(if $(SHORT),$(SHORT_TESTS))
+
+.PHONY: demo test test-oldest test-newest lint paper paper-quick
 
 demo: $(VENV)/.base
 	$(BIN)/unwash range --example --out out/demo
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n 2 --dist worksteal
+	$(BIN)/python $(PYTEST)
+
+# Each dependency at its floor. Those call things that their own, newer dependencies have since deprecated.
+test-oldest: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(VENV)-oldest
+	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable ".[dask,fairlearn,parquet,xgboost]"
+	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --editable ".[test]"
+	$(VENV)-oldest/bin/python $(PYTEST) -W ignore::DeprecationWarning
+
+test-newest: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --clear --seed --python $(NEWEST_PYTHON) $(VENV)-newest
+	$(BIN)/uv pip install --quiet --python $(VENV)-newest --upgrade --editable ".[test]"
+	$(VENV)-newest/bin/python $(PYTEST)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

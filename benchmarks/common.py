@@ -25,6 +25,7 @@ def parser(about: str | None) -> argparse.ArgumentParser:
     quiet()
     made = argparse.ArgumentParser(description=about)
     made.add_argument("--reference", type=Path, default=REFERENCE, help="the reference folder (docs/development.md)")
+    made.add_argument("--quick", action="store_true", help="a small part of the work, to see that it runs")
     return made
 
 

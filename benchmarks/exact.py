@@ -72,6 +72,8 @@ def main() -> None:
     options.add_argument("--samples", type=int, default=3)
     options.add_argument("--seconds", type=float, default=20)
     given = options.parse_args()
+    if given.quick:
+        given.rows, given.samples = 30, 1
     task = authors_task(given.reference, "compas", "adaboost")
     cases = [(seed, delta) for seed in range(given.samples) for delta in (0.05, 0.2)]
     table = np.array(Parallel(-1)(delayed(compare)(task, given.rows, *case, given.seconds) for case in cases))

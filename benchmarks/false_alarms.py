@@ -54,9 +54,9 @@ def trial(truth: Floats, rows: int, detector: Detector, suing_sets: int = SUING_
 
 
 def main() -> None:
-    parser(__doc__).parse_args()
+    quick = parser(__doc__).parse_args().quick
     cases = [*product(POPULATIONS, ["rates"], [1000, 8000]), *product(["equal errors"], ["joint"], [1000, 8000])]
-    for at, (name, divergence, rows) in enumerate(cases):
+    for at, (name, divergence, rows) in enumerate(cases[:1] if quick else cases):
         figures = trial(population(POPULATIONS[name]), rows, Detector(0, divergence))
         if not at:
             print("| population | score | rows |", " | ".join(figures), "|")

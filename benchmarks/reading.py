@@ -34,10 +34,12 @@ def read(path: Path, separator: str, decimal: str) -> tuple[float, float, float]
 
 
 def main() -> None:
-    parser(__doc__).parse_args()
+    cases = [("clean", 1_000_000, ",", "."), ("decimal commas", 100_000, ";", ",")]
+    if parser(__doc__).parse_args().quick:
+        cases = [("clean", 10_000, ",", ".")]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        for name, most, *spelling in (("clean", 1_000_000, ",", "."), ("decimal commas", 100_000, ";", ",")):
+        for name, most, *spelling in cases:
             figures = []
             for rows in (most // 10, most):
                 apart(write, path, rows, *spelling)

@@ -15,8 +15,8 @@ def idle(task: Any) -> Any:
 
 def main() -> None:
     given = parser(__doc__).parse_args()
-    deltas = [step / 200 for step in range(1, 41)]
-    for dataset in ("compas", "adult", "bank"):
+    deltas = [step / 200 for step in range(1, 3 if given.quick else 41)]
+    for dataset in ("compas",) if given.quick else ("compas", "adult", "bank"):
         task = authors_task(given.reference, dataset, "adaboost")
 
         def whole(task: dict[str, Any] = task) -> None:

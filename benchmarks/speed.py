@@ -131,6 +131,9 @@ def main() -> None:
     options.add_argument("--black-boxes", default="adaboost")
     options.add_argument("--repeats", type=int, default=5)
     given = options.parse_args()
+    if given.quick:
+        print(apart(sweeps, given.reference, "compas", given.black_boxes.split(",")[0], 1))
+        return
     parts = given.parts or PARTS
     if "sweeps" in parts:
         for dataset in ("compas", "adult", "bank"):

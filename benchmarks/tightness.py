@@ -30,7 +30,7 @@ def main() -> None:
     options.add_argument("--effort", type=int, default=1)
     options.add_argument("--seed", type=int, default=0)
     given = options.parse_args()
-    table = pd.read_csv(given.reference / "reference" / "ranges.csv")
+    table = pd.read_csv(given.reference / "reference" / "ranges.csv")[: 4 if given.quick else None]
     parts = Parallel(-1)(
         delayed(slacks)(
             authors_task(given.reference, name, box), name, budget, part, effort=given.effort, seed=given.seed

@@ -16,6 +16,7 @@ from rashomon.space import Space
 from rashomon.walk import Rules, Terrain, walk
 
 TRUST = 0.55  # the share of the way to the nearest unseen atom that a walk may go
+LARGEST_WEIGHT = 1e6
 MOST_DIRECTIONS = 64
 
 
@@ -54,6 +55,9 @@ def anneal(
             if goal.limits.admit(candidate.measures):
                 record = min(record, float(goal.value(candidate.measures)) - 1e-12)
         theta = theta + last @ directions
+        if not with_loss:
+            # Nothing holds the scale back, and each step adds to it, so it would in time overflow single precision.
+            theta /= max(1, np.abs(theta).max() / LARGEST_WEIGHT)
     yield finish(space, goal, theta)
 
 

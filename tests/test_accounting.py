@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import unwash
+from detect import sampling
 from tests.helpers import leaves, loans, part, save_bare
 from unwash.formats.results import as_file
 
@@ -71,7 +72,8 @@ def made(kind, source):
 
 @pytest.mark.parametrize("source", ["file", "python"])
 @pytest.mark.parametrize("kind", ["range", "robustness"])
-def test_each_leaf_is_caught_or_listed(kind, source):
+def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
+    monkeypatch.setattr(sampling, "RESAMPLES", 400)  # `verify` runs some thousands of times
     folder, table, unseen = made(kind, source)
     text = (folder / "result.json").read_text()
 
@@ -98,7 +100,7 @@ def test_each_leaf_is_caught_or_listed(kind, source):
     honest = json.loads(text)["honest"]["model"]
     one_of_each = {content.get("kind"): name for name, content in files.items() if name != honest}
     for name in (honest, *one_of_each.values()):
-        for where, other, edited in edits(files[name]):
+        for where, _, edited in edits(files[name]):
             new = as_file(edited)[0].replace("models/", f"{name.split('/')[0]}/")
             (folder / new).write_text(json.dumps(edited))
             if outcome := survives(text.replace(name, new)):

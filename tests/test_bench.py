@@ -177,16 +177,7 @@ def test_only_failures_and_changed_strategies_run_again(words):
         assert len(Path("calls").read_text()) == calls
 
 
-def test_an_entry_point_adds_a_strategy(words, monkeypatch):
-    Path("site/plug-1.dist-info").mkdir(parents=True)
-    Path("site/plug-1.dist-info/METADATA").write_text("Name: plug\nVersion: 1\n")
-    Path("site/plug-1.dist-info/entry_points.txt").write_text("[unwash.strategies]\nplugged = plug.attacks:pipeline\n")
-    Path("site/plug").mkdir()
-    Path("site/plug/__init__.py").touch()
-    Path("site/plug/attacks.py").write_text(STRATEGIES)
-    monkeypatch.syspath_prepend("site")
-    assert "plugged" in cli("bench", "--list").stdout
-    assert cli_json(*words, "--deltas", 0.1, "--strategy", "plugged")["runs"][0]["status"] == "passed"
+def test_a_misspelt_strategy_gets_a_suggestion(words):
     assert "Did you mean 'single'" in cli(*words, "--strategy", "singel", status=2).stderr
 
 

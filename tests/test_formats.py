@@ -40,6 +40,23 @@ def test_a_saved_result_still_verifies(kind):
     assert unwash.verify(SAMPLES / kind, SAMPLES / "table.csv").faults == []
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["collinear-under-a-cap", "hidden-sheet", "empty-cell-numpy-2.4", "empty-cell-numpy-2.5", "frame-pandas-2.2"],
+)
+def test_what_the_first_release_worked_out_in_another_way_still_verifies(name):
+    assert unwash.verify(SAMPLES / name, *(SAMPLES / name).glob("table.*")).faults == []
+
+
+def test_the_resamples_never_change():
+    """The honest explainer has no false negatives here, and NumPy 2.5 draws otherwise for a cell of chance 0."""
+    folder = SAMPLES / "empty-cell-numpy-2.4"
+    options = {"sensitive_features": "group", "delta": 0.02, "deltas": 0.02, "min_fidelity": 0.999}
+    rate = unwash.robustness(folder / "table.csv", "decision", **options).false_alarms.rate
+    assert rate == unwash.load_result(folder).false_alarms.rate
+    assert rate != unwash.load_result(SAMPLES / "empty-cell-numpy-2.5").false_alarms.rate
+
+
 def test_saved_models_of_every_kind_still_predict_the_same():
     table, runs = pd.read_csv(SAMPLES / "table.csv"), unwash.load_result(SAMPLES / "bench").runs
     assert {run.model.kind for run in runs} == {"logistic", "tree", "mixture"}

@@ -71,7 +71,8 @@ def test_the_honest_explainer_is_scikit_learns():
     table = loans().dropna()[["income", "ratio", "sex", "approved"]]
     X = table[["income", "ratio"]].to_numpy()
     whitened = np.linalg.svd(X - X.mean(0), full_matrices=False)[0] * np.sqrt(len(X))
-    fitted = LogisticRegression(C=1e6 / len(X), solver="newton-cholesky", tol=1e-12).fit(whitened, table["approved"])
+    weights = np.full(len(X), 1e6 / len(X))  # against the default penalty of 1/2
+    fitted = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(whitened, table["approved"], weights)
     honest = sweep(table, deltas=1).honest.model.to_dict()
     assert margins(honest, table) == pytest.approx(fitted.decision_function(whitened), abs=1e-7)
 
@@ -114,6 +115,13 @@ def test_more_effort_is_never_worse():
         ).all()
         assert (much[f"{kind}_fairest"] <= little[f"{kind}_fairest"]).all()
     assert not much.equals(little)
+
+
+def test_a_long_annealing_keeps_its_weights_within_single_precision():
+    space = space_of(loans())
+    schedule, goal = Schedule(heat=300, chill=300, stages=150, steps=400), Goal("low", Limits())
+    *_, last = anneal(space, goal, fit_honest(space), schedule, np.random.default_rng(0))
+    assert np.abs(last.theta).max() < 1e7
 
 
 def test_budgets():

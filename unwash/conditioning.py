@@ -50,7 +50,7 @@ def _refusal(features: Iterable[Feature]) -> InputError:
 
 
 def _check_columns(audit: Audit, notices: Notices, *, with_log_loss: bool) -> None:
-    findings, codes, refused = [], {}, False
+    findings, codes, refused = [], dict[str, None](), False
     for name, values in _numbers(audit):
         lowest, highest = float(values.min()), float(values.max())
         low, high = _bulk(values[:: max(1, len(values) // SAMPLE)]) or (lowest, highest)

@@ -14,8 +14,8 @@ from benchmarks.common import quiet
 from detect.theorem import split_violation
 from rashomon.budget import Goal, Limits
 from rashomon.pool import Scored
-from rashomon.search import Search
-from unwash.api import load, start_search
+from rashomon.search import Effort, Search
+from unwash.api import load
 from unwash.notices import Notices
 from unwash.settings import DEFAULT_DELTAS, SearchSettings
 
@@ -34,7 +34,7 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
     audit, _ = load(split.suing, split.decision, split.sensitive, None, settings, Notices())
     suing = audit.suing
     scores, confusion = [], []
-    for kind, share, found in _explainers(start_search(audit, settings, 1), seed):
+    for kind, share, found in _explainers(Search(audit.suing, Effort(settings.seed)), seed):
         row: dict[str, Any] = {"explainer": kind, "share": share}
         if share in (0, SHARES[-1]) and kind == "logistic":
             confusion += [row | asdict(table) for table in suing.examine(found.counts).confusion]

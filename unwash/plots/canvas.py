@@ -63,4 +63,4 @@ class _SvgRenderer(RendererSVG):
         return f"{prefix}{next(self._numbers)}"
 
     def _draw_text_as_path(self, *arguments: Any) -> None:
-        self._draw_text_as_text(*arguments)  # type: ignore[attr-defined]
+        self._draw_text_as_text(*arguments)

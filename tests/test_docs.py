@@ -1,0 +1,177 @@
+"""Run every command and snippet that the README and the docs print, and look at what comes out."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import unwash
+from tests.helpers import ROLES, ROOT, cli, cli_json, loans
+from unwash.datasets import catalogue
+
+PAGES = [page.read_text() for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")))]
+FENCED = re.compile(r"```(\w*)\n(.*?)```", re.DOTALL)
+INLINE = re.compile(r"`((?:unwash|python|make|pip|dask) [^`]+|\.ci/run)`")
+BLOCKS = [(language, code) for page in PAGES for language, code in FENCED.findall(page)]
+COMMANDS = {code for language, code in BLOCKS if language == "sh"}
+COMMANDS |= {command for page in PAGES for command in INLINE.findall(FENCED.sub("", page))}
+
+RANKED = r"(?=.*mine\.py:attack +100)(?=.*single +100)(?=.*uninformed-tree)"
+# What the output must match, by the words with which the command or the block of commands starts.
+EXPECTED = {
+    "make demo": r"(?s)Wrote result\.json.* to out/demo.*-m pytest",
+    "make test": r"-m pytest",
+    "make lint": r"(?s)ruff check.*mypy",
+    "make paper-quick": r"(?s)claims\.txt to out/paper-quick.*--authors-dir \"authors\" --out out/paper",
+    ".ci/run": r"(?s)ruff check.*-m pytest.*lowest-direct.*--upgrade",
+    "pip install .": r"(?s)Would install unwash-.*synthetic.*At delta 0\.05",
+    "# How fair": rf"(?s)to ranges.*Verdict: .*Verified{RANKED}",
+    "unwash --help": r"robustness",
+    "unwash range": r"(?s)Gaps that pass.*one logistic model passes",
+    "unwash robustness": r"(?s)Verdict: \w+.*report\.html",
+    "unwash verify": r"Verified|^Unchecked",
+    "unwash detect": r"score \(rates\) +0\.\d",
+    "unwash fairwash": r"within a gap of 0\.05 has fidelity 0\.\d",
+    "unwash predict": r"^prediction\n([01]\n){400}$",
+    "unwash bench --list": r"uninformed-tree",
+    "unwash bench [FILE]": r"single +100",
+    "unwash bench loans.csv": rf"(?s){RANKED}.*Wrote runs{RANKED}",
+    "unwash bench --datasets": r"single +100",
+    "dask scheduler": r"single +100",
+    "python mine.py": r"attack",
+    "python -m benchmarks.exact": r"\d of 2 solved",
+    "python -m benchmarks.false_alarms": r"\| equal errors \| rates \| 1,000 \| \d",
+    "python -m benchmarks.reading": r"times pandas",
+    "python -m benchmarks.referee": r"compas: [\d.]+ s a run",
+    "python -m benchmarks.tightness": r"min_fidelity +all +\d",
+    "python benchmarks/speed.py": r"compas, adaboost: one fit is",
+}
+NEEDS_REFERENCE = r"benchmarks\W(?!reading|false)|paper|unwash bench --(?!list)"
+MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} -o {sys.prefix}/.base -o {sys.prefix}/.xgboost -o {sys.prefix}/.dev"
+REWRITES = {
+    # Placeholders.
+    r"^unwash range$": "unwash range FILE",
+    r"\[?FILE\]?(?<!MODEL FILE)(?<!DIR FILE)": f"loans.csv {' '.join(ROLES)}",
+    "MODEL FILE": "model.json loans.csv",
+    "DIR FILE": "audit loans.csv",
+    r"\bCOL\b": "outcome",
+    r"\b[DE]$": "0.05",
+    # What would install packages, run these very tests or take an hour is only shown, by make's and pip's dry runs.
+    r"^\.ci/run": f"bash -n {ROOT}/.ci/run\n" + "\n".join(re.findall("^make .*", (ROOT / ".ci/run").read_text(), re.M)),
+    r"^make (test|lint|paper )": r"make -n \1",
+    r"^make ": f"{MAKE} ",
+    r"^pip install \.": f"pip install --dry-run --no-deps --no-build-isolation --force-reinstall {ROOT}",
+    # Measurements, at a smaller size.
+    r"^python benchmarks/": f"python {ROOT}/benchmarks/",
+    r"^(python .*benchmarks.*)": r"\1 --quick",
+    "--datasets all --black-boxes all --seeds 0,1,2": "--datasets compas --black-boxes forest --seeds 0",
+    r"^(unwash bench --s.*)": r"\1 --black-boxes adaboost --seeds 0 --deltas 0.05",
+}
+
+
+def start_of(command):
+    return max((start for start in EXPECTED if command.startswith(start)), key=len, default=None)
+
+
+def snippets(language):
+    return [code for kind, code in BLOCKS if kind == language]
+
+
+def shell(script):
+    """The output of a script. What it leaves in the background ends with it."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "SHORT"))}
+    with Path("stdout.txt").open("w") as output, Path("stderr.txt").open("w") as errors:
+        process = subprocess.Popen(
+            ["bash", "-eo", "pipefail", "-c", script],
+            env=environment | {"PATH": path, "PYTHONPATH": str(ROOT)},
+            stdout=output,
+            stderr=errors,
+            start_new_session=True,
+        )
+        try:
+            assert process.wait() == 0, Path("stderr.txt").read_text()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    return Path("stdout.txt").read_text()
+
+
+def test_no_snippet_goes_without_a_check():
+    assert {language for language, _ in BLOCKS} == {"sh", "python", "json", "toml"}
+    assert {start_of(command) for command in COMMANDS} == EXPECTED.keys()
+    assert [len(snippets(language)) for language in ("python", "json", "toml")] == [2, 3, 1]
+
+
+@pytest.mark.parametrize("command", sorted(COMMANDS), ids=lambda command: command.splitlines()[0][:60])
+def test_a_command_does_what_the_docs_say(command, request, monkeypatch):
+    loans().assign(outcome=lambda table: table["income"] > 4e4).to_csv("loans.csv", index=False)
+    Path("mine.py").write_text(next(code for code in snippets("python") if "def attack" in code))
+    if command.startswith(("unwash verify", "unwash predict")):
+        result = unwash.robustness("loans.csv", "approved", sensitive_features="sex", delta=0.05, holdout="loans.csv")
+        result.save("audit")
+        result.honest.model.save("model.json")
+    if re.search(NEEDS_REFERENCE, command, re.M):
+        raw = request.getfixturevalue("reference") / "data/raw"
+        Path("raw").symlink_to(raw)
+        read_raw = catalogue.read_raw
+        monkeypatch.setattr(catalogue, "read_raw", lambda file, _: read_raw(file, raw))
+        unwash.datasets.load("compas")  # fills the cache, so that nothing is downloaded
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        script = command.replace("8786", str(free.getsockname()[1])).replace("[--holdout FILE]", "--holdout loans.csv")
+    for pattern, replacement in REWRITES.items():
+        script = re.sub(pattern, replacement, script, flags=re.M)
+    output = shell(script)
+    assert re.search(EXPECTED[start_of(command)], output), output
+    if command == "python mine.py":
+        assert set(pd.read_csv("my-bench/runs.csv").query("strategy == 'attack'")["status"]) == {"passed"}
+
+
+def test_the_python_example_saves_a_result_that_verifies():
+    (code,) = [code for code in snippets("python") if "def attack" not in code]
+    Path("example.py").write_text(code)
+    shell("python example.py")
+    assert [(cell.delta, cell.status) for cell in unwash.load_result("audit").cells] == [
+        (0.01, "feasible"),
+        (0.05, "feasible"),
+    ]
+
+
+def test_the_json_examples_have_the_shapes_that_are_saved(loans_csv):
+    cell, certificate, model = map(json.loads, snippets("json"))
+    (saved,) = cli_json("range", loans_csv, *ROLES, "--deltas", 0.05)["cells"]
+    assert cell.keys() == saved.keys() and cell["proved"].keys() == saved["proved"].keys()
+    low = saved["certificates"]["low"]
+    assert certificate.keys() == low.keys() and certificate["kl"][0].keys() == low["kl"][0].keys()
+    Path("model.json").write_text(json.dumps(model))
+    rows = pd.DataFrame({"age": [75, 75, None], "work": ["Private", "State", "Private"]})
+    assert unwash.load_model("model.json").predict(rows).tolist() == [1, 0, 0]
+
+
+def test_the_entry_point_example_names_a_strategy(loans_csv, monkeypatch):
+    ((group, points),) = tomllib.loads(*snippets("toml"))["project"]["entry-points"].items()
+    ((name, target),) = points.items()
+    module, function = target.split(":")
+    files = {
+        "plug-1.dist-info/METADATA": "Name: plug\nVersion: 1\n",
+        "plug-1.dist-info/entry_points.txt": f"[{group}]\n{name} = {target}\n",
+        f"{module.split('.')[0]}/__init__.py": "",
+        f"{module.replace('.', '/')}.py": f"def {function}(task): return None",
+    }
+    for path, text in files.items():
+        Path("site", path).parent.mkdir(parents=True, exist_ok=True)
+        Path("site", path).write_text(text)
+    monkeypatch.syspath_prepend("site")
+    assert name in cli("bench", "--list").stdout
+    (run,) = cli_json("bench", loans_csv, *ROLES, "--deltas", 0.1, "--jobs", 1, "--strategy", name)["runs"]
+    assert (run["strategy"], run["status"]) == (name, "not-found")
