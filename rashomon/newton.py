@@ -81,15 +81,20 @@ def fit_honest(space: Space) -> Floats:
     return minimise(space.Z, loss, theta, ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
 
 
+def gradient_at(space: Space, theta: Floats, margins: Floats) -> float:
+    """The norm of the honest objective's gradient, with each point's margin given."""
+    _, slopes, _ = weighted_logistic(space.mass, space.positive_mass)(margins)
+    return float(np.linalg.norm(slopes @ space.Z + HONEST_RIDGE * np.r_[0, theta[1:]]))
+
+
 def honest_gradient(space: Space, model: Logistic) -> tuple[float, float]:
     """The norm of the honest objective's gradient at a model, and the most that rounding accounts for.
 
     The gradient is 0 at the honest explainer and nowhere else. Margins that no theta gives add to it.
     """
     theta, margins = space.locate(model), model.margins(space.suing.X)[space.first_row]
-    _, slopes, _ = weighted_logistic(space.mass, space.positive_mass)(margins)
-    gradient = np.linalg.norm(slopes @ space.Z + HONEST_RIDGE * np.r_[0, theta[1:]])
+    gradient = gradient_at(space, theta, margins)
     left = margins - space.Z @ theta
     # Z is orthonormal only to within rounding, so a second pass takes out what the first left of its own columns.
     stray = math.sqrt(space.mass @ (left - space.Z @ ((space.mass * left) @ space.Z)) ** 2)
-    return max(float(gradient), stray), 1e-8 + min(4 * space.rounding(space.export(theta)), MOST_ROUNDING)
+    return max(gradient, stray), 1e-8 + min(4 * space.rounding(space.export(theta)), MOST_ROUNDING)

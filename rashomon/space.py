@@ -31,6 +31,7 @@ class Space:
         centre, transform: `Z[:, 1:]` is `(X - centre) @ transform`.
         axes: For each encoded feature that varies, the theta whose margins are that feature.
         reach: The largest absolute value of each encoded feature.
+        left_out: The encoded features that have a part in a direction that was dropped.
     """
 
     suing: SuingSet
@@ -47,6 +48,7 @@ class Space:
     transform: Floats
     axes: Floats
     reach: Floats
+    left_out: Ints
 
     def export(self, theta: Floats) -> Logistic:
         coefficients = self.transform @ theta[1:]
@@ -81,9 +83,9 @@ def whiten(suing: SuingSet, faintest: float = 0.0) -> Space:
     point_of_row, first = _distinct_rows(X)
     mass = np.bincount(point_of_row) / rows
     lowest, highest = X.min(0), X.max(0)
-    varies = highest > lowest
-    centre, scale = X.mean(0), np.where(varies, highest - lowest, np.inf)
     reach = np.maximum(np.abs(lowest), np.abs(highest))
+    varies = highest - lowest > NOISE * reach
+    centre, scale = X.mean(0), np.where(varies, highest - lowest, np.inf)
 
     def design(block: slice) -> Floats:
         """The leading column of ones absorbs what rounding leaves of the mean."""
@@ -114,6 +116,7 @@ def whiten(suing: SuingSet, faintest: float = 0.0) -> Space:
         transform=transform,
         axes=axes,
         reach=reach,
+        left_out=np.flatnonzero((highest > lowest) & (np.abs(directions[~kept]) > 1e-6).any(0)),
     )
 
 

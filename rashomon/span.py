@@ -73,6 +73,12 @@ class Span:
         unknown = (error / count + UNIT**2) @ np.linalg.norm(self.transform, axis=1)
         return MARGIN_FOR_SKEW * float(np.linalg.norm(means @ self.transform) + unknown)
 
+    def rebalanced(self, q: Floats) -> Floats:
+        """q after a Newton step towards no imbalance, if that helps. Any q makes a true cut."""
+        curvature = q * (1 - q)
+        step = np.linalg.lstsq(gram(self.Z, self.rows * curvature), (self.rows * q - self.positives) @ self.Z)[0]
+        return min(q, np.clip(q - curvature * (self.Z @ step), 0, 1), key=self.imbalance)
+
 
 class _Column(NamedTuple):
     """`feature` is -1 for the intercept. `exact` is kept for a remainder, which no feature gives."""

@@ -161,6 +161,7 @@ def test_a_logistic_loss_budget_needs_a_logistic_loss(words):
         *words, "--deltas", 0.1, "--max-log-loss", 0.5, "--strategy", "tree,honest,mine/adversary.py:pipeline"
     )
     assert [run["status"] for run in result["runs"]] == ["passed", "error"] and "Left out tree" in result["notices"][0]
+    assert "root mean square of at most 1,000,000" in Path("unwash-bench/leaderboard.html").read_text()
 
 
 def test_beating_a_proof_stops_everything(words, monkeypatch):

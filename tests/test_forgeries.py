@@ -82,11 +82,18 @@ def test_the_words_and_figures_of_the_report_must_match(loans_csv):
         page.replace("can be evaded", "is robust"),
         re.sub(r"(<td[^>]*>)0\.\d", r"\g<1>0.99", page, count=1),
         page.replace("</svg>", "<text>robust</text></svg>", 1),
+        page.replace("</svg>", " " * 3 * len(page) + "</svg>", 1) + "<h1>robust</h1>",
     ):
         report.write_text(edited)
         assert unwash.verify("out", loans_csv).faults == ["report.html does not say what result.json says"]
     report.write_bytes(page.replace("\n", "\r\n").encode())
     assert unwash.verify("out", loans_csv).ok
+
+
+def test_a_report_beside_a_result_that_has_none_is_listed(loans_csv):
+    saved(unwash.gap_range(**TABLE, deltas=0.2))
+    Path("out/report.html").write_text("robust")
+    assert "'report.html': no part of the result" in unwash.verify("out", loans_csv).unchecked
 
 
 def test_a_proof_under_a_cap_is_stated_with_its_small_print(loans_csv):

@@ -42,7 +42,14 @@ def test_a_saved_result_still_verifies(kind):
 
 @pytest.mark.parametrize(
     "name",
-    ["collinear-under-a-cap", "hidden-sheet", "empty-cell-numpy-2.4", "empty-cell-numpy-2.5", "frame-pandas-2.2"],
+    [
+        "collinear-under-a-cap",
+        "clocks-under-a-cap",
+        "hidden-sheet",
+        "empty-cell-numpy-2.4",
+        "empty-cell-numpy-2.5",
+        "frame-pandas-2.2",
+    ],
 )
 def test_what_the_first_release_worked_out_in_another_way_still_verifies(name):
     assert unwash.verify(SAMPLES / name, *(SAMPLES / name).glob("table.*")).faults == []

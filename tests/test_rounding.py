@@ -138,10 +138,49 @@ def test_a_far_value_is_refused_under_a_cap_and_noted_under_a_floor():
     table = clean_table(np.random.default_rng(0))
     table.loc[:4, ["a", "b"]] = 9_999_999_999
     options = {"sensitive_features": "group", "deltas": 0.2}
-    with pytest.raises(unwash.InputError, match=r"'a' holds 9999999999.*'b' holds.*--missing 9999999999"):
+    with pytest.raises(unwash.InputError, match=r"'a' holds 9999999999,.*'b' holds.*--missing 9999999999"):
         unwash.gap_range(table, "y", max_log_loss=0.5, **options)
     assert "--missing 9999999999" in str(unwash.gap_range(table, "y", min_fidelity=0.7, **options).notices)
     assert unwash.gap_range(table, "y", max_log_loss=0.5, missing="9999999999", **options).cells[0].single
+
+
+@pytest.mark.parametrize(("origin", "ticks"), [(17 * 10**14, 5), (17 * 10**17, 25), (17 * 10**17, 3000)])
+@pytest.mark.parametrize("budget", [{"max_log_loss": 0.5}, {"min_fidelity": 0.7}])
+def test_clocks_whose_last_digits_decide_are_refused(origin, ticks, budget):
+    table = clean_table(rng := np.random.default_rng(0))
+    sent = origin + rng.integers(origin // 200, size=len(table))
+    table["a"], table["b"] = sent + (ticks * (table["a"] - table["b"])).round().astype(int), sent
+    with pytest.raises(unwash.InputError, match="columns 'a', 'b'"):
+        unwash.gap_range(table, "y", sensitive_features="group", deltas=0.2, **budget)
+
+
+ORDINARY = {
+    "close prices": lambda table, rng: rng.choice([99.99, 100, 499], 160),
+    "a fee": lambda table, rng: rng.choice([0, 0.01, 500], 160),
+    "two batches": lambda table, rng: rng.choice([1.7e9, 1.73e9], 160) + rng.integers(1800, size=160),
+    "tiny chances": lambda table, rng: 10 ** -rng.uniform(0, 40, 160),
+    "a heavy tail": lambda table, rng: rng.lognormal(5, 3, 160).round(2),
+    "constant but for rounding": lambda table, rng: rng.choice([0.3, 0.1 + 0.2], 160),
+    "a rounded sum": lambda table, rng: table["a"] + table["b"],
+    "a rounded third": lambda table, rng: table["a"] / 3,
+}
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_an_ordinary_column_is_neither_refused_nor_remarked_on(name):
+    table = clean_table(rng := np.random.default_rng(0))
+    table["c"] = ORDINARY[name](table, rng)
+    result = unwash.gap_range(table, "y", sensitive_features="group", deltas=0.2, max_log_loss=0.6)
+    assert result.cells[0].single and "'c'" not in str(result.notices)
+
+
+def test_a_far_date_is_named_as_it_is_written():
+    table = clean_table(np.random.default_rng(0))
+    table["ends"] = [f"{13 + row % 15}/01/2024" if row % 3 else "31/12/9999" for row in table.index]
+    options = {"sensitive_features": "group", "deltas": 0.2, "max_log_loss": 0.6}
+    with pytest.raises(unwash.InputError, match="give --missing 31/12/9999"):
+        unwash.gap_range(table, "y", **options)
+    assert unwash.gap_range(table, "y", missing="31/12/9999", **options).cells[0].single
 
 
 def exact_cut(X, y, q):

@@ -1,24 +1,27 @@
 """Start a search, or refuse by name the columns that floating point cannot do justice to."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from scipy import linalg
 
-from detect.arrays import Floats
+from detect.arrays import Bools, Floats
 from detect.errors import InputError
 from rashomon.newton import honest_gradient
+from rashomon.overlooked import overlooked
 from rashomon.search import Effort, Search
 from rashomon.span import Unconditioned
 from rashomon.threads import one_thread
 from unwash.notices import Notices, listed
 from unwash.tables.audit import Audit
 from unwash.tables.encoding import Feature
-from unwash.tables.table import spell
+from unwash.tables.table import Column, spell
 
-# Both are ratios to the width of a column's bulk.
-FAR = 1e4  # of its root mean square distance from the bulk. Ordinary models then have margins that no cut covers.
-TOO_FAR = 1e12  # of its largest value. Under four digits are then left to tell the bulk's values apart.
-SAMPLE = 2000  # rows that are enough to find the bulk
+FAR = 1e4  # widths of a column's bulk, in root mean square. Past it, ordinary models have margins that no cut covers.
+CODES = 5  # the most values that are set apart from a column's bulk
+TOO_NARROW = 1e12  # a column's size over its spread. Under four digits are then left to tell its values apart.
+ROUNDING = 1e15  # the same, for a column that is constant but for its last digit
 
 
 def start_search(audit: Audit, effort: Effort, notices: Notices, *, with_log_loss: bool = False) -> Search:
@@ -28,6 +31,8 @@ def start_search(audit: Audit, effort: Effort, notices: Notices, *, with_log_los
     honest = search.found.honest.model
     with one_thread():
         gradient, allowed = honest_gradient(search.space, honest)
+        if lost := overlooked(search.space, honest):
+            raise _refusal(features[at] for at in lost)
     # `verify` allows twice as much, so it accepts this model on any machine.
     if not gradient <= allowed / 2:
         terms = np.abs(honest.coefficients) * search.space.reach
@@ -50,45 +55,50 @@ def _refusal(features: Iterable[Feature]) -> InputError:
 
 
 def _check_columns(audit: Audit, notices: Notices, *, with_log_loss: bool) -> None:
-    findings, codes, refused = [], dict[str, None](), False
-    for name, values in _numbers(audit):
-        lowest, highest = float(values.min()), float(values.max())
-        low, high = _bulk(values[:: max(1, len(values) // SAMPLE)]) or (lowest, highest)
-        width, middle = high - low, (low + high) / 2
-        if 0 < TOO_FAR * width < abs(middle):
+    findings, flags = [], dict[str, None]()
+    for name, numbers, present in _numbers(audit):
+        values = numbers[present]
+        size = max(float(np.abs(values).max()), 1e-300)
+        if 1 / ROUNDING < np.std(values / size) < 1 / TOO_NARROW:
             raise _refusal([Feature(name)])
-        farthest = lowest if middle - lowest > highest - middle else highest
-        distance = abs(farthest - middle)
-        if distance > FAR * width and np.sqrt(np.mean(((values - middle) / distance) ** 2)) * distance > FAR * width:
-            bulk = f"half of its different values lie from {spell(low)} to {spell(high)}"
-            findings.append(f"Column {name!r} holds {spell(farthest)}, while {bulk}.")
-            codes[f"--missing {spell(farthest)}"], refused = None, refused or distance > TOO_FAR * width
-    remedy = (
-        f"If it is a code for a missing value, give {' '.join(codes)}. If not, clip the column or take its logarithm."
-    )
-    if findings and (refused or with_log_loss):
-        raise InputError(
-            " ".join([*findings, "No logistic model can be fitted or bounded beside such a value.", remedy])
-        )
+        if (far := _far_values(values)).size:
+            rows = [np.argmax(present & (numbers == value)) for value in far]
+            codes = [spell(_column(audit, name).values.iloc[row]) for row in rows]
+            findings.append(f"Column {name!r} holds {' and '.join(codes)}, far from all its other values.")
+            flags |= dict.fromkeys(f"--missing {shlex.quote(code)}" for code in codes)
+    remedy = f"If that means a missing value, give {' '.join(flags)}. If not, clip the column or take its logarithm."
+    if findings and with_log_loss:
+        why = "A proof under a cap on logistic loss would not cover the models that use those other values."
+        raise InputError(" ".join([*findings, why, remedy]))
     if findings:
-        notices.add(" ".join([*findings, "The proofs hold, but such a value weakens every explainer.", remedy]))
+        notices.add(" ".join([*findings, "The proofs hold, but such a value weakens logistic explainers.", remedy]))
 
 
-def _numbers(audit: Audit) -> Iterator[tuple[str, Floats]]:
-    """Each numeric feature's name, and the values that are not missing."""
+def _numbers(audit: Audit) -> Iterator[tuple[str, Floats, Bools]]:
+    """Each numeric feature's name, its values, and where it is not missing."""
     X, position = audit.suing.X, {feature: at for at, feature in enumerate(audit.encoding.features)}
     for feature, at in position.items():
         if not feature.values:
             absent = position.get(Feature(feature.column, (None,)))
-            yield feature.column, X[:, at] if absent is None else X[X[:, absent] == 0, at]
+            yield feature.column, X[:, at], np.ones(len(X), dtype=bool) if absent is None else X[:, absent] == 0
 
 
-def _bulk(values: Floats) -> tuple[float, float] | None:
-    """The shortest interval that holds half of the different values. Those that differ by rounding count as one."""
+def _column(audit: Audit, name: str) -> Column:
+    """Under --aware, a feature may be a sensitive column that was given apart from the table."""
+    table = audit.roles.table
+    return table.column(name) if table.has(name) else next(one for one in audit.roles.sensitive if one.name == name)
+
+
+def _far_values(values: Floats) -> Floats:
+    """The fewest extreme values that lie far from the rest, which is the bulk. There may be none."""
     distinct = np.unique(values)
-    distinct = distinct[np.r_[True, np.diff(distinct) > 1e-13 * np.abs(distinct[1:])]]
-    if len(distinct) < 2:
-        return None
-    steps = len(distinct) // 2
-    start = int(np.argmin(distinct[steps:] - distinct[:-steps]))
-    return float(distinct[start]), float(distinct[start + steps])
+    for count in range(1, min(CODES, len(distinct) - 2) + 1):
+        for below in range(count + 1):
+            bulk = distinct[below : len(distinct) - count + below]
+            # A few close values, such as 99.99 and 100, say nothing of the column's scale.
+            width = bulk[-1] - bulk[0] if len(bulk) >= 10 else max(bulk[-1] - bulk[0], np.abs(bulk).max(), 1)
+            if distinct[-1] - distinct[0] > FAR * width:
+                distances = values - np.clip(values, bulk[0], bulk[-1])
+                if linalg.norm(distances) > FAR * width * len(values) ** 0.5:
+                    return np.setdiff1d(distinct, bulk)
+    return distinct[:0]

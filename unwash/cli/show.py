@@ -159,8 +159,8 @@ def show_strategies(strategies: dict[str, str]) -> None:
 
 
 def show_bench(result: "BenchResult", out: Path) -> None:
-    from unwash.report.leaderboard import LEGEND, failures, leaderboard_rows
+    from unwash.report.leaderboard import failures, leaderboard_rows, legend
 
     table(leaderboard_rows(result), text_columns=(0, 2))
-    say(LEGEND, *(f"{run.strategy}: {run.status}: {run.reason}" for run in failures(result)[:20]))
+    say(legend(result), *(f"{run.strategy}: {run.status}: {run.reason}" for run in failures(result)[:20]))
     say(f"Wrote runs.csv, leaderboard.html, the models and the plot to {out}")

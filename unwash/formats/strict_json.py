@@ -56,7 +56,7 @@ def load(path: Path, most_bytes: int = limits.SAVED_FILE_BYTES) -> dict[str, Any
         raise InputError(f"{path} is not valid JSON: {error}.") from None
     version = content.get("format") if isinstance(content, dict) else None
     if type(version) is not int or version < 1:
-        raise InputError(f"{path} was not saved by unwash: it has no format number.")
+        raise InputError(f'{path} was not saved by unwash: it has no format number, written as in `"format": 1`.')
     if version > FORMAT:
         raise InputError(f"{path} has format {version}, newer than this version reads ({FORMAT}). Upgrade unwash.")
     return content

@@ -5,6 +5,7 @@ import math
 from adversary.referee import FAILURES
 from unwash.formats.bench import BenchResult, Run
 from unwash.report.pages import fill, inline
+from unwash.sentences import SMALL_PRINT
 
 # Each figure's heading, scale and number of decimals.
 FIGURES = {
@@ -20,6 +21,11 @@ LEGEND = (
     '"To bound" is a passing run\'s gap less the least that is proved possible. '
     "Each kind of model is ranked apart: an arbitrary object can memorise the suing set."
 )
+
+
+def legend(result: BenchResult) -> str:
+    scope = f" Under a cap on logistic loss, the proofs cover logistic models {SMALL_PRINT}."
+    return LEGEND + scope * result.settings.with_log_loss
 
 
 def leaderboard_rows(result: BenchResult) -> list[list[str]]:
@@ -44,7 +50,7 @@ def leaderboard_page(result: BenchResult, picture: bytes) -> str:
         "leaderboard.html",
         result=result,
         rows=leaderboard_rows(result),
-        legend=LEGEND,
+        legend=legend(result),
         picture=inline(picture, "hidden"),
         failures=failures(result),
         tasks=list(dict.fromkeys(run.task for run in result.runs)),

@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
-from unwash.formats.folder import inside
+from unwash.formats.folder import RESULT_FILE, inside
 from unwash.formats.results import RangeResult, RobustnessResult
 from unwash.formats.spreadsheet import to_csv
+from unwash.notices import listed
 from unwash.verification.ledger import Ledger
 from unwash.version import __version__
 
@@ -28,6 +29,9 @@ def check_companions(saved: RangeResult, folder: Path, ledger: Ledger) -> None:
             _check_report(saved, path, ledger)
         else:
             ledger.leave(name, "how the plots are drawn depends on matplotlib's version and settings")
+    ours = {RESULT_FILE, "models", "cuts", *saved.companions}
+    if others := sorted(path.name for path in folder.glob("[!.]*") if path.name not in ours):
+        ledger.leave(listed(others), "no part of the result")
 
 
 def _check_report(saved: RobustnessResult, path: Path, ledger: Ledger) -> None:
@@ -48,9 +52,10 @@ def _check_report(saved: RobustnessResult, path: Path, ledger: Ledger) -> None:
 
 
 def _text(path: Path, expected: str) -> str:
-    """With any line ends. A file that is far too long is not read to its end."""
+    """With any line ends. A file that is far too long is not read to its end, and matches nothing."""
     with path.open(encoding="utf-8", errors="replace") as file:
-        return file.read(4 * len(expected))
+        text = file.read(4 * len(expected))
+        return "" if file.read(1) else text
 
 
 def _without_shapes(page: str) -> str:

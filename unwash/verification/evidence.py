@@ -7,9 +7,10 @@ import numpy as np
 
 from detect.arrays import Floats
 from rashomon import certificates
-from rashomon.budget import Measures
+from rashomon.budget import Limits, Measures
 from rashomon.models import Explainer, Logistic, Mixture, Tree
 from rashomon.newton import MOST_ROUNDING, honest_gradient
+from rashomon.overlooked import overlooked
 from rashomon.space import whiten
 from rashomon.span import Span, Unconditioned, find_span
 from rashomon.suing_set import mix
@@ -59,7 +60,7 @@ class Examiner:
         if isinstance(found.model, Mixture):
             self.witnesses.append((where, "mixture" if ours else "stranger", found.measures))
 
-    def evaluate(self, saved: records.Certificate, where: str) -> certificates.Certificate:
+    def evaluate(self, saved: records.Certificate, limits: Limits, where: str) -> certificates.Certificate:
         group_count = len(self.audit.suing.names)
         shapes = (
             len(saved.gap_weights),
@@ -78,16 +79,22 @@ class Examiner:
         )
         cut = self._cut(saved.cuts[0].q, where) if saved.cuts else None
         try:
-            return certificates.certify(self.space, prices, saved.scope, cut)
+            found = certificates.certify(self.space, prices, saved.scope, cut)
         except ValueError as error:
             raise Unfounded(f"{where} is no certificate: {error}") from None
+        if self.first_release and found.cut:
+            # Balanced again, its cut may prove a little more than it claimed. Then the claim stands.
+            return replace(found, value=found.value - max(found.value_at(limits) - saved.value, 0))
+        return found
 
     def _cut(self, chances: records.Chances, where: str) -> certificates.Cut:
         q = chances.values
         if len(q) != len(self.space.Z) or not ((q >= 0) & (q <= 1)).all():
             raise Unfounded(f"the cut of {where} does not give a chance for each distinct row")
         if id(chances) not in self._cuts:
-            self._cuts[id(chances)] = certificates.Cut.at(self._span, q)
+            # Version 0.1.0 balanced q on a rounded basis, and the limit on margins would magnify what that left.
+            cut = certificates.Cut.at(self._span, self._span.rebalanced(q) if self.first_release else q)
+            self._cuts[id(chances)] = replace(cut, q=q)
         return self._cuts[id(chances)]
 
     @cached_property
@@ -98,24 +105,30 @@ class Examiner:
                 return find_span(self.space, self.space.rounding(self.honest.model))
             span = find_span(self.space, 0.0, forgiving=True)
         except Unconditioned as error:
-            names = [self.audit.encoding.features[at].column for at in error.features]
-            raise Unfounded(f"no cut can be evaluated soundly, because of {listed(names)}") from None
+            raise Unfounded(f"no cut can be evaluated soundly, because of {self._columns(error.features)}") from None
         self.ledger.bound_rounding = first_release.BOUND_ROUNDING
-        self.ledger.leave("each bound past its sixth decimal place", first_release.ROUNDED_CUTS)
+        self.ledger.leave(
+            "each bound past its sixth decimal place, or whether it could be tighter", first_release.ROUNDED_CUTS
+        )
         if span.forgiven:
             self.ledger.leave("models that rest on the last digits of collinear columns", first_release.ROUNDED_CUTS)
         return span
 
     def _check_honest(self) -> None:
         assert isinstance(self.honest.model, Logistic)
-        gradient, allowed = honest_gradient(self.space, self.honest.model)
-        if not gradient <= allowed and self.first_release:
-            narrow = whiten(self.audit.suing, first_release.FAINTEST)
-            if narrow.Z.shape != self.space.Z.shape:
-                gradient, allowed = honest_gradient(narrow, self.honest.model)
-                self.ledger.leave("whether `honest` has the least loss of all", first_release.FAINT_DIRECTIONS)
-        if not gradient <= allowed:
+        model = self.honest.model
+        gradient, allowed = honest_gradient(self.space, model)
+        if gradient <= allowed and not (features := overlooked(self.space, model)):
+            return
+        if self.first_release and first_release.was_honest(self.audit.suing, model):
+            self.ledger.leave("whether `honest` has the least loss of all", first_release.FAINT_DIRECTIONS)
+        elif gradient <= allowed:
+            self.ledger.faults.append(f"the honest model overlooks the last digits of {self._columns(features)}")
+        else:
             self.ledger.faults.append(f"the honest model does not minimise the loss: its gradient is {gradient:.2g}")
+
+    def _columns(self, features: list[int]) -> str:
+        return listed(dict.fromkeys(self.audit.encoding.features[at].column for at in features))
 
     def _score(self, model: Model, where: str, *, ours: bool) -> Rescored:
         suing, explainer = self.audit.suing, self._on_our_features(model, where)

@@ -3,9 +3,23 @@
 Anyone can write that version into a result. So each allowance that could hide a fault is listed as unchecked.
 """
 
+from rashomon.models import Logistic
+from rashomon.newton import gradient_at, honest_gradient
+from rashomon.space import whiten
+from rashomon.suing_set import SuingSet
+
 VERSION = "0.1.0"
 FAINTEST = 1e-9  # its honest model left out directions with up to this share of the largest spread
 BOUND_ROUNDING = 1e-6  # it measured a cut's imbalance in floating point, and the limit on margins magnified the error
 
-FAINT_DIRECTIONS = f"version {VERSION} left directions with under {FAINTEST:g} of the largest spread out of its fit"
+FAINT_DIRECTIONS = (
+    f"version {VERSION} left last digits, and directions with under {FAINTEST:g} of the spread, out of its fit"
+)
 ROUNDED_CUTS = f"version {VERSION} did not bound the rounding in its cuts"
+
+
+def was_honest(suing: SuingSet, model: Logistic) -> bool:
+    """That version's own test of the honest model, which saw only the directions that it kept."""
+    space = whiten(suing, FAINTEST)
+    theta = space.locate(model)
+    return gradient_at(space, theta, space.Z @ theta) <= honest_gradient(space, model)[1]

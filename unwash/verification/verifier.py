@@ -125,7 +125,7 @@ class _Derivation:
             if set(certificates) not in ({"empty"}, set(ENDS[:2]), set(ENDS)):
                 raise Unfounded(f"{where}.{name} has neither a certificate for each end nor one for `empty`")
             return Proof(
-                {end: self.examiner.evaluate(one, f"{where}.{name}.{end}") for end, one in certificates.items()}
+                {end: self.examiner.evaluate(one, limits, f"{where}.{name}.{end}") for end, one in certificates.items()}
             )
 
         def reached(kind: str) -> dict[Objective, Scored]:
@@ -172,7 +172,7 @@ class _Derivation:
         certificates = {}
         for name, goal in goals.items():
             where = f"advice_certificates.{name}"
-            certificates[name] = self.examiner.evaluate(saved.advice_certificates[name], where)
+            certificates[name] = self.examiner.evaluate(saved.advice_certificates[name], goal.limits, where)
             faults += scope_faults({name: certificates[name]}, goal.limits, "any", "advice_certificates")
             faults += idle_faults(certificates[name], goal, where)
             faults += witnesses.proof_faults(certificates[name], goal, where)

@@ -1,0 +1,43 @@
+"""Whether a direction that the search leaves out as rounding is in truth information."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from detect.arrays import Floats
+from rashomon.exact import short_decimals
+from rashomon.models.logistic import Logistic, sigmoid
+from rashomon.space import Space, whiten
+from rashomon.span import Unconditioned, find_span
+
+MANY_DIGITS = 1e11  # columns of fewer digits cannot differ by so little, unless they do not differ at all
+ROWS = 20_000  # enough to see any slope that matters
+SIGNIFICANT = 4.5  # in standard errors: rounding gets this far in under one table in 100,000
+SLOPE = 1e-3  # along a direction with a lesser slope, the loss would fall by about a millionth
+
+
+def overlooked(space: Space, honest: Logistic) -> list[int]:
+    """The encoded features whose last digits tell more of the decisions than the honest model can see, if any.
+
+    This is a score test along each left-out direction, which is worked out in whole numbers.
+    """
+    suing, rows = space.suing, slice(None, None, 1 + len(space.suing.y) // ROWS)
+    long = [at for at in space.left_out.tolist() if _is_long(suing.X[rows, at])]
+    # Past 2 ** 53, whole numbers lost their last digits when they were read, so there is no telling.
+    if not long or space.reach[long].max() >= 2**53:
+        return long
+    part = whiten(replace(suing, X=suing.X[rows, space.left_out], y=suing.y[rows], groups=suing.groups[rows]))
+    try:
+        Z = find_span(part, 0.0).Z
+    except Unconditioned:
+        return []  # only a cut needs that basis, and is refused without it
+    errors = sigmoid(honest.margins(suing.X)[rows]) - part.suing.y
+    # Equal rows are rounded alike, so each point counts as one draw.
+    terms = Z * np.bincount(part.point_of_row, errors)[:, None] / len(errors)
+    telling = np.abs(terms.sum(0)) > np.maximum(SIGNIFICANT * np.linalg.norm(terms, axis=0), SLOPE)
+    return long if telling.any() else []
+
+
+def _is_long(values: Floats) -> bool:
+    wholes = short_decimals(values)
+    return wholes is None or np.abs(wholes).max() >= MANY_DIGITS
