@@ -13,7 +13,7 @@ from rashomon.span import Unconditioned, find_span
 MANY_DIGITS = 1e11  # columns of fewer digits cannot differ by so little, unless they do not differ at all
 ROWS = 20_000  # enough to see any slope that matters
 SIGNIFICANT = 4.5  # in standard errors: rounding gets this far in under one table in 100,000
-SLOPE = 1e-3  # along a direction with a lesser slope, the loss would fall by about a millionth
+SLIGHT, STEEP = 1e-3, 0.1  # slopes along which the loss would fall by at least 2e-6, and by at least 0.02
 
 
 def overlooked(space: Space, honest: Logistic) -> list[int]:
@@ -32,10 +32,15 @@ def overlooked(space: Space, honest: Logistic) -> list[int]:
     except Unconditioned:
         return []  # only a cut needs that basis, and is refused without it
     errors = sigmoid(honest.margins(suing.X)[rows]) - part.suing.y
-    # Equal rows are rounded alike, so each point counts as one draw.
-    terms = Z * np.bincount(part.point_of_row, errors)[:, None] / len(errors)
-    telling = np.abs(terms.sum(0)) > np.maximum(SIGNIFICANT * np.linalg.norm(terms, axis=0), SLOPE)
-    return long if telling.any() else []
+    by_point = Z * np.bincount(part.point_of_row, errors)[:, None] / len(errors)
+    by_row = Z[part.point_of_row] * errors[:, None] / len(errors)
+    # Equal rows are rounded alike, so each point counts as one draw. Few points could then show nothing, however steep.
+    return long if _stands_out(by_point, SLIGHT) or _stands_out(by_row, STEEP) else []
+
+
+def _stands_out(terms: Floats, least: float) -> bool:
+    """Whether the slope along any direction, which is a column's sum, is significant and above `least`."""
+    return bool((np.abs(terms.sum(0)) > np.maximum(SIGNIFICANT * np.linalg.norm(terms, axis=0), least)).any())
 
 
 def _is_long(values: Floats) -> bool:

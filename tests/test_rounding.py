@@ -154,6 +154,13 @@ def test_clocks_whose_last_digits_decide_are_refused(origin, ticks, budget):
         unwash.gap_range(table, "y", sensitive_features="group", deltas=0.2, **budget)
 
 
+@pytest.mark.parametrize("origin", [1e13, 1.7e15, 8e15, 1.7e16])
+def test_a_column_that_its_offset_drowns_is_refused(origin):
+    table = clean_table(np.random.default_rng(0), 400)
+    with pytest.raises(unwash.InputError, match="column 'a'"):
+        unwash.gap_range(table.assign(a=table["a"] + origin), "y", sensitive_features="group", deltas=0.2)
+
+
 ORDINARY = {
     "close prices": lambda table, rng: rng.choice([99.99, 100, 499], 160),
     "a fee": lambda table, rng: rng.choice([0, 0.01, 500], 160),

@@ -21,7 +21,7 @@ from unwash.tables.table import Column, spell
 FAR = 1e4  # widths of a column's bulk, in root mean square. Past it, ordinary models have margins that no cut covers.
 CODES = 5  # the most values that are set apart from a column's bulk
 TOO_NARROW = 1e12  # a column's size over its spread. Under four digits are then left to tell its values apart.
-ROUNDING = 1e15  # the same, for a column that is constant but for its last digit
+ROUNDING = 2e-15  # a column whose range is within this share of its size is constant but for rounding
 
 
 def start_search(audit: Audit, effort: Effort, notices: Notices, *, with_log_loss: bool = False) -> Search:
@@ -59,7 +59,7 @@ def _check_columns(audit: Audit, notices: Notices, *, with_log_loss: bool) -> No
     for name, numbers, present in _numbers(audit):
         values = numbers[present]
         size = max(float(np.abs(values).max()), 1e-300)
-        if 1 / ROUNDING < np.std(values / size) < 1 / TOO_NARROW:
+        if np.ptp(values) > ROUNDING * size and np.std(values / size) < 1 / TOO_NARROW:
             raise _refusal([Feature(name)])
         if (far := _far_values(values)).size:
             rows = [np.argmax(present & (numbers == value)) for value in far]
