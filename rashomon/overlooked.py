@@ -23,8 +23,7 @@ def overlooked(space: Space, honest: Logistic) -> list[int]:
     """
     suing, rows = space.suing, slice(None, None, 1 + len(space.suing.y) // ROWS)
     long = [at for at in space.left_out.tolist() if _is_long(suing.X[rows, at])]
-    # Past 2 ** 53, whole numbers lost their last digits when they were read, so there is no telling.
-    if not long or space.reach[long].max() >= 2**53:
+    if not long or any(_lost_digits(suing.X[rows, at]) for at in long):
         return long
     part = whiten(replace(suing, X=suing.X[rows, space.left_out], y=suing.y[rows], groups=suing.groups[rows]))
     try:
@@ -41,6 +40,14 @@ def overlooked(space: Space, honest: Logistic) -> list[int]:
 def _stands_out(terms: Floats, least: float) -> bool:
     """Whether the slope along any direction, which is a column's sum, is significant and above `least`."""
     return bool((np.abs(terms.sum(0)) > np.maximum(SIGNIFICANT * np.linalg.norm(terms, axis=0), least)).any())
+
+
+def _lost_digits(values: Floats) -> bool:
+    """Past 2 ** 53, whole numbers lose digits when they are read, and no test can tell of those. Round ones do not."""
+    if (largest := np.abs(values).max()) < 2**53:
+        return False
+    leading = values / 10 ** (np.floor(np.log10(largest)) - 9)
+    return bool(np.abs(leading - np.rint(leading)).max() > 1e-5)
 
 
 def _is_long(values: Floats) -> bool:

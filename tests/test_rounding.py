@@ -169,6 +169,7 @@ ORDINARY = {
     "a heavy tail": lambda table, rng: rng.lognormal(5, 3, 160).round(2),
     "constant but for rounding": lambda table, rng: rng.choice([0.3, 0.1 + 0.2], 160),
     "a rounded sum": lambda table, rng: table["a"] + table["b"],
+    "a huge multiple": lambda table, rng: table["a"] * 1e16,
     "a rounded third": lambda table, rng: table["a"] / 3,
 }
 

@@ -91,6 +91,10 @@ def _column(audit: Audit, name: str) -> Column:
 
 def _far_values(values: Floats) -> Floats:
     """The fewest extreme values that lie far from the rest, which is the bulk. There may be none."""
+    # Any bulk holds these, so the first rows settle most columns with no need to sort them all.
+    inner = np.unique(values[:1000])[CODES:-CODES]
+    if inner.size and np.ptp(values) <= FAR * np.ptp(inner):
+        return values[:0]
     distinct = np.unique(values)
     for count in range(1, min(CODES, len(distinct) - 2) + 1):
         for below in range(count + 1):
