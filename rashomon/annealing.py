@@ -16,7 +16,7 @@ from rashomon.space import Space
 from rashomon.walk import Rules, Terrain, walk
 
 TRUST = 0.55  # the share of the way to the nearest unseen atom that a walk may go
-LARGEST_WEIGHT = 1e6
+LARGEST_WEIGHT = 1e6  # of a whitened coefficient, where no loss holds the scale back
 MOST_DIRECTIONS = 64
 
 

@@ -1,6 +1,7 @@
 """Columns as whole numbers, for the questions that floating point cannot settle.
 
-A number stands for the shortest decimal that is read as it, which is what a table's file holds. So 0.1 + 0.2 = 0.3.
+A number stands for the shortest decimal that is read as it, so 0.1 + 0.2 = 0.3. Up to 15 digits, that is the
+number in the table's file.
 """
 
 import math

@@ -140,13 +140,12 @@ def _blocks(count: int) -> list[slice]:
 def _distinct_rows(X: Floats) -> tuple[Ints, Ints]:
     """Each row's point, numbered by first appearance, and each point's first row."""
     hashes = [
-        pd.util.hash_pandas_object(pd.DataFrame(X[start : start + BLOCK] + 0.0), index=False).to_numpy()
-        for start in range(0, len(X), BLOCK)
+        pd.util.hash_pandas_object(pd.DataFrame(X[block] + 0.0), index=False).to_numpy() for block in _blocks(len(X))
     ]
     point_of_row, first = _number(np.concatenate(hashes))
     repeats = np.flatnonzero(first[point_of_row] != np.arange(len(X)))
-    for start in range(0, len(repeats), BLOCK):
-        rows = repeats[start : start + BLOCK]
+    for block in _blocks(len(repeats)):
+        rows = repeats[block]
         # Proofs rest on these rows being equal, so a hash collision must not pass.
         if not np.array_equal(X[rows], X[first[point_of_row[rows]]]):
             return _number(np.unique(X, axis=0, return_inverse=True)[1].ravel())

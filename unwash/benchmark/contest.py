@@ -52,10 +52,8 @@ class Contest:
         black_box_gap, fairest = self.audit.suing.black_box_gap, self.fairest[limits]
         passing = ruling.measures if ruling.status == "passed" else None
         if passing and ruling.kind:
-            if limits.max_log_loss is None or within_small_print(self.audit.suing, ruling.model):
-                check_proofs(ruling.kind, passing, limits, self.proofs)
-            else:
-                check_proofs(ruling.kind, passing, replace(limits, max_log_loss=None), self.proofs)
+            covered = limits.max_log_loss is None or within_small_print(self.audit.suing, ruling.model)
+            check_proofs(ruling.kind, passing, limits if covered else replace(limits, max_log_loss=None), self.proofs)
         held_out: dict[str, Any] = {}
         if self.unseen is not None:
             status = ruling.unseen and status_of(ruling.unseen, limits)

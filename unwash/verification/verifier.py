@@ -187,16 +187,16 @@ class _Derivation:
     def _calibration(self, saved: RobustnessResult) -> Calibration:
         """Version 0.1.0 drew whichever of two streams its NumPy gave. They differ only where a cell is empty."""
         given = self.audit.suing, self.examiner.honest.counts, saved.settings.seed
-        streams = [Calibration(*given)]
-        if self.examiner.first_release:
-            streams.append(Calibration(*given, draw_for_empty=True))
+        usual = Calibration(*given)
 
         def misses(stream: Calibration) -> int:
             ledger = Ledger({})
             ledger.compare(self.reader.contents[RESULT_FILE]["false_alarms"], stream.false_alarms(saved.settings.delta))
             return len(ledger.faults)
 
-        return min(streams, key=misses)
+        if not self.examiner.first_release or not misses(usual):
+            return usual
+        return min(usual, Calibration(*given, draw_for_empty=True), key=misses)
 
     def _holdout(self, saved: RobustnessResult, derived: RobustnessResult, holdout: Any) -> records.Holdout | None:
         if saved.holdout is None or derived.attack is None:
