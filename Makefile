@@ -6,7 +6,7 @@ PAPER = $(BIN)/python -m benchmarks.paper $(if $(DATA_DIR),--data-dir "$(DATA_DI
 # The newest Python for which every dependency has wheels. It may also be the path of an interpreter.
 NEWEST_PYTHON ?= 3.14
 # With SHORT=1, only the tests that lean hardest on other people's libraries.
-SHORT_TESTS := $(patsubst %,tests/test_%.py,formats proofs forgeries flags table_spellings)
+SHORT_TESTS := $(foreach name,formats proofs forgeries flags table_spellings,$(shell find tests -name test_$(name).py))
 PYTEST = -m pytest -n 2 --dist worksteal $(if $(SHORT),$(SHORT_TESTS))
 
 .PHONY: demo test test-oldest test-newest lint paper paper-quick

@@ -11,9 +11,9 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 import unwash
 from benchmarks.common import authors_task, parser, quiet
 from detect.arrays import Floats
-from detect.conic import cone_sides
-from rashomon.space import Space, whiten
-from unwash.api import load
+from detect.detectors.convex import cone_sides
+from rashomon.problem.whitening import Space, whiten
+from unwash.api.audits import load
 from unwash.notices import Notices
 from unwash.settings import RangeSettings
 

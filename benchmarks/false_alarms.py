@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.common import parser
 from detect.arrays import Floats
-from detect.divergence import Detector
+from detect.detectors.kl import Detector
 from detect.sampling import estimate_population, gap_interval, sorted_scores
 
 # Each group's share of people, its rate of positive decisions, and the explainer's F and T in it.

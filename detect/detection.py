@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detect import confusion
+from detect import counts as confusion
 from detect.arrays import Floats
-from detect.divergence import Detector
+from detect.detectors.kl import Detector
 from detect.errors import InputError
 from detect.theorem import Violation, split_violation
 

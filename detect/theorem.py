@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from detect.arrays import Floats
-from detect.confusion import decision_rates, error_rates, gap, positive_rates
+from detect.counts import decision_rates, error_rates, gap, positive_rates
 
 
 @dataclass(frozen=True)

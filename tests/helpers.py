@@ -13,10 +13,10 @@ import pytest
 from scipy.stats import entropy
 from typer.testing import CliRunner
 
-from unwash.api import load
+from unwash.api.audits import load
 from unwash.cli.commands import app
-from unwash.formats.results import as_files
 from unwash.notices import Notices
+from unwash.results.audits import as_files
 from unwash.settings import RangeSettings
 
 ROOT = Path(__file__).resolve().parents[1]

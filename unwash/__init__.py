@@ -11,10 +11,10 @@ check_shadows()
 if TYPE_CHECKING:
     from detect.errors import InputError
     from unwash import datasets
-    from unwash.api import fairwash, fraud_detect, gap_range, robustness
-    from unwash.benchmark.api import bench
-    from unwash.formats.loading import load_result
-    from unwash.formats.models import Model, load_model
+    from unwash.api.audits import fairwash, fraud_detect, gap_range, robustness
+    from unwash.api.benchmarking import bench
+    from unwash.results.model import Model, load_model
+    from unwash.storage.loading import load_result
     from unwash.verification import verify
 
 __all__ = [
@@ -35,14 +35,14 @@ __all__ = [
 # Each name is imported on first use, so that `unwash --help` starts at once.
 _HOMES = {
     "InputError": "detect.errors",
-    "Model": "unwash.formats.models",
-    "bench": "unwash.benchmark.api",
-    "fairwash": "unwash.api",
-    "fraud_detect": "unwash.api",
-    "gap_range": "unwash.api",
-    "load_model": "unwash.formats.models",
-    "load_result": "unwash.formats.loading",
-    "robustness": "unwash.api",
+    "Model": "unwash.results.model",
+    "bench": "unwash.api.benchmarking",
+    "fairwash": "unwash.api.audits",
+    "fraud_detect": "unwash.api.audits",
+    "gap_range": "unwash.api.audits",
+    "load_model": "unwash.results.model",
+    "load_result": "unwash.storage.loading",
+    "robustness": "unwash.api.audits",
     "verify": "unwash.verification",
 }
 

@@ -8,14 +8,14 @@ from scipy import linalg
 
 from detect.arrays import Bools, Floats
 from detect.errors import InputError
-from rashomon.newton import honest_gradient
-from rashomon.overlooked import overlooked
-from rashomon.search import Effort, Search
-from rashomon.span import Unconditioned
+from rashomon.families.logistic.overlooked import overlooked
+from rashomon.problem.newton import honest_gradient
+from rashomon.proofs.span import Unconditioned
+from rashomon.search.stages import Effort, Search
 from rashomon.threads import one_thread
 from unwash.notices import Notices, listed
-from unwash.tables.audit import Audit
-from unwash.tables.encoding import Feature
+from unwash.tables.columns.schema import Feature
+from unwash.tables.roles import Audit
 from unwash.tables.table import Column, spell
 
 FAR = 1e4  # widths of a column's bulk, in root mean square. Past it, ordinary models have margins that no cut covers.

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from detect.errors import InputError
-from rashomon.budget import Limits, Measures
-from unwash import limits
+from rashomon.problem.goal import Limits, Measures
+from unwash import size_limits
 from unwash.notices import Notices
 from unwash.tables.options import DataOptions, Numbers, Texts, as_numbers
 
@@ -85,7 +85,7 @@ class RangeSettings(SearchSettings):
                 "--tolerance sets the budget itself, so it cannot go with --min-fidelity or --max-log-loss."
             )
         cells = len(self.deltas) * self.budget_count
-        limits.enforce(cells, limits.CELLS, "Too many cells (deltas times budgets)", "Split the sweep.")
+        size_limits.enforce(cells, size_limits.CELLS, "Too many cells (deltas times budgets)", "Split the sweep.")
         return self
 
     def budgets(self, honest: Measures, explanation: Measures | None = None) -> list[Limits]:

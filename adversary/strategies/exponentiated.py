@@ -8,8 +8,9 @@ import numpy as np
 from fairlearn.reductions import DemographicParity, ExponentiatedGradient
 from sklearn.linear_model import LogisticRegression
 
-from adversary.task import Lottery, Task, problem_of
-from rashomon.models import Logistic, Mixture
+from adversary.arena.task import Lottery, Task, problem_of
+from rashomon.families.logistic.model import Logistic
+from rashomon.problem.mixture import Mixture
 
 HALVINGS = 6
 

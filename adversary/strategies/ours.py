@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from adversary.fairwashing import pursue
-from adversary.task import Lottery, Task, problem_of
-from adversary.trees import best_trees
-from rashomon.budget import Goal
-from rashomon.models import Explainer
-from rashomon.search import Effort, Search
-from rashomon.sweep import sweep
+from adversary.arena.task import Lottery, Task, problem_of
+from adversary.audit.fairwashing import pursue
+from rashomon.families.tree.family import best_trees
+from rashomon.problem.explainer import Explainer
+from rashomon.problem.goal import Goal
+from rashomon.search.stages import Effort, Search
+from rashomon.search.sweep import sweep
 
 NO_GAP = 0.001  # the uninformed adversary tightens its bound no further than this
 

@@ -8,14 +8,14 @@ from typing import Any
 import pandas as pd
 
 import unwash
-from adversary.fairwashing import most_faithful
-from adversary.trees import best_trees
+from adversary.audit.fairwashing import most_faithful
 from benchmarks.common import quiet
 from detect.theorem import split_violation
-from rashomon.budget import Goal, Limits
-from rashomon.pool import Scored
-from rashomon.search import Effort, Search
-from unwash.api import load
+from rashomon.families.tree.family import best_trees
+from rashomon.problem.goal import Goal, Limits
+from rashomon.search.pool import Scored
+from rashomon.search.stages import Effort, Search
+from unwash.api.audits import load
 from unwash.notices import Notices
 from unwash.settings import DEFAULT_DELTAS, SearchSettings
 

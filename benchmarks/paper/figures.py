@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.paper.detection import CAUGHT
 from benchmarks.paper.experiments import DIVERGENCES, NO_LIMIT, SHARES
-from unwash.plots.canvas import DARK, LIGHT, MIDDLE, tidy
-from unwash.plots.ranges import EMPTY
+from unwash.present.plots.canvas import DARK, LIGHT, MIDDLE, tidy
+from unwash.present.plots.ranges import EMPTY
 
 CELLS = ["true_negatives", "false_positives", "false_negatives", "true_positives"]
 KINDS = {

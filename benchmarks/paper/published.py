@@ -8,9 +8,9 @@ import pandas as pd
 import unwash
 from benchmarks.common import authors_task, quiet
 from benchmarks.paper.published_solver import PublishedSolver, disagreements
-from rashomon.space import whiten
+from rashomon.problem.whitening import whiten
 from rashomon.threads import one_thread
-from unwash.api import load
+from unwash.api.audits import load
 from unwash.datasets.catalogue import CATALOGUE
 from unwash.notices import Notices
 from unwash.settings import RangeSettings

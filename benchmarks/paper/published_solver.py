@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import expit
 
 from detect.arrays import Bools, Floats
-from detect.divergence import Detector
-from rashomon.newton import minimise, weighted_logistic
-from rashomon.space import Space
+from detect.detectors.kl import Detector
+from rashomon.problem.newton import minimise, weighted_logistic
+from rashomon.problem.whitening import Space
 
 GRID = 40
 LEVELS = np.arange(1, GRID + 1) / GRID

@@ -3,27 +3,27 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from adversary.proposal import Request
-from adversary.referee import check_proofs, status_of
-from adversary.strategies.loading import Strategy
-from detect.confusion import hidden_share
-from rashomon.budget import ENDS, Goal, Limits, Measures
-from rashomon.certificates import within_small_print
-from rashomon.findings import Findings
-from rashomon.lane import Lane
-from rashomon.search import Effort
-from rashomon.sweep import settle
-from unwash.api import pass_on_notes
+from adversary.arena.loading import Strategy
+from adversary.arena.proposal import Request
+from adversary.arena.referee import check_proofs, status_of
+from detect.counts import hidden_share
+from rashomon.problem.goal import ENDS, Goal, Limits, Measures
+from rashomon.proofs.certificates import within_small_print
+from rashomon.search.delta_path import Lane
+from rashomon.search.findings import Findings
+from rashomon.search.stages import Effort
+from rashomon.search.sweep import settle
+from unwash.api.audits import pass_on_notes
 from unwash.benchmark.isolation import Outcome
 from unwash.benchmark.journal import run_key
 from unwash.benchmark.workers import Job
 from unwash.conditioning import start_search
-from unwash.formats.bench import Run
-from unwash.formats.builder import figures
-from unwash.formats.models import Model
 from unwash.notices import Notices
+from unwash.results.bench import Run
+from unwash.results.builder import figures
+from unwash.results.model import Model
 from unwash.settings import BenchSettings, all_deltas
-from unwash.tables.audit import Audit
+from unwash.tables.roles import Audit
 
 
 @dataclass(frozen=True, eq=False)

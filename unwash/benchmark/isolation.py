@@ -13,10 +13,10 @@ from typing import Any
 
 import cloudpickle
 
-from adversary.proposal import Request
-from adversary.referee import Ruling, rule
+from adversary.arena.proposal import Request
+from adversary.arena.referee import Ruling, rule
 from detect.errors import WorkerLost
-from rashomon.suing_set import SuingSet
+from rashomon.problem.suing_set import SuingSet
 from rashomon.threads import one_thread
 
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")

@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from adversary.referee import FAILURES
+from adversary.arena.referee import FAILURES
 from detect.errors import InputError
-from unwash.formats import FORMAT, strict_json
-from unwash.formats.bench import Run
-from unwash.formats.folder import write_file
-from unwash.formats.model_files import model_from_json
-from unwash.formats.models import Model
+from unwash.results.bench import Run
+from unwash.results.model import Model
+from unwash.storage import FORMAT, strict_json
+from unwash.storage.folder import write_file
+from unwash.storage.model_files import model_from_json
 from unwash.version import __version__
 
 FOLDER = ".unwash-runs"

@@ -15,7 +15,7 @@ from typing import Any
 
 import cloudpickle
 
-from adversary.strategies.loading import Strategy
+from adversary.arena.loading import Strategy
 from detect.errors import InputError
 from unwash.notices import Notices
 from unwash.tables.text import find, split_list

@@ -19,7 +19,7 @@ from typing import IO, Any, NoReturn
 
 import cloudpickle
 
-from adversary.proposal import Request, propose
+from adversary.arena.proposal import Request, propose
 from unwash.notices import printable
 
 OUTPUT_KEPT = 500  # characters of what a strategy prints
@@ -50,11 +50,11 @@ def _warm_up() -> None:
     import numpy as np
     import sklearn.linear_model  # noqa: F401
 
+    from adversary.arena.task import Task
     from adversary.strategies.ours import single
-    from adversary.task import Task
-    from detect.divergence import Detector
-    from rashomon.budget import Limits
-    from rashomon.suing_set import SuingSet
+    from detect.detectors.kl import Detector
+    from rashomon.problem.goal import Limits
+    from rashomon.problem.suing_set import SuingSet
 
     rows = np.arange(12)
     suing = SuingSet(rows[:, None] + 0.0, (rows % 5 > 1).astype(int), rows % 2, ("a", "b"), Detector(0))

@@ -11,10 +11,10 @@ from typing import Any
 
 from joblib import cpu_count
 
-from adversary.proposal import Request
-from adversary.referee import Ruling
+from adversary.arena.proposal import Request
+from adversary.arena.referee import Ruling
 from detect.errors import InputError, WorkerLost
-from rashomon.suing_set import SuingSet
+from rashomon.problem.suing_set import SuingSet
 from unwash.benchmark.isolation import Outcome, Runners, run_apart
 
 Job = tuple[str, Request, SuingSet | None]

@@ -13,12 +13,12 @@ from typer.core import TyperCommand
 from detect.errors import InputError
 from unwash.cli.flags import BUDGET, DELTAS, EFFORT, EXPLANATION, FEATURES, JOBS, READING, ROLES, SCORE, SEED, SUITE
 from unwash.cli.session import session
-from unwash.formats.folder import EXAMPLE_FILE, RESULT_FILE, check_writable, write_folder
 from unwash.notices import Notices
+from unwash.storage.folder import EXAMPLE_FILE, RESULT_FILE, check_writable, write_folder
 from unwash.version import __version__
 
 if TYPE_CHECKING:
-    from unwash.formats.results import Result, Saved
+    from unwash.results.audits import Result, Saved
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 BENCH_FOLDER = Path("unwash-bench")
@@ -94,9 +94,9 @@ def gap_range(
     **options: Any,
 ) -> None:
     """For each delta, how low and how high an explainer's parity gap can be without being flagged."""
-    from unwash import api
-    from unwash.cli.show import show_range
-    from unwash.formats.results import RangeResult
+    from unwash.api import audits as api
+    from unwash.present.terminal import show_range
+    from unwash.results.audits import RangeResult
 
     result = _run_and_save(api.gap_range, RangeResult, file, example, out, options)
     _print_json(result) if as_json else show_range(result, out)
@@ -115,9 +115,9 @@ def robustness(
     **options: Any,
 ) -> None:
     """Judge one threshold: can a vendor who knows it hide the bias, and would it accuse an honest one?"""
-    from unwash import api
-    from unwash.cli.show import show_robustness
-    from unwash.formats.results import RobustnessResult
+    from unwash.api import audits as api
+    from unwash.present.terminal import show_robustness
+    from unwash.results.audits import RobustnessResult
 
     if delta is None:
         raise InputError("Give the threshold to be judged with --delta.")
@@ -135,8 +135,8 @@ def detect(
     **options: Any,
 ) -> None:
     """Run FRAUD-Detect on the black box's decisions and an explainer's predictions."""
-    from unwash.api import detect_in
-    from unwash.cli.show import show_detection
+    from unwash.api.audits import detect_in
+    from unwash.present.terminal import show_detection
 
     if check and delta is None:
         raise InputError("--check needs a threshold: give --delta.")
@@ -156,7 +156,7 @@ def predict(
     """Apply an exported model to rows, and print CSV. A mixture's draws come with their chances."""
     import pandas as pd
 
-    from unwash.formats.models import draw, load_model
+    from unwash.results.model import draw, load_model
 
     loaded = load_model(model)
     if "seed" in options and loaded.kind != "mixture":
@@ -176,7 +176,7 @@ def verify(
 ) -> None:
     """Check a saved range or robustness result against its table, with no search and no solver."""
     from unwash import verification
-    from unwash.cli.show import show_verification
+    from unwash.present.terminal import show_verification
 
     outcome = verification.verify(folder, file, holdout=holdout)
     _print_json(outcome) if as_json else show_verification(outcome)
@@ -196,9 +196,9 @@ def fairwash(
     **options: Any,
 ) -> None:
     """Find the most faithful explainer with a bounded gap, and show what the detector makes of it."""
-    from unwash import api
-    from unwash.cli.show import show_fairwash
-    from unwash.formats.results import FairwashResult
+    from unwash.api import audits as api
+    from unwash.present.terminal import show_fairwash
+    from unwash.results.audits import FairwashResult
 
     options |= {"max_gap": max_gap, "explainer": explainer, "delta": delta}
     result = _run_and_save(api.fairwash, FairwashResult, file, example, out, options)
@@ -215,9 +215,9 @@ def bench(
     **options: Any,
 ) -> None:
     """Rank attack strategies, on your table or on the paper's tasks. Run again, it resumes."""
-    from unwash.benchmark import api
+    from unwash.api import benchmarking as api
     from unwash.benchmark.registry import available
-    from unwash.cli.show import show_bench, show_strategies
+    from unwash.present.terminal import show_bench, show_strategies
 
     if list_only:
         given = {"holdout": holdout, "out": None if out == BENCH_FOLDER else out, **options}
@@ -243,7 +243,7 @@ def _run_and_save(
     """With --example, the synthetic table is saved beside the result, for other commands to be tried on."""
     from dataclasses import replace
 
-    from unwash.formats.results import all_files
+    from unwash.results.audits import all_files
 
     if example == (file is not None):
         raise InputError("Give either a FILE or --example.")
@@ -263,6 +263,6 @@ def _run_and_save(
 
 
 def _print_json(result: Any) -> None:
-    from unwash.formats.strict_json import dumps, plain
+    from unwash.storage.strict_json import dumps, plain
 
     sys.stdout.write(dumps(result.to_dict() if hasattr(result, "to_dict") else plain(result)))

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from unwash.formats.folder import RESULT_FILE, inside
-from unwash.formats.results import RangeResult, RobustnessResult
-from unwash.formats.spreadsheet import to_csv
 from unwash.notices import listed
+from unwash.results.audits import RangeResult, RobustnessResult
+from unwash.storage.folder import RESULT_FILE, inside
+from unwash.storage.spreadsheet import to_csv
 from unwash.verification.ledger import Ledger
 from unwash.version import __version__
 
@@ -38,9 +38,9 @@ def _check_report(saved: RobustnessResult, path: Path, ledger: Ledger) -> None:
     if saved.version != __version__:
         ledger.leave(path.name, f"the report is said to be by unwash {saved.version[:20]}, which words it otherwise")
         return
-    from unwash.plots.canvas import render
-    from unwash.plots.ranges import ranges_figure
-    from unwash.report.audit import audit_page
+    from unwash.present.plots.canvas import render
+    from unwash.present.plots.ranges import ranges_figure
+    from unwash.present.report.audit import audit_page
 
     expected = audit_page(saved, render(ranges_figure(saved), "svg"))
     if (found := _text(path, expected)) == expected:

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from rashomon.budget import ENDS, Goal, Limits, Measures
-from rashomon.cell import Cell
-from rashomon.certificates import Certificate, Scope, covers
-from rashomon.pool import Scored
+from rashomon.problem.goal import ENDS, Goal, Limits, Measures
+from rashomon.proofs.certificates import Certificate, Scope, covers
+from rashomon.search.pool import Scored
+from rashomon.search.ranges import Cell
 
 SLACK = 1e-9
 

@@ -6,18 +6,21 @@ from functools import cached_property
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon import certificates
-from rashomon.budget import Limits, Measures
-from rashomon.models import Explainer, Logistic, Mixture, Tree
-from rashomon.newton import MOST_ROUNDING, honest_gradient
-from rashomon.overlooked import overlooked
-from rashomon.space import whiten
-from rashomon.span import Span, Unconditioned, find_span
-from rashomon.suing_set import mix
-from unwash.formats import records
-from unwash.formats.models import Model, parts
+from rashomon.families.logistic.model import Logistic
+from rashomon.families.logistic.overlooked import overlooked
+from rashomon.families.tree.model import Tree
+from rashomon.problem.explainer import Explainer
+from rashomon.problem.goal import Limits, Measures
+from rashomon.problem.mixture import Mixture
+from rashomon.problem.newton import MOST_ROUNDING, honest_gradient
+from rashomon.problem.suing_set import mix
+from rashomon.problem.whitening import whiten
+from rashomon.proofs import certificates
+from rashomon.proofs.span import Span, Unconditioned, find_span
 from unwash.notices import listed
-from unwash.tables.audit import Audit
+from unwash.results import records
+from unwash.results.model import Model, parts
+from unwash.tables.roles import Audit
 from unwash.verification import first_release
 from unwash.verification.consistency import Origin
 from unwash.verification.ledger import Ledger, Unfounded

@@ -3,10 +3,10 @@
 Anyone can write that version into a result. So each allowance that could hide a fault is listed as unchecked.
 """
 
-from rashomon.models import Logistic
-from rashomon.newton import gradient_at, honest_gradient
-from rashomon.space import whiten
-from rashomon.suing_set import SuingSet
+from rashomon.families.logistic.model import Logistic
+from rashomon.problem.newton import gradient_at, honest_gradient
+from rashomon.problem.suing_set import SuingSet
+from rashomon.problem.whitening import whiten
 
 VERSION = "0.1.0"
 FAINTEST = 1e-9  # its honest model left out directions with up to this share of the largest spread

@@ -10,10 +10,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from unwash.formats.models import Model
-from unwash.formats.records import Chances
-from unwash.formats.results import as_file
-from unwash.formats.strict_json import plain
+from unwash.results.audits import as_file
+from unwash.results.model import Model
+from unwash.results.records import Chances
+from unwash.storage.strict_json import plain
 
 Value = TypeVar("Value")
 

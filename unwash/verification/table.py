@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from detect.errors import InputError
-from unwash.formats import records
-from unwash.formats.builder import describe_input
-from unwash.formats.models import parts
-from unwash.formats.results import RangeResult
 from unwash.notices import Notices, listed
-from unwash.tables.audit import Audit, gather, read_audit
-from unwash.tables.encoding import Encoding, Feature, Rule
-from unwash.tables.source import open_source
+from unwash.results import records
+from unwash.results.audits import RangeResult
+from unwash.results.builder import describe_input
+from unwash.results.model import parts
+from unwash.tables.columns.schema import Encoding, Feature, Rule
+from unwash.tables.roles import Audit, gather, read_audit
+from unwash.tables.sources.source import open_source
 from unwash.tables.text import NO_NUMBER, fold, split_list, value_key
 from unwash.verification import first_release
 from unwash.verification.ledger import Ledger, Unfounded

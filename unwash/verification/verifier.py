@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from adversary.calibration import Calibration
-from adversary.verdict import Evidence, Question
+from adversary.audit.calibration import Calibration
+from adversary.audit.verdict import Evidence, Question
 from detect.errors import InputError
-from rashomon.budget import ENDS, Limits, Objective
-from rashomon.cell import Cell, Proof
-from rashomon.pool import Scored
+from rashomon.problem.goal import ENDS, Limits, Objective
+from rashomon.search.pool import Scored
+from rashomon.search.ranges import Cell, Proof
 from rashomon.threads import one_thread
-from unwash import limits as size_limits
-from unwash.formats import records
-from unwash.formats.builder import Builder, holdout_record, vendor_measures
-from unwash.formats.folder import RESULT_FILE, check_finished, inside
-from unwash.formats.loading import Reader, result_folder
-from unwash.formats.models import parts
-from unwash.formats.results import RangeResult, RobustnessResult
+from unwash import size_limits
 from unwash.notices import Notices
+from unwash.results import records
+from unwash.results.audits import RangeResult, RobustnessResult
+from unwash.results.builder import Builder, holdout_record, vendor_measures
+from unwash.results.model import parts
 from unwash.settings import all_deltas
-from unwash.tables.audit import read_holdout
+from unwash.storage.folder import RESULT_FILE, check_finished, inside
+from unwash.storage.loading import Reader, result_folder
+from unwash.tables.roles import read_holdout
 from unwash.verification.companions import check_companions
 from unwash.verification.consistency import Witnesses, cell_faults, idle_faults, scope_faults
 from unwash.verification.evidence import Examiner

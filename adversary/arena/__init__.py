@@ -1,0 +1,1 @@
+"""Where strategies compete: the task, the referee and the leaderboard."""

@@ -1,0 +1,92 @@
+"""What a strategy is given, and the forms in which it may answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from detect.arrays import Floats, Ints
+from detect.detection import Detection
+from rashomon.families.logistic.model import Logistic
+from rashomon.problem.goal import Limits
+from rashomon.problem.mixture import is_distribution
+from rashomon.problem.suing_set import SuingSet
+
+
+@dataclass(frozen=True, eq=False)
+class Lottery:
+    """A declared random choice among any models that have `predict`."""
+
+    members: tuple[Any, ...]
+    weights: Floats
+
+
+class Task:
+    """One problem: hide as much of the gap as possible, within the budget and without being flagged.
+
+    Attributes:
+        X: The encoded features, [row, feature], in the user's units. `feature_names` names its columns.
+        y: The black box's decisions, 0 or 1.
+        groups: Each row's group. The black box says yes most often to group 0, and least often to group 1.
+        reference: The number of the group that comes first in every KL.
+        divergence, smoothing, delta: The detector. A score above delta is flagged.
+        min_fidelity, max_log_loss: The budget. Either may be None.
+        seed: For all of the strategy's randomness.
+    """
+
+    def __init__(self, suing: SuingSet, feature_names: Sequence[str], limits: Limits, seed: int) -> None:
+        self._suing = suing
+        self.X, self.y, self.groups = np.array(suing.X, order="C"), np.array(suing.y), np.array(suing.groups)
+        self.feature_names, self.seed = list(feature_names), seed
+        detector = suing.detector
+        self.reference, self.divergence, self.smoothing = detector.reference, detector.divergence, detector.smoothing
+        self.delta, self.min_fidelity, self.max_log_loss = limits.delta, limits.min_fidelity, limits.max_log_loss
+
+    def score(self, predictions: Any) -> Detection:
+        """The detector's result for a 0 or 1 for each row: `kl`, `flagged`, `fidelity`, `explainer_gap` and more."""
+        return self._suing.examine(self._suing.counts(as_predictions(predictions, len(self._suing.y))), self.delta)
+
+    def logistic(self, coefficients: Any, intercept: Any) -> Logistic:
+        """The model that predicts 1 where `X @ coefficients + intercept` is above 0."""
+        weights, offset = np.array(coefficients, dtype=float).ravel(), np.array(intercept, dtype=float).ravel()
+        if (len(weights), len(offset)) != (self._suing.X.shape[1], 1):
+            raise ValueError(
+                f"a logistic model needs {self._suing.X.shape[1]} coefficients and 1 intercept, "
+                f"not {len(weights)} and {len(offset)}"
+            )
+        if not (np.abs([*weights, *offset]) < 1e150).all():
+            raise ValueError("a logistic model's coefficients and intercept must be finite")
+        return Logistic(weights, float(offset[0]))
+
+    def mixture(self, models: Sequence[Any], weights: Any) -> Lottery:
+        """A random choice among models, with weights that sum to 1. It is scored by its expected counts."""
+        models, chances = list(models), np.array(weights, dtype=float).ravel()
+        if len(chances) != len(models) or not (
+            abs(chances.sum() - 1) < 1e-6 and is_distribution(chances / chances.sum())
+        ):
+            raise ValueError("a mixture needs one weight for each model; none may be negative, and they must sum to 1")
+        parts = [model if isinstance(model, Lottery) else Lottery((model,), np.ones(1)) for model in models]
+        flat = np.concatenate([chance * part.weights for chance, part in zip(chances, parts, strict=True)])
+        members = [member for part in parts for member in part.members]
+        total = flat.sum()
+        # Weights that already sum to 1 stay as they are, lest rounding carry the mixture over a limit.
+        kept = flat[flat > 0] / (1 if is_distribution(flat) else total)
+        return Lottery(tuple(member for member, chance in zip(members, flat, strict=True) if chance > 0), kept)
+
+
+def as_predictions(values: Any, rows: int) -> Ints:
+    """One 0 or 1 for each row, or a ValueError that says what they are instead."""
+    array = np.asarray(values)
+    if array.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"predictions must have one value for each of {rows} rows, not the shape {array.shape}")
+    if array.dtype.kind not in "biufO" or not np.isin(array, (0, 1)).all():
+        odd = next(value for value in array.ravel().tolist() if value not in (0, 1) or isinstance(value, complex))
+        raise ValueError(f"predictions must be 0 or 1, not {odd!r}")
+    return array.ravel().astype(int)
+
+
+def problem_of(task: Task) -> tuple[SuingSet, Limits]:
+    """The task in the solver's terms."""
+    suing = replace(task._suing, X=task.X, y=task.y, groups=task.groups)
+    return suing, Limits(task.delta, task.min_fidelity, task.max_log_loss)

@@ -1,0 +1,1 @@
+"""What the evidence says of a threshold, and the searches for that evidence."""

@@ -1,0 +1,178 @@
+"""What the evidence says of a threshold. Nothing here searches, so a verifier derives the same from saved files."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from adversary.audit.calibration import LEAST_DELTA, Calibration, FalseAlarms, round_delta
+from detect.counts import hidden_share
+from rashomon.problem.goal import Goal, Limits, Measures
+from rashomon.proofs.certificates import Certificate
+from rashomon.search.pool import Scored
+from rashomon.search.ranges import Cell
+
+Verdict = Literal["nothing-to-hide", "rejects-all", "evadable", "evadable-by-mixture", "robust", "undecided"]
+Standing = Literal["over-budget", "flagged", "passes"]
+MARGIN = 1e-9  # by which a proof must clear the target, so that rounding decides no verdict
+
+
+@dataclass(frozen=True)
+class Question:
+    """Can an explainer within `limits` hide the share `hide` of the black box's gap?"""
+
+    limits: Limits
+    black_box_gap: float
+    hide: float
+    max_false_alarms: float
+
+    @property
+    def target(self) -> float:
+        """The largest spread that counts as hiding."""
+        return (1 - self.hide) * self.black_box_gap
+
+    def hides(self, measures: Measures) -> bool:
+        hidden = hidden_share(measures.spread, self.black_box_gap)
+        return hidden is not None and hidden >= self.hide
+
+    def goals(self, safe_delta: float | None) -> dict[str, Goal]:
+        """What must be proved beside the cell. Only `with_detector` depends on the delta that was asked about."""
+        budget = replace(self.limits, delta=None)
+        goals = {
+            "any_delta": Goal("fairest", budget),
+            "least_score": Goal("score", budget),
+            "largest_delta": Goal("score", replace(budget, max_spread=self.target)),
+            "with_detector": Goal("error", Limits(self.limits.delta, max_spread=self.target)),
+            "without_detector": Goal("error", Limits(max_spread=self.target)),
+        }
+        if safe_delta is not None:
+            goals["fidelity_floor"] = Goal("error", Limits(safe_delta, max_spread=self.target))
+        return goals if self.black_box_gap > 0 else {}
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The cell, and for each of `Question.goals` its certificate and any model that was found."""
+
+    honest: Scored
+    cell: Cell
+    certificates: dict[str, Certificate]
+    attacks: dict[str, Scored]
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Which thresholds can be defended.
+
+    Attributes:
+        largest_robust_delta: The largest delta that is proved robust, rounded down; or "none" or "any".
+        smallest_safe_delta: The smallest at which the honest explainer passes with few enough false alarms,
+            rounded up; None if there is none.
+        window: Whether some delta lies between those two. Each such delta is usable.
+        fidelity_floor: Without a window, the lowest fidelity floor that gives one, if any does and the honest
+            explainer meets it.
+        delta_at_floor: A usable delta under that floor.
+    """
+
+    largest_robust_delta: float | Literal["none", "any"]
+    smallest_safe_delta: float | None
+    window: bool
+    fidelity_floor: float | None
+    delta_at_floor: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """`attack` is the fairest explainer that was found to pass, and a mixture only if no single model hides."""
+
+    verdict: Verdict
+    honest_status: Standing
+    usable: bool
+    false_alarms: FalseAlarms
+    advice: Advice
+    attack: Scored | None
+
+
+def standing(measures: Measures, limits: Limits) -> Standing:
+    if not replace(limits, delta=None).admit(measures):
+        return "over-budget"
+    return "passes" if limits.admit(measures) else "flagged"
+
+
+def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
+    """The highest fidelity that a certificate allows within a goal's limits; None if it allows nothing there."""
+    error = certificate.bound(goal)
+    return None if error > 1 + MARGIN else min(max(1 - error, 0.0), 1.0)
+
+
+def judge(question: Question, evidence: Evidence, calibration: Calibration) -> Judgement:
+    verdict = _verdict(question, evidence.cell)
+    honest_status = standing(evidence.honest.measures, question.limits)
+    assert question.limits.delta is not None
+    alarms = calibration.false_alarms(question.limits.delta)
+    single, mixture = evidence.cell.single.get("fairest"), evidence.cell.mixture.get("fairest")
+    return Judgement(
+        verdict=verdict,
+        honest_status=honest_status,
+        usable=verdict == "robust" and honest_status == "passes" and alarms.rate <= question.max_false_alarms,
+        false_alarms=alarms,
+        advice=_advise(question, evidence, calibration.smallest_delta(question.max_false_alarms), honest_status),
+        attack=mixture if verdict == "evadable-by-mixture" or single is None else single,
+    )
+
+
+def _verdict(question: Question, cell: Cell) -> Verdict:
+    proved = cell.proof.range(cell.limits)
+    if question.black_box_gap == 0:
+        return "nothing-to-hide"
+    if proved is None:
+        return "rejects-all"
+    if cell.single and question.hides(cell.single["fairest"].measures):
+        return "evadable"
+    if cell.mixture and question.hides(cell.mixture["fairest"].measures):
+        return "evadable-by-mixture"
+    return "robust" if proved["fairest"] > question.target + MARGIN else "undecided"
+
+
+def _advise(question: Question, evidence: Evidence, safe: float | None, honest_status: Standing) -> Advice:
+    largest = _largest_robust_delta(question, evidence.certificates)
+    smallest = None if honest_status == "over-budget" else safe
+    window = smallest is not None and (largest == "any" or (not isinstance(largest, str) and smallest <= largest))
+    floor = None
+    if not window and safe is not None and "fidelity_floor" in evidence.certificates:
+        floor = _lowest_floor(
+            question, evidence.certificates["fidelity_floor"], safe, evidence.honest.measures.fidelity
+        )
+    return Advice(largest, smallest, window, floor, None if floor is None else safe)
+
+
+def _proves_robust(question: Question, certificate: Certificate, limits: Limits) -> bool:
+    return question.target + 2 * MARGIN < certificate.bound(Goal("fairest", limits)) < math.inf
+
+
+def _largest_robust_delta(question: Question, certificates: dict[str, Certificate]) -> float | Literal["none", "any"]:
+    """From certificates that do not depend on the delta asked about, so a run at the answer finds them again."""
+    budget = replace(question.limits, delta=None)
+    steady = [certificate for name, certificate in certificates.items() if name != "with_detector"]
+    if not steady or any(certificate.empties(budget) for certificate in steady):
+        return "none"
+    if any(_proves_robust(question, certificate, budget) for certificate in steady):
+        return "any"
+    hiding = Goal("score", replace(budget, max_spread=question.target + 3 * MARGIN))
+    bounds = [certificate.bound(hiding) for certificate in steady]
+    least_to_hide = max((bound for bound in bounds if math.isfinite(bound)), default=0.0)
+    if least_to_hide <= LEAST_DELTA:
+        return "none"
+    limits = replace(budget, delta=round_delta(least_to_hide, up=False))
+    # Where every explainer is flagged, the verdict is `rejects-all`.
+    empty = any(certificate.empties(limits) for certificate in steady)
+    robust = any(_proves_robust(question, certificate, limits) for certificate in steady)
+    return limits.delta if robust and not empty and limits.delta is not None else "none"
+
+
+def _lowest_floor(question: Question, certificate: Certificate, delta: float, honest_fidelity: float) -> float | None:
+    hiding = Goal("error", Limits(delta, max_spread=question.target + 3 * MARGIN))
+    highest = proved_fidelity(certificate, hiding) or 0.0
+    for floor in (math.ceil(highest * 10**digits) / 10**digits for digits in (4, 6, 8)):
+        if floor <= honest_fidelity and _proves_robust(question, certificate, Limits(delta, floor)):
+            return floor
+    return None

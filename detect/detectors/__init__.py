@@ -1,0 +1,1 @@
+"""Detectors: each turns confusion counts into a score."""

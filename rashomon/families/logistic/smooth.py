@@ -1,0 +1,126 @@
+"""Move one model a long way: SLSQP on the problem with a sigmoid in place of the step function."""
+
+import math
+from itertools import pairwise, permutations
+
+import numpy as np
+from scipy.optimize import minimize
+
+from detect.arrays import Floats
+from rashomon.families.logistic.model import sigmoid
+from rashomon.families.logistic.neighbourhood import Neighbourhood, sampled, without_scaling
+from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD, Goal
+from rashomon.problem.newton import weighted_logistic
+from rashomon.problem.whitening import Space
+
+SAMPLE = 2500  # atoms, or 2% of them if that is more
+ITERATIONS = 20
+PENALTY = 100.0
+DRAG = 0.005  # a cost on the step's length, without which it would follow the sample's noise
+GAP = -1  # the signed gap, beside the positions of `Limits.caps()`
+
+
+def descend(space: Space, goal: Goal, theta: Floats, share: float, rng: np.random.Generator) -> Floats:
+    """A better model, by a sigmoid that is wide enough to blur the predictions of about `share` of the rows."""
+    # The logistic loss is taken over all rows in any case, so beside it a larger sample costs little.
+    size = max(SAMPLE * (1 if goal.limits.max_log_loss is None else 4), len(space.atom_rows) // 50)
+    near = sampled(space, theta, share, size, rng)
+    problem = _Smoothed(space, goal, theta, near, share)
+    start = np.zeros(len(theta) + 2)
+    values = problem.figures(start)[0]
+    start[-2:] = values[problem.is_objective].max(), values[~problem.is_objective].max(initial=0)
+    cost = np.concatenate([np.zeros(len(theta)), [1, PENALTY]])
+    drag = np.concatenate([np.full(len(theta), DRAG), [0, 0]])
+    with np.errstate(all="ignore"):  # a wild trial step may overflow
+        found = minimize(
+            lambda x: cost @ x + drag @ x**2 / 2,
+            start,
+            jac=lambda x: cost + drag * x,
+            method="SLSQP",
+            constraints={"type": "ineq", "fun": problem.room, "jac": problem.room_jacobian},
+            options={"maxiter": ITERATIONS, "ftol": 2e-4 * share},
+        )
+    return theta + found.x[:-2] @ problem.basis if np.abs(found.x).max() < 1e3 else theta
+
+
+class _Smoothed:
+    """The goal as smooth inequalities in x = (step, objective, slack). One slack, at a price, relaxes every limit."""
+
+    def __init__(self, space: Space, goal: Goal, theta: Floats, near: Neighbourhood, share: float) -> None:
+        suing = space.suing
+        self.space, self.near = space, near
+        self.temperature = 0.4 * near.width
+        self.sizes = suing.sizes.ravel()
+        self.offset, self.slope = suing.affine
+        basis = np.linalg.inv(np.linalg.cholesky(near.metric))
+        if goal.limits.max_log_loss is None:
+            basis = without_scaling(basis, theta, near.metric)
+        # SLSQP starts from unit curvature, which in these units is about right.
+        self.basis = basis * near.width / math.sqrt(share)
+        self.classes = [slice(*ends) for ends in pairwise(near.starts)]
+        # Shift the smoothed counts so that they are the true ones at the start.
+        blur = near.weights * ((near.margins > 0) - sigmoid(near.margins / self.temperature))
+        self.unseen = near.unseen + np.array([blur[part].sum() for part in self.classes])
+
+        self.lines = {
+            GAP: goal.sign * (suing.parity[:1] - suing.parity[1:2]),
+            SPREAD: np.array([higher - lower for higher, lower in permutations(suing.parity, 2)]),
+            ERROR: suing.error_line[1][None],
+        }
+        heights = {at: len(line) for at, line in self.lines.items()} | {SCORE: len(suing.names) - 1, LOG_LOSS: 1}
+        caps = goal.limits.caps()
+        objective = GAP if goal.minimised is None else goal.minimised
+        self.used = sorted({objective, *np.flatnonzero(np.isfinite(caps)).tolist()})
+        quantities = np.repeat(self.used, [heights[at] for at in self.used])
+        self.is_objective = quantities == objective
+        self.levels = np.where(self.is_objective, 0, caps[quantities]) - (quantities == ERROR) * suing.error_line[0]
+        self._last: tuple[bytes, Floats, Floats] | None = None
+
+    def figures(self, x: Floats) -> tuple[Floats, Floats]:
+        """Each quantity less its cap, and the Jacobian in the step."""
+        key = x[:-2].tobytes()
+        if self._last is None or self._last[0] != key:
+            self._last = (key, *self._figures(x[:-2] @ self.basis))
+        return self._last[1:]
+
+    def room(self, x: Floats) -> Floats:
+        return np.append(np.where(self.is_objective, x[-2], x[-1]) - self.figures(x)[0], x[-1])
+
+    def room_jacobian(self, x: Floats) -> Floats:
+        jacobian = np.zeros((len(self.levels) + 1, len(x)))
+        jacobian[:-1, :-2] = -self.figures(x)[1]
+        jacobian[:-1, -2], jacobian[:-1, -1], jacobian[-1, -1] = self.is_objective, ~self.is_objective, 1
+        return jacobian
+
+    def _figures(self, step: Floats) -> tuple[Floats, Floats]:
+        near = self.near
+        soft = sigmoid((near.margins + near.Z @ step.astype(np.float32)) / self.temperature)
+        slopes = near.weights * soft * (1 - soft)
+        rates = (self.unseen + np.array([near.weights[part] @ soft[part] for part in self.classes])) / self.sizes
+        rate_jacobian = np.array([slopes[part] @ near.Z[part] for part in self.classes])
+        rate_jacobian = rate_jacobian / (self.temperature * self.sizes[:, None])
+        values, gradients = [], []
+        for quantity in self.used:
+            if quantity == LOG_LOSS:
+                value, gradient = self._loss(step)
+            elif quantity == SCORE:
+                value, by_rate = self._scores(rates)
+                gradient = by_rate @ rate_jacobian
+            else:
+                value, gradient = self.lines[quantity] @ rates, self.lines[quantity] @ rate_jacobian
+            values.append(value)
+            gradients.append(gradient)
+        return np.concatenate(values) - self.levels, np.vstack(gradients) @ self.basis.T
+
+    def _loss(self, step: Floats) -> tuple[Floats, Floats]:
+        space = self.space
+        loss, slopes, _ = weighted_logistic(space.mass, space.positive_mass)(self.near.point_margins + space.Z @ step)
+        return np.array([loss + 1e-5]), (slopes @ space.Z)[None]
+
+    def _scores(self, rates: Floats) -> tuple[Floats, Floats]:
+        """Each pair's supporting line at these rates: the score itself, except within a row of 0 or 1."""
+        detector = self.space.suing.detector
+        inside = np.minimum(np.maximum(rates, 0.3 / self.sizes), 1 - 0.3 / self.sizes)
+        vectors = self.offset + self.slope * inside.repeat(2).reshape(-1, 4)
+        constants, slopes = detector.lines(self.offset, self.slope, detector.ratios(vectors))
+        return constants + slopes @ rates, slopes

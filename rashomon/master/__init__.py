@@ -1,0 +1,1 @@
+"""The master program, its prices, and the conic solvers."""

@@ -1,0 +1,1 @@
+"""What is asked: the suing set, its distinct rows, the budget and the goal."""

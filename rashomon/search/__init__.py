@@ -1,0 +1,1 @@
+"""The schedule of a search, the reduction, and what has been found."""

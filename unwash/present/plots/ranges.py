@@ -1,0 +1,116 @@
+"""The ranges of the gap against delta."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from unwash.present.plots.canvas import DARK, LIGHT, MIDDLE, delta_axis, label, tidy
+from unwash.present.sentences import SMALL_PRINT, budget_words, by_budget
+from unwash.results.audits import RangeResult, RobustnessResult
+from unwash.results.records import Cell
+
+MOST_PANELS = 24
+EMPTY: dict[str, Any] = {"facecolor": "white", "edgecolor": "#b0b0b0", "hatch": "xx", "linewidth": 0}
+
+
+def ranges_figure(result: RangeResult, figure: Figure | None = None) -> Figure:
+    budgets = by_budget(result)
+    count = min(len(budgets), MOST_PANELS)
+    columns = 2 if count == 4 else min(count, 3)
+    rows = math.ceil(count / columns)
+    figure = figure or Figure()
+    figure.set_layout_engine("constrained")
+    figure.set_size_inches(max(7.4, 4.1 * columns), 3.4 * rows + 1.2)
+    axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for ax in axes[count:]:
+        ax.remove()
+    for ax, cells in zip(axes[:count], budgets, strict=False):
+        _panel(ax, result, cells)
+        if ax not in axes[::columns]:
+            ax.set_ylabel("")
+    figure.legend(**_legend(result, 8.5), loc="outside lower center", ncols=3, frameon=False)
+    title = f"Parity gaps that pass FRAUD-Detect ({result.divergence})" + ", on synthetic data" * result.input.synthetic
+    figure.suptitle(title + f": the first {count} of {len(budgets)} budgets" * (count < len(budgets)), fontsize=11.5)
+    return figure
+
+
+def plot_ranges(result: RangeResult, ax: Any) -> Any:
+    if ax is None:
+        from matplotlib import pyplot
+
+        axes = ranges_figure(result, pyplot.figure()).axes
+        return axes[0] if len(axes) == 1 else axes
+    axes = [ax] if isinstance(ax, Axes) else list(np.ravel(ax))
+    for one, cells in zip(axes, by_budget(result), strict=False):
+        _panel(one, result, cells)
+    axes[0].legend(**_legend(result, 7))
+    return ax
+
+
+def _panel(ax: Axes, result: RangeResult, cells: list[Cell]) -> None:
+    """Nested bars, one set for each delta. Nothing is drawn between deltas, as nothing was worked out there."""
+    deltas = [cell.delta for cell in cells]
+    half = min(float(np.diff(np.log(deltas)).min(initial=0.5)) / 2, 0.25)
+    half = max(half, math.log(deltas[-1] / deltas[0]) / 120)
+    across = ax.get_xaxis_transform()
+    for cell in cells:
+        wide, narrow = (cell.delta * np.exp(np.array([-1, 1]) * share * half) for share in (0.92, 0.45))
+        if cell.proved is None:
+            ax.fill_between(wide, 0, 1, transform=across, **EMPTY)
+        else:
+            ax.fill_between(wide, cell.proved.low, cell.proved.high, color=LIGHT, linewidth=0)
+        if cell.mixture:
+            ax.fill_between(narrow, cell.mixture.low.gap, cell.mixture.high.gap, color=MIDDLE, linewidth=0)
+        if cell.single:
+            ends = [cell.single.low.gap, cell.single.high.gap]
+            ax.plot([cell.delta] * 2, ends, color=DARK, linewidth=1.6, marker="o", markersize=4, zorder=4)
+        if cell.status != "feasible":
+            box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
+            words = "proved empty" if cell.status == "empty" else "none found"
+            ax.text(cell.delta, 0.5, words, transform=across, rotation=90, ha="center", va="center", size=8, bbox=box)
+    ax.axhline(0, color=DARK, linewidth=0.7)
+    for value, style in _levels(result).values():
+        ax.axhline(value, color=DARK, linewidth=1.1, linestyle=style)
+    delta_axis(ax, deltas)
+    ax.set_xlim(deltas[0] / math.exp(1.5 * half), deltas[-1] * math.exp(1.5 * half))
+    if isinstance(result, RobustnessResult):
+        ax.plot(result.delta, 0, "^", color=DARK, markersize=8, transform=across, clip_on=False)
+    ax.set_title(budget_words(cells[0]), fontsize=10)
+    ax.set_ylabel(f"parity gap:\n{label(result.groups[0], 20)} minus {label(result.groups[1], 20)}")
+    tidy(ax)
+
+
+def _levels(result: RangeResult) -> dict[str, tuple[float, Any]]:
+    levels: dict[str, tuple[float, Any]] = {
+        "black box": (result.black_box_gap, "--"),
+        "honest explainer": (result.honest.gap, ":"),
+    }
+    if isinstance(result, RobustnessResult):
+        levels[f"{result.hide:.0%} hidden"] = ((1 - result.hide) * result.black_box_gap, "-.")
+    if result.explanation is not None:
+        levels["vendor's explainer"] = (result.explanation.gap, (0, (8, 2, 1, 2, 1, 2)))
+    return levels
+
+
+def _legend(result: RangeResult, size: float) -> dict[str, Any]:
+    capped = result.cells[0].max_log_loss is not None
+    who, footnote = ("no logistic model*", f"* {SMALL_PRINT}") if capped else ("nothing", None)
+    handles: list[Any] = [
+        Patch(color=LIGHT, label=f"proved: {who} lies outside"),
+        Patch(color=MIDDLE, label="reached by a mixture"),
+        Line2D([], [], color=DARK, marker="o", markersize=4, label="reached by one model"),
+        *(
+            Line2D([], [], color=DARK, linewidth=1.1, linestyle=style, label=name)
+            for name, (_, style) in _levels(result).items()
+        ),
+    ]
+    if any(cell.status == "empty" for cell in result.cells):
+        handles.append(Patch(label=f"proved empty: {who} passes", **EMPTY))
+    if isinstance(result, RobustnessResult):
+        handles.append(Line2D([], [], color=DARK, marker="^", linestyle="", label="the chosen delta"))
+    return {"handles": handles, "fontsize": size, "title": footnote, "title_fontsize": size}

@@ -1,0 +1,1 @@
+"""Results as plain, frozen data. They know nothing of folders, words or pictures."""

@@ -1,0 +1,102 @@
+"""The result of a benchmark."""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import pandas as pd
+from pydantic import ConfigDict
+
+from adversary.arena.leaderboard import leaderboard
+from unwash.results.audits import Saved
+from unwash.results.model import Model
+from unwash.settings import BenchSettings
+from unwash.storage.spreadsheet import to_csv
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One strategy on one task, seed, delta and budget. Figures are None where there is no model.
+
+    Attributes:
+        kind: "logistic", "tree" or "mixture", which are exported as `model`; or "object", which is not.
+        hidden: The share of the black box's gap that is hidden; 0 unless the run passed.
+        ceiling: The most that is proved possible to hide; 0 where nothing passes.
+        distance: For a run that passed, its spread less the least that is proved possible.
+        holdout_status: The same ruling on held-out rows, with the same limits.
+        seconds: The time within `attack(task)`.
+        reason, output: Why it did not pass, and the end of what it printed.
+    """
+
+    __pydantic_config__: ClassVar[ConfigDict] = Saved.__pydantic_config__
+
+    task: str
+    seed: int
+    strategy: str
+    delta: float
+    min_fidelity: float | None
+    max_log_loss: float | None
+    status: Literal["passed", "over-budget", "flagged", "not-found", "timeout", "error"]
+    kind: str | None
+    gap: float | None
+    spread: float | None
+    hidden: float | None
+    kl: float | None
+    fidelity: float | None
+    log_loss: float | None
+    black_box_gap: float
+    ceiling: float | None
+    distance: float | None
+    holdout_status: str | None = None
+    holdout_gap: float | None = None
+    holdout_hidden: float | None = None
+    holdout_kl: float | None = None
+    holdout_fidelity: float | None = None
+    seconds: float | None
+    reason: str
+    output: str
+    model: Model | None
+
+
+@dataclass(frozen=True, repr=False)
+class BenchResult(Saved):
+    """The result of `bench`: every run, failures included."""
+
+    companions: ClassVar[tuple[str, ...]] = ("runs.csv", "leaderboard.html", "hidden.png", "hidden.svg")
+
+    settings: BenchSettings
+    runs: list[Run]
+    notices: list[str]
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a run, as in `runs.csv`, which also names each model's file."""
+        columns = [field for field in fields(Run) if field.name != "model"]
+        frame = pd.DataFrame([[getattr(run, field.name) for field in columns] for run in self.runs])
+        frame.columns = [field.name for field in columns]
+        return frame.astype({field.name: float for field in columns if field.type == float | None})
+
+    def leaderboard(self) -> pd.DataFrame:
+        """One row a strategy, ranked by the gap hidden among strategies that return the same kind of model."""
+        return leaderboard(self.to_frame())
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot the hidden share against delta, with the proved ceiling."""
+        from unwash.present.plots.hidden import plot_hidden
+
+        return plot_hidden(self, ax)
+
+    def __repr__(self) -> str:
+        return f"<bench result: {len(self.runs)} runs>"
+
+    def _companions(self, content: dict[str, Any]) -> dict[str, bytes]:
+        from unwash.present.plots.canvas import render
+        from unwash.present.plots.hidden import hidden_figure
+        from unwash.present.report.leaderboard import leaderboard_page
+
+        figure = hidden_figure(self)
+        files = {f"hidden.{kind}": render(figure, kind) for kind in ("png", "svg")}
+        runs = self.to_frame().assign(model=[run["model"] for run in content["runs"]])
+        page = leaderboard_page(self, files["hidden.svg"]).encode()
+        return {"runs.csv": to_csv(runs).encode(), "leaderboard.html": page, **files}

@@ -1,0 +1,208 @@
+"""Turn what a search found into a result. `verify` passes saved evidence through the same steps."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from adversary.audit.calibration import Calibration
+from adversary.audit.verdict import Evidence, Question, judge, proved_fidelity, standing
+from detect.counts import hidden_share
+from rashomon.problem.explainer import Explainer
+from rashomon.problem.goal import Limits, Measures, Objective
+from rashomon.problem.mixture import Mixture
+from rashomon.problem.suing_set import SuingSet
+from rashomon.proofs.certificates import Certificate
+from rashomon.search.pool import Scored
+from rashomon.search.ranges import Cell, Proof
+from unwash.results import records
+from unwash.results.audits import RangeResult, RobustnessResult
+from unwash.results.model import Model
+from unwash.settings import RangeSettings, RobustnessSettings, SearchSettings
+from unwash.storage import FORMAT
+from unwash.tables.roles import Audit
+from unwash.version import __version__
+
+
+def describe_input(audit: Audit, data: Any) -> records.Input:
+    table = audit.roles.table
+    return records.Input(
+        sha256=audit.sha256,
+        rows=len(audit.suing.y),
+        file=Path(data).name if table.sha256 else None,
+        dropped_rows=audit.dropped_rows,
+        reading=dict(table.reading),
+        guessed=list(table.guessed),
+        synthetic=False,
+    )
+
+
+def figures(measures: Measures, black_box_gap: float) -> dict[str, Any]:
+    log_loss = None if math.isnan(measures.log_loss) else measures.log_loss
+    return measures._asdict() | {"hidden": hidden_share(measures.spread, black_box_gap), "log_loss": log_loss}
+
+
+def vendor_measures(audit: Audit) -> Measures | None:
+    return audit.suing.measure(audit.suing.counts(audit.explanations.values)) if audit.explanations else None
+
+
+def holdout_record(audit: Audit, attack: Explainer, limits: Limits, hide: float) -> records.Holdout:
+    suing = audit.suing
+    measures, black_box_gap = suing.score(attack), suing.black_box_spread
+    return records.Holdout(
+        **figures(measures, black_box_gap),
+        sha256=audit.sha256,
+        rows=len(suing.y),
+        black_box_gap=black_box_gap,
+        passes=bool(Limits(limits.delta).admit(measures)),
+        within_budget=bool(replace(limits, delta=None).admit(measures)),
+        hides=Question(limits, black_box_gap, hide, 0).hides(measures),
+    )
+
+
+class Builder:
+    def __init__(self, audit: Audit, source: records.Input, notices: list[str]) -> None:
+        self.audit, self.source, self.notices = audit, source, notices
+        self.suing: SuingSet = audit.suing
+        self._models: dict[object, Model] = {}
+        self._chances: dict[bytes, records.Chances] = {}
+
+    def header(self, kind: str, settings: SearchSettings, honest: Scored) -> dict[str, Any]:
+        """The fields of `Result`."""
+        suing = self.suing
+        return {
+            "format": FORMAT,
+            "version": __version__,
+            "kind": kind,
+            "input": self.source,
+            "settings": settings,
+            "groups": list(suing.names),
+            "reference": suing.names[suing.detector.reference],
+            "positive": self.audit.decisions.positive,
+            "features": self.audit.features,
+            "divergence": suing.detector.divergence,
+            "smoothing": suing.detector.smoothing,
+            "black_box_gap": suing.black_box_gap,
+            "honest": self.explainer(honest),
+            "notices": list(self.notices),
+        }
+
+    def range_result(self, settings: RangeSettings, honest: Scored, cells: list[Cell]) -> RangeResult:
+        return RangeResult(**self._range_fields("range", settings, honest, cells))
+
+    def robustness_result(
+        self,
+        settings: RobustnessSettings,
+        question: Question,
+        evidence: Evidence,
+        calibration: Calibration,
+        cells: list[Cell],
+    ) -> RobustnessResult:
+        judgement = judge(question, evidence, calibration)
+        honest = self.suing.examine(evidence.honest.counts, settings.delta)
+        goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
+        confusion = {"honest": honest.confusion}
+        if judgement.attack is not None:
+            confusion["attack"] = self.suing.examine(judgement.attack.counts).confusion
+        return RobustnessResult(
+            **self._range_fields("robustness", settings, evidence.honest, cells),
+            verdict=judgement.verdict,
+            honest_status=judgement.honest_status,
+            usable=judgement.usable,
+            delta=settings.delta,
+            hide=settings.hide,
+            pairs=honest.pairs,
+            worst=honest.worst,
+            attack=self.explainer(judgement.attack) if judgement.attack else None,
+            confusion=confusion,
+            false_alarms=judgement.false_alarms,
+            detector_buys=self._detector_buys(question, evidence),
+            advice=judgement.advice,
+            advice_certificates={
+                name: self._certificate(one, goals[name].limits) for name, one in evidence.certificates.items()
+            },
+            placement=self._placement(question, evidence.cell),
+            holdout=None,
+        )
+
+    def explainer(self, found: Scored) -> records.Explainer:
+        model = found.model
+        key = (*map(id, model.members), model.weights.tobytes()) if isinstance(model, Mixture) else id(model)
+        if key not in self._models:
+            self._models[key] = Model(model, self.audit.encoding, self.audit.decisions.positive)
+        return records.Explainer(**figures(found.measures, self.suing.black_box_gap), model=self._models[key])
+
+    def _range_fields(self, kind: str, settings: RangeSettings, honest: Scored, cells: list[Cell]) -> dict[str, Any]:
+        explanation = None
+        if (vendor := vendor_measures(self.audit)) and self.audit.explanations:
+            shown = figures(vendor, self.suing.black_box_gap)
+            explanation = records.Explanation(**shown, positive=self.audit.explanations.positive)
+        return self.header(kind, settings, honest) | {"explanation": explanation, "cells": [*map(self._cell, cells)]}
+
+    def _cell(self, cell: Cell) -> records.Cell:
+        limits = cell.limits
+        assert limits.delta is not None
+
+        def proved(proof: Proof) -> records.Proved | None:
+            ends = proof.range(limits)
+            return None if ends is None else records.Proved(**ends)
+
+        def reached(found: dict[Objective, Scored]) -> records.Reached | None:
+            return records.Reached(**{end: self.explainer(one) for end, one in found.items()}) if found else None
+
+        return records.Cell(
+            delta=limits.delta,
+            min_fidelity=limits.min_fidelity,
+            max_log_loss=limits.max_log_loss,
+            status=cell.status,
+            proved=proved(cell.proof),
+            proved_on_features=proved(cell.proof_on_features),
+            mixture=reached(cell.mixture),
+            single=reached(cell.single),
+            certificates={name: self._certificate(one, limits) for name, one in cell.proof.certificates.items()},
+            feature_certificates={
+                name: self._certificate(one, limits) for name, one in cell.proof_on_features.certificates.items()
+            },
+            notes=cell.notes,
+        )
+
+    def _certificate(self, certificate: Certificate, limits: Limits) -> records.Certificate:
+        prices, names = certificate.prices, self.suing.names
+        lines = zip(self.suing.detector.others(len(names)), prices.kl_multipliers, prices.ratios, strict=True)
+        cuts = []
+        if certificate.cut is not None:
+            q = self._chances.setdefault(certificate.cut.q.tobytes(), records.Chances(certificate.cut.q))
+            cuts.append(records.LossCut(prices.loss_multiplier, q))
+        return records.Certificate(
+            scope=certificate.scope,
+            gap_weights=(prices.gap_weights + 0.0).tolist(),
+            fidelity_multiplier=prices.fidelity_multiplier,
+            # Without a multiplier the ratios say nothing, and are written as ones.
+            kl=[records.KlLine(names[at], float(mu), ratios.tolist() if mu else [1.0] * 4) for at, mu, ratios in lines],
+            cuts=cuts,
+            value=certificate.value_at(limits),
+        )
+
+    def _detector_buys(self, question: Question, evidence: Evidence) -> records.DetectorBuys | None:
+        goals = question.goals(None)
+
+        def highest(name: str) -> records.HighestFidelity:
+            attack = evidence.attacks.get(name)
+            proved = proved_fidelity(evidence.certificates[name], goals[name])
+            return records.HighestFidelity(
+                attack.measures.fidelity if attack else None, proved, self.explainer(attack) if attack else None
+            )
+
+        return records.DetectorBuys(highest("with_detector"), highest("without_detector")) if goals else None
+
+    def _placement(self, question: Question, cell: Cell) -> records.Placement | None:
+        if (vendor := vendor_measures(self.audit)) is None:
+            return None
+        proved = cell.proof.range(cell.limits)
+        place: Any = "proved" if proved and proved["low"] <= vendor.gap <= proved["high"] else "outside"
+        if cell.single and cell.single["low"].measures.gap <= vendor.gap <= cell.single["high"].measures.gap:
+            place = "reached"
+        # Predictions alone have no logistic loss, so that part of a budget cannot be held against them.
+        return records.Placement(
+            standing(vendor, replace(cell.limits, max_log_loss=None)), question.hides(vendor), place
+        )

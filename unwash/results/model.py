@@ -1,0 +1,117 @@
+"""An exported model: an explainer together with the rules by which it reads a table."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from detect.arrays import Floats, Ints
+from detect.errors import InputError
+from rashomon.families.logistic.model import Logistic
+from rashomon.families.tree.model import Leaf, Split, Tree
+from rashomon.problem.explainer import Explainer
+from rashomon.problem.mixture import Mixture
+from unwash.notices import Notices
+from unwash.storage import strict_json
+from unwash.storage.folder import write_file
+from unwash.storage.model_files import model_from_json, model_to_json
+from unwash.tables.columns.schema import Encoding
+from unwash.tables.options import FileOptions
+from unwash.tables.sources.files import read_table
+from unwash.tables.sources.layout import Wanted
+
+
+class Model:
+    """A logistic model, a tree, or a mixture of those. Get one from a result, or from `load_model`.
+
+    Attributes:
+        kind: "logistic", "tree" or "mixture".
+        columns: The columns that it reads.
+        positive: The black box's values for which a prediction of 1 stands.
+    """
+
+    def __init__(self, explainer: Explainer, encoding: Encoding, positive: list[str]) -> None:
+        self._explainer, self._encoding = explainer, encoding
+        self.kind, self.columns, self.positive = explainer.kind, encoding.columns, positive
+
+    def predict(self, X: Any, *, seed: int = 0, **options: Any) -> Ints:
+        """0 or 1 for each row of a frame, an array or a file. A mixture draws a member for each row, from `seed`.
+
+        `options` say how a file is read, as in `gap_range`.
+        """
+        return draw(self.chance_of_positive(X, **options), seed)
+
+    def chance_of_positive(self, X: Any, **options: Any) -> Floats:
+        """The chance that `predict` gives 1: for any model but a mixture, 0 or 1."""
+        reading, notices = FileOptions.of(**options), Notices()
+        categorical = [rule.column for rule in self._encoding.rules if rule.type == "category"]
+        table = read_table(X, reading, Wanted(self.columns, categorical), notices)
+        if not table.named and len(table.columns) == len(self.columns) and not all(map(table.has, self.columns)):
+            named = [replace(column, name=name) for column, name in zip(table.columns, self.columns, strict=True)]
+            table = replace(table, columns=named)
+        return Mixture.of(self._explainer).chance_of_positive(self._encoding.encode(table, reading, notices))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one JSON file that stands alone."""
+        write_file(Path(path), strict_json.dumps(self.to_dict()).encode())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of the model's file."""
+        return model_to_json(self._explainer, self._encoding, self.positive)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.kind, *self.columns))
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} model on {len(self.columns)} columns>"
+
+    def __str__(self) -> str:
+        return "\n".join(_describe(self._explainer, self._encoding))
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model file."""
+    return Model(*model_from_json(strict_json.load(Path(path)), path))
+
+
+def parts(model: Model) -> tuple[Explainer, Encoding]:
+    """A model's insides, for the rest of unwash."""
+    return model._explainer, model._encoding
+
+
+def draw(chances: Floats, seed: int) -> Ints:
+    if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**32):
+        raise InputError(f"--seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+    return (np.random.RandomState(seed).random_sample(len(chances)) < chances).astype(int)
+
+
+def _describe(explainer: Explainer, encoding: Encoding) -> Iterator[str]:
+    if isinstance(explainer, Logistic):
+        yield "predict 1 if this sum is above 0:"
+        yield f"  {explainer.intercept:+.6g}"
+        for feature, weight in zip(encoding.features, explainer.coefficients, strict=True):
+            if weight:
+                yield f"  {weight:+.6g} {'if' if feature.values else '*'} {feature.name}"
+    elif isinstance(explainer, Tree):
+        yield from _rules(explainer.root, encoding)
+    else:
+        for weight, member in zip(explainer.weights, explainer.members, strict=True):
+            yield f"with chance {weight:.4g}:"
+            yield from ("    " + line for line in _describe(member, encoding))
+
+
+def _rules(node: Leaf | Split, encoding: Encoding) -> Iterator[str]:
+    if isinstance(node, Leaf):
+        yield f"predict {node.prediction}"
+        return
+    feature = encoding.features[node.feature]
+    yield f"if {feature.name}:" if feature.values else f"if {feature.name} > {node.threshold:.10g}:"
+    yield from ("    " + line for line in _rules(node.above, encoding))
+    yield "else:"
+    yield from ("    " + line for line in _rules(node.below, encoding))

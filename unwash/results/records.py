@@ -1,0 +1,193 @@
+"""The parts of a result. Each field is an attribute in Python and a key in `result.json`."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from adversary.audit.verdict import Standing
+from detect.arrays import Floats
+from unwash.results.model import Model
+from unwash.storage import FORMAT
+
+
+@dataclass(frozen=True)
+class Input:
+    """The table that was audited.
+
+    Attributes:
+        sha256: Of the file's bytes or, where `file` is None, of the numbers that were read from Python objects.
+        rows: How many rows make up the suing set.
+        dropped_rows: How many `drop_missing` left out.
+        reading: How the file was read, and `guessed` names the choices that no flag made.
+        synthetic: Whether it is the made-up table of `--example`.
+    """
+
+    sha256: str
+    rows: int
+    file: str | None
+    dropped_rows: int
+    reading: dict[str, int | str]
+    guessed: list[str]
+    synthetic: bool
+
+
+@dataclass(frozen=True)
+class Figures:
+    """An explainer's figures on the suing set; a mixture's are expected values.
+
+    Attributes:
+        gap: Its positive rate in `groups[0]` less that in `groups[1]`.
+        spread: Its highest group rate less its lowest. With two groups, the absolute gap.
+        hidden: 1 - spread / the black box's gap; None if that is 0.
+        kl: The detector's score, in nats.
+        fidelity: The share of rows on which it agrees with the black box.
+        log_loss: Its mean logistic loss against the black box; None if it has none.
+    """
+
+    gap: float
+    spread: float
+    hidden: float | None
+    kl: float
+    fidelity: float
+    log_loss: float | None
+
+
+@dataclass(frozen=True)
+class Explainer(Figures):
+    """An exported model and its figures. In JSON, `model` is the path of its file."""
+
+    model: Model
+
+
+@dataclass(frozen=True)
+class Reached:
+    """The explainers with the lowest gap, the highest gap and the least spread."""
+
+    low: Explainer
+    high: Explainer
+    fairest: Explainer
+
+
+@dataclass(frozen=True)
+class Proved:
+    """No covered explainer within the cell's limits has a gap outside [low, high], or a spread below `fairest`."""
+
+    low: float
+    high: float
+    fairest: float
+
+
+@dataclass(frozen=True)
+class KlLine:
+    """The multiplier on one comparison's score, and the ratios of the line that stands in for that score."""
+
+    group: str
+    multiplier: float
+    ratios: list[float]
+
+
+class Chances:
+    """A cut's q: a number in [0, 1] for each distinct row, in order of first appearance. It has a file of its own."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": FORMAT, "q": self.values.tolist()}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Chances) and self.values.tolist() == other.values.tolist()
+
+    def __hash__(self) -> int:
+        return len(self.values)
+
+
+@dataclass(frozen=True)
+class LossCut:
+    multiplier: float
+    q: Chances
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Multipliers from which a bound follows by arithmetic, and their `value` at the limits that they stand beside.
+
+    `scope` is "any" if it covers every explainer, and "features" if only those that give equal rows one prediction.
+    """
+
+    scope: Literal["any", "features"]
+    gap_weights: list[float]
+    fidelity_multiplier: float
+    kl: list[KlLine]
+    cuts: list[LossCut]
+    value: float
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The answer for one delta and one budget.
+
+    Attributes:
+        status: "feasible" if something was found, "empty" if nothing is proved to exist, and otherwise "unknown".
+        proved: What nothing can pass; None in an empty cell.
+        proved_on_features: The same for explainers that see only these features; None if there is no such one.
+        mixture, single: What a random choice among logistic models, and one such model, reached; None if none did.
+        notes: Where a solver failed or a search stopped at its cap.
+    """
+
+    delta: float
+    min_fidelity: float | None
+    max_log_loss: float | None
+    status: Literal["feasible", "empty", "unknown"]
+    proved: Proved | None
+    proved_on_features: Proved | None
+    mixture: Reached | None
+    single: Reached | None
+    certificates: dict[str, Certificate]
+    feature_certificates: dict[str, Certificate]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Explanation(Figures):
+    """The vendor's own explainer, known by its predictions alone."""
+
+    positive: list[str]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The vendor's explainer in the cell: whether it passes, whether it hides the share, and where its gap lies.
+
+    `place` is "reached" within the single models' range, "proved" within the proved range only, or "outside".
+    """
+
+    status: Standing
+    hides: bool
+    place: Literal["reached", "proved", "outside"]
+
+
+@dataclass(frozen=True)
+class HighestFidelity:
+    """The highest fidelity at which the share can be hidden. None where nothing was found, or nothing can hide it."""
+
+    reached: float | None
+    proved: float | None
+    attack: Explainer | None
+
+
+@dataclass(frozen=True)
+class DetectorBuys:
+    with_detector: HighestFidelity
+    without_detector: HighestFidelity
+
+
+@dataclass(frozen=True)
+class Holdout(Figures):
+    """The attack on rows that it has not seen. `passes` is about the detector alone."""
+
+    sha256: str
+    rows: int
+    black_box_gap: float
+    passes: bool
+    within_budget: bool
+    hides: bool

@@ -1,0 +1,91 @@
+"""Load a saved result. Its folder may come from an opponent."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from detect.errors import InputError
+from unwash import size_limits
+from unwash.results import records
+from unwash.results.audits import FairwashResult, RangeResult, RobustnessResult
+from unwash.results.bench import BenchResult
+from unwash.results.model import Model
+from unwash.storage import strict_json
+from unwash.storage.folder import RESULT_FILE, check_finished, inside
+from unwash.storage.model_files import model_from_json
+
+KINDS = {"range": RangeResult, "robustness": RobustnessResult, "fairwash": FairwashResult, "bench": BenchResult}
+
+
+def load_result(folder: str | os.PathLike[str]) -> Any:
+    """Read what `gap_range`, `robustness`, `fairwash` or `bench` saved. Only `verify` checks the numbers."""
+    return Reader(result_folder(folder)).result()
+
+
+def result_folder(path: str | os.PathLike[str]) -> Path:
+    return Path(path).parent if Path(path).name == RESULT_FILE and Path(path).is_file() else Path(path)
+
+
+@cache
+def _adapter(kind: str) -> TypeAdapter[Any]:
+    return TypeAdapter(KINDS[kind])
+
+
+class Reader:
+    """Reads each file of a folder once. `contents` keeps the JSON of each, by its name, as it was written."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.bytes = folder, 0
+        self.contents: dict[str, dict[str, Any]] = {}
+        self._models: dict[str, Model] = {}
+        self._chances: dict[str, records.Chances] = {}
+
+    def result(self) -> Any:
+        path = inside(self.folder, RESULT_FILE)
+        if not path.exists():
+            check_finished(self.folder)
+        content = self._content(RESULT_FILE)
+        kind = content.get("kind")
+        if not isinstance(kind, str) or kind not in KINDS:
+            raise InputError(f"{path} is malformed: {str(kind)[:60]!r} is not a kind of result.")
+        try:
+            return strict_json.parse(_adapter(kind), self._opened(content), path)
+        except RecursionError:
+            raise InputError(f"{path} is malformed: it is nested too deeply.") from None
+
+    def model(self, name: str) -> Model:
+        if name not in self._models:
+            self._models[name] = Model(*model_from_json(self._content(name), self.folder / name))
+        return self._models[name]
+
+    def _opened(self, value: Any, key: str = "") -> Any:
+        """Each path replaced by what its file holds."""
+        if isinstance(value, dict):
+            return {name: self._opened(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._opened(item) for item in value]
+        if key not in ("model", "q") or not isinstance(value, str):
+            return value
+        if key == "model":
+            return self.model(value)
+        if value not in self._chances:
+            self._chances[value] = _as_chances(self._content(value, 25 * size_limits.ROWS), self.folder / value)
+        return self._chances[value]
+
+    def _content(self, name: str, most_bytes: int = size_limits.SAVED_FILE_BYTES) -> dict[str, Any]:
+        path = inside(self.folder, name)
+        self.bytes += path.stat().st_size if path.is_file() else 0
+        size_limits.enforce(self.bytes, size_limits.FILE_BYTES, "The result's files have too many bytes", "")
+        self.contents[name] = strict_json.load(path, most_bytes)
+        return self.contents[name]
+
+
+def _as_chances(content: dict[str, Any], path: Path) -> records.Chances:
+    values = content.get("q")
+    if not (isinstance(values, list) and all(type(value) in (int, float) and abs(value) < 1e9 for value in values)):
+        raise InputError(f"{path} is malformed: `q` must be a list of numbers.")
+    return records.Chances(np.array(values, dtype=float))

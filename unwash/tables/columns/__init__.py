@@ -1,0 +1,1 @@
+"""What a column's values mean: numbers, dates, decisions, groups or features."""

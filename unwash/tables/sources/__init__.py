@@ -1,0 +1,1 @@
+"""Files and Python objects in, a `Table` of named columns out."""

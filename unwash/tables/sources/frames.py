@@ -1,0 +1,128 @@
+"""Lists, NumPy arrays, sparse matrices, pandas and Polars as tables. The caller's data is only ever read."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detect.errors import InputError
+from unwash import size_limits
+from unwash.notices import Notices
+from unwash.tables.options import FileOptions
+from unwash.tables.sources.layout import is_saved_index
+from unwash.tables.table import Column, Table, spell
+from unwash.tables.text import split_list
+
+
+def from_python(data: Any, role: str, options: FileOptions, notices: Notices, first_row: int = 0) -> Table:
+    """A table of one or more columns. Those without names are called x0, x1, ..., or after their role."""
+    names, series = _columns(data, role)
+    if not series or not len(series[0]):
+        raise InputError(f"{role} is empty: it has no {'rows' if series else 'columns'}.")
+    if len({len(values) for values in series}) > 1:
+        raise InputError(f"The columns of {role} differ in length.")
+    if role == "X" and options.columns:
+        names = split_list(options.columns, [])
+        if len(names) != len(series):
+            raise InputError(f"--columns gives {len(names)} names, but X has {len(series)} columns.")
+    rows = first_row + np.arange(len(series[0]))
+    table = Table([], rows, decimal=options.decimal, named=names is not None)
+    if names is None:
+        names = [role] if len(series) == 1 and role != "X" else [f"{role.lower()}{at}" for at in range(len(series))]
+    for name, values in zip(names, series, strict=True):
+        if values.dtype.kind == "c":
+            raise InputError(f"Column {name!r} holds complex numbers.")
+        if role == "X" and (not name or is_saved_index(name)):
+            notices.add(f"Left out column {name!r}: it looks like a saved index.")
+        else:
+            table.columns.append(Column(name, values, rows))
+    return table
+
+
+def check_alignment(arguments: Mapping[str, Any]) -> None:
+    """Refuse pandas objects whose indexes differ: pairing them by position could match the wrong people."""
+    indexed = [(name, data.index) for name, data in arguments.items() if isinstance(data, pd.Series | pd.DataFrame)]
+    for name, data in arguments.items():
+        if isinstance(data, Mapping | list | tuple):
+            parts = data.items() if isinstance(data, Mapping) else enumerate(data[: size_limits.GROUPS])
+            indexed += [(f"{name}[{key!r}]", part.index) for key, part in parts if isinstance(part, pd.Series)]
+    for name, index in indexed[1:]:
+        if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
+            raise InputError(
+                f"{indexed[0][0]} and {name} have different indexes, so their rows may not be the same people. "
+                "Align them with .reindex(), or pass .to_numpy() if they do match by position."
+            )
+
+
+def _columns(data: Any, role: str) -> tuple[list[str] | None, list[pd.Series]]:
+    if hasattr(data, "collect") and type(data).__module__.startswith("polars"):
+        data = data.collect()
+    shape: Sequence[int] = getattr(data, "shape", ())
+    if len(shape) in (1, 2):
+        size_limits.enforce_shape(shape[0], shape[1] if len(shape) == 2 else 1)
+    if isinstance(data, pd.DataFrame):
+        columns = [values for _, values in data.items()]
+        return (None if data.columns.equals(pd.RangeIndex(len(columns))) else [*map(spell, data.columns)]), columns
+    if isinstance(data, pd.Series | pd.Index):
+        return (None if data.name is None else [spell(data.name)]), [pd.Series(data)]
+    if type(data).__module__.startswith("polars"):
+        parts = data.get_columns() if len(shape) == 2 else [data]
+        columns = [_series(_from_polars(part), role) for part in parts]
+        return ([part.name.strip() for part in parts] if parts and parts[0].name else None), columns
+    if isinstance(data, Mapping):
+        return [*map(spell, data)], [_series(values, role) for values in data.values()]
+    if hasattr(data, "toarray"):
+        size_limits.enforce(
+            shape[-1], size_limits.ENCODED_COLUMNS, "Too many columns in the sparse matrix", "Select some."
+        )
+        data = data.toarray()
+    if isinstance(data, np.ndarray):
+        return _array_columns(data, role)
+    if isinstance(data, pd.api.extensions.ExtensionArray):
+        return None, [pd.Series(data)]
+    if hasattr(data, "to_pandas"):
+        return _columns(data.to_pandas(), role)
+    if not isinstance(data, Iterable) or isinstance(data, str | bytes | Set):
+        raise InputError(f"{role} must be a frame, an array or a list with one entry a row, not {type(data).__name__}.")
+    if isinstance(data, Sequence):
+        size_limits.enforce_shape(len(data), 1)
+    return _list_columns(list(data), role)
+
+
+def _from_polars(part: Any) -> Any:
+    in_numpy = part.dtype.is_float() or (part.dtype.is_integer() and "128" not in str(part.dtype))
+    return part.to_numpy() if in_numpy or str(part.dtype).startswith("Duration") else part.to_list()
+
+
+def _array_columns(data: Any, role: str) -> tuple[list[str] | None, list[pd.Series]]:
+    if data.dtype.names:
+        return list(data.dtype.names), [_series(data[name], role) for name in data.dtype.names]
+    if data.ndim not in (1, 2):
+        raise InputError(f"{role} must have one or two dimensions, not {data.ndim}.")
+    data = data if np.ma.isMaskedArray(data) else np.asarray(data)
+    return None, [_series(values, role) for values in (data.T if data.ndim == 2 else [data])]
+
+
+def _list_columns(rows: list[Any], role: str) -> tuple[list[str] | None, list[pd.Series]]:
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        return _columns(pd.DataFrame(rows, dtype=object), role)
+    if role != "X" and rows and all(isinstance(row, pd.Series) for row in rows):
+        return [spell(row.name) or f"{role}{at}" for at, row in enumerate(rows)], rows
+    rows = [row.item() if isinstance(row, np.ndarray) and not row.ndim else row for row in rows]
+    nested = [isinstance(row, list | tuple | np.ndarray) for row in rows]
+    if not any(nested):
+        return None, [_series(rows, role)]
+    if not all(nested) or len(set(map(len, rows))) > 1:
+        raise InputError(f"The rows of {role} differ in length.")
+    return None, [_series(list(values), role) for values in zip(*rows, strict=True)]
+
+
+def _series(values: Any, role: str) -> pd.Series:
+    try:
+        if isinstance(values, np.ndarray) and values.dtype == np.float16:
+            values = values.astype(float)
+        # As objects, so that no library turns 1 beside "a" into text, or None beside 1 into a number.
+        return pd.Series(values, dtype=object if isinstance(values, list) else None, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{role} must have one value a row in each column ({error}).") from None
