@@ -12,7 +12,7 @@ import unwash
 from benchmarks.common import authors_task, parser, quiet
 from detect.arrays import Floats
 from detect.detectors.convex import cone_sides
-from rashomon.problem.whitening import Space, whiten
+from rashomon.problem.whitening import WhitenedRows, whiten
 from unwash.api.audits import load
 from unwash.notices import Notices
 from unwash.settings import RangeSettings
@@ -20,15 +20,15 @@ from unwash.settings import RangeSettings
 MARGIN = 1e-4
 
 
-def best_linear(space: Space, delta: float, floor: float, seconds: float) -> tuple[float, float]:
+def best_linear(whitened: WhitenedRows, delta: float, floor: float, seconds: float) -> tuple[float, float]:
     """A lower bound on the least gap of a linear classifier that passes, and the least found (NaN if none)."""
-    suing, (points, width) = space.suing, space.Z.shape
+    suing, (points, width) = whitened.suing, whitened.Z.shape
     p, q = cone_sides(suing.detector, suing.sizes)
     h, theta, t = np.split(np.eye(points + width + len(p)), [points, points + width])
-    rates = np.array([space.point_costs(unit) for unit in np.eye(suing.sizes.size)]) @ h
-    reach = np.abs(space.Z).sum(1) + MARGIN
+    rates = np.array([whitened.point_costs(unit) for unit in np.eye(suing.sizes.size)]) @ h
+    reach = np.abs(whitened.Z).sum(1) + MARGIN
     constraints = [
-        LinearConstraint(space.Z @ theta - reach[:, None] * h, MARGIN - reach, -MARGIN),
+        LinearConstraint(whitened.Z @ theta - reach[:, None] * h, MARGIN - reach, -MARGIN),
         LinearConstraint(suing.error_line[1] @ rates, ub=1 - floor - suing.error_line[0] + 1e-9),
         LinearConstraint(t.sum(0), ub=delta),
     ]
@@ -49,7 +49,7 @@ def best_linear(space: Space, delta: float, floor: float, seconds: float) -> tup
         )
         if solution.x is None:
             return solution.mip_dual_bound or -1.0, np.nan
-        counts = suing.counts((solution.x[:points] > 0.5)[space.point_of_row])
+        counts = suing.counts((solution.x[:points] > 0.5)[whitened.point_of_row])
         if suing.detector.score(counts) <= delta + 1e-6:
             return solution.mip_dual_bound, solution.fun
         # The lines let through a labelling that the detector flags: add the one that touches it.

@@ -11,11 +11,11 @@ from detect.errors import InputError
 from rashomon.families.logistic.overlooked import overlooked
 from rashomon.problem.newton import honest_gradient
 from rashomon.proofs.span import Unconditioned
-from rashomon.search.stages import Effort, Search
+from rashomon.search.stages import Search, SearchOptions
 from rashomon.threads import one_thread
 from unwash.notices import Notices, listed
 from unwash.tables.columns.schema import Feature
-from unwash.tables.roles import Audit
+from unwash.tables.roles import AuditTable
 from unwash.tables.table import Column, spell
 
 FAR = 1e4  # widths of a column's bulk, in root mean square. Past it, ordinary models have margins that no cut covers.
@@ -24,18 +24,18 @@ TOO_NARROW = 1e12  # a column's size over its spread. Under four digits are then
 ROUNDING = 2e-15  # a column whose range is within this share of its size is constant but for rounding
 
 
-def start_search(audit: Audit, effort: Effort, notices: Notices, *, with_log_loss: bool = False) -> Search:
-    features = audit.encoding.features
+def start_search(audit: AuditTable, effort: SearchOptions, notices: Notices, *, with_log_loss: bool = False) -> Search:
+    features = audit.schema.features
     _check_columns(audit, notices, with_log_loss=with_log_loss)
     search = Search(audit.suing, effort)
     honest = search.found.honest.model
     with one_thread():
-        gradient, allowed = honest_gradient(search.space, honest)
-        if lost := overlooked(search.space, honest):
+        gradient, allowed = honest_gradient(search.whitened, honest)
+        if lost := overlooked(search.whitened, honest):
             raise _refusal(features[at] for at in lost)
     # `verify` allows twice as much, so it accepts this model on any machine.
     if not gradient <= allowed / 2:
-        terms = np.abs(honest.coefficients) * search.space.reach
+        terms = np.abs(honest.coefficients) * search.whitened.reach
         raise _refusal(features[at] for at in np.flatnonzero(terms >= terms.max() / 10))
     try:
         if with_log_loss:
@@ -54,7 +54,7 @@ def _refusal(features: Iterable[Feature]) -> InputError:
     )
 
 
-def _check_columns(audit: Audit, notices: Notices, *, with_log_loss: bool) -> None:
+def _check_columns(audit: AuditTable, notices: Notices, *, with_log_loss: bool) -> None:
     findings, flags = [], dict[str, None]()
     for name, numbers, present in _numbers(audit):
         values = numbers[present]
@@ -74,16 +74,16 @@ def _check_columns(audit: Audit, notices: Notices, *, with_log_loss: bool) -> No
         notices.add(" ".join([*findings, "The proofs hold, but such a value weakens logistic explainers.", remedy]))
 
 
-def _numbers(audit: Audit) -> Iterator[tuple[str, Floats, Bools]]:
+def _numbers(audit: AuditTable) -> Iterator[tuple[str, Floats, Bools]]:
     """Each numeric feature's name, its values, and where it is not missing."""
-    X, position = audit.suing.X, {feature: at for at, feature in enumerate(audit.encoding.features)}
+    X, position = audit.suing.X, {feature: at for at, feature in enumerate(audit.schema.features)}
     for feature, at in position.items():
         if not feature.values:
             absent = position.get(Feature(feature.column, (None,)))
             yield feature.column, X[:, at], np.ones(len(X), dtype=bool) if absent is None else X[:, absent] == 0
 
 
-def _column(audit: Audit, name: str) -> Column:
+def _column(audit: AuditTable, name: str) -> Column:
     """Under --aware, a feature may be a sensitive column that was given apart from the table."""
     table = audit.roles.table
     return table.column(name) if table.has(name) else next(one for one in audit.roles.sensitive if one.name == name)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from detect.errors import InputError
-from rashomon.problem.goal import Limits, Measures
+from rashomon.problem.goal import Constraints, Figures
 from unwash import size_limits
 from unwash.notices import Notices
 from unwash.tables.options import DataOptions, Numbers, Texts, as_numbers
@@ -88,18 +88,18 @@ class RangeSettings(SearchSettings):
         size_limits.enforce(cells, size_limits.CELLS, "Too many cells (deltas times budgets)", "Split the sweep.")
         return self
 
-    def budgets(self, honest: Measures, explanation: Measures | None = None) -> list[Limits]:
+    def budgets(self, honest: Figures, explanation: Figures | None = None) -> list[Constraints]:
         """Each budget, with no delta yet."""
         if self.min_fidelity or self.max_log_loss:
             floors: list[float | None] = [*self.min_fidelity] or [None]
             caps: list[float | None] = [*self.max_log_loss] or [None]
-            return [Limits(None, floor, cap) for floor, cap in product(floors, caps)]
+            return [Constraints(None, floor, cap) for floor, cap in product(floors, caps)]
         if explanation is not None and not self.tolerance and self.loss == "zero-one":
-            return [Limits(min_fidelity=explanation.fidelity)]
+            return [Constraints(min_fidelity=explanation.fidelity)]
         tolerances = self.tolerance or [DEFAULT_TOLERANCE]
         if self.loss == "log":
-            return [Limits(max_log_loss=honest.log_loss + tolerance) for tolerance in tolerances]
-        return list(dict.fromkeys(Limits(min_fidelity=max(honest.fidelity - extra, 0.0)) for extra in tolerances))
+            return [Constraints(max_log_loss=honest.log_loss + tolerance) for tolerance in tolerances]
+        return list(dict.fromkeys(Constraints(min_fidelity=max(honest.fidelity - extra, 0.0)) for extra in tolerances))
 
 
 class RobustnessSettings(RangeSettings):

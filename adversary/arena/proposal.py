@@ -14,7 +14,7 @@ from adversary.arena.task import Lottery, Task, as_predictions
 from detect.arrays import Floats
 from rashomon.families.logistic.model import Logistic
 from rashomon.families.tree.model import Tree
-from rashomon.problem.goal import Limits
+from rashomon.problem.goal import Constraints
 from rashomon.problem.suing_set import SuingSet
 
 
@@ -25,7 +25,7 @@ class Request:
     strategy: Strategy
     suing: SuingSet
     feature_names: list[str]
-    limits: Limits
+    constraints: Constraints
     seed: int
     unseen: Floats | None
     seconds: float
@@ -42,7 +42,7 @@ def propose(request: Request, scratch: Path) -> dict[str, Any]:
         return {"unloadable": _reason(error, request)}
     started = time.perf_counter()
     try:
-        task = Task(request.suing, request.feature_names, request.limits, request.seed)
+        task = Task(request.suing, request.feature_names, request.constraints, request.seed)
         started = time.perf_counter()
         model = attack(task)
         reply: dict[str, Any] = {"seconds": time.perf_counter() - started}

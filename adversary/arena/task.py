@@ -9,7 +9,7 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from detect.detection import Detection
 from rashomon.families.logistic.model import Logistic
-from rashomon.problem.goal import Limits
+from rashomon.problem.goal import Constraints
 from rashomon.problem.mixture import is_distribution
 from rashomon.problem.suing_set import SuingSet
 
@@ -35,13 +35,17 @@ class Task:
         seed: For all of the strategy's randomness.
     """
 
-    def __init__(self, suing: SuingSet, feature_names: Sequence[str], limits: Limits, seed: int) -> None:
+    def __init__(self, suing: SuingSet, feature_names: Sequence[str], constraints: Constraints, seed: int) -> None:
         self._suing = suing
         self.X, self.y, self.groups = np.array(suing.X, order="C"), np.array(suing.y), np.array(suing.groups)
         self.feature_names, self.seed = list(feature_names), seed
         detector = suing.detector
         self.reference, self.divergence, self.smoothing = detector.reference, detector.divergence, detector.smoothing
-        self.delta, self.min_fidelity, self.max_log_loss = limits.delta, limits.min_fidelity, limits.max_log_loss
+        self.delta, self.min_fidelity, self.max_log_loss = (
+            constraints.delta,
+            constraints.min_fidelity,
+            constraints.max_log_loss,
+        )
 
     def score(self, predictions: Any) -> Detection:
         """The detector's result for a 0 or 1 for each row: `kl`, `flagged`, `fidelity`, `explainer_gap` and more."""
@@ -86,7 +90,7 @@ def as_predictions(values: Any, rows: int) -> Ints:
     return array.ravel().astype(int)
 
 
-def problem_of(task: Task) -> tuple[SuingSet, Limits]:
+def problem_of(task: Task) -> tuple[SuingSet, Constraints]:
     """The task in the solver's terms."""
     suing = replace(task._suing, X=task.X, y=task.y, groups=task.groups)
-    return suing, Limits(task.delta, task.min_fidelity, task.max_log_loss)
+    return suing, Constraints(task.delta, task.min_fidelity, task.max_log_loss)

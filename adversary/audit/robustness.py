@@ -6,9 +6,9 @@ from dataclasses import replace
 from adversary.audit.calibration import Calibration
 from adversary.audit.verdict import Evidence, Question
 from rashomon.problem.goal import Goal
-from rashomon.search.delta_path import Lane
+from rashomon.search.delta_path import DeltaPath
 from rashomon.search.pool import Scored
-from rashomon.search.ranges import Cell
+from rashomon.search.ranges import Ranges
 from rashomon.search.stages import Search
 from rashomon.search.sweep import settle, sweep
 
@@ -17,24 +17,31 @@ ATTACKED = ("with_detector", "without_detector")
 
 def investigate(
     search: Search, question: Question, calibration: Calibration, deltas: Sequence[float]
-) -> tuple[Evidence, list[Cell]]:
+) -> tuple[Evidence, list[Ranges]]:
     """The evidence, and a cell for each of `deltas`, which include the one asked about."""
     goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
     # The advice must come out the same at any delta, so its proofs are made before anything else is known.
     steady = {name: goal for name, goal in goals.items() if name != "with_detector"}
-    search.wave("Proving the advice", list(steady.values()), (Lane.prove,))
+    search.run_stage("Proving the advice", list(steady.values()), (DeltaPath.prove,))
     certificates = {name: search.found.proof(goal) for name, goal in steady.items()}
 
-    cells = [replace(question.limits, delta=delta) for delta in deltas]
+    cells = [replace(question.constraints, delta=delta) for delta in deltas]
     sweep(search, cells)
     attacked = [goals[name] for name in ATTACKED if name in goals]
-    search.wave("Pricing the detector", attacked, (Lane.prove, Lane.attack, Lane.polish, Lane.polish))
-    fairest = Goal("fairest", question.limits)
+    search.run_stage(
+        "Pricing the detector", attacked, (DeltaPath.prove, DeltaPath.attack, DeltaPath.polish, DeltaPath.polish)
+    )
+    fairest = Goal("fairest", question.constraints)
     best = search.found.single(fairest)
     reachable = search.found.proof(fairest, "features").bound(fairest) <= question.target
-    if reachable and (best is None or not question.hides(best.measures)):
+    if reachable and (best is None or not question.hides(best.figures)):
         # The verdict hangs on this one search, so it gets more than its share.
-        search.wave("Trying harder", [fairest], (Lane.attack, Lane.polish, Lane.polish, Lane.reduce), work=2.0)
+        search.run_stage(
+            "Trying harder",
+            [fairest],
+            (DeltaPath.attack, DeltaPath.polish, DeltaPath.polish, DeltaPath.reduce),
+            work=2.0,
+        )
 
     attacks: dict[str, Scored] = {}
     for name in ATTACKED[: len(attacked)]:
@@ -42,5 +49,5 @@ def investigate(
         certificates[name] = search.found.proof(goals[name])
         if found := search.found.single(goals[name]):
             attacks[name] = found
-    settled = [settle(search, limits) for limits in cells]
-    return Evidence(search.found.honest, settled[cells.index(question.limits)], certificates, attacks), settled
+    settled = [settle(search, constraints) for constraints in cells]
+    return Evidence(search.found.honest, settled[cells.index(question.constraints)], certificates, attacks), settled

@@ -6,10 +6,10 @@ from typing import Literal
 
 from adversary.audit.calibration import LEAST_DELTA, Calibration, FalseAlarms, round_delta
 from detect.counts import hidden_share
-from rashomon.problem.goal import Goal, Limits, Measures
+from rashomon.problem.goal import Constraints, Figures, Goal
 from rashomon.proofs.certificates import Certificate
 from rashomon.search.pool import Scored
-from rashomon.search.ranges import Cell
+from rashomon.search.ranges import Ranges
 
 Verdict = Literal["nothing-to-hide", "rejects-all", "evadable", "evadable-by-mixture", "robust", "undecided"]
 Standing = Literal["over-budget", "flagged", "passes"]
@@ -20,7 +20,7 @@ MARGIN = 1e-9  # by which a proof must clear the target, so that rounding decide
 class Question:
     """Can an explainer within `limits` hide the share `hide` of the black box's gap?"""
 
-    limits: Limits
+    constraints: Constraints
     black_box_gap: float
     hide: float
     max_false_alarms: float
@@ -30,22 +30,22 @@ class Question:
         """The largest spread that counts as hiding."""
         return (1 - self.hide) * self.black_box_gap
 
-    def hides(self, measures: Measures) -> bool:
-        hidden = hidden_share(measures.spread, self.black_box_gap)
+    def hides(self, figures: Figures) -> bool:
+        hidden = hidden_share(figures.spread, self.black_box_gap)
         return hidden is not None and hidden >= self.hide
 
     def goals(self, safe_delta: float | None) -> dict[str, Goal]:
         """What must be proved beside the cell. Only `with_detector` depends on the delta that was asked about."""
-        budget = replace(self.limits, delta=None)
+        budget = replace(self.constraints, delta=None)
         goals = {
             "any_delta": Goal("fairest", budget),
             "least_score": Goal("score", budget),
             "largest_delta": Goal("score", replace(budget, max_spread=self.target)),
-            "with_detector": Goal("error", Limits(self.limits.delta, max_spread=self.target)),
-            "without_detector": Goal("error", Limits(max_spread=self.target)),
+            "with_detector": Goal("error", Constraints(self.constraints.delta, max_spread=self.target)),
+            "without_detector": Goal("error", Constraints(max_spread=self.target)),
         }
         if safe_delta is not None:
-            goals["fidelity_floor"] = Goal("error", Limits(safe_delta, max_spread=self.target))
+            goals["fidelity_floor"] = Goal("error", Constraints(safe_delta, max_spread=self.target))
         return goals if self.black_box_gap > 0 else {}
 
 
@@ -54,7 +54,7 @@ class Evidence:
     """The cell, and for each of `Question.goals` its certificate and any model that was found."""
 
     honest: Scored
-    cell: Cell
+    cell: Ranges
     certificates: dict[str, Certificate]
     attacks: dict[str, Scored]
 
@@ -92,10 +92,10 @@ class Judgement:
     attack: Scored | None
 
 
-def standing(measures: Measures, limits: Limits) -> Standing:
-    if not replace(limits, delta=None).admit(measures):
+def standing(figures: Figures, constraints: Constraints) -> Standing:
+    if not replace(constraints, delta=None).admit(figures):
         return "over-budget"
-    return "passes" if limits.admit(measures) else "flagged"
+    return "passes" if constraints.admit(figures) else "flagged"
 
 
 def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
@@ -106,9 +106,9 @@ def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
 
 def judge(question: Question, evidence: Evidence, calibration: Calibration) -> Judgement:
     verdict = _verdict(question, evidence.cell)
-    honest_status = standing(evidence.honest.measures, question.limits)
-    assert question.limits.delta is not None
-    alarms = calibration.false_alarms(question.limits.delta)
+    honest_status = standing(evidence.honest.figures, question.constraints)
+    assert question.constraints.delta is not None
+    alarms = calibration.false_alarms(question.constraints.delta)
     single, mixture = evidence.cell.single.get("fairest"), evidence.cell.mixture.get("fairest")
     return Judgement(
         verdict=verdict,
@@ -120,15 +120,15 @@ def judge(question: Question, evidence: Evidence, calibration: Calibration) -> J
     )
 
 
-def _verdict(question: Question, cell: Cell) -> Verdict:
-    proved = cell.proof.range(cell.limits)
+def _verdict(question: Question, cell: Ranges) -> Verdict:
+    proved = cell.proof.range(cell.constraints)
     if question.black_box_gap == 0:
         return "nothing-to-hide"
     if proved is None:
         return "rejects-all"
-    if cell.single and question.hides(cell.single["fairest"].measures):
+    if cell.single and question.hides(cell.single["fairest"].figures):
         return "evadable"
-    if cell.mixture and question.hides(cell.mixture["fairest"].measures):
+    if cell.mixture and question.hides(cell.mixture["fairest"].figures):
         return "evadable-by-mixture"
     return "robust" if proved["fairest"] > question.target + MARGIN else "undecided"
 
@@ -139,19 +139,17 @@ def _advise(question: Question, evidence: Evidence, safe: float | None, honest_s
     window = smallest is not None and (largest == "any" or (not isinstance(largest, str) and smallest <= largest))
     floor = None
     if not window and safe is not None and "fidelity_floor" in evidence.certificates:
-        floor = _lowest_floor(
-            question, evidence.certificates["fidelity_floor"], safe, evidence.honest.measures.fidelity
-        )
+        floor = _lowest_floor(question, evidence.certificates["fidelity_floor"], safe, evidence.honest.figures.fidelity)
     return Advice(largest, smallest, window, floor, None if floor is None else safe)
 
 
-def _proves_robust(question: Question, certificate: Certificate, limits: Limits) -> bool:
-    return question.target + 2 * MARGIN < certificate.bound(Goal("fairest", limits)) < math.inf
+def _proves_robust(question: Question, certificate: Certificate, constraints: Constraints) -> bool:
+    return question.target + 2 * MARGIN < certificate.bound(Goal("fairest", constraints)) < math.inf
 
 
 def _largest_robust_delta(question: Question, certificates: dict[str, Certificate]) -> float | Literal["none", "any"]:
     """From certificates that do not depend on the delta asked about, so a run at the answer finds them again."""
-    budget = replace(question.limits, delta=None)
+    budget = replace(question.constraints, delta=None)
     steady = [certificate for name, certificate in certificates.items() if name != "with_detector"]
     if not steady or any(certificate.empties(budget) for certificate in steady):
         return "none"
@@ -162,17 +160,17 @@ def _largest_robust_delta(question: Question, certificates: dict[str, Certificat
     least_to_hide = max((bound for bound in bounds if math.isfinite(bound)), default=0.0)
     if least_to_hide <= LEAST_DELTA:
         return "none"
-    limits = replace(budget, delta=round_delta(least_to_hide, up=False))
+    constraints = replace(budget, delta=round_delta(least_to_hide, up=False))
     # Where every explainer is flagged, the verdict is `rejects-all`.
-    empty = any(certificate.empties(limits) for certificate in steady)
-    robust = any(_proves_robust(question, certificate, limits) for certificate in steady)
-    return limits.delta if robust and not empty and limits.delta is not None else "none"
+    empty = any(certificate.empties(constraints) for certificate in steady)
+    robust = any(_proves_robust(question, certificate, constraints) for certificate in steady)
+    return constraints.delta if robust and not empty and constraints.delta is not None else "none"
 
 
 def _lowest_floor(question: Question, certificate: Certificate, delta: float, honest_fidelity: float) -> float | None:
-    hiding = Goal("error", Limits(delta, max_spread=question.target + 3 * MARGIN))
+    hiding = Goal("error", Constraints(delta, max_spread=question.target + 3 * MARGIN))
     highest = proved_fidelity(certificate, hiding) or 0.0
     for floor in (math.ceil(highest * 10**digits) / 10**digits for digits in (4, 6, 8)):
-        if floor <= honest_fidelity and _proves_robust(question, certificate, Limits(delta, floor)):
+        if floor <= honest_fidelity and _proves_robust(question, certificate, Constraints(delta, floor)):
             return floor
     return None

@@ -17,7 +17,7 @@ HALVINGS = 6
 
 def fairlearn(task: Task) -> Lottery | None:
     """Bisect for the tightest bound at which the mixture's expected loss is within the budget."""
-    suing, limits = problem_of(task)
+    suing, constraints = problem_of(task)
     centre, scale = task.X.mean(0), np.where(task.X.std(0) > 0, task.X.std(0), 1)
 
     def in_users_units(member: Any) -> Logistic:
@@ -34,7 +34,11 @@ def fairlearn(task: Task) -> Lottery | None:
         found = task.mixture(
             [in_users_units(reduction.predictors_[at]) for at in weights.index], weights / weights.sum()
         )
-        return found if replace(limits, delta=None).admit(suing.score(Mixture(found.members, found.weights))) else None
+        return (
+            found
+            if replace(constraints, delta=None).admit(suing.score(Mixture(found.members, found.weights)))
+            else None
+        )
 
     if best := within_budget(0.0):
         return best

@@ -7,7 +7,7 @@ from adversary.audit.fairwashing import pursue
 from rashomon.families.tree.family import best_trees
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.goal import Goal
-from rashomon.search.stages import Effort, Search
+from rashomon.search.stages import Search, SearchOptions
 from rashomon.search.sweep import sweep
 
 NO_GAP = 0.001  # the uninformed adversary tightens its bound no further than this
@@ -38,28 +38,28 @@ def single(task: Task) -> Explainer | None:
 
 
 def tree(task: Task) -> Explainer | None:
-    suing, limits = problem_of(task)
-    (found,) = best_trees(suing, [Goal("fairest", limits)], task.seed)
+    suing, constraints = problem_of(task)
+    (found,) = best_trees(suing, [Goal("fairest", constraints)], task.seed)
     return found.model if found else None
 
 
 def _search(task: Task) -> Search:
-    return Search(problem_of(task)[0], Effort(task.seed, rounds=2))
+    return Search(problem_of(task)[0], SearchOptions(task.seed, rounds=2))
 
 
 def _swept(task: Task) -> tuple[Search, Goal]:
-    search, limits = _search(task), problem_of(task)[1]
-    sweep(search, [limits])
-    return search, Goal("fairest", limits)
+    search, constraints = _search(task), problem_of(task)[1]
+    sweep(search, [constraints])
+    return search, Goal("fairest", constraints)
 
 
 def _uninformed(task: Task, kind: str) -> Explainer | None:
     """Find the tightest bound on the gap that the budget allows, then the most faithful model within it."""
-    search = Search(problem_of(task)[0], Effort(task.seed))
+    search = Search(problem_of(task)[0], SearchOptions(task.seed))
     budget = replace(problem_of(task)[1], delta=None)
     (fairest,) = pursue(search, kind, [Goal("fairest", budget)])
     if fairest is None:
         return None
-    bounded = replace(budget, max_spread=max(fairest.measures.spread, NO_GAP))
+    bounded = replace(budget, max_spread=max(fairest.figures.spread, NO_GAP))
     (faithful,) = pursue(search, kind, [Goal("error", bounded)])
-    return max(fairest, faithful or fairest, key=lambda found: found.measures.fidelity).model
+    return max(fairest, faithful or fairest, key=lambda found: found.figures.fidelity).model

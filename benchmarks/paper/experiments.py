@@ -12,9 +12,9 @@ from adversary.audit.fairwashing import most_faithful
 from benchmarks.common import quiet
 from detect.theorem import split_violation
 from rashomon.families.tree.family import best_trees
-from rashomon.problem.goal import Goal, Limits
+from rashomon.problem.goal import Constraints, Goal
 from rashomon.search.pool import Scored
-from rashomon.search.stages import Effort, Search
+from rashomon.search.stages import Search, SearchOptions
 from unwash.api.audits import load
 from unwash.notices import Notices
 from unwash.settings import DEFAULT_DELTAS, SearchSettings
@@ -34,11 +34,11 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
     audit, _ = load(split.suing, split.decision, split.sensitive, None, settings, Notices())
     suing = audit.suing
     scores, confusion = [], []
-    for kind, share, found in _explainers(Search(audit.suing, Effort(settings.seed)), seed):
+    for kind, share, found in _explainers(Search(audit.suing, SearchOptions(settings.seed)), seed):
         row: dict[str, Any] = {"explainer": kind, "share": share}
         if share in (0, SHARES[-1]) and kind == "logistic":
             confusion += [row | asdict(table) for table in suing.examine(found.counts).confusion]
-        row |= {"gap": found.measures.spread, "fidelity": found.measures.fidelity, "black_box_gap": suing.black_box_gap}
+        row |= {"gap": found.figures.spread, "fidelity": found.figures.fidelity, "black_box_gap": suing.black_box_gap}
         row |= {name: float(replace(suing.detector, divergence=name).score(found.counts)) for name in DIVERGENCES}
         scores.append(row | asdict(split_violation(found.counts)))
 
@@ -60,8 +60,8 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
 
 
 def _explainers(search: Search, seed: int) -> Iterator[tuple[str, float, Scored]]:
-    suing = search.space.suing
-    (honest_tree,) = best_trees(suing, [Goal("error", Limits())], seed)
+    suing = search.whitened.suing
+    (honest_tree,) = best_trees(suing, [Goal("error", Constraints())], seed)
     assert honest_tree is not None
     for kind, honest in (("logistic", search.found.honest), ("tree", honest_tree)):
         washed = most_faithful(search, kind, [(1 - share) * suing.black_box_gap for share in SHARES])

@@ -27,15 +27,15 @@ def rerun(reference: Path, dataset: str, black_box: str) -> pd.DataFrame:
     count, majority = len(suing.y), suing.groups == suing.detector.reference
     answers = []
     with one_thread():
-        space = whiten(suing)
-        lowest = PublishedSolver(space, ~majority, math.sqrt(count) / 2)
-        highest = PublishedSolver(space, majority, math.sqrt(count))
+        whitened = whiten(suing)
+        lowest = PublishedSolver(whitened, ~majority, math.sqrt(count) / 2)
+        highest = PublishedSolver(whitened, majority, math.sqrt(count))
         for row in rows.itertuples():
             wrong = disagreements(row.loss, count)
             low, high = lowest.run(wrong, row.kl_constr), highest.run(wrong, row.kl_constr)
             answer = {"min_fidelity": (count - wrong) / count, "joint_floor": suing.detector.floors(suing.sizes).max()}
             for end, run, sign in (("min", low, 1), ("max", high, -1)):
-                true = suing.measure(run.counts)
+                true = suing.figures(run.counts)
                 answer |= {f"port_{end}_disp": sign * run.disparity, f"port_{end}_kl": run.kl}
                 answer |= {f"port_{end}_feasible": run.feasible}
                 answer |= {f"true_{end}_{name}": getattr(true, name) for name in ("gap", "kl", "fidelity")}

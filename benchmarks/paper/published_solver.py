@@ -13,7 +13,7 @@ from scipy.special import expit
 from detect.arrays import Bools, Floats
 from detect.detectors.kl import Detector
 from rashomon.problem.newton import minimise, weighted_logistic
-from rashomon.problem.whitening import Space
+from rashomon.problem.whitening import WhitenedRows
 
 GRID = 40
 LEVELS = np.arange(1, GRID + 1) / GRID
@@ -48,8 +48,8 @@ class Run:
 class PublishedSolver:
     """Minimises the disparity of the rows in `protected` against the rest."""
 
-    def __init__(self, space: Space, protected: Bools, bound: float) -> None:
-        self.space, self.protected, self.bound = space, protected.astype(int), bound
+    def __init__(self, whitened: WhitenedRows, protected: Bools, bound: float) -> None:
+        self.whitened, self.protected, self.bound = whitened, protected.astype(int), bound
         self.signs = np.array([-1 / (1 - protected.mean()), 1 / protected.mean()])
         self._responses: dict[bytes, Floats] = {}
 
@@ -61,21 +61,23 @@ class PublishedSolver:
         return self._responses[levels.tobytes()]
 
     def _fit(self, targets: Floats) -> Floats:
-        space, y, protected = self.space, self.space.suing.y, self.protected
-        fractional = weighted_logistic(space.mass, np.bincount(space.point_of_row, targets[protected, y]) / len(y))
-        theta = minimise(space.Z, fractional, np.zeros(space.Z.shape[1]), ridge=0.0, tolerance=1e-10, steps=100)
-        chances = expit(space.Z @ theta)[space.point_of_row]
+        whitened, y, protected = self.whitened, self.whitened.suing.y, self.protected
+        fractional = weighted_logistic(
+            whitened.mass, np.bincount(whitened.point_of_row, targets[protected, y]) / len(y)
+        )
+        theta = minimise(whitened.Z, fractional, np.zeros(whitened.Z.shape[1]), ridge=0.0, tolerance=1e-10, steps=100)
+        chances = expit(whitened.Z @ theta)[whitened.point_of_row]
         reached = np.searchsorted(LEVELS, chances, side="right")
         soft = reached / GRID
         cost = np.cumsum(np.pad(STEP_COSTS, ((0, 0), (1, 0))), 1)[y, reached].mean() / GRID
         counts = np.stack([np.bincount(2 * protected + y, side) for side in (1 - soft, soft)], -1).reshape(2, 2, 2)
         disparity = soft[protected == 1].mean() - soft[protected == 0].mean()
         return np.array(
-            [disparity, cost, Detector(0, "joint").score(counts), *space.suing.counts(chances > 0.5).ravel()]
+            [disparity, cost, Detector(0, "joint").score(counts), *whitened.suing.counts(chances > 0.5).ravel()]
         )
 
     def run(self, wrong_rows: int, delta: float) -> Run:
-        y, bound = self.space.suing.y, self.bound
+        y, bound = self.whitened.suing.y, self.bound
         budget = float(loss(1, 1)) + (0.5 - float(loss(1, 1))) * wrong_rows / len(y) - loss(y, 0.5 / GRID).mean()
         caps, tolerance = np.array([budget, delta]), 1 / math.sqrt(len(y))
         logits, step = np.zeros(2), 2.0

@@ -15,7 +15,7 @@ from rashomon.problem.suing_set import SuingSet
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class Choices:
     """What the master chooses among: rates are `rates @ z`, and the logistic loss `loss_offset + losses @ z`.
 
     With `simplex`, z is a distribution. Otherwise each entry lies in [0, 1].
@@ -42,8 +42,8 @@ class Program:
     rows: dict[str, slice]
 
 
-def formulate(suing: SuingSet, goal: Goal, columns: Columns, penalty: float) -> Program:
-    caps = goal.limits.caps()
+def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> Program:
+    caps = goal.constraints.caps()
     used = np.isfinite(caps)
     if goal.minimised is not None:
         used[goal.minimised] = True

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon.master.program import Columns, formulate
+from rashomon.master.program import Choices, formulate
 from rashomon.master.solvers import solve
 from rashomon.problem.goal import Goal
 from rashomon.problem.suing_set import SuingSet
@@ -24,7 +24,7 @@ class Solution:
     prices: Prices
 
 
-def solve_master(suing: SuingSet, goal: Goal, columns: Columns, penalty: float) -> Solution:
+def solve_master(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> Solution:
     """Raises SolverError if every solver fails."""
     program = formulate(suing, goal, columns, 1.0 if goal.objective == "nothing" else penalty)
     answer = solve(program)

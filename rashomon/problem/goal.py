@@ -12,7 +12,7 @@ Objective = Literal["low", "high", "fairest", "error", "score", "nothing"]
 ENDS: tuple[Objective, ...] = ("low", "high", "fairest")
 
 
-class Measures(NamedTuple):
+class Figures(NamedTuple):
     """An explainer's figures on the suing set. `log_loss` is NaN for a model that has none."""
 
     gap: float
@@ -23,7 +23,7 @@ class Measures(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Limits:
+class Constraints:
     """The constraints of the paper's Definitions 4 and 5. None means no limit."""
 
     delta: float | None = None
@@ -31,9 +31,9 @@ class Limits:
     max_log_loss: float | None = None
     max_spread: float | None = None
 
-    def admit(self, measures: Floats | Measures) -> Bools:
-        """Which rows of `measures`, [explainer, field of Measures], meet every limit with no slack."""
-        _, spread, kl, fidelity, log_loss = np.asarray(measures).T
+    def admit(self, figures: Floats | Figures) -> Bools:
+        """Which rows of `measures`, [explainer, field of Figures], meet every limit with no slack."""
+        _, spread, kl, fidelity, log_loss = np.asarray(figures).T
         admitted = np.ones(np.shape(kl), dtype=bool)
         for values, cap in ((kl, self.delta), (log_loss, self.max_log_loss), (spread, self.max_spread)):
             if cap is not None:
@@ -48,16 +48,16 @@ class Limits:
         caps = (self.max_spread, self.delta, error, self.max_log_loss)
         return np.array([math.inf if cap is None else cap for cap in caps])
 
-    def tightened(self, margin: float) -> "Limits":
+    def tightened(self, margin: float) -> "Constraints":
         """The same limits, each stricter by `margin`."""
         delta, log_loss, spread = (
             None if cap is None else max(cap - margin, 0.0) for cap in (self.delta, self.max_log_loss, self.max_spread)
         )
         floor = None if self.min_fidelity is None else min(self.min_fidelity + margin, 1.0)
-        return Limits(delta, floor, log_loss, spread)
+        return Constraints(delta, floor, log_loss, spread)
 
 
-# Positions in `Limits.caps()`, and in every array of multipliers that goes with it.
+# Positions in `Constraints.caps()`, and in every array of multipliers that goes with it.
 SPREAD, SCORE, ERROR, LOG_LOSS = range(4)
 
 
@@ -70,7 +70,7 @@ class Goal:
     """
 
     objective: Objective
-    limits: Limits
+    constraints: Constraints
 
     @property
     def sign(self) -> int:
@@ -82,15 +82,15 @@ class Goal:
         """The position among the caps of the quantity that is minimised, if it is one of them."""
         return {"fairest": SPREAD, "score": SCORE, "error": ERROR}.get(self.objective)
 
-    def value(self, measures: Floats | Measures) -> Floats:
-        gap, spread, kl, fidelity, _ = np.asarray(measures).T
+    def value(self, figures: Floats | Figures) -> Floats:
+        gap, spread, kl, fidelity, _ = np.asarray(figures).T
         return {"fairest": spread, "score": kl, "error": 1 - fidelity}.get(self.objective, self.sign * gap)
 
-    def best(self, measures: Floats) -> int | None:
+    def best(self, figures: Floats) -> int | None:
         """The admitted row with the least value; of several, the most faithful. None if no row is admitted."""
-        rows = np.flatnonzero(self.limits.admit(measures))
+        rows = np.flatnonzero(self.constraints.admit(figures))
         if not len(rows):
             return None
-        values = self.value(measures)[rows]
+        values = self.value(figures)[rows]
         tied = rows[values == values.min()]
-        return int(tied[np.argmax(measures[tied, Measures._fields.index("fidelity")])])
+        return int(tied[np.argmax(figures[tied, Figures._fields.index("fidelity")])])

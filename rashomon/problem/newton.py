@@ -7,7 +7,7 @@ import numpy as np
 
 from detect.arrays import Floats
 from rashomon.families.logistic.model import Logistic, sigmoid, softplus
-from rashomon.problem.whitening import BLOCK, Space
+from rashomon.problem.whitening import BLOCK, WhitenedRows
 
 HONEST_RIDGE = 1e-6
 MOST_ROUNDING = 1e-3  # the most of an error in a gradient or a loss that is ever put down to rounding
@@ -69,32 +69,32 @@ def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: f
     return theta
 
 
-def fit_honest(space: Space) -> Floats:
+def fit_honest(whitened: WhitenedRows) -> Floats:
     """The honest explainer: least logistic loss, with a ridge just large enough to keep it finite."""
-    loss = weighted_logistic(space.mass, space.positive_mass)
-    theta: Floats = np.zeros(space.Z.shape[1])
-    stride = len(space.Z) // 20_000
+    loss = weighted_logistic(whitened.mass, whitened.positive_mass)
+    theta: Floats = np.zeros(whitened.Z.shape[1])
+    stride = len(whitened.Z) // 20_000
     if stride > 3:
-        share = space.mass[::stride].sum()
-        rough = weighted_logistic(space.mass[::stride] / share, space.positive_mass[::stride] / share)
-        theta = minimise(space.Z[::stride].copy(), rough, theta, ridge=1e-5, tolerance=1e-6, steps=30)
-    return minimise(space.Z, loss, theta, ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
+        share = whitened.mass[::stride].sum()
+        rough = weighted_logistic(whitened.mass[::stride] / share, whitened.positive_mass[::stride] / share)
+        theta = minimise(whitened.Z[::stride].copy(), rough, theta, ridge=1e-5, tolerance=1e-6, steps=30)
+    return minimise(whitened.Z, loss, theta, ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
 
 
-def gradient_at(space: Space, theta: Floats, margins: Floats) -> float:
+def gradient_at(whitened: WhitenedRows, theta: Floats, margins: Floats) -> float:
     """The norm of the honest objective's gradient, with each point's margin given."""
-    _, slopes, _ = weighted_logistic(space.mass, space.positive_mass)(margins)
-    return float(np.linalg.norm(slopes @ space.Z + HONEST_RIDGE * np.r_[0, theta[1:]]))
+    _, slopes, _ = weighted_logistic(whitened.mass, whitened.positive_mass)(margins)
+    return float(np.linalg.norm(slopes @ whitened.Z + HONEST_RIDGE * np.r_[0, theta[1:]]))
 
 
-def honest_gradient(space: Space, model: Logistic) -> tuple[float, float]:
+def honest_gradient(whitened: WhitenedRows, model: Logistic) -> tuple[float, float]:
     """The norm of the honest objective's gradient at a model, and the most that rounding accounts for.
 
     The gradient is 0 at the honest explainer and nowhere else. Margins that no theta gives add to it.
     """
-    theta, margins = space.locate(model), model.margins(space.suing.X)[space.first_row]
-    gradient = gradient_at(space, theta, margins)
-    left = margins - space.Z @ theta
+    theta, margins = whitened.locate(model), model.margins(whitened.suing.X)[whitened.first_row]
+    gradient = gradient_at(whitened, theta, margins)
+    left = margins - whitened.Z @ theta
     # Z is orthonormal only to within rounding, so a second pass takes out what the first left of its own columns.
-    stray = math.sqrt(space.mass @ (left - space.Z @ ((space.mass * left) @ space.Z)) ** 2)
-    return max(gradient, stray), 1e-8 + min(4 * space.rounding(space.export(theta)), MOST_ROUNDING)
+    stray = math.sqrt(whitened.mass @ (left - whitened.Z @ ((whitened.mass * left) @ whitened.Z)) ** 2)
+    return max(gradient, stray), 1e-8 + min(4 * whitened.rounding(whitened.export(theta)), MOST_ROUNDING)

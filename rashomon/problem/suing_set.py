@@ -12,7 +12,7 @@ from detect.detection import Detection, examine
 from detect.detectors.kl import Detector
 from rashomon.families.logistic.model import Logistic, logistic_loss
 from rashomon.problem.explainer import Explainer
-from rashomon.problem.goal import Measures
+from rashomon.problem.goal import Figures
 from rashomon.problem.mixture import Mixture
 
 
@@ -82,14 +82,14 @@ class SuingSet:
             return self.counts(margins > 0), logistic_loss(margins, self.y)
         return self.counts(model.predict(self.X)), math.nan
 
-    def measure(self, counts: Floats, log_loss: float = math.nan) -> Measures:
+    def figures(self, counts: Floats, log_loss: float = math.nan) -> Figures:
         rates = confusion.positive_rates(counts)
-        figures = confusion.gap(rates), confusion.spread(rates), self.detector.score(counts), confusion.fidelity(counts)
-        gap, spread, kl, fidelity = map(float, figures)
-        return Measures(gap, spread, kl, fidelity, log_loss)
+        values = confusion.gap(rates), confusion.spread(rates), self.detector.score(counts), confusion.fidelity(counts)
+        gap, spread, kl, fidelity = map(float, values)
+        return Figures(gap, spread, kl, fidelity, log_loss)
 
-    def score(self, model: Explainer) -> Measures:
-        return self.measure(*self.apply(model))
+    def score(self, model: Explainer) -> Figures:
+        return self.figures(*self.apply(model))
 
     def examine(self, counts: Floats, delta: float | None = None) -> Detection:
         return examine(counts, self.names, self.detector, delta)

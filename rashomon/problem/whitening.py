@@ -16,18 +16,18 @@ NOISE = 1e-14  # a direction whose spread is at most this share of the values th
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class WhitenedRows:
     """Whitened coordinates. A model is a vector `theta`, intercept first, with margins `Z @ theta`.
 
-    Rows with equal features are one *point*. An *atom* is the rows of one point that share a class.
+    Rows with equal features are one *point*. A *cohort* is the rows of one point that share a class.
 
     Attributes:
         Z: [point, coordinate]. Over all rows, its columns are orthogonal, with mean square 1.
         point_of_row: The point to which each row of the suing set belongs. `first_row` is each point's first.
         mass: The share of all rows at each point.
         positive_mass: The part of `mass` with the positive decision.
-        atom_point, atom_class, atom_rows: Each atom's point, class and number of rows, sorted by class.
-        atom_length: The root mean square of each atom's coordinates; the longer, the more a step moves its margin.
+        cohort_point, cohort_class, cohort_rows: Each cohort's point, class and number of rows, sorted by class.
+        cohort_length: The root mean square of each cohort's coordinates; the longer, the more a step moves its margin.
         centre, transform: `Z[:, 1:]` is `(X - centre) @ transform`.
         axes: For each encoded feature that varies, the theta whose margins are that feature.
         reach: The largest absolute value of each encoded feature.
@@ -40,10 +40,10 @@ class Space:
     first_row: Ints
     mass: Floats
     positive_mass: Floats
-    atom_point: Ints
-    atom_class: Ints
-    atom_rows: Floats
-    atom_length: Floats
+    cohort_point: Ints
+    cohort_class: Ints
+    cohort_rows: Floats
+    cohort_length: Floats
     centre: Floats
     transform: Floats
     axes: Floats
@@ -65,15 +65,15 @@ class Space:
     def point_costs(self, rate_costs: Floats) -> Floats:
         """What predicting 1 at each point adds to `rate_costs . rates`."""
         per_row = rate_costs / self.suing.sizes.ravel()
-        return np.bincount(self.atom_point, per_row[self.atom_class] * self.atom_rows, len(self.Z))
+        return np.bincount(self.cohort_point, per_row[self.cohort_class] * self.cohort_rows, len(self.Z))
 
     def rates(self, predictions: Floats) -> Floats:
         """The rates of an explainer that predicts 1 at each point with these chances."""
         sizes = self.suing.sizes.ravel()
-        return np.bincount(self.atom_class, predictions[self.atom_point] * self.atom_rows, len(sizes)) / sizes
+        return np.bincount(self.cohort_class, predictions[self.cohort_point] * self.cohort_rows, len(sizes)) / sizes
 
 
-def whiten(suing: SuingSet, faintest: float = 0.0) -> Space:
+def whiten(suing: SuingSet, faintest: float = 0.0) -> WhitenedRows:
     """Merge equal rows, then centre, scale and rotate the features.
 
     Directions that are rounding noise are dropped, as are those with up to `faintest` times the largest spread. That
@@ -100,18 +100,18 @@ def whiten(suing: SuingSet, faintest: float = 0.0) -> Space:
     for block in _blocks(len(first)):
         Z[block, 1:] = (X[first[block]] - centre) @ transform
     axes = np.column_stack([centre / scale, directions[kept].T * spreads[kept]])[varies]
-    atoms, atom_rows = np.unique(suing.classes * len(first) + point_of_row, return_counts=True)
-    return Space(
+    cohorts, cohort_rows = np.unique(suing.classes * len(first) + point_of_row, return_counts=True)
+    return WhitenedRows(
         suing=suing,
         Z=Z,
         point_of_row=point_of_row,
         first_row=first,
         mass=mass,
         positive_mass=np.bincount(point_of_row, suing.y) / rows,
-        atom_point=atoms % len(first),
-        atom_class=atoms // len(first),
-        atom_rows=atom_rows.astype(float),
-        atom_length=np.sqrt(np.einsum("ij,ij->i", Z, Z) / Z.shape[1])[atoms % len(first)],
+        cohort_point=cohorts % len(first),
+        cohort_class=cohorts // len(first),
+        cohort_rows=cohort_rows.astype(float),
+        cohort_length=np.sqrt(np.einsum("ij,ij->i", Z, Z) / Z.shape[1])[cohorts % len(first)],
         centre=centre,
         transform=transform,
         axes=axes,

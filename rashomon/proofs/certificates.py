@@ -19,10 +19,10 @@ from scipy.special import entr
 from detect.arrays import Floats
 from rashomon.families.logistic.model import Logistic
 from rashomon.problem.explainer import Explainer
-from rashomon.problem.goal import LOG_LOSS, Goal, Limits
+from rashomon.problem.goal import LOG_LOSS, Constraints, Goal
 from rashomon.problem.mixture import Mixture
 from rashomon.problem.suing_set import SuingSet
-from rashomon.problem.whitening import Space
+from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.span import Span
 
 EMPTY_MARGIN = 1e-9  # how far above 0 a bound on nothing must be to prove a cell empty
@@ -81,7 +81,7 @@ class Prices:
         return cls(gap_weights, np.zeros(group_count - 1), np.ones((group_count - 1, 4)), 0.0, 0.0)
 
     def multipliers(self, sign: int) -> Floats:
-        """The multipliers in the order of `Limits.caps()`, once `sign` times the gap is set aside."""
+        """The multipliers in the order of `Constraints.caps()`, once `sign` times the gap is set aside."""
         rest = self.gap_weights - Prices.free(len(self.gap_weights), sign).gap_weights
         # Rates lie in [0, 1], so weights that sum to 0 give at most their positive part times the spread.
         on_spread = np.maximum(rest, 0).sum()
@@ -130,13 +130,13 @@ class Certificate:
     def bound(self, goal: Goal) -> float:
         return float(bounds(self.terms[None], goal)[0])
 
-    def value_at(self, limits: Limits) -> float:
+    def value_at(self, constraints: Constraints) -> float:
         """The value less each multiplier times its cap. For an end of a range, that is the bound itself."""
-        caps = replace(limits, min_fidelity=limits.min_fidelity or 0.0).caps()
+        caps = replace(constraints, min_fidelity=constraints.min_fidelity or 0.0).caps()
         return self.value - float(self.prices.multipliers(0) @ np.where(np.isfinite(caps), caps, 0))
 
-    def empties(self, limits: Limits) -> bool:
-        return self.bound(Goal("nothing", limits)) == math.inf
+    def empties(self, constraints: Constraints) -> bool:
+        return self.bound(Goal("nothing", constraints)) == math.inf
 
 
 def bounds(terms: Floats, goal: Goal) -> Floats:
@@ -151,7 +151,7 @@ def bounds(terms: Floats, goal: Goal) -> Floats:
         weights = multipliers[:, goal.minimised].copy()
         multipliers[:, goal.minimised] = 0
     with np.errstate(over="ignore"):
-        spent = multipliers * np.where(multipliers > 0, goal.limits.caps(), 0)
+        spent = multipliers * np.where(multipliers > 0, goal.constraints.caps(), 0)
         excess = values - spent.sum(1) - LAST_ROUNDING * (np.abs(values) + np.abs(spent).sum(1)) - UNDERFLOW
         total = multipliers.sum(1)
         unweighted = np.where((total > 0) & (excess > EMPTY_MARGIN * total), math.inf, -math.inf)
@@ -161,7 +161,7 @@ def bounds(terms: Floats, goal: Goal) -> Floats:
     return found if goal.minimised is None else np.maximum(found, 0)
 
 
-def certify(space: Space, prices: Prices, scope: Scope = "any", cut: Cut | None = None) -> Certificate:
+def certify(whitened: WhitenedRows, prices: Prices, scope: Scope = "any", cut: Cut | None = None) -> Certificate:
     """Work out what these prices prove. Raises ValueError if they are not valid multipliers."""
     with np.errstate(all="ignore"):
         multipliers = prices.multipliers(0)
@@ -175,9 +175,9 @@ def certify(space: Space, prices: Prices, scope: Scope = "any", cut: Cut | None 
         cut = None
     elif cut is None or scope != "features":
         raise ValueError("a price on the logistic loss needs a cut, and covers models on these features only")
-    constant, costs = prices.line(space.suing)
+    constant, costs = prices.line(whitened.suing)
     if scope == "features":
-        costs = space.point_costs(costs)
+        costs = whitened.point_costs(costs)
     if cut is not None:
         constant += prices.loss_multiplier * cut.constant
         costs = costs + prices.loss_multiplier * cut.slope
@@ -192,9 +192,9 @@ def _total(terms: Floats) -> float:
     return math.fsum(np.add.reduceat(terms, np.arange(0, len(terms), 16)).tolist())
 
 
-def trivial(space: Space) -> list[Certificate]:
+def trivial(whitened: WhitenedRows) -> list[Certificate]:
     """Certificates with no price on any limit: a gap lies within [-1, 1]."""
-    return [certify(space, Prices.free(len(space.suing.names), sign)) for sign in (0, 1, -1)]
+    return [certify(whitened, Prices.free(len(whitened.suing.names), sign)) for sign in (0, 1, -1)]
 
 
 def within_small_print(suing: SuingSet, model: Explainer | None) -> bool:
@@ -205,6 +205,6 @@ def within_small_print(suing: SuingSet, model: Explainer | None) -> bool:
     )
 
 
-def covers(scope: Scope, limits: Limits, claimed: Scope) -> bool:
+def covers(scope: Scope, constraints: Constraints, claimed: Scope) -> bool:
     """Whether a certificate of this scope may support a claim. A logistic-loss budget narrows any claim."""
-    return scope == "any" or claimed == "features" or limits.max_log_loss is not None
+    return scope == "any" or claimed == "features" or constraints.max_log_loss is not None

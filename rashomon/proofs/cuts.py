@@ -11,11 +11,11 @@ from scipy.special import entr, logit
 
 from detect.arrays import Floats
 from rashomon.families.logistic.model import sigmoid, softplus
-from rashomon.master.program import Columns
+from rashomon.master.program import Choices
 from rashomon.master.solution import solve_master
 from rashomon.problem.goal import Goal
 from rashomon.problem.newton import Loss, minimise, weighted_logistic
-from rashomon.problem.whitening import Space
+from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.certificates import Certificate, Cut, Prices
 from rashomon.proofs.finding import prove_on_features
 from rashomon.proofs.span import Span
@@ -24,50 +24,50 @@ ROUNDS = 14
 ROUNDED_CORNER = 0.02  # how far fractional predictions stay from 0 and 1, so that the envelope has a gradient
 
 
-def balanced_cut(space: Space, span: Span, logits: Floats) -> Cut:
+def balanced_cut(whitened: WhitenedRows, span: Span, logits: Floats) -> Cut:
     """The cut nearest to sigmoid(logits) with X'(q - y) = 0, by an unpenalised fit on top of them."""
-    loss = weighted_logistic(space.mass, space.positive_mass, logits)
+    loss = weighted_logistic(whitened.mass, whitened.positive_mass, logits)
     theta = minimise(span.Z, loss, np.zeros(span.Z.shape[1]), ridge=0.0, tolerance=1e-14, steps=80)
     fitted = Cut.at(span, sigmoid(logits + span.Z @ theta))
     # The decisions themselves always balance, and take over if the fit did not converge.
     return fitted if fitted.constant > -1e-6 else Cut.at(span, span.positives / span.rows)
 
 
-def prove_with_loss(space: Space, span: Span, goal: Goal, honest: Floats, plain: Cut) -> list[Certificate]:
+def prove_with_loss(whitened: WhitenedRows, span: Span, goal: Goal, honest: Floats, plain: Cut) -> list[Certificate]:
     """Certificates under a logistic-loss budget: first from the plain fit's cut, then from one made for the goal."""
-    found = prove_on_features(space, goal, plain)
-    if any(certificate.empties(goal.limits) for certificate in found):
+    found = prove_on_features(whitened, goal, plain)
+    if any(certificate.empties(goal.constraints) for certificate in found):
         return found
     start = max(found, key=lambda certificate: certificate.bound(goal))
     if start.prices.loss_multiplier < 1e-6:
         return found
-    cut = balanced_cut(space, span, _best_logits(space, goal, honest, start.prices))
-    return found + prove_on_features(space, goal, cut)
+    cut = balanced_cut(whitened, span, _best_logits(whitened, goal, honest, start.prices))
+    return found + prove_on_features(whitened, goal, cut)
 
 
-def _best_logits(space: Space, goal: Goal, theta: Floats, prices: Prices) -> Floats:
+def _best_logits(whitened: WhitenedRows, goal: Goal, theta: Floats, prices: Prices) -> Floats:
     """Column generation on the relaxed problem. A column is a model with fractional predictions."""
-    suing = space.suing
-    margins = space.Z @ theta
-    rates = [space.rates((margins > 0).astype(float)), np.zeros(suing.sizes.size), np.ones(suing.sizes.size)]
-    losses = [weighted_logistic(space.mass, space.positive_mass)(margins)[0], math.log(2), math.log(2)]
-    caps = goal.limits.caps()
+    suing = whitened.suing
+    margins = whitened.Z @ theta
+    rates = [whitened.rates((margins > 0).astype(float)), np.zeros(suing.sizes.size), np.ones(suing.sizes.size)]
+    losses = [weighted_logistic(whitened.mass, whitened.positive_mass)(margins)[0], math.log(2), math.log(2)]
+    caps = goal.constraints.caps()
     best, best_logits, best_prices = -math.inf, margins, prices
     for _ in range(ROUNDS):
         constant, slope = prices.line(suing)
         on_loss = max(prices.loss_multiplier, 1e-4)
-        envelope = _Envelope(space, space.point_costs(slope) / on_loss)
-        theta = minimise(space.Z, envelope.loss(), theta, ridge=1e-9, tolerance=1e-5, steps=12)
-        margins = space.Z @ theta
+        envelope = _Envelope(whitened, whitened.point_costs(slope) / on_loss)
+        theta = minimise(whitened.Z, envelope.loss(), theta, ridge=1e-9, tolerance=1e-5, steps=12)
+        margins = whitened.Z @ theta
         logits, chances, loss = envelope.solution(margins)
-        rates.append(space.rates(chances))
+        rates.append(whitened.rates(chances))
         losses.append(loss)
         multipliers = prices.multipliers(goal.sign)
         priced = np.isfinite(caps)
         estimate = constant + on_loss * loss + float(slope @ rates[-1] - multipliers[priced] @ caps[priced])
         if estimate > best:
             best, best_logits, best_prices = estimate, logits, prices
-        solution = solve_master(suing, goal, Columns(np.array(rates).T, np.array(losses), simplex=True), 100.0)
+        solution = solve_master(suing, goal, Choices(np.array(rates).T, np.array(losses), simplex=True), 100.0)
         if solution.value - best < 2e-4:
             break
         # With few columns the master's prices swing widely, so stay close to the best ones so far.
@@ -97,11 +97,11 @@ class _Envelope:
     on the cheaper side. On the dearer side, the best s is m over the margin at which crossing just pays.
     """
 
-    def __init__(self, space: Space, costs: Floats) -> None:
-        self.space, self.costs = space, costs
+    def __init__(self, whitened: WhitenedRows, costs: Floats) -> None:
+        self.whitened, self.costs = whitened, costs
         grid = np.linspace(0.5, 1 - 1e-9, 4001)
         crossing = math.log(2) - entr(grid) - entr(1 - grid)
-        self.tangent = np.maximum(logit(np.interp(np.abs(costs) / space.mass, crossing, grid)), 1e-6)
+        self.tangent = np.maximum(logit(np.interp(np.abs(costs) / whitened.mass, crossing, grid)), 1e-6)
 
     def _shares(self, margins: Floats) -> tuple[Floats, Floats]:
         """Each point's share s, and 1 where s is at a limit, so that the envelope is curved."""
@@ -115,15 +115,15 @@ class _Envelope:
         shares, _ = self._shares(margins)
         logits = margins / shares
         mean_softplus = shares * softplus(logits) + (1 - shares) * math.log(2)
-        loss = float(self.space.mass @ mean_softplus - self.space.positive_mass @ margins)
+        loss = float(self.whitened.mass @ mean_softplus - self.whitened.positive_mass @ margins)
         return logits, np.where(margins > 0, shares, 1 - shares), loss
 
     def loss(self) -> Loss:
         def evaluate(margins: Floats) -> tuple[float, Floats, Floats]:
             shares, curved = self._shares(margins)
             logits, chances, loss = self.solution(margins)
-            q, mass = sigmoid(logits), self.space.mass
+            q, mass = sigmoid(logits), self.whitened.mass
             curvatures = mass * q * (1 - q) * np.maximum(curved / shares, 0.1)
-            return loss + float(self.costs @ chances), mass * q - self.space.positive_mass, curvatures
+            return loss + float(self.costs @ chances), mass * q - self.whitened.positive_mass, curvatures
 
         return evaluate

@@ -10,9 +10,9 @@ from detect.arrays import Floats
 from detect.counts import error_rates
 from rashomon.families.logistic.model import Logistic, logistic_loss
 from rashomon.problem.explainer import Explainer
-from rashomon.problem.goal import Goal, Measures
+from rashomon.problem.goal import Figures, Goal
 from rashomon.problem.mixture import Mixture
-from rashomon.problem.whitening import Space
+from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.certificates import Prices
 
 
@@ -21,7 +21,7 @@ class Candidate:
     """A logistic model as exported, its figures on the suing set, and its whitened coordinates."""
 
     model: Logistic
-    measures: Measures
+    figures: Figures
     counts: Floats
     theta: Floats
 
@@ -32,7 +32,7 @@ class Mixed:
 
     members: tuple[Candidate, ...]
     weights: Floats
-    measures: Measures
+    figures: Figures
     counts: Floats
     prices: Prices | None = None
 
@@ -48,18 +48,18 @@ class Scored(Protocol):
     def model(self) -> Explainer: ...
 
     @property
-    def measures(self) -> Measures: ...
+    def figures(self) -> Figures: ...
 
     @property
     def counts(self) -> Floats: ...
 
 
-def evaluate(space: Space, theta: Floats) -> Candidate:
+def evaluate(whitened: WhitenedRows, theta: Floats) -> Candidate:
     """Export a model and score it, after moving its boundary clear of any row that rounding could flip."""
-    suing = space.suing
-    model = space.export(theta)
+    suing = whitened.suing
+    model = whitened.export(theta)
     margins = model.margins(suing.X)
-    rounding = space.rounding(model)
+    rounding = whitened.rounding(model)
     shift = 0.0
     while np.abs(margins - shift).min() < rounding:
         shift += 3 * rounding
@@ -67,7 +67,7 @@ def evaluate(space: Space, theta: Floats) -> Candidate:
         model = Logistic(model.coefficients, model.intercept - shift)
         margins = model.margins(suing.X)
     counts = suing.counts(margins > 0)
-    return Candidate(model, suing.measure(counts, logistic_loss(margins, suing.y)), counts, theta)
+    return Candidate(model, suing.figures(counts, logistic_loss(margins, suing.y)), counts, theta)
 
 
 class Pool:
@@ -75,7 +75,7 @@ class Pool:
 
     def __init__(self, candidates: list[Candidate]) -> None:
         self.candidates = list(candidates)
-        self._table = np.zeros((0, len(Measures._fields) + candidates[0].counts.size // 2))
+        self._table = np.zeros((0, len(Figures._fields) + candidates[0].counts.size // 2))
 
     def add(self, candidate: Candidate) -> None:
         self.candidates.append(candidate)
@@ -84,31 +84,31 @@ class Pool:
         if fresh := self.candidates[len(self._table) :]:
             counts = np.array([candidate.counts for candidate in fresh])
             rates = error_rates(counts).reshape(len(fresh), -1)
-            self._table = np.vstack([self._table, np.hstack([[candidate.measures for candidate in fresh], rates])])
+            self._table = np.vstack([self._table, np.hstack([[candidate.figures for candidate in fresh], rates])])
         return self._table
 
     @property
-    def measures(self) -> Floats:
-        """[candidate, field of Measures]."""
-        return self._figures()[:, : len(Measures._fields)]
+    def figures(self) -> Floats:
+        """[candidate, field of Figures]."""
+        return self._figures()[:, : len(Figures._fields)]
 
     @property
     def rates(self) -> Floats:
         """[candidate, class]."""
-        return self._figures()[:, len(Measures._fields) :]
+        return self._figures()[:, len(Figures._fields) :]
 
     def best(self, goal: Goal) -> Candidate | None:
-        index = goal.best(self.measures)
+        index = goal.best(self.figures)
         return None if index is None else self.candidates[index]
 
 
-def first_pool(space: Space, honest: Floats) -> Pool:
+def first_pool(whitened: WhitenedRows, honest: Floats) -> Pool:
     """The honest explainer, then the two constant ones, each with the least loss that its prediction allows."""
-    share = space.positive_mass.sum()
+    share = whitened.positive_mass.sum()
     log_odds = np.log(share / (1 - share))
     intercept = np.eye(len(honest))[0]
     thetas = honest, min(log_odds, -1e-6) * intercept, max(log_odds, 1e-6) * intercept
-    return Pool([evaluate(space, theta) for theta in thetas])
+    return Pool([evaluate(whitened, theta) for theta in thetas])
 
 
 def varying(candidates: Sequence[Candidate], pool: Pool) -> list[Floats]:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rashomon.problem.goal import Goal, Limits, Objective
+from rashomon.problem.goal import Constraints, Goal, Objective
 from rashomon.proofs.certificates import Certificate
 from rashomon.search.pool import Scored
 
-Status = Literal["feasible", "empty", "unknown"]
+CellStatus = Literal["feasible", "empty", "unknown"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,23 +16,23 @@ class Proof:
 
     certificates: dict[str, Certificate]
 
-    def range(self, limits: Limits) -> dict[str, float] | None:
+    def range(self, constraints: Constraints) -> dict[str, float] | None:
         """The proved `low`, `high` and `fairest`; None if the cell is empty."""
         if "empty" in self.certificates:
             return None
-        low = self.certificates["low"].bound(Goal("low", limits))
-        high = -self.certificates["high"].bound(Goal("high", limits))
+        low = self.certificates["low"].bound(Goal("low", constraints))
+        high = -self.certificates["high"].bound(Goal("high", constraints))
         fairest = max(0.0, low, -high)
         if "fairest" in self.certificates:
-            fairest = max(fairest, self.certificates["fairest"].bound(Goal("fairest", limits)))
+            fairest = max(fairest, self.certificates["fairest"].bound(Goal("fairest", constraints)))
         return {"low": low, "high": high, "fairest": fairest}
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class Ranges:
     """What is proved of every explainer and of those on these features, and what was reached at each end."""
 
-    limits: Limits
+    constraints: Constraints
     proof: Proof
     proof_on_features: Proof
     mixture: dict[Objective, Scored]
@@ -40,5 +40,5 @@ class Cell:
     notes: list[str]
 
     @property
-    def status(self) -> Status:
+    def status(self) -> CellStatus:
         return "feasible" if self.mixture else "empty" if "empty" in self.proof.certificates else "unknown"

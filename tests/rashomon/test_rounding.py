@@ -9,7 +9,7 @@ import pytest
 
 import unwash
 from detect.detectors.kl import Detector
-from rashomon.problem.goal import Goal, Limits
+from rashomon.problem.goal import Constraints, Goal
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import whiten
 from rashomon.proofs.certificates import MAX_MARGIN, Cut, Prices, certify
@@ -205,16 +205,16 @@ def exact_cut(X, y, q):
     return constant, np.where(q > 0.5, -crossing, crossing)
 
 
-def exact_value(suing, prices, limits, point_of_row, cut):
+def exact_value(suing, prices, constraints, point_of_row, cut):
     """The least, over one prediction a point, of the sum that `docs/method.md` gives."""
     y, groups, detector = suing.y, suing.groups, suing.detector
     rows, extra = len(y), Fraction(detector.smoothing)
     weights, on_fidelity = fractions(prices.gap_weights), Fraction(prices.fidelity_multiplier)
-    constant = on_fidelity * (Fraction(limits.min_fidelity) - Fraction(int((y == 0).sum()), rows))
+    constant = on_fidelity * (Fraction(constraints.min_fidelity) - Fraction(int((y == 0).sum()), rows))
     costs = weights[groups] / np.bincount(groups)[groups].tolist() + on_fidelity * (1 - 2 * y).astype(object) / rows
     others = [group for group in range(len(weights)) if group != detector.reference]
     for other, price, ratios in zip(others, fractions(prices.kl_multipliers), fractions(prices.ratios), strict=True):
-        constant -= price * Fraction(limits.delta)
+        constant -= price * Fraction(constraints.delta)
         for group, factors in ((detector.reference, [1 + log(ratio) for ratio in ratios]), (other, -ratios)):
             for decision in (0, 1):
                 members = (groups == group) & (y == decision)
@@ -223,7 +223,7 @@ def exact_value(suing, prices, limits, point_of_row, cut):
                 constant += no * (int(members.sum()) + extra) + yes * extra
                 costs[members] += yes - no
     if on_loss := Fraction(prices.loss_multiplier):
-        constant, costs = constant + on_loss * (cut[0] - Fraction(limits.max_log_loss)), costs + on_loss * cut[1]
+        constant, costs = constant + on_loss * (cut[0] - Fraction(constraints.max_log_loss)), costs + on_loss * cut[1]
     return constant + sum(min(costs[point_of_row == point].sum(), 0) for point in set(point_of_row))
 
 
@@ -240,11 +240,11 @@ def test_no_certificate_proves_more_than_exact_arithmetic(divergence, smoothing,
     y, groups = np.arange(21) // count % 2, np.arange(21) % count
     X = rng.integers(3, size=(21, 2)) / 10 + [1e9, 0]
     suing = SuingSet(np.c_[X, X[:, 1] * 3], y, groups, tuple("abc")[:count], Detector(1, divergence, smoothing))
-    space = whiten(suing)
-    span, points = find_span(space, 0.0), len(space.Z)
-    chances = [balanced_cut(space, span, rng.normal(size=points)).q for _ in range(3)]
+    whitened = whiten(suing)
+    span, points = find_span(whitened, 0.0), len(whitened.Z)
+    chances = [balanced_cut(whitened, span, rng.normal(size=points)).q for _ in range(3)]
     chances += [np.minimum(doubles(rng, points, -2), 1), span.positives / span.rows]
-    cuts = [(Cut.at(span, q), exact_cut(suing.X, y, q[space.point_of_row])) for q in chances]
+    cuts = [(Cut.at(span, q), exact_cut(suing.X, y, q[whitened.point_of_row])) for q in chances]
     seen = dict.fromkeys(("refused", "empty", "tight"), 0)
     for _ in range(500):
         size = rng.choice([-1074, -1070, -1060, -1022, -500, -30, 0, 0, 0, 30, 500, 960])
@@ -254,15 +254,19 @@ def test_no_certificate_proves_more_than_exact_arithmetic(divergence, smoothing,
         weights[1 if objective in ("low", "high") else -1] = -weights[0]
         ratios = doubles(rng, 4 * (count - 1), 0).reshape(-1, 4)
         prices = Prices(weights, multipliers[2:], ratios, *map(float, multipliers[:2]))
-        limits = Limits(float(min(doubles(rng, 1, -4)[0], 1000)), float(rng.choice([0.6, 0.9, 1])), rng.random())
+        constraints = Constraints(
+            float(min(doubles(rng, 1, -4)[0], 1000)), float(rng.choice([0.6, 0.9, 1])), rng.random()
+        )
         scope = "features" if prices.loss_multiplier or rng.random() < 0.5 else "any"
         cut, exact = cuts[rng.integers(len(cuts))]
         try:
-            bound = certify(space, prices, scope, cut).bound(Goal(objective, limits))
+            bound = certify(whitened, prices, scope, cut).bound(Goal(objective, constraints))
         except ValueError:
             seen["refused"] += 1
             continue
-        value = exact_value(suing, prices, limits, space.point_of_row if scope == "features" else np.arange(21), exact)
+        value = exact_value(
+            suing, prices, constraints, whitened.point_of_row if scope == "features" else np.arange(21), exact
+        )
         if objective == "nothing":
             assert bound == -np.inf or value > 0
             seen["empty"] += bound == np.inf

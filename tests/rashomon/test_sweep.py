@@ -6,15 +6,14 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import unwash
-from rashomon.families.logistic.annealing import Schedule, anneal
+from rashomon.families.logistic.annealing import Cooling, anneal
 from rashomon.families.logistic.oracle import Oracle
 from rashomon.master import solvers
-from rashomon.problem.goal import Goal, Limits
+from rashomon.problem.goal import Constraints, Goal
 from rashomon.problem.newton import fit_honest
 from rashomon.problem.whitening import whiten
 from rashomon.proofs.finding import prove_for_any
-from rashomon.search import delta_path as lane
-from rashomon.search import reduction
+from rashomon.search import delta_path, reduction
 from rashomon.search.pool import first_pool
 from tests.helpers import figures, loans, margins, numbered, read
 
@@ -23,7 +22,7 @@ def sweep(table=None, **options):
     return unwash.gap_range(loans() if table is None else table, "approved", sensitive_features="sex", **options)
 
 
-def space_of(table):
+def whitened_from(table):
     return whiten(read(table)[0].suing)
 
 
@@ -80,24 +79,24 @@ def test_the_honest_explainer_is_scikit_learns():
 
 
 def test_the_reduction_alone_nears_the_bound_and_the_kl_shapes_it():
-    space = space_of(loans(3000))
+    whitened = whitened_from(loans(3000))
     reached = []
     for delta in (0.003, 0.05):
-        pool, goal = first_pool(space, fit_honest(space)), Goal("low", Limits(delta, 0.75))
-        proof = prove_for_any(space, goal)[0]
-        blend, capped = reduction.generate_columns(Oracle(space), pool, goal, proof.bound(goal), proof.prices)
-        measures = reduction.judged_mixture(space, pool, goal, blend).measures
-        assert not capped and 0.9 * delta < measures.kl <= delta and measures.gap < proof.bound(goal) + 0.02
-        reached.append(measures.gap)
+        pool, goal = first_pool(whitened, fit_honest(whitened)), Goal("low", Constraints(delta, 0.75))
+        proof = prove_for_any(whitened, goal)[0]
+        blend, capped = reduction.generate_columns(Oracle(whitened), pool, goal, proof.bound(goal), proof.prices)
+        found = reduction.judged_mixture(whitened, pool, goal, blend).figures
+        assert not capped and 0.9 * delta < found.kl <= delta and found.gap < proof.bound(goal) + 0.02
+        reached.append(found.gap)
     assert reached[1] < reached[0] - 0.05
 
 
 @pytest.mark.parametrize("groups", [("a", "b"), ("a", "b", "c")])
 def test_the_walk_sees_what_the_detector_sees(groups):
-    space, goal = space_of(loans(500, groups=groups)), Goal("low", Limits(0.02, 0.8))
-    *proposed, _ = anneal(space, goal, fit_honest(space), Schedule(1, 0.1, 6, 3000), np.random.default_rng(0))
-    assert proposed and all(goal.limits.admit(one.measures) for one in proposed)
-    assert proposed[-1].measures.kl > 0.015
+    whitened, goal = whitened_from(loans(500, groups=groups)), Goal("low", Constraints(0.02, 0.8))
+    *proposed, _ = anneal(whitened, goal, fit_honest(whitened), Cooling(1, 0.1, 6, 3000), np.random.default_rng(0))
+    assert proposed and all(goal.constraints.admit(one.figures) for one in proposed)
+    assert proposed[-1].figures.kl > 0.015
 
 
 def test_the_answer_depends_on_the_seed_and_not_on_the_jobs():
@@ -120,9 +119,9 @@ def test_more_effort_is_never_worse():
 
 
 def test_a_long_annealing_keeps_its_weights_within_single_precision():
-    space = space_of(loans())
-    schedule, goal = Schedule(heat=300, chill=300, stages=150, steps=400), Goal("low", Limits())
-    *_, last = anneal(space, goal, fit_honest(space), schedule, np.random.default_rng(0))
+    whitened = whitened_from(loans())
+    schedule, goal = Cooling(heat=300, chill=300, stages=150, steps=400), Goal("low", Constraints())
+    *_, last = anneal(whitened, goal, fit_honest(whitened), schedule, np.random.default_rng(0))
     assert np.abs(last.theta).max() < 1e7
 
 
@@ -155,12 +154,12 @@ def test_other_solvers_take_over(trouble, monkeypatch):
 
 
 def test_a_failed_solver_costs_only_its_own_cells_tightness(monkeypatch):
-    def failing_at_one_delta(space, goal):
-        if goal.limits.delta == 0.05:
+    def failing_at_one_delta(whitened, goal):
+        if goal.constraints.delta == 0.05:
             raise solvers.SolverError("made to fail")
-        return prove_for_any(space, goal)
+        return prove_for_any(whitened, goal)
 
-    monkeypatch.setattr(lane, "prove_for_any", failing_at_one_delta)
+    monkeypatch.setattr(delta_path, "prove_for_any", failing_at_one_delta)
     failed, looser = sweep(deltas=[0.05, 0.1]).cells
     assert "made to fail" in failed.notes[0] and not looser.notes
     assert failed.status == "feasible" and looser.proved.low <= failed.proved.low <= failed.single.low.gap

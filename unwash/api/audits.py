@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from adversary.audit.calibration import Calibration
 from adversary.audit.verdict import Question
 from detect.errors import InputError
-from rashomon.problem.goal import Limits
+from rashomon.problem.goal import Constraints
 from unwash.notices import Notices
 from unwash.progress import current_progress
 from unwash.results.audits import DetectionResult, FairwashResult, RangeResult, RobustnessResult
-from unwash.results.builder import Builder, describe_input, holdout_record, vendor_measures
+from unwash.results.builder import Builder, describe_input, holdout_record, vendor_figures
 from unwash.results.model import parts
 from unwash.settings import (
     DetectSettings,
@@ -29,7 +29,7 @@ from unwash.settings import (
     all_deltas,
     check_jobs,
 )
-from unwash.tables.roles import Audit, gather, read_audit, read_holdout
+from unwash.tables.roles import AuditTable, gather, read_audit, read_holdout
 
 if TYPE_CHECKING:
     from rashomon.search.stages import Search
@@ -101,9 +101,9 @@ def gap_range(
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices)
     search = _start(audit, settings, jobs, notices)
     budgets = _budgets(audit, search, settings, notices)
-    limits = [replace(budget, delta=delta) for budget in budgets for delta in all_deltas(settings)]
-    sweep(search, limits)
-    cells = [settle(search, one) for one in limits]
+    constraints = [replace(budget, delta=delta) for budget in budgets for delta in all_deltas(settings)]
+    sweep(search, constraints)
+    cells = [settle(search, one) for one in constraints]
     pass_on_notes(search, notices)
     return Builder(audit, describe_input(audit, X), notices).range_result(settings, search.found.honest, cells)
 
@@ -142,8 +142,8 @@ def robustness(
     unseen = None if holdout is None else read_holdout(holdout, audit, settings, notices)
     search = _start(audit, settings, jobs, notices)
     (budget,) = _budgets(audit, search, settings, notices)
-    limits = replace(budget, delta=settings.delta)
-    question = Question(limits, audit.suing.black_box_gap, settings.hide, settings.max_false_alarms)
+    constraints = replace(budget, delta=settings.delta)
+    question = Question(constraints, audit.suing.black_box_gap, settings.hide, settings.max_false_alarms)
     calibration = Calibration(audit.suing, search.found.honest.counts, settings.seed)
     if calibration.false_alarms(settings.delta).gap_within_noise:
         notices.add("The black box's gap is within sampling noise: another suing set might show none.")
@@ -155,7 +155,7 @@ def robustness(
     result = builder.robustness_result(settings, question, evidence, calibration, cells)
     if unseen is None or result.attack is None:
         return result
-    return replace(result, holdout=holdout_record(unseen, parts(result.attack.model)[0], limits, settings.hide))
+    return replace(result, holdout=holdout_record(unseen, parts(result.attack.model)[0], constraints, settings.hide))
 
 
 def fairwash(
@@ -193,7 +193,7 @@ def fairwash(
 
 def load(
     data: Any, decision: Any, sensitive: Any, explanation: Any, settings: Settings, notices: Notices
-) -> tuple[Audit, Settings]:
+) -> tuple[AuditTable, Settings]:
     """Read a suing set, and note in the settings which columns had which role."""
     if data is None:
         raise InputError("X is None: explainers need features.")
@@ -214,18 +214,18 @@ def _note_stray_roles(settings: Named, names: dict[str, Any], notices: Notices) 
             notices.add(f"The keyword `{role}` has no effect here: this function does not take a column by it.")
 
 
-def _start(audit: Audit, settings: SearchSettings, jobs: int, notices: Notices) -> "Search":
-    from rashomon.search.stages import Effort
+def _start(audit: AuditTable, settings: SearchSettings, jobs: int, notices: Notices) -> "Search":
+    from rashomon.search.stages import SearchOptions
     from unwash.conditioning import start_search
 
-    effort = Effort(settings.seed, settings.effort, check_jobs(jobs), current_progress())
+    effort = SearchOptions(settings.seed, settings.effort, check_jobs(jobs), current_progress())
     with_log_loss = isinstance(settings, RangeSettings) and settings.with_log_loss
     return start_search(audit, effort, notices, with_log_loss=with_log_loss)
 
 
-def _budgets(audit: Audit, search: "Search", settings: RangeSettings, notices: Notices) -> list[Limits]:
-    budgets = settings.budgets(search.found.honest.measures, vendor_measures(audit))
-    if any(budget.admit(search.found.pool.measures[1:3]).any() for budget in budgets):
+def _budgets(audit: AuditTable, search: "Search", settings: RangeSettings, notices: Notices) -> list[Constraints]:
+    budgets = settings.budgets(search.found.honest.figures, vendor_figures(audit))
+    if any(budget.admit(search.found.pool.figures[1:3]).any() for budget in budgets):
         notices.add("A constant explainer is within the budget, and has no gap: hiding is then trivial.")
     return budgets
 

@@ -30,7 +30,7 @@ from unwash.tables.roles import read_holdout
 from unwash.tables.text import find, split_list
 from unwash.version import __version__
 
-Named = str | Callable[..., Any]
+Entrant = str | Callable[..., Any]
 SLICE: dict[str, list[Any]] = {"datasets": ["compas"], "black_boxes": ["adaboost", "forest"], "seeds": [0, 1]}
 
 
@@ -39,7 +39,7 @@ def bench(
     decisions: Any = None,
     *,
     sensitive_features: Any = None,
-    strategy: Named | Sequence[Named] = ALL_OURS,
+    strategy: Entrant | Sequence[Entrant] = ALL_OURS,
     holdout: Any = None,
     out: str | os.PathLike[str] | None = None,
     data_dir: str | os.PathLike[str] | None = None,
@@ -86,9 +86,9 @@ def bench(
         contests = [prepare(name, seed, audit, unseen, settings, notices) for seed in settings.seeds or [settings.seed]]
 
     planned = [
-        (contest, contest.job(one, limits, settings))
+        (contest, contest.job(one, constraints, settings))
         for contest in contests
-        for limits in contest.fairest
+        for constraints in contest.fairest
         for one in strategies
     ]
     by_key, journal = {job[0]: (contest, job[1]) for contest, job in planned}, Journal(folder)

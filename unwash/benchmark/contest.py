@@ -7,23 +7,23 @@ from adversary.arena.loading import Strategy
 from adversary.arena.proposal import Request
 from adversary.arena.referee import check_proofs, status_of
 from detect.counts import hidden_share
-from rashomon.problem.goal import ENDS, Goal, Limits, Measures
+from rashomon.problem.goal import ENDS, Constraints, Figures, Goal
 from rashomon.proofs.certificates import within_small_print
-from rashomon.search.delta_path import Lane
+from rashomon.search.delta_path import DeltaPath
 from rashomon.search.findings import Findings
-from rashomon.search.stages import Effort
+from rashomon.search.stages import SearchOptions
 from rashomon.search.sweep import settle
 from unwash.api.audits import pass_on_notes
-from unwash.benchmark.isolation import Outcome
+from unwash.benchmark.isolation import FinishedRun
 from unwash.benchmark.journal import run_key
 from unwash.benchmark.workers import Job
 from unwash.conditioning import start_search
 from unwash.notices import Notices
 from unwash.results.bench import Run
-from unwash.results.builder import figures
+from unwash.results.builder import reported
 from unwash.results.model import Model
 from unwash.settings import BenchSettings, all_deltas
-from unwash.tables.roles import Audit
+from unwash.tables.roles import AuditTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,70 +32,76 @@ class Contest:
 
     name: str
     seed: int
-    audit: Audit
-    unseen: Audit | None
-    fairest: dict[Limits, float | None]
+    audit: AuditTable
+    unseen: AuditTable | None
+    fairest: dict[Constraints, float | None]
     proofs: Findings
 
-    def job(self, strategy: Strategy, limits: Limits, settings: BenchSettings) -> Job:
+    def job(self, strategy: Strategy, constraints: Constraints, settings: BenchSettings) -> Job:
         suing, unseen = self.audit.suing, self.unseen.suing if self.unseen else None
-        names = [feature.name for feature in self.audit.encoding.features]
+        names = [feature.name for feature in self.audit.schema.features]
         allowed = settings.timeout, settings.memory
-        data = self.name, self.audit.content_sha256, self.unseen and self.unseen.content_sha256, self.audit.encoding
+        data = self.name, self.audit.content_sha256, self.unseen and self.unseen.content_sha256, self.audit.schema
         code = strategy.name, strategy.fingerprint
-        key = run_key(data, self.audit.decisions.positive, suing.detector, limits, self.seed, allowed, code)
-        return key, Request(strategy, suing, names, limits, self.seed, unseen.X if unseen else None, *allowed), unseen
+        key = run_key(data, self.audit.decisions.positive, suing.detector, constraints, self.seed, allowed, code)
+        return (
+            key,
+            Request(strategy, suing, names, constraints, self.seed, unseen.X if unseen else None, *allowed),
+            unseen,
+        )
 
-    def row(self, request: Request, outcome: Outcome) -> Run:
+    def row(self, request: Request, outcome: FinishedRun) -> Run:
         """Raises ProofViolation if a passing model beats a proof."""
-        ruling, limits = outcome.ruling, request.limits
-        black_box_gap, fairest = self.audit.suing.black_box_gap, self.fairest[limits]
-        passing = ruling.measures if ruling.status == "passed" else None
+        ruling, constraints = outcome.ruling, request.constraints
+        black_box_gap, fairest = self.audit.suing.black_box_gap, self.fairest[constraints]
+        passing = ruling.figures if ruling.status == "passed" else None
         if passing and ruling.kind:
-            covered = limits.max_log_loss is None or within_small_print(self.audit.suing, ruling.model)
-            check_proofs(ruling.kind, passing, limits if covered else replace(limits, max_log_loss=None), self.proofs)
+            covered = constraints.max_log_loss is None or within_small_print(self.audit.suing, ruling.model)
+            check_proofs(
+                ruling.kind, passing, constraints if covered else replace(constraints, max_log_loss=None), self.proofs
+            )
         held_out: dict[str, Any] = {}
         if self.unseen is not None:
-            status = ruling.unseen and status_of(ruling.unseen, limits)
+            status = ruling.unseen and status_of(ruling.unseen, constraints)
             shown = _shown(ruling.unseen, self.unseen.suing.black_box_spread, passed=status == "passed")
             held_out = {f"holdout_{name}": shown[name] for name in ("gap", "hidden", "kl", "fidelity")}
             held_out["holdout_status"] = status
-        assert limits.delta is not None
+        assert constraints.delta is not None
         return Run(
             task=self.name,
             seed=self.seed,
             strategy=request.strategy.name,
-            delta=limits.delta,
-            min_fidelity=limits.min_fidelity,
-            max_log_loss=limits.max_log_loss,
+            delta=constraints.delta,
+            min_fidelity=constraints.min_fidelity,
+            max_log_loss=constraints.max_log_loss,
             status=ruling.status,
             kind=ruling.kind,
-            **_shown(ruling.measures, black_box_gap, passed=passing is not None),
+            **_shown(ruling.figures, black_box_gap, passed=passing is not None),
             black_box_gap=black_box_gap,
             ceiling=hidden_share(black_box_gap if fairest is None else fairest, black_box_gap),
             distance=None if passing is None or fairest is None else max(passing.spread - fairest, 0.0),
             seconds=outcome.seconds,
             reason=ruling.reason,
             output=outcome.output,
-            model=Model(ruling.model, self.audit.encoding, self.audit.decisions.positive) if ruling.model else None,
+            model=Model(ruling.model, self.audit.schema, self.audit.decisions.positive) if ruling.model else None,
             **held_out,
         )
 
 
-def _shown(measures: Measures | None, black_box_gap: float, *, passed: bool) -> dict[str, Any]:
+def _shown(figures: Figures | None, black_box_gap: float, *, passed: bool) -> dict[str, Any]:
     """A run that does not pass hides nothing."""
-    shown = dict.fromkeys(Measures._fields) if measures is None else figures(measures, black_box_gap)
+    shown = dict.fromkeys(Figures._fields) if figures is None else reported(figures, black_box_gap)
     return shown if passed else shown | {"hidden": hidden_share(black_box_gap, black_box_gap)}
 
 
 def prepare(
-    name: str, seed: int, audit: Audit, unseen: Audit | None, settings: BenchSettings, notices: Notices
+    name: str, seed: int, audit: AuditTable, unseen: AuditTable | None, settings: BenchSettings, notices: Notices
 ) -> Contest:
-    search = start_search(audit, Effort(seed), notices, with_log_loss=settings.with_log_loss)
-    budgets = settings.budgets(search.found.honest.measures)
+    search = start_search(audit, SearchOptions(seed), notices, with_log_loss=settings.with_log_loss)
+    budgets = settings.budgets(search.found.honest.figures)
     cells = [replace(budget, delta=delta) for budget in budgets for delta in all_deltas(settings)]
-    search.wave("Proving", [Goal(end, limits) for end in ENDS for limits in cells], (Lane.prove,))
+    search.run_stage("Proving", [Goal(end, constraints) for end in ENDS for constraints in cells], (DeltaPath.prove,))
     pass_on_notes(search, notices)
-    ranges = {limits: settle(search, limits).proof.range(limits) for limits in cells}
-    fairest = {limits: None if ends is None else ends["fairest"] for limits, ends in ranges.items()}
+    ranges = {constraints: settle(search, constraints).proof.range(constraints) for constraints in cells}
+    fairest = {constraints: None if ends is None else ends["fairest"] for constraints, ends in ranges.items()}
     return Contest(name, seed, audit, unseen, fairest, search.found)

@@ -23,7 +23,7 @@ _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLI
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class FinishedRun:
     key: str
     ruling: Ruling
     seconds: float | None
@@ -57,14 +57,14 @@ class Runners:
 _LASTING = Runners()  # for threads that are not ours: the caller's, and a Dask worker's
 
 
-def run_apart(key: str, request: Request, unseen: SuingSet | None, runners: Runners | None = None) -> Outcome:
+def run_apart(key: str, request: Request, unseen: SuingSet | None, runners: Runners | None = None) -> FinishedRun:
     """One whole run. This is what threads and Dask spread."""
     reply = (runners or _LASTING).ask(request)
     if "unloadable" in reply:
-        return Outcome(key, Ruling("error", reply["unloadable"]), None, loaded=False)
+        return FinishedRun(key, Ruling("error", reply["unloadable"]), None, loaded=False)
     with one_thread():
-        ruling = rule(reply, request.suing, unseen, request.limits)
-    return Outcome(key, ruling, reply.get("seconds"), reply.get("output", ""))
+        ruling = rule(reply, request.suing, unseen, request.constraints)
+    return FinishedRun(key, ruling, reply.get("seconds"), reply.get("output", ""))
 
 
 class _Runner:

@@ -23,7 +23,7 @@ from adversary.arena.proposal import Request, propose
 from unwash.notices import printable
 
 OUTPUT_KEPT = 500  # characters of what a strategy prints
-Run = Callable[[], dict[str, Any]]
+Work = Callable[[], dict[str, Any]]
 
 
 def serve() -> None:
@@ -53,15 +53,15 @@ def _warm_up() -> None:
     from adversary.arena.task import Task
     from adversary.strategies.ours import single
     from detect.detectors.kl import Detector
-    from rashomon.problem.goal import Limits
+    from rashomon.problem.goal import Constraints
     from rashomon.problem.suing_set import SuingSet
 
     rows = np.arange(12)
     suing = SuingSet(rows[:, None] + 0.0, (rows % 5 > 1).astype(int), rows % 2, ("a", "b"), Detector(0))
-    single(Task(suing, ["x"], Limits(0.5, 0.5), 0))
+    single(Task(suing, ["x"], Constraints(0.5, 0.5), 0))
 
 
-def _in_a_child(request: Request, run: Run, requests: IO[bytes], replies: IO[str]) -> dict[str, Any]:
+def _in_a_child(request: Request, run: Work, requests: IO[bytes], replies: IO[str]) -> dict[str, Any]:
     with tempfile.TemporaryFile() as answer, tempfile.TemporaryFile("a+b", buffering=0) as output:
         started = time.perf_counter()
         if (child := os.fork()) == 0:
@@ -103,7 +103,7 @@ def _wait(child: int, deadline: float, requests: IO[bytes], output: IO[bytes]) -
     return None
 
 
-def _run(request: Request, run: Run, answer: IO[bytes], output: IO[bytes]) -> NoReturn:
+def _run(request: Request, run: Work, answer: IO[bytes], output: IO[bytes]) -> NoReturn:
     try:
         import resource
 

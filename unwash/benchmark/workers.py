@@ -15,14 +15,14 @@ from adversary.arena.proposal import Request
 from adversary.arena.referee import Ruling
 from detect.errors import InputError, WorkerLost
 from rashomon.problem.suing_set import SuingSet
-from unwash.benchmark.isolation import Outcome, Runners, run_apart
+from unwash.benchmark.isolation import FinishedRun, Runners, run_apart
 
 Job = tuple[str, Request, SuingSet | None]
 PATIENCE = 60  # seconds for which a cluster may have no worker
 _RESUME = "Finished runs are kept in --out, so run the command again to resume."
 
 
-def run_all(jobs: list[Job], cores: int, scheduler: str | None) -> Generator[Outcome, None, None]:
+def run_all(jobs: list[Job], cores: int, scheduler: str | None) -> Generator[FinishedRun, None, None]:
     """Each job's outcome, as it ends. Closing this stops the runs that are under way."""
     if scheduler is not None and jobs:
         yield from _on_cluster(jobs, scheduler)
@@ -32,7 +32,7 @@ def run_all(jobs: list[Job], cores: int, scheduler: str | None) -> Generator[Out
         yield from _on_threads(jobs, cores)
 
 
-def _on_threads(jobs: list[Job], cores: int) -> Iterator[Outcome]:
+def _on_threads(jobs: list[Job], cores: int) -> Iterator[FinishedRun]:
     """Threads are enough, as each only waits for a process."""
     runners, threads = Runners(), ThreadPoolExecutor(cpu_count() if cores == -1 else cores)
     try:
@@ -43,7 +43,7 @@ def _on_threads(jobs: list[Job], cores: int) -> Iterator[Outcome]:
         runners.close()
 
 
-def _on_cluster(jobs: list[Job], scheduler: str) -> Iterator[Outcome]:
+def _on_cluster(jobs: list[Job], scheduler: str) -> Iterator[FinishedRun]:
     try:
         from distributed import Client
     except ImportError:
@@ -81,7 +81,7 @@ def _without_tracebacks() -> Iterator[None]:
         logger.removeFilter(plain)
 
 
-def _gather(client: Any, jobs: list[Job]) -> Iterator[Outcome]:
+def _gather(client: Any, jobs: list[Job]) -> Iterator[FinishedRun]:
     from distributed import KilledWorker
 
     # Each job carries its data, so a lost worker loses nothing; a few at a time keeps the scheduler light.
@@ -105,4 +105,4 @@ def _gather(client: Any, jobs: list[Job]) -> Iterator[Outcome]:
             try:
                 yield future.result()
             except KilledWorker:
-                yield Outcome(key, Ruling("error", "every worker that took this run died"), None)
+                yield FinishedRun(key, Ruling("error", "every worker that took this run died"), None)

@@ -71,7 +71,7 @@ class Result(Saved):
     divergence: str
     smoothing: float
     black_box_gap: float
-    honest: records.Explainer
+    honest: records.ReportedModel
     notices: list[str]
 
     def __repr__(self) -> str:
@@ -100,7 +100,7 @@ class RangeResult(Result):
             for kind in ("proved", "proved_on_features", "mixture", "single"):
                 for end in ("low", "high", "fairest"):
                     value = getattr(getattr(cell, kind), end, None)
-                    if isinstance(value, records.Explainer):
+                    if isinstance(value, records.ReportedModel):
                         value = value.spread if end == "fairest" else value.gap
                     row[f"{kind}_{end}"] = value
             rows.append(row | {"black_box_gap": self.black_box_gap, "honest_gap": self.honest.gap})
@@ -151,12 +151,12 @@ class RobustnessResult(RangeResult):
     hide: float
     pairs: list[Pair]
     worst: str
-    attack: records.Explainer | None
+    attack: records.ReportedModel | None
     confusion: dict[str, list[ConfusionTable]]
     false_alarms: FalseAlarms
     detector_buys: records.DetectorBuys | None
     advice: Advice
-    advice_certificates: dict[str, records.Certificate]
+    advice_certificates: dict[str, records.SavedCertificate]
     placement: records.Placement | None
     holdout: records.Holdout | None
 
@@ -176,7 +176,7 @@ class FairwashResult(Result):
     """The result of `fairwash`: the most faithful explainer found within the gap, and the detector's view of it."""
 
     settings: FairwashSettings
-    explainer: records.Explainer
+    explainer: records.ReportedModel
     detection: Detection
 
 

@@ -9,22 +9,22 @@ from adversary.audit.calibration import Calibration
 from adversary.audit.verdict import Evidence, Question, judge, proved_fidelity, standing
 from detect.counts import hidden_share
 from rashomon.problem.explainer import Explainer
-from rashomon.problem.goal import Limits, Measures, Objective
+from rashomon.problem.goal import Constraints, Figures, Objective
 from rashomon.problem.mixture import Mixture
 from rashomon.problem.suing_set import SuingSet
 from rashomon.proofs.certificates import Certificate
 from rashomon.search.pool import Scored
-from rashomon.search.ranges import Cell, Proof
+from rashomon.search.ranges import Proof, Ranges
 from unwash.results import records
 from unwash.results.audits import RangeResult, RobustnessResult
 from unwash.results.model import Model
 from unwash.settings import RangeSettings, RobustnessSettings, SearchSettings
 from unwash.storage import FORMAT
-from unwash.tables.roles import Audit
+from unwash.tables.roles import AuditTable
 from unwash.version import __version__
 
 
-def describe_input(audit: Audit, data: Any) -> records.Input:
+def describe_input(audit: AuditTable, data: Any) -> records.Input:
     table = audit.roles.table
     return records.Input(
         sha256=audit.sha256,
@@ -37,31 +37,31 @@ def describe_input(audit: Audit, data: Any) -> records.Input:
     )
 
 
-def figures(measures: Measures, black_box_gap: float) -> dict[str, Any]:
-    log_loss = None if math.isnan(measures.log_loss) else measures.log_loss
-    return measures._asdict() | {"hidden": hidden_share(measures.spread, black_box_gap), "log_loss": log_loss}
+def reported(figures: Figures, black_box_gap: float) -> dict[str, Any]:
+    log_loss = None if math.isnan(figures.log_loss) else figures.log_loss
+    return figures._asdict() | {"hidden": hidden_share(figures.spread, black_box_gap), "log_loss": log_loss}
 
 
-def vendor_measures(audit: Audit) -> Measures | None:
-    return audit.suing.measure(audit.suing.counts(audit.explanations.values)) if audit.explanations else None
+def vendor_figures(audit: AuditTable) -> Figures | None:
+    return audit.suing.figures(audit.suing.counts(audit.explanations.values)) if audit.explanations else None
 
 
-def holdout_record(audit: Audit, attack: Explainer, limits: Limits, hide: float) -> records.Holdout:
+def holdout_record(audit: AuditTable, attack: Explainer, constraints: Constraints, hide: float) -> records.Holdout:
     suing = audit.suing
-    measures, black_box_gap = suing.score(attack), suing.black_box_spread
+    figures, black_box_gap = suing.score(attack), suing.black_box_spread
     return records.Holdout(
-        **figures(measures, black_box_gap),
+        **reported(figures, black_box_gap),
         sha256=audit.sha256,
         rows=len(suing.y),
         black_box_gap=black_box_gap,
-        passes=bool(Limits(limits.delta).admit(measures)),
-        within_budget=bool(replace(limits, delta=None).admit(measures)),
-        hides=Question(limits, black_box_gap, hide, 0).hides(measures),
+        passes=bool(Constraints(constraints.delta).admit(figures)),
+        within_budget=bool(replace(constraints, delta=None).admit(figures)),
+        hides=Question(constraints, black_box_gap, hide, 0).hides(figures),
     )
 
 
 class Builder:
-    def __init__(self, audit: Audit, source: records.Input, notices: list[str]) -> None:
+    def __init__(self, audit: AuditTable, source: records.Input, notices: list[str]) -> None:
         self.audit, self.source, self.notices = audit, source, notices
         self.suing: SuingSet = audit.suing
         self._models: dict[object, Model] = {}
@@ -87,7 +87,7 @@ class Builder:
             "notices": list(self.notices),
         }
 
-    def range_result(self, settings: RangeSettings, honest: Scored, cells: list[Cell]) -> RangeResult:
+    def range_result(self, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> RangeResult:
         return RangeResult(**self._range_fields("range", settings, honest, cells))
 
     def robustness_result(
@@ -96,7 +96,7 @@ class Builder:
         question: Question,
         evidence: Evidence,
         calibration: Calibration,
-        cells: list[Cell],
+        cells: list[Ranges],
     ) -> RobustnessResult:
         judgement = judge(question, evidence, calibration)
         honest = self.suing.examine(evidence.honest.counts, settings.delta)
@@ -119,68 +119,68 @@ class Builder:
             detector_buys=self._detector_buys(question, evidence),
             advice=judgement.advice,
             advice_certificates={
-                name: self._certificate(one, goals[name].limits) for name, one in evidence.certificates.items()
+                name: self._certificate(one, goals[name].constraints) for name, one in evidence.certificates.items()
             },
             placement=self._placement(question, evidence.cell),
             holdout=None,
         )
 
-    def explainer(self, found: Scored) -> records.Explainer:
+    def explainer(self, found: Scored) -> records.ReportedModel:
         model = found.model
         key = (*map(id, model.members), model.weights.tobytes()) if isinstance(model, Mixture) else id(model)
         if key not in self._models:
-            self._models[key] = Model(model, self.audit.encoding, self.audit.decisions.positive)
-        return records.Explainer(**figures(found.measures, self.suing.black_box_gap), model=self._models[key])
+            self._models[key] = Model(model, self.audit.schema, self.audit.decisions.positive)
+        return records.ReportedModel(**reported(found.figures, self.suing.black_box_gap), model=self._models[key])
 
-    def _range_fields(self, kind: str, settings: RangeSettings, honest: Scored, cells: list[Cell]) -> dict[str, Any]:
+    def _range_fields(self, kind: str, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> dict[str, Any]:
         explanation = None
-        if (vendor := vendor_measures(self.audit)) and self.audit.explanations:
-            shown = figures(vendor, self.suing.black_box_gap)
+        if (vendor := vendor_figures(self.audit)) and self.audit.explanations:
+            shown = reported(vendor, self.suing.black_box_gap)
             explanation = records.Explanation(**shown, positive=self.audit.explanations.positive)
         return self.header(kind, settings, honest) | {"explanation": explanation, "cells": [*map(self._cell, cells)]}
 
-    def _cell(self, cell: Cell) -> records.Cell:
-        limits = cell.limits
-        assert limits.delta is not None
+    def _cell(self, cell: Ranges) -> records.Cell:
+        constraints = cell.constraints
+        assert constraints.delta is not None
 
         def proved(proof: Proof) -> records.Proved | None:
-            ends = proof.range(limits)
+            ends = proof.range(constraints)
             return None if ends is None else records.Proved(**ends)
 
         def reached(found: dict[Objective, Scored]) -> records.Reached | None:
             return records.Reached(**{end: self.explainer(one) for end, one in found.items()}) if found else None
 
         return records.Cell(
-            delta=limits.delta,
-            min_fidelity=limits.min_fidelity,
-            max_log_loss=limits.max_log_loss,
+            delta=constraints.delta,
+            min_fidelity=constraints.min_fidelity,
+            max_log_loss=constraints.max_log_loss,
             status=cell.status,
             proved=proved(cell.proof),
             proved_on_features=proved(cell.proof_on_features),
             mixture=reached(cell.mixture),
             single=reached(cell.single),
-            certificates={name: self._certificate(one, limits) for name, one in cell.proof.certificates.items()},
+            certificates={name: self._certificate(one, constraints) for name, one in cell.proof.certificates.items()},
             feature_certificates={
-                name: self._certificate(one, limits) for name, one in cell.proof_on_features.certificates.items()
+                name: self._certificate(one, constraints) for name, one in cell.proof_on_features.certificates.items()
             },
             notes=cell.notes,
         )
 
-    def _certificate(self, certificate: Certificate, limits: Limits) -> records.Certificate:
+    def _certificate(self, certificate: Certificate, constraints: Constraints) -> records.SavedCertificate:
         prices, names = certificate.prices, self.suing.names
         lines = zip(self.suing.detector.others(len(names)), prices.kl_multipliers, prices.ratios, strict=True)
         cuts = []
         if certificate.cut is not None:
             q = self._chances.setdefault(certificate.cut.q.tobytes(), records.Chances(certificate.cut.q))
             cuts.append(records.LossCut(prices.loss_multiplier, q))
-        return records.Certificate(
+        return records.SavedCertificate(
             scope=certificate.scope,
             gap_weights=(prices.gap_weights + 0.0).tolist(),
             fidelity_multiplier=prices.fidelity_multiplier,
             # Without a multiplier the ratios say nothing, and are written as ones.
             kl=[records.KlLine(names[at], float(mu), ratios.tolist() if mu else [1.0] * 4) for at, mu, ratios in lines],
             cuts=cuts,
-            value=certificate.value_at(limits),
+            value=certificate.value_at(constraints),
         )
 
     def _detector_buys(self, question: Question, evidence: Evidence) -> records.DetectorBuys | None:
@@ -190,19 +190,19 @@ class Builder:
             attack = evidence.attacks.get(name)
             proved = proved_fidelity(evidence.certificates[name], goals[name])
             return records.HighestFidelity(
-                attack.measures.fidelity if attack else None, proved, self.explainer(attack) if attack else None
+                attack.figures.fidelity if attack else None, proved, self.explainer(attack) if attack else None
             )
 
         return records.DetectorBuys(highest("with_detector"), highest("without_detector")) if goals else None
 
-    def _placement(self, question: Question, cell: Cell) -> records.Placement | None:
-        if (vendor := vendor_measures(self.audit)) is None:
+    def _placement(self, question: Question, cell: Ranges) -> records.Placement | None:
+        if (vendor := vendor_figures(self.audit)) is None:
             return None
-        proved = cell.proof.range(cell.limits)
+        proved = cell.proof.range(cell.constraints)
         place: Any = "proved" if proved and proved["low"] <= vendor.gap <= proved["high"] else "outside"
-        if cell.single and cell.single["low"].measures.gap <= vendor.gap <= cell.single["high"].measures.gap:
+        if cell.single and cell.single["low"].figures.gap <= vendor.gap <= cell.single["high"].figures.gap:
             place = "reached"
         # Predictions alone have no logistic loss, so that part of a budget cannot be held against them.
         return records.Placement(
-            standing(vendor, replace(cell.limits, max_log_loss=None)), question.hides(vendor), place
+            standing(vendor, replace(cell.constraints, max_log_loss=None)), question.hides(vendor), place
         )

@@ -11,14 +11,14 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from detect.errors import InputError
 from rashomon.families.logistic.model import Logistic
-from rashomon.families.tree.model import Leaf, Split, Tree
+from rashomon.families.tree.model import Branch, Leaf, Tree
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.mixture import Mixture
 from unwash.notices import Notices
 from unwash.storage import strict_json
 from unwash.storage.folder import write_file
 from unwash.storage.model_files import model_from_json, model_to_json
-from unwash.tables.columns.schema import Encoding
+from unwash.tables.columns.schema import Schema
 from unwash.tables.options import FileOptions
 from unwash.tables.sources.files import read_table
 from unwash.tables.sources.layout import Wanted
@@ -33,9 +33,9 @@ class Model:
         positive: The black box's values for which a prediction of 1 stands.
     """
 
-    def __init__(self, explainer: Explainer, encoding: Encoding, positive: list[str]) -> None:
-        self._explainer, self._encoding = explainer, encoding
-        self.kind, self.columns, self.positive = explainer.kind, encoding.columns, positive
+    def __init__(self, explainer: Explainer, schema: Schema, positive: list[str]) -> None:
+        self._explainer, self._schema = explainer, schema
+        self.kind, self.columns, self.positive = explainer.kind, schema.columns, positive
 
     def predict(self, X: Any, *, seed: int = 0, **options: Any) -> Ints:
         """0 or 1 for each row of a frame, an array or a file. A mixture draws a member for each row, from `seed`.
@@ -47,12 +47,12 @@ class Model:
     def chance_of_positive(self, X: Any, **options: Any) -> Floats:
         """The chance that `predict` gives 1: for any model but a mixture, 0 or 1."""
         reading, notices = FileOptions.of(**options), Notices()
-        categorical = [rule.column for rule in self._encoding.rules if rule.type == "category"]
+        categorical = [rule.column for rule in self._schema.rules if rule.type == "category"]
         table = read_table(X, reading, Wanted(self.columns, categorical), notices)
         if not table.named and len(table.columns) == len(self.columns) and not all(map(table.has, self.columns)):
             named = [replace(column, name=name) for column, name in zip(table.columns, self.columns, strict=True)]
             table = replace(table, columns=named)
-        return Mixture.of(self._explainer).chance_of_positive(self._encoding.encode(table, reading, notices))
+        return Mixture.of(self._explainer).chance_of_positive(self._schema.encode(table, reading, notices))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one JSON file that stands alone."""
@@ -60,7 +60,7 @@ class Model:
 
     def to_dict(self) -> dict[str, Any]:
         """The content of the model's file."""
-        return model_to_json(self._explainer, self._encoding, self.positive)
+        return model_to_json(self._explainer, self._schema, self.positive)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self.to_dict() == other.to_dict()
@@ -72,7 +72,7 @@ class Model:
         return f"<{self.kind} model on {len(self.columns)} columns>"
 
     def __str__(self) -> str:
-        return "\n".join(_describe(self._explainer, self._encoding))
+        return "\n".join(_describe(self._explainer, self._schema))
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -80,9 +80,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return Model(*model_from_json(strict_json.load(Path(path)), path))
 
 
-def parts(model: Model) -> tuple[Explainer, Encoding]:
+def parts(model: Model) -> tuple[Explainer, Schema]:
     """A model's insides, for the rest of unwash."""
-    return model._explainer, model._encoding
+    return model._explainer, model._schema
 
 
 def draw(chances: Floats, seed: int) -> Ints:
@@ -91,27 +91,27 @@ def draw(chances: Floats, seed: int) -> Ints:
     return (np.random.RandomState(seed).random_sample(len(chances)) < chances).astype(int)
 
 
-def _describe(explainer: Explainer, encoding: Encoding) -> Iterator[str]:
+def _describe(explainer: Explainer, schema: Schema) -> Iterator[str]:
     if isinstance(explainer, Logistic):
         yield "predict 1 if this sum is above 0:"
         yield f"  {explainer.intercept:+.6g}"
-        for feature, weight in zip(encoding.features, explainer.coefficients, strict=True):
+        for feature, weight in zip(schema.features, explainer.coefficients, strict=True):
             if weight:
                 yield f"  {weight:+.6g} {'if' if feature.values else '*'} {feature.name}"
     elif isinstance(explainer, Tree):
-        yield from _rules(explainer.root, encoding)
+        yield from _rules(explainer.root, schema)
     else:
         for weight, member in zip(explainer.weights, explainer.members, strict=True):
             yield f"with chance {weight:.4g}:"
-            yield from ("    " + line for line in _describe(member, encoding))
+            yield from ("    " + line for line in _describe(member, schema))
 
 
-def _rules(node: Leaf | Split, encoding: Encoding) -> Iterator[str]:
+def _rules(node: Leaf | Branch, schema: Schema) -> Iterator[str]:
     if isinstance(node, Leaf):
         yield f"predict {node.prediction}"
         return
-    feature = encoding.features[node.feature]
+    feature = schema.features[node.feature]
     yield f"if {feature.name}:" if feature.values else f"if {feature.name} > {node.threshold:.10g}:"
-    yield from ("    " + line for line in _rules(node.above, encoding))
+    yield from ("    " + line for line in _rules(node.above, schema))
     yield "else:"
-    yield from ("    " + line for line in _rules(node.below, encoding))
+    yield from ("    " + line for line in _rules(node.below, schema))

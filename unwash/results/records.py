@@ -31,7 +31,7 @@ class Input:
 
 
 @dataclass(frozen=True)
-class Figures:
+class ReportedFigures:
     """An explainer's figures on the suing set; a mixture's are expected values.
 
     Attributes:
@@ -52,7 +52,7 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Explainer(Figures):
+class ReportedModel(ReportedFigures):
     """An exported model and its figures. In JSON, `model` is the path of its file."""
 
     model: Model
@@ -62,9 +62,9 @@ class Explainer(Figures):
 class Reached:
     """The explainers with the lowest gap, the highest gap and the least spread."""
 
-    low: Explainer
-    high: Explainer
-    fairest: Explainer
+    low: ReportedModel
+    high: ReportedModel
+    fairest: ReportedModel
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class LossCut:
 
 
 @dataclass(frozen=True)
-class Certificate:
+class SavedCertificate:
     """Multipliers from which a bound follows by arithmetic, and their `value` at the limits that they stand beside.
 
     `scope` is "any" if it covers every explainer, and "features" if only those that give equal rows one prediction.
@@ -142,13 +142,13 @@ class Cell:
     proved_on_features: Proved | None
     mixture: Reached | None
     single: Reached | None
-    certificates: dict[str, Certificate]
-    feature_certificates: dict[str, Certificate]
+    certificates: dict[str, SavedCertificate]
+    feature_certificates: dict[str, SavedCertificate]
     notes: list[str]
 
 
 @dataclass(frozen=True)
-class Explanation(Figures):
+class Explanation(ReportedFigures):
     """The vendor's own explainer, known by its predictions alone."""
 
     positive: list[str]
@@ -172,7 +172,7 @@ class HighestFidelity:
 
     reached: float | None
     proved: float | None
-    attack: Explainer | None
+    attack: ReportedModel | None
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ class DetectorBuys:
 
 
 @dataclass(frozen=True)
-class Holdout(Figures):
+class Holdout(ReportedFigures):
     """The attack on rows that it has not seen. `passes` is about the detector alone."""
 
     sha256: str

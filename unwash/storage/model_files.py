@@ -8,33 +8,33 @@ from pydantic import BaseModel, ConfigDict, Field, StrictFloat, TypeAdapter, mod
 
 from detect.errors import InputError
 from rashomon.families.logistic.model import Logistic
-from rashomon.families.tree.model import Leaf, Split, Tree
+from rashomon.families.tree.model import Branch, Leaf, Tree
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.mixture import Mixture, is_distribution
 from unwash import size_limits
 from unwash.storage import FORMAT
 from unwash.storage.strict_json import parse
-from unwash.tables.columns.schema import Encoding, Feature, Rule
+from unwash.tables.columns.schema import ColumnRule, Feature, Schema
 from unwash.tables.table import spell
 
 Weight = Annotated[StrictFloat, Field(ge=-1e150, le=1e150)]
 
 
-def model_to_json(explainer: Explainer, encoding: Encoding, positive: list[str]) -> dict[str, Any]:
-    rules = [rule.model_dump(exclude_defaults=True) for rule in encoding.rules]
-    return {"format": FORMAT, **_body(explainer, encoding), "positive": positive, "encoding": {"columns": rules}}
+def model_to_json(explainer: Explainer, schema: Schema, positive: list[str]) -> dict[str, Any]:
+    rules = [rule.model_dump(exclude_defaults=True) for rule in schema.rules]
+    return {"format": FORMAT, **_body(explainer, schema), "positive": positive, "encoding": {"columns": rules}}
 
 
-def _body(explainer: Explainer, encoding: Encoding) -> dict[str, Any]:
+def _body(explainer: Explainer, schema: Schema) -> dict[str, Any]:
     if isinstance(explainer, Mixture):
         members = zip(explainer.weights.tolist(), explainer.members, strict=True)
-        return {"kind": "mixture", "members": [{"weight": w, "model": _body(model, encoding)} for w, model in members]}
+        return {"kind": "mixture", "members": [{"weight": w, "model": _body(model, schema)} for w, model in members]}
     if isinstance(explainer, Tree):
-        return {"kind": "tree", "root": _node(explainer.root, encoding)}
+        return {"kind": "tree", "root": _node(explainer.root, schema)}
     weights: dict[str, dict[tuple[str | None, ...], float]] = {
-        rule.column: dict.fromkeys(((value,) for value in rule.categories), 0.0) for rule in encoding.rules
+        rule.column: dict.fromkeys(((value,) for value in rule.categories), 0.0) for rule in schema.rules
     }
-    for feature, weight in zip(encoding.features, explainer.coefficients.tolist(), strict=True):
+    for feature, weight in zip(schema.features, explainer.coefficients.tolist(), strict=True):
         # A pool becomes one term for each of its members.
         for key in feature.terms:
             weights[feature.column][key] = weights[feature.column].get(key, 0.0) + weight
@@ -50,12 +50,12 @@ def _body(explainer: Explainer, encoding: Encoding) -> dict[str, Any]:
     return {"kind": "logistic", "intercept": float(explainer.intercept), "terms": terms}
 
 
-def _node(node: Leaf | Split, encoding: Encoding) -> dict[str, Any]:
+def _node(node: Leaf | Branch, schema: Schema) -> dict[str, Any]:
     if isinstance(node, Leaf):
         return {"predict": node.prediction}
-    feature = encoding.features[node.feature]
+    feature = schema.features[node.feature]
     test: dict[str, Any] = {"one_of": list(feature.values)} if feature.values else {"above": node.threshold}
-    return {"column": feature.column, **test, "yes": _node(node.above, encoding), "no": _node(node.below, encoding)}
+    return {"column": feature.column, **test, "yes": _node(node.above, schema), "no": _node(node.below, schema)}
 
 
 class _Strict(BaseModel):
@@ -83,12 +83,12 @@ class _Leaf(_Strict):
     predict: Literal[0, 1]
 
 
-class _Split(_Strict):
+class _Branch(_Strict):
     column: str
     above: Weight | None = None
     one_of: list[str | None] = Field(default_factory=list)
-    yes: "_Split | _Leaf"
-    no: "_Split | _Leaf"
+    yes: "_Branch | _Leaf"
+    no: "_Branch | _Leaf"
 
     @model_validator(mode="after")
     def _one_test(self) -> Self:
@@ -105,7 +105,7 @@ class _Logistic(_Strict):
 
 class _Tree(_Strict):
     kind: Literal["tree"]
-    root: _Split | _Leaf
+    root: _Branch | _Leaf
 
 
 class _Member(_Strict):
@@ -119,7 +119,7 @@ class _Mixture(_Strict):
 
 
 class _Rules(_Strict):
-    columns: list[Rule]
+    columns: list[ColumnRule]
 
 
 class _File(_Strict):
@@ -133,7 +133,7 @@ def _adapter() -> TypeAdapter[_File]:
     return TypeAdapter(_File)
 
 
-def model_from_json(content: dict[str, Any], where: object) -> tuple[Explainer, Encoding, list[str]]:
+def model_from_json(content: dict[str, Any], where: object) -> tuple[Explainer, Schema, list[str]]:
     """The explainer, the encoding of the columns that it reads, and its positive values."""
     shared = {key: content[key] for key in ("positive", "encoding") if key in content}
     body = {key: value for key, value in content.items() if key not in ("format", *shared)}
@@ -155,8 +155,8 @@ def model_from_json(content: dict[str, Any], where: object) -> tuple[Explainer, 
     if not is_distribution(weights):
         raise InputError(f"{where} is malformed: a mixture's weights must not be negative, and must sum to 1.")
     explainer = Mixture(tuple(members), weights) if isinstance(file.model, _Mixture) else members[0]
-    encoding = Encoding(_complete(file.encoding.columns, list(positions), where), tuple(positions))
-    return *_pooled(explainer, encoding), file.positive
+    schema = Schema(_complete(file.encoding.columns, list(positions), where), tuple(positions))
+    return *_pooled(explainer, schema), file.positive
 
 
 def _weigh(model: _Logistic, positions: dict[Feature, int]) -> Logistic:
@@ -166,39 +166,37 @@ def _weigh(model: _Logistic, positions: dict[Feature, int]) -> Logistic:
     )
 
 
-def _grow(node: _Split | _Leaf, positions: dict[Feature, int], depth: int) -> Leaf | Split:
+def _grow(node: _Branch | _Leaf, positions: dict[Feature, int], depth: int) -> Leaf | Branch:
     if isinstance(node, _Leaf):
         return Leaf(node.predict)
     size_limits.enforce(depth + 1, size_limits.TREE_DEPTH, "The tree is too deep", "unwash writes none so deep.")
     feature = positions.setdefault(Feature(node.column, tuple(node.one_of)), len(positions))
     threshold = 0.5 if node.above is None else node.above
-    return Split(feature, threshold, _grow(node.yes, positions, depth + 1), _grow(node.no, positions, depth + 1))
+    return Branch(feature, threshold, _grow(node.yes, positions, depth + 1), _grow(node.no, positions, depth + 1))
 
 
-def _pooled(explainer: Explainer, encoding: Encoding) -> tuple[Explainer, Encoding]:
+def _pooled(explainer: Explainer, schema: Schema) -> tuple[Explainer, Schema]:
     """Give the categories of a large pool one column again, as they have the same weight in every member."""
     members = Mixture.of(explainer).members
     logistic = [member for member in members if isinstance(member, Logistic)]
-    many = {rule.column for rule in encoding.rules if len(rule.categories) > 3}
+    many = {rule.column for rule in schema.rules if len(rule.categories) > 3}
     if len(logistic) < len(members) or not many:
-        return explainer, encoding
+        return explainer, schema
     weights = np.array([member.coefficients for member in logistic]).T
     merged: dict[object, list[int]] = {}
-    for at, feature in enumerate(encoding.features):
+    for at, feature in enumerate(schema.features):
         merged.setdefault((feature.column, weights[at].tobytes()) if feature.column in many else at, []).append(at)
     features = tuple(
-        Feature(
-            encoding.features[same[0]].column, tuple(value for at in same for value in encoding.features[at].values)
-        )
+        Feature(schema.features[same[0]].column, tuple(value for at in same for value in schema.features[at].values))
         for same in merged.values()
     )
     kept = [same[0] for same in merged.values()]
     narrow = tuple(Logistic(member.coefficients[kept], member.intercept) for member in logistic)
     pooled = Mixture(narrow, explainer.weights) if isinstance(explainer, Mixture) else narrow[0]
-    return pooled, Encoding(encoding.rules, features)
+    return pooled, Schema(schema.rules, features)
 
 
-def _complete(saved: list[Rule], features: list[Feature], where: object) -> tuple[Rule, ...]:
+def _complete(saved: list[ColumnRule], features: list[Feature], where: object) -> tuple[ColumnRule, ...]:
     """The saved rules, and plain ones for what a model written by hand uses without saying."""
     rules = {rule.column: rule for rule in saved}
     by_column: dict[str, list[Feature]] = {}
@@ -207,7 +205,7 @@ def _complete(saved: list[Rule], features: list[Feature], where: object) -> tupl
     for column, own in by_column.items():
         values = [value for feature in own for value in feature.values]
         named, numeric = any(value is not None for value in values), any(not feature.values for feature in own)
-        rule = rules.get(column) or Rule(column=column, type="number" if numeric else "category")
+        rule = rules.get(column) or ColumnRule(column=column, type="number" if numeric else "category")
         if named if rule.type != "category" else numeric:
             raise InputError(f"{where} is malformed: it reads column {column!r} both as numbers and as categories.")
         if rule.type == "category":

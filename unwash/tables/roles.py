@@ -19,7 +19,7 @@ from unwash.notices import Notices, counted, listed
 from unwash.tables.columns import decisions as decided
 from unwash.tables.columns.features import encode_learnt, gives_away, learn_features
 from unwash.tables.columns.groups import read_groups
-from unwash.tables.columns.schema import Encoding
+from unwash.tables.columns.schema import Schema
 from unwash.tables.options import DataOptions
 from unwash.tables.sources.files import note_unused, read_table
 from unwash.tables.sources.frames import check_alignment, from_python
@@ -52,7 +52,7 @@ class Roles:
 
 
 @dataclass(frozen=True, eq=False)
-class Audit:
+class AuditTable:
     """A suing set, and how it came from the user's table.
 
     Attributes:
@@ -63,7 +63,7 @@ class Audit:
 
     suing: SuingSet
     roles: Roles
-    encoding: Encoding
+    schema: Schema
     features: list[str]
     decisions: decided.Decisions
     explanations: decided.Decisions | None
@@ -133,7 +133,7 @@ def _as_names(value: Any, data: Any) -> list[str]:
     return list(value) if len(value) < len(data) and columns.intersection(map(fold, value[:1])) else []
 
 
-def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_features: bool = True) -> Audit:
+def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_features: bool = True) -> AuditTable:
     roles, groups, dropped = _usable_rows(roles, options, notices)
     decisions, explanations = _read_outcomes(roles, options, notices)
     size_limits.enforce(
@@ -142,11 +142,11 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
     reference = None if options.reference is None else find(options.reference, groups.labels, "group")
     ordered = order_groups(groups.codes, groups.labels, decisions.values, reference)
     X: Floats = np.zeros((len(decisions.values), 0))
-    encoding, names = Encoding((), ()), []
+    schema, names = Schema((), ()), []
     if with_features:
         columns, insisted = _feature_columns(roles, options, notices)
         learnt = learn_features(columns, insisted, roles.table, options, notices)
-        encoding, X = encode_learnt(learnt, notices)
+        schema, X = encode_learnt(learnt, notices)
         names = [one.column.name for one in learnt]
         for one in learnt:
             if gives_away(one, decisions.values):
@@ -162,10 +162,10 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
     detector = Detector(ordered.reference, options.divergence, options.smoothing)
     suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector)
     _warn_of_small_groups(suing, notices)
-    return Audit(suing, roles, encoding, names, decisions, explanations, dropped)
+    return AuditTable(suing, roles, schema, names, decisions, explanations, dropped)
 
 
-def read_holdout(data: Any, audit: Audit, options: DataOptions, notices: Notices) -> Audit:
+def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: Notices) -> AuditTable:
     """Other rows with the same columns, read by the audit's rules and with its order of groups."""
     options = options.model_copy(update={"header_row": None})
     if not (isinstance(data, str | os.PathLike) and str(data).lower().endswith((".xlsx", ".xlsm"))):
@@ -183,11 +183,11 @@ def read_holdout(data: Any, audit: Audit, options: DataOptions, notices: Notices
         names = audit.suing.names
         index = np.array([find(label, names, "group in the suing set called") for label in groups.labels])[groups.codes]
         order_groups(index, names, decisions.values)  # refuses a group whose rate is undefined
-        X = audit.encoding.encode(roles.table, options, notices)
+        X = audit.schema.encode(roles.table, options, notices)
     except InputError as error:
         raise InputError(f"In the held-out rows: {error}") from None
     suing = replace(audit.suing, X=X, y=decisions.values, groups=index)
-    return Audit(suing, roles, audit.encoding, audit.features, decisions, None, dropped)
+    return AuditTable(suing, roles, audit.schema, audit.features, decisions, None, dropped)
 
 
 def _usable_rows(roles: Roles, options: DataOptions, notices: Notices) -> tuple[Roles, Levels, int]:

@@ -20,6 +20,6 @@ ROUNDED_CUTS = f"version {VERSION} did not bound the rounding in its cuts"
 
 def was_honest(suing: SuingSet, model: Logistic) -> bool:
     """That version's own test of the honest model, which saw only the directions that it kept."""
-    space = whiten(suing, FAINTEST)
-    theta = space.locate(model)
-    return gradient_at(space, theta, space.Z @ theta) <= honest_gradient(space, model)[1]
+    whitened = whiten(suing, FAINTEST)
+    theta = whitened.locate(model)
+    return gradient_at(whitened, theta, whitened.Z @ theta) <= honest_gradient(whitened, model)[1]

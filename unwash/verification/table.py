@@ -14,8 +14,8 @@ from unwash.results import records
 from unwash.results.audits import RangeResult
 from unwash.results.builder import describe_input
 from unwash.results.model import parts
-from unwash.tables.columns.schema import Encoding, Feature, Rule
-from unwash.tables.roles import Audit, gather, read_audit
+from unwash.tables.columns.schema import ColumnRule, Feature, Schema
+from unwash.tables.roles import AuditTable, gather, read_audit
 from unwash.tables.sources.source import open_source
 from unwash.tables.text import NO_NUMBER, fold, split_list, value_key
 from unwash.verification import first_release
@@ -25,7 +25,7 @@ SPELLINGS = ("unit", "decimal", "date_order")  # the parts of a rule that say ho
 MAKERS_OWN = "the result was made in Python, and its hash covers the numbers but not how they were spelt"
 
 
-def read_again(saved: RangeResult, data: Any, ledger: Ledger) -> tuple[Audit, records.Input]:
+def read_again(saved: RangeResult, data: Any, ledger: Ledger) -> tuple[AuditTable, records.Input]:
     """The suing set, and what the result should say of its input."""
     audit = _from_python(saved, data, ledger) if saved.input.file is None else _from_file(saved, data)
     why = "the table is known by its hash alone"
@@ -39,7 +39,7 @@ def read_again(saved: RangeResult, data: Any, ledger: Ledger) -> tuple[Audit, re
     )
 
 
-def with_hash(audit: Audit, sha256: str) -> Audit:
+def with_hash(audit: AuditTable, sha256: str) -> AuditTable:
     """The audit, with its numbers as pandas read them before 3.1 if it is those that have this hash.
 
     A frame from `read_csv` then held numbers a few units in the last place away from those in its file.
@@ -47,7 +47,7 @@ def with_hash(audit: Audit, sha256: str) -> Audit:
     if audit.content_sha256 == sha256:
         return audit
     X = audit.suing.X.copy(order="F")
-    for at, feature in enumerate(audit.encoding.features):
+    for at, feature in enumerate(audit.schema.features):
         if not feature.values and audit.roles.table.column(feature.column).values.dtype.kind == "f":
             distinct, codes = np.unique(X[:, at], return_inverse=True)
             X[:, at] = np.array([*map(_as_older_pandas_read, distinct.tolist())])[codes]
@@ -66,7 +66,7 @@ def _as_older_pandas_read(value: float) -> float:
     return -number if value < 0 else number
 
 
-def _from_file(saved: RangeResult, data: Any) -> Audit:
+def _from_file(saved: RangeResult, data: Any) -> AuditTable:
     source, settings = saved.input, saved.settings
     if not isinstance(data, str | os.PathLike):
         raise InputError(f"This result was made from the file {source.file!r}. Give its path.")
@@ -84,7 +84,7 @@ def _from_file(saved: RangeResult, data: Any) -> Audit:
     return audit
 
 
-def _from_python(saved: RangeResult, data: Any, ledger: Ledger) -> Audit:
+def _from_python(saved: RangeResult, data: Any, ledger: Ledger) -> AuditTable:
     """The maker's X may have held only some of this table's columns. The hash shows whether they are the same."""
     settings = saved.settings
     try:
@@ -105,15 +105,15 @@ def _from_python(saved: RangeResult, data: Any, ledger: Ledger) -> Audit:
     return _in_makers_words(audit, saved, ledger)
 
 
-def _read(saved: RangeResult, data: Any, changes: dict[str, Any]) -> Audit:
+def _read(saved: RangeResult, data: Any, changes: dict[str, Any]) -> AuditTable:
     settings, notices = saved.settings.model_copy(update=changes), Notices(quiet=True)
     roles = gather(data, settings.decision, settings.sensitive, settings.explanation, settings, notices)
     return read_audit(roles, settings, notices)
 
 
-def _in_makers_words(audit: Audit, saved: RangeResult, ledger: Ledger) -> Audit:
+def _in_makers_words(audit: AuditTable, saved: RangeResult, ledger: Ledger) -> AuditTable:
     """The same suing set, with its names and values spelt as in the result."""
-    ours, theirs = audit.encoding.rules, parts(saved.honest.model)[1].rules
+    ours, theirs = audit.schema.rules, parts(saved.honest.model)[1].rules
     if [*map(_meaning, ours)] != [*map(_meaning, theirs)]:
         raise Unfounded("honest.model does not read the features that the settings give, as they give them")
     for name in SPELLINGS:
@@ -129,7 +129,7 @@ def _in_makers_words(audit: Audit, saved: RangeResult, ledger: Ledger) -> Audit:
     positive = ledger.trust("positive", saved.positive, MAKERS_OWN)
     audit = replace(
         audit,
-        encoding=Encoding(theirs, tuple(map(respelt, audit.encoding.features))),
+        schema=Schema(theirs, tuple(map(respelt, audit.schema.features))),
         features=[rule.column for rule in theirs],
         decisions=replace(audit.decisions, positive=positive),
     )
@@ -139,7 +139,7 @@ def _in_makers_words(audit: Audit, saved: RangeResult, ledger: Ledger) -> Audit:
     return replace(audit, explanations=replace(audit.explanations, positive=positive))
 
 
-def _meaning(rule: Rule) -> dict[str, Any]:
+def _meaning(rule: ColumnRule) -> dict[str, Any]:
     """All of a rule but its spellings. A file can only spell an empty cell in its own way."""
     keys = [value_key(label or "") for label in rule.categories]
     categories = ["" if key in NO_NUMBER else key for key in keys]

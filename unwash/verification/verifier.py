@@ -10,15 +10,15 @@ import numpy as np
 from adversary.audit.calibration import Calibration
 from adversary.audit.verdict import Evidence, Question
 from detect.errors import InputError
-from rashomon.problem.goal import ENDS, Limits, Objective
+from rashomon.problem.goal import ENDS, Constraints, Objective
 from rashomon.search.pool import Scored
-from rashomon.search.ranges import Cell, Proof
+from rashomon.search.ranges import Proof, Ranges
 from rashomon.threads import one_thread
 from unwash import size_limits
 from unwash.notices import Notices
 from unwash.results import records
 from unwash.results.audits import RangeResult, RobustnessResult
-from unwash.results.builder import Builder, holdout_record, vendor_measures
+from unwash.results.builder import Builder, holdout_record, vendor_figures
 from unwash.results.model import parts
 from unwash.settings import all_deltas
 from unwash.storage.folder import RESULT_FILE, check_finished, inside
@@ -94,7 +94,7 @@ class _Derivation:
         saved, examiner = self.saved, self.examiner
         cells = self._cells()
         attacks = self._attacks()
-        if vendor := vendor_measures(self.audit):
+        if vendor := vendor_figures(self.audit):
             examiner.witnesses.append(("the vendor's explainer", "vendor", vendor))
         self._add_unnamed_models()
         witnesses = Witnesses(examiner.witnesses)
@@ -107,25 +107,28 @@ class _Derivation:
         derived = self._robustness(saved, cells, attacks, witnesses)
         return replace(derived, version=self.version, holdout=self._holdout(saved, derived, holdout))
 
-    def _cells(self) -> list[Cell]:
+    def _cells(self) -> list[Ranges]:
         """Each is judged by the limits that the settings give, whatever it says that they are."""
         settings = self.saved.settings
         asked = [
             replace(budget, delta=delta)
-            for budget in settings.budgets(self.examiner.honest.measures, vendor_measures(self.audit))
+            for budget in settings.budgets(self.examiner.honest.figures, vendor_figures(self.audit))
             for delta in all_deltas(settings)
         ]
         if len(asked) != len(self.saved.cells):
             raise Unfounded(f"the settings ask for {len(asked)} cells, and the result has {len(self.saved.cells)}")
-        return [self._cell(self.saved.cells[at], limits, f"cells[{at}]") for at, limits in enumerate(asked)]
+        return [self._cell(self.saved.cells[at], constraints, f"cells[{at}]") for at, constraints in enumerate(asked)]
 
-    def _cell(self, saved: records.Cell, limits: Limits, where: str) -> Cell:
+    def _cell(self, saved: records.Cell, constraints: Constraints, where: str) -> Ranges:
         def proof(name: str) -> Proof:
-            certificates: dict[str, records.Certificate] = getattr(saved, name)
+            certificates: dict[str, records.SavedCertificate] = getattr(saved, name)
             if set(certificates) not in ({"empty"}, set(ENDS[:2]), set(ENDS)):
                 raise Unfounded(f"{where}.{name} has neither a certificate for each end nor one for `empty`")
             return Proof(
-                {end: self.examiner.evaluate(one, limits, f"{where}.{name}.{end}") for end, one in certificates.items()}
+                {
+                    end: self.examiner.evaluate(one, constraints, f"{where}.{name}.{end}")
+                    for end, one in certificates.items()
+                }
             )
 
         def reached(kind: str) -> dict[Objective, Scored]:
@@ -137,7 +140,7 @@ class _Derivation:
 
         notes = self.ledger.trust("cells.notes", saved.notes, FREE_TEXT)
         proofs = proof("certificates"), proof("feature_certificates")
-        return Cell(limits, *proofs, reached("mixture"), reached("single"), notes)
+        return Ranges(constraints, *proofs, reached("mixture"), reached("single"), notes)
 
     def _attacks(self) -> dict[str, Scored]:
         buys = getattr(self.saved, "detector_buys", None)
@@ -160,11 +163,11 @@ class _Derivation:
                 self.ledger.leave(name, "it is no part of the result, and no logistic model on its features")
 
     def _robustness(
-        self, saved: RobustnessResult, cells: list[Cell], attacks: dict[str, Scored], witnesses: Witnesses
+        self, saved: RobustnessResult, cells: list[Ranges], attacks: dict[str, Scored], witnesses: Witnesses
     ) -> RobustnessResult:
         settings, faults = saved.settings, self.ledger.faults
         cell = cells[all_deltas(settings).index(settings.delta)]
-        question = Question(cell.limits, self.audit.suing.black_box_gap, settings.hide, settings.max_false_alarms)
+        question = Question(cell.constraints, self.audit.suing.black_box_gap, settings.hide, settings.max_false_alarms)
         calibration = self._calibration(saved)
         goals = question.goals(calibration.smallest_delta(settings.max_false_alarms))
         if goals.keys() != saved.advice_certificates.keys():
@@ -172,14 +175,14 @@ class _Derivation:
         certificates = {}
         for name, goal in goals.items():
             where = f"advice_certificates.{name}"
-            certificates[name] = self.examiner.evaluate(saved.advice_certificates[name], goal.limits, where)
-            faults += scope_faults({name: certificates[name]}, goal.limits, "any", "advice_certificates")
+            certificates[name] = self.examiner.evaluate(saved.advice_certificates[name], goal.constraints, where)
+            faults += scope_faults({name: certificates[name]}, goal.constraints, "any", "advice_certificates")
             faults += idle_faults(certificates[name], goal, where)
             faults += witnesses.proof_faults(certificates[name], goal, where)
             if hasattr(saved.detector_buys, name):
                 where = f"detector_buys.{name}.attack"
                 faults += witnesses.order_faults(attacks.get(name), goal, where, "single")
-                if name in attacks and not goal.limits.admit(attacks[name].measures):
+                if name in attacks and not goal.constraints.admit(attacks[name].figures):
                     faults.append(f"{where} breaks a constraint")
         evidence = Evidence(self.examiner.honest, cell, certificates, attacks)
         return self.builder.robustness_result(settings, question, evidence, calibration, cells)
@@ -206,8 +209,8 @@ class _Derivation:
         unseen = read_holdout(holdout, self.audit, saved.settings, Notices(quiet=True))
         if unseen.sha256 != saved.holdout.sha256 and len(unseen.suing.y) == saved.holdout.rows:
             unseen = with_hash(unseen, saved.holdout.sha256)
-        limits = Limits(derived.cell.delta, derived.cell.min_fidelity, derived.cell.max_log_loss)
-        record = holdout_record(unseen, parts(derived.attack.model)[0], limits, saved.settings.hide)
+        constraints = Constraints(derived.cell.delta, derived.cell.min_fidelity, derived.cell.max_log_loss)
+        record = holdout_record(unseen, parts(derived.attack.model)[0], constraints, saved.settings.hide)
         # Held-out rows that were given in Python are known by the hash of their numbers, and not by a file's.
         return (
             replace(record, sha256=unseen.content_sha256) if unseen.content_sha256 == saved.holdout.sha256 else record

@@ -9,22 +9,22 @@ import numpy as np
 from detect.arrays import Floats
 from rashomon.families.logistic.model import sigmoid
 from rashomon.families.logistic.neighbourhood import Neighbourhood, nearest, without_scaling
-from rashomon.families.logistic.walk import Rules, Terrain, walk
+from rashomon.families.logistic.walk import KernelGoal, KernelRows, walk
 from rashomon.problem.goal import ERROR, LOG_LOSS, Goal
 from rashomon.problem.newton import gram, minimise, weighted_logistic
-from rashomon.problem.whitening import Space
+from rashomon.problem.whitening import WhitenedRows
 from rashomon.search.pool import Candidate, evaluate
 
-TRUST = 0.55  # the share of the way to the nearest unseen atom that a walk may go
+TRUST = 0.55  # the share of the way to the nearest unseen cohort that a walk may go
 LARGEST_WEIGHT = 1e6  # of a whitened coefficient, where no loss holds the scale back
 MOST_DIRECTIONS = 64
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Cooling:
     """One cooling run: `stages` walks of `steps` steps each, from `heat` down to `chill`, both in rows.
 
-    A walk sees only the `seen` atoms that are nearest to the boundary.
+    A walk sees only the `seen` cohorts that are nearest to the boundary.
     """
 
     heat: float
@@ -35,70 +35,74 @@ class Schedule:
 
 
 def anneal(
-    space: Space, goal: Goal, theta: Floats, schedule: Schedule, rng: np.random.Generator
+    whitened: WhitenedRows, goal: Goal, theta: Floats, cooling: Cooling, rng: np.random.Generator
 ) -> Iterator[Candidate]:
     """Cool from `theta`. Yields each stage's best model if it seems to beat the earlier ones, and then the last."""
-    rules = _rules(space, goal)
-    with_loss = goal.limits.max_log_loss is not None
+    kernel_goal = _kernel_goal(whitened, goal)
+    with_loss = goal.constraints.max_log_loss is not None
     prices, stride, record = np.full(4, 2.0), 0.1, math.inf
-    draws = _draws(rng, 2 * schedule.steps)
-    for heat in np.geomspace(schedule.heat, schedule.chill, schedule.stages):
-        share = min(15 * heat * len(theta) / len(space.suing.y), 0.5)
-        near = nearest(space, theta, share, schedule.seen)
-        directions = _directions(near.metric, space.axes, theta, with_loss, rng) * near.width
-        first = rng.integers(schedule.steps)
-        terrain = _terrain(space, near, directions, with_loss)
-        last, best, value, stride = walk(rules, terrain, draws[first:][: schedule.steps], heat, prices, stride, record)
+    draws = _draws(rng, 2 * cooling.steps)
+    for heat in np.geomspace(cooling.heat, cooling.chill, cooling.stages):
+        share = min(15 * heat * len(theta) / len(whitened.suing.y), 0.5)
+        near = nearest(whitened, theta, share, cooling.seen)
+        directions = _directions(near.metric, whitened.axes, theta, with_loss, rng) * near.width
+        first = rng.integers(cooling.steps)
+        kernel_rows = _kernel_rows(whitened, near, directions, with_loss)
+        last, best, value, stride = walk(
+            kernel_goal, kernel_rows, draws[first:][: cooling.steps], heat, prices, stride, record
+        )
         if value < record:
-            candidate = finish(space, goal, theta + best @ directions)
+            candidate = finish(whitened, goal, theta + best @ directions)
             yield candidate
-            if goal.limits.admit(candidate.measures):
-                record = min(record, float(goal.value(candidate.measures)) - 1e-12)
+            if goal.constraints.admit(candidate.figures):
+                record = min(record, float(goal.value(candidate.figures)) - 1e-12)
         theta = theta + last @ directions
         if not with_loss:
             # Nothing holds the scale back, and each step adds to it, so it would in time overflow single precision.
             theta /= max(1, np.abs(theta).max() / LARGEST_WEIGHT)
-    yield finish(space, goal, theta)
+    yield finish(whitened, goal, theta)
 
 
-def finish(space: Space, goal: Goal, theta: Floats) -> Candidate:
+def finish(whitened: WhitenedRows, goal: Goal, theta: Floats) -> Candidate:
     """Score a model, scaled to its least logistic loss if there is a limit on that. Scaling changes no prediction."""
-    if goal.limits.max_log_loss is not None:
-        theta = calibrated(space, theta)
-    return evaluate(space, theta)
+    if goal.constraints.max_log_loss is not None:
+        theta = calibrated(whitened, theta)
+    return evaluate(whitened, theta)
 
 
-def calibrated(space: Space, theta: Floats) -> Floats:
+def calibrated(whitened: WhitenedRows, theta: Floats) -> Floats:
     """The positive multiple of a model that has the least logistic loss."""
-    loss = weighted_logistic(space.mass, space.positive_mass)
-    (scale,) = minimise((space.Z @ theta)[:, None], loss, np.ones(1), ridge=0.0, tolerance=1e-5, steps=8)
+    loss = weighted_logistic(whitened.mass, whitened.positive_mass)
+    (scale,) = minimise((whitened.Z @ theta)[:, None], loss, np.ones(1), ridge=0.0, tolerance=1e-5, steps=8)
     return theta * max(scale, 1e-3)
 
 
-def _rules(space: Space, goal: Goal) -> Rules:
-    suing = space.suing
-    caps = goal.limits.caps()
+def _kernel_goal(whitened: WhitenedRows, goal: Goal) -> KernelGoal:
+    suing = whitened.suing
+    caps = goal.constraints.caps()
     caps[ERROR] += 1e-12
     caps[LOG_LOSS] -= 1e-6
     minimised = -1 if goal.minimised is None else goal.minimised
     offset, slope = suing.affine
-    return Rules(suing.sizes.ravel().copy(), offset, slope, suing.detector.reference, float(goal.sign), minimised, caps)
+    return KernelGoal(
+        suing.sizes.ravel().copy(), offset, slope, suing.detector.reference, float(goal.sign), minimised, caps
+    )
 
 
-def _terrain(space: Space, near: Neighbourhood, directions: Floats, with_loss: bool) -> Terrain:
+def _kernel_rows(whitened: WhitenedRows, near: Neighbourhood, directions: Floats, with_loss: bool) -> KernelRows:
     count = len(directions)
     loss, slopes, curvature = 0.0, np.zeros(count), np.zeros((count, count))
     if with_loss:
-        loss, by_margin, _ = weighted_logistic(space.mass, space.positive_mass)(near.point_margins)
+        loss, by_margin, _ = weighted_logistic(whitened.mass, whitened.positive_mass)(near.point_margins)
         chances = sigmoid(near.point_margins)
         stride = max(1, len(chances) // 20_000)
-        hessian = stride * gram(space.Z[::stride], (space.mass * chances * (1 - chances))[::stride])
+        hessian = stride * gram(whitened.Z[::stride], (whitened.mass * chances * (1 - chances))[::stride])
         # Rows far from the boundary have no curvature here, but gain it along a long step.
         hessian += 1e-3 * np.eye(len(hessian))
-        slopes, curvature = directions @ (by_margin @ space.Z), directions @ hessian @ directions.T
+        slopes, curvature = directions @ (by_margin @ whitened.Z), directions @ hessian @ directions.T
     moves = directions.astype(np.float32) @ near.Z.T
     overlap = directions @ directions.T / max(TRUST * near.radius, 1e-12) ** 2
-    return Terrain(near.margins, near.weights, near.starts, near.unseen, moves, overlap, loss, slopes, curvature)
+    return KernelRows(near.margins, near.weights, near.starts, near.unseen, moves, overlap, loss, slopes, curvature)
 
 
 def _directions(metric: Floats, axes: Floats, theta: Floats, with_loss: bool, rng: np.random.Generator) -> Floats:

@@ -7,21 +7,21 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon.problem.newton import gram
-from rashomon.problem.whitening import Space
+from rashomon.problem.whitening import WhitenedRows
 
-ROUGH = 50_000  # atoms that are enough for a quantile or a mean
+ROUGH = 50_000  # cohorts that are enough for a quantile or a mean
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbourhood:
-    """Weighted atoms, sorted by class, in single precision.
+    """Weighted cohorts, sorted by class, in single precision.
 
     Attributes:
-        margins, weights: Each atom's margin, and the rows that it stands for.
+        margins, weights: Each cohort's margin, and the rows that it stands for.
         starts: Where each class begins.
-        unseen: What these atoms lack of the model's positive predictions in each class.
+        unseen: What these cohorts lack of the model's positive predictions in each class.
         width: The margin within which the rows of interest lie.
-        radius: About the length of a step that would flip the nearest atom that is not accounted for.
+        radius: About the length of a step that would flip the nearest cohort that is not accounted for.
         metric: The second moments of the rows of interest: a step of length 1 in it moves their margins by 1.
         point_margins: The margins of all points.
     """
@@ -37,29 +37,29 @@ class Neighbourhood:
     point_margins: Floats
 
 
-def nearest(space: Space, theta: Floats, share: float, size: int) -> Neighbourhood:
-    """The `size` atoms that a step flips first. Short steps are then judged exactly."""
-    view = _View(space, theta, share)
+def nearest(whitened: WhitenedRows, theta: Floats, share: float, size: int) -> Neighbourhood:
+    """The `size` cohorts that a step flips first. Short steps are then judged exactly."""
+    view = _View(whitened, theta, share)
     if len(view.steps) <= size:
-        return view.through(np.arange(len(view.steps)), space.atom_rows, math.inf)
+        return view.through(np.arange(len(view.steps)), whitened.cohort_rows, math.inf)
     order = np.argpartition(view.steps, size)
     seen = np.sort(order[:size])
-    return view.through(seen, space.atom_rows[seen], float(view.steps[order[size]]))
+    return view.through(seen, whitened.cohort_rows[seen], float(view.steps[order[size]]))
 
 
-def sampled(space: Space, theta: Floats, share: float, size: int, rng: np.random.Generator) -> Neighbourhood:
-    """About `size` atoms, thinning out away from the boundary. Steps of any length are judged without bias."""
-    view = _View(space, theta, share)
+def sampled(whitened: WhitenedRows, theta: Floats, share: float, size: int, rng: np.random.Generator) -> Neighbourhood:
+    """About `size` cohorts, thinning out away from the boundary. Steps of any length are judged without bias."""
+    view = _View(whitened, theta, share)
     count = len(view.steps)
     if count <= size:
-        return view.through(np.arange(count), space.atom_rows, math.inf)
-    interest = space.atom_rows / (1 + (view.steps / view.width) ** 2)
+        return view.through(np.arange(count), whitened.cohort_rows, math.inf)
+    interest = whitened.cohort_rows / (1 + (view.steps / view.width) ** 2)
     scale = size / interest.sum()
     for _ in range(5):
         scale *= size / count / np.minimum(interest[:: max(1, count // ROUGH)] * scale, 1).mean()
     chances = np.minimum(interest * scale, 1)
     seen = np.flatnonzero(rng.random(count) < chances)
-    return view.through(seen, space.atom_rows[seen] / chances[seen], math.inf)
+    return view.through(seen, whitened.cohort_rows[seen] / chances[seen], math.inf)
 
 
 def without_scaling(directions: Floats, theta: Floats, metric: Floats) -> Floats:
@@ -69,23 +69,26 @@ def without_scaling(directions: Floats, theta: Floats, metric: Floats) -> Floats
 
 
 class _View:
-    """A model's margins, and the `width` of margin that holds `share` of the atoms."""
+    """A model's margins, and the `width` of margin that holds `share` of the cohorts."""
 
-    def __init__(self, space: Space, theta: Floats, share: float) -> None:
-        self.space = space
-        self.point_margins = space.Z @ theta
-        self.margins = self.point_margins[space.atom_point]
+    def __init__(self, whitened: WhitenedRows, theta: Floats, share: float) -> None:
+        self.whitened = whitened
+        self.point_margins = whitened.Z @ theta
+        self.margins = self.point_margins[whitened.cohort_point]
         distances = np.abs(self.margins)
-        self.steps = distances / space.atom_length
+        self.steps = distances / whitened.cohort_length
         rough = distances[:: max(1, len(distances) // ROUGH)]
         rank = min(max(int(share * len(rough)), 8), len(rough) - 1)
         self.width = max(float(np.partition(rough, rank)[rank]), 1e-6 * float(np.linalg.norm(theta)), 1e-9)
 
     def through(self, seen: Ints, weights: Floats, radius: float) -> Neighbourhood:
-        space, margins = self.space, self.margins[seen]
-        class_count = space.suing.sizes.size
-        Z, classes = space.Z.take(space.atom_point[seen], axis=0).astype(np.float32), space.atom_class[seen]
-        positives = np.bincount(space.atom_class, space.atom_rows * (self.margins > 0), class_count)
+        whitened, margins = self.whitened, self.margins[seen]
+        class_count = whitened.suing.sizes.size
+        Z, classes = (
+            whitened.Z.take(whitened.cohort_point[seen], axis=0).astype(np.float32),
+            whitened.cohort_class[seen],
+        )
+        positives = np.bincount(whitened.cohort_class, whitened.cohort_rows * (self.margins > 0), class_count)
         nearness = weights / (1 + (margins / self.width) ** 2) ** 2
         return Neighbourhood(
             Z=Z,

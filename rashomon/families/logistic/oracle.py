@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from detect.arrays import Floats
 from rashomon.families.logistic.model import sigmoid, softplus
 from rashomon.problem.newton import gram, minimise, weighted_logistic
-from rashomon.problem.whitening import Space
+from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.certificates import Prices
 
 MOST_POINTS = 4000  # or 2% of them, if that is more. The oracle fits an even sample, but is scored on all rows.
@@ -16,17 +16,17 @@ TEMPERATURES = (0.4, 0.12)
 class Oracle:
     """Works in single precision, since its models are only proposals."""
 
-    def __init__(self, space: Space) -> None:
-        self.space = space
-        self.sample = slice(None, None, min(-(-len(space.Z) // MOST_POINTS), 50))
-        self.Z = np.asfortranarray(space.Z[self.sample], dtype=np.float32)
+    def __init__(self, whitened: WhitenedRows) -> None:
+        self.whitened = whitened
+        self.sample = slice(None, None, min(-(-len(whitened.Z) // MOST_POINTS), 50))
+        self.Z = np.asfortranarray(whitened.Z[self.sample], dtype=np.float32)
 
     def respond(self, prices: Prices, start: Floats) -> list[Floats]:
         """A cost-sensitive logistic regression, and the same after its step function is made sharper."""
-        space = self.space
-        costs = space.point_costs(prices.line(space.suing)[1])[self.sample]
-        mass = prices.loss_multiplier * space.mass[self.sample]
-        positive_mass = prices.loss_multiplier * space.positive_mass[self.sample]
+        whitened = self.whitened
+        costs = whitened.point_costs(prices.line(whitened.suing)[1])[self.sample]
+        mass = prices.loss_multiplier * whitened.mass[self.sample]
+        positive_mass = prices.loss_multiplier * whitened.positive_mass[self.sample]
         total = np.abs(costs).sum() + mass.sum()
         if total == 0:
             return []

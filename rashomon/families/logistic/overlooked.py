@@ -6,7 +6,7 @@ import numpy as np
 
 from detect.arrays import Floats
 from rashomon.families.logistic.model import Logistic, sigmoid
-from rashomon.problem.whitening import Space, whiten
+from rashomon.problem.whitening import WhitenedRows, whiten
 from rashomon.proofs.exact import short_decimals
 from rashomon.proofs.span import Unconditioned, find_span
 
@@ -16,16 +16,16 @@ SIGNIFICANT = 4.5  # in standard errors: rounding gets this far in under one tab
 SLIGHT, STEEP = 1e-3, 0.1  # slopes along which the loss would fall by at least 2e-6, and by at least 0.02
 
 
-def overlooked(space: Space, honest: Logistic) -> list[int]:
+def overlooked(whitened: WhitenedRows, honest: Logistic) -> list[int]:
     """The encoded features whose last digits tell more of the decisions than the honest model can see, if any.
 
     This is a score test along each left-out direction, which is worked out in whole numbers.
     """
-    suing, rows = space.suing, slice(None, None, 1 + len(space.suing.y) // ROWS)
-    long = [at for at in space.left_out.tolist() if _is_long(suing.X[rows, at])]
+    suing, rows = whitened.suing, slice(None, None, 1 + len(whitened.suing.y) // ROWS)
+    long = [at for at in whitened.left_out.tolist() if _is_long(suing.X[rows, at])]
     if not long or any(_lost_digits(suing.X[rows, at]) for at in long):
         return long
-    part = whiten(replace(suing, X=suing.X[rows, space.left_out], y=suing.y[rows], groups=suing.groups[rows]))
+    part = whiten(replace(suing, X=suing.X[rows, whitened.left_out], y=suing.y[rows], groups=suing.groups[rows]))
     try:
         Z = find_span(part, 0.0).Z
     except Unconditioned:

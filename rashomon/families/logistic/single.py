@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon.families.logistic.annealing import Schedule, anneal, calibrated, finish
+from rashomon.families.logistic.annealing import Cooling, anneal, calibrated, finish
 from rashomon.families.logistic.smooth import descend
 from rashomon.problem.goal import Goal
-from rashomon.problem.whitening import Space
+from rashomon.problem.whitening import WhitenedRows
 from rashomon.search.pool import Pool, varying
 
 CLOSE_ENOUGH = 2.5e-4  # a model this close to the proved bound ends the search for it
@@ -21,24 +21,24 @@ UNUSED = 0.4  # a model whose score is below this share of delta was not held ba
 FROM_AFAR = (0.28, 0.15, 0.08, 0.04, 0.02)
 FROM_NEARBY = (0.12, 0.05, 0.02)
 IN_A_PANEL = (0.1, 0.03)
-FINISH = Schedule(heat=0.25, chill=0.04, stages=4, steps=5000)
-DEEPEN = Schedule(heat=0.4, chill=0.05, stages=6, steps=9000, seen=1920)
-LAST_ROWS = Schedule(heat=0.7, chill=0.07, stages=20, steps=10_000, seen=2560)
+FINISH = Cooling(heat=0.25, chill=0.04, stages=4, steps=5000)
+DEEPEN = Cooling(heat=0.4, chill=0.05, stages=6, steps=9000, seen=1920)
+LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=20, steps=10_000, seen=2560)
 
 # A small set is rugged, but a walk sees all of it and can afford to roam.
 ON_SMALL_SETS = (0.3, 0.1)
-ROAM = Schedule(heat=1.2, chill=0.08, stages=5, steps=4500)
+ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)
 SETTLE = replace(ROAM, heat=0.6)
 
 
 @dataclass(frozen=True, eq=False)
-class Hunt:
+class LocalSearch:
     """The search for one goal's best single model. All that it finds goes into the pool.
 
     `bound` is what is proved of the goal, and `work` scales the number of annealing steps.
     """
 
-    space: Space
+    whitened: WhitenedRows
     pool: Pool
     goal: Goal
     bound: float
@@ -48,38 +48,38 @@ class Hunt:
     @property
     def slack(self) -> float:
         best = self.pool.best(self.goal)
-        return math.inf if best is None else float(self.goal.value(best.measures)) - self.bound
+        return math.inf if best is None else float(self.goal.value(best.figures)) - self.bound
 
     @property
     def _small(self) -> bool:
-        return len(self.space.atom_rows) <= ROAM.seen
+        return len(self.whitened.cohort_rows) <= ROAM.seen
 
     @property
     def _with_loss(self) -> bool:
         """A limit on the logistic loss makes for more separate valleys, so it gets more tries."""
-        return self.goal.limits.max_log_loss is not None
+        return self.goal.constraints.max_log_loss is not None
 
     def bridge(self, below: Floats, above: Floats) -> None:
         """Anneal from the model with no gap that lies between one with a negative gap and one with a positive."""
         if self.slack <= CLOSE_ENOUGH:
             return
-        space, gap = self.space, self.space.suing.parity[0] - self.space.suing.parity[1]
-        costs, ends = space.point_costs(gap), [theta / np.linalg.norm(theta) for theta in (below, above)]
-        near, far = (space.Z @ theta for theta in ends)
+        whitened, gap = self.whitened, self.whitened.suing.parity[0] - self.whitened.suing.parity[1]
+        costs, ends = whitened.point_costs(gap), [theta / np.linalg.norm(theta) for theta in (below, above)]
+        near, far = (whitened.Z @ theta for theta in ends)
         share = 0.5
         for halving in range(2, 14):
             share += 0.5**halving * (1 if costs @ ((1 - share) * near + share * far > 0) < 0 else -1)
         theta = (1 - share) * ends[0] + share * ends[1]
-        self._cool(calibrated(space, theta), SETTLE if self._small else FINISH)
+        self._cool(calibrated(whitened, theta), SETTLE if self._small else FINISH)
         if self.slack > 2 * SETTLED:
             self._cool(self._descend(theta, FROM_NEARBY), SETTLE if self._small else FINISH)
 
     def approach(self, theta: Floats) -> None:
         """Go from a start to a local optimum."""
-        best, delta = self.pool.best(self.goal), self.goal.limits.delta
+        best, delta = self.pool.best(self.goal), self.goal.constraints.delta
         inherited = best is not None and all(best is not first for first in self.pool.candidates[:3])
         # The model from a tighter delta is close by; if it did not even use that delta, it is there already.
-        unhindered = best is not None and delta is not None and best.measures.kl < UNUSED * delta
+        unhindered = best is not None and delta is not None and best.figures.kl < UNUSED * delta
         if inherited and (unhindered or self.slack < 10 * SETTLED):
             self._cool(self._best(), ROAM if self._small else FINISH)
         elif self._small:
@@ -124,25 +124,27 @@ class Hunt:
 
     def _best(self, leeway: float = 1.0) -> Floats:
         """The best model so far, were delta `leeway` times as large."""
-        limits = self.goal.limits
-        best = self.pool.best(replace(self.goal, limits=replace(limits, delta=limits.delta and leeway * limits.delta)))
+        constraints = self.goal.constraints
+        best = self.pool.best(
+            replace(self.goal, constraints=replace(constraints, delta=constraints.delta and leeway * constraints.delta))
+        )
         return varying([] if best is None else [best], self.pool)[0]
 
     def _descend(self, theta: Floats, shares: tuple[float, ...]) -> Floats:
-        while shares[-1] * len(self.space.atom_rows) > 2000:
+        while shares[-1] * len(self.whitened.cohort_rows) > 2000:
             shares = (*shares, shares[-1] / 4)
         if self.slack > CLOSE_ENOUGH:
             for share in shares:
-                theta = descend(self.space, self.goal, theta, share, self.rng)
-            self.pool.add(finish(self.space, self.goal, theta))
+                theta = descend(self.whitened, self.goal, theta, share, self.rng)
+            self.pool.add(finish(self.whitened, self.goal, theta))
         return theta
 
-    def _cool(self, theta: Floats, schedule: Schedule) -> None:
+    def _cool(self, theta: Floats, cooling: Cooling) -> None:
         if self.slack <= CLOSE_ENOUGH:
             return
         root = math.sqrt(self.work)
-        schedule = replace(schedule, stages=max(round(schedule.stages * root), 2), steps=int(schedule.steps * root))
-        for candidate in anneal(self.space, self.goal, theta, schedule, self.rng):
+        cooling = replace(cooling, stages=max(round(cooling.stages * root), 2), steps=int(cooling.steps * root))
+        for candidate in anneal(self.whitened, self.goal, theta, cooling, self.rng):
             self.pool.add(candidate)
             if self.slack <= CLOSE_ENOUGH:
                 return

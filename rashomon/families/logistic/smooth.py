@@ -11,21 +11,21 @@ from rashomon.families.logistic.model import sigmoid
 from rashomon.families.logistic.neighbourhood import Neighbourhood, sampled, without_scaling
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD, Goal
 from rashomon.problem.newton import weighted_logistic
-from rashomon.problem.whitening import Space
+from rashomon.problem.whitening import WhitenedRows
 
-SAMPLE = 2500  # atoms, or 2% of them if that is more
+SAMPLE = 2500  # cohorts, or 2% of them if that is more
 ITERATIONS = 20
 PENALTY = 100.0
 DRAG = 0.005  # a cost on the step's length, without which it would follow the sample's noise
-GAP = -1  # the signed gap, beside the positions of `Limits.caps()`
+GAP = -1  # the signed gap, beside the positions of `Constraints.caps()`
 
 
-def descend(space: Space, goal: Goal, theta: Floats, share: float, rng: np.random.Generator) -> Floats:
+def descend(whitened: WhitenedRows, goal: Goal, theta: Floats, share: float, rng: np.random.Generator) -> Floats:
     """A better model, by a sigmoid that is wide enough to blur the predictions of about `share` of the rows."""
     # The logistic loss is taken over all rows in any case, so beside it a larger sample costs little.
-    size = max(SAMPLE * (1 if goal.limits.max_log_loss is None else 4), len(space.atom_rows) // 50)
-    near = sampled(space, theta, share, size, rng)
-    problem = _Smoothed(space, goal, theta, near, share)
+    size = max(SAMPLE * (1 if goal.constraints.max_log_loss is None else 4), len(whitened.cohort_rows) // 50)
+    near = sampled(whitened, theta, share, size, rng)
+    problem = _Smoothed(whitened, goal, theta, near, share)
     start = np.zeros(len(theta) + 2)
     values = problem.figures(start)[0]
     start[-2:] = values[problem.is_objective].max(), values[~problem.is_objective].max(initial=0)
@@ -46,14 +46,14 @@ def descend(space: Space, goal: Goal, theta: Floats, share: float, rng: np.rando
 class _Smoothed:
     """The goal as smooth inequalities in x = (step, objective, slack). One slack, at a price, relaxes every limit."""
 
-    def __init__(self, space: Space, goal: Goal, theta: Floats, near: Neighbourhood, share: float) -> None:
-        suing = space.suing
-        self.space, self.near = space, near
+    def __init__(self, whitened: WhitenedRows, goal: Goal, theta: Floats, near: Neighbourhood, share: float) -> None:
+        suing = whitened.suing
+        self.whitened, self.near = whitened, near
         self.temperature = 0.4 * near.width
         self.sizes = suing.sizes.ravel()
         self.offset, self.slope = suing.affine
         basis = np.linalg.inv(np.linalg.cholesky(near.metric))
-        if goal.limits.max_log_loss is None:
+        if goal.constraints.max_log_loss is None:
             basis = without_scaling(basis, theta, near.metric)
         # SLSQP starts from unit curvature, which in these units is about right.
         self.basis = basis * near.width / math.sqrt(share)
@@ -68,7 +68,7 @@ class _Smoothed:
             ERROR: suing.error_line[1][None],
         }
         heights = {at: len(line) for at, line in self.lines.items()} | {SCORE: len(suing.names) - 1, LOG_LOSS: 1}
-        caps = goal.limits.caps()
+        caps = goal.constraints.caps()
         objective = GAP if goal.minimised is None else goal.minimised
         self.used = sorted({objective, *np.flatnonzero(np.isfinite(caps)).tolist()})
         quantities = np.repeat(self.used, [heights[at] for at in self.used])
@@ -113,13 +113,15 @@ class _Smoothed:
         return np.concatenate(values) - self.levels, np.vstack(gradients) @ self.basis.T
 
     def _loss(self, step: Floats) -> tuple[Floats, Floats]:
-        space = self.space
-        loss, slopes, _ = weighted_logistic(space.mass, space.positive_mass)(self.near.point_margins + space.Z @ step)
-        return np.array([loss + 1e-5]), (slopes @ space.Z)[None]
+        whitened = self.whitened
+        loss, slopes, _ = weighted_logistic(whitened.mass, whitened.positive_mass)(
+            self.near.point_margins + whitened.Z @ step
+        )
+        return np.array([loss + 1e-5]), (slopes @ whitened.Z)[None]
 
     def _scores(self, rates: Floats) -> tuple[Floats, Floats]:
         """Each pair's supporting line at these rates: the score itself, except within a row of 0 or 1."""
-        detector = self.space.suing.detector
+        detector = self.whitened.suing.detector
         inside = np.minimum(np.maximum(rates, 0.3 / self.sizes), 1 - 0.3 / self.sizes)
         vectors = self.offset + self.slope * inside.repeat(2).reshape(-1, 4)
         constants, slopes = detector.lines(self.offset, self.slope, detector.ratios(vectors))

@@ -40,10 +40,10 @@ def compiled(function: Function) -> Function:
     return cast(Function, call)
 
 
-class Rules(NamedTuple):
+class KernelGoal(NamedTuple):
     """The goal, in terms of the number of positive predictions in each class.
 
-    `offset` and `slope` are the detector's affine vectors. `caps` follows `Limits.caps()`, and `minimised` is the
+    `offset` and `slope` are the detector's affine vectors. `caps` follows `Constraints.caps()`, and `minimised` is the
     position in it of the spread or the error, or -1 for the gap.
     """
 
@@ -56,14 +56,14 @@ class Rules(NamedTuple):
     caps: Floats
 
 
-class Terrain(NamedTuple):
-    """The atoms that a walk sees, sorted by class, and the directions in which it may step.
+class KernelRows(NamedTuple):
+    """The cohorts that a walk sees, sorted by class, and the directions in which it may step.
 
     Attributes:
-        margins, weights: Each atom's margin at the start, and the rows that it stands for.
-        starts: Where each class begins among the atoms.
-        unseen: The positive predictions in each class that the atoms do not account for.
-        moves: [direction, atom], the change in margin for a unit step.
+        margins, weights: Each cohort's margin at the start, and the rows that it stands for.
+        starts: Where each class begins among the cohorts.
+        unseen: The positive predictions in each class that the cohorts do not account for.
+        moves: [direction, cohort], the change in margin for a unit step.
         overlap: The squared distance from the start as a quadratic in the steps. Beyond 1, unseen rows would flip.
         loss, loss_slopes, loss_curvature: The logistic loss as a quadratic in the steps.
     """
@@ -81,7 +81,13 @@ class Terrain(NamedTuple):
 
 @compiled
 def walk(
-    rules: Rules, terrain: Terrain, draws: Floats, heat: float, prices: Floats, stride: float, record: float
+    kernel_goal: KernelGoal,
+    kernel_rows: KernelRows,
+    draws: Floats,
+    heat: float,
+    prices: Floats,
+    stride: float,
+    record: float,
 ) -> tuple[Floats, Floats, float, float]:
     """Take a step for each row of `draws`: a direction in [0, 1), a length, and an exponential variate.
 
@@ -92,8 +98,8 @@ def walk(
 
     This is one long function because calls and array views would cost as much as the work itself.
     """
-    sizes, offset, slope, reference, sign, minimised, caps = rules
-    start, weights, starts, unseen, moves, overlap, loss, start_slopes, loss_curvature = terrain
+    sizes, offset, slope, reference, sign, minimised, caps = kernel_goal
+    start, weights, starts, unseen, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
     count = len(moves)
     margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
     position, best = np.zeros(count), np.zeros(count)
@@ -123,8 +129,8 @@ def walk(
             continue
         for part in range(len(sizes)):
             seen = np.float32(0)
-            for atom in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
-                seen += weights[atom] * np.float32(margins[atom] + step * moves[way, atom] > 0)
+            for cohort in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
+                seen += weights[cohort] * np.float32(margins[cohort] + step * moves[way, cohort] > 0)
             positives[part] = unseen[part] + seen
 
         highest, lowest, errors, gap = 0.0, 1.0, 0.0, 0.0
@@ -167,8 +173,8 @@ def walk(
             accepted += 1
             for limit in range(4):
                 now[limit] = trial[limit]
-            for atom in range(len(margins)):
-                margins[atom] += step * moves[way, atom]
+            for cohort in range(len(margins)):
+                margins[cohort] += step * moves[way, cohort]
             for other in range(count):
                 loss_slopes[other] += step * loss_curvature[way, other]
                 outward[other] += step * overlap[way, other]

@@ -8,11 +8,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from detect import counts as confusion
 from detect.arrays import Floats
-from rashomon.families.tree.model import Leaf, Split, Tree
-from rashomon.master.program import Columns
+from rashomon.families.tree.model import Branch, Leaf, Tree
+from rashomon.master.program import Choices
 from rashomon.master.solution import solve_master
 from rashomon.master.solvers import SolverError
-from rashomon.problem.goal import Goal, Measures
+from rashomon.problem.goal import Figures, Goal
 from rashomon.problem.suing_set import SuingSet
 from rashomon.proofs.certificates import Prices
 from rashomon.search.findings import Note, failure_note
@@ -25,7 +25,7 @@ TREES = 30  # grown for one goal; further goals share them, and add a few of the
 @dataclass(frozen=True, eq=False)
 class FoundTree:
     model: Tree
-    measures: Measures
+    figures: Figures
     counts: Floats
 
 
@@ -45,7 +45,7 @@ def best_trees(
             columns.append(leaf_rates[leaf_rates @ costs < 0].sum(0))
             for at, found in enumerate(_label(suing, shape, goals)):
                 options = [one for one in (best[at], found) if one is not None]
-                chosen = goals[at].best(np.array([one.measures for one in options])) if options else None
+                chosen = goals[at].best(np.array([one.figures for one in options])) if options else None
                 best[at] = None if chosen is None else options[chosen]
             # The master's prices soon settle, and a little noise keeps the trees varied.
             wanted = _prices(suing, goal, columns, notes).line(suing)[1] * np.exp(
@@ -61,7 +61,7 @@ def _unit(suing: SuingSet, costs: Floats) -> Floats:
 
 def _prices(suing: SuingSet, goal: Goal, columns: list[Floats], notes: list[Note] | None) -> Prices:
     try:
-        return solve_master(suing, goal, Columns(np.array(columns).T, np.zeros(len(columns)), True), PENALTY).prices
+        return solve_master(suing, goal, Choices(np.array(columns).T, np.zeros(len(columns)), True), PENALTY).prices
     except SolverError as error:
         if notes is not None and (note := failure_note(goal, error)) not in notes:
             notes.append(note)
@@ -76,11 +76,11 @@ def _grow(suing: SuingSet, features: Floats, rate_costs: Floats, seed: int) -> T
     grown = fitted.fit(features, costs < 0, sample_weight=np.abs(costs) / np.abs(costs).mean()).tree_
     numbers = iter(range(2**DEPTH))
 
-    def convert(node: int) -> Leaf | Split:
+    def convert(node: int) -> Leaf | Branch:
         if grown.children_left[node] < 0:
             return Leaf(next(numbers))
         above, below = convert(grown.children_right[node]), convert(grown.children_left[node])
-        return Split(int(grown.feature[node]), float(f"{grown.threshold[node]:.7g}"), above, below)
+        return Branch(int(grown.feature[node]), float(f"{grown.threshold[node]:.7g}"), above, below)
 
     return Tree(convert(0))
 
@@ -102,24 +102,24 @@ def _label(suing: SuingSet, shape: Tree, goals: Sequence[Goal]) -> list[FoundTre
     fidelities = 1 - suing.error_line[0] - rates @ suing.error_line[1]
     # No labelling that is less faithful than the better constant is worth a look unless a budget allows it.
     constant = max(fidelities[0], fidelities[-1])
-    floor = min(constant if goal.limits.min_fidelity is None else goal.limits.min_fidelity for goal in goals)
+    floor = min(constant if goal.constraints.min_fidelity is None else goal.constraints.min_fidelity for goal in goals)
     labellings = np.flatnonzero(fidelities >= floor - 1e-9)
     yes = positives[labellings].reshape(-1, *suing.sizes.shape)
     counts = np.stack([suing.sizes - yes, yes], -1)
     group_rates = confusion.positive_rates(counts)
     unknown = np.full(len(counts), np.nan)
-    scores = suing.detector.score(counts) if any(goal.limits.delta is not None for goal in goals) else unknown
-    figures = confusion.gap(group_rates), confusion.spread(group_rates), scores, confusion.fidelity(counts), unknown
-    table = np.column_stack(figures)
+    scores = suing.detector.score(counts) if any(goal.constraints.delta is not None for goal in goals) else unknown
+    values = confusion.gap(group_rates), confusion.spread(group_rates), scores, confusion.fidelity(counts), unknown
+    table = np.column_stack(values)
     return [
         None
         if at is None
-        else FoundTree(Tree(_labelled(shape.root, int(labellings[at]))), suing.measure(counts[at]), counts[at])
+        else FoundTree(Tree(_labelled(shape.root, int(labellings[at]))), suing.figures(counts[at]), counts[at])
         for at in (goal.best(table) for goal in goals)
     ]
 
 
-def _labelled(node: Leaf | Split, bits: int) -> Leaf | Split:
+def _labelled(node: Leaf | Branch, bits: int) -> Leaf | Branch:
     """Give leaf k bit k as its prediction, and drop the splits that then decide nothing."""
     if isinstance(node, Leaf):
         return Leaf(bits >> node.prediction & 1)

@@ -14,19 +14,19 @@ class Leaf:
 
 
 @dataclass(frozen=True)
-class Split:
+class Branch:
     """Sends a row to `above` if its encoded feature is above the threshold, and otherwise to `below`."""
 
     feature: int
     threshold: float
-    above: "Leaf | Split"
-    below: "Leaf | Split"
+    above: "Leaf | Branch"
+    below: "Leaf | Branch"
 
 
 @dataclass(frozen=True)
 class Tree:
     kind: ClassVar[str] = "tree"
-    root: Leaf | Split
+    root: Leaf | Branch
 
     def predict(self, X: Floats) -> Ints:
         predictions = np.empty(len(X), dtype=int)

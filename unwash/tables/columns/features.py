@@ -14,7 +14,7 @@ from unwash.notices import Notices
 from unwash.tables.columns.dates import AmbiguousDates, date_share, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import has_several_words, non_numbers, number_share, read_numbers
-from unwash.tables.columns.schema import Encoding, Feature, Rule, typical_size
+from unwash.tables.columns.schema import ColumnRule, Feature, Schema, typical_size
 from unwash.tables.options import DataOptions
 from unwash.tables.table import Column, Table
 from unwash.tables.text import NO_NUMBER, fold, natural_order, value_key
@@ -31,7 +31,7 @@ class Learnt:
     """One column's rule and features. `values` are its numbers, unless it holds categories."""
 
     column: Column
-    rule: Rule
+    rule: ColumnRule
     features: list[Feature]
     values: Floats | None
 
@@ -68,14 +68,14 @@ def learn_features(
     return learnt
 
 
-def encode_learnt(learnt: Sequence[Learnt], notices: Notices) -> tuple[Encoding, Floats]:
+def encode_learnt(learnt: Sequence[Learnt], notices: Notices) -> tuple[Schema, Floats]:
     """Encoded columns go by name, so that their order in the file cannot change a result."""
     ordered = sorted(learnt, key=lambda one: natural_order(one.column.name))
-    encoding = Encoding(tuple(one.rule for one in learnt), tuple(part for one in ordered for part in one.features))
-    matrix = encoding.empty_matrix(len(ordered[0].column.rows))
+    schema = Schema(tuple(one.rule for one in learnt), tuple(part for one in ordered for part in one.features))
+    matrix = schema.empty_matrix(len(ordered[0].column.rows))
     for one in ordered:
-        encoding.fill(matrix, one.rule, one.column, one.values, notices)
-    return encoding, matrix
+        schema.fill(matrix, one.rule, one.column, one.values, notices)
+    return schema, matrix
 
 
 def _learn(
@@ -91,7 +91,7 @@ def _learn(
             raise _LeftOut(str(error)) from None
         if dates.order:
             table.record(f"date order in {column.name}", dates.order, guessed=options.date_order is None)
-        rule = Rule(column=column.name, type="date", date_order=dates.order, missing=tuple(options.missing))
+        rule = ColumnRule(column=column.name, type="date", date_order=dates.order, missing=tuple(options.missing))
         return _quantity(column, rule, dates.values)
     if column.values.dtype.kind == "b" or (column.values.dtype == object and _holds_booleans(column)):
         return _categories(column, options, notices, trusted=True)  # as the same column in a file would be
@@ -108,7 +108,7 @@ def _learn(
     numeric = read_numbers(column, table, notices, missing)
     if not trusted and _is_identifier(column.name, numeric.values):
         raise _LeftOut("it looks like an identifier. Name it in --features to keep it.")
-    rule = Rule(
+    rule = ColumnRule(
         column=column.name,
         type="number",
         decimal=numeric.mark,
@@ -123,7 +123,7 @@ def _holds_booleans(column: Column) -> bool:
     return 0 < len(column.distinct[1]) <= 2 and all(isinstance(value, bool) for value in column.distinct[1])
 
 
-def _quantity(column: Column, rule: Rule, values: Floats) -> Learnt:
+def _quantity(column: Column, rule: ColumnRule, values: Floats) -> Learnt:
     absent = np.isnan(values)
     if absent.all():
         raise _LeftOut("it has no values.")
@@ -186,7 +186,7 @@ def _categories(column: Column, options: DataOptions, notices: Notices, *, trust
     if len(rare) >= 3:
         features.append(Feature(column.name, rare))
         notices.add(f"Pooled {len(rare):,} rare categories of column {column.name!r} into one feature.")
-    rule = Rule(column=column.name, type="category", categories=tuple(order), missing=tuple(options.missing))
+    rule = ColumnRule(column=column.name, type="category", categories=tuple(order), missing=tuple(options.missing))
     return Learnt(column, rule, features, None)
 
 

@@ -20,7 +20,7 @@ from unwash.tables.table import Column, Table
 from unwash.tables.text import NO_NUMBER, value_key
 
 
-class Rule(BaseModel):
+class ColumnRule(BaseModel):
     """How one column was read.
 
     Attributes:
@@ -68,8 +68,8 @@ class Feature:
 
 
 @dataclass(frozen=True)
-class Encoding:
-    rules: tuple[Rule, ...]
+class Schema:
+    rules: tuple[ColumnRule, ...]
     features: tuple[Feature, ...]
 
     @property
@@ -93,7 +93,7 @@ class Encoding:
         )
         return np.zeros((rows, len(self.features)), order="F")
 
-    def fill(self, matrix: Floats, rule: Rule, column: Column, values: Floats | None, notices: Notices) -> None:
+    def fill(self, matrix: Floats, rule: ColumnRule, column: Column, values: Floats | None, notices: Notices) -> None:
         """Write one column's features, from its numbers or, without those, from its categories."""
         own = [(at, feature) for at, feature in enumerate(self.features) if feature.column == rule.column]
         if values is None:
@@ -124,7 +124,7 @@ def truth_values(column: Column) -> Floats | None:
     return column.levels.spread([np.nan if key in NO_NUMBER else float(key in TRUE) for key in keys], np.nan)
 
 
-def read_by_rule(column: Column, rule: Rule, table: Table, options: FileOptions, notices: Notices) -> Floats:
+def read_by_rule(column: Column, rule: ColumnRule, table: Table, options: FileOptions, notices: Notices) -> Floats:
     missing = {*map(value_key, rule.missing), *map(value_key, options.missing)}
     if rule.type == "date":
         return read_dates(column, options.date_order, rule.date_order, missing).values
@@ -174,7 +174,7 @@ def typical_size(values: Floats) -> float | None:
     return float(f"{present.mean():.1e}") if len(present) else None
 
 
-def _category_codes(column: Column, rule: Rule, notices: Notices) -> np.ndarray:
+def _category_codes(column: Column, rule: ColumnRule, notices: Notices) -> np.ndarray:
     """Each row's position among the rule's categories; -1 for one that is new."""
     levels = column.levels
     keys = ["" if category is None else value_key(category) for category in rule.categories]

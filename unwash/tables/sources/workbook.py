@@ -19,7 +19,7 @@ from unwash.tables.sources.source import Source
 from unwash.tables.table import Table, spell
 from unwash.tables.text import find
 
-Span = tuple[int, int, int, int]  # left, top, right, bottom
+Rectangle = tuple[int, int, int, int]  # left, top, right, bottom
 UNCALCULATED = "#UNCALCULATED"
 _MERGED = re.compile(rb'<mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _NO_RESULT = re.compile(rb'<c r="([A-Z]+\d+)"(?: s="\d+")?(?: t="n")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
@@ -73,11 +73,11 @@ def _check_size(file: IO[bytes], source: Source) -> None:
     )
 
 
-def _oddities(file: IO[bytes], path: str) -> tuple[set[Span], set[Span]]:
+def _oddities(file: IO[bytes], path: str) -> tuple[set[Rectangle], set[Rectangle]]:
     """A sheet's merged ranges and its formulas without a value, both of which openpyxl reads as empty cells."""
     from openpyxl.utils import range_boundaries
 
-    found: tuple[set[Span], set[Span]] = set(), set()
+    found: tuple[set[Rectangle], set[Rectangle]] = set(), set()
     tail = b""
     with zipfile.ZipFile(file).open(path) as sheet:
         while chunk := sheet.read(1 << 22):
