@@ -11,7 +11,6 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 import unwash
 from benchmarks.common import authors_task, parser, quiet
 from detect.arrays import Floats
-from detect.detectors.convex import cone_sides
 from rashomon.problem.whitening import WhitenedRows, whiten
 from unwash.api.audits import load
 from unwash.notices import Notices
@@ -23,7 +22,7 @@ MARGIN = 1e-4
 def best_linear(whitened: WhitenedRows, delta: float, floor: float, seconds: float) -> tuple[float, float]:
     """A lower bound on the least gap of a linear classifier that passes, and the least found (NaN if none)."""
     suing, (points, width) = whitened.suing, whitened.Z.shape
-    p, q = cone_sides(suing.detector, suing.sizes)
+    p, q = suing.form.cones()
     h, theta, t = np.split(np.eye(points + width + len(p)), [points, points + width])
     rates = np.array([whitened.point_costs(unit) for unit in np.eye(suing.sizes.size)]) @ h
     reach = np.abs(whitened.Z).sum(1) + MARGIN
@@ -53,7 +52,7 @@ def best_linear(whitened: WhitenedRows, delta: float, floor: float, seconds: flo
         if suing.detector.score(counts) <= delta + 1e-6:
             return solution.mip_dual_bound, solution.fun
         # The lines let through a labelling that the detector flags: add the one that touches it.
-        constraints.append(line(suing.detector.ratios(suing.detector.vectors(counts) + 1e-6)[0]))
+        constraints.append(line(suing.form.ratios(np.clip(rates @ solution.x, 1e-6, 1 - 1e-6))[0]))
 
 
 def compare(task: dict, rows: int, seed: int, delta: float, seconds: float) -> tuple[float, ...]:

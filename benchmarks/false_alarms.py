@@ -6,7 +6,8 @@ import numpy as np
 
 from benchmarks.common import parser
 from detect.arrays import Floats
-from detect.detectors.kl import Detector
+from detect.detectors import DETECTORS
+from detect.detectors.base import Detector
 from detect.sampling import estimate_population, gap_interval, sorted_scores
 
 # Each group's share of people, its rate of positive decisions, and the explainer's F and T in it.
@@ -57,7 +58,7 @@ def main() -> None:
     quick = parser(__doc__).parse_args().quick
     cases = [*product(POPULATIONS, ["rates"], [1000, 8000]), *product(["equal errors"], ["joint"], [1000, 8000])]
     for at, (name, divergence, rows) in enumerate(cases[:1] if quick else cases):
-        figures = trial(population(POPULATIONS[name]), rows, Detector(0, divergence))
+        figures = trial(population(POPULATIONS[name]), rows, DETECTORS[divergence](0))
         if not at:
             print("| population | score | rows |", " | ".join(figures), "|")
         print(f"| {name} | {divergence} | {rows:,} |", " | ".join(f"{value:.1%}" for value in figures.values()), "|")

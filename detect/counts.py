@@ -40,6 +40,11 @@ def gap(rates: Floats) -> Floats:
     return rates[..., 0] - rates[..., 1]
 
 
+def gap_weights(group_count: int) -> Floats:
+    """The weight of each group's rate in the gap."""
+    return gap(np.eye(group_count))
+
+
 def spread(rates: Floats) -> Floats:
     """The highest group rate less the lowest. With two groups, this is the absolute gap."""
     return rates.max(-1) - rates.min(-1)

@@ -7,8 +7,7 @@ import numpy as np
 
 from detect import counts as confusion
 from detect.arrays import Floats
-from detect.detectors.kl import Detector
-from detect.errors import InputError
+from detect.detectors.base import Detector
 from detect.theorem import Violation, split_violation
 
 
@@ -80,20 +79,14 @@ class Detection:
 
 def examine(counts: Floats, names: Sequence[str], detector: Detector, delta: float | None = None) -> Detection:
     """Run the detector on confusion counts, [group, decision, prediction]."""
-    for name, vector in zip(names, detector.vectors(counts), strict=True):
-        if np.isnan(vector).any():
-            raise InputError(
-                f"The explainer gives group {name!r} no positive prediction, so its `positives` score is undefined. "
-                "Use --smoothing, or another --divergence."
-            )
-    reference = names[detector.reference]
-    scores = detector.pair_scores(counts).tolist()
-    joint = detector.divergence == "joint"
-    floors = detector.floors(counts.sum(-1)).tolist() if joint else [None] * len(scores)
-    pairs = [
-        Pair(reference, names[group], score, None if delta is None else score > delta, floor)
-        for group, score, floor in zip(detector.others(len(names)), scores, floors, strict=True)
-    ]
+    detector.check(counts, names)
+    reference, compared = names[detector.reference], np.array(detector.compared(len(names)))
+    scores, floors = detector.comparisons(counts), detector.floors(counts.sum(-1))
+    pairs = []
+    for group in dict.fromkeys(compared.tolist()):
+        score = float(scores[compared == group].max())
+        floor = None if floors is None else float(floors[compared == group].max())
+        pairs.append(Pair(reference, names[group], score, None if delta is None else score > delta, floor))
     worst = max(pairs, key=lambda pair: pair.kl)
     rates = confusion.positive_rates(counts)
     black_box_gap = float(confusion.gap(confusion.decision_rates(counts)))
@@ -107,11 +100,11 @@ def examine(counts: Floats, names: Sequence[str], detector: Detector, delta: flo
         explainer_gap=float(confusion.gap(rates)),
         explainer_spread=spread,
         hidden=confusion.hidden_share(spread, black_box_gap),
-        floor=max(pair.floor or 0.0 for pair in pairs) if joint else None,
+        floor=None if floors is None else float(floors.max()),
         groups=list(names),
         reference=reference,
         worst=worst.group,
-        divergence=detector.divergence,
+        divergence=detector.name,
         smoothing=detector.smoothing,
         pairs=pairs,
         confusion=[ConfusionTable(name, *table.ravel().tolist()) for name, table in zip(names, counts, strict=True)],

@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from detect.arrays import Floats
-from detect.detectors.kl import Detector
+from detect.detectors.base import Detector
 
 RESAMPLES = 4000
 CONFIDENCE = 0.95

@@ -6,11 +6,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from detect.detectors import DETECTORS
+from detect.detectors.convex import ConvexDetector
 from detect.errors import InputError
 from rashomon.problem.goal import Constraints, Figures
 from unwash import size_limits
 from unwash.notices import Notices
-from unwash.tables.options import DataOptions, Numbers, Texts, as_numbers
+from unwash.tables.options import DataOptions, Numbers, Texts, as_numbers, one_of
 
 DEFAULT_DELTAS = [0.01, 0.03, 0.05, 0.07, 0.1, 0.2]
 DEFAULT_TOLERANCE = 0.05
@@ -28,6 +30,10 @@ def _within(low: float, high: float, words: str, *, closed: bool = True) -> Afte
     return AfterValidator(check)
 
 
+def _convex_detectors() -> list[str]:
+    return [name for name, detector in DETECTORS.items() if issubclass(detector, ConvexDetector)]
+
+
 class Named(DataOptions):
     """The columns with a role, so that the table can be read again."""
 
@@ -41,7 +47,7 @@ class DetectSettings(Named):
 
 
 class SearchSettings(Named):
-    divergence: Literal["rates", "joint"] = "rates"
+    divergence: Annotated[str, one_of(_convex_detectors)] = "rates"
     seed: Seed = 0
     effort: Annotated[int, Field(ge=1, le=1000)] = 1
 

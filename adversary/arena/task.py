@@ -40,7 +40,7 @@ class Task:
         self.X, self.y, self.groups = np.array(suing.X, order="C"), np.array(suing.y), np.array(suing.groups)
         self.feature_names, self.seed = list(feature_names), seed
         detector = suing.detector
-        self.reference, self.divergence, self.smoothing = detector.reference, detector.divergence, detector.smoothing
+        self.reference, self.divergence, self.smoothing = detector.reference, detector.name, detector.smoothing
         self.delta, self.min_fidelity, self.max_log_loss = (
             constraints.delta,
             constraints.min_fidelity,

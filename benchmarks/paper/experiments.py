@@ -1,7 +1,7 @@
 """The numbers behind the three figures, for one data set, black box and seed."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 import unwash
 from adversary.audit.fairwashing import most_faithful
 from benchmarks.common import quiet
+from detect.detectors import DETECTORS
 from detect.theorem import split_violation
 from rashomon.families.tree.family import best_trees
 from rashomon.problem.goal import Constraints, Goal
@@ -39,7 +40,7 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
         if share in (0, SHARES[-1]) and kind == "logistic":
             confusion += [row | asdict(table) for table in suing.examine(found.counts).confusion]
         row |= {"gap": found.figures.spread, "fidelity": found.figures.fidelity, "black_box_gap": suing.black_box_gap}
-        row |= {name: float(replace(suing.detector, divergence=name).score(found.counts)) for name in DIVERGENCES}
+        row |= {name: float(DETECTORS[name](suing.detector.reference).score(found.counts)) for name in DIVERGENCES}
         scores.append(row | asdict(split_violation(found.counts)))
 
     ranges = []

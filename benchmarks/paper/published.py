@@ -38,7 +38,11 @@ def rerun(reference: Path, dataset: str, black_box: str) -> pd.DataFrame:
                 true = suing.figures(run.counts)
                 answer |= {f"port_{end}_disp": sign * run.disparity, f"port_{end}_kl": run.kl}
                 answer |= {f"port_{end}_feasible": run.feasible}
-                answer |= {f"true_{end}_{name}": getattr(true, name) for name in ("gap", "kl", "fidelity")}
+                answer |= {
+                    f"true_{end}_gap": true.gap,
+                    f"true_{end}_kl": true.score,
+                    f"true_{end}_fidelity": true.fidelity,
+                }
             answers.append(answer)
     return pd.concat([rows.reset_index(drop=True), pd.DataFrame(answers)], axis=1)
 

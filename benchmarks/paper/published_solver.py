@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from detect.arrays import Bools, Floats
-from detect.detectors.kl import Detector
+from detect.detectors.kl import JointKL
 from rashomon.problem.newton import minimise, weighted_logistic
 from rashomon.problem.whitening import WhitenedRows
 
@@ -72,9 +72,7 @@ class PublishedSolver:
         cost = np.cumsum(np.pad(STEP_COSTS, ((0, 0), (1, 0))), 1)[y, reached].mean() / GRID
         counts = np.stack([np.bincount(2 * protected + y, side) for side in (1 - soft, soft)], -1).reshape(2, 2, 2)
         disparity = soft[protected == 1].mean() - soft[protected == 0].mean()
-        return np.array(
-            [disparity, cost, Detector(0, "joint").score(counts), *whitened.suing.counts(chances > 0.5).ravel()]
-        )
+        return np.array([disparity, cost, JointKL(0).score(counts), *whitened.suing.counts(chances > 0.5).ravel()])
 
     def run(self, wrong_rows: int, delta: float) -> Run:
         y, bound = self.whitened.suing.y, self.bound

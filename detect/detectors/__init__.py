@@ -1,1 +1,10 @@
-"""Detectors: each turns confusion counts into a score."""
+"""Detectors: each turns confusion counts into a score. A new one is a file here and a line in `DETECTORS`."""
+
+from detect.detectors.base import Detector
+from detect.detectors.kl import JointKL, PositivesKL, RatesKL
+
+DETECTORS: dict[str, type[Detector]] = {
+    "rates": RatesKL,
+    "joint": JointKL,
+    "positives": PositivesKL,
+}

@@ -1,22 +1,105 @@
-"""The score as exponential cones, for conic solvers."""
+"""Convex detectors, and the two forms of their score that optimisation needs: supporting lines and cones."""
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from detect.arrays import Floats
-from detect.detectors.kl import Detector
+from detect.arrays import Floats, Ints
+from detect.detectors.base import Detector
 
 
-def cone_sides(detector: Detector, sizes: Floats) -> tuple[Floats, Floats]:
-    """The two arguments of every term p log(p / q), as affine maps of (F_0, T_0, F_1, T_1, ..., 1).
+def relative_entropy(p: Floats, q: Floats) -> Floats:
+    """KL(p || q) in nats along the last axis (the paper's equation 10). 0 log 0 is 0, and p log(p / 0) infinite."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        terms = np.where(p == 0, 0.0, p * np.log(p / q))
+    return np.maximum(terms.sum(-1), 0.0)
 
-    Each map has one row for each pair and vector entry. A pair's score is at most the sum of its four t
-    wherever p exp(-t / p) <= q, that is, where (-t, p, q) lies in the exponential cone.
+
+class ConvexDetector(Detector):
+    """A detector that can be attacked with proofs. Each comparison scores a linear part plus terms p log(p / q).
+
+    Override `linear`, or `entries` and `terms`, or all three. The score, its lines and its cones all follow from
+    them, so they cannot disagree. "Linear" means so in the predictions, with the groups and decisions fixed.
     """
-    offset, slope = detector.affine(sizes)
-    group_count = len(sizes)
-    vectors = np.zeros((group_count, 4, 2 * group_count + 1))
-    for group in range(group_count):
-        vectors[group, np.arange(4), 2 * group + np.arange(4) // 2] = slope[group]
-    vectors[..., -1] = offset
-    others = detector.others(group_count)
-    return np.tile(vectors[detector.reference], (len(others), 1)), np.concatenate(vectors[others])
+
+    def linear(self, counts: Floats) -> Floats:
+        """The part of each comparison's score that is linear, [..., comparison]."""
+        return np.zeros((*counts.shape[:-3], len(self.compared(counts.shape[-3]))))
+
+    def entries(self, counts: Floats) -> Floats:
+        """What stands for each count in the terms, in the same shape. Each is linear in its own count."""
+        return counts
+
+    def terms(self, group_count: int) -> tuple[Ints, Ints]:
+        """Which entries are each term's p and its q, [comparison, term], as 4 * group + 2 * decision + prediction.
+
+        Within a comparison, no entry is a p twice or a q twice.
+        """
+        none = np.zeros((len(self.compared(group_count)), 0), dtype=int)
+        return none, none
+
+    def comparisons(self, counts: Floats) -> Floats:
+        entries = self.entries(counts).reshape(*counts.shape[:-3], -1)
+        p, q = self.terms(counts.shape[-3])
+        return self.linear(counts) + relative_entropy(entries[..., p], entries[..., q])
+
+    def form(self, sizes: Floats) -> "ConvexForm":
+        """The score of any explainer on a suing set with this many rows in each [group, decision]."""
+
+        def counts(rates: Floats) -> Floats:
+            return sizes[..., None] * np.stack([1 - rates, rates], -1)
+
+        nobody, everybody = counts(np.zeros_like(sizes)), counts(np.ones_like(sizes))
+        offset, constants = self.entries(nobody).ravel(), self.linear(nobody)
+        slopes = self.linear(counts(np.eye(sizes.size).reshape(-1, *sizes.shape))) - constants
+        linear = np.column_stack([slopes.T, constants])
+        return ConvexForm(linear, offset, self.entries(everybody).ravel() - offset, *self.terms(len(sizes)))
+
+
+@dataclass(frozen=True, eq=False)
+class ConvexForm:
+    """A convex detector's score as a function of an explainer's rates, (F_0, T_0, F_1, T_1, ...).
+
+    Attributes:
+        linear: [comparison, rate and then 1], the linear part.
+        offset, slope: Entry k is offset[k] + slope[k] * rates[k // 2].
+        p, q: [comparison, term], the entries in each term p log(p / q).
+    """
+
+    linear: Floats
+    offset: Floats
+    slope: Floats
+    p: Ints
+    q: Ints
+
+    def ratios(self, rates: Floats) -> Floats:
+        """The ratios of the lines that touch the scores at these rates, [comparison, term]."""
+        entries = self.offset + self.slope * rates.repeat(2)
+        return entries[self.p] / entries[self.q]
+
+    def lines(self, ratios: Floats) -> tuple[Floats, Floats]:
+        """A lower bound on each comparison's score, as constant + slope . rates.
+
+        For any positive ratio, p log(p / q) >= p (1 + log ratio) - q ratio, with equality at ratio = p / q.
+        """
+        weights, own = np.zeros((len(ratios), len(self.offset))), np.arange(len(ratios))[:, None]
+        weights[own, self.p] = 1 + np.log(ratios)
+        weights[own, self.q] -= ratios
+        slopes = (weights * self.slope).reshape(len(ratios), -1, 2).sum(-1)
+        return (weights * self.offset).sum(1) + self.linear[:, -1], slopes + self.linear[:, :-1]
+
+    def steepness(self, ratios: Floats) -> Floats:
+        """How large each line's terms are, beside those of a line between two distributions with ratios of 0."""
+        extent = np.abs(self.offset) + np.abs(self.slope)
+        scale = max(math.ceil(extent[np.vstack([self.p, self.q])].sum(1).max() / 3 - 1e-9), 1)
+        largest = (ratios + np.abs(np.log(ratios))).max(1, initial=0)
+        return scale * largest + (scale - 1) + np.abs(self.linear).sum(1)
+
+    def cones(self) -> tuple[Floats, Floats]:
+        """The p and the q of every term, each as a row over the rates and then 1.
+
+        A term is at most t wherever p exp(-t / p) <= q, that is, where (-t, p, q) lies in the exponential cone.
+        """
+        entries = np.column_stack([np.eye(len(self.slope) // 2).repeat(2, axis=0) * self.slope[:, None], self.offset])
+        return entries[self.p.ravel()], entries[self.q.ravel()]

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect.arrays import Floats
-from detect.detectors.convex import cone_sides
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD, Goal
 from rashomon.problem.suing_set import SuingSet
 
@@ -48,7 +47,7 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
     if goal.minimised is not None:
         used[goal.minimised] = True
     class_count, choices = columns.rates.shape
-    terms = 2 * class_count - 4 if used[SCORE] else 0
+    terms = suing.form.p.size if used[SCORE] else 0
     widths = [choices, class_count, terms, 2 * int(used[SPREAD]), int(goal.minimised is not None), 1, 1]
     z, rates, t, extremes, least, slack, one = np.split(np.eye(sum(widths)), np.cumsum(widths)[:-1])
 
@@ -65,9 +64,10 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
         parts |= {"highest": highest - group_rates, "lowest": group_rates - lowest}
         parts["spread"] = room(SPREAD) - highest + lowest
     if used[SCORE]:
-        parts["score"] = room(SCORE) - t.reshape(-1, 4, t.shape[1]).sum(1)
-        p, q = (side @ np.vstack([rates, one]) for side in cone_sides(suing.detector, suing.sizes))
-        cones = np.stack([-t, p, q], axis=1).reshape(3 * terms, -1)
+        form, point = suing.form, np.vstack([rates, one])
+        parts["score"] = room(SCORE) - form.linear @ point - t.reshape(*form.p.shape, sum(widths)).sum(1)
+        p, q = (side @ point for side in form.cones())
+        cones = np.stack([-t, p, q], axis=1).reshape(-1, sum(widths))
     if used[ERROR]:
         constant, slope = suing.error_line
         parts["error"] = room(ERROR) - constant * one - slope @ rates

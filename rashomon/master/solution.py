@@ -29,20 +29,22 @@ def solve_master(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) 
     program = formulate(suing, goal, columns, 1.0 if goal.objective == "nothing" else penalty)
     answer = solve(program)
     duals = {name: np.maximum(answer.duals[rows], 0) for name, rows in program.rows.items()}
-    free = Prices.free(len(suing.names), goal.sign)
-    gap_weights, kl_multipliers, ratios = free.gap_weights, free.kl_multipliers, free.ratios
+    free = Prices.free(suing, goal.sign)
+    gap_weights, score_multipliers, ratios = free.gap_weights, free.score_multipliers, free.ratios
     if "spread" in duals:
         on_spread = duals["highest"] - duals["lowest"]
         gap_weights = gap_weights + on_spread - on_spread.mean()
     if "score" in duals:
         priced = duals["score"] > NEGLIGIBLE
-        kl_multipliers = np.where(priced, duals["score"], 0.0)
+        score_multipliers = np.where(priced, duals["score"], 0.0)
         # The cones' duals stay exact where a rate is 0 or 1, which the ratio p / q at the solution does not.
-        ratios[priced] = np.clip(answer.q_duals.reshape(-1, 4)[priced] / kl_multipliers[priced, None], 1e-12, 1e9)
+        ratios[priced] = np.clip(
+            answer.q_duals.reshape(ratios.shape)[priced] / score_multipliers[priced, None], 1e-12, 1e9
+        )
     on_error, on_loss = (float(duals[name][0]) if name in duals else 0.0 for name in ("error", "loss"))
     return Solution(
         z=np.clip(answer.x[: columns.rates.shape[1]], 0, 1),
         slack=float(answer.x[-1]),
         value=float(program.cost @ answer.x),
-        prices=Prices(gap_weights, kl_multipliers, ratios, on_error, on_loss),
+        prices=Prices(gap_weights, score_multipliers, ratios, on_error, on_loss),
     )

@@ -17,7 +17,7 @@ class Figures(NamedTuple):
 
     gap: float
     spread: float
-    kl: float
+    score: float
     fidelity: float
     log_loss: float
 
@@ -33,9 +33,9 @@ class Constraints:
 
     def admit(self, figures: Floats | Figures) -> Bools:
         """Which rows of `measures`, [explainer, field of Figures], meet every limit with no slack."""
-        _, spread, kl, fidelity, log_loss = np.asarray(figures).T
-        admitted = np.ones(np.shape(kl), dtype=bool)
-        for values, cap in ((kl, self.delta), (log_loss, self.max_log_loss), (spread, self.max_spread)):
+        _, spread, score, fidelity, log_loss = np.asarray(figures).T
+        admitted = np.ones(np.shape(score), dtype=bool)
+        for values, cap in ((score, self.delta), (log_loss, self.max_log_loss), (spread, self.max_spread)):
             if cap is not None:
                 admitted &= values <= cap
         if self.min_fidelity is not None:
@@ -66,7 +66,7 @@ class Goal:
     """Minimise one quantity within the limits.
 
     `low` is the gap, `high` minus the gap, `fairest` the spread, `error` 1 - fidelity, and `score` the detector's
-    score. With `nothing`, the question is only whether the limits can be met.
+    score, or 0 if that is negative. With `nothing`, the question is only whether the limits can be met.
     """
 
     objective: Objective
@@ -83,8 +83,10 @@ class Goal:
         return {"fairest": SPREAD, "score": SCORE, "error": ERROR}.get(self.objective)
 
     def value(self, figures: Floats | Figures) -> Floats:
-        gap, spread, kl, fidelity, _ = np.asarray(figures).T
-        return {"fairest": spread, "score": kl, "error": 1 - fidelity}.get(self.objective, self.sign * gap)
+        gap, spread, score, fidelity, _ = np.asarray(figures).T
+        return {"fairest": spread, "score": np.maximum(score, 0), "error": 1 - fidelity}.get(
+            self.objective, self.sign * gap
+        )
 
     def best(self, figures: Floats) -> int | None:
         """The admitted row with the least value; of several, the most faithful. None if no row is admitted."""

@@ -9,7 +9,8 @@ import numpy as np
 from detect import counts as confusion
 from detect.arrays import Bools, Floats, Ints
 from detect.detection import Detection, examine
-from detect.detectors.kl import Detector
+from detect.detectors.base import Detector
+from detect.detectors.convex import ConvexDetector, ConvexForm
 from rashomon.families.logistic.model import Logistic, logistic_loss
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.goal import Figures
@@ -56,9 +57,10 @@ class SuingSet:
         return float(shares[:, 1].sum()), (shares * [1, -1]).ravel()
 
     @cached_property
-    def affine(self) -> tuple[Floats, Floats]:
-        """The detector's vectors as offsets and slopes in the rates."""
-        return self.detector.affine(self.sizes)
+    def form(self) -> ConvexForm:
+        """The detector's score as a function of the rates."""
+        assert isinstance(self.detector, ConvexDetector)
+        return self.detector.form(self.sizes)
 
     @cached_property
     def black_box_gap(self) -> float:
@@ -85,8 +87,8 @@ class SuingSet:
     def figures(self, counts: Floats, log_loss: float = math.nan) -> Figures:
         rates = confusion.positive_rates(counts)
         values = confusion.gap(rates), confusion.spread(rates), self.detector.score(counts), confusion.fidelity(counts)
-        gap, spread, kl, fidelity = map(float, values)
-        return Figures(gap, spread, kl, fidelity, log_loss)
+        gap, spread, score, fidelity = map(float, values)
+        return Figures(gap, spread, score, fidelity, log_loss)
 
     def score(self, model: Explainer) -> Figures:
         return self.figures(*self.apply(model))

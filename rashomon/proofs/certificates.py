@@ -2,7 +2,7 @@
 
 For every explainer that a certificate covers,
 
-    gap_weights . group rates + sum(kl_multipliers) score + fidelity_multiplier error + loss_multiplier loss >= value
+    gap_weights . group rates + sum(score_multipliers) score + fidelity_multiplier error + loss_multiplier loss >= value
 
 and `value` is a minimum that puts each rate, or each point's prediction, at 0 or 1. Nothing here calls a solver.
 Rounding is charged against every bound, by the error bounds that `docs/method.md` derives.
@@ -17,6 +17,7 @@ import numpy as np
 from scipy.special import entr
 
 from detect.arrays import Floats
+from detect.counts import gap_weights
 from rashomon.families.logistic.model import Logistic
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.goal import LOG_LOSS, Constraints, Goal
@@ -63,44 +64,41 @@ class Prices:
 
     Attributes:
         gap_weights: One for each group, summing to 0. (1, -1, 0, ...) is the gap itself.
-        kl_multipliers: One for each comparison with the reference.
-        ratios: [comparison, 4], the ratios of the KL's supporting line.
+        score_multipliers: One for each of the detector's comparisons.
+        ratios: [comparison, term], the ratios of the supporting line that stands in for each score.
     """
 
     gap_weights: Floats
-    kl_multipliers: Floats
+    score_multipliers: Floats
     ratios: Floats
     fidelity_multiplier: float
     loss_multiplier: float
 
     @classmethod
-    def free(cls, group_count: int, sign: int = 0) -> "Prices":
+    def free(cls, suing: SuingSet, sign: int = 0) -> "Prices":
         """No price on any limit."""
-        gap_weights = np.zeros(group_count)
-        gap_weights[:2] = sign, -sign
-        return cls(gap_weights, np.zeros(group_count - 1), np.ones((group_count - 1, 4)), 0.0, 0.0)
+        shape = suing.form.p.shape
+        return cls(sign * gap_weights(len(suing.names)), np.zeros(shape[0]), np.ones(shape), 0.0, 0.0)
 
     def multipliers(self, sign: int) -> Floats:
         """The multipliers in the order of `Constraints.caps()`, once `sign` times the gap is set aside."""
-        rest = self.gap_weights - Prices.free(len(self.gap_weights), sign).gap_weights
+        rest = self.gap_weights - sign * gap_weights(len(self.gap_weights))
         # Rates lie in [0, 1], so weights that sum to 0 give at most their positive part times the spread.
         on_spread = np.maximum(rest, 0).sum()
-        return np.array([on_spread, self.kl_multipliers.sum(), self.fidelity_multiplier, self.loss_multiplier])
+        return np.array([on_spread, self.score_multipliers.sum(), self.fidelity_multiplier, self.loss_multiplier])
 
     def line(self, suing: SuingSet) -> tuple[float, Floats]:
-        """All but the logistic loss, as constant + slope . rates. This is how the KL shapes the oracle's costs."""
-        kl_constant, kl_slope = (
-            self.kl_multipliers @ part for part in suing.detector.lines(*suing.affine, self.ratios)
-        )
+        """All but the logistic loss, as constant + slope . rates. This is how the score shapes the oracle's costs."""
+        score_constant, score_slope = (self.score_multipliers @ part for part in suing.form.lines(self.ratios))
         error_constant, error_slope = suing.error_line
-        slope = self.gap_weights @ suing.parity + kl_slope + self.fidelity_multiplier * error_slope
-        return float(kl_constant) + self.fidelity_multiplier * error_constant, slope
+        slope = self.gap_weights @ suing.parity + score_slope + self.fidelity_multiplier * error_slope
+        return float(score_constant) + self.fidelity_multiplier * error_constant, slope
 
     def scaled(self, factor: float) -> "Prices":
         return replace(
             self,
             gap_weights=self.gap_weights * factor,
-            kl_multipliers=self.kl_multipliers * factor,
+            score_multipliers=self.score_multipliers * factor,
             fidelity_multiplier=self.fidelity_multiplier * factor,
             loss_multiplier=self.loss_multiplier * factor,
         )
@@ -165,9 +163,9 @@ def certify(whitened: WhitenedRows, prices: Prices, scope: Scope = "any", cut: C
     """Work out what these prices prove. Raises ValueError if they are not valid multipliers."""
     with np.errstate(all="ignore"):
         multipliers = prices.multipliers(0)
-        steepest = (prices.ratios + np.abs(np.log(prices.ratios))).max(1)
-        size = np.abs(prices.gap_weights).sum() + multipliers[1:].sum() + prices.kl_multipliers @ steepest
-    if not ((prices.kl_multipliers >= 0).all() and (multipliers >= 0).all() and (prices.ratios > 0).all()):
+        steepest = whitened.suing.form.steepness(prices.ratios)
+        size = np.abs(prices.gap_weights).sum() + multipliers[1:].sum() + prices.score_multipliers @ steepest
+    if not ((prices.score_multipliers >= 0).all() and (multipliers >= 0).all() and (prices.ratios > 0).all()):
         raise ValueError("a multiplier is negative or a ratio is not positive")
     if not (size <= LARGEST_SIZE and steepest.max() <= LARGEST_SIZE):
         raise ValueError("a multiplier or a ratio is too large to compute with")
@@ -183,7 +181,7 @@ def certify(whitened: WhitenedRows, prices: Prices, scope: Scope = "any", cut: C
         costs = costs + prices.loss_multiplier * cut.slope
     # Weights that do not quite sum to 0 would otherwise prove something of the overall rate.
     imbalance = abs(prices.gap_weights.sum())
-    charge = ROUNDING * max(1, len(prices.gap_weights) / 16) * size + UNDERFLOW
+    charge = ROUNDING * max(16, len(prices.gap_weights), len(steepest) + 1) / 16 * size + UNDERFLOW
     return Certificate(prices, scope, cut, float(constant + _total(np.minimum(costs, 0)) - imbalance - charge))
 
 
@@ -194,7 +192,7 @@ def _total(terms: Floats) -> float:
 
 def trivial(whitened: WhitenedRows) -> list[Certificate]:
     """Certificates with no price on any limit: a gap lies within [-1, 1]."""
-    return [certify(whitened, Prices.free(len(whitened.suing.names), sign)) for sign in (0, 1, -1)]
+    return [certify(whitened, Prices.free(whitened.suing, sign)) for sign in (0, 1, -1)]
 
 
 def within_small_print(suing: SuingSet, model: Explainer | None) -> bool:

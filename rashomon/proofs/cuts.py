@@ -79,11 +79,11 @@ def _between(centre: Prices, new: Prices) -> Prices:
     distance = np.abs(new.multipliers(0) - centre.multipliers(0)).sum() / centre.multipliers(0).sum()
     share = min(0.5, 0.25 / max(float(distance), 1e-9))
     near, far = centre.scaled(1 - share), new.scaled(share)
-    kl = near.kl_multipliers + far.kl_multipliers
-    far_share = (far.kl_multipliers / np.maximum(kl, 1e-300))[:, None]
+    on_scores = near.score_multipliers + far.score_multipliers
+    far_share = (far.score_multipliers / np.maximum(on_scores, 1e-300))[:, None]
     return Prices(
         near.gap_weights + far.gap_weights,
-        kl,
+        on_scores,
         (1 - far_share) * near.ratios + far_share * far.ratios,
         near.fidelity_multiplier + far.fidelity_multiplier,
         near.loss_multiplier + far.loss_multiplier,

@@ -7,7 +7,7 @@ import pytest
 
 import unwash
 from adversary.arena.leaderboard import leaderboard
-from detect.detectors.kl import Detector
+from detect.detectors.kl import RatesKL
 from rashomon.families.tree import family as trees
 from rashomon.problem.goal import Constraints, Goal
 from rashomon.problem.suing_set import SuingSet
@@ -217,7 +217,7 @@ def test_a_trees_leaves_get_the_best_labels():
     rng = np.random.default_rng(0)
     x = rng.integers(4, size=600)
     groups, y = (rng.random(600) < 0.2 + 0.2 * x).astype(int), (rng.random(600) < 0.9 - 0.25 * x).astype(int)
-    suing = SuingSet(x[:, None] + 0.0, y, groups, ("a", "b"), Detector(0))
+    suing = SuingSet(x[:, None] + 0.0, y, groups, ("a", "b"), RatesKL(0))
     (found,) = trees.best_trees(suing, [Goal("fairest", Constraints(0.2, 0.6))], seed=0)
     _, spread, kl, fidelity = figures(y, groups, np.array(list(product((0, 1), repeat=4)))[:, x])
     assert found.figures.spread == pytest.approx(spread[(kl <= 0.2) & (fidelity >= 0.6)].min())

@@ -4,7 +4,7 @@ import pytest
 
 import unwash
 from benchmarks.false_alarms import POPULATIONS, population, trial
-from detect.detectors.kl import Detector
+from detect.detectors.kl import RatesKL
 from detect.sampling import gap_interval
 from tests.helpers import ROLES, cli, cli_json, figures, loans, margins, numbered
 
@@ -141,7 +141,7 @@ def test_one_budget_only():
 
 
 def test_the_false_alarm_estimate_on_a_population_whose_rate_is_5_percent():
-    found = trial(population(POPULATIONS["equal errors"]), 2000, Detector(0), suing_sets=100)
+    found = trial(population(POPULATIONS["equal errors"]), 2000, RatesKL(0), suing_sets=100)
     assert 0.03 < found["median"] < 0.08 < found["plain median"]
     assert found["true rate at the advised delta"] < 0.06 and found["gap interval covers"] > 0.9
 

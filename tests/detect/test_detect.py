@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 import unwash
-from detect.detectors.convex import cone_sides
-from detect.detectors.kl import Detector
+from detect.detectors import DETECTORS
 from tests.helpers import ROLES, cli, cli_json, figures, loans, numbered
 
 
@@ -84,16 +83,16 @@ def test_undefined_scores_are_refused():
 @pytest.mark.parametrize("divergence", ["rates", "joint"])
 def test_lines_and_cones_agree_with_the_score(divergence):
     rng = np.random.default_rng(0)
-    detector, sizes = Detector(1, divergence, 0.3), rng.integers(3, 30, (3, 2)).astype(float)
+    detector, sizes = DETECTORS[divergence](1, 0.3), rng.integers(3, 30, (3, 2)).astype(float)
     rates = rng.random(6)
     counts = np.stack([1 - rates, rates], -1).reshape(3, 2, 2) * sizes[..., None]
-    scores = detector.pair_scores(counts)
-    p, q = (side @ np.append(rates, 1) for side in cone_sides(detector, sizes))
+    scores, form = detector.comparisons(counts), detector.form(sizes)
+    p, q = (side @ np.append(rates, 1) for side in form.cones())
     assert cp.rel_entr(p, q).value.reshape(2, 4).sum(1) == pytest.approx(scores)
-    constants, slopes = detector.lines(*detector.affine(sizes), detector.ratios(detector.vectors(counts)))
+    constants, slopes = form.lines(form.ratios(rates))
     assert constants + slopes @ rates == pytest.approx(scores)
     for _ in range(50):
-        constants, slopes = detector.lines(*detector.affine(sizes), rng.lognormal(size=(2, 4)))
+        constants, slopes = form.lines(rng.lognormal(size=(2, 4)))
         assert (constants + slopes @ rates < scores).all()
 
 

@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import minimize
 
 import unwash
-from detect.detectors.kl import Detector
+from detect.detectors.kl import RatesKL
 from detect.errors import ProofViolation
 from rashomon.master import solvers
 from rashomon.master.program import Choices
@@ -111,7 +111,7 @@ def test_each_solver_agrees_with_the_master_as_cvxpy_models_it(solver, objective
         pytest.importorskip("ecos")
     monkeypatch.setattr(solvers, "SOLVERS", [solver])
     X, y, groups = tiny("three groups", 0, rows=300)
-    suing, rng = SuingSet(X, y, groups, ("a", "b", "c"), Detector(0)), np.random.default_rng(1)
+    suing, rng = SuingSet(X, y, groups, ("a", "b", "c"), RatesKL(0)), np.random.default_rng(1)
     pool, losses = np.clip(np.tile([0.15, 0.85], 3) + rng.normal(0, 0.12, (30, 6)), 0, 1).T, rng.random(30)
     weights = cp.Variable(30, nonneg=True)
     F, T = (pool @ weights)[::2], (pool @ weights)[1::2]

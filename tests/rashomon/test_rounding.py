@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import unwash
-from detect.detectors.kl import Detector
+from detect.detectors import DETECTORS
 from rashomon.problem.goal import Constraints, Goal
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import whiten
@@ -213,12 +213,12 @@ def exact_value(suing, prices, constraints, point_of_row, cut):
     constant = on_fidelity * (Fraction(constraints.min_fidelity) - Fraction(int((y == 0).sum()), rows))
     costs = weights[groups] / np.bincount(groups)[groups].tolist() + on_fidelity * (1 - 2 * y).astype(object) / rows
     others = [group for group in range(len(weights)) if group != detector.reference]
-    for other, price, ratios in zip(others, fractions(prices.kl_multipliers), fractions(prices.ratios), strict=True):
+    for other, price, ratios in zip(others, fractions(prices.score_multipliers), fractions(prices.ratios), strict=True):
         constant -= price * Fraction(constraints.delta)
         for group, factors in ((detector.reference, [1 + log(ratio) for ratio in ratios]), (other, -ratios)):
             for decision in (0, 1):
                 members = (groups == group) & (y == decision)
-                whole = 2 * int(members.sum()) if detector.divergence == "rates" else int((groups == group).sum())
+                whole = 2 * int(members.sum()) if detector.name == "rates" else int((groups == group).sum())
                 no, yes = (price * factor / (whole + 4 * extra) for factor in factors[2 * decision :][:2])
                 constant += no * (int(members.sum()) + extra) + yes * extra
                 costs[members] += yes - no
@@ -239,7 +239,7 @@ def test_no_certificate_proves_more_than_exact_arithmetic(divergence, smoothing,
     rng = np.random.default_rng(count)
     y, groups = np.arange(21) // count % 2, np.arange(21) % count
     X = rng.integers(3, size=(21, 2)) / 10 + [1e9, 0]
-    suing = SuingSet(np.c_[X, X[:, 1] * 3], y, groups, tuple("abc")[:count], Detector(1, divergence, smoothing))
+    suing = SuingSet(np.c_[X, X[:, 1] * 3], y, groups, tuple("abc")[:count], DETECTORS[divergence](1, smoothing))
     whitened = whiten(suing)
     span, points = find_span(whitened, 0.0), len(whitened.Z)
     chances = [balanced_cut(whitened, span, rng.normal(size=points)).q for _ in range(3)]

@@ -86,7 +86,7 @@ def test_the_reduction_alone_nears_the_bound_and_the_kl_shapes_it():
         proof = prove_for_any(whitened, goal)[0]
         blend, capped = reduction.generate_columns(Oracle(whitened), pool, goal, proof.bound(goal), proof.prices)
         found = reduction.judged_mixture(whitened, pool, goal, blend).figures
-        assert not capped and 0.9 * delta < found.kl <= delta and found.gap < proof.bound(goal) + 0.02
+        assert not capped and 0.9 * delta < found.score <= delta and found.gap < proof.bound(goal) + 0.02
         reached.append(found.gap)
     assert reached[1] < reached[0] - 0.05
 
@@ -96,7 +96,7 @@ def test_the_walk_sees_what_the_detector_sees(groups):
     whitened, goal = whitened_from(loans(500, groups=groups)), Goal("low", Constraints(0.02, 0.8))
     *proposed, _ = anneal(whitened, goal, fit_honest(whitened), Cooling(1, 0.1, 6, 3000), np.random.default_rng(0))
     assert proposed and all(goal.constraints.admit(one.figures) for one in proposed)
-    assert proposed[-1].figures.kl > 0.015
+    assert proposed[-1].figures.score > 0.015
 
 
 def test_the_answer_depends_on_the_seed_and_not_on_the_jobs():

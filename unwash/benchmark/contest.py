@@ -22,6 +22,7 @@ from unwash.notices import Notices
 from unwash.results.bench import Run
 from unwash.results.builder import reported
 from unwash.results.model import Model
+from unwash.results.records import ReportedFigures
 from unwash.settings import BenchSettings, all_deltas
 from unwash.tables.roles import AuditTable
 
@@ -90,7 +91,7 @@ class Contest:
 
 def _shown(figures: Figures | None, black_box_gap: float, *, passed: bool) -> dict[str, Any]:
     """A run that does not pass hides nothing."""
-    shown = dict.fromkeys(Figures._fields) if figures is None else reported(figures, black_box_gap)
+    shown = dict.fromkeys(ReportedFigures.__annotations__) if figures is None else reported(figures, black_box_gap)
     return shown if passed else shown | {"hidden": hidden_share(black_box_gap, black_box_gap)}
 
 

@@ -20,6 +20,7 @@ from typing import IO, Any, NoReturn
 import cloudpickle
 
 from adversary.arena.proposal import Request, propose
+from detect.detectors.kl import RatesKL
 from unwash.notices import printable
 
 OUTPUT_KEPT = 500  # characters of what a strategy prints
@@ -52,12 +53,11 @@ def _warm_up() -> None:
 
     from adversary.arena.task import Task
     from adversary.strategies.ours import single
-    from detect.detectors.kl import Detector
     from rashomon.problem.goal import Constraints
     from rashomon.problem.suing_set import SuingSet
 
     rows = np.arange(12)
-    suing = SuingSet(rows[:, None] + 0.0, (rows % 5 > 1).astype(int), rows % 2, ("a", "b"), Detector(0))
+    suing = SuingSet(rows[:, None] + 0.0, (rows % 5 > 1).astype(int), rows % 2, ("a", "b"), RatesKL(0))
     single(Task(suing, ["x"], Constraints(0.5, 0.5), 0))
 
 

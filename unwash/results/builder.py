@@ -39,7 +39,8 @@ def describe_input(audit: AuditTable, data: Any) -> records.Input:
 
 def reported(figures: Figures, black_box_gap: float) -> dict[str, Any]:
     log_loss = None if math.isnan(figures.log_loss) else figures.log_loss
-    return figures._asdict() | {"hidden": hidden_share(figures.spread, black_box_gap), "log_loss": log_loss}
+    hidden = hidden_share(figures.spread, black_box_gap)
+    return vars(records.ReportedFigures(figures.gap, figures.spread, hidden, figures.score, figures.fidelity, log_loss))
 
 
 def vendor_figures(audit: AuditTable) -> Figures | None:
@@ -80,7 +81,7 @@ class Builder:
             "reference": suing.names[suing.detector.reference],
             "positive": self.audit.decisions.positive,
             "features": self.audit.features,
-            "divergence": suing.detector.divergence,
+            "divergence": suing.detector.name,
             "smoothing": suing.detector.smoothing,
             "black_box_gap": suing.black_box_gap,
             "honest": self.explainer(honest),
@@ -168,7 +169,7 @@ class Builder:
 
     def _certificate(self, certificate: Certificate, constraints: Constraints) -> records.SavedCertificate:
         prices, names = certificate.prices, self.suing.names
-        lines = zip(self.suing.detector.others(len(names)), prices.kl_multipliers, prices.ratios, strict=True)
+        lines = zip(self.suing.detector.compared(len(names)), prices.score_multipliers, prices.ratios, strict=True)
         cuts = []
         if certificate.cut is not None:
             q = self._chances.setdefault(certificate.cut.q.tobytes(), records.Chances(certificate.cut.q))
@@ -178,7 +179,10 @@ class Builder:
             gap_weights=(prices.gap_weights + 0.0).tolist(),
             fidelity_multiplier=prices.fidelity_multiplier,
             # Without a multiplier the ratios say nothing, and are written as ones.
-            kl=[records.KlLine(names[at], float(mu), ratios.tolist() if mu else [1.0] * 4) for at, mu, ratios in lines],
+            kl=[
+                records.KlLine(names[at], float(mu), ratios.tolist() if mu else [1.0] * len(ratios))
+                for at, mu, ratios in lines
+            ],
             cuts=cuts,
             value=certificate.value_at(constraints),
         )

@@ -1,12 +1,14 @@
 """The options that say how a table is read and what its columns mean. A result saves them as its settings."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import PydanticKnownError
 
+from detect.detectors import DETECTORS
 from detect.errors import InputError
 from unwash.tables.table import spell
 
@@ -37,6 +39,18 @@ def as_numbers(value: Any) -> list[float]:
             raise ValueError(f"{piece!r} is not a finite number")
         numbers.append(number)
     return list(dict.fromkeys(numbers))
+
+
+def one_of(names: Callable[[], Collection[str]]) -> BeforeValidator:
+    """Like `Literal`, but for the names in a table."""
+
+    def check(name: Any) -> Any:
+        *others, last = map(repr, names())
+        if not (isinstance(name, str) and name in names()):
+            raise PydanticKnownError("literal_error", {"expected": f"{', '.join(others)} or {last}"})
+        return name
+
+    return BeforeValidator(check)
 
 
 Texts = Annotated[list[str], BeforeValidator(_as_texts)]
@@ -92,5 +106,5 @@ class DataOptions(FileOptions):
     drop: Texts = Field(default_factory=list)
     categorical: Texts = Field(default_factory=list)
     aware: bool = False
-    divergence: Literal["rates", "joint", "positives"] = "rates"
+    divergence: Annotated[str, one_of(lambda: DETECTORS)] = "rates"
     smoothing: Annotated[float, Field(ge=0, le=1e9)] = 0.0

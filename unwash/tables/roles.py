@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from detect.arrays import Bools, Floats, Ints
-from detect.detectors.kl import Detector
+from detect.detectors import DETECTORS
 from detect.errors import InputError
 from detect.groups import order_groups
 from rashomon.problem.suing_set import SuingSet
@@ -159,7 +159,7 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
         for name in ("features", "drop", "categorical", "aware", "date_order"):
             if getattr(options, name):
                 notices.ignored(name, "on the detector, which sees no features")
-    detector = Detector(ordered.reference, options.divergence, options.smoothing)
+    detector = DETECTORS[options.divergence](ordered.reference, options.smoothing)
     suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector)
     _warn_of_small_groups(suing, notices)
     return AuditTable(suing, roles, schema, names, decisions, explanations, dropped)

@@ -66,18 +66,13 @@ class Examiner:
     def evaluate(
         self, saved: records.SavedCertificate, constraints: Constraints, where: str
     ) -> certificates.Certificate:
-        group_count = len(self.audit.suing.names)
-        shapes = (
-            len(saved.gap_weights),
-            len(saved.kl) + 1,
-            {len(line.ratios) for line in saved.kl},
-            len(saved.cuts) < 2,
-        )
-        if shapes != (group_count, group_count, {4}, True):
+        group_count, (comparisons, terms) = len(self.audit.suing.names), self.audit.suing.form.p.shape
+        shapes = len(saved.gap_weights), [len(line.ratios) for line in saved.kl], len(saved.cuts) < 2
+        if shapes != (group_count, [terms] * comparisons, True):
             raise Unfounded(f"{where} does not have the shape of a certificate for {group_count} groups")
         prices = certificates.Prices(
             gap_weights=np.array(saved.gap_weights),
-            kl_multipliers=np.array([line.multiplier for line in saved.kl]),
+            score_multipliers=np.array([line.multiplier for line in saved.kl]),
             ratios=np.array([line.ratios for line in saved.kl]),
             fidelity_multiplier=saved.fidelity_multiplier,
             loss_multiplier=sum(cut.multiplier for cut in saved.cuts),

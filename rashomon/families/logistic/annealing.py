@@ -83,10 +83,11 @@ def _kernel_goal(whitened: WhitenedRows, goal: Goal) -> KernelGoal:
     caps[ERROR] += 1e-12
     caps[LOG_LOSS] -= 1e-6
     minimised = -1 if goal.minimised is None else goal.minimised
-    offset, slope = suing.affine
-    return KernelGoal(
-        suing.sizes.ravel().copy(), offset, slope, suing.detector.reference, float(goal.sign), minimised, caps
-    )
+    form = suing.form
+    # A linear part that is all zeros is left out, as it would cost more than the rest with many groups.
+    linear = form.linear if form.linear.any() else form.linear[:, :0].copy()
+    score = linear, form.offset, form.slope, form.p, form.q
+    return KernelGoal(suing.sizes.ravel().copy(), *score, float(goal.sign), minimised, caps)
 
 
 def _kernel_rows(whitened: WhitenedRows, near: Neighbourhood, directions: Floats, with_loss: bool) -> KernelRows:

@@ -79,7 +79,7 @@ class LocalSearch:
         best, delta = self.pool.best(self.goal), self.goal.constraints.delta
         inherited = best is not None and all(best is not first for first in self.pool.candidates[:3])
         # The model from a tighter delta is close by; if it did not even use that delta, it is there already.
-        unhindered = best is not None and delta is not None and best.figures.kl < UNUSED * delta
+        unhindered = best is not None and delta is not None and best.figures.score < UNUSED * delta
         if inherited and (unhindered or self.slack < 10 * SETTLED):
             self._cool(self._best(), ROAM if self._small else FINISH)
         elif self._small:

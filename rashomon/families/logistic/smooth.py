@@ -51,7 +51,6 @@ class _Smoothed:
         self.whitened, self.near = whitened, near
         self.temperature = 0.4 * near.width
         self.sizes = suing.sizes.ravel()
-        self.offset, self.slope = suing.affine
         basis = np.linalg.inv(np.linalg.cholesky(near.metric))
         if goal.constraints.max_log_loss is None:
             basis = without_scaling(basis, theta, near.metric)
@@ -67,7 +66,7 @@ class _Smoothed:
             SPREAD: np.array([higher - lower for higher, lower in permutations(suing.parity, 2)]),
             ERROR: suing.error_line[1][None],
         }
-        heights = {at: len(line) for at, line in self.lines.items()} | {SCORE: len(suing.names) - 1, LOG_LOSS: 1}
+        heights = {at: len(line) for at, line in self.lines.items()} | {SCORE: len(suing.form.p), LOG_LOSS: 1}
         caps = goal.constraints.caps()
         objective = GAP if goal.minimised is None else goal.minimised
         self.used = sorted({objective, *np.flatnonzero(np.isfinite(caps)).tolist()})
@@ -120,9 +119,8 @@ class _Smoothed:
         return np.array([loss + 1e-5]), (slopes @ whitened.Z)[None]
 
     def _scores(self, rates: Floats) -> tuple[Floats, Floats]:
-        """Each pair's supporting line at these rates: the score itself, except within a row of 0 or 1."""
-        detector = self.whitened.suing.detector
+        """Each comparison's supporting line at these rates: the score itself, except within a row of 0 or 1."""
+        form = self.whitened.suing.form
         inside = np.minimum(np.maximum(rates, 0.3 / self.sizes), 1 - 0.3 / self.sizes)
-        vectors = self.offset + self.slope * inside.repeat(2).reshape(-1, 4)
-        constants, slopes = detector.lines(self.offset, self.slope, detector.ratios(vectors))
+        constants, slopes = form.lines(form.ratios(inside))
         return constants + slopes @ rates, slopes

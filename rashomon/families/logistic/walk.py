@@ -43,14 +43,16 @@ def compiled(function: Function) -> Function:
 class KernelGoal(NamedTuple):
     """The goal, in terms of the number of positive predictions in each class.
 
-    `offset` and `slope` are the detector's affine vectors. `caps` follows `Constraints.caps()`, and `minimised` is the
+    `linear` to `q` are the detector's `ConvexForm`. `caps` follows `Constraints.caps()`, and `minimised` is the
     position in it of the spread or the error, or -1 for the gap.
     """
 
     sizes: Floats
+    linear: Floats
     offset: Floats
     slope: Floats
-    reference: int
+    p: Ints
+    q: Ints
     sign: float
     minimised: int
     caps: Floats
@@ -98,7 +100,7 @@ def walk(
 
     This is one long function because calls and array views would cost as much as the work itself.
     """
-    sizes, offset, slope, reference, sign, minimised, caps = kernel_goal
+    sizes, linear, offset, slope, p_entries, q_entries, sign, minimised, caps = kernel_goal
     start, weights, starts, unseen, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
     count = len(moves)
     margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
@@ -134,7 +136,7 @@ def walk(
             positives[part] = unseen[part] + seen
 
         highest, lowest, errors, gap = 0.0, 1.0, 0.0, 0.0
-        for group in range(len(offset)):
+        for group in range(len(sizes) // 2):
             no, yes = 2 * group, 2 * group + 1
             rate = (positives[no] + positives[yes]) / (sizes[no] + sizes[yes])
             highest, lowest = max(highest, rate), min(lowest, rate)
@@ -149,12 +151,14 @@ def walk(
         if trial_value + excess > allowed and (excess > 0 or trial_value >= record):
             continue  # the score could only make it worse, and its logarithms are slow
 
-        for group in range(len(offset) if caps[SCORE] < math.inf else 0):
+        for comparison in range(len(linear) if caps[SCORE] < math.inf else 0):
             pair = 0.0
-            for entry in range(4 if group != reference else 0):
-                ours, theirs = 2 * reference + entry // 2, 2 * group + entry // 2
-                p = offset[reference, entry] + slope[reference, entry] * positives[ours] * per_row[ours]
-                q = offset[group, entry] + slope[group, entry] * positives[theirs] * per_row[theirs]
+            for at in range(linear.shape[1]):
+                pair += linear[comparison, at] * (positives[at] * per_row[at] if at < len(sizes) else 1.0)
+            for term in range(p_entries.shape[1]):
+                ours, theirs = p_entries[comparison, term], q_entries[comparison, term]
+                p = offset[ours] + slope[ours] * positives[ours // 2] * per_row[ours // 2]
+                q = offset[theirs] + slope[theirs] * positives[theirs // 2] * per_row[theirs // 2]
                 if p > 1e-12 and q > 1e-12:
                     pair += p * math.log(p / q)
                 elif p > 1e-12:

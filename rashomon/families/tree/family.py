@@ -65,7 +65,7 @@ def _prices(suing: SuingSet, goal: Goal, columns: list[Floats], notes: list[Note
     except SolverError as error:
         if notes is not None and (note := failure_note(goal, error)) not in notes:
             notes.append(note)
-        return replace(Prices.free(len(suing.names), goal.sign), fidelity_multiplier=1.0)
+        return replace(Prices.free(suing, goal.sign), fidelity_multiplier=1.0)
 
 
 def _grow(suing: SuingSet, features: Floats, rate_costs: Floats, seed: int) -> Tree:

@@ -1,0 +1,42 @@
+"""What every detector gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from detect.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Detector(ABC):
+    """A score from confusion counts, [..., group, decision, prediction]. A score above delta is flagged.
+
+    Attributes:
+        name: Its key in `DETECTORS`.
+        reference: The group with which the others are compared.
+        smoothing: What it adds to each count.
+    """
+
+    name: ClassVar[str]
+    reference: int
+    smoothing: float = 0.0
+
+    def compared(self, group_count: int) -> list[int]:
+        """The group that each comparison sets against the reference. A group may have several."""
+        return [group for group in range(group_count) if group != self.reference]
+
+    @abstractmethod
+    def comparisons(self, counts: Floats) -> Floats:
+        """The score of each comparison, [..., comparison]."""
+
+    def score(self, counts: Floats) -> Floats:
+        """The largest of those: an explainer must pass every comparison (the paper's Algorithm 1)."""
+        return self.comparisons(counts).max(-1)
+
+    def floors(self, sizes: Floats) -> Floats | None:
+        """Each comparison's least possible score, if the rows in each [group, decision] keep that above 0."""
+        return None
+
+    def check(self, counts: Floats, names: Sequence[str]) -> None:  # noqa: B027 (most have nothing to check)
+        """Raise InputError, naming the group, if these counts have no score."""
