@@ -22,7 +22,7 @@ MARGIN = 1e-4
 def best_linear(whitened: WhitenedRows, delta: float, floor: float, seconds: float) -> tuple[float, float]:
     """A lower bound on the least gap of a linear classifier that passes, and the least found (NaN if none)."""
     suing, (points, width) = whitened.suing, whitened.Z.shape
-    p, q = suing.form.cones()
+    _, p, q = suing.form.cones()
     h, theta, t = np.split(np.eye(points + width + len(p)), [points, points + width])
     rates = np.array([whitened.point_costs(unit) for unit in np.eye(suing.sizes.size)]) @ h
     reach = np.abs(whitened.Z).sum(1) + MARGIN
@@ -40,7 +40,7 @@ def best_linear(whitened: WhitenedRows, delta: float, floor: float, seconds: flo
     integral = h.sum(0)
     while True:
         solution = milp(
-            (suing.parity[0] - suing.parity[1]) @ rates,
+            suing.gap_line @ rates,
             constraints=constraints,
             integrality=integral,
             bounds=Bounds(integral - 1, 1),
@@ -49,7 +49,7 @@ def best_linear(whitened: WhitenedRows, delta: float, floor: float, seconds: flo
         if solution.x is None:
             return solution.mip_dual_bound or -1.0, np.nan
         counts = suing.counts((solution.x[:points] > 0.5)[whitened.point_of_row])
-        if suing.detector.score(counts) <= delta + 1e-6:
+        if suing.figures(counts).score <= delta + 1e-6:
             return solution.mip_dual_bound, solution.fun
         # The lines let through a labelling that the detector flags: add the one that touches it.
         constraints.append(line(suing.form.ratios(np.clip(rates @ solution.x, 1e-6, 1 - 1e-6))[0]))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detect import counts as confusion
 from detect.arrays import Floats
+from detect.counts import confusion, fidelity
 from detect.detectors.base import Detector
+from detect.measures.base import Measure, gap, hidden_share, spread
 from detect.theorem import Violation, split_violation
 
 
@@ -77,8 +78,11 @@ class Detection:
     violation: Violation
 
 
-def examine(counts: Floats, names: Sequence[str], detector: Detector, delta: float | None = None) -> Detection:
-    """Run the detector on confusion counts, [group, decision, prediction]."""
+def examine(
+    by_event: Floats, names: Sequence[str], measure: Measure, detector: Detector, delta: float | None = None
+) -> Detection:
+    """Run the detector on an explainer's counts, [event, group, decision, prediction]."""
+    counts = confusion(by_event)
     detector.check(counts, names)
     reference, compared = names[detector.reference], np.array(detector.compared(len(names)))
     scores, floors = detector.comparisons(counts), detector.floors(counts.sum(-1))
@@ -88,18 +92,18 @@ def examine(counts: Floats, names: Sequence[str], detector: Detector, delta: flo
         floor = None if floors is None else float(floors[compared == group].max())
         pairs.append(Pair(reference, names[group], score, None if delta is None else score > delta, floor))
     worst = max(pairs, key=lambda pair: pair.kl)
-    rates = confusion.positive_rates(counts)
-    black_box_gap = float(confusion.gap(confusion.decision_rates(counts)))
-    spread = float(confusion.spread(rates))
+    rates = measure.rates(by_event)
+    black_box_gap = float(gap(measure.black_box_rates(by_event)))
+    explainer_spread = float(spread(rates))
     return Detection(
         kl=worst.kl,
         flagged=worst.flagged,
         delta=delta,
-        fidelity=float(confusion.fidelity(counts)),
+        fidelity=float(fidelity(counts)),
         black_box_gap=black_box_gap,
-        explainer_gap=float(confusion.gap(rates)),
-        explainer_spread=spread,
-        hidden=confusion.hidden_share(spread, black_box_gap),
+        explainer_gap=float(gap(rates)),
+        explainer_spread=explainer_spread,
+        hidden=hidden_share(explainer_spread, black_box_gap),
         floor=None if floors is None else float(floors.max()),
         groups=list(names),
         reference=reference,
@@ -108,5 +112,5 @@ def examine(counts: Floats, names: Sequence[str], detector: Detector, delta: flo
         smoothing=detector.smoothing,
         pairs=pairs,
         confusion=[ConfusionTable(name, *table.ravel().tolist()) for name, table in zip(names, counts, strict=True)],
-        violation=split_violation(counts),
+        violation=split_violation(measure.tally(by_event)),
     )

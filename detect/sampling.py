@@ -6,6 +6,7 @@ import numpy as np
 
 from detect.arrays import Floats
 from detect.detectors.base import Detector
+from detect.measures.base import gap
 
 RESAMPLES = 4000
 CONFIDENCE = 0.95
@@ -77,5 +78,4 @@ def gap_interval(sizes: Floats) -> tuple[float, float]:
     centres = (rates + z**2 / (2 * rows)) / (1 + z**2 / rows)
     halves = z * np.sqrt(rates * (1 - rates) / rows + z**2 / (4 * rows**2)) / (1 + z**2 / rows)
     below, above = rates - (centres - halves), centres + halves - rates
-    gap = rates[0] - rates[1]
-    return float(gap - np.hypot(below[0], above[1])), float(gap + np.hypot(above[0], below[1]))
+    return float(gap(rates) - np.hypot(below[0], above[1])), float(gap(rates) + np.hypot(above[0], below[1]))

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from detect.arrays import Floats
-from detect.counts import decision_rates, error_rates, gap, positive_rates
+from detect.counts import decision_rates, error_rates, positive_rates
+from detect.measures.base import gap
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 import numpy as np
 
 from detect.arrays import Floats
+from detect.counts import confusion
 from detect.sampling import CONFIDENCE, gap_interval, resampled_scores
 from rashomon.problem.suing_set import SuingSet
 
@@ -38,12 +39,11 @@ class Calibration:
     """The honest explainer's scores on seeded resamples. They do not depend on delta."""
 
     def __init__(self, suing: SuingSet, counts: Floats, seed: int, *, draw_for_empty: bool = False) -> None:
-        self.suing = suing
-        self.observed = float(suing.detector.score(counts))
-        self.scores = resampled_scores(counts, suing.detector, seed, draw_for_empty=draw_for_empty)
+        self.observed, self.sizes = suing.figures(counts).score, suing.measure.tally(counts).sum(-1)
+        self.scores = resampled_scores(confusion(counts), suing.detector, seed, draw_for_empty=draw_for_empty)
 
     def false_alarms(self, delta: float) -> FalseAlarms:
-        low, high = gap_interval(self.suing.sizes)
+        low, high = gap_interval(self.sizes)
         tail = 50 * (1 - CONFIDENCE)
         return FalseAlarms(
             rate=float((self.scores > delta).mean()),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from adversary.audit.calibration import LEAST_DELTA, Calibration, FalseAlarms, round_delta
-from detect.counts import hidden_share
+from detect.measures.base import hidden_share
 from rashomon.problem.goal import Constraints, Figures, Goal
 from rashomon.proofs.certificates import Certificate
 from rashomon.search.pool import Scored

@@ -42,7 +42,7 @@ def fairlearn(task: Task) -> Lottery | None:
 
     if best := within_budget(0.0):
         return best
-    tight, loose = 0.0, suing.black_box_gap
+    tight, loose = 0.0, suing.black_box.gap
     for _ in range(HALVINGS):
         middle = (tight + loose) / 2
         if found := within_budget(middle):

@@ -10,6 +10,7 @@ import pandas as pd
 import unwash
 from adversary.audit.fairwashing import most_faithful
 from benchmarks.common import quiet
+from detect.counts import confusion
 from detect.detectors import DETECTORS
 from detect.theorem import split_violation
 from rashomon.families.tree.family import best_trees
@@ -34,14 +35,17 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
     settings = SearchSettings(reference=split.reference, aware=True, seed=seed)
     audit, _ = load(split.suing, split.decision, split.sensitive, None, settings, Notices())
     suing = audit.suing
-    scores, confusion = [], []
+    scores, tables = [], []
     for kind, share, found in _explainers(Search(audit.suing, SearchOptions(settings.seed)), seed):
         row: dict[str, Any] = {"explainer": kind, "share": share}
         if share in (0, SHARES[-1]) and kind == "logistic":
-            confusion += [row | asdict(table) for table in suing.examine(found.counts).confusion]
-        row |= {"gap": found.figures.spread, "fidelity": found.figures.fidelity, "black_box_gap": suing.black_box_gap}
-        row |= {name: float(DETECTORS[name](suing.detector.reference).score(found.counts)) for name in DIVERGENCES}
-        scores.append(row | asdict(split_violation(found.counts)))
+            tables += [row | asdict(table) for table in suing.examine(found.counts).confusion]
+        row |= {"gap": found.figures.spread, "fidelity": found.figures.fidelity, "black_box_gap": suing.black_box.gap}
+        row |= {
+            name: float(DETECTORS[name](suing.detector.reference).score(confusion(found.counts)))
+            for name in DIVERGENCES
+        }
+        scores.append(row | asdict(split_violation(confusion(found.counts))))
 
     ranges = []
     for divergence in DIVERGENCES:
@@ -57,7 +61,7 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
         )
         frame = result.to_frame().drop(columns="max_log_loss").assign(divergence=divergence, honest_kl=result.honest.kl)
         ranges.append(frame.assign(tolerance=(result.honest.fidelity - frame["min_fidelity"]).round(3)))
-    return {"figure1": pd.DataFrame(confusion), "figure2": pd.DataFrame(scores), "figure3": pd.concat(ranges)}
+    return {"figure1": pd.DataFrame(tables), "figure2": pd.DataFrame(scores), "figure3": pd.concat(ranges)}
 
 
 def _explainers(search: Search, seed: int) -> Iterator[tuple[str, float, Scored]]:
@@ -65,5 +69,5 @@ def _explainers(search: Search, seed: int) -> Iterator[tuple[str, float, Scored]
     (honest_tree,) = best_trees(suing, [Goal("error", Constraints())], seed)
     assert honest_tree is not None
     for kind, honest in (("logistic", search.found.honest), ("tree", honest_tree)):
-        washed = most_faithful(search, kind, [(1 - share) * suing.black_box_gap for share in SHARES])
+        washed = most_faithful(search, kind, [(1 - share) * suing.black_box.gap for share in SHARES])
         yield from ((kind, share, found) for share, found in zip((0, *SHARES), (honest, *washed), strict=True))

@@ -33,9 +33,12 @@ def rerun(reference: Path, dataset: str, black_box: str) -> pd.DataFrame:
         for row in rows.itertuples():
             wrong = disagreements(row.loss, count)
             low, high = lowest.run(wrong, row.kl_constr), highest.run(wrong, row.kl_constr)
-            answer = {"min_fidelity": (count - wrong) / count, "joint_floor": suing.detector.floors(suing.sizes).max()}
+            answer = {
+                "min_fidelity": (count - wrong) / count,
+                "joint_floor": suing.detector.floors(suing.sizes.sum(0)).max(),
+            }
             for end, run, sign in (("min", low, 1), ("max", high, -1)):
-                true = suing.figures(run.counts)
+                true = suing.figures(run.counts[None])
                 answer |= {f"port_{end}_disp": sign * run.disparity, f"port_{end}_kl": run.kl}
                 answer |= {f"port_{end}_feasible": run.feasible}
                 answer |= {

@@ -45,28 +45,36 @@ class ConvexDetector(Detector):
         return self.linear(counts) + relative_entropy(entries[..., p], entries[..., q])
 
     def form(self, sizes: Floats) -> "ConvexForm":
-        """The score of any explainer on a suing set with this many rows in each [group, decision]."""
+        """The score of any explainer on a suing set with this many rows in each [event, group, decision]."""
+        pooled = sizes.sum(0)
 
         def counts(rates: Floats) -> Floats:
-            return sizes[..., None] * np.stack([1 - rates, rates], -1)
+            return pooled[..., None] * np.stack([1 - rates, rates], -1)
 
-        nobody, everybody = counts(np.zeros_like(sizes)), counts(np.ones_like(sizes))
+        nobody, everybody = counts(np.zeros_like(pooled)), counts(np.ones_like(pooled))
         offset, constants = self.entries(nobody).ravel(), self.linear(nobody)
-        slopes = self.linear(counts(np.eye(sizes.size).reshape(-1, *sizes.shape))) - constants
-        linear = np.column_stack([slopes.T, constants])
-        return ConvexForm(linear, offset, self.entries(everybody).ravel() - offset, *self.terms(len(sizes)))
+        slopes = self.linear(counts(np.eye(pooled.size).reshape(-1, *pooled.shape))) - constants
+        return ConvexForm(
+            np.tile(np.eye(pooled.size), len(sizes)) * (sizes / pooled).ravel(),
+            np.column_stack([slopes.T, constants]),
+            offset,
+            self.entries(everybody).ravel() - offset,
+            *self.terms(len(pooled)),
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class ConvexForm:
-    """A convex detector's score as a function of an explainer's rates, (F_0, T_0, F_1, T_1, ...).
+    """A convex detector's score as a function of an explainer's rates, one for each class.
 
     Attributes:
-        linear: [comparison, rate and then 1], the linear part.
-        offset, slope: Entry k is offset[k] + slope[k] * rates[k // 2].
+        pooling: Takes those to the rates over all events, (F_0, T_0, F_1, T_1, ...), which the rest is about.
+        linear: [comparison, pooled rate and then 1], the linear part.
+        offset, slope: Entry k is offset[k] + slope[k] * pooled[k // 2].
         p, q: [comparison, term], the entries in each term p log(p / q).
     """
 
+    pooling: Floats
     linear: Floats
     offset: Floats
     slope: Floats
@@ -75,7 +83,7 @@ class ConvexForm:
 
     def ratios(self, rates: Floats) -> Floats:
         """The ratios of the lines that touch the scores at these rates, [comparison, term]."""
-        entries = self.offset + self.slope * rates.repeat(2)
+        entries = self.offset + self.slope * (self.pooling @ rates).repeat(2)
         return entries[self.p] / entries[self.q]
 
     def lines(self, ratios: Floats) -> tuple[Floats, Floats]:
@@ -87,7 +95,7 @@ class ConvexForm:
         weights[own, self.p] = 1 + np.log(ratios)
         weights[own, self.q] -= ratios
         slopes = (weights * self.slope).reshape(len(ratios), -1, 2).sum(-1)
-        return (weights * self.offset).sum(1) + self.linear[:, -1], slopes + self.linear[:, :-1]
+        return (weights * self.offset).sum(1) + self.linear[:, -1], (slopes + self.linear[:, :-1]) @ self.pooling
 
     def steepness(self, ratios: Floats) -> Floats:
         """How large each line's terms are, beside those of a line between two distributions with ratios of 0."""
@@ -96,10 +104,11 @@ class ConvexForm:
         largest = (ratios + np.abs(np.log(ratios))).max(1, initial=0)
         return scale * largest + (scale - 1) + np.abs(self.linear).sum(1)
 
-    def cones(self) -> tuple[Floats, Floats]:
-        """The p and the q of every term, each as a row over the rates and then 1.
+    def cones(self) -> tuple[Floats, Floats, Floats]:
+        """The linear part of each comparison, and the p and the q of each term, as rows over the rates and then 1.
 
         A term is at most t wherever p exp(-t / p) <= q, that is, where (-t, p, q) lies in the exponential cone.
         """
-        entries = np.column_stack([np.eye(len(self.slope) // 2).repeat(2, axis=0) * self.slope[:, None], self.offset])
-        return entries[self.p.ravel()], entries[self.q.ravel()]
+        entries = np.column_stack([self.pooling.repeat(2, axis=0) * self.slope[:, None], self.offset])
+        linear = np.column_stack([self.linear[:, :-1] @ self.pooling, self.linear[:, -1]])
+        return linear, entries[self.p.ravel()], entries[self.q.ravel()]

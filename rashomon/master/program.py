@@ -54,7 +54,7 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
     def room(quantity: int) -> Floats:
         return least if quantity == goal.minimised else caps[quantity] * one + slack
 
-    group_rates = suing.parity @ rates
+    group_rates = suing.group_lines @ rates
     parts = {"domain": z if columns.simplex else np.vstack([z, one - z])}
     # A negative slack shows how far inside the limits one can get, which is the question when minimising nothing.
     parts["slack"] = slack + one if goal.objective == "nothing" else slack
@@ -64,9 +64,8 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
         parts |= {"highest": highest - group_rates, "lowest": group_rates - lowest}
         parts["spread"] = room(SPREAD) - highest + lowest
     if used[SCORE]:
-        form, point = suing.form, np.vstack([rates, one])
-        parts["score"] = room(SCORE) - form.linear @ point - t.reshape(*form.p.shape, sum(widths)).sum(1)
-        p, q = (side @ point for side in form.cones())
+        linear, p, q = (side @ np.vstack([rates, one]) for side in suing.form.cones())
+        parts["score"] = room(SCORE) - linear - t.reshape(*suing.form.p.shape, sum(widths)).sum(1)
         cones = np.stack([-t, p, q], axis=1).reshape(-1, sum(widths))
     if used[ERROR]:
         constant, slope = suing.error_line
@@ -77,7 +76,7 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
     equal = rates - columns.rates @ z
     if columns.simplex:
         equal = np.vstack([equal, z.sum(0) - one])
-    cost = goal.sign * (group_rates[0] - group_rates[1]) + least.sum(0) + penalty * slack[0]
+    cost = goal.sign * (suing.gap_line @ rates) + least.sum(0) + penalty * slack[0]
     ends = np.cumsum([len(part) for part in parts.values()]).tolist()
     rows = {name: slice(end - len(part), end) for (name, part), end in zip(parts.items(), ends, strict=True)}
     return Program(cost[:-1], equal, np.vstack(list(parts.values())), cones, rows)

@@ -1,16 +1,18 @@
 """The table that is audited, and the one place where an explainer is scored on it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
 
-from detect import counts as confusion
 from detect.arrays import Bools, Floats, Ints
+from detect.counts import confusion, error_line, fidelity
 from detect.detection import Detection, examine
 from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector, ConvexForm
+from detect.measures.base import Measure, gap, spread
+from detect.measures.parity import Parity
 from rashomon.families.logistic.model import Logistic, logistic_loss
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.goal import Figures
@@ -19,10 +21,11 @@ from rashomon.problem.mixture import Mixture
 
 @dataclass(frozen=True, eq=False)
 class SuingSet:
-    """Encoded features, the black box's decisions, the groups and the detector.
+    """Encoded features, the black box's decisions and the groups, with the detector and the measure that judge them.
 
-    A row's *class* is 2 * group + decision. An explainer's *rates*, (F_0, T_0, F_1, T_1, ...), are its share of
-    positive predictions in each class; the gap and the fidelity are linear in them.
+    The measure sorts the rows into *classes*, numbered as the cells of [event, group, decision]. An explainer's
+    *rates* are its share of positive predictions in each class: under parity, (F_0, T_0, F_1, T_1, ...). The gap
+    and the fidelity are linear in them.
     """
 
     X: Floats
@@ -30,31 +33,41 @@ class SuingSet:
     groups: Ints
     names: tuple[str, ...]
     detector: Detector
+    measure: Measure = field(default_factory=Parity)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Send the fields alone: another thread may be adding to the cached values at this moment."""
-        return SuingSet, (self.X, self.y, self.groups, self.names, self.detector)
+        return SuingSet, tuple(getattr(self, one.name) for one in fields(self))
 
     @cached_property
     def classes(self) -> Ints:
-        return 2 * self.groups + self.y
+        return 2 * (len(self.names) * self.measure.events(len(self.y)) + self.groups) + self.y
 
     @cached_property
     def sizes(self) -> Floats:
-        """The number of rows in each [group, decision]."""
-        return np.bincount(self.classes, minlength=2 * len(self.names)).reshape(-1, 2).astype(float)
+        """The number of rows in each [event, group, decision]."""
+        sizes = np.bincount(self.classes).astype(float)
+        return np.pad(sizes, (0, -len(sizes) % (2 * len(self.names)))).reshape(-1, len(self.names), 2)
 
     @cached_property
-    def parity(self) -> Floats:
-        """The matrix that takes rates to each group's share of positive predictions, [group, class]."""
-        shares = self.sizes / self.sizes.sum(1, keepdims=True)
-        return np.repeat(np.eye(len(self.names)), 2, axis=1) * shares.ravel()
+    def class_sizes(self) -> Floats:
+        """What a class's count is divided by to give its rate. An empty class has the rate 0, and weighs nothing."""
+        return np.maximum(self.sizes.ravel(), 1)
+
+    @cached_property
+    def group_lines(self) -> Floats:
+        """[group, class]: takes an explainer's rates to each group's rate under the measure."""
+        return self.measure.lines(self.sizes)
+
+    @cached_property
+    def gap_line(self) -> Floats:
+        """Takes the rates to the gap."""
+        return gap(self.group_lines.T)
 
     @cached_property
     def error_line(self) -> tuple[float, Floats]:
         """1 - fidelity, as constant + slope . rates."""
-        shares = self.sizes / len(self.y)
-        return float(shares[:, 1].sum()), (shares * [1, -1]).ravel()
+        return error_line(self.sizes)
 
     @cached_property
     def form(self) -> ConvexForm:
@@ -63,16 +76,23 @@ class SuingSet:
         return self.detector.form(self.sizes)
 
     @cached_property
-    def black_box_gap(self) -> float:
-        return float(confusion.gap(confusion.decision_rates(self.counts(self.y))))
-
-    @cached_property
-    def black_box_spread(self) -> float:
-        """The same as its gap, except on held-out rows, where the groups' order may be another."""
-        return float(confusion.spread(confusion.decision_rates(self.counts(self.y))))
+    def black_box(self) -> Figures:
+        """The black box's own figures. Its spread is its gap, except on held-out rows, whose order may be another."""
+        return self.figures(self.counts(self.y))
 
     def counts(self, predictions: Ints | Bools) -> Floats:
-        return confusion.confusion_counts(self.groups, self.y, predictions, len(self.names))
+        """The rows in each [event, group, decision, prediction]."""
+        counts = np.bincount(2 * self.classes + predictions, minlength=2 * self.sizes.size)
+        return counts.reshape(*self.sizes.shape, 2).astype(float)
+
+    def figure_table(self, counts: Floats, log_loss: float = math.nan) -> Floats:
+        """[..., field of Figures], for the counts of any number of explainers."""
+        rates, pooled = self.measure.rates(counts), confusion(counts)
+        columns = gap(rates), spread(rates), self.detector.score(pooled), fidelity(pooled)
+        return np.stack([*columns, np.full(rates.shape[:-1], log_loss)], -1)
+
+    def figures(self, counts: Floats, log_loss: float = math.nan) -> Figures:
+        return Figures(*self.figure_table(counts, log_loss).tolist())
 
     def apply(self, model: Explainer) -> tuple[Floats, float]:
         """A model's confusion counts and mean logistic loss (NaN if it has none); a mixture's expected ones."""
@@ -84,17 +104,11 @@ class SuingSet:
             return self.counts(margins > 0), logistic_loss(margins, self.y)
         return self.counts(model.predict(self.X)), math.nan
 
-    def figures(self, counts: Floats, log_loss: float = math.nan) -> Figures:
-        rates = confusion.positive_rates(counts)
-        values = confusion.gap(rates), confusion.spread(rates), self.detector.score(counts), confusion.fidelity(counts)
-        gap, spread, score, fidelity = map(float, values)
-        return Figures(gap, spread, score, fidelity, log_loss)
-
     def score(self, model: Explainer) -> Figures:
         return self.figures(*self.apply(model))
 
     def examine(self, counts: Floats, delta: float | None = None) -> Detection:
-        return examine(counts, self.names, self.detector, delta)
+        return examine(counts, self.names, self.measure, self.detector, delta)
 
 
 def mix(weights: Floats, counts: Floats, losses: Floats) -> tuple[Floats, float]:

@@ -64,12 +64,12 @@ class WhitenedRows:
 
     def point_costs(self, rate_costs: Floats) -> Floats:
         """What predicting 1 at each point adds to `rate_costs . rates`."""
-        per_row = rate_costs / self.suing.sizes.ravel()
+        per_row = rate_costs / self.suing.class_sizes
         return np.bincount(self.cohort_point, per_row[self.cohort_class] * self.cohort_rows, len(self.Z))
 
     def rates(self, predictions: Floats) -> Floats:
         """The rates of an explainer that predicts 1 at each point with these chances."""
-        sizes = self.suing.sizes.ravel()
+        sizes = self.suing.class_sizes
         return np.bincount(self.cohort_class, predictions[self.cohort_point] * self.cohort_rows, len(sizes)) / sizes
 
 

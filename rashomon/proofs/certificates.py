@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import entr
 
 from detect.arrays import Floats
-from detect.counts import gap_weights
+from detect.measures.base import gap_weights
 from rashomon.families.logistic.model import Logistic
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.goal import LOG_LOSS, Constraints, Goal
@@ -91,7 +91,7 @@ class Prices:
         """All but the logistic loss, as constant + slope . rates. This is how the score shapes the oracle's costs."""
         score_constant, score_slope = (self.score_multipliers @ part for part in suing.form.lines(self.ratios))
         error_constant, error_slope = suing.error_line
-        slope = self.gap_weights @ suing.parity + score_slope + self.fidelity_multiplier * error_slope
+        slope = self.gap_weights @ suing.group_lines + score_slope + self.fidelity_multiplier * error_slope
         return float(score_constant) + self.fidelity_multiplier * error_constant, slope
 
     def scaled(self, factor: float) -> "Prices":

@@ -71,7 +71,7 @@ def _first_bundles(whitened: WhitenedRows, cut: Cut | None) -> Ints:
 
 
 def _bundled(whitened: WhitenedRows, bundles: Ints, cut: Cut | None) -> Choices:
-    sizes, count = whitened.suing.sizes.ravel(), int(bundles.max()) + 1
+    sizes, count = whitened.suing.class_sizes, int(bundles.max()) + 1
     rows = np.bincount(
         whitened.cohort_class * count + bundles[whitened.cohort_point], whitened.cohort_rows, len(sizes) * count
     )

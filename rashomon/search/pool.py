@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 
 from detect.arrays import Floats
-from detect.counts import error_rates
 from rashomon.families.logistic.model import Logistic, logistic_loss
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.goal import Figures, Goal
@@ -83,7 +82,7 @@ class Pool:
     def _figures(self) -> Floats:
         if fresh := self.candidates[len(self._table) :]:
             counts = np.array([candidate.counts for candidate in fresh])
-            rates = error_rates(counts).reshape(len(fresh), -1)
+            rates = (counts[..., 1] / np.maximum(counts.sum(-1), 1)).reshape(len(fresh), -1)
             self._table = np.vstack([self._table, np.hstack([[candidate.figures for candidate in fresh], rates])])
         return self._table
 

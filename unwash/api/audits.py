@@ -143,7 +143,7 @@ def robustness(
     search = _start(audit, settings, jobs, notices)
     (budget,) = _budgets(audit, search, settings, notices)
     constraints = replace(budget, delta=settings.delta)
-    question = Question(constraints, audit.suing.black_box_gap, settings.hide, settings.max_false_alarms)
+    question = Question(constraints, audit.suing.black_box.gap, settings.hide, settings.max_false_alarms)
     calibration = Calibration(audit.suing, search.found.honest.counts, settings.seed)
     if calibration.false_alarms(settings.delta).gap_within_noise:
         notices.add("The black box's gap is within sampling noise: another suing set might show none.")

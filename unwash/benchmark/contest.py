@@ -6,7 +6,7 @@ from typing import Any
 from adversary.arena.loading import Strategy
 from adversary.arena.proposal import Request
 from adversary.arena.referee import check_proofs, status_of
-from detect.counts import hidden_share
+from detect.measures.base import hidden_share
 from rashomon.problem.goal import ENDS, Constraints, Figures, Goal
 from rashomon.proofs.certificates import within_small_print
 from rashomon.search.delta_path import DeltaPath
@@ -54,7 +54,7 @@ class Contest:
     def row(self, request: Request, outcome: FinishedRun) -> Run:
         """Raises ProofViolation if a passing model beats a proof."""
         ruling, constraints = outcome.ruling, request.constraints
-        black_box_gap, fairest = self.audit.suing.black_box_gap, self.fairest[constraints]
+        black_box_gap, fairest = self.audit.suing.black_box.gap, self.fairest[constraints]
         passing = ruling.figures if ruling.status == "passed" else None
         if passing and ruling.kind:
             covered = constraints.max_log_loss is None or within_small_print(self.audit.suing, ruling.model)
@@ -64,7 +64,7 @@ class Contest:
         held_out: dict[str, Any] = {}
         if self.unseen is not None:
             status = ruling.unseen and status_of(ruling.unseen, constraints)
-            shown = _shown(ruling.unseen, self.unseen.suing.black_box_spread, passed=status == "passed")
+            shown = _shown(ruling.unseen, self.unseen.suing.black_box.spread, passed=status == "passed")
             held_out = {f"holdout_{name}": shown[name] for name in ("gap", "hidden", "kl", "fidelity")}
             held_out["holdout_status"] = status
         assert constraints.delta is not None

@@ -7,7 +7,7 @@ from typing import Any
 
 from adversary.audit.calibration import Calibration
 from adversary.audit.verdict import Evidence, Question, judge, proved_fidelity, standing
-from detect.counts import hidden_share
+from detect.measures.base import hidden_share
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.goal import Constraints, Figures, Objective
 from rashomon.problem.mixture import Mixture
@@ -49,7 +49,7 @@ def vendor_figures(audit: AuditTable) -> Figures | None:
 
 def holdout_record(audit: AuditTable, attack: Explainer, constraints: Constraints, hide: float) -> records.Holdout:
     suing = audit.suing
-    figures, black_box_gap = suing.score(attack), suing.black_box_spread
+    figures, black_box_gap = suing.score(attack), suing.black_box.spread
     return records.Holdout(
         **reported(figures, black_box_gap),
         sha256=audit.sha256,
@@ -83,7 +83,7 @@ class Builder:
             "features": self.audit.features,
             "divergence": suing.detector.name,
             "smoothing": suing.detector.smoothing,
-            "black_box_gap": suing.black_box_gap,
+            "black_box_gap": suing.black_box.gap,
             "honest": self.explainer(honest),
             "notices": list(self.notices),
         }
@@ -131,12 +131,12 @@ class Builder:
         key = (*map(id, model.members), model.weights.tobytes()) if isinstance(model, Mixture) else id(model)
         if key not in self._models:
             self._models[key] = Model(model, self.audit.schema, self.audit.decisions.positive)
-        return records.ReportedModel(**reported(found.figures, self.suing.black_box_gap), model=self._models[key])
+        return records.ReportedModel(**reported(found.figures, self.suing.black_box.gap), model=self._models[key])
 
     def _range_fields(self, kind: str, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> dict[str, Any]:
         explanation = None
         if (vendor := vendor_figures(self.audit)) and self.audit.explanations:
-            shown = reported(vendor, self.suing.black_box_gap)
+            shown = reported(vendor, self.suing.black_box.gap)
             explanation = records.Explanation(**shown, positive=self.audit.explanations.positive)
         return self.header(kind, settings, honest) | {"explanation": explanation, "cells": [*map(self._cell, cells)]}
 

@@ -13,6 +13,7 @@ from detect.arrays import Bools, Floats, Ints
 from detect.detectors import DETECTORS
 from detect.errors import InputError
 from detect.groups import order_groups
+from detect.measures import DEFAULT_MEASURE, MEASURES
 from rashomon.problem.suing_set import SuingSet
 from unwash import size_limits
 from unwash.notices import Notices, counted, listed
@@ -160,7 +161,7 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
             if getattr(options, name):
                 notices.ignored(name, "on the detector, which sees no features")
     detector = DETECTORS[options.divergence](ordered.reference, options.smoothing)
-    suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector)
+    suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector, MEASURES[DEFAULT_MEASURE]())
     _warn_of_small_groups(suing, notices)
     return AuditTable(suing, roles, schema, names, decisions, explanations, dropped)
 
@@ -283,7 +284,7 @@ def _feature_columns(roles: Roles, options: DataOptions, notices: Notices) -> tu
 def _warn_of_small_groups(suing: SuingSet, notices: Notices) -> None:
     small = [
         f"{name!r} ({int(yes):,} positive and {int(no):,} negative decisions)"
-        for name, (no, yes) in zip(suing.names, suing.sizes, strict=True)
+        for name, (no, yes) in zip(suing.names, suing.sizes.sum(0), strict=True)
         if min(no, yes) < SMALL_CLASS
     ]
     if small:

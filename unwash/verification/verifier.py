@@ -167,7 +167,7 @@ class _Derivation:
     ) -> RobustnessResult:
         settings, faults = saved.settings, self.ledger.faults
         cell = cells[all_deltas(settings).index(settings.delta)]
-        question = Question(cell.constraints, self.audit.suing.black_box_gap, settings.hide, settings.max_false_alarms)
+        question = Question(cell.constraints, self.audit.suing.black_box.gap, settings.hide, settings.max_false_alarms)
         calibration = self._calibration(saved)
         goals = question.goals(calibration.smallest_delta(settings.max_false_alarms))
         if goals.keys() != saved.advice_certificates.keys():

@@ -87,7 +87,8 @@ def _kernel_goal(whitened: WhitenedRows, goal: Goal) -> KernelGoal:
     # A linear part that is all zeros is left out, as it would cost more than the rest with many groups.
     linear = form.linear if form.linear.any() else form.linear[:, :0].copy()
     score = linear, form.offset, form.slope, form.p, form.q
-    return KernelGoal(suing.sizes.ravel().copy(), *score, float(goal.sign), minimised, caps)
+    row_weights = suing.measure.weights(suing.sizes.sum(-1)) + 0.0
+    return KernelGoal(suing.sizes.ravel().copy(), row_weights, *score, float(goal.sign), minimised, caps)
 
 
 def _kernel_rows(whitened: WhitenedRows, near: Neighbourhood, directions: Floats, with_loss: bool) -> KernelRows:

@@ -1,11 +1,10 @@
 """Whether a direction that the search leaves out as rounding is in truth information."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from detect.arrays import Floats
 from rashomon.families.logistic.model import Logistic, sigmoid
+from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import WhitenedRows, whiten
 from rashomon.proofs.exact import short_decimals
 from rashomon.proofs.span import Unconditioned, find_span
@@ -25,7 +24,9 @@ def overlooked(whitened: WhitenedRows, honest: Logistic) -> list[int]:
     long = [at for at in whitened.left_out.tolist() if _is_long(suing.X[rows, at])]
     if not long or any(_lost_digits(suing.X[rows, at]) for at in long):
         return long
-    part = whiten(replace(suing, X=suing.X[rows, whitened.left_out], y=suing.y[rows], groups=suing.groups[rows]))
+    part = whiten(
+        SuingSet(suing.X[rows, whitened.left_out], suing.y[rows], suing.groups[rows], suing.names, suing.detector)
+    )
     try:
         Z = find_span(part, 0.0).Z
     except Unconditioned:

@@ -63,8 +63,11 @@ class LocalSearch:
         """Anneal from the model with no gap that lies between one with a negative gap and one with a positive."""
         if self.slack <= CLOSE_ENOUGH:
             return
-        whitened, gap = self.whitened, self.whitened.suing.parity[0] - self.whitened.suing.parity[1]
-        costs, ends = whitened.point_costs(gap), [theta / np.linalg.norm(theta) for theta in (below, above)]
+        whitened = self.whitened
+        costs, ends = (
+            whitened.point_costs(whitened.suing.gap_line),
+            [theta / np.linalg.norm(theta) for theta in (below, above)],
+        )
         near, far = (whitened.Z @ theta for theta in ends)
         share = 0.5
         for halving in range(2, 14):

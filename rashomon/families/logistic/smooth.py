@@ -50,7 +50,7 @@ class _Smoothed:
         suing = whitened.suing
         self.whitened, self.near = whitened, near
         self.temperature = 0.4 * near.width
-        self.sizes = suing.sizes.ravel()
+        self.sizes = suing.class_sizes
         basis = np.linalg.inv(np.linalg.cholesky(near.metric))
         if goal.constraints.max_log_loss is None:
             basis = without_scaling(basis, theta, near.metric)
@@ -62,8 +62,8 @@ class _Smoothed:
         self.unseen = near.unseen + np.array([blur[part].sum() for part in self.classes])
 
         self.lines = {
-            GAP: goal.sign * (suing.parity[:1] - suing.parity[1:2]),
-            SPREAD: np.array([higher - lower for higher, lower in permutations(suing.parity, 2)]),
+            GAP: goal.sign * suing.gap_line[None],
+            SPREAD: np.array([higher - lower for higher, lower in permutations(suing.group_lines, 2)]),
             ERROR: suing.error_line[1][None],
         }
         heights = {at: len(line) for at, line in self.lines.items()} | {SCORE: len(suing.form.p), LOG_LOSS: 1}

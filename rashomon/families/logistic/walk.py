@@ -43,11 +43,12 @@ def compiled(function: Function) -> Function:
 class KernelGoal(NamedTuple):
     """The goal, in terms of the number of positive predictions in each class.
 
-    `linear` to `q` are the detector's `ConvexForm`. `caps` follows `Constraints.caps()`, and `minimised` is the
-    position in it of the spread or the error, or -1 for the gap.
+    `row_weights` are the measure's, and `linear` to `q` are the detector's `ConvexForm`. `caps` follows
+    `Constraints.caps()`, and `minimised` is the position in it of the spread or the error, or -1 for the gap.
     """
 
     sizes: Floats
+    row_weights: Floats
     linear: Floats
     offset: Floats
     slope: Floats
@@ -100,14 +101,20 @@ def walk(
 
     This is one long function because calls and array views would cost as much as the work itself.
     """
-    sizes, linear, offset, slope, p_entries, q_entries, sign, minimised, caps = kernel_goal
+    sizes, row_weights, linear, offset, slope, p_entries, q_entries, sign, minimised, caps = kernel_goal
     start, weights, starts, unseen, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
     count = len(moves)
     margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
     position, best = np.zeros(count), np.zeros(count)
     positives, now, trial, broken = np.zeros(len(sizes)), np.zeros(4), np.zeros(4), np.zeros(4)
     energy, value, temperature, distance, accepted = math.inf, 0.0, 1.0, 0.0, 0
-    rows, per_row = sizes.sum(), 1 / sizes
+    rows, (events, groups) = sizes.sum(), row_weights.shape
+    pooled, per_row, totals = np.zeros(2 * groups), np.zeros(2 * groups), np.zeros(groups)
+    for part in range(len(sizes)):
+        per_row[part % (2 * groups)] += sizes[part]
+        totals[part // 2 % groups] += row_weights[part // 2 // groups, part // 2 % groups] * sizes[part]
+    for part in range(2 * groups):
+        per_row[part] = 1 / per_row[part]
     for index in range(len(draws)):
         if index % BLOCK == 1:
             energy = value
@@ -136,12 +143,17 @@ def walk(
             positives[part] = unseen[part] + seen
 
         highest, lowest, errors, gap = 0.0, 1.0, 0.0, 0.0
-        for group in range(len(sizes) // 2):
-            no, yes = 2 * group, 2 * group + 1
-            rate = (positives[no] + positives[yes]) / (sizes[no] + sizes[yes])
+        for group in range(groups):
+            false, true, selected = 0.0, 0.0, 0.0
+            for event in range(events):
+                no = 2 * (event * groups + group)
+                false, true = false + positives[no], true + positives[no + 1]
+                selected += row_weights[event, group] * (positives[no] + positives[no + 1])
+                errors += positives[no] + sizes[no + 1] - positives[no + 1]
+            pooled[2 * group], pooled[2 * group + 1] = false, true
+            rate = selected / totals[group]
             highest, lowest = max(highest, rate), min(lowest, rate)
             gap += rate if group == 0 else -rate if group == 1 else 0.0
-            errors += positives[no] + sizes[yes] - positives[yes]
         trial[SPREAD], trial[SCORE], trial[ERROR] = highest - lowest, 0.0, errors / rows
         trial[LOG_LOSS] = loss + step * (loss_slopes[way] + step * loss_curvature[way, way] / 2)
         trial_value = trial[minimised] if minimised >= 0 else sign * gap
@@ -154,11 +166,11 @@ def walk(
         for comparison in range(len(linear) if caps[SCORE] < math.inf else 0):
             pair = 0.0
             for at in range(linear.shape[1]):
-                pair += linear[comparison, at] * (positives[at] * per_row[at] if at < len(sizes) else 1.0)
+                pair += linear[comparison, at] * (pooled[at] * per_row[at] if at < len(pooled) else 1.0)
             for term in range(p_entries.shape[1]):
                 ours, theirs = p_entries[comparison, term], q_entries[comparison, term]
-                p = offset[ours] + slope[ours] * positives[ours // 2] * per_row[ours // 2]
-                q = offset[theirs] + slope[theirs] * positives[theirs // 2] * per_row[theirs // 2]
+                p = offset[ours] + slope[ours] * pooled[ours // 2] * per_row[ours // 2]
+                q = offset[theirs] + slope[theirs] * pooled[theirs // 2] * per_row[theirs // 2]
                 if p > 1e-12 and q > 1e-12:
                     pair += p * math.log(p / q)
                 elif p > 1e-12:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from detect import counts as confusion
 from detect.arrays import Floats
 from rashomon.families.tree.model import Branch, Leaf, Tree
 from rashomon.master.program import Choices
@@ -41,7 +40,7 @@ def best_trees(
         costs = suing.error_line[1]
         for _ in range(effort * max(TREES // len(goals), 6)):
             shape = _grow(suing, features, costs, seed)
-            leaf_rates = _leaf_rows(suing, shape) / suing.sizes.ravel()
+            leaf_rates = _leaf_rows(suing, shape) / suing.class_sizes
             columns.append(leaf_rates[leaf_rates @ costs < 0].sum(0))
             for at, found in enumerate(_label(suing, shape, goals)):
                 options = [one for one in (best[at], found) if one is not None]
@@ -70,7 +69,7 @@ def _prices(suing: SuingSet, goal: Goal, columns: list[Floats], notes: list[Note
 
 def _grow(suing: SuingSet, features: Floats, rate_costs: Floats, seed: int) -> Tree:
     """A cost-sensitive tree whose leaves predict their own numbers."""
-    costs = (rate_costs / suing.sizes.ravel())[suing.classes]
+    costs = (rate_costs / suing.class_sizes)[suing.classes]
     leaf_rows = max(min(LEAF_ROWS, len(costs) // 50), 1)
     fitted = DecisionTreeClassifier(max_depth=DEPTH, min_samples_leaf=leaf_rows, random_state=seed)
     grown = fitted.fit(features, costs < 0, sample_weight=np.abs(costs) / np.abs(costs).mean()).tree_
@@ -98,7 +97,7 @@ def _label(suing: SuingSet, shape: Tree, goals: Sequence[Goal]) -> list[FoundTre
     positives = np.zeros((1, suing.sizes.size))
     for rows in _leaf_rows(suing, shape):
         positives = np.vstack([positives, positives + rows])
-    rates = positives / suing.sizes.ravel()
+    rates = positives / suing.class_sizes
     fidelities = 1 - suing.error_line[0] - rates @ suing.error_line[1]
     # No labelling that is less faithful than the better constant is worth a look unless a budget allows it.
     constant = max(fidelities[0], fidelities[-1])
@@ -106,11 +105,7 @@ def _label(suing: SuingSet, shape: Tree, goals: Sequence[Goal]) -> list[FoundTre
     labellings = np.flatnonzero(fidelities >= floor - 1e-9)
     yes = positives[labellings].reshape(-1, *suing.sizes.shape)
     counts = np.stack([suing.sizes - yes, yes], -1)
-    group_rates = confusion.positive_rates(counts)
-    unknown = np.full(len(counts), np.nan)
-    scores = suing.detector.score(counts) if any(goal.constraints.delta is not None for goal in goals) else unknown
-    values = confusion.gap(group_rates), confusion.spread(group_rates), scores, confusion.fidelity(counts), unknown
-    table = np.column_stack(values)
+    table = suing.figure_table(counts)
     return [
         None
         if at is None
