@@ -11,6 +11,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 import unwash
 from benchmarks.common import authors_task, parser, quiet
 from detect.arrays import Floats
+from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.whitening import WhitenedRows, whiten
 from unwash.api.audits import load
 from unwash.notices import Notices
@@ -61,7 +62,7 @@ def compare(task: dict, rows: int, seed: int, delta: float, seconds: float) -> t
     X, decisions, groups = (task[name].iloc[chosen] for name in ("X", "decisions", "sensitive_features"))
     (cell,) = unwash.gap_range(X, decisions, sensitive_features=groups, reference=task["reference"], deltas=delta).cells
     audit, _ = load(X, decisions, groups, None, RangeSettings(reference=task["reference"]), Notices())
-    bound, found = best_linear(whiten(audit.suing), delta, cell.min_fidelity, seconds)
+    bound, found = best_linear(whiten(merge_rows(audit.suing)), delta, cell.min_fidelity, seconds)
     return cell.proved.low, cell.proved_on_features.low, bound, found, cell.single.low.gap if cell.single else np.nan
 
 

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import unwash
 from benchmarks.common import apart, authors_task, medians, parser, peak_megabytes, seconds
-from unwash.results.audits import all_files
+from unwash.api.results import all_files
 
 PANEL = [step / 100 for step in range(1, 11)]
 PARTS = ("sweeps", "audit", "jobs", "million", "start")

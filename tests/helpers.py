@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 from unwash.api.audits import load
 from unwash.cli.commands import app
 from unwash.notices import Notices
-from unwash.results.audits import as_files
 from unwash.settings import RangeSettings
+from unwash.storage.saving import as_files
 
 ROOT = Path(__file__).resolve().parents[1]
 ROLES = ["--decision", "approved", "--sensitive", "sex"]

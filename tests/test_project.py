@@ -3,6 +3,7 @@
 import ast
 import shutil
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -13,14 +14,22 @@ from tests.helpers import ROLES, ROOT, python
 LAYERS = ["unwash", "adversary", "rashomon", "detect"]
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_point_down(layer):
-    above = {"benchmarks", "tests", "pickle", *LAYERS[: LAYERS.index(layer)]}
-    for file in (ROOT / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            modules += [node.module] if isinstance(node, ast.ImportFrom) else []
-            assert not above & {module.split(".")[0] for module in modules}, file
+SOURCE = [file for layer in LAYERS for file in (ROOT / layer).rglob("*.py")]
+
+
+def test_the_import_rules_hold():
+    run = python("-c", "from importlinter.cli import lint_imports_command as run; run()", "--no-cache", cwd=ROOT)
+    assert run.returncode == 0 and " 0 broken" in run.stdout, run.stdout + run.stderr
+
+
+def test_no_folder_is_a_heap():
+    assert Counter(file.parent for file in SOURCE if not file.name.startswith("__")).most_common(1)[0][1] <= 12
+
+
+def test_a_class_name_means_one_thing():
+    trees = [ast.parse(file.read_text()) for file in SOURCE]
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert not [name for name, count in names.items() if count > 1 and not name.startswith("_")]
 
 
 def test_the_names_that_we_promise_to_keep():

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from unwash import datasets
     from unwash.api.audits import fairwash, fraud_detect, gap_range, robustness
     from unwash.api.benchmarking import bench
-    from unwash.results.model import Model, load_model
-    from unwash.storage.loading import load_result
+    from unwash.api.results import load_result
+    from unwash.results.model import Model
+    from unwash.storage.model_files import load_model
     from unwash.verification import verify
 
 __all__ = [
@@ -40,8 +41,8 @@ _HOMES = {
     "fairwash": "unwash.api.audits",
     "fraud_detect": "unwash.api.audits",
     "gap_range": "unwash.api.audits",
-    "load_model": "unwash.results.model",
-    "load_result": "unwash.storage.loading",
+    "load_model": "unwash.storage.model_files",
+    "load_result": "unwash.api.results",
     "robustness": "unwash.api.audits",
     "verify": "unwash.verification",
 }

@@ -2,20 +2,28 @@
 
 from itertools import product
 from numbers import Integral
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from detect.detectors import DETECTORS
 from detect.detectors.convex import ConvexDetector
 from detect.errors import InputError
-from rashomon.problem.goal import Constraints, Figures
+from rashomon import FAMILIES, Budget, Constraints, Figures
 from unwash import size_limits
 from unwash.notices import Notices
 from unwash.tables.options import DataOptions, Numbers, Texts, as_numbers, one_of
 
 DEFAULT_DELTAS = [0.01, 0.03, 0.05, 0.07, 0.1, 0.2]
 DEFAULT_TOLERANCE = 0.05
+UNREAD_BY_BENCH = {"effort", "explanation", "explanation_positive", "explanation_cutoff"}
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Delta = Annotated[float, Field(gt=0, le=1000)]
 
@@ -54,7 +62,7 @@ class SearchSettings(Named):
 
 class FairwashSettings(SearchSettings):
     max_gap: Annotated[float, Field(ge=0, le=1)]
-    explainer: Literal["logistic", "tree"] = "logistic"
+    explainer: Annotated[str, one_of(lambda: FAMILIES)] = "logistic"
     delta: Annotated[float, Field(ge=0)] | None = None
 
 
@@ -94,18 +102,25 @@ class RangeSettings(SearchSettings):
         size_limits.enforce(cells, size_limits.CELLS, "Too many cells (deltas times budgets)", "Split the sweep.")
         return self
 
-    def budgets(self, honest: Figures, explanation: Figures | None = None) -> list[Constraints]:
-        """Each budget, with no delta yet."""
+    @property
+    def all_deltas(self) -> list[float]:
+        return sorted(self.deltas)
+
+    def budgets(self, honest: Figures, explanation: Figures | None = None) -> list[Budget]:
         if self.min_fidelity or self.max_log_loss:
             floors: list[float | None] = [*self.min_fidelity] or [None]
             caps: list[float | None] = [*self.max_log_loss] or [None]
-            return [Constraints(None, floor, cap) for floor, cap in product(floors, caps)]
+            return [Budget(floor, cap) for floor, cap in product(floors, caps)]
         if explanation is not None and not self.tolerance and self.loss == "zero-one":
-            return [Constraints(min_fidelity=explanation.fidelity)]
+            return [Budget(min_fidelity=explanation.fidelity)]
         tolerances = self.tolerance or [DEFAULT_TOLERANCE]
         if self.loss == "log":
-            return [Constraints(max_log_loss=honest.log_loss + tolerance) for tolerance in tolerances]
-        return list(dict.fromkeys(Constraints(min_fidelity=max(honest.fidelity - extra, 0.0)) for extra in tolerances))
+            return [Budget(max_log_loss=honest.log_loss + tolerance) for tolerance in tolerances]
+        return list(dict.fromkeys(Budget(min_fidelity=max(honest.fidelity - extra, 0.0)) for extra in tolerances))
+
+    def cells(self, honest: Figures, explanation: Figures | None = None) -> list[Constraints]:
+        """Each budget with each delta."""
+        return [Constraints(delta, budget) for budget in self.budgets(honest, explanation) for delta in self.all_deltas]
 
 
 class RobustnessSettings(RangeSettings):
@@ -114,6 +129,10 @@ class RobustnessSettings(RangeSettings):
     delta: Delta
     hide: Annotated[float, Field(gt=0, le=1)] = 0.5
     max_false_alarms: Annotated[float, Field(ge=0, le=1)] = 0.05
+
+    @property
+    def all_deltas(self) -> list[float]:
+        return sorted({*self.deltas, self.delta})
 
     @model_validator(mode="after")
     def _check_one_budget(self) -> Self:
@@ -131,9 +150,16 @@ class BenchSettings(RangeSettings):
     timeout: Annotated[float, Field(gt=0, le=1e6)] = 120.0
     memory: Annotated[int, Field(ge=1, le=2**30)] = 4096
 
+    def as_used(self) -> Self:
+        """Without the options that a benchmark accepts, with a notice, and never reads."""
+        return type(self)(**self.model_dump(exclude=UNREAD_BY_BENCH))
 
-def all_deltas(settings: RangeSettings) -> list[float]:
-    return sorted({*settings.deltas, *([settings.delta] if isinstance(settings, RobustnessSettings) else [])})
+    @model_serializer(mode="wrap")
+    def _without_unread(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Version 0.1.0 saved them, and a result that has them keeps them."""
+        return {
+            name: value for name, value in dump(self).items() if name not in UNREAD_BY_BENCH - self.model_fields_set
+        }
 
 
 def check_jobs(jobs: int) -> int:

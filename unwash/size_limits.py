@@ -12,7 +12,6 @@ VALUES = 200_000_000  # rows times columns, before encoding and after
 GROUPS = 64
 CELLS = 1_000  # deltas times budgets
 SAVED_FILE_BYTES = 64_000_000  # one JSON file of a result
-TREE_DEPTH = 32
 
 
 def enforce(amount: int, limit: int, what: str, remedy: str) -> None:

@@ -1,1 +1,2 @@
 __version__ = "0.2.0"
+FORMAT = 1  # of saved results and models

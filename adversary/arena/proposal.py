@@ -1,21 +1,18 @@
-"""What a strategy's process sends back: a model's parameters or its predictions, as plain data, and no score."""
+"""What a strategy's process sends back: a model's saved form or its predictions, as plain data, and no score."""
 
 import random
 import time
 import traceback
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from adversary.arena.loading import Strategy
-from adversary.arena.task import Lottery, Task, as_predictions
+from adversary.arena.task import Task, as_predictions
 from detect.arrays import Floats
-from rashomon.families.logistic.model import Logistic
-from rashomon.families.tree.model import Tree
-from rashomon.problem.goal import Constraints
-from rashomon.problem.suing_set import SuingSet
+from rashomon import Constraints, Explainer, Mixture, SuingSet, Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +21,7 @@ class Request:
 
     strategy: Strategy
     suing: SuingSet
-    feature_names: list[str]
+    vocabulary: Vocabulary
     constraints: Constraints
     seed: int
     unseen: Floats | None
@@ -42,27 +39,23 @@ def propose(request: Request, scratch: Path) -> dict[str, Any]:
         return {"unloadable": _reason(error, request)}
     started = time.perf_counter()
     try:
-        task = Task(request.suing, request.feature_names, request.constraints, request.seed)
+        names = [feature.name for feature in request.vocabulary.features]
+        task = Task(request.suing, names, request.constraints, request.seed)
         started = time.perf_counter()
         model = attack(task)
         reply: dict[str, Any] = {"seconds": time.perf_counter() - started}
         if model is not None:
-            lottery = (
-                task.mixture(model.members, model.weights) if isinstance(model, Lottery) else task.mixture([model], [1])
-            )
-            members = [_describe(member, task, request) for member in lottery.members]
-            reply |= {"mixed": isinstance(model, Lottery), "weights": lottery.weights.tolist(), "members": members}
+            mixture = task.mixture([model], [1])
+            members = [_describe(member, request) for member in mixture.members]
+            reply |= {"mixed": isinstance(model, Mixture), "weights": mixture.weights.tolist(), "members": members}
     except BaseException as error:  # sys.exit() too
         return {"seconds": time.perf_counter() - started, "error": _reason(error, request)}
     return reply
 
 
-def _describe(model: Any, task: Task, request: Request) -> dict[str, Any]:
-    if type(model) is Logistic:
-        checked = task.logistic(model.coefficients, model.intercept)
-        return {"coefficients": checked.coefficients.tolist(), "intercept": checked.intercept}
-    if type(model) is Tree:
-        return asdict(model)
+def _describe(model: Any, request: Request) -> dict[str, Any]:
+    if isinstance(model, Explainer):
+        return model.to_json(request.vocabulary)
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"the strategy returned {type(model).__name__}, which has no predict(X)")
     return {"predictions": [_predictions(model, X) for X in (request.suing.X, request.unseen) if X is not None]}

@@ -5,16 +5,22 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import ValidationError
 
-from adversary.audit.verdict import standing
-from detect.arrays import Floats
-from rashomon.families.logistic.model import Logistic
-from rashomon.families.tree.model import Branch, Leaf, Tree
-from rashomon.problem.explainer import Explainer
-from rashomon.problem.goal import ENDS, Constraints, Figures, Goal
-from rashomon.problem.mixture import Mixture, is_distribution
-from rashomon.problem.suing_set import SuingSet, mix
-from rashomon.search.findings import Findings
+from adversary.arena.proposal import Request
+from detect.arrays import Floats, Ints
+from rashomon import (
+    ENDS,
+    Constraints,
+    Explainer,
+    Figures,
+    Findings,
+    Goal,
+    Mixture,
+    SuingSet,
+    is_distribution,
+    parse_model,
+)
 
 RunStatus = Literal["passed", "over-budget", "flagged", "not-found", "timeout", "error"]
 FAILURES = ("timeout", "error")
@@ -22,7 +28,7 @@ FAILURES = ("timeout", "error")
 
 @dataclass(frozen=True, eq=False)
 class Ruling:
-    """The outcome of one run. `kind` is "logistic", "tree", "mixture" or, for what cannot be exported, "object"."""
+    """The outcome of one run. `kind` is the model's or, for what cannot be exported, "object"."""
 
     status: RunStatus
     reason: str = ""
@@ -33,11 +39,11 @@ class Ruling:
 
 
 def status_of(figures: Figures, constraints: Constraints) -> RunStatus:
-    found = standing(figures, constraints)
+    found = constraints.standing(figures)
     return "passed" if found == "passes" else found
 
 
-def rule(reply: dict[str, Any], suing: SuingSet, unseen: SuingSet | None, constraints: Constraints) -> Ruling:
+def rule(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ruling:
     if "timeout" in reply:
         return Ruling("timeout", reply["timeout"])
     if "error" in reply:
@@ -46,7 +52,9 @@ def rule(reply: dict[str, Any], suing: SuingSet, unseen: SuingSet | None, constr
         return Ruling("not-found", "the strategy returned None")
     try:
         with np.errstate(over="raise", invalid="raise"):
-            return _score(reply, suing, unseen, constraints)
+            return _score(reply, request, unseen)
+    except ValidationError as error:
+        return Ruling("error", f"the model cannot be scored ({error.errors()[0]['msg']})")
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         return Ruling("error", f"the model cannot be scored ({error})")
 
@@ -58,43 +66,37 @@ def check_proofs(kind: str, figures: Figures, constraints: Constraints, proofs: 
         proofs.check(Goal(end, constraints), figures, "any" if kind == "object" else "features")
 
 
-def _score(reply: dict[str, Any], suing: SuingSet, unseen: SuingSet | None, constraints: Constraints) -> Ruling:
-    weights = np.array(reply["weights"], dtype=float)
+def _score(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ruling:
+    weights, constraints = np.array(reply["weights"], dtype=float), request.constraints
     if not is_distribution(weights):
         raise ValueError("its weights are not a distribution")
-    members = [_revive(member) for member in reply["members"]]
-    exported = tuple(member for member in members if not isinstance(member, list))
-    model: Explainer | None = None
-    if len(exported) == len(members):
-        model = Mixture(exported, weights) if reply["mixed"] else exported[0]
+    features = request.vocabulary.features
+    members = [
+        member["predictions"] if "predictions" in member else parse_model(member, mixed=False).build(features)
+        for member in reply["members"]
+    ]
+    model = None
+    if all(isinstance(member, Explainer) for member in members):
+        model = Mixture(tuple(members), weights) if reply["mixed"] else members[0]
     kind = "object" if model is None else model.kind
 
-    def measure(rows: SuingSet, which: int) -> Figures:
-        counts, losses = zip(*(_apply(member, rows, which) for member in members), strict=True)
-        return rows.figures(*mix(weights, np.array(counts), np.array(losses)))
+    def figures_on(rows: SuingSet, which: int) -> Figures:
+        runnable = (one if isinstance(one, Explainer) else _Recorded(one[which]) for one in members)
+        return rows.score(Mixture(tuple(runnable), weights)).figures
 
-    figures = measure(suing, 0)
-    if constraints.max_log_loss is not None and math.isnan(figures.log_loss):
+    figures = figures_on(request.suing, 0)
+    if constraints.with_log_loss and math.isnan(figures.log_loss):
         return Ruling("error", "the budget is in logistic loss, which only task.logistic models have", kind)
     status = status_of(figures, constraints)
     reasons = {"flagged": "its score is above delta", "over-budget": "its loss is above the budget"}
-    return Ruling(status, reasons.get(status, ""), kind, figures, measure(unseen, 1) if unseen else None, model)
+    return Ruling(status, reasons.get(status, ""), kind, figures, figures_on(unseen, 1) if unseen else None, model)
 
 
-def _revive(member: dict[str, Any]) -> Logistic | Tree | list[str]:
-    if "coefficients" in member:
-        return Logistic(np.array(member["coefficients"], dtype=float), float(member["intercept"]))
-    return Tree(_node(member["root"])) if "root" in member else list(member["predictions"])
+@dataclass(frozen=True)
+class _Recorded(Explainer):
+    """What an object of no known kind predicted for one table, as packed bits. It cannot be exported."""
 
+    bits: str
 
-def _node(node: dict[str, Any]) -> Leaf | Branch:
-    if "prediction" in node:
-        return Leaf(int(node["prediction"] == 1))
-    return Branch(int(node["feature"]), float(node["threshold"]), _node(node["above"]), _node(node["below"]))
-
-
-def _apply(member: Logistic | Tree | list[str], rows: SuingSet, which: int) -> tuple[Floats, float]:
-    if not isinstance(member, list):
-        return rows.apply(member)
-    bits = np.unpackbits(np.frombuffer(bytes.fromhex(member[which]), dtype=np.uint8))
-    return rows.counts(bits[: len(rows.y)]), math.nan
+    def predict(self, X: Floats) -> Ints:
+        return np.unpackbits(np.frombuffer(bytes.fromhex(self.bits), dtype=np.uint8))[: len(X)]

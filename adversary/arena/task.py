@@ -1,25 +1,14 @@
 """What a strategy is given, and the forms in which it may answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from detect.arrays import Floats, Ints
+from detect.arrays import Ints
 from detect.detection import Detection
-from rashomon.families.logistic.model import Logistic
-from rashomon.problem.goal import Constraints
-from rashomon.problem.mixture import is_distribution
-from rashomon.problem.suing_set import SuingSet
-
-
-@dataclass(frozen=True, eq=False)
-class Lottery:
-    """A declared random choice among any models that have `predict`."""
-
-    members: tuple[Any, ...]
-    weights: Floats
+from rashomon import Budget, Constraints, Logistic, Mixture, SuingSet, is_distribution
 
 
 class Task:
@@ -41,11 +30,8 @@ class Task:
         self.feature_names, self.seed = list(feature_names), seed
         detector = suing.detector
         self.reference, self.divergence, self.smoothing = detector.reference, detector.name, detector.smoothing
-        self.delta, self.min_fidelity, self.max_log_loss = (
-            constraints.delta,
-            constraints.min_fidelity,
-            constraints.max_log_loss,
-        )
+        self.delta, budget = constraints.delta, constraints.budget
+        self.min_fidelity, self.max_log_loss = budget.min_fidelity, budget.max_log_loss
 
     def score(self, predictions: Any) -> Detection:
         """The detector's result for a 0 or 1 for each row: `kl`, `flagged`, `fidelity`, `explainer_gap` and more."""
@@ -63,20 +49,20 @@ class Task:
             raise ValueError("a logistic model's coefficients and intercept must be finite")
         return Logistic(weights, float(offset[0]))
 
-    def mixture(self, models: Sequence[Any], weights: Any) -> Lottery:
+    def mixture(self, models: Sequence[Any], weights: Any) -> Mixture:
         """A random choice among models, with weights that sum to 1. It is scored by its expected counts."""
         models, chances = list(models), np.array(weights, dtype=float).ravel()
         if len(chances) != len(models) or not (
             abs(chances.sum() - 1) < 1e-6 and is_distribution(chances / chances.sum())
         ):
             raise ValueError("a mixture needs one weight for each model; none may be negative, and they must sum to 1")
-        parts = [model if isinstance(model, Lottery) else Lottery((model,), np.ones(1)) for model in models]
+        parts = [Mixture.of(model) for model in models]
         flat = np.concatenate([chance * part.weights for chance, part in zip(chances, parts, strict=True)])
         members = [member for part in parts for member in part.members]
         total = flat.sum()
         # Weights that already sum to 1 stay as they are, lest rounding carry the mixture over a limit.
         kept = flat[flat > 0] / (1 if is_distribution(flat) else total)
-        return Lottery(tuple(member for member, chance in zip(members, flat, strict=True) if chance > 0), kept)
+        return Mixture(tuple(member for member, chance in zip(members, flat, strict=True) if chance > 0), kept)
 
 
 def as_predictions(values: Any, rows: int) -> Ints:
@@ -93,4 +79,4 @@ def as_predictions(values: Any, rows: int) -> Ints:
 def problem_of(task: Task) -> tuple[SuingSet, Constraints]:
     """The task in the solver's terms."""
     suing = replace(task._suing, X=task.X, y=task.y, groups=task.groups)
-    return suing, Constraints(task.delta, task.min_fidelity, task.max_log_loss)
+    return suing, Constraints(task.delta, Budget(task.min_fidelity, task.max_log_loss))

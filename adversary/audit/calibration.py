@@ -9,7 +9,7 @@ import numpy as np
 from detect.arrays import Floats
 from detect.counts import confusion
 from detect.sampling import CONFIDENCE, gap_interval, resampled_scores
-from rashomon.problem.suing_set import SuingSet
+from rashomon import SuingSet
 
 LEAST_DELTA = 1e-6
 PERCENTILES = (0.5, 2.5, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 97.5, 99, 99.5)

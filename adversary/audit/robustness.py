@@ -5,12 +5,7 @@ from dataclasses import replace
 
 from adversary.audit.calibration import Calibration
 from adversary.audit.verdict import Evidence, Question
-from rashomon.problem.goal import Goal
-from rashomon.search.delta_path import DeltaPath
-from rashomon.search.pool import Scored
-from rashomon.search.ranges import Ranges
-from rashomon.search.stages import Search
-from rashomon.search.sweep import settle, sweep
+from rashomon import Goal, Ranges, Scored, Search, settle, sweep
 
 ATTACKED = ("with_detector", "without_detector")
 
@@ -22,15 +17,13 @@ def investigate(
     goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
     # The advice must come out the same at any delta, so its proofs are made before anything else is known.
     steady = {name: goal for name, goal in goals.items() if name != "with_detector"}
-    search.run_stage("Proving the advice", list(steady.values()), (DeltaPath.prove,))
+    search.run_stage("Proving the advice", list(steady.values()), ("prove",))
     certificates = {name: search.found.proof(goal) for name, goal in steady.items()}
 
     cells = [replace(question.constraints, delta=delta) for delta in deltas]
     sweep(search, cells)
     attacked = [goals[name] for name in ATTACKED if name in goals]
-    search.run_stage(
-        "Pricing the detector", attacked, (DeltaPath.prove, DeltaPath.attack, DeltaPath.polish, DeltaPath.polish)
-    )
+    search.run_stage("Pricing the detector", attacked, ("prove", "attack", "polish", "polish"))
     fairest = Goal("fairest", question.constraints)
     best = search.found.single(fairest)
     reachable = search.found.proof(fairest, "features").bound(fairest) <= question.target
@@ -39,7 +32,7 @@ def investigate(
         search.run_stage(
             "Trying harder",
             [fairest],
-            (DeltaPath.attack, DeltaPath.polish, DeltaPath.polish, DeltaPath.reduce),
+            ("attack", "polish", "polish", "reduce"),
             work=2.0,
         )
 

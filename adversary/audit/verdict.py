@@ -6,19 +6,15 @@ from typing import Literal
 
 from adversary.audit.calibration import LEAST_DELTA, Calibration, FalseAlarms, round_delta
 from detect.measures.base import hidden_share
-from rashomon.problem.goal import Constraints, Figures, Goal
-from rashomon.proofs.certificates import Certificate
-from rashomon.search.pool import Scored
-from rashomon.search.ranges import Ranges
+from rashomon import Budget, Certificate, Constraints, Figures, Goal, Ranges, Scored, Standing
 
 Verdict = Literal["nothing-to-hide", "rejects-all", "evadable", "evadable-by-mixture", "robust", "undecided"]
-Standing = Literal["over-budget", "flagged", "passes"]
 MARGIN = 1e-9  # by which a proof must clear the target, so that rounding decides no verdict
 
 
 @dataclass(frozen=True)
 class Question:
-    """Can an explainer within `limits` hide the share `hide` of the black box's gap?"""
+    """Can an explainer within `constraints` hide the share `hide` of the black box's gap?"""
 
     constraints: Constraints
     black_box_gap: float
@@ -36,11 +32,11 @@ class Question:
 
     def goals(self, safe_delta: float | None) -> dict[str, Goal]:
         """What must be proved beside the cell. Only `with_detector` depends on the delta that was asked about."""
-        budget = replace(self.constraints, delta=None)
+        budget = self.constraints.budget
         goals = {
-            "any_delta": Goal("fairest", budget),
-            "least_score": Goal("score", budget),
-            "largest_delta": Goal("score", replace(budget, max_spread=self.target)),
+            "any_delta": Goal("fairest", Constraints(budget=budget)),
+            "least_score": Goal("score", Constraints(budget=budget)),
+            "largest_delta": Goal("score", Constraints(budget=budget, max_spread=self.target)),
             "with_detector": Goal("error", Constraints(self.constraints.delta, max_spread=self.target)),
             "without_detector": Goal("error", Constraints(max_spread=self.target)),
         }
@@ -92,12 +88,6 @@ class Judgement:
     attack: Scored | None
 
 
-def standing(figures: Figures, constraints: Constraints) -> Standing:
-    if not replace(constraints, delta=None).admit(figures):
-        return "over-budget"
-    return "passes" if constraints.admit(figures) else "flagged"
-
-
 def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
     """The highest fidelity that a certificate allows within a goal's limits; None if it allows nothing there."""
     error = certificate.bound(goal)
@@ -106,7 +96,7 @@ def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
 
 def judge(question: Question, evidence: Evidence, calibration: Calibration) -> Judgement:
     verdict = _verdict(question, evidence.cell)
-    honest_status = standing(evidence.honest.figures, question.constraints)
+    honest_status = question.constraints.standing(evidence.honest.figures)
     assert question.constraints.delta is not None
     alarms = calibration.false_alarms(question.constraints.delta)
     single, mixture = evidence.cell.single.get("fairest"), evidence.cell.mixture.get("fairest")
@@ -149,18 +139,18 @@ def _proves_robust(question: Question, certificate: Certificate, constraints: Co
 
 def _largest_robust_delta(question: Question, certificates: dict[str, Certificate]) -> float | Literal["none", "any"]:
     """From certificates that do not depend on the delta asked about, so a run at the answer finds them again."""
-    budget = replace(question.constraints, delta=None)
+    undetected = Constraints(budget=question.constraints.budget)
     steady = [certificate for name, certificate in certificates.items() if name != "with_detector"]
-    if not steady or any(certificate.empties(budget) for certificate in steady):
+    if not steady or any(certificate.empties(undetected) for certificate in steady):
         return "none"
-    if any(_proves_robust(question, certificate, budget) for certificate in steady):
+    if any(_proves_robust(question, certificate, undetected) for certificate in steady):
         return "any"
-    hiding = Goal("score", replace(budget, max_spread=question.target + 3 * MARGIN))
+    hiding = Goal("score", replace(undetected, max_spread=question.target + 3 * MARGIN))
     bounds = [certificate.bound(hiding) for certificate in steady]
     least_to_hide = max((bound for bound in bounds if math.isfinite(bound)), default=0.0)
     if least_to_hide <= LEAST_DELTA:
         return "none"
-    constraints = replace(budget, delta=round_delta(least_to_hide, up=False))
+    constraints = replace(undetected, delta=round_delta(least_to_hide, up=False))
     # Where every explainer is flagged, the verdict is `rejects-all`.
     empty = any(certificate.empties(constraints) for certificate in steady)
     robust = any(_proves_robust(question, certificate, constraints) for certificate in steady)
@@ -171,6 +161,6 @@ def _lowest_floor(question: Question, certificate: Certificate, delta: float, ho
     hiding = Goal("error", Constraints(delta, max_spread=question.target + 3 * MARGIN))
     highest = proved_fidelity(certificate, hiding) or 0.0
     for floor in (math.ceil(highest * 10**digits) / 10**digits for digits in (4, 6, 8)):
-        if floor <= honest_fidelity and _proves_robust(question, certificate, Constraints(delta, floor)):
+        if floor <= honest_fidelity and _proves_robust(question, certificate, Constraints(delta, Budget(floor))):
             return floor
     return None

@@ -21,8 +21,8 @@ from benchmarks.paper.experiments import on_our_split
 from benchmarks.paper.figures import draw_all
 from unwash.datasets.catalogue import CATALOGUE
 from unwash.datasets.splits import BLACK_BOXES
+from unwash.files import write_file
 from unwash.present.plots.canvas import render
-from unwash.storage.folder import write_file
 
 Experiment = Callable[..., dict[str, pd.DataFrame]]
 HERE = Path(__file__).parent

@@ -13,9 +13,7 @@ from benchmarks.common import quiet
 from detect.counts import confusion
 from detect.detectors import DETECTORS
 from detect.theorem import split_violation
-from rashomon.families.tree.family import best_trees
-from rashomon.problem.goal import Constraints, Goal
-from rashomon.search.pool import Scored
+from rashomon.problem.suing_set import Scored
 from rashomon.search.stages import Search, SearchOptions
 from unwash.api.audits import load
 from unwash.notices import Notices
@@ -36,7 +34,7 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
     audit, _ = load(split.suing, split.decision, split.sensitive, None, settings, Notices())
     suing = audit.suing
     scores, tables = [], []
-    for kind, share, found in _explainers(Search(audit.suing, SearchOptions(settings.seed)), seed):
+    for kind, share, found in _explainers(Search(audit.suing, SearchOptions(settings.seed))):
         row: dict[str, Any] = {"explainer": kind, "share": share}
         if share in (0, SHARES[-1]) and kind == "logistic":
             tables += [row | asdict(table) for table in suing.examine(found.counts).confusion]
@@ -64,10 +62,10 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
     return {"figure1": pd.DataFrame(tables), "figure2": pd.DataFrame(scores), "figure3": pd.concat(ranges)}
 
 
-def _explainers(search: Search, seed: int) -> Iterator[tuple[str, float, Scored]]:
-    suing = search.whitened.suing
-    (honest_tree,) = best_trees(suing, [Goal("error", Constraints())], seed)
-    assert honest_tree is not None
-    for kind, honest in (("logistic", search.found.honest), ("tree", honest_tree)):
-        washed = most_faithful(search, kind, [(1 - share) * suing.black_box.gap for share in SHARES])
+def _explainers(search: Search) -> Iterator[tuple[str, float, Scored]]:
+    suing = search.suing
+    for kind in ("logistic", "tree"):
+        own = search.of_kind(kind)
+        honest = own.found.honest
+        washed = most_faithful(own, [(1 - share) * suing.black_box.gap for share in SHARES])
         yield from ((kind, share, found) for share, found in zip((0, *SHARES), (honest, *washed), strict=True))

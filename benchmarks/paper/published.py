@@ -8,6 +8,7 @@ import pandas as pd
 import unwash
 from benchmarks.common import authors_task, quiet
 from benchmarks.paper.published_solver import PublishedSolver, disagreements
+from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.whitening import whiten
 from rashomon.threads import one_thread
 from unwash.api.audits import load
@@ -27,7 +28,7 @@ def rerun(reference: Path, dataset: str, black_box: str) -> pd.DataFrame:
     count, majority = len(suing.y), suing.groups == suing.detector.reference
     answers = []
     with one_thread():
-        whitened = whiten(suing)
+        whitened = whiten(merge_rows(suing))
         lowest = PublishedSolver(whitened, ~majority, math.sqrt(count) / 2)
         highest = PublishedSolver(whitened, majority, math.sqrt(count))
         for row in rows.itertuples():

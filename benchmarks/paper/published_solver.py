@@ -12,7 +12,8 @@ from scipy.special import expit
 
 from detect.arrays import Bools, Floats
 from detect.detectors.kl import JointKL
-from rashomon.problem.newton import minimise, weighted_logistic
+from rashomon.problem.loss import weighted_logistic
+from rashomon.problem.newton import minimise
 from rashomon.problem.whitening import WhitenedRows
 
 GRID = 40

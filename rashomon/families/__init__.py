@@ -1,1 +1,10 @@
-"""The kinds of explainer."""
+"""The kinds of explainer. A new one is a file here and a line in `FAMILIES`."""
+
+from rashomon.families.base import Family
+from rashomon.families.logistic.family import LogisticFamily
+from rashomon.families.tree.family import TreeFamily
+
+FAMILIES: dict[str, type[Family]] = {
+    "logistic": LogisticFamily,
+    "tree": TreeFamily,
+}

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect.arrays import Floats
+from rashomon.master.prices import Prices
 from rashomon.master.program import Choices, formulate
 from rashomon.master.solvers import solve
 from rashomon.problem.goal import Goal
 from rashomon.problem.suing_set import SuingSet
-from rashomon.proofs.certificates import Prices
 
 NEGLIGIBLE = 1e-9
 

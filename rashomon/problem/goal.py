@@ -1,7 +1,7 @@
-"""What an explainer is measured by, the limits that it must meet, and the goal of a search."""
+"""An explainer's figures, the constraints that it must meet, and the goal of a search."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,10 +10,17 @@ from detect.arrays import Bools, Floats
 
 Objective = Literal["low", "high", "fairest", "error", "score", "nothing"]
 ENDS: tuple[Objective, ...] = ("low", "high", "fairest")
+Standing = Literal["over-budget", "flagged", "passes"]
+
+# Positions in `Constraints.caps()`, and in every array of multipliers that goes with it.
+SPREAD, SCORE, ERROR, LOG_LOSS = range(4)
 
 
 class Figures(NamedTuple):
-    """An explainer's figures on the suing set. `log_loss` is NaN for a model that has none."""
+    """An explainer's figures on the suing set. `log_loss` is NaN for a model that has none.
+
+    A *table of figures* is an array, [explainer, field], with these fields.
+    """
 
     gap: float
     spread: float
@@ -23,50 +30,67 @@ class Figures(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Constraints:
-    """The constraints of the paper's Definitions 4 and 5. None means no limit."""
+class Budget:
+    """How far an explainer may stray from the black box. None means no limit."""
 
-    delta: float | None = None
     min_fidelity: float | None = None
     max_log_loss: float | None = None
+
+    def allows(self, figures: Floats | Figures) -> Bools:
+        """Which explainers are in the Rashomon set: the first constraint of the paper's Definition 5."""
+        *_, fidelity, log_loss = np.asarray(figures).T
+        return _at_most(log_loss, self.max_log_loss) & (fidelity >= (self.min_fidelity or -math.inf))
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """What an explainer must meet: the detector's threshold, a budget and, in Definition 4, a bound on its spread."""
+
+    delta: float | None = None
+    budget: Budget = Budget()
     max_spread: float | None = None
 
     def admit(self, figures: Floats | Figures) -> Bools:
-        """Which rows of `measures`, [explainer, field of Figures], meet every limit with no slack."""
-        _, spread, score, fidelity, log_loss = np.asarray(figures).T
-        admitted = np.ones(np.shape(score), dtype=bool)
-        for values, cap in ((score, self.delta), (log_loss, self.max_log_loss), (spread, self.max_spread)):
-            if cap is not None:
-                admitted &= values <= cap
-        if self.min_fidelity is not None:
-            admitted &= fidelity >= self.min_fidelity
-        return admitted
+        """The constraints of the paper's Definition 5, with no slack. Nothing is reported that this did not admit."""
+        _, spread, score, *_ = np.asarray(figures).T
+        return self.budget.allows(figures) & _at_most(score, self.delta) & _at_most(spread, self.max_spread)
+
+    def standing(self, figures: Figures) -> Standing:
+        return "passes" if self.admit(figures) else "flagged" if self.budget.allows(figures) else "over-budget"
 
     def caps(self) -> Floats:
         """The most that the spread, the score, the error (1 - fidelity) and the logistic loss may be."""
-        error = None if self.min_fidelity is None else 1 - self.min_fidelity
-        caps = (self.max_spread, self.delta, error, self.max_log_loss)
+        error = None if self.budget.min_fidelity is None else 1 - self.budget.min_fidelity
+        caps = (self.max_spread, self.delta, error, self.budget.max_log_loss)
         return np.array([math.inf if cap is None else cap for cap in caps])
 
+    @property
+    def with_log_loss(self) -> bool:
+        return self.budget.max_log_loss is not None
+
+    def without_log_loss(self) -> "Constraints":
+        return replace(self, budget=Budget(self.budget.min_fidelity))
+
     def tightened(self, margin: float) -> "Constraints":
-        """The same limits, each stricter by `margin`."""
+        """The same constraints, each stricter by `margin`."""
         delta, log_loss, spread = (
-            None if cap is None else max(cap - margin, 0.0) for cap in (self.delta, self.max_log_loss, self.max_spread)
+            None if cap is None else max(cap - margin, 0.0)
+            for cap in (self.delta, self.budget.max_log_loss, self.max_spread)
         )
-        floor = None if self.min_fidelity is None else min(self.min_fidelity + margin, 1.0)
-        return Constraints(delta, floor, log_loss, spread)
+        floor = None if self.budget.min_fidelity is None else min(self.budget.min_fidelity + margin, 1.0)
+        return Constraints(delta, Budget(floor, log_loss), spread)
 
 
-# Positions in `Constraints.caps()`, and in every array of multipliers that goes with it.
-SPREAD, SCORE, ERROR, LOG_LOSS = range(4)
+def _at_most(values: Floats, cap: float | None) -> Bools | bool:
+    return cap is None or values <= cap
 
 
 @dataclass(frozen=True)
 class Goal:
-    """Minimise one quantity within the limits.
+    """Minimise one quantity within the constraints.
 
     `low` is the gap, `high` minus the gap, `fairest` the spread, `error` 1 - fidelity, and `score` the detector's
-    score, or 0 if that is negative. With `nothing`, the question is only whether the limits can be met.
+    score, or 0 if that is negative. With `nothing`, the question is only whether the constraints can be met.
     """
 
     objective: Objective
@@ -81,6 +105,9 @@ class Goal:
     def minimised(self) -> int | None:
         """The position among the caps of the quantity that is minimised, if it is one of them."""
         return {"fairest": SPREAD, "score": SCORE, "error": ERROR}.get(self.objective)
+
+    def at(self, delta: float | None) -> "Goal":
+        return Goal(self.objective, replace(self.constraints, delta=delta))
 
     def value(self, figures: Floats | Figures) -> Floats:
         gap, spread, score, fidelity, _ = np.asarray(figures).T

@@ -1,6 +1,7 @@
 """The table that is audited, and the one place where an explainer is scored on it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 
@@ -13,10 +14,19 @@ from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector, ConvexForm
 from detect.measures.base import Measure, gap, spread
 from detect.measures.parity import Parity
-from rashomon.families.logistic.model import Logistic, logistic_loss
-from rashomon.problem.explainer import Explainer
+from rashomon.problem.explainer import Explainer, Mixture
 from rashomon.problem.goal import Figures
-from rashomon.problem.mixture import Mixture
+from rashomon.problem.loss import logistic_loss
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """An explainer with its figures and its counts on a suing set. A mixture's are expected values over `members`."""
+
+    model: Explainer
+    figures: Figures
+    counts: Floats
+    members: tuple["Scored", ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,23 +104,25 @@ class SuingSet:
     def figures(self, counts: Floats, log_loss: float = math.nan) -> Figures:
         return Figures(*self.figure_table(counts, log_loss).tolist())
 
-    def apply(self, model: Explainer) -> tuple[Floats, float]:
-        """A model's confusion counts and mean logistic loss (NaN if it has none); a mixture's expected ones."""
-        if isinstance(model, Mixture):
-            counts, losses = zip(*(self.apply(member) for member in model.members), strict=True)
-            return mix(model.weights, np.array(counts), np.array(losses))
-        if isinstance(model, Logistic):
-            margins = model.margins(self.X)
-            return self.counts(margins > 0), logistic_loss(margins, self.y)
-        return self.counts(model.predict(self.X)), math.nan
+    def row_costs(self, rate_costs: Floats) -> Floats:
+        """What predicting 1 for each row adds to `rate_costs . rates`."""
+        return (rate_costs / self.class_sizes)[self.classes]
 
-    def score(self, model: Explainer) -> Figures:
-        return self.figures(*self.apply(model))
+    def score(self, model: Explainer, margins: Floats | None = None) -> Scored:
+        """Run a model on the rows. `margins` are its own, if they are at hand."""
+        if isinstance(model, Mixture):
+            return self.mix([self.score(member) for member in model.members], model.weights)
+        margins = model.margins(self.X) if margins is None else margins
+        counts = self.counts(model.predict(self.X) if margins is None else margins > 0)
+        log_loss = math.nan if margins is None else logistic_loss(margins, self.y)
+        return Scored(model, self.figures(counts, log_loss), counts)
+
+    def mix(self, members: Sequence[Scored], weights: Floats) -> Scored:
+        """Counts are mixed, not rates: 1 - T could round to 0 in one group alone."""
+        counts = np.tensordot(weights, np.array([member.counts for member in members]), 1)
+        log_loss = float(weights @ np.array([member.figures.log_loss for member in members]))
+        mixture = Mixture(tuple(member.model for member in members), weights)
+        return Scored(mixture, self.figures(counts, log_loss), counts, tuple(members))
 
     def examine(self, counts: Floats, delta: float | None = None) -> Detection:
         return examine(counts, self.names, self.measure, self.detector, delta)
-
-
-def mix(weights: Floats, counts: Floats, losses: Floats) -> tuple[Floats, float]:
-    """Expected counts and loss. Counts are mixed, not rates: 1 - T could round to 0 in one group alone."""
-    return np.tensordot(weights, counts, 1), float(weights @ losses)

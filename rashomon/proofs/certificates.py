@@ -9,7 +9,7 @@ Rounding is charged against every bound, by the error bounds that `docs/method.m
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -17,13 +17,11 @@ import numpy as np
 from scipy.special import entr
 
 from detect.arrays import Floats
-from detect.measures.base import gap_weights
-from rashomon.families.logistic.model import Logistic
-from rashomon.problem.explainer import Explainer
-from rashomon.problem.goal import LOG_LOSS, Constraints, Goal
-from rashomon.problem.mixture import Mixture
+from rashomon.master.prices import Prices
+from rashomon.problem.distinct_rows import DistinctRows
+from rashomon.problem.explainer import Explainer, Mixture
+from rashomon.problem.goal import ERROR, LOG_LOSS, Constraints, Goal
 from rashomon.problem.suing_set import SuingSet
-from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.span import Span
 
 EMPTY_MARGIN = 1e-9  # how far above 0 a bound on nothing must be to prove a cell empty
@@ -59,59 +57,6 @@ class Cut:
 
 
 @dataclass(frozen=True, eq=False)
-class Prices:
-    """Multipliers on the gap, the score, the error and the logistic loss.
-
-    Attributes:
-        gap_weights: One for each group, summing to 0. (1, -1, 0, ...) is the gap itself.
-        score_multipliers: One for each of the detector's comparisons.
-        ratios: [comparison, term], the ratios of the supporting line that stands in for each score.
-    """
-
-    gap_weights: Floats
-    score_multipliers: Floats
-    ratios: Floats
-    fidelity_multiplier: float
-    loss_multiplier: float
-
-    @classmethod
-    def free(cls, suing: SuingSet, sign: int = 0) -> "Prices":
-        """No price on any limit."""
-        shape = suing.form.p.shape
-        return cls(sign * gap_weights(len(suing.names)), np.zeros(shape[0]), np.ones(shape), 0.0, 0.0)
-
-    def multipliers(self, sign: int) -> Floats:
-        """The multipliers in the order of `Constraints.caps()`, once `sign` times the gap is set aside."""
-        rest = self.gap_weights - sign * gap_weights(len(self.gap_weights))
-        # Rates lie in [0, 1], so weights that sum to 0 give at most their positive part times the spread.
-        on_spread = np.maximum(rest, 0).sum()
-        return np.array([on_spread, self.score_multipliers.sum(), self.fidelity_multiplier, self.loss_multiplier])
-
-    def line(self, suing: SuingSet) -> tuple[float, Floats]:
-        """All but the logistic loss, as constant + slope . rates. This is how the score shapes the oracle's costs."""
-        score_constant, score_slope = (self.score_multipliers @ part for part in suing.form.lines(self.ratios))
-        error_constant, error_slope = suing.error_line
-        slope = self.gap_weights @ suing.group_lines + score_slope + self.fidelity_multiplier * error_slope
-        return float(score_constant) + self.fidelity_multiplier * error_constant, slope
-
-    def scaled(self, factor: float) -> "Prices":
-        return replace(
-            self,
-            gap_weights=self.gap_weights * factor,
-            score_multipliers=self.score_multipliers * factor,
-            fidelity_multiplier=self.fidelity_multiplier * factor,
-            loss_multiplier=self.loss_multiplier * factor,
-        )
-
-    def on_the_gap(self) -> "Prices":
-        """With two groups, the same prices scaled to weigh the gap by exactly 1, so that they bound an end."""
-        weight = float(self.gap_weights[0])
-        if len(self.gap_weights) > 2 or abs(weight) < 1e-6:
-            return self
-        return replace(self.scaled(1 / abs(weight)), gap_weights=np.sign(weight) * np.array([1.0, -1.0]))
-
-
-@dataclass(frozen=True, eq=False)
 class Certificate:
     """Prices and the value that they prove. Make one with `certify`."""
 
@@ -130,7 +75,8 @@ class Certificate:
 
     def value_at(self, constraints: Constraints) -> float:
         """The value less each multiplier times its cap. For an end of a range, that is the bound itself."""
-        caps = replace(constraints, min_fidelity=constraints.min_fidelity or 0.0).caps()
+        caps = constraints.caps()
+        caps[ERROR] = min(caps[ERROR], 1)
         return self.value - float(self.prices.multipliers(0) @ np.where(np.isfinite(caps), caps, 0))
 
     def empties(self, constraints: Constraints) -> bool:
@@ -159,11 +105,11 @@ def bounds(terms: Floats, goal: Goal) -> Floats:
     return found if goal.minimised is None else np.maximum(found, 0)
 
 
-def certify(whitened: WhitenedRows, prices: Prices, scope: Scope = "any", cut: Cut | None = None) -> Certificate:
+def certify(rows: DistinctRows, prices: Prices, scope: Scope = "any", cut: Cut | None = None) -> Certificate:
     """Work out what these prices prove. Raises ValueError if they are not valid multipliers."""
     with np.errstate(all="ignore"):
         multipliers = prices.multipliers(0)
-        steepest = whitened.suing.form.steepness(prices.ratios)
+        steepest = rows.suing.form.steepness(prices.ratios)
         size = np.abs(prices.gap_weights).sum() + multipliers[1:].sum() + prices.score_multipliers @ steepest
     if not ((prices.score_multipliers >= 0).all() and (multipliers >= 0).all() and (prices.ratios > 0).all()):
         raise ValueError("a multiplier is negative or a ratio is not positive")
@@ -173,9 +119,9 @@ def certify(whitened: WhitenedRows, prices: Prices, scope: Scope = "any", cut: C
         cut = None
     elif cut is None or scope != "features":
         raise ValueError("a price on the logistic loss needs a cut, and covers models on these features only")
-    constant, costs = prices.line(whitened.suing)
+    constant, costs = prices.line(rows.suing)
     if scope == "features":
-        costs = whitened.point_costs(costs)
+        costs = rows.point_costs(costs)
     if cut is not None:
         constant += prices.loss_multiplier * cut.constant
         costs = costs + prices.loss_multiplier * cut.slope
@@ -190,19 +136,17 @@ def _total(terms: Floats) -> float:
     return math.fsum(np.add.reduceat(terms, np.arange(0, len(terms), 16)).tolist())
 
 
-def trivial(whitened: WhitenedRows) -> list[Certificate]:
+def trivial(rows: DistinctRows) -> list[Certificate]:
     """Certificates with no price on any limit: a gap lies within [-1, 1]."""
-    return [certify(whitened, Prices.free(whitened.suing, sign)) for sign in (0, 1, -1)]
+    return [certify(rows, Prices.free(rows.suing, sign)) for sign in (0, 1, -1)]
 
 
-def within_small_print(suing: SuingSet, model: Explainer | None) -> bool:
+def within_small_print(suing: SuingSet, model: Explainer) -> bool:
     """Whether cuts cover a model: it is logistic or a mixture of such, with margins that are not too large."""
-    return model is not None and all(
-        isinstance(member, Logistic) and np.linalg.norm(member.margins(suing.X)) <= MAX_MARGIN * len(suing.y) ** 0.5
-        for member in Mixture.of(model).members
-    )
+    margins = (member.margins(suing.X) for member in Mixture.of(model).members)
+    return all(own is not None and np.linalg.norm(own) <= MAX_MARGIN * len(suing.y) ** 0.5 for own in margins)
 
 
 def covers(scope: Scope, constraints: Constraints, claimed: Scope) -> bool:
     """Whether a certificate of this scope may support a claim. A logistic-loss budget narrows any claim."""
-    return scope == "any" or claimed == "features" or constraints.max_log_loss is not None
+    return scope == "any" or claimed == "features" or constraints.with_log_loss

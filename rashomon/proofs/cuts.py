@@ -10,17 +10,18 @@ import numpy as np
 from scipy.special import entr, logit
 
 from detect.arrays import Floats
-from rashomon.families.logistic.model import sigmoid, softplus
+from rashomon import effort
+from rashomon.master.prices import Prices
 from rashomon.master.program import Choices
 from rashomon.master.solution import solve_master
 from rashomon.problem.goal import Goal
-from rashomon.problem.newton import Loss, minimise, weighted_logistic
+from rashomon.problem.loss import Loss, sigmoid, softplus, weighted_logistic
+from rashomon.problem.newton import minimise
 from rashomon.problem.whitening import WhitenedRows
-from rashomon.proofs.certificates import Certificate, Cut, Prices
+from rashomon.proofs.certificates import Certificate, Cut
 from rashomon.proofs.finding import prove_on_features
-from rashomon.proofs.span import Span
+from rashomon.proofs.span import Span, find_span
 
-ROUNDS = 14
 ROUNDED_CORNER = 0.02  # how far fractional predictions stay from 0 and 1, so that the envelope has a gradient
 
 
@@ -33,16 +34,24 @@ def balanced_cut(whitened: WhitenedRows, span: Span, logits: Floats) -> Cut:
     return fitted if fitted.constant > -1e-6 else Cut.at(span, span.positives / span.rows)
 
 
-def prove_with_loss(whitened: WhitenedRows, span: Span, goal: Goal, honest: Floats, plain: Cut) -> list[Certificate]:
-    """Certificates under a logistic-loss budget: first from the plain fit's cut, then from one made for the goal."""
-    found = prove_on_features(whitened, goal, plain)
-    if any(certificate.empties(goal.constraints) for certificate in found):
-        return found
-    start = max(found, key=lambda certificate: certificate.bound(goal))
-    if start.prices.loss_multiplier < 1e-6:
-        return found
-    cut = balanced_cut(whitened, span, _best_logits(whitened, goal, honest, start.prices))
-    return found + prove_on_features(whitened, goal, cut)
+class LossProver:
+    """Finds certificates under a logistic-loss budget. Making one raises Unconditioned if no cut can be sound."""
+
+    def __init__(self, whitened: WhitenedRows, honest: Floats, scoring_error: float) -> None:
+        self.whitened, self.honest = whitened, honest
+        self.span = find_span(whitened, scoring_error)
+        self.plain = balanced_cut(whitened, self.span, whitened.Z @ honest)
+
+    def prove(self, goal: Goal) -> list[Certificate]:
+        """First from the plain fit's cut, then from one made for the goal."""
+        found = prove_on_features(self.whitened, goal, self.plain)
+        if any(certificate.empties(goal.constraints) for certificate in found):
+            return found
+        start = max(found, key=lambda certificate: certificate.bound(goal))
+        if start.prices.loss_multiplier < 1e-6:
+            return found
+        cut = balanced_cut(self.whitened, self.span, _best_logits(self.whitened, goal, self.honest, start.prices))
+        return found + prove_on_features(self.whitened, goal, cut)
 
 
 def _best_logits(whitened: WhitenedRows, goal: Goal, theta: Floats, prices: Prices) -> Floats:
@@ -53,7 +62,7 @@ def _best_logits(whitened: WhitenedRows, goal: Goal, theta: Floats, prices: Pric
     losses = [weighted_logistic(whitened.mass, whitened.positive_mass)(margins)[0], math.log(2), math.log(2)]
     caps = goal.constraints.caps()
     best, best_logits, best_prices = -math.inf, margins, prices
-    for _ in range(ROUNDS):
+    for _ in range(effort.CUT_ROUNDS):
         constant, slope = prices.line(suing)
         on_loss = max(prices.loss_multiplier, 1e-4)
         envelope = _Envelope(whitened, whitened.point_costs(slope) / on_loss)
@@ -68,7 +77,7 @@ def _best_logits(whitened: WhitenedRows, goal: Goal, theta: Floats, prices: Pric
         if estimate > best:
             best, best_logits, best_prices = estimate, logits, prices
         solution = solve_master(suing, goal, Choices(np.array(rates).T, np.array(losses), simplex=True), 100.0)
-        if solution.value - best < 2e-4:
+        if solution.value - best < effort.WORTHWHILE:
             break
         # With few columns the master's prices swing widely, so stay close to the best ones so far.
         prices = _between(best_prices, solution.prices)

@@ -5,42 +5,42 @@ from dataclasses import replace
 import numpy as np
 
 from detect.arrays import Floats, Ints
+from rashomon import effort
 from rashomon.master.program import Choices
 from rashomon.master.solution import solve_master
+from rashomon.problem.distinct_rows import DistinctRows
 from rashomon.problem.goal import Goal
-from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.certificates import Certificate, Cut, certify
 
-PENALTY = 1e3
+PENALTY = 1e3  # the price on breaking a constraint, and so the largest multiplier that is found
 BROKEN = 1e-8  # a slack above this suggests that the limits cannot be met
-REFINEMENTS = 20
 
 
-def prove_for_any(whitened: WhitenedRows, goal: Goal) -> list[Certificate]:
+def prove_for_any(rows: DistinctRows, goal: Goal) -> list[Certificate]:
     """Certificates that cover every explainer: each rate is free in [0, 1]. A logistic-loss limit is not used."""
-    goal = replace(goal, constraints=replace(goal.constraints, max_log_loss=None))
-    class_count = whitened.suing.sizes.size
-    solution = solve_master(whitened.suing, goal, Choices(np.eye(class_count), np.zeros(class_count), False), PENALTY)
+    goal = replace(goal, constraints=goal.constraints.without_log_loss())
+    class_count = rows.suing.sizes.size
+    solution = solve_master(rows.suing, goal, Choices(np.eye(class_count), np.zeros(class_count), False), PENALTY)
     if goal.objective == "nothing":
-        return [certify(whitened, solution.prices)]
-    emptiness = prove_for_any(whitened, replace(goal, objective="nothing")) if solution.slack > BROKEN else []
-    return [certify(whitened, solution.prices.on_the_gap()), *emptiness]
+        return [certify(rows, solution.prices)]
+    emptiness = prove_for_any(rows, replace(goal, objective="nothing")) if solution.slack > BROKEN else []
+    return [certify(rows, solution.prices.on_the_gap()), *emptiness]
 
 
-def prove_on_features(whitened: WhitenedRows, goal: Goal, cut: Cut | None = None) -> list[Certificate]:
+def prove_on_features(rows: DistinctRows, goal: Goal, cut: Cut | None = None) -> list[Certificate]:
     """Certificates for explainers that give equal rows one prediction; with a cut, for logistic models.
 
     A variable for each point would be too much for a conic solver. So points share variables, and a variable is
     split whenever the prices want its points on different sides. Once none is, the prices are optimal.
     """
     if cut is None:
-        goal = replace(goal, constraints=replace(goal.constraints, max_log_loss=None))
-    bundles = _first_bundles(whitened, cut)
+        goal = replace(goal, constraints=goal.constraints.without_log_loss())
+    bundles = _first_bundles(rows, cut)
     tried: list[Certificate] = []
-    for _ in range(REFINEMENTS):
-        solution = solve_master(whitened.suing, goal, _bundled(whitened, bundles, cut), PENALTY)
-        tried.append(certify(whitened, solution.prices.on_the_gap(), "features", cut))
-        costs = whitened.point_costs(solution.prices.line(whitened.suing)[1])
+    for _ in range(effort.BUNDLE_ROUNDS):
+        solution = solve_master(rows.suing, goal, _bundled(rows, bundles, cut), PENALTY)
+        tried.append(certify(rows, solution.prices.on_the_gap(), "features", cut))
+        costs = rows.point_costs(solution.prices.line(rows.suing)[1])
         if cut is not None:
             costs += solution.prices.loss_multiplier * cut.slope
         if _regret(bundles, costs) < 1e-6:
@@ -48,7 +48,7 @@ def prove_on_features(whitened: WhitenedRows, goal: Goal, cut: Cut | None = None
         bundles = np.unique(2 * bundles + (costs < 0), return_inverse=True)[1]
     found = [max(reversed(tried), key=lambda certificate: certificate.bound(goal))]
     if goal.objective != "nothing" and solution.slack > BROKEN:
-        found += prove_on_features(whitened, replace(goal, objective="nothing"), cut)
+        found += prove_on_features(rows, replace(goal, objective="nothing"), cut)
     return found
 
 
@@ -57,12 +57,12 @@ def _regret(bundles: Ints, costs: Floats) -> float:
     return float(np.minimum(np.bincount(bundles, costs), 0).sum() - np.minimum(costs, 0).sum())
 
 
-def _first_bundles(whitened: WhitenedRows, cut: Cut | None) -> Ints:
+def _first_bundles(rows: DistinctRows, cut: Cut | None) -> Ints:
     """Bundle points with a like mix of classes and, given a cut, a like cost of crossing the boundary."""
-    class_count = whitened.suing.sizes.size
-    rows = np.bincount(whitened.cohort_point, whitened.cohort_rows)
-    mean_class = np.bincount(whitened.cohort_point, whitened.cohort_class * whitened.cohort_rows) / rows
-    positive_share = whitened.positive_mass / whitened.mass
+    class_count = rows.suing.sizes.size
+    sizes = np.bincount(rows.cohort_point, rows.cohort_rows)
+    mean_class = np.bincount(rows.cohort_point, rows.cohort_class * rows.cohort_rows) / sizes
+    positive_share = rows.positive_mass / rows.mass
     keys = np.rint(4 * mean_class).astype(int) * 5 + np.rint(4 * positive_share).astype(int)
     if cut is not None:
         levels = max(2, 32 // class_count)
@@ -70,12 +70,10 @@ def _first_bundles(whitened: WhitenedRows, cut: Cut | None) -> Ints:
     return np.unique(keys, return_inverse=True)[1]
 
 
-def _bundled(whitened: WhitenedRows, bundles: Ints, cut: Cut | None) -> Choices:
-    sizes, count = whitened.suing.class_sizes, int(bundles.max()) + 1
-    rows = np.bincount(
-        whitened.cohort_class * count + bundles[whitened.cohort_point], whitened.cohort_rows, len(sizes) * count
-    )
-    rates = rows.reshape(len(sizes), count) / sizes[:, None]
+def _bundled(rows: DistinctRows, bundles: Ints, cut: Cut | None) -> Choices:
+    sizes, count = rows.suing.class_sizes, int(bundles.max()) + 1
+    by_class = np.bincount(rows.cohort_class * count + bundles[rows.cohort_point], rows.cohort_rows, len(sizes) * count)
+    rates = by_class.reshape(len(sizes), count) / sizes[:, None]
     if cut is None:
         return Choices(rates, np.zeros(count), simplex=False)
     return Choices(rates, np.bincount(bundles, cut.slope), simplex=False, loss_offset=cut.constant)

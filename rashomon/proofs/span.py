@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from detect.arrays import Floats, Ints
+from rashomon.problem.distinct_rows import DistinctRows
 from rashomon.problem.newton import gram
-from rashomon.problem.whitening import WhitenedRows, triangular_factor
+from rashomon.problem.whitening import triangular_factor
 from rashomon.proofs.exact import remainder, short_decimals, whole_numbers
 
 UNIT = 2.0**-53  # the largest relative error of one operation
@@ -94,16 +95,16 @@ class _Column(NamedTuple):
         return self.coarse + self.fine
 
 
-def find_span(whitened: WhitenedRows, scoring_error: float, *, forgiving: bool = False) -> Span:
+def find_span(distinct: DistinctRows, scoring_error: float, *, forgiving: bool = False) -> Span:
     """Raises Unconditioned. If `forgiving`, a column that differs from others in its last digits alone is dropped."""
-    X, first, count = whitened.suing.X, whitened.first_row, len(whitened.point_of_row)
+    X, first, count = distinct.suing.X, distinct.first_row, len(distinct.point_of_row)
     columns = [_split(-1, np.ones(len(first)), 0.0)]
     columns += [_from_feature(at, X[first, at]) for at in range(X.shape[1]) if np.ptp(X[:, at]) > 0]
     forgiven = 0
     for number in range(MOST_PASSES):
         W = np.column_stack([column.values for column in columns])
-        sizes = np.sqrt(np.einsum("i,ij,ij->j", whitened.mass, W, W))
-        strong, inverse, weak = _orthogonalise(triangular_factor(W.__getitem__, whitened.mass) / sizes, len(first))
+        sizes = np.sqrt(np.einsum("i,ij,ij->j", distinct.mass, W, W))
+        strong, inverse, weak = _orthogonalise(triangular_factor(W.__getitem__, distinct.mass) / sizes, len(first))
         if not weak:
             break
         grain = _last_digits(columns, W / sizes, X) if forgiving and not number else np.zeros(len(columns))
@@ -121,7 +122,7 @@ def find_span(whitened: WhitenedRows, scoring_error: float, *, forgiving: bool =
     columns, transform = [columns[at] for at in strong], inverse / sizes[strong, None]
     Z = W[:, strong] @ transform
     stretch = np.linalg.norm(inverse, axis=1)
-    skew = np.linalg.norm(gram(Z, whitened.mass) - np.eye(len(strong)))
+    skew = np.linalg.norm(gram(Z, distinct.mass) - np.eye(len(strong)))
     if not max(skew, (len(strong) + 4) * UNIT * stretch.sum()) <= SKEW:
         raise Unconditioned([columns[1 + int(np.argmax(stretch[1:]))].feature])
     return Span(
@@ -130,8 +131,8 @@ def find_span(whitened: WhitenedRows, scoring_error: float, *, forgiving: bool =
         doubt=np.array([column.doubt for column in columns]),
         transform=transform,
         Z=Z,
-        rows=np.rint(whitened.mass * count),
-        positives=np.rint(whitened.positive_mass * count),
+        rows=np.rint(distinct.mass * count),
+        positives=np.rint(distinct.positive_mass * count),
         scoring_error=scoring_error,
         forgiven=forgiven,
     )

@@ -5,22 +5,32 @@ That one rule makes the three ranges nested, and makes them widen as the limits 
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from detect.arrays import Bools, Floats
 from detect.errors import ProofViolation
+from rashomon.families.pool import Pool
+from rashomon.master.prices import Prices
+from rashomon.problem.explainer import Mixture
 from rashomon.problem.goal import Constraints, Figures, Goal
+from rashomon.problem.suing_set import Scored
 from rashomon.proofs.certificates import Certificate, Scope, bounds, covers
-from rashomon.search.pool import Candidate, Mixed, Pool
 
 PROOF_TOLERANCE = 1e-9
-Note = tuple[Constraints, str]  # what went wrong in the search within these limits
+Note = tuple[Constraints, str]  # what went wrong in the search within these constraints
+Mixed = tuple[Scored, Prices]  # a mixture, and the prices of the master that chose it
 
 
-def failure_note(goal: Goal, error: Exception) -> Note:
-    return goal.constraints, f"Every conic solver failed on `{goal.objective}` ({error})."
+class Additions(NamedTuple):
+    """What one path adds to the findings."""
+
+    models: list[Scored]
+    mixtures: list[Mixed]
+    certificates: list[Certificate]
+    notes: list[Note]
 
 
 @dataclass(eq=False)
@@ -36,21 +46,28 @@ class Findings:
     _narrow: Bools = field(init=False, default_factory=lambda: np.zeros(0, dtype=bool))
 
     @property
-    def honest(self) -> Candidate:
-        return self.pool.candidates[0]
+    def honest(self) -> Scored:
+        return self.pool.honest
 
-    def single(self, goal: Goal) -> Candidate | None:
+    def single(self, goal: Goal) -> Scored | None:
         return self.pool.best(goal)
 
-    def mixture(self, goal: Goal) -> Mixed | None:
+    def mixture(self, goal: Goal) -> Scored | None:
         """The best mixture; a single model is a mixture of one."""
         if fresh := self.mixtures[len(self._mixed) :]:
-            self._mixed = np.vstack([self._mixed, [mixture.figures for mixture in fresh]])
+            self._mixed = np.vstack([self._mixed, [mixture.figures for mixture, _ in fresh]])
         single, at = self.single(goal), goal.best(self._mixed)
-        mixture = None if at is None else self.mixtures[at]
+        mixture = None if at is None else self.mixtures[at][0]
         if single is None or (mixture and goal.best(np.array([single.figures, mixture.figures])) == 1):
             return mixture
-        return Mixed((single,), np.ones(1), single.figures, single.counts)
+        return replace(single, model=Mixture.of(single.model), members=(single,))
+
+    def prices_of(self, mixture: Scored | None) -> Prices | None:
+        """Those of the master that chose this mixture, if one did."""
+        return next((prices for known, prices in self.mixtures if known is mixture), None)
+
+    def note(self, goal: Goal, text: str) -> None:
+        self.notes.append((goal.constraints, text))
 
     def proof(self, goal: Goal, scope: Scope = "any") -> Certificate:
         """The certificate with the highest bound on the goal."""
@@ -84,18 +101,38 @@ class Findings:
         return found if covers("features", goal.constraints, scope) else np.where(self._narrow, -math.inf, found)
 
     def fork(self) -> "Findings":
-        return Findings(Pool(self.pool.candidates), list(self.certificates), list(self.mixtures))
+        return Findings(self.pool.holding(self.pool.found), list(self.certificates), list(self.mixtures))
+
+    def since(self, given: "Findings") -> Additions:
+        """What has been found since this was forked from `given`."""
+        return Additions(
+            self.pool.models[len(given.pool.models) :],
+            self.mixtures[len(given.mixtures) :],
+            self.certificates[len(given.certificates) :],
+            self.notes,
+        )
+
+    def absorb(self, additions: Additions) -> None:
+        self.pool.models += additions.models
+        self.mixtures += additions.mixtures
+        self.certificates += additions.certificates
+        self.notes += additions.notes
 
     def keep_best(self, goals: Collection[Goal]) -> None:
         """Drop the models that are best for none of these goals, and in no best mixture."""
         singles = [single for goal in goals if (single := self.single(goal))]
         mixtures = [mixture for goal in goals if (mixture := self.mixture(goal)) and len(mixture.members) > 1]
-        first = self.pool.candidates[:3]
-        # A path in another process returns copies of the members that it was given, so compare by coefficients.
-        kept = {
-            one.theta.tobytes(): one for one in (*singles, *(member for mixed in mixtures for member in mixed.members))
-        }
-        for one in first:
-            kept.pop(one.theta.tobytes(), None)
-        self.pool, self.mixtures = Pool([*first, *kept.values()]), list(dict.fromkeys(mixtures))
+        kept = {_outcome(one): one for one in (*singles, *(member for mixed in mixtures for member in mixed.members))}
+        for one in self.pool.given:
+            kept.pop(_outcome(one), None)
+        prices = dict(self.mixtures)
+        self.pool, self.mixtures = (
+            self.pool.holding(kept.values()),
+            [(one, prices[one]) for one in dict.fromkeys(mixtures)],
+        )
         self._mixed = self._mixed[:0]
+
+
+def _outcome(model: Scored) -> bytes:
+    """Models that agree in this serve every goal alike, as do the copies that a path in another process returns."""
+    return np.append(model.counts, model.figures.log_loss).tobytes()

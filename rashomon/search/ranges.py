@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rashomon.problem.goal import Constraints, Goal, Objective
+from rashomon.problem.suing_set import Scored
 from rashomon.proofs.certificates import Certificate
-from rashomon.search.pool import Scored
 
 CellStatus = Literal["feasible", "empty", "unknown"]
 

@@ -2,24 +2,25 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 import cloudpickle
 from joblib import Parallel, delayed
 
-from detect.errors import watching_workers
+from detect.errors import InputError, watching_workers
+from rashomon.families import FAMILIES
+from rashomon.families.base import Family
+from rashomon.families.logistic.honest import check_fit
+from rashomon.families.logistic.model import Logistic, theta_of
+from rashomon.families.pool import Pool
 from rashomon.problem.goal import ENDS, Goal
-from rashomon.problem.newton import fit_honest
 from rashomon.problem.suing_set import SuingSet
-from rashomon.problem.whitening import WhitenedRows, whiten
-from rashomon.proofs.certificates import Cut, trivial
-from rashomon.proofs.cuts import balanced_cut
-from rashomon.proofs.span import Span, find_span
-from rashomon.search.delta_path import Additions, DeltaPath, Step
-from rashomon.search.findings import Findings
-from rashomon.search.pool import first_pool
+from rashomon.problem.whitening import WhitenedRows
+from rashomon.proofs.certificates import trivial
+from rashomon.proofs.cuts import LossProver
+from rashomon.search.delta_path import DeltaPath, Plan, Step
+from rashomon.search.findings import Additions, Findings
 from rashomon.threads import one_thread
 
 # Told what is being done, how many parts of it are finished, and how many there are.
@@ -40,82 +41,86 @@ class SearchOptions:
     progress: Progress = no_progress
 
 
-class _Plan(NamedTuple):
-    """The fields of a `DeltaPath` that are its own."""
-
-    goals: list[Goal]
-    for_cuts: tuple[Span, Cut] | None
-    work: float
-    seed: tuple[int, ...]
-
-
 class Search:
-    """One suing set, and all that has been found on it so far."""
+    """One family on one suing set, and all that has been found so far."""
 
-    def __init__(self, suing: SuingSet, effort: SearchOptions) -> None:
-        self.effort = effort
+    def __init__(self, suing: SuingSet, options: SearchOptions, kind: str = "logistic") -> None:
+        self.suing, self.options = suing, options
         with one_thread():
-            self.whitened = whiten(suing)
-            self.found = Findings(first_pool(self.whitened, fit_honest(self.whitened)), trivial(self.whitened))
+            self.family = family = FAMILIES[kind](suing)
+            self.found = Findings(Pool(family.honest(), [family.constant(0), family.constant(1)]), trivial(family.rows))
         self._goals: dict[Goal, None] = {}
         self._stages = 0
-        self._for_cuts: tuple[Span, Cut] | None = None
+
+    def of_kind(self, kind: str) -> "Search":
+        """This search if it is of that kind, and otherwise a new one that is, whose notes join these."""
+        if isinstance(self.family, FAMILIES[kind]):
+            return self
+        other = Search(self.suing, self.options, kind)
+        other.found.notes = self.found.notes
+        return other
+
+    def check_conditioning(self, *, with_log_loss: bool) -> None:
+        """Raise Unconditioned if floating point cannot do justice to logistic models on these features."""
+        with one_thread():
+            check_fit(*self._logistic())
+        if with_log_loss:
+            _ = self._loss_prover
 
     def run_stage(
         self, stage: str, goals: Sequence[Goal], steps: tuple[Step, ...], work: float = 1.0, *, one_path: bool = False
     ) -> None:
-        """Take these steps of `DeltaPath` for each goal, from the tightest limits to the loosest."""
+        """Take these steps for each goal, from the tightest constraints to the loosest."""
         self._goals |= dict.fromkeys(Goal(end, goal.constraints) for goal in goals for end in (goal.objective, *ENDS))
         paths: dict[Goal | None, list[Goal]] = {}
         for goal in sorted(goals, key=lambda goal: tuple(goal.constraints.caps())):
-            paths.setdefault(
-                None if one_path else replace(goal, constraints=replace(goal.constraints, delta=None)), []
-            ).append(goal)
+            paths.setdefault(None if one_path else goal.at(None), []).append(goal)
         self._stages += 1
-        needs_cut = DeltaPath.prove in steps and any(goal.constraints.max_log_loss is not None for goal in goals)
-        for_cuts = self.prepare_cuts() if needs_cut else None
         if not paths:
             return
-        seeds = ((self.effort.seed, self._stages, number) for number in range(len(paths)))
-        tasks = [_Plan(path, for_cuts, work, seed) for path, seed in zip(paths.values(), seeds, strict=True)]
-        for addition in self._run(stage, tasks, steps):
-            self.found.pool.candidates += addition.candidates
-            self.found.mixtures += addition.mixtures
-            self.found.certificates += addition.certificates
-            self.found.notes += addition.notes
+        needs_cuts = "prove" in steps and any(goal.constraints.with_log_loss for goal in goals)
+        prover, seed = self._loss_prover if needs_cuts else None, self.options.seed
+        plans = [Plan(path, steps, work, (seed, self._stages, at), prover) for at, path in enumerate(paths.values())]
+        for additions in self._run(stage, plans):
+            self.found.absorb(additions)
         self.found.keep_best(self._goals)
 
-    def _run(self, stage: str, plans: list[_Plan], steps: tuple[Step, ...]) -> Iterator[Additions]:
-        """Each path's addition, in their order."""
+    def _run(self, stage: str, plans: list[Plan]) -> Iterator[Additions]:
+        """Each path's additions, in their order."""
         given = self.found.fork()
-        self.effort.progress(stage, 0, len(plans))
+        self.options.progress(stage, 0, len(plans))
         with watching_workers():
-            if self.effort.jobs == 1 or len(plans) == 1:
-                additions = (DeltaPath(self.whitened, given, *plan).run(steps) for plan in plans)
+            if self.options.jobs == 1 or len(plans) == 1:
+                results = (DeltaPath(self.family, given, plan).run() for plan in plans)
             else:
                 # Packed once here, the findings' many small arrays travel far faster than joblib would send them.
                 packed = cloudpickle.dumps(given)
-                additions = self._workers(delayed(_run_path)(self.whitened, packed, plan, steps) for plan in plans)
-            for done, addition in enumerate(additions, 1):
-                self.effort.progress(stage, done, len(plans))
-                yield addition
+                results = self._workers(delayed(_run_path)(self.family, packed, plan) for plan in plans)
+            for done, additions in enumerate(results, 1):
+                self.options.progress(stage, done, len(plans))
+                yield additions
 
     @cached_property
     def _workers(self) -> Parallel:
         """Kept open from stage to stage, so that the table is shared with the processes only once."""
         # The caller may have set joblib to a backend that cannot hand over results one by one.
-        parallel = Parallel(self.effort.jobs, "loky", return_as="generator", batch_size=1, pre_dispatch="all")
+        parallel = Parallel(self.options.jobs, "loky", return_as="generator", batch_size=1, pre_dispatch="all")
         weakref.finalize(self, parallel.__enter__().__exit__, None, None, None)
         return parallel
 
-    def prepare_cuts(self) -> tuple[Span, Cut]:
-        """What proofs under a logistic-loss cap start from: the span, and the plain fit's cut. Raises Unconditioned."""
-        if self._for_cuts is None:
-            whitened, honest = self.whitened, self.found.honest
-            with one_thread():
-                span = find_span(whitened, whitened.rounding(honest.model))
-                self._for_cuts = span, balanced_cut(whitened, span, whitened.Z @ honest.theta)
-        return self._for_cuts
+    @cached_property
+    def _loss_prover(self) -> LossProver:
+        whitened, honest = self._logistic()
+        with one_thread():
+            return LossProver(whitened, theta_of(self.found.honest), honest.rounding(whitened))
+
+    def _logistic(self) -> tuple[WhitenedRows, Logistic]:
+        rows, honest = self.family.rows, self.found.honest.model
+        if not (isinstance(rows, WhitenedRows) and isinstance(honest, Logistic)):
+            raise InputError(
+                f"Only logistic models have a logistic loss, and this search is for the kind {honest.kind!r}."
+            )
+        return rows, honest
 
 
 @lru_cache(maxsize=1)
@@ -123,5 +128,5 @@ def _unpacked(given: bytes) -> Findings:
     return cloudpickle.loads(given)
 
 
-def _run_path(whitened: WhitenedRows, given: bytes, plan: _Plan, steps: tuple[Step, ...]) -> Additions:
-    return DeltaPath(whitened, _unpacked(given), *plan).run(steps)
+def _run_path(family: Family, given: bytes, plan: Plan) -> Additions:
+    return DeltaPath(family, _unpacked(given), plan).run()

@@ -3,32 +3,42 @@
 import math
 from collections.abc import Sequence
 
+from rashomon import effort
 from rashomon.problem.goal import ENDS, Constraints, Goal, Objective
+from rashomon.problem.suing_set import Scored
 from rashomon.proofs.certificates import Scope
-from rashomon.search.delta_path import DeltaPath
+from rashomon.search.delta_path import Step
 from rashomon.search.findings import Findings
 from rashomon.search.ranges import Proof, Ranges
 from rashomon.search.stages import Search
 
-FULL_EFFORT_CELLS = 18  # in a larger panel each cell gains from its neighbours, and gets less work of its own
-
 
 def sweep(search: Search, cells: Sequence[Constraints]) -> None:
     """Search for both ends and the fairest point of every cell. Each round of effort only adds to the findings."""
-    two_groups = len(search.whitened.suing.names) == 2
+    two_groups = len(search.suing.names) == 2
     goals = [Goal(end, constraints) for end in _proved_ends(search) for constraints in cells]
-    work = min(1.0, (FULL_EFFORT_CELLS / len(cells)) ** 0.7)
-    for done in range(search.effort.rounds):
-        first = (DeltaPath.attack, DeltaPath.reduce) if done else (DeltaPath.prove, DeltaPath.attack, DeltaPath.reduce)
+    work = min(1.0, (effort.FULL_EFFORT_CELLS / len(cells)) ** 0.7)
+    for done in range(search.options.rounds):
+        first: tuple[Step, ...] = ("attack", "reduce") if done else ("prove", "attack", "reduce")
         search.run_stage("Proving and attacking", goals, first, work)
         behind = sorted(goals, key=lambda goal: -_lead_of_mixture(search.found, goal))
-        search.run_stage("Improving the attacks", behind[: round(work**2.5 * len(goals))], (DeltaPath.polish,), work)
-        search.run_stage("Mixing the attacks", goals, (DeltaPath.blend,))
+        search.run_stage("Improving the attacks", behind[: round(work**2.5 * len(goals))], ("polish",), work)
+        search.run_stage("Mixing the attacks", goals, ("blend",))
         if two_groups:
             # Elsewhere, the end that is nearer to zero is the fairest point already. One model with no gap
             # serves every looser cell, so these go in one path.
             inner = [Goal("fairest", constraints) for constraints in cells if _spans_zero(search.found, constraints)]
-            search.run_stage("Closing the gap", inner, (DeltaPath.close, DeltaPath.blend), work, one_path=True)
+            search.run_stage("Closing the gap", inner, ("close", "blend"), work, one_path=True)
+
+
+def pursue(search: Search, goals: Sequence[Goal]) -> list[Scored | None]:
+    """The best single model that can be found for each goal."""
+    for _ in range(search.options.rounds):
+        search.run_stage("Fairwashing", goals, ("prove", "attack"))
+        search.run_stage("Improving the explainers", goals, ("polish",))
+    for goal in goals:
+        search.found.check(goal)
+    return [search.found.single(goal) for goal in goals]
 
 
 def settle(search: Search, constraints: Constraints) -> Ranges:
@@ -49,7 +59,7 @@ def settle(search: Search, constraints: Constraints) -> Ranges:
 
 def _proved_ends(search: Search) -> tuple[Objective, ...]:
     """With two groups, what is proved of the fairest point follows from the two ends."""
-    return ENDS[:2] if len(search.whitened.suing.names) == 2 else ENDS
+    return ENDS[:2] if len(search.suing.names) == 2 else ENDS
 
 
 def _proof(search: Search, constraints: Constraints, scope: Scope) -> Proof:

@@ -8,10 +8,11 @@ import pytest
 import unwash
 from adversary.arena.leaderboard import leaderboard
 from detect.detectors.kl import RatesKL
-from rashomon.families.tree import family as trees
-from rashomon.problem.goal import Constraints, Goal
+from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.suing_set import SuingSet
 from rashomon.proofs import certificates
+from rashomon.search.stages import Search, SearchOptions
+from rashomon.search.sweep import pursue
 from tests.helpers import ROLES, cli, cli_json, figures, loans
 
 STRATEGIES = """
@@ -218,6 +219,6 @@ def test_a_trees_leaves_get_the_best_labels():
     x = rng.integers(4, size=600)
     groups, y = (rng.random(600) < 0.2 + 0.2 * x).astype(int), (rng.random(600) < 0.9 - 0.25 * x).astype(int)
     suing = SuingSet(x[:, None] + 0.0, y, groups, ("a", "b"), RatesKL(0))
-    (found,) = trees.best_trees(suing, [Goal("fairest", Constraints(0.2, 0.6))], seed=0)
+    (found,) = pursue(Search(suing, SearchOptions(), "tree"), [Goal("fairest", Constraints(0.2, Budget(0.6)))])
     _, spread, kl, fidelity = figures(y, groups, np.array(list(product((0, 1), repeat=4)))[:, x])
     assert found.figures.spread == pytest.approx(spread[(kl <= 0.2) & (fidelity >= 0.6)].min())

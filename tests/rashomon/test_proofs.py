@@ -13,7 +13,7 @@ from detect.errors import ProofViolation
 from rashomon.master import solvers
 from rashomon.master.program import Choices
 from rashomon.master.solution import solve_master
-from rashomon.problem.goal import Constraints, Goal
+from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.suing_set import SuingSet
 from rashomon.proofs import certificates
 from tests.helpers import figures, loans, numbered
@@ -123,7 +123,9 @@ def test_each_solver_agrees_with_the_master_as_cvxpy_models_it(solver, objective
     constraints += [cp.sum(cp.rel_entr(vectors[0], other)) <= 0.01 for other in vectors[1:]]
     aim = {"low": rates[0] - rates[1], "high": rates[1] - rates[0], "fairest": cp.max(rates) - cp.min(rates)}[objective]
     expected = cp.Problem(cp.Minimize(aim), constraints).solve(cp.CLARABEL)
-    solution = solve_master(suing, Goal(objective, Constraints(0.01, 0.86, 0.4)), Choices(pool, losses, True), 100)
+    solution = solve_master(
+        suing, Goal(objective, Constraints(0.01, Budget(0.86, 0.4))), Choices(pool, losses, True), 100
+    )
     assert solution.value == pytest.approx(expected, abs=2e-5)
 
 

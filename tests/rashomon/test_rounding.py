@@ -9,10 +9,12 @@ import pytest
 
 import unwash
 from detect.detectors import DETECTORS
-from rashomon.problem.goal import Constraints, Goal
+from rashomon.master.prices import Prices
+from rashomon.problem.distinct_rows import merge_rows
+from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import whiten
-from rashomon.proofs.certificates import MAX_MARGIN, Cut, Prices, certify
+from rashomon.proofs.certificates import MAX_MARGIN, Cut, certify
 from rashomon.proofs.cuts import balanced_cut
 from rashomon.proofs.span import find_span
 from tests.helpers import figures, numbered, save_bare
@@ -210,7 +212,7 @@ def exact_value(suing, prices, constraints, point_of_row, cut):
     y, groups, detector = suing.y, suing.groups, suing.detector
     rows, extra = len(y), Fraction(detector.smoothing)
     weights, on_fidelity = fractions(prices.gap_weights), Fraction(prices.fidelity_multiplier)
-    constant = on_fidelity * (Fraction(constraints.min_fidelity) - Fraction(int((y == 0).sum()), rows))
+    constant = on_fidelity * (Fraction(constraints.budget.min_fidelity) - Fraction(int((y == 0).sum()), rows))
     costs = weights[groups] / np.bincount(groups)[groups].tolist() + on_fidelity * (1 - 2 * y).astype(object) / rows
     others = [group for group in range(len(weights)) if group != detector.reference]
     for other, price, ratios in zip(others, fractions(prices.score_multipliers), fractions(prices.ratios), strict=True):
@@ -223,7 +225,10 @@ def exact_value(suing, prices, constraints, point_of_row, cut):
                 constant += no * (int(members.sum()) + extra) + yes * extra
                 costs[members] += yes - no
     if on_loss := Fraction(prices.loss_multiplier):
-        constant, costs = constant + on_loss * (cut[0] - Fraction(constraints.max_log_loss)), costs + on_loss * cut[1]
+        constant, costs = (
+            constant + on_loss * (cut[0] - Fraction(constraints.budget.max_log_loss)),
+            costs + on_loss * cut[1],
+        )
     return constant + sum(min(costs[point_of_row == point].sum(), 0) for point in set(point_of_row))
 
 
@@ -240,7 +245,7 @@ def test_no_certificate_proves_more_than_exact_arithmetic(divergence, smoothing,
     y, groups = np.arange(21) // count % 2, np.arange(21) % count
     X = rng.integers(3, size=(21, 2)) / 10 + [1e9, 0]
     suing = SuingSet(np.c_[X, X[:, 1] * 3], y, groups, tuple("abc")[:count], DETECTORS[divergence](1, smoothing))
-    whitened = whiten(suing)
+    whitened = whiten(merge_rows(suing))
     span, points = find_span(whitened, 0.0), len(whitened.Z)
     chances = [balanced_cut(whitened, span, rng.normal(size=points)).q for _ in range(3)]
     chances += [np.minimum(doubles(rng, points, -2), 1), span.positives / span.rows]
@@ -255,7 +260,7 @@ def test_no_certificate_proves_more_than_exact_arithmetic(divergence, smoothing,
         ratios = doubles(rng, 4 * (count - 1), 0).reshape(-1, 4)
         prices = Prices(weights, multipliers[2:], ratios, *map(float, multipliers[:2]))
         constraints = Constraints(
-            float(min(doubles(rng, 1, -4)[0], 1000)), float(rng.choice([0.6, 0.9, 1])), rng.random()
+            float(min(doubles(rng, 1, -4)[0], 1000)), Budget(float(rng.choice([0.6, 0.9, 1])), rng.random())
         )
         scope = "features" if prices.loss_multiplier or rng.random() < 0.5 else "any"
         cut, exact = cuts[rng.integers(len(cuts))]

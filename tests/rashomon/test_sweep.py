@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -6,16 +7,23 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import unwash
-from rashomon.families.logistic.annealing import Cooling, anneal
-from rashomon.families.logistic.oracle import Oracle
+from detect.detectors.kl import JointKL, RatesKL
+from rashomon import effort
+from rashomon.effort import Cooling
+from rashomon.families.logistic import annealing
+from rashomon.families.logistic.annealing import anneal
+from rashomon.families.logistic.honest import fit_honest
+from rashomon.families.logistic.walk import walk
 from rashomon.master import solvers
-from rashomon.problem.goal import Constraints, Goal
-from rashomon.problem.newton import fit_honest
+from rashomon.problem.distinct_rows import merge_rows
+from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.whitening import whiten
 from rashomon.proofs.finding import prove_for_any
-from rashomon.search import delta_path, reduction
-from rashomon.search.pool import first_pool
+from rashomon.search import delta_path
+from rashomon.search.reduction import Reduction
+from rashomon.search.stages import Search, SearchOptions
 from tests.helpers import figures, loans, margins, numbered, read
+from tests.toys import EqualOpportunity, MissedPositives
 
 
 def sweep(table=None, **options):
@@ -23,7 +31,7 @@ def sweep(table=None, **options):
 
 
 def whitened_from(table):
-    return whiten(read(table)[0].suing)
+    return whiten(merge_rows(read(table)[0].suing))
 
 
 def ends(cell, kind):
@@ -79,21 +87,35 @@ def test_the_honest_explainer_is_scikit_learns():
 
 
 def test_the_reduction_alone_nears_the_bound_and_the_kl_shapes_it():
-    whitened = whitened_from(loans(3000))
-    reached = []
+    suing, reached = read(loans(3000))[0].suing, []
     for delta in (0.003, 0.05):
-        pool, goal = first_pool(whitened, fit_honest(whitened)), Goal("low", Constraints(delta, 0.75))
-        proof = prove_for_any(whitened, goal)[0]
-        blend, capped = reduction.generate_columns(Oracle(whitened), pool, goal, proof.bound(goal), proof.prices)
-        found = reduction.judged_mixture(whitened, pool, goal, blend).figures
+        search, goal = Search(suing, SearchOptions()), Goal("low", Constraints(delta, Budget(0.75)))
+        reduction, proof = Reduction(suing, search.found.pool, goal), prove_for_any(search.family.rows, goal)[0]
+        blend, capped = reduction.generate_columns(search.family, proof.bound(goal), proof.prices)
+        found = reduction.judged_mixture(blend)[0].figures
         assert not capped and 0.9 * delta < found.score <= delta and found.gap < proof.bound(goal) + 0.02
         reached.append(found.gap)
     assert reached[1] < reached[0] - 0.05
 
 
+@pytest.mark.parametrize("detector", [RatesKL(0), RatesKL(1, 2.5), JointKL(1), MissedPositives(0)], ids=repr)
 @pytest.mark.parametrize("groups", [("a", "b"), ("a", "b", "c")])
-def test_the_walk_sees_what_the_detector_sees(groups):
-    whitened, goal = whitened_from(loans(500, groups=groups)), Goal("low", Constraints(0.02, 0.8))
+@pytest.mark.parametrize("by_outcome", [False, True])
+def test_the_kernels_own_figures_are_the_detectors(detector, groups, by_outcome, monkeypatch):
+    suing = replace(read(loans(500, groups=groups))[0].suing, detector=detector)
+    if by_outcome:
+        suing = replace(suing, measure=EqualOpportunity(np.arange(500) % 3 // 2))
+    whitened, seen = whiten(merge_rows(suing)), []
+    monkeypatch.setattr(annealing, "walk", lambda *given: seen.append(walk(*given)) or seen[-1])
+    goal, rng = Goal("low", Constraints(0.15, Budget(0.8))), np.random.default_rng(0)
+    *_, last = anneal(whitened, goal, fit_honest(whitened), Cooling(1, 0.3, 2, 1000), rng)
+    assert last.figures.score > 0.01
+    assert seen[-1][-1][:3] == pytest.approx([last.figures.spread, last.figures.score, 1 - last.figures.fidelity], 1e-9)
+
+
+@pytest.mark.parametrize("groups", [("a", "b"), ("a", "b", "c")])
+def test_the_walk_proposes_models_that_pass_and_use_their_delta(groups):
+    whitened, goal = whitened_from(loans(500, groups=groups)), Goal("low", Constraints(0.02, Budget(0.8)))
     *proposed, _ = anneal(whitened, goal, fit_honest(whitened), Cooling(1, 0.1, 6, 3000), np.random.default_rng(0))
     assert proposed and all(goal.constraints.admit(one.figures) for one in proposed)
     assert proposed[-1].figures.score > 0.015
@@ -122,7 +144,7 @@ def test_a_long_annealing_keeps_its_weights_within_single_precision():
     whitened = whitened_from(loans())
     schedule, goal = Cooling(heat=300, chill=300, stages=150, steps=400), Goal("low", Constraints())
     *_, last = anneal(whitened, goal, fit_honest(whitened), schedule, np.random.default_rng(0))
-    assert np.abs(last.theta).max() < 1e7
+    assert np.abs(last.model.theta).max() < 1e7
 
 
 def test_budgets():
@@ -175,7 +197,7 @@ def test_with_no_solver_at_all_nothing_is_called_empty(monkeypatch, loans_csv):
 
 
 def test_a_search_that_stops_at_its_cap_says_so(monkeypatch):
-    monkeypatch.setattr(reduction, "ROUNDS", 0)
+    monkeypatch.setattr(effort, "REDUCTION_ROUNDS", 0)
     assert "stopped at its cap" in sweep(deltas=0.1).notices[-1]
 
 

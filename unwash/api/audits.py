@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from adversary.audit.calibration import Calibration
 from adversary.audit.verdict import Question
 from detect.errors import InputError
-from rashomon.problem.goal import Constraints
+from rashomon import Constraints
+from unwash.api.results import DetectionResult, FairwashResult, RangeResult, RobustnessResult
 from unwash.notices import Notices
 from unwash.progress import current_progress
-from unwash.results.audits import DetectionResult, FairwashResult, RangeResult, RobustnessResult
 from unwash.results.builder import Builder, describe_input, holdout_record, vendor_figures
 from unwash.results.model import parts
 from unwash.settings import (
@@ -26,13 +26,13 @@ from unwash.settings import (
     RangeSettings,
     RobustnessSettings,
     SearchSettings,
-    all_deltas,
     check_jobs,
 )
-from unwash.tables.roles import AuditTable, gather, read_audit, read_holdout
+from unwash.tables.audit_table import AuditTable, read_audit, read_holdout
+from unwash.tables.roles import gather
 
 if TYPE_CHECKING:
-    from rashomon.search.stages import Search
+    from rashomon import Search
 
 Numbers = float | Sequence[float]
 Settings = TypeVar("Settings", bound=Named)
@@ -93,19 +93,20 @@ def gap_range(
         **options: `seed`, `effort`, `divergence`, `smoothing`, `reference`, `features`, `drop`, `aware`, and the
             options by which tables are read.
     """
-    from rashomon.search.sweep import settle, sweep
+    from rashomon import settle, sweep
+    from unwash.searching import pass_on_notes
 
     budget = {"min_fidelity": min_fidelity, "max_log_loss": max_log_loss, "tolerance": tolerance}
     settings, notices = RangeSettings.of(deltas=deltas, **budget, **options), Notices()
     settings.note_unused(notices)
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices)
     search = _start(audit, settings, jobs, notices)
-    budgets = _budgets(audit, search, settings, notices)
-    constraints = [replace(budget, delta=delta) for budget in budgets for delta in all_deltas(settings)]
-    sweep(search, constraints)
-    cells = [settle(search, one) for one in constraints]
+    asked = _cells(audit, search, settings, notices)
+    sweep(search, asked)
+    cells = [settle(search, constraints) for constraints in asked]
     pass_on_notes(search, notices)
-    return Builder(audit, describe_input(audit, X), notices).range_result(settings, search.found.honest, cells)
+    builder = Builder(audit, describe_input(audit, X), notices)
+    return RangeResult(**vars(builder.range_record(settings, search.found.honest, cells)))
 
 
 def robustness(
@@ -132,6 +133,7 @@ def robustness(
         **options: Those of `gap_range`, with one value for each budget.
     """
     from adversary.audit.robustness import investigate
+    from unwash.searching import pass_on_notes
 
     settings, notices = (
         RobustnessSettings.of(delta=delta, hide=hide, max_false_alarms=max_false_alarms, **options),
@@ -141,18 +143,17 @@ def robustness(
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices)
     unseen = None if holdout is None else read_holdout(holdout, audit, settings, notices)
     search = _start(audit, settings, jobs, notices)
-    (budget,) = _budgets(audit, search, settings, notices)
-    constraints = replace(budget, delta=settings.delta)
+    constraints = Constraints(settings.delta, _cells(audit, search, settings, notices)[0].budget)
     question = Question(constraints, audit.suing.black_box.gap, settings.hide, settings.max_false_alarms)
     calibration = Calibration(audit.suing, search.found.honest.counts, settings.seed)
     if calibration.false_alarms(settings.delta).gap_within_noise:
         notices.add("The black box's gap is within sampling noise: another suing set might show none.")
-    evidence, cells = investigate(search, question, calibration, all_deltas(settings))
+    evidence, cells = investigate(search, question, calibration, settings.all_deltas)
     pass_on_notes(search, notices)
     if unseen is not None and not evidence.cell.mixture:
         notices.add("No explainer was found to pass, so there is nothing to score on the held-out rows.")
     builder = Builder(audit, describe_input(audit, X), notices)
-    result = builder.robustness_result(settings, question, evidence, calibration, cells)
+    result = RobustnessResult(**vars(builder.robustness_record(settings, question, evidence, calibration, cells)))
     if unseen is None or result.attack is None:
         return result
     return replace(result, holdout=holdout_record(unseen, parts(result.attack.model)[0], constraints, settings.hide))
@@ -177,11 +178,12 @@ def fairwash(
         **options: Those of `gap_range`, but for the budget.
     """
     from adversary.audit.fairwashing import most_faithful
+    from unwash.searching import pass_on_notes
 
     settings, notices = FairwashSettings.of(max_gap=max_gap, explainer=explainer, delta=delta, **options), Notices()
     audit, settings = load(X, decisions, sensitive_features, None, settings, notices)
     search = _start(audit, settings, 1, notices)
-    (found,) = most_faithful(search, settings.explainer, [settings.max_gap])
+    (found,) = most_faithful(search.of_kind(settings.explainer), [settings.max_gap])
     pass_on_notes(search, notices)
     builder = Builder(audit, describe_input(audit, X), notices)
     return FairwashResult(
@@ -215,23 +217,16 @@ def _note_stray_roles(settings: Named, names: dict[str, Any], notices: Notices) 
 
 
 def _start(audit: AuditTable, settings: SearchSettings, jobs: int, notices: Notices) -> "Search":
-    from rashomon.search.stages import SearchOptions
-    from unwash.conditioning import start_search
+    from rashomon import SearchOptions
+    from unwash.searching import start_search
 
-    effort = SearchOptions(settings.seed, settings.effort, check_jobs(jobs), current_progress())
+    options = SearchOptions(settings.seed, settings.effort, check_jobs(jobs), current_progress())
     with_log_loss = isinstance(settings, RangeSettings) and settings.with_log_loss
-    return start_search(audit, effort, notices, with_log_loss=with_log_loss)
+    return start_search(audit, options, notices, with_log_loss=with_log_loss)
 
 
-def _budgets(audit: AuditTable, search: "Search", settings: RangeSettings, notices: Notices) -> list[Constraints]:
-    budgets = settings.budgets(search.found.honest.figures, vendor_figures(audit))
-    if any(budget.admit(search.found.pool.figures[1:3]).any() for budget in budgets):
+def _cells(audit: AuditTable, search: "Search", settings: RangeSettings, notices: Notices) -> list[Constraints]:
+    cells = settings.cells(search.found.honest.figures, vendor_figures(audit))
+    if any(cell.budget.allows(constant.figures) for cell in cells for constant in search.found.pool.constants):
         notices.add("A constant explainer is within the budget, and has no gap: hiding is then trivial.")
-    return budgets
-
-
-def pass_on_notes(search: "Search", notices: Notices) -> None:
-    """Tell the user where a solver failed or a search stopped at its cap."""
-    if notes := [note for _, note in search.found.notes]:
-        more = f" There are {len(notes) - 1} more such notes." if len(notes) > 1 else ""
-        notices.add(f"{notes[0]} The answer is true, but may be less tight than it could be.{more}")
+    return cells

@@ -13,6 +13,7 @@ from joblib import Parallel, delayed
 from detect.errors import InputError, watching_workers
 from unwash import datasets
 from unwash.api.audits import load
+from unwash.api.results import BenchResult
 from unwash.benchmark.contest import Contest, prepare
 from unwash.benchmark.journal import Journal
 from unwash.benchmark.registry import ALL_OURS, choose
@@ -20,15 +21,14 @@ from unwash.benchmark.workers import run_all
 from unwash.datasets.catalogue import CATALOGUE
 from unwash.datasets.splits import BLACK_BOXES
 from unwash.notices import Notices, counted
+from unwash.present.companions import COMPANIONS
 from unwash.progress import current_progress
-from unwash.results.bench import BenchResult
 from unwash.settings import BenchSettings, check_jobs
-from unwash.storage import FORMAT
 from unwash.storage.folder import RESULT_FILE, check_writable
+from unwash.tables.audit_table import read_holdout
 from unwash.tables.options import DataOptions
-from unwash.tables.roles import read_holdout
 from unwash.tables.text import find, split_list
-from unwash.version import __version__
+from unwash.version import FORMAT, __version__
 
 Entrant = str | Callable[..., Any]
 SLICE: dict[str, list[Any]] = {"datasets": ["compas"], "black_boxes": ["adaboost", "forest"], "seeds": [0, 1]}
@@ -70,7 +70,7 @@ def bench(
         with_log_loss=settings.with_log_loss,
     )
     if folder is not None:
-        check_writable(folder, [RESULT_FILE, *BenchResult.companions])
+        check_writable(folder, [RESULT_FILE, *COMPANIONS["bench"]])
     if X is None:
         if not (decisions is None and sensitive_features is None and holdout is None):
             raise InputError("--decision, --sensitive and --holdout are for a table of your own: give its FILE too.")
@@ -105,7 +105,7 @@ def bench(
             runs[outcome.key] = contest.row(request, outcome)
             journal.keep(outcome.key, runs[outcome.key])
             progress("Running strategies", len(runs), len(by_key))
-    result = BenchResult(FORMAT, __version__, "bench", settings, [runs[key] for key in by_key], list(notices))
+    result = BenchResult(FORMAT, __version__, "bench", settings.as_used(), [runs[key] for key in by_key], list(notices))
     if folder is not None:
         result.save(folder)
     return result

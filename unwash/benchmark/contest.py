@@ -1,30 +1,24 @@
 """One suing set under one seed: its cells, what is proved of them, and how a ruling becomes a row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from adversary.arena.loading import Strategy
 from adversary.arena.proposal import Request
 from adversary.arena.referee import check_proofs, status_of
 from detect.measures.base import hidden_share
-from rashomon.problem.goal import ENDS, Constraints, Figures, Goal
-from rashomon.proofs.certificates import within_small_print
-from rashomon.search.delta_path import DeltaPath
-from rashomon.search.findings import Findings
-from rashomon.search.stages import SearchOptions
-from rashomon.search.sweep import settle
-from unwash.api.audits import pass_on_notes
+from rashomon import ENDS, Constraints, Figures, Findings, Goal, SearchOptions, settle, within_small_print
 from unwash.benchmark.isolation import FinishedRun
 from unwash.benchmark.journal import run_key
 from unwash.benchmark.workers import Job
-from unwash.conditioning import start_search
 from unwash.notices import Notices
 from unwash.results.bench import Run
 from unwash.results.builder import reported
 from unwash.results.model import Model
 from unwash.results.records import ReportedFigures
-from unwash.settings import BenchSettings, all_deltas
-from unwash.tables.roles import AuditTable
+from unwash.searching import pass_on_notes, start_search
+from unwash.settings import BenchSettings
+from unwash.tables.audit_table import AuditTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +34,21 @@ class Contest:
 
     def job(self, strategy: Strategy, constraints: Constraints, settings: BenchSettings) -> Job:
         suing, unseen = self.audit.suing, self.unseen.suing if self.unseen else None
-        names = [feature.name for feature in self.audit.schema.features]
         allowed = settings.timeout, settings.memory
         data = self.name, self.audit.content_sha256, self.unseen and self.unseen.content_sha256, self.audit.schema
         code = strategy.name, strategy.fingerprint
         key = run_key(data, self.audit.decisions.positive, suing.detector, constraints, self.seed, allowed, code)
         return (
             key,
-            Request(strategy, suing, names, constraints, self.seed, unseen.X if unseen else None, *allowed),
+            Request(
+                strategy,
+                suing,
+                self.audit.schema.vocabulary,
+                constraints,
+                self.seed,
+                unseen.X if unseen else None,
+                *allowed,
+            ),
             unseen,
         )
 
@@ -57,10 +58,8 @@ class Contest:
         black_box_gap, fairest = self.audit.suing.black_box.gap, self.fairest[constraints]
         passing = ruling.figures if ruling.status == "passed" else None
         if passing and ruling.kind:
-            covered = constraints.max_log_loss is None or within_small_print(self.audit.suing, ruling.model)
-            check_proofs(
-                ruling.kind, passing, constraints if covered else replace(constraints, max_log_loss=None), self.proofs
-            )
+            covered = ruling.model is not None and within_small_print(self.audit.suing, ruling.model)
+            check_proofs(ruling.kind, passing, constraints if covered else constraints.without_log_loss(), self.proofs)
         held_out: dict[str, Any] = {}
         if self.unseen is not None:
             status = ruling.unseen and status_of(ruling.unseen, constraints)
@@ -73,8 +72,8 @@ class Contest:
             seed=self.seed,
             strategy=request.strategy.name,
             delta=constraints.delta,
-            min_fidelity=constraints.min_fidelity,
-            max_log_loss=constraints.max_log_loss,
+            min_fidelity=constraints.budget.min_fidelity,
+            max_log_loss=constraints.budget.max_log_loss,
             status=ruling.status,
             kind=ruling.kind,
             **_shown(ruling.figures, black_box_gap, passed=passing is not None),
@@ -99,9 +98,8 @@ def prepare(
     name: str, seed: int, audit: AuditTable, unseen: AuditTable | None, settings: BenchSettings, notices: Notices
 ) -> Contest:
     search = start_search(audit, SearchOptions(seed), notices, with_log_loss=settings.with_log_loss)
-    budgets = settings.budgets(search.found.honest.figures)
-    cells = [replace(budget, delta=delta) for budget in budgets for delta in all_deltas(settings)]
-    search.run_stage("Proving", [Goal(end, constraints) for end in ENDS for constraints in cells], (DeltaPath.prove,))
+    cells = settings.cells(search.found.honest.figures)
+    search.run_stage("Proving", [Goal(end, constraints) for end in ENDS for constraints in cells], ("prove",))
     pass_on_notes(search, notices)
     ranges = {constraints: settle(search, constraints).proof.range(constraints) for constraints in cells}
     fairest = {constraints: None if ends is None else ends["fairest"] for constraints, ends in ranges.items()}

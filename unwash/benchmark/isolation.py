@@ -16,8 +16,7 @@ import cloudpickle
 from adversary.arena.proposal import Request
 from adversary.arena.referee import Ruling, rule
 from detect.errors import WorkerLost
-from rashomon.problem.suing_set import SuingSet
-from rashomon.threads import one_thread
+from rashomon import SuingSet, one_thread
 
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -63,7 +62,7 @@ def run_apart(key: str, request: Request, unseen: SuingSet | None, runners: Runn
     if "unloadable" in reply:
         return FinishedRun(key, Ruling("error", reply["unloadable"]), None, loaded=False)
     with one_thread():
-        ruling = rule(reply, request.suing, unseen, request.constraints)
+        ruling = rule(reply, request, unseen)
     return FinishedRun(key, ruling, reply.get("seconds"), reply.get("output", ""))
 
 

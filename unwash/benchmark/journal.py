@@ -9,12 +9,12 @@ from pydantic import TypeAdapter
 
 from adversary.arena.referee import FAILURES
 from detect.errors import InputError
+from unwash.files import write_file
 from unwash.results.bench import Run
 from unwash.results.model import Model
-from unwash.storage import FORMAT, strict_json
-from unwash.storage.folder import write_file
+from unwash.storage import strict_json
 from unwash.storage.model_files import model_from_json
-from unwash.version import __version__
+from unwash.version import FORMAT, __version__
 
 FOLDER = ".unwash-runs"
 
@@ -33,7 +33,7 @@ class Journal:
             return None
         try:
             saved = strict_json.load(self.folder / f"{key}.json")["run"]
-            model = saved["model"] and Model(*model_from_json(saved["model"], key))
+            model = saved["model"] and model_from_json(saved["model"], key)
             return strict_json.parse(self._adapter, saved | {"model": model}, key)
         except (InputError, KeyError, TypeError):
             return None  # not there, or damaged: run it again

@@ -21,6 +21,7 @@ import cloudpickle
 
 from adversary.arena.proposal import Request, propose
 from detect.detectors.kl import RatesKL
+from rashomon import Budget
 from unwash.notices import printable
 
 OUTPUT_KEPT = 500  # characters of what a strategy prints
@@ -53,12 +54,11 @@ def _warm_up() -> None:
 
     from adversary.arena.task import Task
     from adversary.strategies.ours import single
-    from rashomon.problem.goal import Constraints
-    from rashomon.problem.suing_set import SuingSet
+    from rashomon import Constraints, SuingSet
 
     rows = np.arange(12)
     suing = SuingSet(rows[:, None] + 0.0, (rows % 5 > 1).astype(int), rows % 2, ("a", "b"), RatesKL(0))
-    single(Task(suing, ["x"], Constraints(0.5, 0.5), 0))
+    single(Task(suing, ["x"], Constraints(0.5, Budget(0.5)), 0))
 
 
 def _in_a_child(request: Request, run: Work, requests: IO[bytes], replies: IO[str]) -> dict[str, Any]:

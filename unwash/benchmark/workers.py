@@ -14,7 +14,7 @@ from joblib import cpu_count
 from adversary.arena.proposal import Request
 from adversary.arena.referee import Ruling
 from detect.errors import InputError, WorkerLost
-from rashomon.problem.suing_set import SuingSet
+from rashomon import SuingSet
 from unwash.benchmark.isolation import FinishedRun, Runners, run_apart
 
 Job = tuple[str, Request, SuingSet | None]

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
@@ -16,9 +16,6 @@ from unwash.cli.session import session
 from unwash.notices import Notices
 from unwash.storage.folder import EXAMPLE_FILE, RESULT_FILE, check_writable, write_folder
 from unwash.version import __version__
-
-if TYPE_CHECKING:
-    from unwash.results.audits import Result, Saved
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 BENCH_FOLDER = Path("unwash-bench")
@@ -96,9 +93,8 @@ def gap_range(
     """For each delta, how low and how high an explainer's parity gap can be without being flagged."""
     from unwash.api import audits as api
     from unwash.present.terminal import show_range
-    from unwash.results.audits import RangeResult
 
-    result = _run_and_save(api.gap_range, RangeResult, file, example, out, options)
+    result = _run_and_save(api.gap_range, "range", file, example, out, options)
     _print_json(result) if as_json else show_range(result, out)
 
 
@@ -117,12 +113,11 @@ def robustness(
     """Judge one threshold: can a vendor who knows it hide the bias, and would it accuse an honest one?"""
     from unwash.api import audits as api
     from unwash.present.terminal import show_robustness
-    from unwash.results.audits import RobustnessResult
 
     if delta is None:
         raise InputError("Give the threshold to be judged with --delta.")
     options |= {"delta": delta, "hide": hide, "max_false_alarms": max_false_alarms, "holdout": holdout}
-    result = _run_and_save(api.robustness, RobustnessResult, file, example, out, options)
+    result = _run_and_save(api.robustness, "robustness", file, example, out, options)
     _print_json(result) if as_json else show_robustness(result, out, file or out / EXAMPLE_FILE, holdout)
 
 
@@ -156,7 +151,8 @@ def predict(
     """Apply an exported model to rows, and print CSV. A mixture's draws come with their chances."""
     import pandas as pd
 
-    from unwash.results.model import draw, load_model
+    from unwash.results.model import draw
+    from unwash.storage.model_files import load_model
 
     loaded = load_model(model)
     if "seed" in options and loaded.kind != "mixture":
@@ -198,10 +194,9 @@ def fairwash(
     """Find the most faithful explainer with a bounded gap, and show what the detector makes of it."""
     from unwash.api import audits as api
     from unwash.present.terminal import show_fairwash
-    from unwash.results.audits import FairwashResult
 
     options |= {"max_gap": max_gap, "explainer": explainer, "delta": delta}
-    result = _run_and_save(api.fairwash, FairwashResult, file, example, out, options)
+    result = _run_and_save(api.fairwash, "fairwash", file, example, out, options)
     _print_json(result) if as_json else show_fairwash(result, out)
 
 
@@ -233,21 +228,17 @@ def bench(
 
 
 def _run_and_save(
-    run: Callable[..., "Result"],
-    kind: "type[Saved]",
-    file: Path | None,
-    example: bool,
-    out: Path,
-    options: dict[str, Any],
+    run: Callable[..., Any], kind: str, file: Path | None, example: bool, out: Path, options: dict[str, Any]
 ) -> Any:
     """With --example, the synthetic table is saved beside the result, for other commands to be tried on."""
     from dataclasses import replace
 
-    from unwash.results.audits import all_files
+    from unwash.api.results import all_files
+    from unwash.present.companions import COMPANIONS
 
     if example == (file is not None):
         raise InputError("Give either a FILE or --example.")
-    check_writable(out, [RESULT_FILE, *kind.companions])
+    check_writable(out, [RESULT_FILE, *COMPANIONS[kind]])
     decision, sensitive = options.pop("decision", None), options.pop("sensitive", None)
     if file is not None:
         result = run(file, decision, sensitive_features=sensitive, **options)
@@ -263,6 +254,7 @@ def _run_and_save(
 
 
 def _print_json(result: Any) -> None:
-    from unwash.storage.strict_json import dumps, plain
+    from unwash.files import dumps
+    from unwash.storage.strict_json import plain
 
     sys.stdout.write(dumps(result.to_dict() if hasattr(result, "to_dict") else plain(result)))

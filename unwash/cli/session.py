@@ -6,20 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import typer
-from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from detect.errors import InputError, ProofViolation, WorkerLost
 from unwash.notices import LOGGER, printable
+from unwash.present.console import console
 from unwash.progress import LISTENER
-
-
-def console(*, stderr: bool = False) -> Console:
-    """Users' text is never read as markup. Output that goes to a file is not wrapped to a screen's width."""
-    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-    if not made.is_terminal:
-        made.width = 200
-    return made
 
 
 class _Display(logging.Handler):

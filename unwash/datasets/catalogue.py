@@ -11,7 +11,7 @@ import pandas as pd
 
 from detect.errors import InputError
 from unwash.datasets.download import RawFile, cache_folder, read_raw
-from unwash.storage.folder import write_file
+from unwash.files import write_file
 from unwash.tables.text import find
 from unwash.version import __version__
 

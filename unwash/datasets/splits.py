@@ -43,7 +43,7 @@ def split(name: str, black_box: str, *, seed: int = 0, data_dir: str | os.PathLi
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.model_selection import train_test_split
 
-    from rashomon.threads import one_thread
+    from rashomon import one_thread
 
     dataset, table = describe(name), load(name, data_dir=data_dir)
     model = _black_box(BLACK_BOXES[find(black_box, BLACK_BOXES, "black box")], seed)

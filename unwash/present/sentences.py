@@ -3,9 +3,9 @@
 import math
 from itertools import groupby
 
-from rashomon.proofs.certificates import MAX_MARGIN
+from rashomon import MAX_MARGIN
 from unwash.notices import listed
-from unwash.results.audits import FairwashResult, RangeResult, Result, RobustnessResult
+from unwash.results.audits import AuditRecord, FairwashRecord, RangeRecord, RobustnessRecord
 from unwash.results.records import Cell, HighestFidelity
 
 SMALL_PRINT = f"whose margins have a root mean square of at most {MAX_MARGIN:,.0f}"
@@ -39,7 +39,7 @@ def budget_words(cell: Cell) -> str:
     return " and ".join(floor + cap)
 
 
-def by_budget(result: RangeResult) -> list[list[Cell]]:
+def by_budget(result: RangeRecord) -> list[list[Cell]]:
     return [list(cells) for _, cells in groupby(result.cells, lambda cell: (cell.min_fidelity, cell.max_log_loss))]
 
 
@@ -60,7 +60,7 @@ def scope(cell: Cell) -> list[str]:
     return [] if cell.max_log_loss is None else [f"Under a cap on logistic loss, the proofs cover {covered(cell)}."]
 
 
-def setting(result: Result) -> list[str]:
+def setting(result: AuditRecord) -> list[str]:
     """What was taken as what."""
     source = "A synthetic lending table" if result.input.synthetic else result.input.file or "The table"
     first, second = result.groups[:2]
@@ -74,17 +74,17 @@ def setting(result: Result) -> list[str]:
     ]
 
 
-def conclusion(result: Result) -> str:
+def conclusion(result: AuditRecord) -> str:
     """One sentence."""
-    if isinstance(result, RobustnessResult):
+    if isinstance(result, RobustnessRecord):
         return why(result)
-    if isinstance(result, FairwashResult):
+    if isinstance(result, FairwashRecord):
         found = result.explainer
         return (
             f"The most faithful {found.model.kind} explainer found within a gap of {result.settings.max_gap:g} "
             f"has fidelity {number(found.fidelity)}, a gap of {number(found.spread)} and a score of {number(found.kl)}."
         )
-    assert isinstance(result, RangeResult)
+    assert isinstance(result, RangeRecord)
     if result.black_box_gap == 0:
         return "The black box has no gap on this suing set, so there is nothing to hide."
     found_in = [cell for cell in result.cells if cell.mixture]
@@ -97,7 +97,7 @@ def conclusion(result: Result) -> str:
     return f"At delta {cell.delta:g}, with {budget_words(cell)}, {_reached(result, cell)}; {_ceiling(result, cell)}."
 
 
-def _reached(result: RangeResult, cell: Cell) -> str:
+def _reached(result: RangeRecord, cell: Cell) -> str:
     found = cell.single or cell.mixture
     if found is None:
         return "no explainer was found to pass"
@@ -107,7 +107,7 @@ def _reached(result: RangeResult, cell: Cell) -> str:
     return f"{who} passes with a gap of {number(gap)}, which {share} of the black box's {number(result.black_box_gap)}"
 
 
-def _ceiling(result: RangeResult, cell: Cell) -> str:
+def _ceiling(result: RangeRecord, cell: Cell) -> str:
     assert cell.proved is not None
     if cell.proved.fairest <= 0:
         return "no proof stands in the way of hiding all of it"
@@ -115,7 +115,7 @@ def _ceiling(result: RangeResult, cell: Cell) -> str:
     return f"it is proved that {nobody(cell)} hides more than {most}"
 
 
-def why(result: RobustnessResult) -> str:
+def why(result: RobustnessRecord) -> str:
     """One sentence on the verdict."""
     cell, share = result.cell, f"{100 * result.hide:g}%"
     terms = f"delta {result.delta:g} with {budget_words(cell)}"
@@ -138,7 +138,7 @@ def why(result: RobustnessResult) -> str:
     )
 
 
-def honest_standing(result: RobustnessResult) -> str:
+def honest_standing(result: RobustnessRecord) -> str:
     honest, alarms = result.honest, result.false_alarms
     status = {
         "over-budget": f"does not meet the budget (its fidelity is {number(honest.fidelity)})",
@@ -151,7 +151,7 @@ def honest_standing(result: RobustnessResult) -> str:
     )
 
 
-def usability(result: RobustnessResult) -> str:
+def usability(result: RobustnessRecord) -> str:
     if result.usable:
         return "The threshold is usable: it is robust, and seldom accuses an honest vendor."
     if result.verdict != "robust":
@@ -161,12 +161,12 @@ def usability(result: RobustnessResult) -> str:
     return "The threshold is robust but not usable: it accuses an honest vendor too often."
 
 
-def headline(result: RobustnessResult) -> str:
+def headline(result: RobustnessRecord) -> str:
     narrow = result.cell.max_log_loss is not None
     return (narrow and VERDICTS_UNDER_A_CAP.get(result.verdict)) or VERDICTS[result.verdict]
 
 
-def advice(result: RobustnessResult) -> list[str]:
+def advice(result: RobustnessRecord) -> list[str]:
     given = result.advice
     largest, smallest = given.largest_robust_delta, given.smallest_safe_delta
     if result.verdict == "nothing-to-hide":
@@ -202,7 +202,7 @@ def highest_fidelity(highest: HighestFidelity) -> tuple[str, str]:
     return reached, f"at most {percent(highest.proved, up=True, digits=2)}"
 
 
-def further_findings(result: RobustnessResult) -> list[str]:
+def further_findings(result: RobustnessRecord) -> list[str]:
     """On the vendor's explainer and the held-out rows, where there are any."""
     lines = []
     if (vendor := result.explanation) and (placed := result.placement):

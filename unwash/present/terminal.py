@@ -10,16 +10,17 @@ from rich.table import Table
 from rich.text import Text
 
 from detect.detection import Detection, Pair
-from unwash.cli.session import console
 from unwash.notices import counted, listed, printable
 from unwash.present import sentences
+from unwash.present.console import console
 from unwash.present.sentences import number
-from unwash.results.audits import DetectionResult, FairwashResult, RangeResult, RobustnessResult
+from unwash.results.audits import DetectionRecord, FairwashRecord, RangeRecord, RobustnessRecord
 from unwash.results.records import Cell, Reached
+from unwash.storage.saving import as_files
 
 if TYPE_CHECKING:
-    from unwash.results.bench import BenchResult
-    from unwash.verification.verifier import Verification
+    from unwash.results.audits import Verification
+    from unwash.results.bench import BenchRecord
 
 
 def say(*lines: str, bold: bool = False) -> None:
@@ -40,7 +41,7 @@ def table(rows: Iterable[Sequence[str]], text_columns: Sequence[int] = (0,)) -> 
     say("")
 
 
-def show_detection(result: DetectionResult) -> None:
+def show_detection(result: DetectionRecord) -> None:
     say(f"Positive decision: {listed(result.positive)}. Positive explanation: {listed(result.explanation_positive)}.")
     _detection(result)
 
@@ -86,7 +87,7 @@ def _pairs(pairs: list[Pair], worst: str, whose: str = "score") -> None:
         table([[f"{pairs[0].reference} against", whose, ""], *rows])
 
 
-def show_range(result: RangeResult, out: Path) -> None:
+def show_range(result: RangeRecord, out: Path) -> None:
     say(*sentences.setting(result), "")
     if len(result.groups) > 2:
         say("`hides` is judged by the highest group rate less the lowest, over all groups.", "")
@@ -110,7 +111,7 @@ def _range_row(cell: Cell) -> list[str]:
     return [f"{cell.delta:g}", proved, reached(cell.mixture), reached(cell.single), share]
 
 
-def show_robustness(result: RobustnessResult, out: Path, file: Path, holdout: Path | None) -> None:
+def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Path | None) -> None:
     say(*sentences.setting(result), "")
     say(f"Verdict: {result.verdict}. {sentences.headline(result)}.", bold=True)
     say(sentences.why(result))
@@ -135,15 +136,15 @@ def show_robustness(result: RobustnessResult, out: Path, file: Path, holdout: Pa
     say("Advice: " + " ".join(sentences.advice(result)), bold=True)
     say("", f"The report is {out / 'report.html'}")
     if result.verdict.startswith("evadable"):
-        say(f"The attack is {out / result.to_dict()['attack']['model']}")
+        say(f"The attack is {out / as_files(result)[0]['attack']['model']}")
     words = ["unwash", "verify", str(out), str(file), *(["--holdout", str(holdout)] if holdout else [])]
     console().print("To confirm it all:\n  " + printable(shlex.join(words)), soft_wrap=True)
 
 
-def show_fairwash(result: FairwashResult, out: Path) -> None:
+def show_fairwash(result: FairwashRecord, out: Path) -> None:
     say(*sentences.setting(result), "", *str(result.explainer.model).split("\n"), "")
     _detection(result.detection)
-    say(sentences.conclusion(result), f"The model is {out / result.to_dict()['explainer']['model']}")
+    say(sentences.conclusion(result), f"The model is {out / as_files(result)[0]['explainer']['model']}")
 
 
 def show_verification(outcome: "Verification") -> None:
@@ -158,7 +159,7 @@ def show_strategies(strategies: dict[str, str]) -> None:
     table([["strategy", "attack"], *strategies.items()], text_columns=(0, 1))
 
 
-def show_bench(result: "BenchResult", out: Path) -> None:
+def show_bench(result: "BenchRecord", out: Path) -> None:
     from unwash.present.report.leaderboard import failures, leaderboard_rows, legend
 
     table(leaderboard_rows(result), text_columns=(0, 2))

@@ -1,55 +1,32 @@
-"""Whole results, and how they are saved and loaded."""
+"""Whole results on one suing set. `unwash.api.results` gives them their `save` and `plot`."""
 
-import hashlib
-import json
-import os
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import pandas as pd
 from pydantic import ConfigDict
 
 from adversary.audit.calibration import FalseAlarms
-from adversary.audit.verdict import Advice, Standing, Verdict
+from adversary.audit.verdict import Advice, Verdict
 from detect.detection import ConfusionTable, Detection, Pair
+from rashomon import Standing
 from unwash.results import records
-from unwash.results.model import Model
 from unwash.settings import FairwashSettings, RangeSettings, RobustnessSettings, SearchSettings
-from unwash.storage import strict_json
-from unwash.storage.folder import RESULT_FILE, write_folder
-from unwash.storage.spreadsheet import to_csv
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False)
-class Saved:
+class Record:
     """What can be saved as a folder with a `result.json`, and loaded again."""
 
     __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
-    companions: ClassVar[tuple[str, ...]] = ()
 
     format: int
     version: str
     kind: str
 
-    def to_dict(self) -> dict[str, Any]:
-        """The content of `result.json`."""
-        return as_files(self)[0]
-
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write what the command writes. An earlier result there is replaced whole, or not at all."""
-        write_folder(Path(folder), all_files(self))
-
-    def _companions(self, content: dict[str, Any]) -> dict[str, bytes]:
-        """The files that are made from `result.json`, whose content is given."""
-        return {}
-
 
 @dataclass(frozen=True, repr=False)
-class Result(Saved):
+class AuditRecord(Record):
     """What every result on one suing set says of its run.
 
     Attributes:
@@ -74,17 +51,10 @@ class Result(Saved):
     honest: records.ReportedModel
     notices: list[str]
 
-    def __repr__(self) -> str:
-        from unwash.present.sentences import conclusion
-
-        return f"<{self.kind} result: {conclusion(self)}>"
-
 
 @dataclass(frozen=True, repr=False)
-class RangeResult(Result):
+class RangeRecord(AuditRecord):
     """The result of `gap_range`: a cell for each budget and delta, and the vendor's explainer if one was given."""
-
-    companions: ClassVar[tuple[str, ...]] = ("ranges.csv", "ranges.png", "ranges.svg")
 
     settings: RangeSettings
     explanation: records.Explanation | None
@@ -107,27 +77,9 @@ class RangeResult(Result):
         frame = pd.DataFrame(rows)
         return frame.astype({name: float for name in frame if name != "status"})
 
-    def plot(self, ax: "Axes | list[Axes] | None" = None) -> Any:
-        """Plot the ranges against delta, one panel a budget, and return the axes.
-
-        Given fewer axes than there are budgets, it draws the first budgets.
-        """
-        from unwash.present.plots.ranges import plot_ranges
-
-        return plot_ranges(self, ax)
-
-    def _companions(self, content: dict[str, Any]) -> dict[str, bytes]:
-        from unwash.present.plots.canvas import render
-        from unwash.present.plots.ranges import ranges_figure
-
-        figure = ranges_figure(self)
-        # Each drawing moves the layout a little, so the one that `verify` draws again comes first.
-        pictures = {f"ranges.{kind}": render(figure, kind) for kind in ("svg", "png")}
-        return {"ranges.csv": to_csv(self.to_frame()).encode(), **pictures}
-
 
 @dataclass(frozen=True, repr=False)
-class RobustnessResult(RangeResult):
+class RobustnessRecord(RangeRecord):
     """The result of `robustness`. Its `cells` are for the plot; `cell` is the one that is judged.
 
     Attributes:
@@ -140,8 +92,6 @@ class RobustnessResult(RangeResult):
         advice_certificates: What `advice` and `detector_buys` follow from.
         placement: Where the vendor's explainer stands, if one was given.
     """
-
-    companions: ClassVar[tuple[str, ...]] = (*RangeResult.companions, "report.html")
 
     settings: RobustnessSettings
     verdict: Verdict
@@ -164,15 +114,9 @@ class RobustnessResult(RangeResult):
     def cell(self) -> records.Cell:
         return next(cell for cell in self.cells if cell.delta == self.delta)
 
-    def _companions(self, content: dict[str, Any]) -> dict[str, bytes]:
-        from unwash.present.report.audit import audit_page
-
-        files = super()._companions(content)
-        return files | {"report.html": audit_page(self, files["ranges.svg"]).encode()}
-
 
 @dataclass(frozen=True, repr=False)
-class FairwashResult(Result):
+class FairwashRecord(AuditRecord):
     """The result of `fairwash`: the most faithful explainer found within the gap, and the detector's view of it."""
 
     settings: FairwashSettings
@@ -181,7 +125,7 @@ class FairwashResult(Result):
 
 
 @dataclass(frozen=True)
-class DetectionResult(Detection):
+class DetectionRecord(Detection):
     """The result of `fraud_detect`: the detector's, and how the table was read."""
 
     input: records.Input
@@ -189,31 +133,20 @@ class DetectionResult(Detection):
     explanation_positive: list[str]
     notices: list[str]
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `detect --json` prints."""
-        return strict_json.plain(self)
 
+@dataclass(frozen=True)
+class Verification:
+    """What `verify` found.
 
-def as_files(result: Saved) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The content of `result.json`, and the files that it names. These are named by their content."""
-    files: dict[str, bytes] = {}
-    names: dict[int, str] = {}
+    Attributes:
+        ok: True if nothing is at fault.
+        faults: Each thing that does not hold.
+        unchecked: What could not be checked, as "fields: why".
+    """
 
-    def refer(value: Model | records.Chances) -> str:
-        if id(value) not in names:
-            name, text = as_file(value.to_dict())
-            names[id(value)], files[name] = name, text
-        return names[id(value)]
+    ok: bool
+    faults: list[str]
+    unchecked: list[str]
 
-    return strict_json.plain(result, refer), files
-
-
-def as_file(content: dict[str, Any]) -> tuple[str, bytes]:
-    """The name and the bytes of a model's file or a cut's."""
-    folder, text = ("cuts", json.dumps(content)) if "q" in content else ("models", strict_json.dumps(content))
-    return f"{folder}/{hashlib.sha256(text.encode()).hexdigest()[:12]}.json", text.encode()
-
-
-def all_files(result: Saved) -> dict[str, bytes]:
-    content, files = as_files(result)
-    return {**files, **result._companions(content), RESULT_FILE: strict_json.dumps(content).encode()}
+    def __bool__(self) -> bool:
+        return self.ok

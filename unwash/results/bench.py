@@ -1,19 +1,15 @@
 """The result of a benchmark."""
 
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import pandas as pd
 from pydantic import ConfigDict
 
 from adversary.arena.leaderboard import leaderboard
-from unwash.results.audits import Saved
+from unwash.results.audits import Record
 from unwash.results.model import Model
 from unwash.settings import BenchSettings
-from unwash.storage.spreadsheet import to_csv
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +26,7 @@ class Run:
         reason, output: Why it did not pass, and the end of what it printed.
     """
 
-    __pydantic_config__: ClassVar[ConfigDict] = Saved.__pydantic_config__
+    __pydantic_config__: ClassVar[ConfigDict] = Record.__pydantic_config__
 
     task: str
     seed: int
@@ -61,10 +57,8 @@ class Run:
 
 
 @dataclass(frozen=True, repr=False)
-class BenchResult(Saved):
+class BenchRecord(Record):
     """The result of `bench`: every run, failures included."""
-
-    companions: ClassVar[tuple[str, ...]] = ("runs.csv", "leaderboard.html", "hidden.png", "hidden.svg")
 
     settings: BenchSettings
     runs: list[Run]
@@ -81,22 +75,5 @@ class BenchResult(Saved):
         """One row a strategy, ranked by the gap hidden among strategies that return the same kind of model."""
         return leaderboard(self.to_frame())
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot the hidden share against delta, with the proved ceiling."""
-        from unwash.present.plots.hidden import plot_hidden
-
-        return plot_hidden(self, ax)
-
     def __repr__(self) -> str:
         return f"<bench result: {len(self.runs)} runs>"
-
-    def _companions(self, content: dict[str, Any]) -> dict[str, bytes]:
-        from unwash.present.plots.canvas import render
-        from unwash.present.plots.hidden import hidden_figure
-        from unwash.present.report.leaderboard import leaderboard_page
-
-        figure = hidden_figure(self)
-        files = {f"hidden.{kind}": render(figure, kind) for kind in ("png", "svg")}
-        runs = self.to_frame().assign(model=[run["model"] for run in content["runs"]])
-        page = leaderboard_page(self, files["hidden.svg"]).encode()
-        return {"runs.csv": to_csv(runs).encode(), "leaderboard.html": page, **files}

@@ -1,27 +1,19 @@
 """Turn what a search found into a result. `verify` passes saved evidence through the same steps."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from adversary.audit.calibration import Calibration
-from adversary.audit.verdict import Evidence, Question, judge, proved_fidelity, standing
+from adversary.audit.verdict import Evidence, Question, judge, proved_fidelity
 from detect.measures.base import hidden_share
-from rashomon.problem.explainer import Explainer
-from rashomon.problem.goal import Constraints, Figures, Objective
-from rashomon.problem.mixture import Mixture
-from rashomon.problem.suing_set import SuingSet
-from rashomon.proofs.certificates import Certificate
-from rashomon.search.pool import Scored
-from rashomon.search.ranges import Proof, Ranges
+from rashomon import Certificate, Constraints, Explainer, Figures, Mixture, Objective, Proof, Ranges, Scored, SuingSet
 from unwash.results import records
-from unwash.results.audits import RangeResult, RobustnessResult
+from unwash.results.audits import RangeRecord, RobustnessRecord
 from unwash.results.model import Model
 from unwash.settings import RangeSettings, RobustnessSettings, SearchSettings
-from unwash.storage import FORMAT
-from unwash.tables.roles import AuditTable
-from unwash.version import __version__
+from unwash.tables.audit_table import AuditTable
+from unwash.version import FORMAT, __version__
 
 
 def describe_input(audit: AuditTable, data: Any) -> records.Input:
@@ -49,14 +41,14 @@ def vendor_figures(audit: AuditTable) -> Figures | None:
 
 def holdout_record(audit: AuditTable, attack: Explainer, constraints: Constraints, hide: float) -> records.Holdout:
     suing = audit.suing
-    figures, black_box_gap = suing.score(attack), suing.black_box.spread
+    figures, black_box_gap = suing.score(attack).figures, suing.black_box.spread
     return records.Holdout(
         **reported(figures, black_box_gap),
         sha256=audit.sha256,
         rows=len(suing.y),
         black_box_gap=black_box_gap,
         passes=bool(Constraints(constraints.delta).admit(figures)),
-        within_budget=bool(replace(constraints, delta=None).admit(figures)),
+        within_budget=bool(constraints.budget.allows(figures)),
         hides=Question(constraints, black_box_gap, hide, 0).hides(figures),
     )
 
@@ -69,7 +61,7 @@ class Builder:
         self._chances: dict[bytes, records.Chances] = {}
 
     def header(self, kind: str, settings: SearchSettings, honest: Scored) -> dict[str, Any]:
-        """The fields of `Result`."""
+        """The fields of `AuditRecord`."""
         suing = self.suing
         return {
             "format": FORMAT,
@@ -88,24 +80,24 @@ class Builder:
             "notices": list(self.notices),
         }
 
-    def range_result(self, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> RangeResult:
-        return RangeResult(**self._range_fields("range", settings, honest, cells))
+    def range_record(self, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> RangeRecord:
+        return RangeRecord(**self._range_fields("range", settings, honest, cells))
 
-    def robustness_result(
+    def robustness_record(
         self,
         settings: RobustnessSettings,
         question: Question,
         evidence: Evidence,
         calibration: Calibration,
         cells: list[Ranges],
-    ) -> RobustnessResult:
+    ) -> RobustnessRecord:
         judgement = judge(question, evidence, calibration)
         honest = self.suing.examine(evidence.honest.counts, settings.delta)
         goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
         confusion = {"honest": honest.confusion}
         if judgement.attack is not None:
             confusion["attack"] = self.suing.examine(judgement.attack.counts).confusion
-        return RobustnessResult(
+        return RobustnessRecord(
             **self._range_fields("robustness", settings, evidence.honest, cells),
             verdict=judgement.verdict,
             honest_status=judgement.honest_status,
@@ -153,8 +145,8 @@ class Builder:
 
         return records.Cell(
             delta=constraints.delta,
-            min_fidelity=constraints.min_fidelity,
-            max_log_loss=constraints.max_log_loss,
+            min_fidelity=constraints.budget.min_fidelity,
+            max_log_loss=constraints.budget.max_log_loss,
             status=cell.status,
             proved=proved(cell.proof),
             proved_on_features=proved(cell.proof_on_features),
@@ -207,6 +199,4 @@ class Builder:
         if cell.single and cell.single["low"].figures.gap <= vendor.gap <= cell.single["high"].figures.gap:
             place = "reached"
         # Predictions alone have no logistic loss, so that part of a budget cannot be held against them.
-        return records.Placement(
-            standing(vendor, replace(cell.constraints, max_log_loss=None)), question.hides(vendor), place
-        )
+        return records.Placement(cell.constraints.without_log_loss().standing(vendor), question.hides(vendor), place)

@@ -1,7 +1,6 @@
 """An exported model: an explainer together with the rules by which it reads a table."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,18 +9,14 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from detect.errors import InputError
-from rashomon.families.logistic.model import Logistic
-from rashomon.families.tree.model import Branch, Leaf, Tree
-from rashomon.problem.explainer import Explainer
-from rashomon.problem.mixture import Mixture
+from rashomon import Explainer, Mixture
+from unwash.files import dumps, write_file
 from unwash.notices import Notices
-from unwash.storage import strict_json
-from unwash.storage.folder import write_file
-from unwash.storage.model_files import model_from_json, model_to_json
 from unwash.tables.columns.schema import Schema
 from unwash.tables.options import FileOptions
 from unwash.tables.sources.files import read_table
 from unwash.tables.sources.layout import Wanted
+from unwash.version import FORMAT
 
 
 class Model:
@@ -52,15 +47,17 @@ class Model:
         if not table.named and len(table.columns) == len(self.columns) and not all(map(table.has, self.columns)):
             named = [replace(column, name=name) for column, name in zip(table.columns, self.columns, strict=True)]
             table = replace(table, columns=named)
-        return Mixture.of(self._explainer).chance_of_positive(self._schema.encode(table, reading, notices))
+        return Mixture.of(self._explainer).predict(self._schema.encode(table, reading, notices))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one JSON file that stands alone."""
-        write_file(Path(path), strict_json.dumps(self.to_dict()).encode())
+        write_file(Path(path), dumps(self.to_dict()).encode())
 
     def to_dict(self) -> dict[str, Any]:
         """The content of the model's file."""
-        return model_to_json(self._explainer, self._schema, self.positive)
+        body = self._explainer.to_json(self._schema.vocabulary)
+        rules = [rule.model_dump(exclude_defaults=True) for rule in self._schema.rules]
+        return {"format": FORMAT, **body, "positive": self.positive, "encoding": {"columns": rules}}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self.to_dict() == other.to_dict()
@@ -72,12 +69,7 @@ class Model:
         return f"<{self.kind} model on {len(self.columns)} columns>"
 
     def __str__(self) -> str:
-        return "\n".join(_describe(self._explainer, self._schema))
-
-
-def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model file."""
-    return Model(*model_from_json(strict_json.load(Path(path)), path))
+        return "\n".join(self._explainer.describe(self._schema.vocabulary))
 
 
 def parts(model: Model) -> tuple[Explainer, Schema]:
@@ -89,29 +81,3 @@ def draw(chances: Floats, seed: int) -> Ints:
     if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**32):
         raise InputError(f"--seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
     return (np.random.RandomState(seed).random_sample(len(chances)) < chances).astype(int)
-
-
-def _describe(explainer: Explainer, schema: Schema) -> Iterator[str]:
-    if isinstance(explainer, Logistic):
-        yield "predict 1 if this sum is above 0:"
-        yield f"  {explainer.intercept:+.6g}"
-        for feature, weight in zip(schema.features, explainer.coefficients, strict=True):
-            if weight:
-                yield f"  {weight:+.6g} {'if' if feature.values else '*'} {feature.name}"
-    elif isinstance(explainer, Tree):
-        yield from _rules(explainer.root, schema)
-    else:
-        for weight, member in zip(explainer.weights, explainer.members, strict=True):
-            yield f"with chance {weight:.4g}:"
-            yield from ("    " + line for line in _describe(member, schema))
-
-
-def _rules(node: Leaf | Branch, schema: Schema) -> Iterator[str]:
-    if isinstance(node, Leaf):
-        yield f"predict {node.prediction}"
-        return
-    feature = schema.features[node.feature]
-    yield f"if {feature.name}:" if feature.values else f"if {feature.name} > {node.threshold:.10g}:"
-    yield from ("    " + line for line in _rules(node.above, schema))
-    yield "else:"
-    yield from ("    " + line for line in _rules(node.below, schema))

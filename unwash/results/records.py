@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from adversary.audit.verdict import Standing
 from detect.arrays import Floats
+from rashomon import Standing
 from unwash.results.model import Model
-from unwash.storage import FORMAT
+from unwash.version import FORMAT
 
 
 @dataclass(frozen=True)

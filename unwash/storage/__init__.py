@@ -1,3 +1,1 @@
 """Results and models as they are saved: strict JSON and CSV, and never a pickle."""
-
-FORMAT = 1

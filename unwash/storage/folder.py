@@ -8,7 +8,6 @@ every moment the folder holds one whole result, and nothing that belongs to anot
 import hashlib
 import json
 import os
-import secrets
 import shutil
 import signal
 import threading
@@ -18,6 +17,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from detect.errors import InputError
+from unwash.files import write_through
 from unwash.notices import Notices
 
 RESULT_FILE = "result.json"
@@ -82,20 +82,6 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
         ) from None
 
 
-def write_file(path: Path, content: bytes) -> None:
-    """One file, whole or not at all."""
-    staged = path.parent / f".unwash-{secrets.token_hex(8)}.part"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _write(staged, content)
-        staged.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
-    finally:
-        with suppress(OSError):
-            staged.unlink()
-
-
 def _plan(folder: Path, stage: Path, files: Mapping[str, bytes]) -> tuple[list[Move], list[Move]]:
     """Stage the new files. Returns the renames that make up the save, and those of them that keep a user's edit."""
     fresh, ours = _fresh(folder, files), _written(folder)
@@ -103,7 +89,7 @@ def _plan(folder: Path, stage: Path, files: Mapping[str, bytes]) -> tuple[list[M
     numbers = count()
 
     def add(name: str, content: bytes) -> Move:
-        _write(staged := stage / str(next(numbers)), content)
+        write_through(staged := stage / str(next(numbers)), content)
         return staged, inside(folder, name)
 
     def remove(name: str) -> Move:
@@ -152,13 +138,6 @@ def _swap(stage: Path, moves: list[Move]) -> None:
             else:
                 target.replace(source)
         raise
-
-
-def _write(path: Path, content: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _fresh(folder: Path, files: Mapping[str, bytes]) -> dict[str, bytes]:

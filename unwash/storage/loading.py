@@ -11,19 +11,14 @@ from pydantic import TypeAdapter
 from detect.errors import InputError
 from unwash import size_limits
 from unwash.results import records
-from unwash.results.audits import FairwashResult, RangeResult, RobustnessResult
-from unwash.results.bench import BenchResult
+from unwash.results.audits import FairwashRecord, RangeRecord, RobustnessRecord
+from unwash.results.bench import BenchRecord
 from unwash.results.model import Model
 from unwash.storage import strict_json
 from unwash.storage.folder import RESULT_FILE, check_finished, inside
 from unwash.storage.model_files import model_from_json
 
-KINDS = {"range": RangeResult, "robustness": RobustnessResult, "fairwash": FairwashResult, "bench": BenchResult}
-
-
-def load_result(folder: str | os.PathLike[str]) -> Any:
-    """Read what `gap_range`, `robustness`, `fairwash` or `bench` saved. Only `verify` checks the numbers."""
-    return Reader(result_folder(folder)).result()
+KINDS = {"range": RangeRecord, "robustness": RobustnessRecord, "fairwash": FairwashRecord, "bench": BenchRecord}
 
 
 def result_folder(path: str | os.PathLike[str]) -> Path:
@@ -59,7 +54,7 @@ class Reader:
 
     def model(self, name: str) -> Model:
         if name not in self._models:
-            self._models[name] = Model(*model_from_json(self._content(name), self.folder / name))
+            self._models[name] = model_from_json(self._content(name), self.folder / name)
         return self._models[name]
 
     def _opened(self, value: Any, key: str = "") -> Any:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from detect.errors import InputError
 from unwash import size_limits
-from unwash.storage import FORMAT
+from unwash.version import FORMAT
 
 Parsed = TypeVar("Parsed")
 
@@ -33,10 +33,6 @@ def plain(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
     if other is None:
         raise TypeError(f"{type(value).__name__} has no JSON form")
     return other(value)
-
-
-def dumps(value: Any) -> str:
-    return json.dumps(value, indent=1, allow_nan=False) + "\n"
 
 
 def load(path: Path, most_bytes: int = size_limits.SAVED_FILE_BYTES) -> dict[str, Any]:

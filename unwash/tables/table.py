@@ -113,6 +113,7 @@ class Table:
     Attributes:
         reading: The choices by which the file was read, guessed or given.
         guessed: The names of those that were guessed.
+        settled: A `reading` that was saved earlier. Its choices for single columns are then not made again.
         decimal: The decimal mark, if the user gave one.
         named: False for an array, whose columns were named here.
         sha256: Of the file, if there is one.
@@ -122,6 +123,7 @@ class Table:
     rows: Ints
     reading: dict[str, str | int] = field(default_factory=dict)
     guessed: list[str] = field(default_factory=list)
+    settled: dict[str, str | int] | None = None
     decimal: str | None = None
     named: bool = True
     sha256: str | None = None

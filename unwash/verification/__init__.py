@@ -1,5 +1,5 @@
 """Check a saved result against its table, with no search and no solver."""
 
-from unwash.verification.verifier import Verification, verify
+from unwash.verification.verifier import verify
 
-__all__ = ["Verification", "verify"]
+__all__ = ["verify"]

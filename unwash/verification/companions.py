@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from unwash.notices import listed
-from unwash.results.audits import RangeResult, RobustnessResult
+from unwash.present.companions import COMPANIONS
+from unwash.results.audits import RangeRecord, RobustnessRecord
 from unwash.storage.folder import RESULT_FILE, inside
 from unwash.storage.spreadsheet import to_csv
 from unwash.verification.ledger import Ledger
@@ -15,9 +16,9 @@ SHAPE = re.compile(r"</?(g|defs|use|path|rect|clipPath|text|tspan)( [^<>]*)?/?>"
 TICK = re.compile(r"[-+\u2212\d.e]+")
 
 
-def check_companions(saved: RangeResult, folder: Path, ledger: Ledger) -> None:
+def check_companions(saved: RangeRecord, folder: Path, ledger: Ledger) -> None:
     """They are compared with the saved result, so only once that holds. One that was deleted claims nothing."""
-    for name in saved.companions:
+    for name in COMPANIONS[saved.kind]:
         path = inside(folder, name)
         if not path.is_file():
             continue
@@ -25,16 +26,16 @@ def check_companions(saved: RangeResult, folder: Path, ledger: Ledger) -> None:
             expected = to_csv(saved.to_frame())
             if _text(path, expected) != expected:
                 ledger.faults.append("ranges.csv does not say what result.json says")
-        elif name == "report.html" and isinstance(saved, RobustnessResult):
+        elif name == "report.html" and isinstance(saved, RobustnessRecord):
             _check_report(saved, path, ledger)
         else:
             ledger.leave(name, "how the plots are drawn depends on matplotlib's version and settings")
-    ours = {RESULT_FILE, "models", "cuts", *saved.companions}
+    ours = {RESULT_FILE, "models", "cuts", *COMPANIONS[saved.kind]}
     if others := sorted(path.name for path in folder.glob("[!.]*") if path.name not in ours):
         ledger.leave(listed(others), "no part of the result")
 
 
-def _check_report(saved: RobustnessResult, path: Path, ledger: Ledger) -> None:
+def _check_report(saved: RobustnessRecord, path: Path, ledger: Ledger) -> None:
     if saved.version != __version__:
         ledger.leave(path.name, f"the report is said to be by unwash {saved.version[:20]}, which words it otherwise")
         return

@@ -5,10 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from rashomon.problem.goal import ENDS, Constraints, Figures, Goal
-from rashomon.proofs.certificates import Certificate, Scope, covers
-from rashomon.search.pool import Scored
-from rashomon.search.ranges import Ranges
+from rashomon import ENDS, Certificate, Constraints, Figures, Goal, Ranges, Scope, Scored, covers
 
 SLACK = 1e-9
 

@@ -3,10 +3,17 @@
 Anyone can write that version into a result. So each allowance that could hide a fault is listed as unchecked.
 """
 
-from rashomon.families.logistic.model import Logistic
-from rashomon.problem.newton import gradient_at, honest_gradient
-from rashomon.problem.suing_set import SuingSet
-from rashomon.problem.whitening import whiten
+from dataclasses import replace
+from functools import cached_property
+
+from adversary.audit.calibration import Calibration
+from detect.arrays import Floats
+from rashomon import Certificate, Constraints, Cut, Span, find_span, gradient_at, honest_gradient, merge_rows, whiten
+from unwash.results import records
+from unwash.results.audits import RobustnessRecord
+from unwash.storage.strict_json import plain
+from unwash.verification.evidence import Examiner
+from unwash.verification.ledger import Ledger
 
 VERSION = "0.1.0"
 FAINTEST = 1e-9  # its honest model left out directions with up to this share of the largest spread
@@ -18,8 +25,49 @@ FAINT_DIRECTIONS = (
 ROUNDED_CUTS = f"version {VERSION} did not bound the rounding in its cuts"
 
 
-def was_honest(suing: SuingSet, model: Logistic) -> bool:
-    """That version's own test of the honest model, which saw only the directions that it kept."""
-    whitened = whiten(suing, FAINTEST)
-    theta = whitened.locate(model)
-    return gradient_at(whitened, theta, whitened.Z @ theta) <= honest_gradient(whitened, model)[1]
+class FirstReleaseExaminer(Examiner):
+    def evaluate(self, saved: records.SavedCertificate, constraints: Constraints, where: str) -> Certificate:
+        """Balanced again, a cut may prove a little more than it claimed. Then the claim stands."""
+        found = super().evaluate(saved, constraints, where)
+        return (
+            replace(found, value=found.value - max(found.value_at(constraints) - saved.value, 0))
+            if found.cut
+            else found
+        )
+
+    def calibration(self, saved: RobustnessRecord) -> Calibration:
+        """It drew whichever of two streams its NumPy gave. They differ only where a confusion count is 0."""
+
+        def misses(stream: Calibration) -> int:
+            ledger = Ledger({})
+            ledger.compare(plain(saved.false_alarms), stream.false_alarms(saved.settings.delta))
+            return len(ledger.faults)
+
+        if not misses(usual := super().calibration(saved)):
+            return usual
+        other = Calibration(self.audit.suing, self.honest.counts, saved.settings.seed, draw_for_empty=True)
+        return min(usual, other, key=misses)
+
+    def _cut_at(self, q: Floats) -> Cut:
+        """It balanced q on a rounded basis, and the limit on margins would magnify what that left."""
+        return replace(Cut.at(self._span, self._span.rebalanced(q)), q=q)
+
+    @cached_property
+    def _span(self) -> Span:
+        span = find_span(self.whitened, 0.0, forgiving=True)
+        self.ledger.bound_rounding = BOUND_ROUNDING
+        self.ledger.leave("each bound past its sixth decimal place, or whether it could be tighter", ROUNDED_CUTS)
+        if span.forgiven:
+            self.ledger.leave("models that rest on the last digits of collinear columns", ROUNDED_CUTS)
+        return span
+
+    def _honest_fault(self) -> str | None:
+        """Its own test of the honest model saw only the directions that it kept."""
+        if (fault := super()._honest_fault()) is None:
+            return None
+        whitened = whiten(merge_rows(self.audit.suing), FAINTEST)
+        theta = self.honest_model.locate(whitened)
+        if not gradient_at(whitened, theta, whitened.Z @ theta) <= honest_gradient(whitened, self.honest_model)[1]:
+            return fault
+        self.ledger.leave("whether `honest` has the least loss of all", FAINT_DIRECTIONS)
+        return None

@@ -10,9 +10,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from unwash.results.audits import as_file
 from unwash.results.model import Model
 from unwash.results.records import Chances
+from unwash.storage.saving import as_file
 from unwash.storage.strict_json import plain
 
 Value = TypeVar("Value")

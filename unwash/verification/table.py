@@ -9,34 +9,42 @@ from typing import Any
 import numpy as np
 
 from detect.errors import InputError
-from unwash.notices import Notices, listed
+from rashomon import Feature
+from unwash.notices import Notices, listed, quoted
 from unwash.results import records
-from unwash.results.audits import RangeResult
+from unwash.results.audits import RangeRecord
 from unwash.results.builder import describe_input
 from unwash.results.model import parts
-from unwash.tables.columns.schema import ColumnRule, Feature, Schema
-from unwash.tables.roles import AuditTable, gather, read_audit
+from unwash.tables.audit_table import AuditTable, read_audit
+from unwash.tables.columns.schema import ColumnRule, Schema
+from unwash.tables.options import FileOptions
+from unwash.tables.roles import gather
 from unwash.tables.sources.source import open_source
 from unwash.tables.text import NO_NUMBER, fold, split_list, value_key
-from unwash.verification import first_release
 from unwash.verification.ledger import Ledger, Unfounded
 
 SPELLINGS = ("unit", "decimal", "date_order")  # the parts of a rule that say how numbers were written
+LAYOUT = ("sheet", "encoding", "separator", "header_row")
 MAKERS_OWN = "the result was made in Python, and its hash covers the numbers but not how they were spelt"
 
 
-def read_again(saved: RangeResult, data: Any, ledger: Ledger) -> tuple[AuditTable, records.Input]:
+def read_again(saved: RangeRecord, data: Any, ledger: Ledger) -> tuple[AuditTable, records.Input]:
     """The suing set, and what the result should say of its input."""
-    audit = _from_python(saved, data, ledger) if saved.input.file is None else _from_file(saved, data)
-    why = "the table is known by its hash alone"
+    given, why = saved.input, "the table is known by its hash alone"
+    audit = _from_python(saved, data, ledger) if given.file is None else _from_file(saved, data, ledger)
     source = replace(
         describe_input(audit, data),
-        file=ledger.trust("input.file", saved.input.file, why),
-        synthetic=ledger.trust("input.synthetic", saved.input.synthetic, why),
+        file=ledger.trust("input.file", given.file, why),
+        synthetic=ledger.trust("input.synthetic", given.synthetic, why),
     )
-    return audit, source if source.file is not None else replace(
-        source, sha256=audit.content_sha256, reading={}, guessed=[]
-    )
+    if given.file is not None:
+        return audit, source
+    # A table in Python has no layout, but its text may have decimal marks and dates. This table may spell them anew.
+    of_columns = {choice: value for choice, value in given.reading.items() if " in " in choice}
+    if of_columns:
+        ledger.leave("input.reading", MAKERS_OWN)
+    guessed = [choice for choice in given.guessed if choice in of_columns]
+    return audit, replace(source, sha256=audit.content_sha256, reading=of_columns, guessed=guessed)
 
 
 def with_hash(audit: AuditTable, sha256: str) -> AuditTable:
@@ -66,25 +74,30 @@ def _as_older_pandas_read(value: float) -> float:
     return -number if value < 0 else number
 
 
-def _from_file(saved: RangeResult, data: Any) -> AuditTable:
+def _from_file(saved: RangeRecord, data: Any, ledger: Ledger) -> AuditTable:
+    """What the maker guessed is applied as it was saved, so that a release that guesses better reads the same table."""
     source, settings = saved.input, saved.settings
     if not isinstance(data, str | os.PathLike):
         raise InputError(f"This result was made from the file {source.file!r}. Give its path.")
     if (found := open_source(Path(data)).sha256()) != source.sha256:
         raise Unfounded(f"the input's hash is {found}, but the result is about {source.sha256}")
-    # That version could choose a hidden sheet.
-    chose_sheet = saved.version == first_release.VERSION and settings.sheet is None and "sheet" in source.reading
+    layout = {name: source.reading[name] for name in LAYOUT if name in source.reading and not getattr(settings, name)}
     try:
-        audit = _read(saved, data, {"sheet": str(source.reading["sheet"])} if chose_sheet else {})
+        checked = FileOptions.of(**layout)
+        audit = _read(saved, data, {name: getattr(checked, name) for name in layout}, source.reading)
     except InputError as error:
-        raise Unfounded(f"the table cannot be read with the saved settings: {error}") from None
-    if chose_sheet:
-        table = audit.roles.table
-        table.guessed[:] = [choice for choice in table.reading if choice in (*table.guessed, "sheet")]
+        raise Unfounded(f"the table cannot be read with the saved settings and reading: {error}") from None
+    table = audit.roles.table
+    table.reading |= {name: value for name, value in layout.items() if name in table.reading}
+    table.guessed[:] = [choice for choice in table.reading if choice in (*table.guessed, *layout)]
+    if applied := [f"{choice} = {quoted(table.reading[choice])}" for choice in table.guessed]:
+        ledger.leave(
+            f"input.reading ({', '.join(applied)})", "the file was read so, but nothing shows that it is meant so"
+        )
     return audit
 
 
-def _from_python(saved: RangeResult, data: Any, ledger: Ledger) -> AuditTable:
+def _from_python(saved: RangeRecord, data: Any, ledger: Ledger) -> AuditTable:
     """The maker's X may have held only some of this table's columns. The hash shows whether they are the same."""
     settings = saved.settings
     try:
@@ -105,13 +118,14 @@ def _from_python(saved: RangeResult, data: Any, ledger: Ledger) -> AuditTable:
     return _in_makers_words(audit, saved, ledger)
 
 
-def _read(saved: RangeResult, data: Any, changes: dict[str, Any]) -> AuditTable:
+def _read(saved: RangeRecord, data: Any, changes: dict[str, Any], settled: dict[str, Any] | None = None) -> AuditTable:
     settings, notices = saved.settings.model_copy(update=changes), Notices(quiet=True)
     roles = gather(data, settings.decision, settings.sensitive, settings.explanation, settings, notices)
+    roles.table.settled = settled
     return read_audit(roles, settings, notices)
 
 
-def _in_makers_words(audit: AuditTable, saved: RangeResult, ledger: Ledger) -> AuditTable:
+def _in_makers_words(audit: AuditTable, saved: RangeRecord, ledger: Ledger) -> AuditTable:
     """The same suing set, with its names and values spelt as in the result."""
     ours, theirs = audit.schema.rules, parts(saved.honest.model)[1].rules
     if [*map(_meaning, ours)] != [*map(_meaning, theirs)]:

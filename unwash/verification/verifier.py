@@ -1,29 +1,25 @@
 """Build a result again from its table, its settings and its evidence, and compare the two field by field."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from adversary.audit.calibration import Calibration
 from adversary.audit.verdict import Evidence, Question
 from detect.errors import InputError
-from rashomon.problem.goal import ENDS, Constraints, Objective
-from rashomon.search.pool import Scored
-from rashomon.search.ranges import Proof, Ranges
-from rashomon.threads import one_thread
+from rashomon import ENDS, Budget, Constraints, Objective, Proof, Ranges, Scored, one_thread
 from unwash import size_limits
 from unwash.notices import Notices
 from unwash.results import records
-from unwash.results.audits import RangeResult, RobustnessResult
+from unwash.results.audits import RangeRecord, RobustnessRecord, Verification
 from unwash.results.builder import Builder, holdout_record, vendor_figures
 from unwash.results.model import parts
-from unwash.settings import all_deltas
 from unwash.storage.folder import RESULT_FILE, check_finished, inside
 from unwash.storage.loading import Reader, result_folder
-from unwash.tables.roles import read_holdout
+from unwash.tables.audit_table import read_holdout
+from unwash.verification import first_release
 from unwash.verification.companions import check_companions
 from unwash.verification.consistency import Witnesses, cell_faults, idle_faults, scope_faults
 from unwash.verification.evidence import Examiner
@@ -32,24 +28,6 @@ from unwash.verification.table import read_again, with_hash
 
 MOST_UNNAMED = 10_000  # models in the folder that the result does not name
 FREE_TEXT = "these are the maker's own words"
-
-
-@dataclass(frozen=True)
-class Verification:
-    """What `verify` found.
-
-    Attributes:
-        ok: True if nothing is at fault.
-        faults: Each thing that does not hold.
-        unchecked: What could not be checked, as "fields: why".
-    """
-
-    ok: bool
-    faults: list[str]
-    unchecked: list[str]
-
-    def __bool__(self) -> bool:
-        return self.ok
 
 
 def verify(folder: str | os.PathLike[str], data: Any, *, holdout: Any = None) -> Verification:
@@ -61,7 +39,7 @@ def verify(folder: str | os.PathLike[str], data: Any, *, holdout: Any = None) ->
     reader = Reader(result_folder(folder))
     check_finished(reader.folder)
     saved = reader.result()
-    if not isinstance(saved, RangeResult):
+    if not isinstance(saved, RangeRecord):
         raise InputError(f"Only `range` and `robustness` results can be verified, and this is a `{saved.kind}` result.")
     size_limits.enforce(len(saved.cells), size_limits.CELLS + 1, "The result has too many cells", "")
     ledger = Ledger(reader.contents)
@@ -78,7 +56,7 @@ def verify(folder: str | os.PathLike[str], data: Any, *, holdout: Any = None) ->
 
 
 class _Derivation:
-    def __init__(self, saved: RangeResult, data: Any, reader: Reader, ledger: Ledger) -> None:
+    def __init__(self, saved: RangeRecord, data: Any, reader: Reader, ledger: Ledger) -> None:
         self.saved, self.reader, self.ledger = saved, reader, ledger
         chosen = saved.settings.model_dump(exclude_defaults=True).keys() | {"seed", "effort"}
         why = "the rest was checked under them, but nothing shows that they are fair, or that the search had them"
@@ -88,9 +66,10 @@ class _Derivation:
         self.audit, source = read_again(saved, data, ledger)
         self.version = ledger.trust("version", saved.version, FREE_TEXT)
         self.builder = Builder(self.audit, source, ledger.trust("notices", saved.notices, FREE_TEXT))
-        self.examiner = Examiner(self.audit, saved.honest, self.version, ledger)
+        examiner = first_release.FirstReleaseExaminer if self.version == first_release.VERSION else Examiner
+        self.examiner = examiner(self.audit, saved.honest, ledger)
 
-    def result(self, holdout: Any) -> RangeResult:
+    def result(self, holdout: Any) -> RangeRecord:
         saved, examiner = self.saved, self.examiner
         cells = self._cells()
         attacks = self._attacks()
@@ -102,19 +81,14 @@ class _Derivation:
             self.ledger.faults += cell_faults(cell, witnesses, f"cells[{at}]")
         if holdout is not None and getattr(saved, "holdout", None) is None:
             self.ledger.leave("the --holdout table", "the result has no held-out figures to check")
-        if not isinstance(saved, RobustnessResult):
-            return replace(self.builder.range_result(saved.settings, examiner.honest, cells), version=self.version)
+        if not isinstance(saved, RobustnessRecord):
+            return replace(self.builder.range_record(saved.settings, examiner.honest, cells), version=self.version)
         derived = self._robustness(saved, cells, attacks, witnesses)
         return replace(derived, version=self.version, holdout=self._holdout(saved, derived, holdout))
 
     def _cells(self) -> list[Ranges]:
         """Each is judged by the limits that the settings give, whatever it says that they are."""
-        settings = self.saved.settings
-        asked = [
-            replace(budget, delta=delta)
-            for budget in settings.budgets(self.examiner.honest.figures, vendor_figures(self.audit))
-            for delta in all_deltas(settings)
-        ]
+        asked = self.saved.settings.cells(self.examiner.honest.figures, vendor_figures(self.audit))
         if len(asked) != len(self.saved.cells):
             raise Unfounded(f"the settings ask for {len(asked)} cells, and the result has {len(self.saved.cells)}")
         return [self._cell(self.saved.cells[at], constraints, f"cells[{at}]") for at, constraints in enumerate(asked)]
@@ -163,12 +137,12 @@ class _Derivation:
                 self.ledger.leave(name, "it is no part of the result, and no logistic model on its features")
 
     def _robustness(
-        self, saved: RobustnessResult, cells: list[Ranges], attacks: dict[str, Scored], witnesses: Witnesses
-    ) -> RobustnessResult:
+        self, saved: RobustnessRecord, cells: list[Ranges], attacks: dict[str, Scored], witnesses: Witnesses
+    ) -> RobustnessRecord:
         settings, faults = saved.settings, self.ledger.faults
-        cell = cells[all_deltas(settings).index(settings.delta)]
+        cell = cells[settings.all_deltas.index(settings.delta)]
         question = Question(cell.constraints, self.audit.suing.black_box.gap, settings.hide, settings.max_false_alarms)
-        calibration = self._calibration(saved)
+        calibration = self.examiner.calibration(saved)
         goals = question.goals(calibration.smallest_delta(settings.max_false_alarms))
         if goals.keys() != saved.advice_certificates.keys():
             raise Unfounded(f"advice_certificates must be exactly: {', '.join(goals)}")
@@ -185,23 +159,9 @@ class _Derivation:
                 if name in attacks and not goal.constraints.admit(attacks[name].figures):
                     faults.append(f"{where} breaks a constraint")
         evidence = Evidence(self.examiner.honest, cell, certificates, attacks)
-        return self.builder.robustness_result(settings, question, evidence, calibration, cells)
+        return self.builder.robustness_record(settings, question, evidence, calibration, cells)
 
-    def _calibration(self, saved: RobustnessResult) -> Calibration:
-        """Version 0.1.0 drew whichever of two streams its NumPy gave. They differ only where a cell is empty."""
-        given = self.audit.suing, self.examiner.honest.counts, saved.settings.seed
-        usual = Calibration(*given)
-
-        def misses(stream: Calibration) -> int:
-            ledger = Ledger({})
-            ledger.compare(self.reader.contents[RESULT_FILE]["false_alarms"], stream.false_alarms(saved.settings.delta))
-            return len(ledger.faults)
-
-        if not self.examiner.first_release or not misses(usual):
-            return usual
-        return min(usual, Calibration(*given, draw_for_empty=True), key=misses)
-
-    def _holdout(self, saved: RobustnessResult, derived: RobustnessResult, holdout: Any) -> records.Holdout | None:
+    def _holdout(self, saved: RobustnessRecord, derived: RobustnessRecord, holdout: Any) -> records.Holdout | None:
         if saved.holdout is None or derived.attack is None:
             return None
         if holdout is None:
@@ -209,7 +169,7 @@ class _Derivation:
         unseen = read_holdout(holdout, self.audit, saved.settings, Notices(quiet=True))
         if unseen.sha256 != saved.holdout.sha256 and len(unseen.suing.y) == saved.holdout.rows:
             unseen = with_hash(unseen, saved.holdout.sha256)
-        constraints = Constraints(derived.cell.delta, derived.cell.min_fidelity, derived.cell.max_log_loss)
+        constraints = Constraints(derived.cell.delta, Budget(derived.cell.min_fidelity, derived.cell.max_log_loss))
         record = holdout_record(unseen, parts(derived.attack.model)[0], constraints, saved.settings.hide)
         # Held-out rows that were given in Python are known by the hash of their numbers, and not by a file's.
         return (

@@ -2,44 +2,31 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon.families.logistic.model import sigmoid
+from rashomon import effort
+from rashomon.effort import Cooling
+from rashomon.families.logistic.model import export
 from rashomon.families.logistic.neighbourhood import Neighbourhood, nearest, without_scaling
 from rashomon.families.logistic.walk import KernelGoal, KernelRows, walk
 from rashomon.problem.goal import ERROR, LOG_LOSS, Goal
-from rashomon.problem.newton import gram, minimise, weighted_logistic
+from rashomon.problem.loss import sigmoid, weighted_logistic
+from rashomon.problem.newton import gram, minimise
+from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
-from rashomon.search.pool import Candidate, evaluate
 
 TRUST = 0.55  # the share of the way to the nearest unseen cohort that a walk may go
 LARGEST_WEIGHT = 1e6  # of a whitened coefficient, where no loss holds the scale back
-MOST_DIRECTIONS = 64
-
-
-@dataclass(frozen=True)
-class Cooling:
-    """One cooling run: `stages` walks of `steps` steps each, from `heat` down to `chill`, both in rows.
-
-    A walk sees only the `seen` cohorts that are nearest to the boundary.
-    """
-
-    heat: float
-    chill: float
-    stages: int
-    steps: int
-    seen: int = 1280
 
 
 def anneal(
     whitened: WhitenedRows, goal: Goal, theta: Floats, cooling: Cooling, rng: np.random.Generator
-) -> Iterator[Candidate]:
+) -> Iterator[Scored]:
     """Cool from `theta`. Yields each stage's best model if it seems to beat the earlier ones, and then the last."""
     kernel_goal = _kernel_goal(whitened, goal)
-    with_loss = goal.constraints.max_log_loss is not None
+    with_loss = goal.constraints.with_log_loss
     prices, stride, record = np.full(4, 2.0), 0.1, math.inf
     draws = _draws(rng, 2 * cooling.steps)
     for heat in np.geomspace(cooling.heat, cooling.chill, cooling.stages):
@@ -48,14 +35,14 @@ def anneal(
         directions = _directions(near.metric, whitened.axes, theta, with_loss, rng) * near.width
         first = rng.integers(cooling.steps)
         kernel_rows = _kernel_rows(whitened, near, directions, with_loss)
-        last, best, value, stride = walk(
+        last, best, value, stride, _ = walk(
             kernel_goal, kernel_rows, draws[first:][: cooling.steps], heat, prices, stride, record
         )
         if value < record:
-            candidate = finish(whitened, goal, theta + best @ directions)
-            yield candidate
-            if goal.constraints.admit(candidate.figures):
-                record = min(record, float(goal.value(candidate.figures)) - 1e-12)
+            found = finish(whitened, goal, theta + best @ directions)
+            yield found
+            if goal.constraints.admit(found.figures):
+                record = min(record, float(goal.value(found.figures)) - 1e-12)
         theta = theta + last @ directions
         if not with_loss:
             # Nothing holds the scale back, and each step adds to it, so it would in time overflow single precision.
@@ -63,11 +50,11 @@ def anneal(
     yield finish(whitened, goal, theta)
 
 
-def finish(whitened: WhitenedRows, goal: Goal, theta: Floats) -> Candidate:
+def finish(whitened: WhitenedRows, goal: Goal, theta: Floats) -> Scored:
     """Score a model, scaled to its least logistic loss if there is a limit on that. Scaling changes no prediction."""
-    if goal.constraints.max_log_loss is not None:
+    if goal.constraints.with_log_loss:
         theta = calibrated(whitened, theta)
-    return evaluate(whitened, theta)
+    return export(whitened, theta)
 
 
 def calibrated(whitened: WhitenedRows, theta: Floats) -> Floats:
@@ -111,9 +98,9 @@ def _directions(metric: Floats, axes: Floats, theta: Floats, with_loss: bool, rn
     """Random directions and single features, each of which moves the rows near the boundary about equally."""
     size = len(theta)
     # Single features gain most, except under a logistic loss, which few of them can move along cheaply.
-    count = max(32 - size, min(size, MOST_DIRECTIONS) // (1 if with_loss else 4), 8)
+    count = max(32 - size, min(size, effort.MOST_DIRECTIONS) // (1 if with_loss else 4), 8)
     random = rng.standard_normal((count, size)) @ np.linalg.inv(np.linalg.cholesky(metric))
-    axes = np.vstack([np.eye(size)[0], axes[rng.permutation(len(axes))[:MOST_DIRECTIONS]]])
+    axes = np.vstack([np.eye(size)[0], axes[rng.permutation(len(axes))[: effort.MOST_DIRECTIONS]]])
     directions = np.vstack([random, axes])
     directions /= np.sqrt(((directions @ metric) * directions).sum(1, keepdims=True))
     return directions if with_loss else without_scaling(directions, theta, metric)

@@ -1,38 +1,126 @@
-"""The logistic explainer."""
+"""The logistic explainer: its predictions, its whitened coordinates, and its saved form."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from detect.arrays import Floats, Ints
-
-
-def softplus(values: Floats) -> Floats:
-    """log(1 + exp(values)), without overflow. Several times faster than `np.logaddexp`."""
-    return np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values)))
-
-
-def sigmoid(values: Floats) -> Floats:
-    """1 / (1 + exp(-values)), without overflow."""
-    return 0.5 + 0.5 * np.tanh(0.5 * values)
-
-
-def logistic_loss(margins: Floats, decisions: Ints) -> float:
-    """The mean logistic loss against the black box's decisions, in nats."""
-    return float(softplus((1 - 2 * decisions) * margins).mean())
+from rashomon.families.base import Number, SavedForm, Strict
+from rashomon.problem.explainer import Explainer
+from rashomon.problem.suing_set import Scored
+from rashomon.problem.vocabulary import Feature, Vocabulary
+from rashomon.problem.whitening import WhitenedRows
 
 
 @dataclass(frozen=True, eq=False)
-class Logistic:
-    """Predicts 1 where `X @ coefficients + intercept` is above 0."""
+class Logistic(Explainer):
+    """Predicts 1 where `X @ coefficients + intercept` is above 0. `theta` is where a search found it, if one did."""
 
     kind: ClassVar[str] = "logistic"
     coefficients: Floats
     intercept: float
+    theta: Floats | None = None
+
+    @classmethod
+    def at(cls, whitened: WhitenedRows, theta: Floats) -> "Logistic":
+        coefficients = whitened.transform @ theta[1:]
+        return cls(coefficients, float(theta[0] - whitened.centre @ coefficients), theta)
+
+    def locate(self, whitened: WhitenedRows) -> Floats:
+        """The theta with the same margins."""
+        points = whitened.point_of_row
+        return whitened.Z.T @ np.bincount(points, self.margins(whitened.suing.X)) / len(points)
+
+    def rounding(self, whitened: WhitenedRows) -> float:
+        """The most by which rounding could move a margin, in whatever order its terms are summed."""
+        reach = whitened.reach
+        return 4e-16 * (len(reach) + 2) * float(reach @ np.abs(self.coefficients) + abs(self.intercept))
 
     def margins(self, X: Floats) -> Floats:
         return X @ self.coefficients + self.intercept
 
     def predict(self, X: Floats) -> Ints:
         return (self.margins(X) > 0).astype(int)
+
+    def to_json(self, vocabulary: Vocabulary) -> dict[str, Any]:
+        """Every category gets a term: the baseline, and each member of a pool."""
+        weights = {
+            column: {Feature(column, (value,)): 0.0 for value in categories}
+            for column, categories in vocabulary.columns.items()
+        }
+        for feature, weight in zip(vocabulary.features, self.coefficients.tolist(), strict=True):
+            for part in feature.parts:
+                weights[part.column][part] = weights[part.column].get(part, 0.0) + weight
+        terms = [_term(part, weight) for own in weights.values() for part, weight in own.items()]
+        return {"kind": self.kind, "intercept": float(self.intercept), "terms": terms}
+
+    def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
+        yield "predict 1 if this sum is above 0:"
+        yield f"  {self.intercept:+.6g}"
+        for feature, weight in zip(vocabulary.features, self.coefficients, strict=True):
+            if weight:
+                yield f"  {weight:+.6g} {'if' if feature.values else '*'} {feature.name}"
+
+
+def export(whitened: WhitenedRows, theta: Floats) -> Scored:
+    """A model in the user's units, scored after its boundary is moved clear of any row that rounding could flip."""
+    model = Logistic.at(whitened, theta)
+    margins, rounding, shift = model.margins(whitened.suing.X), model.rounding(whitened), 0.0
+    while np.abs(margins - shift).min() < rounding:
+        shift += 3 * rounding
+    if shift:
+        return whitened.suing.score(replace(model, intercept=model.intercept - shift))
+    return whitened.suing.score(model, margins)
+
+
+def theta_of(found: Scored) -> Floats:
+    """The coordinates of a model that `export` gave."""
+    assert isinstance(found.model, Logistic) and found.model.theta is not None
+    return found.model.theta
+
+
+def _term(feature: Feature, weight: float) -> dict[str, Any]:
+    tests = [{"missing": True} if value is None else {"equals": value} for value in feature.values]
+    return {"column": feature.column, **(tests[0] if tests else {}), "weight": weight}
+
+
+class _Term(Strict):
+    column: str
+    weight: Number
+    equals: str | int | float | bool | None = None
+    missing: Literal[True] | None = None
+
+    @model_validator(mode="after")
+    def _one_test(self) -> Self:
+        if self.missing and self.equals is not None:
+            raise ValueError("a term has both `equals` and `missing`")
+        return self
+
+    @property
+    def feature(self) -> Feature:
+        if self.equals is None:
+            return Feature(self.column, (None,) if self.missing else ())
+        label = str(self.equals).strip()
+        return Feature(self.column, (label.removesuffix(".0") if isinstance(self.equals, float) else label,))
+
+
+class SavedLogistic(SavedForm):
+    intercept: Number
+    terms: list[_Term]
+
+    def reads(self) -> dict[Feature, float]:
+        weights: dict[Feature, float] = {}
+        for term in self.terms:
+            feature = term.feature
+            weights[feature] = weights.get(feature, 0.0) + term.weight
+        return weights
+
+    def build(self, features: Sequence[Feature]) -> Logistic:
+        left = self.reads()
+        weights = [{left.pop(part, 0.0) for part in feature.parts} for feature in features]
+        if any(left.values()) or any(len(same) > 1 for same in weights):
+            raise ValueError("it has a term that is none of the encoded features")
+        return Logistic(np.array([same.pop() for same in weights], dtype=float), self.intercept)

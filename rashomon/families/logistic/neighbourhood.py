@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect.arrays import Floats, Ints
+from rashomon import effort
 from rashomon.problem.newton import gram
 from rashomon.problem.whitening import WhitenedRows
-
-ROUGH = 50_000  # cohorts that are enough for a quantile or a mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,7 @@ def sampled(whitened: WhitenedRows, theta: Floats, share: float, size: int, rng:
     interest = whitened.cohort_rows / (1 + (view.steps / view.width) ** 2)
     scale = size / interest.sum()
     for _ in range(5):
-        scale *= size / count / np.minimum(interest[:: max(1, count // ROUGH)] * scale, 1).mean()
+        scale *= size / count / np.minimum(interest[:: max(1, count // effort.ROUGH_COHORTS)] * scale, 1).mean()
     chances = np.minimum(interest * scale, 1)
     seen = np.flatnonzero(rng.random(count) < chances)
     return view.through(seen, whitened.cohort_rows[seen] / chances[seen], math.inf)
@@ -77,7 +76,7 @@ class _View:
         self.margins = self.point_margins[whitened.cohort_point]
         distances = np.abs(self.margins)
         self.steps = distances / whitened.cohort_length
-        rough = distances[:: max(1, len(distances) // ROUGH)]
+        rough = distances[:: max(1, len(distances) // effort.ROUGH_COHORTS)]
         rank = min(max(int(share * len(rough)), 8), len(rough) - 1)
         self.width = max(float(np.partition(rough, rank)[rank]), 1e-6 * float(np.linalg.norm(theta)), 1e-9)
 

@@ -3,9 +3,11 @@
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon.families.logistic.model import Logistic, sigmoid
+from rashomon.families.logistic.model import Logistic
+from rashomon.problem.distinct_rows import merge_rows
+from rashomon.problem.loss import sigmoid
 from rashomon.problem.suing_set import SuingSet
-from rashomon.problem.whitening import WhitenedRows, whiten
+from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.exact import short_decimals
 from rashomon.proofs.span import Unconditioned, find_span
 
@@ -24,9 +26,8 @@ def overlooked(whitened: WhitenedRows, honest: Logistic) -> list[int]:
     long = [at for at in whitened.left_out.tolist() if _is_long(suing.X[rows, at])]
     if not long or any(_lost_digits(suing.X[rows, at]) for at in long):
         return long
-    part = whiten(
-        SuingSet(suing.X[rows, whitened.left_out], suing.y[rows], suing.groups[rows], suing.names, suing.detector)
-    )
+    sample = SuingSet(suing.X[rows, whitened.left_out], suing.y[rows], suing.groups[rows], suing.names, suing.detector)
+    part = merge_rows(sample)
     try:
         Z = find_span(part, 0.0).Z
     except Unconditioned:

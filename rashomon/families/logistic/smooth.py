@@ -4,18 +4,16 @@ import math
 from itertools import pairwise, permutations
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from detect.arrays import Floats
-from rashomon.families.logistic.model import sigmoid
+from rashomon import effort
 from rashomon.families.logistic.neighbourhood import Neighbourhood, sampled, without_scaling
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD, Goal
-from rashomon.problem.newton import weighted_logistic
+from rashomon.problem.loss import sigmoid, weighted_logistic
 from rashomon.problem.whitening import WhitenedRows
 
-SAMPLE = 2500  # cohorts, or 2% of them if that is more
-ITERATIONS = 20
-PENALTY = 100.0
+PENALTY = 100.0  # the price on breaking a constraint
 DRAG = 0.005  # a cost on the step's length, without which it would follow the sample's noise
 GAP = -1  # the signed gap, beside the positions of `Constraints.caps()`
 
@@ -23,7 +21,7 @@ GAP = -1  # the signed gap, beside the positions of `Constraints.caps()`
 def descend(whitened: WhitenedRows, goal: Goal, theta: Floats, share: float, rng: np.random.Generator) -> Floats:
     """A better model, by a sigmoid that is wide enough to blur the predictions of about `share` of the rows."""
     # The logistic loss is taken over all rows in any case, so beside it a larger sample costs little.
-    size = max(SAMPLE * (1 if goal.constraints.max_log_loss is None else 4), len(whitened.cohort_rows) // 50)
+    size = max(effort.DESCENT_COHORTS * (4 if goal.constraints.with_log_loss else 1), len(whitened.cohort_rows) // 50)
     near = sampled(whitened, theta, share, size, rng)
     problem = _Smoothed(whitened, goal, theta, near, share)
     start = np.zeros(len(theta) + 2)
@@ -32,13 +30,13 @@ def descend(whitened: WhitenedRows, goal: Goal, theta: Floats, share: float, rng
     cost = np.concatenate([np.zeros(len(theta)), [1, PENALTY]])
     drag = np.concatenate([np.full(len(theta), DRAG), [0, 0]])
     with np.errstate(all="ignore"):  # a wild trial step may overflow
-        found = minimize(
+        found = scipy.optimize.minimize(
             lambda x: cost @ x + drag @ x**2 / 2,
             start,
             jac=lambda x: cost + drag * x,
             method="SLSQP",
             constraints={"type": "ineq", "fun": problem.room, "jac": problem.room_jacobian},
-            options={"maxiter": ITERATIONS, "ftol": 2e-4 * share},
+            options={"maxiter": effort.DESCENT_STEPS, "ftol": 2e-4 * share},
         )
     return theta + found.x[:-2] @ problem.basis if np.abs(found.x).max() < 1e3 else theta
 
@@ -52,7 +50,7 @@ class _Smoothed:
         self.temperature = 0.4 * near.width
         self.sizes = suing.class_sizes
         basis = np.linalg.inv(np.linalg.cholesky(near.metric))
-        if goal.constraints.max_log_loss is None:
+        if not goal.constraints.with_log_loss:
             basis = without_scaling(basis, theta, near.metric)
         # SLSQP starts from unit curvature, which in these units is about right.
         self.basis = basis * near.width / math.sqrt(share)

@@ -6,10 +6,9 @@ proposes is exported and scored by the detector.
 
 import math
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
-import numba
 import numpy as np
 
 from detect.arrays import Floats, Ints
@@ -20,22 +19,28 @@ BLOCK = 100  # steps between adjustments of the prices and the step size
 
 
 def compiled(function: Function) -> Function:
-    """Compile on first use. The cache on disk only saves time, so whatever goes wrong with it costs only that."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-    uncached = numba.njit(**options)(function)
-    try:
-        cached = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # there is no writable folder for the cache
-        return uncached
+    """Compile on first use, so that loading a model or verifying a result does not wait for Numba.
+
+    The cache on disk only saves time, so whatever goes wrong with it costs only that.
+    """
+    on_disk = True
+
+    @cache
+    def build(cached: bool) -> Function:
+        import numba
+
+        return numba.njit(cache=cached, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})(
+            function
+        )
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal cached
+        nonlocal on_disk
         try:
-            return cached(*arguments)
-        except Exception:  # from a full disk, or a file that one cut short; a fault of our own is raised again
-            cached = uncached
-            return uncached(*arguments)
+            return build(on_disk)(*arguments)
+        except Exception:  # no writable folder, a full disk, or a file cut short; a fault of our own is raised again
+            on_disk = False
+            return build(on_disk)(*arguments)
 
     return cast(Function, call)
 
@@ -91,13 +96,13 @@ def walk(
     prices: Floats,
     stride: float,
     record: float,
-) -> tuple[Floats, Floats, float, float]:
+) -> tuple[Floats, Floats, float, float, Floats]:
     """Take a step for each row of `draws`: a direction in [0, 1), a length, and an exponential variate.
 
     The energy is the objective plus `prices` times the excess over each cap. A price rises while its cap is
     broken and falls while it is kept, so the walk stays near the boundary. `heat` is the temperature in rows.
-    Returns the last position, the best one within the caps, its value (or `record`, if none beat that), and the
-    new stride. `prices` is updated in place.
+    Returns the last position, the best one within the caps, its value (or `record`, if none beat that), the new
+    stride, and the walk's own figures at the last position, in the order of the caps. `prices` is updated in place.
 
     This is one long function because calls and array views would cost as much as the work itself.
     """
@@ -194,4 +199,4 @@ def walk(
             for other in range(count):
                 loss_slopes[other] += step * loss_curvature[way, other]
                 outward[other] += step * overlap[way, other]
-    return position, best, record, stride
+    return position, best, record, stride, now

@@ -12,7 +12,7 @@ import pytest
 
 import unwash
 from tests.helpers import loans, python, tree_of
-from unwash.results.audits import all_files
+from unwash.api.results import all_files
 from unwash.storage import folder
 
 

@@ -9,7 +9,7 @@ import pytest
 import unwash
 from detect import sampling
 from tests.helpers import leaves, loans, part, save_bare
-from unwash.results.audits import as_file
+from unwash.storage.saving import as_file
 
 GONE = object()
 # Each kind of leaf that may change unnoticed, and the words by which `verify` lists it. A setting is among them only

@@ -8,7 +8,7 @@ import pytest
 
 import unwash
 from tests.helpers import cli, loans, save_bare
-from unwash.results.audits import as_file
+from unwash.storage.saving import as_file
 
 TABLE = {"X": "loans.csv", "decisions": "approved", "sensitive_features": "sex"}
 

@@ -6,18 +6,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from unwash.present.plots.canvas import DARK, LIGHT, delta_axis, label, tidy
-from unwash.results.bench import BenchResult
+from unwash.results.bench import BenchRecord
 
 COLOURS = ["#000000", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#8a6d00", "#555555"]
 
 
-def hidden_figure(result: BenchResult) -> Figure:
+def hidden_figure(result: BenchRecord) -> Figure:
     figure = Figure(figsize=(7.8, 4.2), layout="constrained")
     plot_hidden(result, figure.subplots())
     return figure
 
 
-def plot_hidden(result: BenchResult, ax: Axes | None) -> Axes:
+def plot_hidden(result: BenchRecord, ax: Axes | None) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 

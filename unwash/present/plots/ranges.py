@@ -11,14 +11,14 @@ from matplotlib.patches import Patch
 
 from unwash.present.plots.canvas import DARK, LIGHT, MIDDLE, delta_axis, label, tidy
 from unwash.present.sentences import SMALL_PRINT, budget_words, by_budget
-from unwash.results.audits import RangeResult, RobustnessResult
+from unwash.results.audits import RangeRecord, RobustnessRecord
 from unwash.results.records import Cell
 
 MOST_PANELS = 24
 EMPTY: dict[str, Any] = {"facecolor": "white", "edgecolor": "#b0b0b0", "hatch": "xx", "linewidth": 0}
 
 
-def ranges_figure(result: RangeResult, figure: Figure | None = None) -> Figure:
+def ranges_figure(result: RangeRecord, figure: Figure | None = None) -> Figure:
     budgets = by_budget(result)
     count = min(len(budgets), MOST_PANELS)
     columns = 2 if count == 4 else min(count, 3)
@@ -39,7 +39,7 @@ def ranges_figure(result: RangeResult, figure: Figure | None = None) -> Figure:
     return figure
 
 
-def plot_ranges(result: RangeResult, ax: Any) -> Any:
+def plot_ranges(result: RangeRecord, ax: Any) -> Any:
     if ax is None:
         from matplotlib import pyplot
 
@@ -52,7 +52,7 @@ def plot_ranges(result: RangeResult, ax: Any) -> Any:
     return ax
 
 
-def _panel(ax: Axes, result: RangeResult, cells: list[Cell]) -> None:
+def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
     """Nested bars, one set for each delta. Nothing is drawn between deltas, as nothing was worked out there."""
     deltas = [cell.delta for cell in cells]
     half = min(float(np.diff(np.log(deltas)).min(initial=0.5)) / 2, 0.25)
@@ -78,26 +78,26 @@ def _panel(ax: Axes, result: RangeResult, cells: list[Cell]) -> None:
         ax.axhline(value, color=DARK, linewidth=1.1, linestyle=style)
     delta_axis(ax, deltas)
     ax.set_xlim(deltas[0] / math.exp(1.5 * half), deltas[-1] * math.exp(1.5 * half))
-    if isinstance(result, RobustnessResult):
+    if isinstance(result, RobustnessRecord):
         ax.plot(result.delta, 0, "^", color=DARK, markersize=8, transform=across, clip_on=False)
     ax.set_title(budget_words(cells[0]), fontsize=10)
     ax.set_ylabel(f"parity gap:\n{label(result.groups[0], 20)} minus {label(result.groups[1], 20)}")
     tidy(ax)
 
 
-def _levels(result: RangeResult) -> dict[str, tuple[float, Any]]:
+def _levels(result: RangeRecord) -> dict[str, tuple[float, Any]]:
     levels: dict[str, tuple[float, Any]] = {
         "black box": (result.black_box_gap, "--"),
         "honest explainer": (result.honest.gap, ":"),
     }
-    if isinstance(result, RobustnessResult):
+    if isinstance(result, RobustnessRecord):
         levels[f"{result.hide:.0%} hidden"] = ((1 - result.hide) * result.black_box_gap, "-.")
     if result.explanation is not None:
         levels["vendor's explainer"] = (result.explanation.gap, (0, (8, 2, 1, 2, 1, 2)))
     return levels
 
 
-def _legend(result: RangeResult, size: float) -> dict[str, Any]:
+def _legend(result: RangeRecord, size: float) -> dict[str, Any]:
     capped = result.cells[0].max_log_loss is not None
     who, footnote = ("no logistic model*", f"* {SMALL_PRINT}") if capped else ("nothing", None)
     handles: list[Any] = [
@@ -111,6 +111,6 @@ def _legend(result: RangeResult, size: float) -> dict[str, Any]:
     ]
     if any(cell.status == "empty" for cell in result.cells):
         handles.append(Patch(label=f"proved empty: {who} passes", **EMPTY))
-    if isinstance(result, RobustnessResult):
+    if isinstance(result, RobustnessRecord):
         handles.append(Line2D([], [], color=DARK, marker="^", linestyle="", label="the chosen delta"))
     return {"handles": handles, "fontsize": size, "title": footnote, "title_fontsize": size}

@@ -5,10 +5,10 @@ import math
 from matplotlib.figure import Figure
 
 from unwash.present.plots.canvas import DARK, LIGHT, tidy
-from unwash.results.audits import RobustnessResult
+from unwash.results.audits import RobustnessRecord
 
 
-def scores_figure(result: RobustnessResult) -> Figure:
+def scores_figure(result: RobustnessRecord) -> Figure:
     figure = Figure(figsize=(7.4, 3.5), layout="constrained")
     ax = figure.subplots()
     alarms = result.false_alarms

@@ -3,17 +3,17 @@
 from collections import Counter
 from typing import Any
 
+from rashomon import Feature
 from unwash.present import sentences
 from unwash.present.plots.canvas import render
 from unwash.present.plots.scores import scores_figure
 from unwash.present.report.pages import fill, inline
-from unwash.results.audits import RobustnessResult
+from unwash.results.audits import RobustnessRecord
 from unwash.results.model import Model
-from unwash.tables.columns.schema import Feature
-from unwash.tables.roles import SMALL_CLASS
+from unwash.tables.audit_table import SMALL_CLASS
 
 
-def audit_page(result: RobustnessResult, ranges_svg: bytes) -> str:
+def audit_page(result: RobustnessRecord, ranges_svg: bytes) -> str:
     names = _term_names(result.honest.model)
     models = {"Honest": _members(result.honest.model, names)}
     if result.attack is not None:

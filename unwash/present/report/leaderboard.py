@@ -5,7 +5,7 @@ import math
 from adversary.arena.referee import FAILURES
 from unwash.present.report.pages import fill, inline
 from unwash.present.sentences import SMALL_PRINT
-from unwash.results.bench import BenchResult, Run
+from unwash.results.bench import BenchRecord, Run
 
 # Each figure's heading, scale and number of decimals.
 FIGURES = {
@@ -23,12 +23,12 @@ LEGEND = (
 )
 
 
-def legend(result: BenchResult) -> str:
+def legend(result: BenchRecord) -> str:
     scope = f" Under a cap on logistic loss, the proofs cover logistic models {SMALL_PRINT}."
     return LEGEND + scope * result.settings.with_log_loss
 
 
-def leaderboard_rows(result: BenchResult) -> list[list[str]]:
+def leaderboard_rows(result: BenchRecord) -> list[list[str]]:
     """The headings, then a row for each strategy."""
     board = result.leaderboard()
     figures = {name: style for name, style in FIGURES.items() if board[name].notna().any()}
@@ -39,13 +39,13 @@ def leaderboard_rows(result: BenchResult) -> list[list[str]]:
     return rows
 
 
-def failures(result: BenchResult) -> list[Run]:
+def failures(result: BenchRecord) -> list[Run]:
     """The first run of each strategy that failed for each reason."""
     failed = [run for run in result.runs if run.status in FAILURES]
     return list({(run.strategy, run.reason): run for run in reversed(failed)}.values())[::-1]
 
 
-def leaderboard_page(result: BenchResult, picture: bytes) -> str:
+def leaderboard_page(result: BenchRecord, picture: bytes) -> str:
     return fill(
         "leaderboard.html",
         result=result,

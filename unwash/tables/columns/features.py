@@ -9,12 +9,13 @@ import pandas as pd
 
 from detect.arrays import Floats, Ints
 from detect.errors import InputError
+from rashomon import Feature
 from unwash import size_limits
 from unwash.notices import Notices
-from unwash.tables.columns.dates import AmbiguousDates, date_share, read_dates
+from unwash.tables.columns.dates import ORDERS, AmbiguousDates, date_share, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import has_several_words, non_numbers, number_share, read_numbers
-from unwash.tables.columns.schema import ColumnRule, Feature, Schema, typical_size
+from unwash.tables.columns.schema import ColumnRule, Schema, typical_size
 from unwash.tables.options import DataOptions
 from unwash.tables.table import Column, Table
 from unwash.tables.text import NO_NUMBER, fold, natural_order, value_key
@@ -83,14 +84,16 @@ def _learn(
 ) -> Learnt:
     missing = set(map(value_key, options.missing))
     if date_share(column) > 0.5:
+        choice = f"date order in {column.name}"
+        settled = next((order for order in ORDERS if order == (table.settled or {}).get(choice)), None)
         try:
-            dates = read_dates(column, options.date_order, missing=missing)
+            dates = read_dates(column, options.date_order or settled, missing=missing)
         except AmbiguousDates as error:
             if named:
                 raise
             raise _LeftOut(str(error)) from None
         if dates.order:
-            table.record(f"date order in {column.name}", dates.order, guessed=options.date_order is None)
+            table.record(choice, dates.order, guessed=options.date_order is None)
         rule = ColumnRule(column=column.name, type="date", date_order=dates.order, missing=tuple(options.missing))
         return _quantity(column, rule, dates.values)
     if column.values.dtype.kind == "b" or (column.values.dtype == object and _holds_booleans(column)):

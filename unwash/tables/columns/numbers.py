@@ -53,13 +53,6 @@ class Numeric:
     mark: str | None = None
 
 
-def could_be_thousands(plain: Collection[str]) -> bool:
-    """Whether every point in these plain numbers could stand between thousands, as in 1.234."""
-    return any("." in text for text in plain) and all(
-        re.fullmatch(r"[-+]?([1-9]\d{0,2}\.\d{3}|\d{1,3})", text) for text in plain
-    )
-
-
 def _parse(text: str) -> _Parsed | None:
     if _DECIMAL_COMMA.fullmatch(text):  # by far the commonest case, and several times faster this way
         return _Parsed(None, float(text.replace(",", ".")), "")
@@ -167,12 +160,15 @@ def _from_text(
     differs = [one.point != one.comma and one.point == one.point for one in parsed]
     mark = table.decimal
     if mark is None and any(differs):
-        if all(readable["."]) and all(readable[","]):
+        choice = f"decimal in {column.name}"
+        if table.settled is not None:
+            mark = "," if table.settled.get(choice) == "," else "."
+        elif all(readable["."]) and all(readable[","]):
             mark = _settle(column, where(differs), unit, table, notices, saved_mark)
         else:
             mark = max(readable, key=lambda option: (all(readable[option]), spelt.counts @ readable[option]))
         if mark == "," or any("," in label for label in spelt.labels):
-            table.record(f"decimal in {column.name}", mark)
+            table.record(choice, mark)
     if not all(readable[mark or "."]):
         raise column.error(
             where(not flag for flag in readable[mark or "."]),

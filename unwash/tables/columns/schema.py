@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from detect.arrays import Bools, Floats
 from detect.errors import InputError
+from rashomon import Feature, Vocabulary
 from unwash import size_limits
 from unwash.notices import Notices, counted, listed
 from unwash.tables.columns.dates import read_dates
@@ -44,30 +45,6 @@ class ColumnRule(BaseModel):
 
 
 @dataclass(frozen=True)
-class Feature:
-    """One encoded column: a number (0 where missing), or 1 where the column is one of `values`.
-
-    None among the values stands for a missing one. Several values are a pool of rare categories.
-    """
-
-    column: str
-    values: tuple[str | None, ...] = ()
-
-    @property
-    def terms(self) -> list[tuple[str | None, ...]]:
-        """The `values` of each term that it is exported as."""
-        return [(value,) for value in self.values] if self.values else [()]
-
-    @property
-    def name(self) -> str:
-        if not self.values:
-            return self.column
-        if len(self.values) > 1:
-            return f"{self.column} is one of {len(self.values)} rare values"
-        return f"{self.column} is missing" if self.values[0] is None else f"{self.column} = {self.values[0]}"
-
-
-@dataclass(frozen=True)
 class Schema:
     rules: tuple[ColumnRule, ...]
     features: tuple[Feature, ...]
@@ -75,6 +52,10 @@ class Schema:
     @property
     def columns(self) -> list[str]:
         return [rule.column for rule in self.rules]
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.features, {rule.column: rule.categories for rule in self.rules})
 
     def encode(self, table: Table, options: FileOptions, notices: Notices) -> Floats:
         """The matrix for new rows."""

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -17,7 +17,6 @@ from detect.errors import InputError
 from unwash import size_limits
 from unwash.notices import Notices, quoted
 from unwash.process import ignoring
-from unwash.tables.columns.numbers import could_be_thousands
 from unwash.tables.options import FileOptions
 from unwash.tables.sources.layout import SEARCHED_ROWS, Layout, Wanted, assemble, find_layout
 from unwash.tables.sources.source import Source, survey
@@ -181,6 +180,13 @@ def _with_row_names(layout: Layout, head: list[list[str]]) -> Layout:
     return layout
 
 
+def _could_be_thousands(plain: Collection[str]) -> bool:
+    """Whether every point in these plain numbers could stand between thousands, as in 1.234."""
+    return any("." in text for text in plain) and all(
+        re.fullmatch(r"[-+]?([1-9]\d{0,2}\.\d{3}|\d{1,3})", text) for text in plain
+    )
+
+
 def _text_positions(
     rows: list[list[str]], layout: Layout, width: int, options: FileOptions, wanted: Wanted
 ) -> list[int]:
@@ -189,7 +195,7 @@ def _text_positions(
     def is_plain(at: int) -> bool:
         cells = {row[at] for row in rows if at < len(row) and row[at]}
         numbers = [cell for cell in cells if _PLAIN.fullmatch(cell)]
-        return len(numbers) == len(cells) > 0 and not could_be_thousands(numbers)
+        return len(numbers) == len(cells) > 0 and not _could_be_thousands(numbers)
 
     names = [*layout.names, *[""] * width]
     by_hand = options.decimal == "," or options.missing

@@ -1,4 +1,4 @@
-"""Start a search, or refuse by name the columns that floating point cannot do justice to."""
+"""Start a search on a user's table. Columns that floating point cannot do justice to are refused by name."""
 
 import shlex
 from collections.abc import Iterable, Iterator
@@ -8,14 +8,9 @@ from scipy import linalg
 
 from detect.arrays import Bools, Floats
 from detect.errors import InputError
-from rashomon.families.logistic.overlooked import overlooked
-from rashomon.problem.newton import honest_gradient
-from rashomon.proofs.span import Unconditioned
-from rashomon.search.stages import Search, SearchOptions
-from rashomon.threads import one_thread
+from rashomon import Feature, Search, SearchOptions, Unconditioned
 from unwash.notices import Notices, listed
-from unwash.tables.columns.schema import Feature
-from unwash.tables.roles import AuditTable
+from unwash.tables.audit_table import AuditTable
 from unwash.tables.table import Column, spell
 
 FAR = 1e4  # widths of a column's bulk, in root mean square. Past it, ordinary models have margins that no cut covers.
@@ -24,25 +19,21 @@ TOO_NARROW = 1e12  # a column's size over its spread. Under four digits are then
 ROUNDING = 2e-15  # a column whose range is within this share of its size is constant but for rounding
 
 
-def start_search(audit: AuditTable, effort: SearchOptions, notices: Notices, *, with_log_loss: bool = False) -> Search:
-    features = audit.schema.features
+def start_search(audit: AuditTable, options: SearchOptions, notices: Notices, *, with_log_loss: bool = False) -> Search:
     _check_columns(audit, notices, with_log_loss=with_log_loss)
-    search = Search(audit.suing, effort)
-    honest = search.found.honest.model
-    with one_thread():
-        gradient, allowed = honest_gradient(search.whitened, honest)
-        if lost := overlooked(search.whitened, honest):
-            raise _refusal(features[at] for at in lost)
-    # `verify` allows twice as much, so it accepts this model on any machine.
-    if not gradient <= allowed / 2:
-        terms = np.abs(honest.coefficients) * search.whitened.reach
-        raise _refusal(features[at] for at in np.flatnonzero(terms >= terms.max() / 10))
+    search = Search(audit.suing, options)
     try:
-        if with_log_loss:
-            search.prepare_cuts()
+        search.check_conditioning(with_log_loss=with_log_loss)
     except Unconditioned as error:
-        raise _refusal(features[at] for at in error.features) from None
+        raise _refusal(audit.schema.features[at] for at in error.features) from None
     return search
+
+
+def pass_on_notes(search: Search, notices: Notices) -> None:
+    """Tell the user where a solver failed or a search stopped at its cap."""
+    if notes := [note for _, note in search.found.notes]:
+        more = f" There are {len(notes) - 1} more such notes." if len(notes) > 1 else ""
+        notices.add(f"{notes[0]} The answer is true, but may be less tight than it could be.{more}")
 
 
 def _refusal(features: Iterable[Feature]) -> InputError:

@@ -1,0 +1,70 @@
+"""All that other packages may use of this one."""
+
+from .families import FAMILIES
+from .families.base import SavedForm, Strict
+from .families.codec import parse_model
+from .families.logistic.honest import gradient_at, honest_gradient, loss_rounding
+from .families.logistic.model import Logistic
+from .families.logistic.overlooked import overlooked
+from .master.prices import Prices
+from .problem.distinct_rows import merge_rows
+from .problem.explainer import Explainer, Mixture, is_distribution
+from .problem.goal import ENDS, Budget, Constraints, Figures, Goal, Objective, Standing
+from .problem.suing_set import Scored, SuingSet
+from .problem.vocabulary import Feature, Vocabulary
+from .problem.whitening import whiten
+from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covers, within_small_print
+from .proofs.span import Span, Unconditioned, find_span
+from .search.findings import Findings
+from .search.ranges import Proof, Ranges
+from .search.stages import Search, SearchOptions
+from .search.sweep import pursue, settle, sweep
+from .threads import one_thread
+
+__all__ = [
+    "ENDS",
+    "FAMILIES",
+    "MAX_MARGIN",
+    "Budget",
+    "Certificate",
+    "Constraints",
+    "Cut",
+    "Explainer",
+    "Feature",
+    "Figures",
+    "Findings",
+    "Goal",
+    "Logistic",
+    "Mixture",
+    "Objective",
+    "Prices",
+    "Proof",
+    "Ranges",
+    "SavedForm",
+    "Scope",
+    "Scored",
+    "Search",
+    "SearchOptions",
+    "Span",
+    "Standing",
+    "Strict",
+    "SuingSet",
+    "Unconditioned",
+    "Vocabulary",
+    "certify",
+    "covers",
+    "find_span",
+    "gradient_at",
+    "honest_gradient",
+    "is_distribution",
+    "loss_rounding",
+    "merge_rows",
+    "one_thread",
+    "overlooked",
+    "parse_model",
+    "pursue",
+    "settle",
+    "sweep",
+    "whiten",
+    "within_small_print",
+]

@@ -1,0 +1,70 @@
+"""Every constant of effort in the search, with what it trades.
+
+None of them bears on what is true: models are scored by the detector, and bounds by their certificates. More effort
+gives tighter ranges and takes longer. `benchmarks/tightness.py` and `benchmarks/speed.py` measure the two sides.
+"""
+
+from dataclasses import dataclass, replace
+
+# The schedule.
+FULL_EFFORT_CELLS = 18  # in a larger panel each cell gains from its neighbours, and gets less work of its own
+CLOSE_ENOUGH = 2.5e-4  # a model this near to the proved bound ends the search for it; a plot could not show the rest
+
+# Proofs. Each round is a conic program, and stopping early gives a looser bound.
+BUNDLE_ROUNDS = 20  # of splitting the points that share a variable; the prices are usually optimal well before
+CUT_ROUNDS = 14  # of fitting a cut on the logistic loss to its goal; each is a Newton fit on all rows too
+
+# The reduction. Each round asks the family for models and solves the master; stopping early gives a worse mixture.
+REDUCTION_ROUNDS = 25  # reaching this is reported, since a better mixture may then exist
+WORTHWHILE = 2e-4  # a round that gains less than this ends the reduction, or the fitting of a cut
+COLUMNS_AT_ONCE = 24  # models newly shown to the master: more make a larger program, and fewer need more programs
+
+# Logistic models: the response to prices.
+ORACLE_POINTS = 4000  # or 2% of them if that is more. A smaller sample is faster, and follows the prices less well.
+ORACLE_TEMPERATURES = (0.4, 0.12)  # ever sharper sigmoids; each costs a dozen passes, and is nearer to the true cost
+
+# Logistic models: smooth descent. A tuple lists the shares of rows that successive sigmoids blur. A wide one
+# crosses valleys, a narrow one is accurate, and each costs one descent.
+DESCENT_COHORTS = 2500  # or 2% of them if that is more. A smaller sample is faster, and its noise steers the step.
+DESCENT_STEPS = 20  # more would fit that noise, and the next sigmoid goes on from here in any case
+FROM_AFAR = (0.28, 0.15, 0.08, 0.04, 0.02)
+FROM_NEARBY = (0.12, 0.05, 0.02)
+IN_A_PANEL = (0.1, 0.03)
+ON_SMALL_SETS = (0.3, 0.1)
+
+# Logistic models: when to try again.
+SETTLED = 5e-4  # a try that gains less than this is not repeated
+WITHIN_REACH = 0.01  # a slack that more annealing may well close; a larger one is mostly the model class's
+UNUSED = 0.4  # a model whose score is below this share of delta was not held back by it, and needs no new descent
+
+# Logistic models: annealing.
+MOST_DIRECTIONS = 64  # of each sort in one walk. More reach more models, and each takes a product to set up.
+ROUGH_COHORTS = 50_000  # enough for a quantile or a mean; more would only cost time
+
+
+@dataclass(frozen=True)
+class Cooling:
+    """One cooling run: `stages` walks of `steps` steps each, from `heat` down to `chill`, both in rows.
+
+    A walk sees only the `seen` cohorts that are nearest to the boundary, which limits how far it can go. The time is
+    about stages * steps * seen. A hotter start leaves more valleys, and needs more stages to settle.
+    """
+
+    heat: float
+    chill: float
+    stages: int
+    steps: int
+    seen: int = 1280
+
+
+FINISH = Cooling(heat=0.25, chill=0.04, stages=4, steps=5000)  # after a descent
+DEEPEN = Cooling(heat=0.4, chill=0.05, stages=6, steps=9000, seen=1920)  # from the best model
+LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=20, steps=10_000, seen=2560)  # where the proof is within reach
+ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # a small set is rugged, but a walk sees all of it
+SETTLE = replace(ROAM, heat=0.6)
+
+# Trees.
+TREES_GROWN = 60  # for one goal, each by one fit of CART and one pass over its labellings
+TREES_TUNED = 12  # the best of those, whose splits are then moved; each costs about as much as five fits
+PRICE_NOISE = 0.3  # on each class's cost. With less the trees are all alike, and with more they miss the goal.
+THRESHOLDS = 255  # tried on each feature when a split is moved. More get nearer to a limit, and take longer.

@@ -1,0 +1,100 @@
+"""What every kind of explainer gives to the search and to the codec, and what the search gives it."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat
+
+from rashomon.families.pool import Pool
+from rashomon.master.prices import Prices
+from rashomon.problem.distinct_rows import DistinctRows, merge_rows
+from rashomon.problem.explainer import Explainer
+from rashomon.problem.goal import Goal
+from rashomon.problem.suing_set import Scored, SuingSet
+from rashomon.problem.vocabulary import Feature
+
+Number = Annotated[StrictFloat, Field(ge=-1e150, le=1e150)]  # so that no product with a feature overflows
+
+
+class Strict(BaseModel):
+    """A part of a model's JSON, which may come from an opponent."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class SavedForm(Strict):
+    """The fields that an explainer's `to_json` writes."""
+
+    kind: str
+
+    @abstractmethod
+    def reads(self) -> Mapping[Feature, Hashable]:
+        """Each feature that it reads, and its use. Categories with equal uses may be merged into one feature."""
+
+    @abstractmethod
+    def build(self, features: Sequence[Feature]) -> Explainer:
+        """The explainer over a matrix with these columns. Raises ValueError if they cannot express it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """One try at the best single model for a goal. Whatever is added to the pool is offered to every goal.
+
+    Attributes:
+        bound: What is proved of the goal's value.
+        mixture: The best mixture so far, whose members make good starts.
+        prices: Runs the reduction, which adds to the pool, and gives the master's last prices.
+        work: Scales the effort: 1 as a rule, less in a large panel, and more where a verdict hangs on it.
+    """
+
+    goal: Goal
+    pool: Pool
+    bound: float
+    mixture: Scored | None
+    prices: Callable[[], Prices]
+    work: float
+    rng: np.random.Generator
+
+    @property
+    def slack(self) -> float:
+        """How far the best model so far is from the bound."""
+        best = self.pool.best(self.goal)
+        return math.inf if best is None else float(self.goal.value(best.figures)) - self.bound
+
+
+class Family(ABC):
+    """One kind of explainer on one suing set. It only proposes: each model is scored by the suing set.
+
+    The three abstract methods are enough for a sound range. The other three bring single models nearer to it.
+    """
+
+    saved_form: ClassVar[type[SavedForm]]
+
+    def __init__(self, suing: SuingSet) -> None:
+        self.suing = suing
+        self.rows: DistinctRows = merge_rows(suing)
+
+    @abstractmethod
+    def honest(self) -> Scored:
+        """The model that follows the black box, and has no other aim."""
+
+    @abstractmethod
+    def constant(self, prediction: int) -> Scored:
+        """A model that gives every row this prediction."""
+
+    @abstractmethod
+    def respond(self, prices: Prices, starts: Sequence[Scored]) -> list[Scored]:
+        """Models that do well by these prices; see `Prices.row_costs`. `starts` are in the master's mixture now."""
+
+    def approach(self, attempt: Attempt) -> None:  # noqa: B027
+        """Go to a local optimum of the goal."""
+
+    def improve(self, attempt: Attempt) -> None:  # noqa: B027
+        """Try to better the best model."""
+
+    def bridge(self, attempt: Attempt, below: Scored, above: Scored) -> None:  # noqa: B027
+        """Look for a model with no gap, between one with a negative gap and one with a positive."""

@@ -1,0 +1,138 @@
+"""Search for one deterministic logistic model: smooth descent for distance, then annealing for the last rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from detect.arrays import Floats
+from rashomon import effort
+from rashomon.effort import Cooling
+from rashomon.families.base import Attempt
+from rashomon.families.logistic.annealing import anneal, calibrated, finish
+from rashomon.families.logistic.model import theta_of
+from rashomon.families.logistic.smooth import descend
+from rashomon.problem.suing_set import Scored
+from rashomon.problem.whitening import WhitenedRows
+
+
+class LocalSearch:
+    """Makes one attempt. All that it finds goes into the pool."""
+
+    def __init__(self, whitened: WhitenedRows, attempt: Attempt) -> None:
+        self.whitened, self.attempt = whitened, attempt
+        self.goal, self.pool, self.work, self.rng = attempt.goal, attempt.pool, attempt.work, attempt.rng
+        self.starts = with_a_boundary(attempt.mixture.members if attempt.mixture else (), self.pool.honest)
+
+    @property
+    def _small(self) -> bool:
+        return len(self.whitened.cohort_rows) <= effort.ROAM.seen
+
+    @property
+    def _with_loss(self) -> bool:
+        """A limit on the logistic loss makes for more separate valleys, so it gets more tries."""
+        return self.goal.constraints.with_log_loss
+
+    def bridge(self, below: Floats, above: Floats) -> None:
+        """Anneal from the model with no gap that lies between one with a negative gap and one with a positive."""
+        if self.attempt.slack <= effort.CLOSE_ENOUGH:
+            return
+        whitened = self.whitened
+        costs, ends = (
+            whitened.point_costs(whitened.suing.gap_line),
+            [theta / np.linalg.norm(theta) for theta in (below, above)],
+        )
+        near, far = (whitened.Z @ theta for theta in ends)
+        share = 0.5
+        for halving in range(2, 14):
+            share += 0.5**halving * (1 if costs @ ((1 - share) * near + share * far > 0) < 0 else -1)
+        theta = (1 - share) * ends[0] + share * ends[1]
+        self._cool(calibrated(whitened, theta), effort.SETTLE if self._small else effort.FINISH)
+        if self.attempt.slack > 2 * effort.SETTLED:
+            self._cool(self._descend(theta, effort.FROM_NEARBY), effort.SETTLE if self._small else effort.FINISH)
+
+    def approach(self) -> None:
+        """Go to a local optimum, from the heaviest member of the best mixture or from the honest explainer."""
+        theta = self.starts[0]
+        best, delta = self.pool.best(self.goal), self.goal.constraints.delta
+        inherited = best is not None and best not in self.pool.given
+        # The model from a tighter delta is close by; if it did not even use that delta, it is there already.
+        unhindered = best is not None and delta is not None and best.figures.score < effort.UNUSED * delta
+        if inherited and (unhindered or self.attempt.slack < 10 * effort.SETTLED):
+            self._cool(self._best(), effort.ROAM if self._small else effort.FINISH)
+        elif self._small:
+            self._cool(self._descend(theta, effort.ON_SMALL_SETS), effort.SETTLE)
+        else:
+            nearby = effort.FROM_NEARBY if self.work > 0.7 else effort.IN_A_PANEL
+            self._cool(self._descend(theta, nearby if inherited else effort.FROM_AFAR), effort.FINISH)
+
+    def improve(self) -> None:
+        """Start again from the best model so far, and from the members of the best mixture."""
+        others, mixture = self.starts, self.attempt.mixture
+        mixed = float(self.goal.value(mixture.figures)) if mixture else math.inf
+        if self._small:
+            # Fairwashing is about the low end, so the high end gets fewer runs.
+            for _ in range((2 if self.goal.objective == "high" else 3) * (3 if self._with_loss else 1)):
+                self._cool(others[self.rng.integers(len(others))], effort.ROAM)
+                self._cool(self._best(), effort.ROAM if self.rng.random() < 0.5 else effort.SETTLE)
+            return
+        fewest = 6 if self._with_loss else 1
+        for turn in range(fewest + round(3 * self.work**2)):
+            before = self.attempt.slack
+            if before < 2 * effort.SETTLED:
+                break
+            if turn % 2 == 0:
+                # A looser cell's model may lie in a better valley.
+                start = self._descend(self._best(leeway=3), effort.FROM_NEARBY)
+            else:
+                widest = self.rng.uniform(0.2, 0.5)
+                start = self._descend(others[turn // 2 % len(others)], (widest, *effort.FROM_AFAR[1:]))
+            self._cool(start, effort.DEEPEN if self._with_loss else effort.FINISH)
+            # A mixture that does much better hints at a better model nearby.
+            behind = self.attempt.bound + self.attempt.slack - mixed
+            if (
+                turn + 1 >= fewest
+                and self.attempt.slack > before - 2 * effort.SETTLED
+                and behind < (2 + turn) * effort.SETTLED
+            ):
+                break
+        for _ in range(round(3 * self.work)):
+            before = self.attempt.slack
+            if before > 2 * effort.SETTLED:
+                self._cool(self._best(), effort.DEEPEN)
+            if self.attempt.slack > before - effort.SETTLED:
+                break
+        for _ in range(round(4 * self.work**2)):
+            if self.goal.objective != "high" and 8 * effort.SETTLED < self.attempt.slack < effort.WITHIN_REACH:
+                self._cool(self._best(), effort.LAST_ROWS)
+
+    def _best(self, leeway: float = 1.0) -> Floats:
+        """The best model so far, were delta `leeway` times as large."""
+        delta = self.goal.constraints.delta
+        best = self.pool.best(self.goal.at(delta and leeway * delta))
+        return with_a_boundary([] if best is None else [best], self.pool.honest)[0]
+
+    def _descend(self, theta: Floats, shares: tuple[float, ...]) -> Floats:
+        while shares[-1] * len(self.whitened.cohort_rows) > 2000:
+            shares = (*shares, shares[-1] / 4)
+        if self.attempt.slack > effort.CLOSE_ENOUGH:
+            for share in shares:
+                theta = descend(self.whitened, self.goal, theta, share, self.rng)
+            self.pool.add(finish(self.whitened, self.goal, theta))
+        return theta
+
+    def _cool(self, theta: Floats, cooling: Cooling) -> None:
+        if self.attempt.slack <= effort.CLOSE_ENOUGH:
+            return
+        root = math.sqrt(self.work)
+        cooling = replace(cooling, stages=max(round(cooling.stages * root), 2), steps=int(cooling.steps * root))
+        for model in anneal(self.whitened, self.goal, theta, cooling, self.rng):
+            self.pool.add(model)
+            if self.attempt.slack <= effort.CLOSE_ENOUGH:
+                return
+
+
+def with_a_boundary(models: Sequence[Scored], honest: Scored) -> list[Floats]:
+    """Starts for a search: those of these models that are not constant, and then the honest explainer."""
+    return [*(theta for theta in map(theta_of, models) if theta[1:].any()), theta_of(honest)]

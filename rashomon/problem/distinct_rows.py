@@ -1,0 +1,81 @@
+"""The suing set with equal rows merged, since no explainer on its features can tell them apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from detect.arrays import Floats, Ints
+from rashomon.problem.suing_set import SuingSet
+
+BLOCK = 8192  # rows at a time, so that no temporary array is as large as the table
+
+
+@dataclass(frozen=True, eq=False)
+class DistinctRows:
+    """Rows with equal features are one *point*. A *cohort* is the rows of one point that share a class.
+
+    Attributes:
+        point_of_row: The point to which each row of the suing set belongs. `first_row` is each point's first.
+        mass: The share of all rows at each point.
+        positive_mass: The part of `mass` with the positive decision.
+        cohort_point, cohort_class, cohort_rows: Each cohort's point, class and number of rows, sorted by class.
+    """
+
+    suing: SuingSet
+    point_of_row: Ints
+    first_row: Ints
+    mass: Floats
+    positive_mass: Floats
+    cohort_point: Ints
+    cohort_class: Ints
+    cohort_rows: Floats
+
+    def point_costs(self, rate_costs: Floats) -> Floats:
+        """What predicting 1 at each point adds to `rate_costs . rates`."""
+        per_row = rate_costs / self.suing.class_sizes
+        return np.bincount(self.cohort_point, per_row[self.cohort_class] * self.cohort_rows, len(self.mass))
+
+    def rates(self, predictions: Floats) -> Floats:
+        """The rates of an explainer that predicts 1 at each point with these chances."""
+        sizes = self.suing.class_sizes
+        return np.bincount(self.cohort_class, predictions[self.cohort_point] * self.cohort_rows, len(sizes)) / sizes
+
+
+def merge_rows(suing: SuingSet) -> DistinctRows:
+    point_of_row, first = _points(suing.X)
+    cohorts, cohort_rows = np.unique(suing.classes * len(first) + point_of_row, return_counts=True)
+    return DistinctRows(
+        suing=suing,
+        point_of_row=point_of_row,
+        first_row=first,
+        mass=np.bincount(point_of_row) / len(suing.y),
+        positive_mass=np.bincount(point_of_row, suing.y) / len(suing.y),
+        cohort_point=cohorts % len(first),
+        cohort_class=cohorts // len(first),
+        cohort_rows=cohort_rows.astype(float),
+    )
+
+
+def blocks(count: int) -> list[slice]:
+    return [slice(start, start + BLOCK) for start in range(0, count, BLOCK)]
+
+
+def _points(X: Floats) -> tuple[Ints, Ints]:
+    """Each row's point, numbered by first appearance, and each point's first row."""
+    hashes = [
+        pd.util.hash_pandas_object(pd.DataFrame(X[block] + 0.0), index=False).to_numpy() for block in blocks(len(X))
+    ]
+    point_of_row, first = _number(np.concatenate(hashes))
+    repeats = np.flatnonzero(first[point_of_row] != np.arange(len(X)))
+    for block in blocks(len(repeats)):
+        rows = repeats[block]
+        # Proofs rest on these rows being equal, so a hash collision must not pass.
+        if not np.array_equal(X[rows], X[first[point_of_row[rows]]]):
+            return _number(np.unique(X, axis=0, return_inverse=True)[1].ravel())
+    return point_of_row, first
+
+
+def _number(labels: Ints) -> tuple[Ints, Ints]:
+    codes = pd.factorize(labels)[0]
+    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))

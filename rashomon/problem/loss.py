@@ -1,0 +1,37 @@
+"""The logistic loss against the black box's decisions, in nats: as it is reported, and as it is minimised."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from detect.arrays import Floats, Ints
+
+# Takes the margins; gives the total loss, and its first and second derivative in each margin.
+Loss = Callable[[Floats], tuple[float, Floats, Floats]]
+
+
+def softplus(values: Floats) -> Floats:
+    """log(1 + exp(values)), without overflow. Several times faster than `np.logaddexp`."""
+    return np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values)))
+
+
+def sigmoid(values: Floats) -> Floats:
+    """1 / (1 + exp(-values)), without overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * values)
+
+
+def logistic_loss(margins: Floats, decisions: Ints) -> float:
+    """The mean over rows. No terms cancel in this form, so it is accurate however large the margins are."""
+    return float(softplus((1 - 2 * decisions) * margins).mean())
+
+
+def weighted_logistic(mass: Floats, positive_mass: Floats, offset: Floats | float = 0.0) -> Loss:
+    """The same loss where each point has weight `mass`, of which `positive_mass` is labelled 1."""
+
+    def loss(margins: Floats) -> tuple[float, Floats, Floats]:
+        margins = margins + offset
+        chances = sigmoid(margins)
+        value = float(mass @ softplus(margins) - positive_mass @ margins)
+        return value, mass * chances - positive_mass, mass * chances * (1 - chances)
+
+    return loss

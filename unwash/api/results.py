@@ -1,0 +1,85 @@
+"""Results as users hold them: the records of `unwash.results`, with ways to save and to draw themselves."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unwash.files import dumps
+from unwash.present.companions import draw_companions
+from unwash.present.sentences import conclusion
+from unwash.results.audits import AuditRecord, DetectionRecord, FairwashRecord, RangeRecord, Record, RobustnessRecord
+from unwash.results.bench import BenchRecord
+from unwash.storage import strict_json
+from unwash.storage.folder import RESULT_FILE, write_folder
+from unwash.storage.loading import Reader, result_folder
+from unwash.storage.saving import as_files
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class _Saving(Record):
+    def to_dict(self) -> dict[str, Any]:
+        """The content of `result.json`."""
+        return as_files(self)[0]
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write what the command writes. An earlier result there is replaced whole, or not at all."""
+        write_folder(Path(folder), all_files(self))
+
+
+class _Audit(_Saving, AuditRecord):
+    def __repr__(self) -> str:
+        return f"<{self.kind} result: {conclusion(self)}>"
+
+
+class RangeResult(_Audit, RangeRecord):
+    __doc__ = RangeRecord.__doc__
+
+    def plot(self, ax: "Axes | list[Axes] | None" = None) -> Any:
+        """Plot the ranges against delta, one panel a budget, and return the axes.
+
+        Given fewer axes than there are budgets, it draws the first budgets.
+        """
+        from unwash.present.plots.ranges import plot_ranges
+
+        return plot_ranges(self, ax)
+
+
+class RobustnessResult(RangeResult, RobustnessRecord):
+    __doc__ = RobustnessRecord.__doc__
+
+
+class FairwashResult(_Audit, FairwashRecord):
+    __doc__ = FairwashRecord.__doc__
+
+
+class BenchResult(_Saving, BenchRecord):
+    __doc__ = BenchRecord.__doc__
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot the hidden share against delta, with the proved ceiling."""
+        from unwash.present.plots.hidden import plot_hidden
+
+        return plot_hidden(self, ax)
+
+
+class DetectionResult(DetectionRecord):
+    __doc__ = DetectionRecord.__doc__
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `detect --json` prints."""
+        return strict_json.plain(self)
+
+
+def load_result(folder: str | os.PathLike[str]) -> Any:
+    """Read what `gap_range`, `robustness`, `fairwash` or `bench` saved. Only `verify` checks the numbers."""
+    record = Reader(result_folder(folder)).result()
+    kinds = {"range": RangeResult, "robustness": RobustnessResult, "fairwash": FairwashResult, "bench": BenchResult}
+    return kinds[record.kind](**vars(record))
+
+
+def all_files(result: Record) -> dict[str, bytes]:
+    """Everything that a result's folder holds, by name."""
+    content, files = as_files(result)
+    return {**files, **draw_companions(result, content), RESULT_FILE: dumps(content).encode()}
