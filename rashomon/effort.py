@@ -64,7 +64,10 @@ ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # a small set is rug
 SETTLE = replace(ROAM, heat=0.6)
 
 # Trees.
-TREES_GROWN = 60  # for one goal, each by one fit of CART and one pass over its labellings
-TREES_TUNED = 12  # the best of those, whose splits are then moved; each costs about as much as five fits
+TREES_GROWN = 80  # for one goal, each by one fit of CART. More give more shapes to start from.
+TREES_TUNED = 8  # the best of those, whose splits are then moved; each costs about as much as five fits
+TREES_REGROWN = 16  # times that a branch of a leading tree is grown and tuned anew, which gets out of a local optimum
 PRICE_NOISE = 0.3  # on each class's cost. With less the trees are all alike, and with more they miss the goal.
+FEATURE_SHARES = (1.0, 1.0, 0.6, 0.3)  # that a split is chosen from. A small one is weaker, but escapes CART's greed.
+LABELLINGS = 4096  # of the leaves, that are scored. All 65,536 would take most of the time, and the rest seldom win.
 THRESHOLDS = 255  # tried on each feature when a split is moved. More get nearer to a limit, and take longer.

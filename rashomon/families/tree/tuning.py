@@ -51,6 +51,7 @@ class Tuner:
 
     def tuned(self, root: Node) -> Node:
         """Make both moves in turn, until neither helps."""
+        root = self.relabelled(root)
         while True:
             moved = self._with_best_splits(root, self._everyone, np.zeros(self.suing.sizes.size), 0)
             moved = self.relabelled(pruned(moved, self.suing.X))
@@ -59,21 +60,17 @@ class Tuner:
             root = moved
 
     def relabelled(self, root: Node) -> Node:
-        """The best of all labellings of the leaves."""
+        """The best labelling of the leaves, of the most faithful ones, the two constant ones and its own."""
         numbers, class_count = count(), self.suing.sizes.size
         leaves = descend_to_leaves(_labelled(root, numbers), self.suing.X, self._everyone)
         leaf_count = next(numbers)
-        positives = np.zeros((1, class_count))
         by_leaf = np.bincount(leaves * class_count + self.suing.classes, minlength=leaf_count * class_count)
-        for rows in by_leaf.reshape(leaf_count, class_count):
-            positives = np.vstack([positives, positives + rows])
-        # Scoring is the slow part, so labellings that are far less faithful than the goal allows go first.
-        errors = self.suing.error_line[0] + positives / self.suing.class_sizes @ self.suing.error_line[1]
-        floor = self.goal.constraints.budget.min_fidelity
-        most = min(errors[0], errors[-1]) if floor is None else max(1 - floor, errors.min())
-        worthwhile = np.flatnonzero(errors <= most + 1e-9)
-        bits = int(worthwhile[self._best(positives[worthwhile])[1]])
-        return _labelled(root, (bits >> leaf & 1 for leaf in count()))
+        by_leaf, errors = by_leaf.reshape(leaf_count, class_count) + 0.0, np.zeros(1)
+        for added in by_leaf / self.suing.class_sizes @ self.suing.error_line[1]:
+            errors = np.concatenate([errors, errors + added])
+        tried = np.flatnonzero(errors <= np.sort(errors)[: effort.LABELLINGS][-1])
+        labels = np.vstack([_labels(root), np.r_[0, len(errors) - 1, tried][:, None] >> np.arange(leaf_count) & 1])
+        return _labelled(root, iter(labels[self._best(labels @ by_leaf)[1]].tolist()))
 
     def _with_best_splits(self, node: Node, rows: Ints, elsewhere: Floats, depth: int) -> Node:
         """Give this node its best split, and then those below it. `elsewhere` are the positives of all other rows."""
@@ -82,7 +79,8 @@ class Tuner:
         sides = (node.above, node.below) if isinstance(node, Branch) else (Leaf(1), Leaf(0))
         now = self._positives(node, rows)
         options = np.vstack([now, *self._positives_by_split(*sides, rows)])
-        if chosen := self._best(elsewhere + options)[1]:
+        differing = np.r_[0, 1 + np.flatnonzero(np.diff(options, axis=0).any(1))]
+        if chosen := int(differing[self._best(elsewhere + options[differing])[1]]):
             swapped, split = divmod(chosen - 1, len(self._splits))
             node = Branch(*self._splits[split], *(sides[::-1] if swapped else sides))
         if isinstance(node, Leaf):
@@ -134,6 +132,10 @@ def pruned(node: Node, X: Floats, rows: Ints | None = None) -> Node:
         return pruned(node.above if high.any() else node.below, X, rows)
     above, below = pruned(node.above, X, rows[high]), pruned(node.below, X, rows[~high])
     return above if above == below else replace(node, above=above, below=below)
+
+
+def _labels(node: Node) -> list[int]:
+    return [node.prediction] if isinstance(node, Leaf) else [*_labels(node.above), *_labels(node.below)]
 
 
 def _labelled(node: Node, labels: Iterator[int]) -> Node:
