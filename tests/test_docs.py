@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import re
 import signal
 import socket
@@ -18,7 +19,8 @@ import unwash
 from tests.helpers import ROLES, ROOT, cli, cli_json, loans
 from unwash.datasets import catalogue
 
-PAGES = [page.read_text() for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")))]
+FILES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [page.read_text() for page in FILES]
 FENCED = re.compile(r"```(\w*)\n(.*?)```", re.DOTALL)
 INLINE = re.compile(r"`((?:unwash|python|make|pip|dask) [^`]+|\.ci/run)`")
 BLOCKS = [(language, code) for page in PAGES for language, code in FENCED.findall(page)]
@@ -109,9 +111,9 @@ def shell(script):
 
 
 def test_no_snippet_goes_without_a_check():
-    assert {language for language, _ in BLOCKS} == {"sh", "python", "json", "toml"}
+    assert {language for language, _ in BLOCKS} == {"sh", "python", "json", "toml", "console", "pycon", "text"}
     assert {start_of(command) for command in COMMANDS} == EXPECTED.keys()
-    assert [len(snippets(language)) for language in ("python", "json", "toml")] == [2, 3, 1]
+    assert [len(snippets(language)) for language in ("python", "json", "toml", "text")] == [6, 3, 1, 1]
 
 
 @pytest.mark.parametrize("command", sorted(COMMANDS), ids=lambda command: command.splitlines()[0][:60])
@@ -130,7 +132,7 @@ def test_a_command_does_what_the_docs_say(command, request, monkeypatch):
         unwash.datasets.load("compas")  # fills the cache, so that nothing is downloaded
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
-        script = command.replace("8786", str(free.getsockname()[1])).replace("[--holdout FILE]", "--holdout loans.csv")
+        script = command.replace("8786", str(free.getsockname()[1])).replace("unseen.csv", "loans.csv")
     for pattern, replacement in REWRITES.items():
         script = re.sub(pattern, replacement, script, flags=re.M)
     output = shell(script)
@@ -140,13 +142,35 @@ def test_a_command_does_what_the_docs_say(command, request, monkeypatch):
 
 
 def test_the_python_example_saves_a_result_that_verifies():
-    (code,) = [code for code in snippets("python") if "def attack" not in code]
+    (code,) = [code for code in snippets("python") if "gap_range" in code]
     Path("example.py").write_text(code)
     shell("python example.py")
     assert [(cell.delta, cell.status) for cell in unwash.load_result("audit").cells] == [
         (0.01, "feasible"),
         (0.05, "feasible"),
     ]
+
+
+def test_the_recipes_are_the_toys_that_are_tested():
+    recipes = [code for code in snippets("python") if "import unwash" not in code]
+    assert len(recipes) == 4 and all(code in (ROOT / "tests/toys.py").read_text() for code in recipes)
+
+
+def test_the_map_names_what_is_there():
+    page = (ROOT / "docs/development.md").read_text()
+    names = re.findall(r"`((?:detect|rashomon|adversary|unwash)(?:\.\w+){2,})`", page)
+    paths = re.findall(r"\b(?:detect|rashomon|adversary|unwash|tests)/[\w/]+(?:\.pyi?)?", page)
+    assert len(names) > 12 and all(callable(pkgutil.resolve_name(name)) for name in names)
+    assert len(paths) > 30 and [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize("page", FILES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", FENCED.sub("", page.read_text())):
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        if anchor:
+            assert re.search(rf"^#+ {anchor.replace('-', '[- ]')}$", target.read_text(), re.M | re.I), anchor
 
 
 def test_the_json_examples_have_the_shapes_that_are_saved(loans_csv):
