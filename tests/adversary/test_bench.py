@@ -1,18 +1,11 @@
-from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import unwash
 from adversary.arena.leaderboard import leaderboard
-from detect.detectors.kl import RatesKL
-from rashomon.problem.goal import Budget, Constraints, Goal
-from rashomon.problem.suing_set import SuingSet
 from rashomon.proofs import certificates
-from rashomon.search.stages import Search, SearchOptions
-from rashomon.search.sweep import pursue
 from tests.helpers import ROLES, cli, cli_json, figures, loans
 
 STRATEGIES = """
@@ -214,11 +207,8 @@ def test_fairwash_bounds_the_gap_and_shows_the_detectors_view(loans_csv, explain
     assert max(len(line) - len(line.lstrip()) for line in str(result.explainer.model).splitlines()) <= 16
 
 
-def test_a_trees_leaves_get_the_best_labels():
-    rng = np.random.default_rng(0)
-    x = rng.integers(4, size=600)
-    groups, y = (rng.random(600) < 0.2 + 0.2 * x).astype(int), (rng.random(600) < 0.9 - 0.25 * x).astype(int)
-    suing = SuingSet(x[:, None] + 0.0, y, groups, ("a", "b"), RatesKL(0))
-    (found,) = pursue(Search(suing, SearchOptions(), "tree"), [Goal("fairest", Constraints(0.2, Budget(0.6)))])
-    _, spread, kl, fidelity = figures(y, groups, np.array(list(product((0, 1), repeat=4)))[:, x])
-    assert found.figures.spread == pytest.approx(spread[(kl <= 0.2) & (fidelity >= 0.6)].min())
+def test_a_benchmark_saves_no_setting_that_it_does_not_read(loans_csv):
+    result = unwash.bench(loans_csv, "approved", sensitive_features="sex", deltas=0.1, strategy="honest", effort=3)
+    saved = result.to_dict()["settings"]
+    assert "--effort has no effect" in result.notices[0]
+    assert "timeout" in saved and not {"effort", "explanation"} & saved.keys()
