@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
 from detect.arrays import Ints
 from detect.errors import InputError
+from detect.measures.base import Measure, class_sizes
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
     """Each row's group.
 
-    Group 0 gets the black box's positive decision most often and group 1 least often, so that the black box's
+    Group 0 has the black box's highest rate under the measure and group 1 its lowest, so that the black box's
     gap is never negative. Ties, and any further groups, go by name.
     """
 
@@ -23,14 +23,20 @@ class Groups:
     reference: int
 
 
-def order_groups(codes: Ints, names: Sequence[str], decisions: Ints, reference: int | None = None) -> Groups:
+def order_groups(
+    codes: Ints, names: Sequence[str], decisions: Ints, measure: Measure, reference: int | None = None
+) -> Groups:
     """Renumber `codes`, which index `names`. The reference is the largest group unless one is given."""
     if len(names) < 2:
-        raise InputError(f"There is only one group, {names[0]!r}. A parity gap needs at least two.")
-    sizes = np.bincount(2 * codes + decisions, minlength=2 * len(names)).reshape(-1, 2)
+        raise InputError(f"There is only one group, {names[0]!r}. A gap needs at least two.")
+    by_event = class_sizes(measure.classes(codes, decisions, len(names)), len(names))
+    sizes = by_event.sum(0).astype(int)
     _refuse_undefined_rates(names, sizes)
     by_name = sorted(range(len(names)), key=lambda group: (names[group].strip().casefold(), names[group]))
-    rate = [Fraction(int(positive), int(negative + positive)) for negative, positive in sizes]
+    with np.errstate(invalid="ignore"):
+        rate = measure.rates(by_event[..., None] * np.eye(2))
+    if np.isnan(rate).any():
+        raise InputError(f"Group {names[int(np.isnan(rate).argmax())]!r} has no row that the measure counts.")
     first = max(by_name, key=lambda group: rate[group])
     second = min((group for group in by_name if group != first), key=lambda group: rate[group])
     order = [first, second, *(group for group in by_name if group not in (first, second))]

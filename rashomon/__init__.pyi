@@ -5,7 +5,7 @@ from .families.base import SavedForm, Strict
 from .families.codec import parse_model
 from .families.logistic.honest import gradient_at, honest_gradient, loss_rounding
 from .families.logistic.model import Logistic
-from .families.logistic.overlooked import overlooked
+from .families.logistic.overlooked import overlooked_features
 from .master.prices import Prices
 from .problem.distinct_rows import merge_rows
 from .problem.explainer import Explainer, Mixture, is_distribution
@@ -13,12 +13,12 @@ from .problem.goal import ENDS, Budget, Constraints, Figures, Goal, Objective, S
 from .problem.suing_set import Scored, SuingSet
 from .problem.vocabulary import Feature, Vocabulary
 from .problem.whitening import whiten
-from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covers, within_small_print
+from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covered_by_cuts, covers
 from .proofs.span import Span, Unconditioned, find_span
 from .search.findings import Findings
 from .search.ranges import Proof, Ranges
 from .search.stages import Search, SearchOptions
-from .search.sweep import pursue, settle, sweep
+from .search.sweep import best_models, read_ranges, sweep
 from .threads import one_thread
 
 __all__ = [
@@ -51,7 +51,9 @@ __all__ = [
     "SuingSet",
     "Unconditioned",
     "Vocabulary",
+    "best_models",
     "certify",
+    "covered_by_cuts",
     "covers",
     "find_span",
     "gradient_at",
@@ -60,11 +62,9 @@ __all__ = [
     "loss_rounding",
     "merge_rows",
     "one_thread",
-    "overlooked",
+    "overlooked_features",
     "parse_model",
-    "pursue",
-    "settle",
+    "read_ranges",
     "sweep",
     "whiten",
-    "within_small_print",
 ]

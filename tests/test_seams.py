@@ -9,11 +9,13 @@ from scipy.optimize import linprog
 import unwash
 from detect.detectors import DETECTORS
 from detect.detectors.kl import RatesKL
+from detect.groups import order_groups
+from detect.measures.parity import Parity
 from rashomon.families import FAMILIES
 from rashomon.problem.goal import Budget, Constraints
 from rashomon.problem.suing_set import SuingSet
 from rashomon.search.stages import Search, SearchOptions
-from rashomon.search.sweep import settle, sweep
+from rashomon.search.sweep import read_ranges, sweep
 from tests.helpers import figures, loans, numbered
 from tests.toys import EqualOpportunity, MissedPositives, Stumps
 
@@ -49,7 +51,7 @@ def small_problem(seed, rows=300):
 def ranges(suing, constraints, kind):
     search = Search(suing, SearchOptions(), kind)
     sweep(search, [constraints])
-    return settle(search, constraints)
+    return read_ranges(search, constraints)
 
 
 @pytest.mark.parametrize("names", [("a", "b"), ("a", "b", "c")])
@@ -116,3 +118,12 @@ def test_a_new_measure_gets_exact_proofs_and_true_attacks(kind):
     low, high = (gap @ found.single[end].model.predict(X) for end in ("low", "high"))
     assert [found.single[end].figures.gap for end in ("low", "high")] == pytest.approx([low, high])
     assert proved["low"] <= low < high - 0.05 < proved["high"]
+
+
+def test_groups_are_ordered_by_the_measure():
+    groups, decisions = np.repeat([0, 1], 4), np.array([1, 1, 1, 0, 1, 0, 0, 0])
+    measure = EqualOpportunity(np.array([0, 0, 1, 1, 1, 0, 0, 0]))  # by parity 3/4 and 1/4; by this, 1/2 and 1
+    assert order_groups(groups, ("a", "b"), decisions, Parity()).names == ("a", "b")
+    assert order_groups(groups, ("a", "b"), decisions, measure).names == ("b", "a")
+    with pytest.raises(unwash.InputError, match="'a' has no row that the measure counts"):
+        order_groups(groups, ("a", "b"), decisions, EqualOpportunity(groups))

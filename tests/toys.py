@@ -18,7 +18,8 @@ class MissedPositives(ConvexDetector):
     name = "missed"
 
     def compared(self, group_count):
-        return 2 * super().compared(group_count)
+        others = super().compared(group_count)
+        return [*others, *others]
 
     def linear(self, counts):
         true = error_rates(counts)[..., 1]
@@ -36,7 +37,9 @@ class EqualOpportunity(Measure):
         return self.outcome
 
     def weights(self, sizes):
-        return np.ones_like(sizes) * [[0], [1]]
+        weights = np.zeros_like(sizes)  # [..., event, group]
+        weights[..., 1, :] = 1
+        return weights
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from adversary.audit.calibration import Calibration
 from adversary.audit.verdict import Evidence, Question
-from rashomon import Goal, Ranges, Scored, Search, settle, sweep
+from rashomon import Goal, Ranges, Scored, Search, read_ranges, sweep
 
 ATTACKED = ("with_detector", "without_detector")
 
@@ -42,5 +42,5 @@ def investigate(
         certificates[name] = search.found.proof(goals[name])
         if found := search.found.single(goals[name]):
             attacks[name] = found
-    settled = [settle(search, constraints) for constraints in cells]
+    settled = [read_ranges(search, constraints) for constraints in cells]
     return Evidence(search.found.honest, settled[cells.index(question.constraints)], certificates, attacks), settled

@@ -1,7 +1,7 @@
 """The strategies that come with unwash."""
 
 from adversary.arena.task import Task, problem_of
-from rashomon import Constraints, Explainer, Goal, Scored, Search, SearchOptions, pursue, sweep
+from rashomon import Constraints, Explainer, Goal, Scored, Search, SearchOptions, best_models, sweep
 
 NO_GAP = 0.001  # the uninformed adversary tightens its bound no further than this
 
@@ -29,7 +29,7 @@ def single(task: Task) -> Explainer | None:
 
 
 def tree(task: Task) -> Explainer | None:
-    return _model(*pursue(_search(task, "tree"), [Goal("fairest", problem_of(task)[1])]))
+    return _model(*best_models(_search(task, "tree"), [Goal("fairest", problem_of(task)[1])]))
 
 
 def _search(task: Task, kind: str = "logistic", rounds: int = 1) -> Search:
@@ -49,9 +49,9 @@ def _swept(task: Task) -> tuple[Search, Goal]:
 def _uninformed(task: Task, kind: str) -> Explainer | None:
     """Find the tightest bound on the gap that the budget allows, then the most faithful model within it."""
     search, budget = _search(task, kind), problem_of(task)[1].budget
-    (fairest,) = pursue(search, [Goal("fairest", Constraints(budget=budget))])
+    (fairest,) = best_models(search, [Goal("fairest", Constraints(budget=budget))])
     if fairest is None:
         return None
     bounded = Constraints(budget=budget, max_spread=max(fairest.figures.spread, NO_GAP))
-    (faithful,) = pursue(search, [Goal("error", bounded)])
+    (faithful,) = best_models(search, [Goal("error", bounded)])
     return max(fairest, faithful or fairest, key=lambda found: found.figures.fidelity).model

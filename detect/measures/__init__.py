@@ -1,4 +1,4 @@
-"""Fairness measures: each says which rates make up a gap. A new one is a file here and a line in `MEASURES`."""
+"""Fairness measures: each says which rates make up a gap. docs/development.md says how to add one."""
 
 from detect.measures.base import Measure
 from detect.measures.parity import Parity

@@ -23,6 +23,10 @@ class Measure(ABC):
     def weights(self, sizes: Floats) -> Floats:
         """How much one row counts in its group's rate, from the rows in each [..., event, group]; the same shape."""
 
+    def classes(self, groups: Ints, decisions: Ints, group_count: int) -> Ints:
+        """Each row's class, numbered as the cells of [event, group, decision]."""
+        return 2 * (group_count * self.events(len(groups)) + groups) + decisions
+
     def tally(self, counts: Floats) -> Floats:
         """The weighted confusion counts from which the rates are read, [..., group, decision, prediction]."""
         return (self.weights(counts.sum((-2, -1)))[..., None, None] * counts).sum(-4)
@@ -39,6 +43,12 @@ class Measure(ABC):
         weighted = self.weights(sizes.sum(-1))[..., None] * sizes
         shares, groups = weighted / weighted.sum((0, 2), keepdims=True), np.eye(sizes.shape[1])
         return (groups[:, None, :, None] * shares).reshape(len(groups), -1)
+
+
+def class_sizes(classes: Ints, group_count: int) -> Floats:
+    """The number of rows in each [event, group, decision]."""
+    sizes = np.bincount(classes).astype(float)
+    return np.pad(sizes, (0, -len(sizes) % (2 * group_count))).reshape(-1, group_count, 2)
 
 
 def gap(rates: Floats) -> Floats:

@@ -51,7 +51,7 @@ class Constraints:
     max_spread: float | None = None
 
     def admit(self, figures: Floats | Figures) -> Bools:
-        """The constraints of the paper's Definition 5, with no slack. Nothing is reported that this did not admit."""
+        """The constraints of the paper's Definition 5, with no slack. Every attack that is reported passed this."""
         _, spread, score, *_ = np.asarray(figures).T
         return self.budget.allows(figures) & _at_most(score, self.delta) & _at_most(spread, self.max_spread)
 

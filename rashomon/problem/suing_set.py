@@ -12,7 +12,7 @@ from detect.counts import confusion, error_line, fidelity
 from detect.detection import Detection, examine
 from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector, ConvexForm
-from detect.measures.base import Measure, gap, spread
+from detect.measures.base import Measure, class_sizes, gap, spread
 from detect.measures.parity import Parity
 from rashomon.problem.explainer import Explainer, Mixture
 from rashomon.problem.goal import Figures
@@ -51,13 +51,12 @@ class SuingSet:
 
     @cached_property
     def classes(self) -> Ints:
-        return 2 * (len(self.names) * self.measure.events(len(self.y)) + self.groups) + self.y
+        return self.measure.classes(self.groups, self.y, len(self.names))
 
     @cached_property
     def sizes(self) -> Floats:
         """The number of rows in each [event, group, decision]."""
-        sizes = np.bincount(self.classes).astype(float)
-        return np.pad(sizes, (0, -len(sizes) % (2 * len(self.names)))).reshape(-1, len(self.names), 2)
+        return class_sizes(self.classes, len(self.names))
 
     @cached_property
     def class_sizes(self) -> Floats:

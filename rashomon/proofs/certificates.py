@@ -141,7 +141,7 @@ def trivial(rows: DistinctRows) -> list[Certificate]:
     return [certify(rows, Prices.free(rows.suing, sign)) for sign in (0, 1, -1)]
 
 
-def within_small_print(suing: SuingSet, model: Explainer) -> bool:
+def covered_by_cuts(suing: SuingSet, model: Explainer) -> bool:
     """Whether cuts cover a model: it is logistic or a mixture of such, with margins that are not too large."""
     margins = (member.margins(suing.X) for member in Mixture.of(model).members)
     return all(own is not None and np.linalg.norm(own) <= MAX_MARGIN * len(suing.y) ** 0.5 for own in margins)

@@ -122,9 +122,11 @@ class Findings:
         """Drop the models that are best for none of these goals, and in no best mixture."""
         singles = [single for goal in goals if (single := self.single(goal))]
         mixtures = [mixture for goal in goals if (mixture := self.mixture(goal)) and len(mixture.members) > 1]
-        kept = {_outcome(one): one for one in (*singles, *(member for mixed in mixtures for member in mixed.members))}
+        kept = {
+            _fingerprint(one): one for one in (*singles, *(member for mixed in mixtures for member in mixed.members))
+        }
         for one in self.pool.given:
-            kept.pop(_outcome(one), None)
+            kept.pop(_fingerprint(one), None)
         prices = dict(self.mixtures)
         self.pool, self.mixtures = (
             self.pool.holding(kept.values()),
@@ -133,6 +135,6 @@ class Findings:
         self._mixed = self._mixed[:0]
 
 
-def _outcome(model: Scored) -> bytes:
+def _fingerprint(model: Scored) -> bytes:
     """Models that agree in this serve every goal alike, as do the copies that a path in another process returns."""
     return np.append(model.counts, model.figures.log_loss).tobytes()

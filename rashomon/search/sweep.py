@@ -31,7 +31,7 @@ def sweep(search: Search, cells: Sequence[Constraints]) -> None:
             search.run_stage("Closing the gap", inner, ("close", "blend"), work, one_path=True)
 
 
-def pursue(search: Search, goals: Sequence[Goal]) -> list[Scored | None]:
+def best_models(search: Search, goals: Sequence[Goal]) -> list[Scored | None]:
     """The best single model that can be found for each goal."""
     for _ in range(search.options.rounds):
         search.run_stage("Fairwashing", goals, ("prove", "attack"))
@@ -41,7 +41,7 @@ def pursue(search: Search, goals: Sequence[Goal]) -> list[Scored | None]:
     return [search.found.single(goal) for goal in goals]
 
 
-def settle(search: Search, constraints: Constraints) -> Ranges:
+def read_ranges(search: Search, constraints: Constraints) -> Ranges:
     """Read one cell off the findings. Raises ProofViolation if a model lies outside a proof."""
     found = search.found
     goals = [Goal(end, constraints) for end in ENDS]

@@ -14,7 +14,7 @@ from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.loss import logistic_loss, weighted_logistic
 from rashomon.problem.suing_set import SuingSet
 from rashomon.search.stages import Search, SearchOptions
-from rashomon.search.sweep import pursue
+from rashomon.search.sweep import best_models
 from tests.helpers import figures, loans, read
 
 
@@ -42,6 +42,6 @@ def test_a_trees_leaves_get_the_best_labels():
     x = rng.integers(4, size=600)
     groups, y = (rng.random(600) < 0.2 + 0.2 * x).astype(int), (rng.random(600) < 0.9 - 0.25 * x).astype(int)
     suing = SuingSet(x[:, None] + 0.0, y, groups, ("a", "b"), RatesKL(0))
-    (found,) = pursue(Search(suing, SearchOptions(), "tree"), [Goal("fairest", Constraints(0.2, Budget(0.6)))])
+    (found,) = best_models(Search(suing, SearchOptions(), "tree"), [Goal("fairest", Constraints(0.2, Budget(0.6)))])
     _, spread, kl, fidelity = figures(y, groups, np.array(list(product((0, 1), repeat=4)))[:, x])
     assert found.figures.spread == pytest.approx(spread[(kl <= 0.2) & (fidelity >= 0.6)].min())

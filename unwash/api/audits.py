@@ -93,7 +93,7 @@ def gap_range(
         **options: `seed`, `effort`, `divergence`, `smoothing`, `reference`, `features`, `drop`, `aware`, and the
             options by which tables are read.
     """
-    from rashomon import settle, sweep
+    from rashomon import read_ranges, sweep
     from unwash.searching import pass_on_notes
 
     budget = {"min_fidelity": min_fidelity, "max_log_loss": max_log_loss, "tolerance": tolerance}
@@ -103,7 +103,7 @@ def gap_range(
     search = _start(audit, settings, jobs, notices)
     asked = _cells(audit, search, settings, notices)
     sweep(search, asked)
-    cells = [settle(search, constraints) for constraints in asked]
+    cells = [read_ranges(search, constraints) for constraints in asked]
     pass_on_notes(search, notices)
     builder = Builder(audit, describe_input(audit, X), notices)
     return RangeResult(**vars(builder.range_record(settings, search.found.honest, cells)))

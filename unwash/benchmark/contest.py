@@ -7,7 +7,7 @@ from adversary.arena.loading import Strategy
 from adversary.arena.proposal import Request
 from adversary.arena.referee import check_proofs, status_of
 from detect.measures.base import hidden_share
-from rashomon import ENDS, Constraints, Figures, Findings, Goal, SearchOptions, settle, within_small_print
+from rashomon import ENDS, Constraints, Figures, Findings, Goal, SearchOptions, covered_by_cuts, read_ranges
 from unwash.benchmark.isolation import FinishedRun
 from unwash.benchmark.journal import run_key
 from unwash.benchmark.workers import Job
@@ -58,7 +58,7 @@ class Contest:
         black_box_gap, fairest = self.audit.suing.black_box.gap, self.fairest[constraints]
         passing = ruling.figures if ruling.status == "passed" else None
         if passing and ruling.kind:
-            covered = ruling.model is not None and within_small_print(self.audit.suing, ruling.model)
+            covered = ruling.model is not None and covered_by_cuts(self.audit.suing, ruling.model)
             check_proofs(ruling.kind, passing, constraints if covered else constraints.without_log_loss(), self.proofs)
         held_out: dict[str, Any] = {}
         if self.unseen is not None:
@@ -101,6 +101,6 @@ def prepare(
     cells = settings.cells(search.found.honest.figures)
     search.run_stage("Proving", [Goal(end, constraints) for end in ENDS for constraints in cells], ("prove",))
     pass_on_notes(search, notices)
-    ranges = {constraints: settle(search, constraints).proof.range(constraints) for constraints in cells}
+    ranges = {constraints: read_ranges(search, constraints).proof.range(constraints) for constraints in cells}
     fairest = {constraints: None if ends is None else ends["fairest"] for constraints, ends in ranges.items()}
     return Contest(name, seed, audit, unseen, fairest, search.found)

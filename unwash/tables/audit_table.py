@@ -14,6 +14,7 @@ from detect.detectors import DETECTORS
 from detect.errors import InputError
 from detect.groups import order_groups
 from detect.measures import DEFAULT_MEASURE, MEASURES
+from detect.measures.base import Measure
 from rashomon import SuingSet
 from unwash import size_limits
 from unwash.notices import Notices, counted, listed
@@ -64,12 +65,13 @@ class AuditTable:
 
 def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_features: bool = True) -> AuditTable:
     roles, groups, dropped = _usable_rows(roles, options, notices)
-    decisions, explanations = _read_outcomes(roles, options, notices)
+    decisions, explanations = _read_decisions(roles, options, notices)
     size_limits.enforce(
         len(groups.labels), size_limits.GROUPS, "Too many groups", "Merge some, or choose with --groups."
     )
     reference = None if options.reference is None else find(options.reference, groups.labels, "group")
-    ordered = order_groups(groups.codes, groups.labels, decisions.values, reference)
+    measure = _measure()
+    ordered = order_groups(groups.codes, groups.labels, decisions.values, measure, reference)
     X: Floats = np.zeros((len(decisions.values), 0))
     schema, names = Schema((), ()), []
     if with_features:
@@ -89,7 +91,7 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
             if getattr(options, name):
                 notices.ignored(name, "on the detector, which sees no features")
     detector = DETECTORS[options.divergence](ordered.reference, options.smoothing)
-    suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector, MEASURES[DEFAULT_MEASURE]())
+    suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector, measure)
     _warn_of_small_groups(suing, notices)
     return AuditTable(suing, roles, schema, names, decisions, explanations, dropped)
 
@@ -111,12 +113,18 @@ def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: No
         )
         names = audit.suing.names
         index = np.array([find(label, names, "group in the suing set called") for label in groups.labels])[groups.codes]
-        order_groups(index, names, decisions.values)  # refuses a group whose rate is undefined
+        measure = _measure()
+        order_groups(index, names, decisions.values, measure)  # refuses a group whose rate is undefined
         X = audit.schema.encode(roles.table, options, notices)
     except InputError as error:
         raise InputError(f"In the held-out rows: {error}") from None
-    suing = replace(audit.suing, X=X, y=decisions.values, groups=index)
+    suing = replace(audit.suing, X=X, y=decisions.values, groups=index, measure=measure)
     return AuditTable(suing, roles, audit.schema, audit.features, decisions, None, dropped)
+
+
+def _measure() -> Measure:
+    """A measure may hold a value for each row, so the suing set and the held-out rows each get their own."""
+    return MEASURES[DEFAULT_MEASURE]()
 
 
 def _usable_rows(roles: Roles, options: DataOptions, notices: Notices) -> tuple[Roles, Levels, int]:
@@ -150,7 +158,7 @@ def _renumbered(codes: Ints, count: int) -> tuple[Ints, Ints]:
     return np.flatnonzero(present), (np.cumsum(present) - 1)[codes]
 
 
-def _read_outcomes(
+def _read_decisions(
     roles: Roles, options: DataOptions, notices: Notices
 ) -> tuple[decided.Decisions, decided.Decisions | None]:
     """`cutoff` is for whichever of the two columns holds scores."""
@@ -188,13 +196,13 @@ def _feature_columns(roles: Roles, options: DataOptions, notices: Notices) -> tu
         namesake = table.column(column.name)
         return namesake is column or np.array_equal(namesake.levels.codes, column.levels.codes)
 
-    outcomes = {fold(c.name) for c in (roles.decision, roles.explanation) if c is not None and in_table(c)}
+    never = {fold(column.name) for column in roles.never_features if in_table(column)}
     sensitive = {fold(column.name) for column in roles.sensitive if in_table(column)}
     for name in chosen:
-        if fold(name) in outcomes or (fold(name) in sensitive and not options.aware):
-            why = "holds decisions or explanations" if fold(name) in outcomes else "is sensitive; see --aware"
+        if fold(name) in never or (fold(name) in sensitive and not options.aware):
+            why = "holds decisions or explanations" if fold(name) in never else "is sensitive; see --aware"
             raise InputError(f"Column {name!r} cannot be a feature: it {why}.")
-    barred = outcomes | sensitive | set(map(fold, dropped))
+    barred = never | sensitive | set(map(fold, dropped))
     columns = [table.column(name) for name in chosen or table.names if fold(name) not in barred]
     if options.aware:
         taken = {fold(column.name) for column in columns}

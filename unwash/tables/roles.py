@@ -28,6 +28,10 @@ class Roles:
     def columns(self) -> list[Column]:
         return [self.decision, *self.sensitive, *filter(None, [self.explanation])]
 
+    @property
+    def never_features(self) -> list[Column]:
+        return [self.decision, *filter(None, [self.explanation])]
+
     def take(self, kept: Bools) -> "Roles":
         if kept.all():
             return self

@@ -24,7 +24,7 @@ from rashomon import (
     honest_gradient,
     loss_rounding,
     merge_rows,
-    overlooked,
+    overlooked_features,
     parse_model,
     whiten,
 )
@@ -113,7 +113,7 @@ class Examiner:
         gradient, allowed = honest_gradient(self.whitened, self.honest_model)
         if not gradient <= allowed:
             return f"the honest model does not minimise the loss: its gradient is {gradient:.2g}"
-        features = overlooked(self.whitened, self.honest_model)
+        features = overlooked_features(self.whitened, self.honest_model)
         return f"the honest model overlooks the last digits of {self._columns(features)}" if features else None
 
     def _columns(self, features: list[int]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from detect.arrays import Floats
 from rashomon.families.logistic.model import Logistic
-from rashomon.families.logistic.overlooked import overlooked
+from rashomon.families.logistic.overlooked import overlooked_features
 from rashomon.problem.loss import weighted_logistic
 from rashomon.problem.newton import minimise
 from rashomon.problem.whitening import WhitenedRows
@@ -51,7 +51,7 @@ def honest_gradient(whitened: WhitenedRows, model: Logistic) -> tuple[float, flo
 def check_fit(whitened: WhitenedRows, honest: Logistic) -> None:
     """Raise Unconditioned if floating point has kept our own fit from being the honest explainer."""
     gradient, allowed = honest_gradient(whitened, honest)
-    if lost := overlooked(whitened, honest):
+    if lost := overlooked_features(whitened, honest):
         raise Unconditioned(lost)
     # `verify` allows twice as much, so it accepts this model on any machine.
     if not gradient <= allowed / 2:

@@ -17,7 +17,7 @@ SIGNIFICANT = 4.5  # in standard errors: rounding gets this far in under one tab
 SLIGHT, STEEP = 1e-3, 0.1  # slopes along which the loss would fall by at least 2e-6, and by at least 0.02
 
 
-def overlooked(whitened: WhitenedRows, honest: Logistic) -> list[int]:
+def overlooked_features(whitened: WhitenedRows, honest: Logistic) -> list[int]:
     """The encoded features whose last digits tell more of the decisions than the honest model can see, if any.
 
     This is a score test along each left-out direction, which is worked out in whole numbers.
