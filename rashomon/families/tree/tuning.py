@@ -64,8 +64,8 @@ class Tuner:
         numbers, class_count = count(), self.suing.sizes.size
         leaves = descend_to_leaves(_labelled(root, numbers), self.suing.X, self._everyone)
         leaf_count = next(numbers)
-        by_leaf = np.bincount(leaves * class_count + self.suing.classes, minlength=leaf_count * class_count)
-        by_leaf, errors = by_leaf.reshape(leaf_count, class_count) + 0.0, np.zeros(1)
+        counted = np.bincount(leaves * class_count + self.suing.classes, minlength=leaf_count * class_count)
+        by_leaf, errors = counted.reshape(leaf_count, class_count) + 0.0, np.zeros(1)
         for added in by_leaf / self.suing.class_sizes @ self.suing.error_line[1]:
             errors = np.concatenate([errors, errors + added])
         tried = np.flatnonzero(errors <= np.sort(errors)[: effort.LABELLINGS][-1])

@@ -71,7 +71,7 @@ def test_groups():
     with pytest.raises(unwash.InputError, match="--cut-points"):
         read(table, sensitive="age")
     suing = read(table, sensitive="age", cut_points=[30, 60])[0].suing
-    assert dict(zip(suing.names, suing.sizes.sum(1), strict=True)) == {
+    assert dict(zip(suing.names, suing.sizes.sum((0, 2)), strict=True)) == {
         "age < 30": 80,
         "30 <= age < 60": 240,
         "age >= 60": 80,
