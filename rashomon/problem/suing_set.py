@@ -35,7 +35,7 @@ class SuingSet:
 
     The measure sorts the rows into *classes*, numbered as the cells of [event, group, decision]. An explainer's
     *rates* are its share of positive predictions in each class: under parity, (F_0, T_0, F_1, T_1, ...). The gap
-    and the fidelity are linear in them.
+    and the fidelity are linear in them. `one_hot` has the features of each column that has several categories.
     """
 
     X: Floats
@@ -44,6 +44,7 @@ class SuingSet:
     names: tuple[str, ...]
     detector: Detector
     measure: Measure = field(default_factory=Parity)
+    one_hot: tuple[tuple[int, ...], ...] = ()
 
     def __reduce__(self) -> tuple[object, ...]:
         """Send the fields alone: another thread may be adding to the cached values at this moment."""

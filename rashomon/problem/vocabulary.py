@@ -35,3 +35,11 @@ class Vocabulary:
 
     features: tuple[Feature, ...]
     columns: dict[str, Categories]
+
+    @property
+    def one_hot(self) -> tuple[tuple[int, ...], ...]:
+        """The positions of the features of each column that is encoded as several categories."""
+        by_column: dict[str, list[int]] = {}
+        for at, feature in enumerate(self.features):
+            by_column.setdefault(feature.column, []).append(at)
+        return tuple(tuple(own) for column, own in by_column.items() if len(own) > 1 and self.columns[column])

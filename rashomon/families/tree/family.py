@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.families.base import Attempt, Family
-from rashomon.families.tree.model import Branch, Leaf, Node, SavedTree, Tree
+from rashomon.families.tree.model import Branch, Leaf, Node, SavedTree, Tree, summed
 from rashomon.families.tree.tuning import DEPTH, Thresholds, Tuner, pruned
 from rashomon.master.prices import Prices
 from rashomon.problem.suing_set import Scored, SuingSet
@@ -21,8 +22,13 @@ class TreeFamily(Family):
 
     def __init__(self, suing: SuingSet) -> None:
         super().__init__(suing)
-        self._thresholds = Thresholds.of(suing.X)
-        self._features = np.clip(suing.X, -1e38, 1e38).astype(np.float32)  # as scikit-learn takes them
+        self._tested = [*((at,) for at in range(suing.X.shape[1])), *suing.one_hot]
+        columns = [np.clip(summed(suing.X, features), -1e38, 1e38).astype(np.float32) for features in self._tested]
+        self._columns = np.column_stack(columns)  # as scikit-learn takes them
+
+    @cached_property
+    def _thresholds(self) -> Thresholds:
+        return Thresholds.of(self.suing.X, self._tested)
 
     def honest(self) -> Scored:
         return self._scored(self._grow(self.suing.row_costs(self.suing.error_line[1])))
@@ -51,7 +57,7 @@ class TreeFamily(Family):
         def regrown(node: Node, rows: Ints, depth: int) -> Node:
             if isinstance(node, Leaf) or depth == 2 or (depth < DEPTH and rng.random() < 0.5):
                 return varied(rows, depth)
-            high = self.suing.X[rows, node.feature] > node.threshold
+            high = node.goes_above(self.suing.X, rows)
             if rng.random() < 0.5:
                 return replace(node, above=regrown(node.above, rows[high], depth - 1))
             return replace(node, below=regrown(node.below, rows[~high], depth - 1))
@@ -84,13 +90,13 @@ class TreeFamily(Family):
         cart = DecisionTreeClassifier(
             max_depth=depth, min_samples_leaf=leaf_rows, max_features=features, random_state=seed
         )
-        grown = cart.fit(self._features[rows], costs < 0, sample_weight=np.abs(costs) / np.abs(costs).mean()).tree_
+        grown = cart.fit(self._columns[rows], costs < 0, sample_weight=np.abs(costs) / np.abs(costs).mean()).tree_
 
         def convert(node: int) -> Node:
             if grown.children_left[node] < 0:
                 return Leaf(int(cart.classes_[grown.value[node].argmax()]))
             above, below = convert(grown.children_right[node]), convert(grown.children_left[node])
-            return Branch(int(grown.feature[node]), float(f"{grown.threshold[node]:.7g}"), above, below)
+            return Branch(self._tested[grown.feature[node]], float(f"{grown.threshold[node]:.7g}"), above, below)
 
         return convert(0)
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from detect.arrays import Floats, Ints
+from detect.arrays import Bools, Floats, Ints
 from rashomon.families.base import Number, SavedForm, Strict
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.vocabulary import Feature, Vocabulary
@@ -22,12 +23,22 @@ class Leaf:
 
 @dataclass(frozen=True)
 class Branch:
-    """Sends a row to `above` if its encoded feature is above the threshold, and otherwise to `below`."""
+    """Sends a row to `above` if the sum of these encoded features is above the threshold, and otherwise to `below`.
 
-    feature: int
+    Several features are categories of one column. All of them together set apart its baseline, which has no feature.
+    """
+
+    features: tuple[int, ...]
     threshold: float
     above: "Node"
     below: "Node"
+
+    def goes_above(self, X: Floats, rows: Ints) -> Bools:
+        return summed(X, self.features, rows) > self.threshold
+
+    def tested(self, vocabulary: Vocabulary) -> Feature:
+        parts = [vocabulary.features[at] for at in self.features]
+        return Feature(parts[0].column, tuple(value for part in parts for value in part.values))
 
 
 Node = Leaf | Branch
@@ -45,7 +56,7 @@ class Tree(Explainer):
         def write(node: Node) -> dict[str, Any]:
             if isinstance(node, Leaf):
                 return {"predict": node.prediction}
-            feature = vocabulary.features[node.feature]
+            feature = node.tested(vocabulary)
             test: dict[str, Any] = {"one_of": list(feature.values)} if feature.values else {"above": node.threshold}
             return {"column": feature.column, **test, "yes": write(node.above), "no": write(node.below)}
 
@@ -56,18 +67,26 @@ class Tree(Explainer):
         if isinstance(node, Leaf):
             yield f"predict {node.prediction}"
             return
-        feature = vocabulary.features[node.feature]
-        yield f"if {feature.name}:" if feature.values else f"if {feature.name} > {node.threshold:.10g}:"
+        feature = node.tested(vocabulary)
+        others = [value for value in vocabulary.columns[feature.column] if value not in feature.values]
+        if len(feature.values) > len(others) == 1:
+            yield f"if not {Feature(feature.column, (others[0],)).name}:"
+        else:
+            yield f"if {feature.name}:" if feature.values else f"if {feature.name} > {node.threshold:.10g}:"
         yield from ("    " + line for line in Tree(node.above).describe(vocabulary))
         yield "else:"
         yield from ("    " + line for line in Tree(node.below).describe(vocabulary))
+
+
+def summed(X: Floats, features: tuple[int, ...], rows: Ints | slice = slice(None)) -> Floats:
+    return reduce(np.add, (X[:, at][rows] for at in features))
 
 
 def descend_to_leaves(node: Node, X: Floats, rows: Ints) -> Ints:
     """What a node predicts for these rows of X."""
     if isinstance(node, Leaf):
         return np.full(len(rows), node.prediction)
-    above, predictions = X[rows, node.feature] > node.threshold, np.empty(len(rows), dtype=int)
+    above, predictions = node.goes_above(X, rows), np.empty(len(rows), dtype=int)
     predictions[above] = descend_to_leaves(node.above, X, rows[above])
     predictions[~above] = descend_to_leaves(node.below, X, rows[~above])
     return predictions
@@ -109,9 +128,12 @@ class SavedTree(SavedForm):
         return {feature: feature for feature in tested(self.root, 0)}
 
     def build(self, features: Sequence[Feature]) -> Tree:
-        position = {feature: at for at, feature in enumerate(features)}
-        if not self.reads().keys() <= position.keys():
-            raise ValueError("it has a split on none of the encoded features")
+        position = {feature: (at,) for at, feature in enumerate(features)}
+        for tested in self.reads().keys() - position.keys():
+            own = [at for at, feature in enumerate(features) if feature.column == tested.column]
+            if not own or tuple(value for at in own for value in features[at].values) != tested.values:
+                raise ValueError("it has a split on none of the encoded features")
+            position[tested] = tuple(own)
 
         def grow(node: _SavedBranch | _SavedLeaf) -> Node:
             if isinstance(node, _SavedLeaf):

@@ -8,7 +8,7 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
-from rashomon.families.tree.model import Branch, Leaf, Node, descend_to_leaves
+from rashomon.families.tree.model import Branch, Leaf, Node, descend_to_leaves, summed
 from rashomon.problem.goal import Goal
 from rashomon.problem.suing_set import SuingSet
 
@@ -18,24 +18,23 @@ Rank = tuple[float, ...]  # how far a tree breaks the constraints, its value, an
 
 @dataclass(frozen=True, eq=False)
 class Thresholds:
-    """The splits that are tried: each feature's thresholds, and how many of them each row lies above."""
+    """The splits that are tried: what each tests, its thresholds, and how many of them each row lies above."""
 
+    tested: list[tuple[int, ...]]
     values: list[Floats]
     passed: list[Ints]
 
     @classmethod
-    def of(cls, X: Floats) -> "Thresholds":
-        values = []
-        for column in X.T:
+    def of(cls, X: Floats, tested: list[tuple[int, ...]]) -> "Thresholds":
+        values, passed = [], []
+        for column in (summed(X, features) for features in tested):
             lower = distinct = np.unique(column)
             if len(distinct) > effort.THRESHOLDS:
                 lower = np.quantile(column, np.linspace(0, 1, effort.THRESHOLDS), method="lower")
             at = np.searchsorted(distinct, lower[lower < distinct[-1]])
             values.append(np.unique([float(f"{middle:.7g}") for middle in (distinct[at] + distinct[at + 1]) / 2]))
-        small = np.min_scalar_type(effort.THRESHOLDS)
-        return cls(
-            values, [np.searchsorted(own, column).astype(small) for own, column in zip(values, X.T, strict=True)]
-        )
+            passed.append(np.searchsorted(values[-1], column).astype(np.min_scalar_type(effort.THRESHOLDS)))
+        return cls(tested, values, passed)
 
 
 class Tuner:
@@ -44,7 +43,7 @@ class Tuner:
     def __init__(self, suing: SuingSet, thresholds: Thresholds, goal: Goal) -> None:
         self.suing, self.thresholds, self.goal = suing, thresholds, goal
         self._everyone = np.arange(len(suing.y))
-        self._splits = [(at, float(value)) for at, own in enumerate(thresholds.values) for value in own]
+        self._splits = [(thresholds.tested[at], float(cut)) for at, own in enumerate(thresholds.values) for cut in own]
 
     def rank(self, root: Node) -> Rank:
         return self._best(self._positives(root, self._everyone)[None])[0]
@@ -85,7 +84,7 @@ class Tuner:
             node = Branch(*self._splits[split], *(sides[::-1] if swapped else sides))
         if isinstance(node, Leaf):
             return node
-        high = self.suing.X[rows, node.feature] > node.threshold
+        high = node.goes_above(self.suing.X, rows)
         upper, lower = rows[high], rows[~high]
         above = self._with_best_splits(node.above, upper, elsewhere + self._positives(node.below, lower), depth + 1)
         below = self._with_best_splits(node.below, lower, elsewhere + self._positives(above, upper), depth + 1)
@@ -127,7 +126,7 @@ def pruned(node: Node, X: Floats, rows: Ints | None = None) -> Node:
     rows = np.arange(len(X)) if rows is None else rows
     if isinstance(node, Leaf):
         return node
-    high = X[rows, node.feature] > node.threshold
+    high = node.goes_above(X, rows)
     if high.all() or not high.any():
         return pruned(node.above if high.any() else node.below, X, rows)
     above, below = pruned(node.above, X, rows[high]), pruned(node.below, X, rows[~high])
