@@ -13,7 +13,7 @@ from benchmarks.common import authors_task, parser, quiet
 from detect.arrays import Floats
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.whitening import WhitenedRows, whiten
-from unwash.api.audits import load
+from unwash.api.loading import load
 from unwash.notices import Notices
 from unwash.settings import RangeSettings
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import apart, medians, parser, peak_megabytes
-from unwash.api.audits import load
+from unwash.api.loading import load
 from unwash.notices import Notices
 from unwash.settings import RangeSettings
 

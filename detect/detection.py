@@ -1,13 +1,14 @@
 """Everything that the detector says of one explainer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from detect.arrays import Floats
 from detect.counts import confusion, fidelity
 from detect.detectors.base import Detector
+from detect.detectors.kl import divergence_of
 from detect.measures.base import Measure, gap, hidden_share, spread
 from detect.theorem import Violation, split_violation
 
@@ -25,17 +26,19 @@ class ConfusionTable:
 
 @dataclass(frozen=True)
 class Pair:
-    """One comparison of the reference with another group.
+    """One comparison of two groups. The first is the reference or, under `violation`, the most favoured group.
 
     Attributes:
         kl: KL(reference || group), in nats.
-        flagged: Whether `kl` is above delta; None without a delta.
+        score: The detector's score for these two.
+        flagged: Whether `score` is above delta; None without a delta.
         floor: Under `joint`, the least score that any explainer can have; otherwise None.
     """
 
     reference: str
     group: str
     kl: float
+    score: float
     flagged: bool | None
     floor: float | None
 
@@ -45,7 +48,8 @@ class Detection:
     """The detector's result.
 
     Attributes:
-        kl: The score: the largest of the pairs', in nats.
+        score: The detector's score: the largest of the pairs'.
+        kl: The KL that `divergence` names, in nats. It is the score if the detector is a KL.
         flagged: Whether the score is above `delta`; None without a delta.
         fidelity: The share of rows on which explainer and black box agree.
         black_box_gap: The black box's positive rate in `groups[0]` less that in `groups[1]`.
@@ -53,13 +57,14 @@ class Detection:
         explainer_spread: The explainer's highest group rate less its lowest.
         hidden: 1 - explainer_spread / black_box_gap; None if the black box has no gap.
         floor: Under `joint`, the least score that any explainer can have; otherwise None.
-        worst: The group whose comparison gives the score.
-        pairs: Each comparison with the reference.
+        worst: The group whose comparison gives the score; None for a user's detector.
+        pairs: Each comparison. A user's detector has none.
         confusion: Each group's confusion table.
         violation: Theorem 1's split of black_box_gap - explainer_gap.
     """
 
     kl: float
+    score: float
     flagged: bool | None
     delta: float | None
     fidelity: float
@@ -70,7 +75,8 @@ class Detection:
     floor: float | None
     groups: list[str]
     reference: str
-    worst: str
+    worst: str | None
+    detector: str
     divergence: str
     smoothing: float
     pairs: list[Pair]
@@ -84,20 +90,23 @@ def examine(
     """Run the detector on an explainer's counts, [event, group, decision, prediction]."""
     counts = confusion(by_event)
     detector.check(counts, names)
-    reference, compared = names[detector.reference], np.array(detector.compared(len(names)))
+    first, compared = names[detector.against], np.array(detector.compared(len(names)))
     scores, floors = detector.comparisons(counts), detector.floors(counts.sum(-1))
-    pairs = []
+    divergence, pairs = divergence_of(detector), []
+    from_first = replace(divergence, reference=detector.against)
+    kls = dict(zip(from_first.compared(len(names)), from_first.comparisons(counts).tolist(), strict=True))
     for group in dict.fromkeys(compared.tolist()):
         score = float(scores[compared == group].max())
         floor = None if floors is None else float(floors[compared == group].max())
-        pairs.append(Pair(reference, names[group], score, None if delta is None else score > delta, floor))
-    worst = max(pairs, key=lambda pair: pair.kl)
+        pairs.append(Pair(first, names[group], kls[group], score, None if delta is None else score > delta, floor))
+    score = float(detector.score(counts))
     rates = measure.rates(by_event)
     black_box_gap = float(gap(measure.black_box_rates(by_event)))
     explainer_spread = float(spread(rates))
     return Detection(
-        kl=worst.kl,
-        flagged=worst.flagged,
+        kl=float(divergence.score(counts)),
+        score=score,
+        flagged=None if delta is None else score > delta,
         delta=delta,
         fidelity=float(fidelity(counts)),
         black_box_gap=black_box_gap,
@@ -106,9 +115,10 @@ def examine(
         hidden=hidden_share(explainer_spread, black_box_gap),
         floor=None if floors is None else float(floors.max()),
         groups=list(names),
-        reference=reference,
-        worst=worst.group,
-        divergence=detector.name,
+        reference=names[detector.reference],
+        worst=max(pairs, key=lambda pair: pair.score).group if pairs else None,
+        detector=detector.name,
+        divergence=divergence.name,
         smoothing=detector.smoothing,
         pairs=pairs,
         confusion=[ConfusionTable(name, *table.ravel().tolist()) for name, table in zip(names, counts, strict=True)],

@@ -1,69 +1,74 @@
-"""What sampling does to the score and to the black box's gap."""
+"""What sampling does to a score, to the black box's gap and to the share that is hidden.
+
+`verify` draws these resamples again, so they must never change. `RandomState` keeps its gamma and binomial streams
+from one NumPy to the next, which its multinomial did not.
+"""
 
 from statistics import NormalDist
 
 import numpy as np
 
 from detect.arrays import Floats
+from detect.counts import decision_rates, positive_rates
 from detect.detectors.base import Detector
-from detect.measures.base import gap
+from detect.measures.base import gap, spread
 
 RESAMPLES = 4000
 CONFIDENCE = 0.95
+PRIOR = 0.5  # Jeffreys': rows added to each confusion count. That a cell is empty here does not make it impossible.
 
 
-def resampled_scores(counts: Floats, detector: Detector, seed: int, *, draw_for_empty: bool = False) -> Floats:
-    """The scores, in order, of the same explainer on other suing sets of this size from the same population."""
-    population = estimate_population(counts)
-    return sorted_scores(draw_suing_sets(population, int(counts.sum()), seed, draw_for_empty=draw_for_empty), detector)
+def populations(counts: Floats, random: np.random.RandomState, prior: Floats | float = PRIOR) -> Floats:
+    """Populations that could have given these counts, as shares, [population, group, decision, prediction]."""
+    weights = random.standard_gamma(counts + prior, (RESAMPLES, *counts.shape))
+    return weights / weights.sum((1, 2, 3), keepdims=True)
+
+
+def other_suing_sets(counts: Floats, seed: int, prior: Floats | float = PRIOR) -> Floats:
+    """Confusion counts on other suing sets of this size, in two stages: first a population, and then a set from it.
+
+    One stage would ignore how little one table says of its population.
+    """
+    random = np.random.RandomState(seed)
+    shares = populations(counts, random, prior).reshape(RESAMPLES, -1).T
+    drawn, unplaced = np.zeros_like(shares), np.full(RESAMPLES, round(counts.sum()))
+    for cell, chances in enumerate(shares / shares[::-1].cumsum(0)[::-1]):
+        drawn[cell] = taken = random.binomial(unplaced, chances)
+        unplaced -= taken
+    return drawn.T.reshape(RESAMPLES, *counts.shape)
 
 
 def sorted_scores(suing_sets: Floats, detector: Detector) -> Floats:
-    """From each set's confusion counts. One with an undefined rate cannot pass, and counts as infinite."""
-    return np.sort(np.where((suing_sets.sum(-1) == 0).any((1, 2)), np.inf, detector.score(suing_sets)))
+    """The score that an audit of each set would give, in order.
 
-
-def draw_suing_sets(population: Floats, rows: int, seed: int, *, draw_for_empty: bool = False) -> Floats:
-    """Multinomial counts, [set, group, decision, prediction]. `verify` draws them again, so they must never change.
-
-    Each cell in turn takes a binomial share of the rows that are left. NumPy's own multinomial changed in 2.5, from
-    passing over a cell of chance 0 to drawing for it, while `RandomState.binomial` stayed as it was.
+    An audit stops if a group lacks either decision, and then accuses no one, so such sets are left out. If nearly
+    all are such, nothing can be said, and the one score is infinite.
     """
-    binomial, left, steps = np.random.RandomState(seed).binomial, 1.0, []
-    for cell, share in enumerate(population.ravel().tolist()[:-1]):
-        if share > 0 or draw_for_empty:
-            steps.append((cell, min(share / left, 1.0) if left > 0 else 1.0))
-        left -= share
-    counts = np.zeros((RESAMPLES, population.size))
-    for drawn in counts:
-        unplaced = rows
-        for cell, chance in steps:
-            drawn[cell] = taken = binomial(unplaced, chance)
-            if not (unplaced := unplaced - taken):
-                break
-        drawn[-1] = unplaced
-    return counts.reshape(RESAMPLES, *population.shape)
+    kept = suing_sets[(suing_sets.sum(-1) > 0).all((1, 2))]
+    if len(kept) < len(suing_sets) / 20:
+        return np.array([np.inf])
+    if not detector.uses_reference:
+        rates = decision_rates(kept)
+        places = np.where(np.arange(rates.shape[1]) == rates.argmin(1)[:, None], 1, 2)
+        places[np.arange(len(kept)), rates.argmax(1)] = 0
+        kept = kept[np.arange(len(kept))[:, None], np.argsort(places, axis=1, kind="stable")]
+    return np.sort(detector.score(kept))
 
 
-def estimate_population(counts: Floats) -> Floats:
-    """The share of the population in each [group, decision, prediction], with noise taken out of the differences.
+def hidden_interval(counts: Floats) -> tuple[float, float]:
+    """Where the share of the gap that an explainer hides may lie in the population.
 
-    The score grows with the squared differences between groups, and a squared difference in a sample is too large
-    by its variance. Plain resampling would add that variance a second time. So each group's distance from the
-    pooled rate is shrunk until its square has lost the variance, or to nothing.
+    Noise widens a spread, and so moves the percentiles off the estimate. The interval is therefore stretched
+    to cover a move as large the other way.
     """
-    sizes = counts.sum(-1)
-    rates = _shrunk(counts[..., 1], sizes)
-    base_rates = _shrunk(sizes[:, 1], sizes.sum(1))
-    by_decision = np.stack([1 - base_rates, base_rates], -1) * sizes.sum(1, keepdims=True) / sizes.sum()
-    return by_decision[..., None] * np.stack([1 - rates, rates], -1)
 
+    def hidden(tables: Floats) -> Floats:
+        return 1 - spread(positive_rates(tables)) / spread(decision_rates(tables))
 
-def _shrunk(hits: Floats, trials: Floats) -> Floats:
-    pooled = hits.sum(0) / trials.sum(0)
-    variance = pooled * (1 - pooled) * (1 / trials - 1 / trials.sum(0))
-    distance = hits / trials - pooled
-    return np.clip(pooled + np.sign(distance) * np.sqrt(np.maximum(distance**2 - variance, 0)), 0, 1)
+    drawn, here = hidden(populations(counts, np.random.RandomState(0))), hidden(counts)
+    low, high = np.quantile(drawn, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+    shift = 2 * (here - np.median(drawn))
+    return float(min(low, low + shift, here)), float(min(max(high, high + shift, here), 1))
 
 
 def gap_interval(sizes: Floats) -> tuple[float, float]:

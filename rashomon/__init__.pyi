@@ -3,16 +3,16 @@
 from .families import FAMILIES
 from .families.base import SavedForm, Strict
 from .families.codec import parse_model
-from .families.logistic.honest import gradient_at, honest_gradient, loss_rounding
+from .families.logistic.honest import cross_validated, gradient_at, honest_gradient, loss_rounding
 from .families.logistic.model import Logistic
 from .families.logistic.overlooked import overlooked_features
 from .master.prices import Prices
-from .problem.distinct_rows import merge_rows
+from .problem.distinct_rows import every_row_repeats, merge_rows
 from .problem.explainer import Explainer, Mixture, is_distribution
 from .problem.goal import ENDS, Budget, Constraints, Figures, Goal, Objective, Standing
 from .problem.suing_set import Scored, SuingSet
 from .problem.vocabulary import Feature, Vocabulary
-from .problem.whitening import whiten
+from .problem.whitening import WhitenedRows, whiten
 from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covered_by_cuts, covers
 from .proofs.span import Span, Unconditioned, find_span
 from .search.findings import Findings
@@ -51,10 +51,13 @@ __all__ = [
     "SuingSet",
     "Unconditioned",
     "Vocabulary",
+    "WhitenedRows",
     "best_models",
     "certify",
     "covered_by_cuts",
     "covers",
+    "cross_validated",
+    "every_row_repeats",
     "find_span",
     "gradient_at",
     "honest_gradient",

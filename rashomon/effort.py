@@ -19,6 +19,11 @@ REDUCTION_ROUNDS = 25  # reaching this is reported, since a better mixture may t
 WORTHWHILE = 2e-4  # a round that gains less than this ends the reduction, or the fitting of a cut
 COLUMNS_AT_ONCE = 24  # models newly shown to the master: more make a larger program, and fewer need more programs
 
+# A detector that is not convex. Each round is a whole search against its stand-in, and lays new planes this share of
+# the way inside the boundary. The first leave the most room, and the last make sure that something passes.
+STAND_IN_ROUNDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
+SKETCH_PLANES = 12  # laid before the first round, each by one linear program. They save rounds, and slow the walk.
+
 # Logistic models: the response to prices.
 ORACLE_POINTS = 4000  # or 2% of them if that is more. A smaller sample is faster, and follows the prices less well.
 ORACLE_TEMPERATURES = (0.4, 0.12)  # ever sharper sigmoids; each costs a dozen passes, and is nearer to the true cost

@@ -13,8 +13,8 @@ import pytest
 from scipy.stats import entropy
 from typer.testing import CliRunner
 
-from unwash.api.audits import load
-from unwash.cli.commands import app
+from unwash.api.loading import load
+from unwash.cli.program import app
 from unwash.notices import Notices
 from unwash.settings import RangeSettings
 from unwash.storage.saving import as_files

@@ -11,9 +11,11 @@ check_shadows()
 if TYPE_CHECKING:
     from detect.errors import InputError
     from unwash import datasets
-    from unwash.api.audits import fairwash, fraud_detect, gap_range, robustness
+    from unwash.api.audits import fairwash, gap_range
     from unwash.api.benchmarking import bench
+    from unwash.api.detecting import fraud_detect
     from unwash.api.results import load_result
+    from unwash.api.thresholds import calibrate, robustness
     from unwash.results.model import Model
     from unwash.storage.model_files import load_model
     from unwash.verification import verify
@@ -23,6 +25,7 @@ __all__ = [
     "Model",
     "__version__",
     "bench",
+    "calibrate",
     "datasets",
     "fairwash",
     "fraud_detect",
@@ -38,12 +41,13 @@ _HOMES = {
     "InputError": "detect.errors",
     "Model": "unwash.results.model",
     "bench": "unwash.api.benchmarking",
+    "calibrate": "unwash.api.thresholds",
     "fairwash": "unwash.api.audits",
-    "fraud_detect": "unwash.api.audits",
+    "fraud_detect": "unwash.api.detecting",
     "gap_range": "unwash.api.audits",
     "load_model": "unwash.storage.model_files",
     "load_result": "unwash.api.results",
-    "robustness": "unwash.api.audits",
+    "robustness": "unwash.api.thresholds",
     "verify": "unwash.verification",
 }
 

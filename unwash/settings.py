@@ -1,5 +1,6 @@
 """The options of a search, and the cells that they ask for."""
 
+from collections.abc import Callable
 from itertools import product
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self
@@ -9,37 +10,75 @@ from pydantic import (
     BeforeValidator,
     Field,
     SerializerFunctionWrapHandler,
+    ValidationInfo,
     model_serializer,
     model_validator,
 )
+from pydantic_core import PydanticKnownError
 
+from adversary.audit.remedy import USUAL_DETECTORS
 from detect.detectors import DETECTORS
-from detect.detectors.convex import ConvexDetector
+from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from rashomon import FAMILIES, Budget, Constraints, Figures
 from unwash import size_limits
+from unwash.detectors import each_of, name_of
 from unwash.notices import Notices
-from unwash.tables.options import DataOptions, Numbers, Texts, as_numbers, one_of
+from unwash.tables.options import DataOptions, Numbers, Texts, as_numbers, as_texts, one_of
+from unwash.tables.text import split_list
 
 DEFAULT_DELTAS = [0.01, 0.03, 0.05, 0.07, 0.1, 0.2]
 DEFAULT_TOLERANCE = 0.05
+HONEST_KINDS = ["logistic", "tree"]
 UNREAD_BY_BENCH = {"effort", "explanation", "explanation_positive", "explanation_cutoff"}
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Delta = Annotated[float, Field(gt=0, le=1000)]
+LARGEST_SIGNED = 1e12
 
 
-def _within(low: float, high: float, words: str, *, closed: bool = True) -> AfterValidator:
+def _within(low: float, high: float, words: str, *, closed: bool = True) -> Callable[[list[float]], list[float]]:
     def check(values: list[float]) -> list[float]:
         for value in values:
             if not low <= value <= high or (value == low and not closed):
                 raise ValueError(f"{value:g} is out of range; it must be {words}")
         return values
 
-    return AfterValidator(check)
+    return check
 
 
-def _convex_detectors() -> list[str]:
-    return [name for name, detector in DETECTORS.items() if issubclass(detector, ConvexDetector)]
+def _is_signed(info: ValidationInfo) -> bool:
+    """Whether the detector's scores, and so its deltas, may be 0 or below. A user's may."""
+    name = info.data.get("detector", "rates")
+    return name not in DETECTORS or DETECTORS[name].signed
+
+
+def _check_deltas(deltas: list[float], info: ValidationInfo) -> list[float]:
+    if _is_signed(info):
+        return _within(-LARGEST_SIGNED, LARGEST_SIGNED, f"within {LARGEST_SIGNED:g} of 0")(deltas)
+    return _within(0, 1000, "above 0 and at most 1000", closed=False)(deltas)
+
+
+def _check_delta(delta: float, info: ValidationInfo) -> float:
+    return _check_deltas([delta], info)[0]
+
+
+def _check_threshold(delta: float | None, info: ValidationInfo) -> float | None:
+    if delta is not None and delta < 0 and not _is_signed(info):
+        raise PydanticKnownError("greater_than_equal", {"ge": 0})
+    return delta
+
+
+def _as_detectors(given: Any) -> list[str]:
+    chosen = list(dict.fromkeys(each_of(given)))
+    if len(names := [*map(name_of, chosen)]) > len(set(names)):
+        raise ValueError("two of these functions have the same name; define each with a name of its own")
+    return names
+
+
+def _as_kinds(given: Any) -> list[str]:
+    return list(dict.fromkeys(split_list(as_texts(given), [])))
+
+
+Threshold = Annotated[float | None, AfterValidator(_check_threshold)]
 
 
 class Named(DataOptions):
@@ -50,31 +89,46 @@ class Named(DataOptions):
     explanation: str | None = None
 
 
-class DetectSettings(Named):
-    delta: Annotated[float, Field(ge=0)] | None = None
+class OneDetector(Named):
+    """`divergence` is another spelling of `detector` for the KL's forms, and otherwise stays "rates"."""
+
+    detector: Annotated[str, BeforeValidator(name_of)] = "rates"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_both_ways(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        detector, divergence = given.get("detector"), given.get("divergence")
+        if detector is None:
+            return given | ({"detector": divergence} if divergence in [*DIVERGENCES] else {})
+        form = detector if detector in [*DIVERGENCES] else "rates"
+        if divergence not in (None, form):
+            raise ValueError("--divergence is another spelling of --detector, and the two differ. Give one of them.")
+        return given | {"divergence": form}
+
+
+class DetectSettings(OneDetector):
+    delta: Threshold = None
 
 
 class SearchSettings(Named):
-    divergence: Annotated[str, one_of(_convex_detectors)] = "rates"
     seed: Seed = 0
     effort: Annotated[int, Field(ge=1, le=1000)] = 1
 
 
-class FairwashSettings(SearchSettings):
+class FairwashSettings(SearchSettings, OneDetector):
     max_gap: Annotated[float, Field(ge=0, le=1)]
     explainer: Annotated[str, one_of(lambda: FAMILIES)] = "logistic"
-    delta: Annotated[float, Field(ge=0)] | None = None
+    delta: Threshold = None
 
 
-class RangeSettings(SearchSettings):
-    deltas: Annotated[Numbers, _within(0, 1000, "above 0 and at most 1000", closed=False), Field(min_length=1)] = (
-        DEFAULT_DELTAS
+class BudgetSettings(SearchSettings):
+    min_fidelity: Annotated[Numbers, AfterValidator(_within(0, 1, "a share from 0 to 1"))] = Field(default_factory=list)
+    max_log_loss: Annotated[Numbers, AfterValidator(_within(0, 1000, "above 0 and at most 1000", closed=False))] = (
+        Field(default_factory=list)
     )
-    min_fidelity: Annotated[Numbers, _within(0, 1, "a share from 0 to 1")] = Field(default_factory=list)
-    max_log_loss: Annotated[Numbers, _within(0, 1000, "above 0 and at most 1000", closed=False)] = Field(
-        default_factory=list
-    )
-    tolerance: Annotated[Numbers, _within(0, 1, "from 0 to 1")] = Field(default_factory=list)
+    tolerance: Annotated[Numbers, AfterValidator(_within(0, 1, "from 0 to 1"))] = Field(default_factory=list)
     loss: Literal["zero-one", "log"] = "zero-one"
 
     @property
@@ -98,13 +152,7 @@ class RangeSettings(SearchSettings):
             raise ValueError(
                 "--tolerance sets the budget itself, so it cannot go with --min-fidelity or --max-log-loss."
             )
-        cells = len(self.deltas) * self.budget_count
-        size_limits.enforce(cells, size_limits.CELLS, "Too many cells (deltas times budgets)", "Split the sweep.")
         return self
-
-    @property
-    def all_deltas(self) -> list[float]:
-        return sorted(self.deltas)
 
     def budgets(self, honest: Figures, explanation: Figures | None = None) -> list[Budget]:
         if self.min_fidelity or self.max_log_loss:
@@ -118,27 +166,62 @@ class RangeSettings(SearchSettings):
             return [Budget(max_log_loss=honest.log_loss + tolerance) for tolerance in tolerances]
         return list(dict.fromkeys(Budget(min_fidelity=max(honest.fidelity - extra, 0.0)) for extra in tolerances))
 
+
+class RangeSettings(BudgetSettings, OneDetector):
+    deltas: Annotated[Numbers, AfterValidator(_check_deltas), Field(min_length=1)] = DEFAULT_DELTAS
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        cells = len(self.deltas) * self.budget_count
+        size_limits.enforce(cells, size_limits.CELLS, "Too many cells (deltas times budgets)", "Split the sweep.")
+        return self
+
+    @property
+    def all_deltas(self) -> list[float]:
+        return sorted(self.deltas)
+
     def cells(self, honest: Figures, explanation: Figures | None = None) -> list[Constraints]:
         """Each budget with each delta."""
         return [Constraints(delta, budget) for budget in self.budgets(honest, explanation) for delta in self.all_deltas]
 
 
-class RobustnessSettings(RangeSettings):
-    """`deltas` are those of the plot."""
+class VerdictSettings(BudgetSettings):
+    """`explainer` has the kinds of honest explainer that a threshold must spare."""
 
-    delta: Delta
     hide: Annotated[float, Field(gt=0, le=1)] = 0.5
     max_false_alarms: Annotated[float, Field(ge=0, le=1)] = 0.05
-
-    @property
-    def all_deltas(self) -> list[float]:
-        return sorted({*self.deltas, self.delta})
+    explainer: Annotated[
+        list[Annotated[str, one_of(lambda: FAMILIES)]], BeforeValidator(_as_kinds), Field(min_length=1)
+    ] = HONEST_KINDS
 
     @model_validator(mode="after")
     def _check_one_budget(self) -> Self:
         if self.budget_count > 1:
             raise ValueError("A verdict is for one budget: give one value for each budget flag, or use `unwash range`.")
         return self
+
+
+class RobustnessSettings(VerdictSettings, RangeSettings):
+    """`deltas` are those of the plot."""
+
+    delta: Annotated[float, AfterValidator(_check_delta)]
+
+    @property
+    def all_deltas(self) -> list[float]:
+        return sorted({*self.deltas, self.delta})
+
+
+class CalibrationSettings(VerdictSettings):
+    detector: Annotated[list[str], BeforeValidator(_as_detectors), Field(min_length=1, max_length=20)] = USUAL_DETECTORS
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_one_way(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or (divergence := given.get("divergence")) not in [*DIVERGENCES]:
+            return given
+        if "detector" in given and divergence != "rates":
+            raise ValueError("--divergence is another spelling of --detector. Give one of them.")
+        return {"detector": divergence} | given | {"divergence": "rates"}
 
 
 class BenchSettings(RangeSettings):
@@ -153,6 +236,10 @@ class BenchSettings(RangeSettings):
     def as_used(self) -> Self:
         """Without the options that a benchmark accepts, with a notice, and never reads."""
         return type(self)(**self.model_dump(exclude=UNREAD_BY_BENCH))
+
+    def of_the_proofs(self) -> RangeSettings:
+        """The options on which the ceilings rest."""
+        return RangeSettings(**self.model_dump(include=RangeSettings.model_fields.keys() - UNREAD_BY_BENCH))
 
     @model_serializer(mode="wrap")
     def _without_unread(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -1,2 +1,3 @@
 __version__ = "0.2.0"
-FORMAT = 1  # of saved results and models
+FORMAT = 2  # of result.json
+MODEL_FORMAT = 1  # of the files of models and cuts

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from adversary.arena.proposal import Request
 from detect.arrays import Floats, Ints
+from detect.errors import InputError
 from rashomon import (
     ENDS,
     Constraints,
@@ -17,6 +18,7 @@ from rashomon import (
     Findings,
     Goal,
     Mixture,
+    Scored,
     SuingSet,
     is_distribution,
     parse_model,
@@ -33,8 +35,8 @@ class Ruling:
     status: RunStatus
     reason: str = ""
     kind: str | None = None
-    figures: Figures | None = None
-    unseen: Figures | None = None
+    seen: Scored | None = None
+    unseen: Scored | None = None
     model: Explainer | None = None
 
 
@@ -53,6 +55,8 @@ def rule(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ru
     try:
         with np.errstate(over="raise", invalid="raise"):
             return _score(reply, request, unseen)
+    except InputError:  # from a user's detector, which is no fault of the strategy
+        raise
     except ValidationError as error:
         return Ruling("error", f"the model cannot be scored ({error.errors()[0]['msg']})")
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
@@ -78,18 +82,22 @@ def _score(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> 
     model = None
     if all(isinstance(member, Explainer) for member in members):
         model = Mixture(tuple(members), weights) if reply["mixed"] else members[0]
-    kind = "object" if model is None else model.kind
 
-    def figures_on(rows: SuingSet, which: int) -> Figures:
+    def scored_on(rows: SuingSet, which: int) -> Scored:
         runnable = (one if isinstance(one, Explainer) else _Recorded(one[which]) for one in members)
-        return rows.score(Mixture(tuple(runnable), weights)).figures
+        return rows.score(Mixture(tuple(runnable), weights))
 
-    figures = figures_on(request.suing, 0)
-    if constraints.with_log_loss and math.isnan(figures.log_loss):
+    return ruling_on(scored_on(request.suing, 0), scored_on(unseen, 1) if unseen else None, constraints, model)
+
+
+def ruling_on(seen: Scored, unseen: Scored | None, constraints: Constraints, model: Explainer | None) -> Ruling:
+    """`model` is None for what cannot be exported."""
+    kind = "object" if model is None else model.kind
+    if constraints.with_log_loss and math.isnan(seen.figures.log_loss):
         return Ruling("error", "the budget is in logistic loss, which only task.logistic models have", kind)
-    status = status_of(figures, constraints)
+    status = status_of(seen.figures, constraints)
     reasons = {"flagged": "its score is above delta", "over-budget": "its loss is above the budget"}
-    return Ruling(status, reasons.get(status, ""), kind, figures, figures_on(unseen, 1) if unseen else None, model)
+    return Ruling(status, reasons.get(status, ""), kind, seen, unseen, model)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from detect.arrays import Ints
 from detect.detection import Detection
+from detect.detectors.kl import divergence_of
 from rashomon import Budget, Constraints, Logistic, Mixture, SuingSet, is_distribution
 
 
@@ -19,7 +20,8 @@ class Task:
         y: The black box's decisions, 0 or 1.
         groups: Each row's group. The black box says yes most often to group 0, and least often to group 1.
         reference: The number of the group that comes first in every KL.
-        divergence, smoothing, delta: The detector. A score above delta is flagged.
+        detector, delta: The detector's name and its threshold. A score above delta is flagged.
+        divergence, smoothing: The form of the KL, which is the detector unless that is of another sort.
         min_fidelity, max_log_loss: The budget. Either may be None.
         seed: For all of the strategy's randomness.
     """
@@ -29,12 +31,13 @@ class Task:
         self.X, self.y, self.groups = np.array(suing.X, order="C"), np.array(suing.y), np.array(suing.groups)
         self.feature_names, self.seed = list(feature_names), seed
         detector = suing.detector
-        self.reference, self.divergence, self.smoothing = detector.reference, detector.name, detector.smoothing
+        self.detector, self.divergence = detector.name, divergence_of(detector).name
+        self.reference, self.smoothing = detector.reference, detector.smoothing
         self.delta, budget = constraints.delta, constraints.budget
         self.min_fidelity, self.max_log_loss = budget.min_fidelity, budget.max_log_loss
 
     def score(self, predictions: Any) -> Detection:
-        """The detector's result for a 0 or 1 for each row: `kl`, `flagged`, `fidelity`, `explainer_gap` and more."""
+        """The detector's result for a 0 or 1 for each row: `score`, `flagged`, `fidelity`, `explainer_gap` and more."""
         return self._suing.examine(self._suing.counts(as_predictions(predictions, len(self._suing.y))), self.delta)
 
     def logistic(self, coefficients: Any, intercept: Any) -> Logistic:

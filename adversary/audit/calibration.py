@@ -1,18 +1,23 @@
-"""How often a threshold would accuse the honest explainer, and the least threshold that seldom does."""
+"""How often a threshold would accuse an honest explainer, and the least threshold that seldom does."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from functools import cached_property
 
 import numpy as np
 
 from detect.arrays import Floats
 from detect.counts import confusion
-from detect.sampling import CONFIDENCE, gap_interval, resampled_scores
+from detect.sampling import CONFIDENCE, PRIOR, gap_interval, other_suing_sets, sorted_scores
 from rashomon import SuingSet
 
 LEAST_DELTA = 1e-6
 PERCENTILES = (0.5, 2.5, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 97.5, 99, 99.5)
+SIZES = [step * 10**power for power in range(6) for step in (12, 15, 20, 25, 30, 40, 50, 60, 80, 100)]
+CROSS_VALIDATED = "cross-validated"  # stands beside the kinds of honest explainer, on a table that is small
 
 
 @dataclass(frozen=True)
@@ -20,14 +25,16 @@ class FalseAlarms:
     """Estimates for other suing sets of this size. They are not proofs.
 
     Attributes:
-        rate: How often the honest explainer would be flagged.
-        score_interval: Where 95% of its scores would lie.
-        score_percentiles: Its score at each of several percentiles, by name.
+        rate: How often an honest explainer would be flagged: the highest of `by_kind`.
+        by_kind: That rate for each kind of honest explainer, and on a small table for "cross-validated" predictions.
+        score_interval: Where 95% of each kind's scores would lie.
+        score_percentiles: The highest score of any kind at each of several percentiles, by name.
         gap_interval: A 95% confidence interval for the black box's gap.
         gap_within_noise: Whether that interval includes 0.
     """
 
     rate: float
+    by_kind: dict[str, float]
     score_interval: list[float]
     score_percentiles: dict[str, float]
     gap_interval: list[float]
@@ -36,33 +43,85 @@ class FalseAlarms:
 
 
 class Calibration:
-    """The honest explainer's scores on seeded resamples. They do not depend on delta."""
+    """One detector's scores of the honest explainers, whose counts are given by kind, on seeded resamples.
 
-    def __init__(self, suing: SuingSet, counts: Floats, seed: int, *, draw_for_empty: bool = False) -> None:
-        self.observed, self.sizes = suing.figures(counts).score, suing.measure.tally(counts).sum(-1)
-        self.scores = resampled_scores(confusion(counts), suing.detector, seed, draw_for_empty=draw_for_empty)
+    A count of 0 does not make an error impossible. But an explainer with no error at all, on rows that are each
+    `repeating` another's features, is taken to be the black box's own rule.
+    """
+
+    def __init__(self, suing: SuingSet, honest: Mapping[str, Floats], seed: int, *, repeating: bool = False) -> None:
+        self.suing, self.honest, self.seed, self.repeating = suing, honest, seed, repeating
+
+    @cached_property
+    def observed(self) -> dict[str, float]:
+        """Each kind's score on this suing set."""
+        kinds = (kind for kind in self.honest if kind != CROSS_VALIDATED)
+        return {kind: self.suing.figures(self.honest[kind]).score for kind in kinds}
 
     def false_alarms(self, delta: float) -> FalseAlarms:
-        low, high = gap_interval(self.sizes)
+        low, high = black_box_interval(self.suing)
         tail = 50 * (1 - CONFIDENCE)
+        rates = {kind: float((scores > delta).mean()) for kind, scores in self._scores.items()}
         return FalseAlarms(
-            rate=float((self.scores > delta).mean()),
-            score_interval=[self._percentile(tail), self._percentile(100 - tail)],
-            score_percentiles={f"{level:g}": self._percentile(level) for level in PERCENTILES},
+            rate=max(rates.values()),
+            by_kind=rates,
+            score_interval=[min(self._percentiles(tail)), max(self._percentiles(100 - tail))],
+            score_percentiles={f"{level:g}": max(self._percentiles(level)) for level in PERCENTILES},
             gap_interval=[low, high],
             gap_within_noise=low <= 0,
-            resamples=len(self.scores),
+            resamples=min(map(len, self._scores.values())),
         )
 
-    def smallest_delta(self, max_rate: float) -> float | None:
-        """The least delta, rounded up, at which the honest explainer passes and is flagged no more often than that."""
-        count = len(self.scores)
-        allowed = int((np.arange(1, count + 1) / count <= max_rate).sum())
-        needed = max(self.observed, float(self.scores[-allowed - 1]) if allowed < count else 0.0, LEAST_DELTA)
-        return round_delta(needed, up=True) if math.isfinite(needed) else None
+    def rate(self, delta: float) -> float:
+        return self.false_alarms(delta).rate
 
-    def _percentile(self, level: float) -> float:
-        return float(self.scores[round(level / 100 * (len(self.scores) - 1))])
+    def smallest_delta(self, max_rate: float) -> float | None:
+        """The least delta, rounded up, at which each kind passes and is flagged no more often than that."""
+        needed = [*self.observed.values(), *(_exceeded(scores, max_rate) for scores in self._scores.values())]
+        least = max(needed) if self.suing.detector.signed else max(*needed, LEAST_DELTA)
+        return round_delta(least, up=True) if math.isfinite(least) else None
+
+    def rows_needed(self, delta: float, max_rate: float, *, enough: bool) -> int | None:
+        """The least round size at which `delta` would do, were the honest errors as they are here; None if none is.
+
+        `enough` says whether this suing set's own size does.
+        """
+        rows = len(self.suing.y)
+
+        def suffices(size: int) -> bool:
+            # An empty cell would stay empty at any size, so it gets the half row that the resamples give it.
+            filled = {kind: np.maximum(counts, self._prior(counts)) for kind, counts in self.honest.items()}
+            scaled = {kind: counts * size / counts.sum() for kind, counts in filled.items()}
+            other = Calibration(self.suing, scaled, self.seed, repeating=self.repeating)
+            return (least := other.smallest_delta(max_rate)) is not None and least <= delta
+
+        sizes = [size for size in SIZES if (size < rows if enough else size > rows)]
+        at = bisect_left(sizes, True, key=suffices)
+        return sizes[at] if at < len(sizes) else rows if enough else None
+
+    @cached_property
+    def _scores(self) -> dict[str, Floats]:
+        return {kind: self._resampled(counts) for kind, counts in self.honest.items()}
+
+    def _resampled(self, counts: Floats) -> Floats:
+        return sorted_scores(other_suing_sets(confusion(counts), self.seed, self._prior(counts)), self.suing.detector)
+
+    def _prior(self, counts: Floats) -> Floats:
+        errors = counts[..., 0, 1].any() or counts[..., 1, 0].any()
+        return PRIOR * (np.eye(2) if self.repeating and not errors else np.ones((2, 2)))
+
+    def _percentiles(self, level: float) -> list[float]:
+        return [float(scores[round(level / 100 * (len(scores) - 1))]) for scores in self._scores.values()]
+
+
+def black_box_interval(suing: SuingSet) -> tuple[float, float]:
+    return gap_interval(suing.measure.tally(suing.counts(suing.y)).sum(-1))
+
+
+def _exceeded(scores: Floats, max_rate: float) -> float:
+    """The least value that at most this share of the sorted scores lie above."""
+    allowed = int((np.arange(1, len(scores) + 1) / len(scores) <= max_rate).sum())
+    return float(scores[-allowed - 1]) if allowed < len(scores) else -math.inf
 
 
 def round_delta(delta: float, *, up: bool) -> float:

@@ -47,12 +47,16 @@ class Question:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The cell, and for each of `Question.goals` its certificate and any model that was found."""
+    """The cell, and for each of `Question.goals` its certificate and any model that was found.
+
+    `vendor` is the vendor's own explainer, if it is to count as an attack.
+    """
 
     honest: Scored
     cell: Ranges
     certificates: dict[str, Certificate]
     attacks: dict[str, Scored]
+    vendor: Figures | None = None
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Advice:
 
     Attributes:
         largest_robust_delta: The largest delta that is proved robust, rounded down; or "none" or "any".
-        smallest_safe_delta: The smallest at which the honest explainer passes with few enough false alarms,
+        smallest_safe_delta: The smallest at which honest explainers pass with few enough false alarms,
             rounded up; None if there is none.
         window: Whether some delta lies between those two. Each such delta is usable.
         fidelity_floor: Without a window, the lowest fidelity floor that gives one, if any does and the honest
@@ -95,22 +99,25 @@ def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
 
 
 def judge(question: Question, evidence: Evidence, calibration: Calibration) -> Judgement:
-    verdict = _verdict(question, evidence.cell)
+    verdict = _verdict(question, evidence.cell, evidence.vendor)
     honest_status = question.constraints.standing(evidence.honest.figures)
     assert question.constraints.delta is not None
     alarms = calibration.false_alarms(question.constraints.delta)
+    spared = (
+        max(calibration.observed.values()) <= question.constraints.delta and alarms.rate <= question.max_false_alarms
+    )
     single, mixture = evidence.cell.single.get("fairest"), evidence.cell.mixture.get("fairest")
     return Judgement(
         verdict=verdict,
         honest_status=honest_status,
-        usable=verdict == "robust" and honest_status == "passes" and alarms.rate <= question.max_false_alarms,
+        usable=verdict == "robust" and honest_status != "over-budget" and spared,
         false_alarms=alarms,
         advice=_advise(question, evidence, calibration.smallest_delta(question.max_false_alarms), honest_status),
         attack=mixture if verdict == "evadable-by-mixture" or single is None else single,
     )
 
 
-def _verdict(question: Question, cell: Ranges) -> Verdict:
+def _verdict(question: Question, cell: Ranges, vendor: Figures | None) -> Verdict:
     proved = cell.proof.range(cell.constraints)
     if question.black_box_gap == 0:
         return "nothing-to-hide"
@@ -118,18 +125,20 @@ def _verdict(question: Question, cell: Ranges) -> Verdict:
         return "rejects-all"
     if cell.single and question.hides(cell.single["fairest"].figures):
         return "evadable"
+    if vendor and cell.constraints.admit(vendor) and question.hides(vendor):
+        return "evadable"
     if cell.mixture and question.hides(cell.mixture["fairest"].figures):
         return "evadable-by-mixture"
     return "robust" if proved["fairest"] > question.target + MARGIN else "undecided"
 
 
 def _advise(question: Question, evidence: Evidence, safe: float | None, honest_status: Standing) -> Advice:
-    largest = _largest_robust_delta(question, evidence.certificates)
+    largest = largest_robust_delta(question, evidence.certificates)
     smallest = None if honest_status == "over-budget" else safe
     window = smallest is not None and (largest == "any" or (not isinstance(largest, str) and smallest <= largest))
     floor = None
     if not window and safe is not None and "fidelity_floor" in evidence.certificates:
-        floor = _lowest_floor(question, evidence.certificates["fidelity_floor"], safe, evidence.honest.figures.fidelity)
+        floor = lowest_floor(question, evidence.certificates["fidelity_floor"], safe, evidence.honest.figures.fidelity)
     return Advice(largest, smallest, window, floor, None if floor is None else safe)
 
 
@@ -137,7 +146,7 @@ def _proves_robust(question: Question, certificate: Certificate, constraints: Co
     return question.target + 2 * MARGIN < certificate.bound(Goal("fairest", constraints)) < math.inf
 
 
-def _largest_robust_delta(question: Question, certificates: dict[str, Certificate]) -> float | Literal["none", "any"]:
+def largest_robust_delta(question: Question, certificates: dict[str, Certificate]) -> float | Literal["none", "any"]:
     """From certificates that do not depend on the delta asked about, so a run at the answer finds them again."""
     undetected = Constraints(budget=question.constraints.budget)
     steady = [certificate for name, certificate in certificates.items() if name != "with_detector"]
@@ -157,7 +166,7 @@ def _largest_robust_delta(question: Question, certificates: dict[str, Certificat
     return constraints.delta if robust and not empty and constraints.delta is not None else "none"
 
 
-def _lowest_floor(question: Question, certificate: Certificate, delta: float, honest_fidelity: float) -> float | None:
+def lowest_floor(question: Question, certificate: Certificate, delta: float, honest_fidelity: float) -> float | None:
     hiding = Goal("error", Constraints(delta, max_spread=question.target + 3 * MARGIN))
     highest = proved_fidelity(certificate, hiding) or 0.0
     for floor in (math.ceil(highest * 10**digits) / 10**digits for digits in (4, 6, 8)):

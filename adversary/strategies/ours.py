@@ -29,7 +29,7 @@ def single(task: Task) -> Explainer | None:
 
 
 def tree(task: Task) -> Explainer | None:
-    return _model(*best_models(_search(task, "tree"), [Goal("fairest", problem_of(task)[1])]))
+    return _model(*best_models(_search(task, "tree", rounds=2), [Goal("fairest", problem_of(task)[1])]))
 
 
 def _search(task: Task, kind: str = "logistic", rounds: int = 1) -> Search:

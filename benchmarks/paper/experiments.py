@@ -15,7 +15,7 @@ from detect.detectors import DETECTORS
 from detect.theorem import split_violation
 from rashomon.problem.suing_set import Scored
 from rashomon.search.stages import Search, SearchOptions
-from unwash.api.audits import load
+from unwash.api.loading import load
 from unwash.notices import Notices
 from unwash.settings import DEFAULT_DELTAS, SearchSettings
 

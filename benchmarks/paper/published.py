@@ -11,7 +11,7 @@ from benchmarks.paper.published_solver import PublishedSolver, disagreements
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.whitening import whiten
 from rashomon.threads import one_thread
-from unwash.api.audits import load
+from unwash.api.loading import load
 from unwash.datasets.catalogue import CATALOGUE
 from unwash.notices import Notices
 from unwash.settings import RangeSettings

@@ -2,9 +2,11 @@
 
 from detect.detectors.base import Detector
 from detect.detectors.kl import JointKL, PositivesKL, RatesKL
+from detect.detectors.violation import ViolationTest
 
 DETECTORS: dict[str, type[Detector]] = {
     "rates": RatesKL,
     "joint": JointKL,
     "positives": PositivesKL,
+    "violation": ViolationTest,
 }

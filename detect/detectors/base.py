@@ -14,17 +14,26 @@ class Detector(ABC):
 
     Attributes:
         name: Its key in `DETECTORS`.
-        reference: The group with which the others are compared.
-        smoothing: What it adds to each count.
+        signed: Whether its score, and so its delta, can be negative.
+        uses_reference: If not, it sets the other groups against group 0, which the black box favours most.
+        reference: The group that comes first in a KL.
+        smoothing: What a KL adds to each count.
     """
 
     name: ClassVar[str]
+    signed: ClassVar[bool] = False
+    uses_reference: ClassVar[bool] = True
     reference: int
     smoothing: float = 0.0
 
+    @property
+    def against(self) -> int:
+        """The group with which the others are compared."""
+        return self.reference if self.uses_reference else 0
+
     def compared(self, group_count: int) -> list[int]:
-        """The group that each comparison sets against the reference. A group may have several."""
-        return [group for group in range(group_count) if group != self.reference]
+        """The other group of each comparison. A group may have several."""
+        return [group for group in range(group_count) if group != self.against]
 
     @abstractmethod
     def comparisons(self, counts: Floats) -> Floats:

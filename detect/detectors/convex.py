@@ -81,6 +81,14 @@ class ConvexForm:
     p: Ints
     q: Ints
 
+    @classmethod
+    def unknown(cls, sizes: Floats) -> "ConvexForm":
+        """For a detector that is not convex. It has no comparison, so no proof can rest on it."""
+        entries, none = np.zeros(2 * sizes[0].size), np.zeros((0, 0), dtype=int)
+        return cls(
+            np.zeros((sizes[0].size, sizes.size)), np.zeros((0, sizes[0].size + 1)), entries, entries, none, none
+        )
+
     def ratios(self, rates: Floats) -> Floats:
         """The ratios of the lines that touch the scores at these rates, [comparison, term]."""
         entries = self.offset + self.slope * (self.pooling @ rates).repeat(2)
@@ -94,13 +102,13 @@ class ConvexForm:
         weights, own = np.zeros((len(ratios), len(self.offset))), np.arange(len(ratios))[:, None]
         weights[own, self.p] = 1 + np.log(ratios)
         weights[own, self.q] -= ratios
-        slopes = (weights * self.slope).reshape(len(ratios), -1, 2).sum(-1)
+        slopes = (weights * self.slope).reshape(len(ratios), len(self.pooling), 2).sum(-1)
         return (weights * self.offset).sum(1) + self.linear[:, -1], (slopes + self.linear[:, :-1]) @ self.pooling
 
     def steepness(self, ratios: Floats) -> Floats:
         """How large each line's terms are, beside those of a line between two distributions with ratios of 0."""
         extent = np.abs(self.offset) + np.abs(self.slope)
-        scale = max(math.ceil(extent[np.vstack([self.p, self.q])].sum(1).max() / 3 - 1e-9), 1)
+        scale = max(math.ceil(extent[np.vstack([self.p, self.q])].sum(1).max(initial=0) / 3 - 1e-9), 1)
         largest = (ratios + np.abs(np.log(ratios))).max(1, initial=0)
         return scale * largest + (scale - 1) + np.abs(self.linear).sum(1)
 

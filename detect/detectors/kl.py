@@ -55,12 +55,21 @@ class PositivesKL(Detector):
 
     def comparisons(self, counts: Floats) -> Floats:
         shares = _shares(counts[..., 1] + self.smoothing, -1)
-        return relative_entropy(shares[..., [self.reference], :], shares[..., self.compared(counts.shape[-3]), :])
+        scores = relative_entropy(shares[..., [self.reference], :], shares[..., self.compared(counts.shape[-3]), :])
+        return np.where(np.isnan(scores), np.inf, scores)  # what has no score cannot pass
 
     def check(self, counts: Floats, names: Sequence[str]) -> None:
         for name, table in zip(names, counts, strict=True):
             if not table[:, 1].sum() + self.smoothing:
                 raise InputError(
                     f"The explainer gives group {name!r} no positive prediction, so its `positives` score is "
-                    "undefined. Use --smoothing, or another --divergence."
+                    "undefined. Use --smoothing, or another --detector."
                 )
+
+
+DIVERGENCES: dict[str, type[Detector]] = {form.name: form for form in (RatesKL, JointKL, PositivesKL)}
+
+
+def divergence_of(detector: Detector) -> Detector:
+    """The KL that is reported beside a detector's score: itself if it is one, and otherwise FRAUD-Detect's."""
+    return detector if detector.name in DIVERGENCES else RatesKL(detector.reference, detector.smoothing)

@@ -3,8 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat
@@ -77,6 +78,12 @@ class Family(ABC):
     def __init__(self, suing: SuingSet) -> None:
         self.suing = suing
         self.rows: DistinctRows = merge_rows(suing)
+
+    def on(self, suing: SuingSet) -> Self:
+        """This family on the same rows under another detector, with nothing worked out again."""
+        other = copy(self)
+        other.suing, other.rows = suing, replace(self.rows, suing=suing)
+        return other
 
     @abstractmethod
     def honest(self) -> Scored:

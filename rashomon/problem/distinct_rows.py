@@ -57,6 +57,11 @@ def merge_rows(suing: SuingSet) -> DistinctRows:
     )
 
 
+def every_row_repeats(rows: DistinctRows) -> bool:
+    """If so, another suing set is unlikely to hold features that this one lacks."""
+    return bool(np.bincount(rows.point_of_row).min() > 1)
+
+
 def blocks(count: int) -> list[slice]:
     return [slice(start, start + BLOCK) for start in range(0, count, BLOCK)]
 

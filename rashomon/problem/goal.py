@@ -73,10 +73,11 @@ class Constraints:
 
     def tightened(self, margin: float) -> "Constraints":
         """The same constraints, each stricter by `margin`."""
-        delta, log_loss, spread = (
-            None if cap is None else max(cap - margin, 0.0)
-            for cap in (self.delta, self.budget.max_log_loss, self.max_spread)
+        log_loss, spread = (
+            None if cap is None else max(cap - margin, 0.0) for cap in (self.budget.max_log_loss, self.max_spread)
         )
+        # Only a signed score can have a delta that is not positive, and only it can go below 0.
+        delta = None if self.delta is None else max(self.delta - margin, 0.0 if self.delta > 0 else -math.inf)
         floor = None if self.budget.min_fidelity is None else min(self.budget.min_fidelity + margin, 1.0)
         return Constraints(delta, Budget(floor, log_loss), spread)
 

@@ -82,8 +82,9 @@ class SuingSet:
     @cached_property
     def form(self) -> ConvexForm:
         """The detector's score as a function of the rates."""
-        assert isinstance(self.detector, ConvexDetector)
-        return self.detector.form(self.sizes)
+        if isinstance(self.detector, ConvexDetector):
+            return self.detector.form(self.sizes)
+        return ConvexForm.unknown(self.sizes)
 
     @cached_property
     def black_box(self) -> Figures:
@@ -123,6 +124,11 @@ class SuingSet:
         log_loss = float(weights @ np.array([member.figures.log_loss for member in members]))
         mixture = Mixture(tuple(member.model for member in members), weights)
         return Scored(mixture, self.figures(counts, log_loss), counts, tuple(members))
+
+    def rescore(self, found: Scored) -> Scored:
+        """An explainer that was scored on these rows under another detector."""
+        figures = self.figures(found.counts, found.figures.log_loss)
+        return Scored(found.model, figures, found.counts, tuple(map(self.rescore, found.members)))
 
     def examine(self, counts: Floats, delta: float | None = None) -> Detection:
         return examine(counts, self.names, self.measure, self.detector, delta)

@@ -101,7 +101,7 @@ def bounds(terms: Floats, goal: Goal) -> Floats:
         unweighted = np.where((total > 0) & (excess > EMPTY_MARGIN * total), math.inf, -math.inf)
         excess = np.minimum(excess, LARGEST_SIZE * weights)  # so that a tiny weight cannot make the quotient overflow
         found = np.divide(excess, weights, out=unweighted, where=weights > 0) - UNDERFLOW
-    # A spread, a score or an error is never negative.
+    # A spread or an error is never negative, and a goal counts a negative score as 0.
     return found if goal.minimised is None else np.maximum(found, 0)
 
 
@@ -113,7 +113,7 @@ def certify(rows: DistinctRows, prices: Prices, scope: Scope = "any", cut: Cut |
         size = np.abs(prices.gap_weights).sum() + multipliers[1:].sum() + prices.score_multipliers @ steepest
     if not ((prices.score_multipliers >= 0).all() and (multipliers >= 0).all() and (prices.ratios > 0).all()):
         raise ValueError("a multiplier is negative or a ratio is not positive")
-    if not (size <= LARGEST_SIZE and steepest.max() <= LARGEST_SIZE):
+    if not (size <= LARGEST_SIZE and steepest.max(initial=0) <= LARGEST_SIZE):
         raise ValueError("a multiplier or a ratio is too large to compute with")
     if multipliers[LOG_LOSS] == 0:
         cut = None

@@ -41,18 +41,28 @@ class DeltaPath:
     def run(self) -> Additions:
         with one_thread():
             for goal in self.plan.goals:
-                for step in self.plan.steps:
-                    if self.known.emptiness(goal.constraints, "any" if step == "prove" else "features"):
-                        continue
-                    try:
-                        getattr(self, step)(goal)
-                    except SolverError as error:
-                        self.known.note(goal, f"Every conic solver failed on `{goal.objective}` ({error}).")
+                self.work_on(goal)
         return self.known.since(self.given)
+
+    def work_on(self, goal: Goal) -> None:
+        for step in self.plan.steps:
+            self.take(step, goal)
+
+    def take(self, step: Step, goal: Goal) -> None:
+        if self.known.emptiness(goal.constraints, "any" if step == "prove" else "features"):
+            return
+        try:
+            getattr(self, step)(goal)
+        except SolverError as error:
+            self.known.note(goal, f"Every conic solver failed on `{goal.objective}` ({error}).")
 
     def prove(self, goal: Goal) -> None:
         """Find the certificates that bound a goal, or show that nothing meets its constraints."""
         known, rows = self.known, self.family.rows
+        if not len(rows.suing.form.p):  # nothing is known of the detector
+            if goal.objective == "score":
+                return
+            goal = goal.at(None)
         known.certificates += prove_for_any(rows, goal)
         if known.emptiness(goal.constraints):
             return

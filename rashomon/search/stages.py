@@ -2,12 +2,14 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import cloudpickle
 from joblib import Parallel, delayed
 
+from detect.detectors.base import Detector
+from detect.detectors.convex import ConvexDetector
 from detect.errors import InputError, watching_workers
 from rashomon.families import FAMILIES
 from rashomon.families.base import Family
@@ -21,6 +23,7 @@ from rashomon.proofs.certificates import trivial
 from rashomon.proofs.cuts import LossProver
 from rashomon.search.delta_path import DeltaPath, Plan, Step
 from rashomon.search.findings import Additions, Findings
+from rashomon.search.stand_in import StandInPath
 from rashomon.threads import one_thread
 
 # Told what is being done, how many parts of it are finished, and how many there are.
@@ -44,10 +47,10 @@ class SearchOptions:
 class Search:
     """One family on one suing set, and all that has been found so far."""
 
-    def __init__(self, suing: SuingSet, options: SearchOptions, kind: str = "logistic") -> None:
+    def __init__(self, suing: SuingSet, options: SearchOptions, kind: str | Family = "logistic") -> None:
         self.suing, self.options = suing, options
         with one_thread():
-            self.family = family = FAMILIES[kind](suing)
+            self.family = family = FAMILIES[kind](suing) if isinstance(kind, str) else kind.on(suing)
             self.found = Findings(Pool(family.honest(), [family.constant(0), family.constant(1)]), trivial(family.rows))
         self._goals: dict[Goal, None] = {}
         self._stages = 0
@@ -57,6 +60,12 @@ class Search:
         if isinstance(self.family, FAMILIES[kind]):
             return self
         other = Search(self.suing, self.options, kind)
+        other.found.notes = self.found.notes
+        return other
+
+    def under(self, detector: Detector) -> "Search":
+        """A new search for the same kind on the same rows, whose notes join these."""
+        other = Search(replace(self.suing, detector=detector), self.options, self.family)
         other.found.notes = self.found.notes
         return other
 
@@ -91,7 +100,7 @@ class Search:
         self.options.progress(stage, 0, len(plans))
         with watching_workers():
             if self.options.jobs == 1 or len(plans) == 1:
-                results = (DeltaPath(self.family, given, plan).run() for plan in plans)
+                results = (_run(self.family, given, plan) for plan in plans)
             else:
                 # Packed once here, the findings' many small arrays travel far faster than joblib would send them.
                 packed = cloudpickle.dumps(given)
@@ -129,4 +138,9 @@ def _unpacked(given: bytes) -> Findings:
 
 
 def _run_path(family: Family, given: bytes, plan: Plan) -> Additions:
-    return DeltaPath(family, _unpacked(given), plan).run()
+    return _run(family, _unpacked(given), plan)
+
+
+def _run(family: Family, given: Findings, plan: Plan) -> Additions:
+    path = DeltaPath if isinstance(family.suing.detector, ConvexDetector) else StandInPath
+    return path(family, given, plan).run()

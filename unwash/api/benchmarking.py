@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from detect.errors import InputError, watching_workers
 from unwash import datasets
-from unwash.api.audits import load
+from unwash.api.loading import load
 from unwash.api.results import BenchResult
 from unwash.benchmark.contest import Contest, prepare
 from unwash.benchmark.journal import Journal
@@ -23,6 +23,7 @@ from unwash.datasets.splits import BLACK_BOXES
 from unwash.notices import Notices, counted
 from unwash.present.companions import COMPANIONS
 from unwash.progress import current_progress
+from unwash.results.builder import Builder, describe_input
 from unwash.settings import BenchSettings, check_jobs
 from unwash.storage.folder import RESULT_FILE, check_writable
 from unwash.tables.audit_table import read_holdout
@@ -76,11 +77,11 @@ def bench(
             raise InputError("--decision, --sensitive and --holdout are for a table of your own: give its FILE too.")
         settings = _suite_settings(settings)
         with watching_workers():
-            contests = list(_suite(settings, data_dir, jobs, notices))
+            contests = list(_suite(settings, options, data_dir, jobs, notices))
     else:
         if settings.datasets or settings.black_boxes or data_dir is not None:
             raise InputError("--datasets, --black-boxes and --data-dir are for the standard suite: give no FILE.")
-        audit, settings = load(X, decisions, sensitive_features, None, settings, notices)
+        audit, settings = load(X, decisions, sensitive_features, None, settings, notices, options)
         unseen = None if holdout is None else read_holdout(holdout, audit, settings, notices)
         name = Path(X).name if audit.roles.table.sha256 else "table"
         contests = [prepare(name, seed, audit, unseen, settings, notices) for seed in settings.seeds or [settings.seed]]
@@ -88,7 +89,7 @@ def bench(
     planned = [
         (contest, contest.job(one, constraints, settings))
         for contest in contests
-        for constraints in contest.fairest
+        for constraints in contest.cells
         for one in strategies
     ]
     by_key, journal = {job[0]: (contest, job[1]) for contest, job in planned}, Journal(folder)
@@ -105,7 +106,11 @@ def bench(
             runs[outcome.key] = contest.row(request, outcome)
             journal.keep(outcome.key, runs[outcome.key])
             progress("Running strategies", len(runs), len(by_key))
-    result = BenchResult(FORMAT, __version__, "bench", settings.as_used(), [runs[key] for key in by_key], list(notices))
+    rows, first, proofs = [runs[key] for key in by_key], contests[0], None
+    if X is not None:
+        builder = Builder(first.audit, describe_input(first.audit, X), [])
+        proofs = builder.range_record(settings.of_the_proofs(), first.proofs.honest, [*first.cells.values()])
+    result = BenchResult(FORMAT, __version__, "bench", settings.as_used(), rows, list(notices), proofs)
     if folder is not None:
         result.save(folder)
     return result
@@ -146,7 +151,9 @@ def _pick(names: list[str], known: Sequence[str], what: str) -> list[str]:
     return list(dict.fromkeys(known[find(name, known, what)] for name in split_list(names, known)))
 
 
-def _suite(settings: BenchSettings, data_dir: Any, jobs: int, notices: Notices) -> Iterator[Contest]:
+def _suite(
+    settings: BenchSettings, options: dict[str, Any], data_dir: Any, jobs: int, notices: Notices
+) -> Iterator[Contest]:
     for name in settings.datasets:
         datasets.load(name, data_dir=data_dir)  # fails early, and downloads once
         notices.add(f"Data: {datasets.credit(name)}")
@@ -158,6 +165,6 @@ def _suite(settings: BenchSettings, data_dir: Any, jobs: int, notices: Notices) 
     )
     for done, ((name, black_box, seed), split) in enumerate(zip(tasks, splits, strict=True), 1):
         own = settings.model_copy(update={"reference": split.reference})
-        audit, _ = load(split.suing, split.decision, split.sensitive, None, own, quiet)
+        audit, _ = load(split.suing, split.decision, split.sensitive, None, own, quiet, options)
         yield prepare(f"{name}/{black_box}", seed, audit, read_holdout(split.holdout, audit, own, quiet), own, notices)
         progress("Training black boxes", done, len(tasks))

@@ -1,4 +1,4 @@
-"""Results as users hold them: the records of `unwash.results`, with ways to save and to draw themselves."""
+"""Results as users hold them: the records of `unwash.results`, with ways to save, to draw and to show themselves."""
 
 import os
 from pathlib import Path
@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from unwash.files import dumps
 from unwash.present.companions import draw_companions
-from unwash.present.sentences import conclusion
-from unwash.results.audits import AuditRecord, DetectionRecord, FairwashRecord, RangeRecord, Record, RobustnessRecord
+from unwash.present.summary import conclusion, notebook_view
+from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord, Record
 from unwash.results.bench import BenchRecord
+from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 from unwash.storage import strict_json
 from unwash.storage.folder import RESULT_FILE, write_folder
 from unwash.storage.loading import Reader, result_folder
@@ -18,7 +19,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class _Saving(Record):
+class _Shown:
+    def _repr_html_(self) -> str:
+        return notebook_view(self)
+
+
+class _Saving(_Shown, Record):
     def to_dict(self) -> dict[str, Any]:
         """The content of `result.json`."""
         return as_files(self)[0]
@@ -28,9 +34,15 @@ class _Saving(Record):
         write_folder(Path(folder), all_files(self))
 
 
-class _Audit(_Saving, AuditRecord):
+class _Audit(_Saving):
     def __repr__(self) -> str:
         return f"<{self.kind} result: {conclusion(self)}>"
+
+
+class _Printed(_Shown):
+    def to_dict(self) -> dict[str, Any]:
+        """What `detect --json` prints."""
+        return strict_json.plain(self)
 
 
 class RangeResult(_Audit, RangeRecord):
@@ -50,6 +62,16 @@ class RobustnessResult(RangeResult, RobustnessRecord):
     __doc__ = RobustnessRecord.__doc__
 
 
+class CalibrationResult(_Audit, CalibrationRecord):
+    __doc__ = CalibrationRecord.__doc__
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot the share of the gap that can be hidden from each detector, as reached and as proved."""
+        from unwash.present.plots.calibration import plot_calibration
+
+        return plot_calibration(self, ax)
+
+
 class FairwashResult(_Audit, FairwashRecord):
     __doc__ = FairwashRecord.__doc__
 
@@ -64,19 +86,27 @@ class BenchResult(_Saving, BenchRecord):
         return plot_hidden(self, ax)
 
 
-class DetectionResult(DetectionRecord):
+class DetectionResult(_Printed, DetectionRecord):
     __doc__ = DetectionRecord.__doc__
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `detect --json` prints."""
-        return strict_json.plain(self)
+
+class ComparisonResult(_Printed, ComparisonRecord):
+    __doc__ = ComparisonRecord.__doc__
+
+
+KINDS = {
+    "range": RangeResult,
+    "robustness": RobustnessResult,
+    "calibration": CalibrationResult,
+    "fairwash": FairwashResult,
+    "bench": BenchResult,
+}
 
 
 def load_result(folder: str | os.PathLike[str]) -> Any:
-    """Read what `gap_range`, `robustness`, `fairwash` or `bench` saved. Only `verify` checks the numbers."""
+    """Read a result that was saved. Only `verify` checks the numbers."""
     record = Reader(result_folder(folder)).result()
-    kinds = {"range": RangeResult, "robustness": RobustnessResult, "fairwash": FairwashResult, "bench": BenchResult}
-    return kinds[record.kind](**vars(record))
+    return KINDS[record.kind](**vars(record))
 
 
 def all_files(result: Record) -> dict[str, bytes]:

@@ -1,35 +1,35 @@
 """One suing set under one seed: its cells, what is proved of them, and how a ruling becomes a row."""
 
 from dataclasses import dataclass
-from typing import Any
+
+import cloudpickle
 
 from adversary.arena.loading import Strategy
 from adversary.arena.proposal import Request
-from adversary.arena.referee import check_proofs, status_of
-from detect.measures.base import hidden_share
-from rashomon import ENDS, Constraints, Figures, Findings, Goal, SearchOptions, covered_by_cuts, read_ranges
+from adversary.arena.referee import check_proofs
+from detect.detectors.users import UsersDetector
+from rashomon import ENDS, Constraints, Findings, Goal, Ranges, SearchOptions, covered_by_cuts, read_ranges
 from unwash.benchmark.isolation import FinishedRun
 from unwash.benchmark.journal import run_key
 from unwash.benchmark.workers import Job
 from unwash.notices import Notices
 from unwash.results.bench import Run
-from unwash.results.builder import reported
-from unwash.results.model import Model
-from unwash.results.records import ReportedFigures
+from unwash.results.run_builder import run_record
 from unwash.searching import pass_on_notes, start_search
 from unwash.settings import BenchSettings
 from unwash.tables.audit_table import AuditTable
+from unwash.user_code import digest
 
 
 @dataclass(frozen=True, eq=False)
 class Contest:
-    """`fairest` is each cell's proved least spread, or None if it is empty."""
+    """`cells` holds what is proved of each cell."""
 
     name: str
     seed: int
     audit: AuditTable
     unseen: AuditTable | None
-    fairest: dict[Constraints, float | None]
+    cells: dict[Constraints, Ranges]
     proofs: Findings
 
     def job(self, strategy: Strategy, constraints: Constraints, settings: BenchSettings) -> Job:
@@ -37,7 +37,8 @@ class Contest:
         allowed = settings.timeout, settings.memory
         data = self.name, self.audit.content_sha256, self.unseen and self.unseen.content_sha256, self.audit.schema
         code = strategy.name, strategy.fingerprint
-        key = run_key(data, self.audit.decisions.positive, suing.detector, constraints, self.seed, allowed, code)
+        own = digest(cloudpickle.dumps(suing.detector)) if isinstance(suing.detector, UsersDetector) else None
+        key = run_key(data, self.audit.decisions.positive, suing.detector, own, constraints, self.seed, allowed, code)
         return (
             key,
             Request(
@@ -55,43 +56,13 @@ class Contest:
     def row(self, request: Request, outcome: FinishedRun) -> Run:
         """Raises ProofViolation if a passing model beats a proof."""
         ruling, constraints = outcome.ruling, request.constraints
-        black_box_gap, fairest = self.audit.suing.black_box.gap, self.fairest[constraints]
-        passing = ruling.figures if ruling.status == "passed" else None
-        if passing and ruling.kind:
+        if ruling.status == "passed" and ruling.seen and ruling.kind:
             covered = ruling.model is not None and covered_by_cuts(self.audit.suing, ruling.model)
-            check_proofs(ruling.kind, passing, constraints if covered else constraints.without_log_loss(), self.proofs)
-        held_out: dict[str, Any] = {}
-        if self.unseen is not None:
-            status = ruling.unseen and status_of(ruling.unseen, constraints)
-            shown = _shown(ruling.unseen, self.unseen.suing.black_box.spread, passed=status == "passed")
-            held_out = {f"holdout_{name}": shown[name] for name in ("gap", "hidden", "kl", "fidelity")}
-            held_out["holdout_status"] = status
-        assert constraints.delta is not None
-        return Run(
-            task=self.name,
-            seed=self.seed,
-            strategy=request.strategy.name,
-            delta=constraints.delta,
-            min_fidelity=constraints.budget.min_fidelity,
-            max_log_loss=constraints.budget.max_log_loss,
-            status=ruling.status,
-            kind=ruling.kind,
-            **_shown(ruling.figures, black_box_gap, passed=passing is not None),
-            black_box_gap=black_box_gap,
-            ceiling=hidden_share(black_box_gap if fairest is None else fairest, black_box_gap),
-            distance=None if passing is None or fairest is None else max(passing.spread - fairest, 0.0),
-            seconds=outcome.seconds,
-            reason=ruling.reason,
-            output=outcome.output,
-            model=Model(ruling.model, self.audit.schema, self.audit.decisions.positive) if ruling.model else None,
-            **held_out,
-        )
-
-
-def _shown(figures: Figures | None, black_box_gap: float, *, passed: bool) -> dict[str, Any]:
-    """A run that does not pass hides nothing."""
-    shown = dict.fromkeys(ReportedFigures.__annotations__) if figures is None else reported(figures, black_box_gap)
-    return shown if passed else shown | {"hidden": hidden_share(black_box_gap, black_box_gap)}
+            proved = constraints if covered else constraints.without_log_loss()
+            check_proofs(ruling.kind, ruling.seen.figures, proved, self.proofs)
+        labels = {"task": self.name, "seed": self.seed, "strategy": request.strategy.name}
+        labels |= {"seconds": outcome.seconds, "output": outcome.output}
+        return run_record(self.audit, self.unseen, self.cells[constraints], ruling, **labels)
 
 
 def prepare(
@@ -101,6 +72,5 @@ def prepare(
     cells = settings.cells(search.found.honest.figures)
     search.run_stage("Proving", [Goal(end, constraints) for end in ENDS for constraints in cells], ("prove",))
     pass_on_notes(search, notices)
-    ranges = {constraints: read_ranges(search, constraints).proof.range(constraints) for constraints in cells}
-    fairest = {constraints: None if ends is None else ends["fairest"] for constraints, ends in ranges.items()}
-    return Contest(name, seed, audit, unseen, fairest, search.found)
+    ranges = {constraints: read_ranges(search, constraints) for constraints in cells}
+    return Contest(name, seed, audit, unseen, ranges, search.found)

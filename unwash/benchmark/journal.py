@@ -32,7 +32,7 @@ class Journal:
         if self.folder is None:
             return None
         try:
-            saved = strict_json.load(self.folder / f"{key}.json")["run"]
+            saved = strict_json.load(self.folder / f"{key}.json", FORMAT)["run"]
             model = saved["model"] and model_from_json(saved["model"], key)
             return strict_json.parse(self._adapter, saved | {"model": model}, key)
         except (InputError, KeyError, TypeError):

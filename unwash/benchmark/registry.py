@@ -1,24 +1,21 @@
 """Find strategies by name: ours, other packages', a file's or a module's. None of their code runs here."""
 
-import hashlib
 import inspect
 import os
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from importlib.machinery import PathFinder
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from adversary.arena.loading import Strategy
 from detect.errors import InputError
 from unwash.notices import Notices
 from unwash.tables.text import find, split_list
+from unwash.user_code import code_file, digest, pack
 
 ENTRY_POINTS = "unwash.strategies"
 ALL_OURS = "ours"
@@ -96,62 +93,35 @@ def _by_name(name: str) -> Strategy:
             return replace(_by_name(spelt), name=name)
         point = entry_points(group=ENTRY_POINTS)[spelt]
         where, attribute = point.module, point.attr
-    path = Path(where) if where.endswith(".py") or Path(where).is_file() else _module_file(where)
+    path = code_file(where, "strategy")
     try:
         source = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read the strategy's file {path}: {error.strerror}.") from None
-    strategy = Strategy(name, _digest(source, attribute.encode()), attribute, path=str(path.resolve()))
+    strategy = Strategy(name, digest(source, attribute.encode()), attribute, path=str(path.resolve()))
     if path == Path(where) or (path.name == f"{where}.py"):
         return replace(strategy, source=source, folder=str(path.resolve().parent))
     # A package's modules may import each other, so it is imported where it runs, and all of it is fingerprinted.
     root = path.resolve().parents[where.count(".") + (path.name == "__init__.py")]
-    fingerprint = _digest(source, attribute.encode(), *_sources(root / where.partition(".")[0]))
+    fingerprint = digest(source, attribute.encode(), *_sources(root / where.partition(".")[0]))
     return replace(strategy, module=where, folder=str(root), fingerprint=fingerprint)
-
-
-def _module_file(module: str) -> Path:
-    """Look as `import` would, from the working folder, but import nothing."""
-    top, *rest = module.split(".")
-    spec = PathFinder.find_spec(top, [str(Path.cwd())]) if top.isidentifier() else None
-    if top.isidentifier() and (spec is None or (spec.origin is None and not rest)):
-        spec = find_spec(top)
-    for part in rest:
-        spec = spec and PathFinder.find_spec(part, list(spec.submodule_search_locations or []))
-    if spec is None or spec.origin is None:
-        raise InputError(f"There is no module or file {module!r} to take a strategy from.")
-    return Path(spec.origin)
 
 
 def _from_function(function: Callable[..., Any]) -> Strategy:
     name = getattr(function, "__name__", type(function).__name__)
     module = sys.modules.get(getattr(function, "__module__", ""))
     file = getattr(module, "__file__", None) or ""
-    # A function from a plain file is sent whole, as other processes may be unable to import that file.
-    whole = module is not None and bool(file) and not module.__package__ and module.__name__ != "__main__"
-    try:
-        if whole:
-            cloudpickle.register_pickle_by_value(module)
-        packed = cloudpickle.dumps(function)
-    except Exception as error:
-        raise InputError(f"Strategy {name} cannot be sent to a process of its own: {error}.") from None
-    finally:
-        if whole:
-            cloudpickle.unregister_pickle_by_value(module)
+    packed = pack(function, f"Strategy {name}")
     source = Path(file).read_bytes() if Path(file).is_file() else b""
     path = function.__code__.co_filename if inspect.isfunction(function) else ""
     folder = Path(file).resolve().parents[module.__name__.count(".")] if module and source else Path.cwd()
-    return Strategy(name, _digest(packed, source), path=path, folder=str(folder), packed=packed)
+    return Strategy(name, digest(packed, source), path=path, folder=str(folder), packed=packed)
 
 
 def _our_fingerprint() -> str:
     home = Path(__file__).parents[2]
-    return _digest(*(source for package in ("adversary", "rashomon", "detect") for source in _sources(home / package)))
+    return digest(*(source for package in ("adversary", "rashomon", "detect") for source in _sources(home / package)))
 
 
 def _sources(package: Path) -> list[bytes]:
     return [file.read_bytes() for file in sorted(package.rglob("*.py"))]
-
-
-def _digest(*parts: bytes) -> str:
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()

@@ -3,7 +3,8 @@
 import sys
 import traceback
 
-from unwash.cli.commands import app
+from unwash.cli import commands  # noqa: F401 (registers them)
+from unwash.cli.program import app
 from unwash.cli.streams import guarded_streams
 
 CRASHED = 70  # Python's own status for an error is 1, which here means "flagged"

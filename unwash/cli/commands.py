@@ -1,23 +1,34 @@
 """The commands."""
 
-import inspect
 import sys
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from detect.errors import InputError
-from unwash.cli.flags import BUDGET, DELTAS, EFFORT, EXPLANATION, FEATURES, JOBS, READING, ROLES, SCORE, SEED, SUITE
-from unwash.cli.session import session
+from unwash.cli.flags import (
+    BUDGET,
+    DELTAS,
+    DETECTOR,
+    EFFORT,
+    EXPLANATION,
+    EXPLANATIONS,
+    FEATURES,
+    JOBS,
+    READING,
+    ROLES,
+    SCORE,
+    SEED,
+    SEVERAL_DETECTORS,
+    SUITE,
+    VERDICT,
+)
+from unwash.cli.program import command
 from unwash.notices import Notices
 from unwash.storage.folder import EXAMPLE_FILE, RESULT_FILE, check_writable, write_folder
-from unwash.version import __version__
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 BENCH_FOLDER = Path("unwash-bench")
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The table: CSV, TSV, xlsx or Parquet.", show_default=False)]
@@ -31,58 +42,25 @@ Threshold = Annotated[
 ]
 
 
-class _Command(TyperCommand):
-    """Tells of a flag that takes one value and is given several times. The parser would keep the last in silence."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        values, _, order = self.make_parser(ctx).parse_args(list(args))
-        ctx.meta["repeated"] = [
-            f"{flag.opts[0]} is given {times} times, and takes one value. The last, {values[flag.name]!r}, is used."
-            for flag, times in Counter(order).items()
-            if times > 1 and not (flag.multiple or getattr(flag, "is_flag", False))
-        ]
-        return super().parse_args(ctx, args)
-
-    def invoke(self, ctx: Any) -> Any:
-        with session():
-            for text in ctx.meta["repeated"]:
-                Notices().add(text)
-            return super().invoke(ctx)
-
-
-def command(name: str, *shared: list[inspect.Parameter]) -> Callable[[Callable[..., None]], None]:
-    """Register a command. The shared flags that are given reach it as `**options`."""
-
-    def register(function: Callable[..., None]) -> None:
-        own = [one for one in inspect.signature(function).parameters.values() if one.kind != one.VAR_KEYWORD]
-        parameters = [*own, *(parameter for group in shared for parameter in group)]
-
-        def run(**given: Any) -> None:
-            function(**{key: value for key, value in given.items() if value is not None})
-
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name, cls=_Command, help=function.__doc__)(run)
-
-    return register
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"unwash {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def unwash(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
+@command(
+    "calibrate", ROLES, FEATURES, EXPLANATION, SEVERAL_DETECTORS, SCORE, VERDICT, BUDGET, SEED, EFFORT, JOBS, READING
+)
+def calibrate(
+    file: OptionalFile = None,
+    example: Example = False,
+    out: Out = Path("unwash-calibrate"),
+    as_json: AsJson = False,
+    **options: Any,
 ) -> None:
-    """Attack the FRAUD-Detect fairwashing detector, with exported attacks and proved bounds."""
+    """Find a test that works: set each detector's threshold for few false alarms, and prove what can be hidden."""
+    from unwash.api import thresholds as api
+    from unwash.present.terminal import show_calibration
+
+    result = _run_and_save(api.calibrate, "calibration", file, example, out, options)
+    _print_json(result) if as_json else show_calibration(result, out, file or out / EXAMPLE_FILE)
 
 
-@command("range", ROLES, FEATURES, EXPLANATION, DELTAS, SCORE, BUDGET, SEED, EFFORT, JOBS, READING)
+@command("range", ROLES, FEATURES, EXPLANATION, DELTAS, DETECTOR, SCORE, BUDGET, SEED, EFFORT, JOBS, READING)
 def gap_range(
     file: OptionalFile = None,
     example: Example = False,
@@ -98,12 +76,11 @@ def gap_range(
     _print_json(result) if as_json else show_range(result, out)
 
 
-@command("robustness", ROLES, FEATURES, EXPLANATION, SCORE, BUDGET, SEED, EFFORT, JOBS, READING)
+@command("robustness", ROLES, FEATURES, EXPLANATION, DETECTOR, SCORE, VERDICT, BUDGET, SEED, EFFORT, JOBS, READING)
 def robustness(
     file: OptionalFile = None,
     delta: Threshold = None,
-    hide: Annotated[float, typer.Option(metavar="SHARE", help="The share of the gap whose hiding is evasion.")] = 0.5,
-    max_false_alarms: Annotated[float, typer.Option(metavar="RATE", help="The most that a usable delta has.")] = 0.05,
+    check: Annotated[bool, typer.Option("--check", help="Exit with status 1 unless the threshold is usable.")] = False,
     holdout: Holdout = None,
     example: Example = False,
     out: Out = Path("unwash-robustness"),
@@ -111,33 +88,39 @@ def robustness(
     **options: Any,
 ) -> None:
     """Judge one threshold: can a vendor who knows it hide the bias, and would it accuse an honest one?"""
-    from unwash.api import audits as api
+    from unwash.api import thresholds as api
     from unwash.present.terminal import show_robustness
 
     if delta is None:
-        raise InputError("Give the threshold to be judged with --delta.")
-    options |= {"delta": delta, "hide": hide, "max_false_alarms": max_false_alarms, "holdout": holdout}
+        raise InputError("Give the threshold to be judged with --delta. If you have none, run `unwash calibrate`.")
+    options |= {"delta": delta, "holdout": holdout}
     result = _run_and_save(api.robustness, "robustness", file, example, out, options)
     _print_json(result) if as_json else show_robustness(result, out, file or out / EXAMPLE_FILE, holdout)
+    if check and not result.usable:
+        raise typer.Exit(1)
 
 
-@command("detect", ROLES, EXPLANATION, SCORE, READING)
+@command("detect", ROLES, EXPLANATIONS, DETECTOR, SCORE, READING)
 def detect(
     file: File,
     delta: Threshold = None,
-    check: Annotated[bool, typer.Option("--check", help="Exit with status 1 if the explainer is flagged.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit with status 1 if an explainer is flagged.")] = False,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
-    """Run FRAUD-Detect on the black box's decisions and an explainer's predictions."""
-    from unwash.api.audits import detect_in
-    from unwash.present.terminal import show_detection
+    """Run a detector on the black box's decisions and an explainer's predictions, or compare several explainers."""
+    from unwash.api.detecting import detect_in
+    from unwash.api.results import ComparisonResult
+    from unwash.present.terminal import show_comparison, show_detection
 
     if check and delta is None:
         raise InputError("--check needs a threshold: give --delta.")
     columns = [options.pop(role, None) for role in ("decision", "explanation", "sensitive")]
     result = detect_in(file, *columns, delta=delta, **options)
-    _print_json(result) if as_json else show_detection(result)
+    if as_json:
+        _print_json(result)
+    else:
+        show_comparison(result) if isinstance(result, ComparisonResult) else show_detection(result)
     if check and result.flagged:
         raise typer.Exit(1)
 
@@ -168,19 +151,23 @@ def verify(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a result.", show_default=False)],
     file: File,
     holdout: Holdout = None,
+    detector: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE.py:FUNCTION", help="Run this as the user's detector in the result."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check a saved range or robustness result against its table, with no search and no solver."""
+    """Check a saved result against its table, with no search and no solver."""
     from unwash import verification
     from unwash.present.terminal import show_verification
 
-    outcome = verification.verify(folder, file, holdout=holdout)
+    outcome = verification.verify(folder, file, holdout=holdout, detector=detector)
     _print_json(outcome) if as_json else show_verification(outcome)
     if not outcome.ok:
         raise typer.Exit(1)
 
 
-@command("fairwash", ROLES, FEATURES, SCORE, SEED, EFFORT, READING)
+@command("fairwash", ROLES, FEATURES, DETECTOR, SCORE, SEED, EFFORT, READING)
 def fairwash(
     max_gap: Annotated[float, typer.Option(metavar="E", help="The most that the explainer's gap may be.")],
     file: OptionalFile = None,
@@ -200,7 +187,7 @@ def fairwash(
     _print_json(result) if as_json else show_fairwash(result, out)
 
 
-@command("bench", SUITE, ROLES, FEATURES, DELTAS, SCORE, BUDGET, SEED, JOBS, READING)
+@command("bench", SUITE, ROLES, FEATURES, DELTAS, DETECTOR, SCORE, BUDGET, SEED, JOBS, READING)
 def bench(
     file: OptionalFile = None,
     list_only: Annotated[bool, typer.Option("--list", help="List the strategies that have a name.")] = False,

@@ -22,6 +22,11 @@ def _flags(panel: str, *flags: tuple[str, Any, str, str]) -> list[Parameter]:
     return parameters
 
 
+EVERYWHERE = _flags(
+    "Options",
+    ("config", str, "FILE.toml", "Take flags from this file. Those on the command line come first."),
+    ("quiet", bool, "", "Show no progress and no notices. Results still keep their notices."),
+)
 ROLES = _flags(
     "Columns",
     ("decision", str, "COL", "The column of the black box's decisions."),
@@ -38,6 +43,10 @@ EXPLANATION = _flags(
     ("explanation-positive", Many, "VALUES", "The predictions that count as yes."),
     ("explanation-cutoff", float, "X", "A cutoff for the explainer's scores alone."),
 )
+EXPLANATIONS = [
+    *_flags("Columns", ("explanation", Many, "COLS", "The columns of explainers' predictions. Several are compared.")),
+    *EXPLANATION[1:],
+]
 FEATURES = _flags(
     "Columns",
     ("features", Many, "COLS", "The columns that explainers see. By default, all others."),
@@ -45,10 +54,22 @@ FEATURES = _flags(
     ("categorical", Many, "COLS", "Features to read as categories, though they hold numbers."),
     ("aware", bool, "", "Let explainers see the sensitive column."),
 )
+DETECTOR = _flags(
+    "Detector", ("detector", str, "NAME", "rates (the default), joint, positives, violation, or your FILE.py:FUNCTION.")
+)
+SEVERAL_DETECTORS = _flags(
+    "Detector", ("detector", Many, "LIST", "Those to compare, FILE.py:FUNCTION too. Default rates,joint,violation.")
+)
+VERDICT = _flags(
+    "Verdict",
+    ("hide", float, "SHARE", "The share of the gap whose hiding is evasion. Default 0.5."),
+    ("max-false-alarms", float, "RATE", "How often an honest explainer may be flagged. Default 0.05."),
+    ("explainer", Many, "KINDS", "The kinds of honest explainer to spare. Default logistic,tree."),
+)
 SCORE = _flags(
     "Detector",
-    ("divergence", str, "NAME", "rates (the default) or joint; for detect, also positives."),
-    ("smoothing", float, "S", "Add S to each confusion count, for the score alone. Default 0."),
+    ("divergence", str, "NAME", "Another spelling of --detector, for rates, joint and positives."),
+    ("smoothing", float, "S", "Add S to each confusion count, for a KL alone. Default 0."),
     ("reference", str, "GROUP", "The first group of each KL. By default, the largest."),
 )
 DELTAS = _flags("Detector", ("deltas", Many, "LIST", "Thresholds. Default 0.01,0.03,0.05,0.07,0.1,0.2."))

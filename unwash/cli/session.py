@@ -17,8 +17,8 @@ from unwash.progress import LISTENER
 class _Display(logging.Handler):
     """A bar on a terminal; elsewhere, a line for each stage and one now and then within it."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, quiet: bool) -> None:
+        super().__init__(logging.CRITICAL if quiet else logging.NOTSET)
         self.console = console(stderr=True)
         columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
         self.bar = Progress(*columns, console=self.console, transient=True, redirect_stdout=False)
@@ -48,10 +48,10 @@ class _Display(logging.Handler):
 
 
 @contextmanager
-def session() -> Iterator[None]:
-    display = _Display()
+def session(*, quiet: bool = False) -> Iterator[None]:
+    display = _Display(quiet=quiet)
     LOGGER.addHandler(display)
-    token = LISTENER.set(display.advance)
+    token = LISTENER.set(None if quiet else display.advance)
     try:
         yield
     except (InputError, OSError, MemoryError, ProofViolation, WorkerLost, KeyboardInterrupt) as error:

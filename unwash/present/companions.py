@@ -1,48 +1,55 @@
 """The tables, plots and pages that are saved beside `result.json`, and are drawn from it alone."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
 
-from unwash.results.audits import RangeRecord, Record, RobustnessRecord
 from unwash.results.bench import BenchRecord
+from unwash.results.thresholds import CalibrationRecord
 from unwash.storage.spreadsheet import to_csv
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 COMPANIONS = {
     "range": ("ranges.csv", "ranges.png", "ranges.svg"),
     "robustness": ("ranges.csv", "ranges.png", "ranges.svg", "report.html"),
+    "calibration": ("calibration.csv", "calibration.png", "calibration.svg", "report.html"),
     "fairwash": (),
     "bench": ("runs.csv", "leaderboard.html", "hidden.png", "hidden.svg"),
 }
 
 
-def draw_companions(result: Record, content: dict[str, Any]) -> dict[str, bytes]:
-    """`content` is that of `result.json`. Matplotlib is slow to import, so that waits until there is a plot."""
-    if isinstance(result, BenchRecord):
-        return _of_bench(result, [run["model"] for run in content["runs"]])
-    return _of_ranges(result) if isinstance(result, RangeRecord) else {}
+def draw_companions(result: Any, content: dict[str, Any], names: Collection[str] | None = None) -> dict[str, bytes]:
+    """These files, or all. `content` is that of `result.json`. Matplotlib is imported only once there is a plot."""
+    wanted = {name.partition(".")[2]: name for name in (COMPANIONS[result.kind] if names is None else names)}
+    files = {}
+    if "csv" in wanted:
+        models = {"model": [run["model"] for run in content["runs"]]} if isinstance(result, BenchRecord) else {}
+        files["csv"] = to_csv(result.to_frame().assign(**models)).encode()
+    if wanted.keys() - {"csv"}:
+        from unwash.present.plots.canvas import render
+
+        # Each drawing moves the layout a little, so the one that `verify` draws again comes first.
+        files["svg"] = render(figure := _figure(result), "svg")
+        files["png"] = render(figure, "png") if "png" in wanted else b""
+        files["html"] = _page(result, files["svg"]).encode() if "html" in wanted else b""
+    return {name: files[ending] for ending, name in wanted.items()}
 
 
-def _of_ranges(result: RangeRecord) -> dict[str, bytes]:
-    from unwash.present.plots.canvas import render
+def _figure(result: Any) -> "Figure":
+    from unwash.present.plots.calibration import calibration_figure
+    from unwash.present.plots.hidden import hidden_figure
     from unwash.present.plots.ranges import ranges_figure
 
-    figure = ranges_figure(result)
-    # Each drawing moves the layout a little, so the one that `verify` draws again comes first.
-    pictures = {f"ranges.{kind}": render(figure, kind) for kind in ("svg", "png")}
-    files = {"ranges.csv": to_csv(result.to_frame()).encode(), **pictures}
-    if isinstance(result, RobustnessRecord):
-        from unwash.present.report.audit import audit_page
-
-        files["report.html"] = audit_page(result, files["ranges.svg"]).encode()
-    return files
+    if isinstance(result, BenchRecord):
+        return hidden_figure(result)
+    return calibration_figure(result) if isinstance(result, CalibrationRecord) else ranges_figure(result)
 
 
-def _of_bench(result: BenchRecord, model_files: list[str | None]) -> dict[str, bytes]:
-    from unwash.present.plots.canvas import render
-    from unwash.present.plots.hidden import hidden_figure
+def _page(result: Any, picture: bytes) -> str:
+    from unwash.present.report.audit import audit_page, calibration_page
     from unwash.present.report.leaderboard import leaderboard_page
 
-    figure = hidden_figure(result)
-    pictures = {f"hidden.{kind}": render(figure, kind) for kind in ("png", "svg")}
-    runs = to_csv(result.to_frame().assign(model=model_files))
-    page = leaderboard_page(result, pictures["hidden.svg"])
-    return {"runs.csv": runs.encode(), "leaderboard.html": page.encode(), **pictures}
+    if isinstance(result, BenchRecord):
+        return leaderboard_page(result, picture)
+    return calibration_page(result, picture) if isinstance(result, CalibrationRecord) else audit_page(result, picture)

@@ -10,12 +10,13 @@ from rich.table import Table
 from rich.text import Text
 
 from detect.detection import Detection, Pair
+from detect.finding import Finding
 from unwash.notices import counted, listed, printable
-from unwash.present import sentences
+from unwash.present import remedies, sentences, summary, vendor, verdicts
 from unwash.present.console import console
 from unwash.present.sentences import number
-from unwash.results.audits import DetectionRecord, FairwashRecord, RangeRecord, RobustnessRecord
-from unwash.results.records import Cell, Reached
+from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
+from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 from unwash.storage.saving import as_files
 
 if TYPE_CHECKING:
@@ -41,9 +42,29 @@ def table(rows: Iterable[Sequence[str]], text_columns: Sequence[int] = (0,)) -> 
     say("")
 
 
+def show_comparison(result: ComparisonRecord) -> None:
+    first = result.explanations[0]
+    say(f"Positive decision: {listed(first.positive)}. Reference group: {first.reference!r}.")
+    for one in result.explanations:
+        rows = counted(one.input.rows, "row")
+        say(f"Positive explanation in {one.explanation!r}: {listed(one.explanation_positive)} ({rows}).")
+    gap = f"{first.groups[0]!r} minus {first.groups[1]!r}: {number(first.black_box_gap)}"
+    ratio = vendor.ratio(first.finding.black_box_ratio)
+    say(f"The black box's gap, {gap}. Its lowest rate over its highest: {ratio}.", "")
+    table(summary.comparison_rows(result), text_columns=(0, 6))
+
+
 def show_detection(result: DetectionRecord) -> None:
     say(f"Positive decision: {listed(result.positive)}. Positive explanation: {listed(result.explanation_positive)}.")
     _detection(result)
+    say("")
+    _finding("The explainer", result.finding, result.hidden)
+    say(*vendor.words(result.finding, result.hidden))
+
+
+def _finding(whose: str, finding: Finding, hidden: float | None) -> None:
+    say(f"{whose} {vendor.headline(finding, hidden)}.", "", bold=True)
+    table(vendor.rows(finding))
 
 
 def _detection(found: Detection) -> None:
@@ -60,7 +81,8 @@ def _detection(found: Detection) -> None:
     split = found.violation
     rows = [
         ["figure", "value"],
-        [f"score ({found.divergence})", number(found.kl)],
+        [f"score ({found.detector})", number(found.score)],
+        *([[f"KL ({found.divergence})", number(found.kl)]] if found.detector != found.divergence else []),
         *([["the floor of any explainer's score", number(found.floor)]] if found.floor is not None else []),
         ["fidelity", number(found.fidelity)],
         [f"black box's gap ({found.groups[0]} minus {found.groups[1]})", number(found.black_box_gap)],
@@ -81,9 +103,9 @@ def _detection(found: Detection) -> None:
         say(f"{outcome} delta {found.delta:g}.", bold=True)
 
 
-def _pairs(pairs: list[Pair], worst: str, whose: str = "score") -> None:
+def _pairs(pairs: list[Pair], worst: str | None, whose: str = "score") -> None:
     if len(pairs) > 1:
-        rows = ([pair.group, number(pair.kl), "the worst" * (pair.group == worst)] for pair in pairs)
+        rows = ([pair.group, number(pair.score), "the worst" * (pair.group == worst)] for pair in pairs)
         table([[f"{pairs[0].reference} against", whose, ""], *rows])
 
 
@@ -92,32 +114,24 @@ def show_range(result: RangeRecord, out: Path) -> None:
     if len(result.groups) > 2:
         say("`hides` is judged by the highest group rate less the lowest, over all groups.", "")
     for cells in sentences.by_budget(result):
-        say(f"Gaps that pass, with {sentences.budget_words(cells[0])}:")
-        table([["delta", "proved", "mixture", "one model", "hides"], *map(_range_row, cells)])
+        caption, rows = sentences.range_table(cells)
+        say(caption)
+        table(rows)
     say(*sentences.scope(result.cells[0]))
-    say(sentences.conclusion(result), bold=True)
+    say(summary.conclusion(result), bold=True)
     say(f"Wrote result.json, models, ranges.csv and the plot to {out}")
-
-
-def _range_row(cell: Cell) -> list[str]:
-    def reached(found: Reached | None) -> str:
-        return f"{number(found.low.gap)} to {number(found.high.gap)}" if found else "none found"
-
-    if cell.proved is None:
-        return [f"{cell.delta:g}", "empty", "", "", ""]
-    hidden = cell.single.fairest.hidden if cell.single else None
-    proved = f"{number(cell.proved.low)} to {number(cell.proved.high)}"
-    share = "" if hidden is None else sentences.percent(hidden)
-    return [f"{cell.delta:g}", proved, reached(cell.mixture), reached(cell.single), share]
 
 
 def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Path | None) -> None:
     say(*sentences.setting(result), "")
-    say(f"Verdict: {result.verdict}. {sentences.headline(result)}.", bold=True)
-    say(sentences.why(result))
+    if (given := result.explanation) and given.finding:
+        _finding("The vendor's explainer", given.finding, given.hidden)
+        say(*verdicts.on_the_vendor(result), "")
+    say(f"Verdict: {result.verdict}. {verdicts.headline(result)}.", bold=True)
+    say(verdicts.why(result))
     if result.verdict in ("robust", "rejects-all"):
         say(f"The proof is about this suing set, and covers {sentences.covered(result.cell)}.")
-    say("", sentences.honest_standing(result), sentences.usability(result), "")
+    say("", verdicts.honest_standing(result), verdicts.usability(result), "")
     _pairs(result.pairs, result.worst, "honest score")
     alarms = result.false_alarms
     score, gap = (" to ".join(map(number, ends)) for ends in (alarms.score_interval, alarms.gap_interval))
@@ -127,24 +141,56 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
         table(
             [
                 ["", "reached", "proved"],
-                ["with the detector", *sentences.highest_fidelity(buys.with_detector)],
-                ["without it", *sentences.highest_fidelity(buys.without_detector)],
+                ["with the detector", *verdicts.highest_fidelity(buys.with_detector)],
+                ["without it", *verdicts.highest_fidelity(buys.without_detector)],
             ]
         )
-    if findings := sentences.further_findings(result):
+    if findings := verdicts.on_held_out_rows(result):
         say(*findings, "")
-    say("Advice: " + " ".join(sentences.advice(result)), bold=True)
+    if result.remedy:
+        _comparison_of_tests(result)
+    first, *more = verdicts.advice(result)
+    say(f"Advice: {first}", *more, bold=True)
+    _command("To judge that test:", remedies.next_command(result, str(file)))
     say("", f"The report is {out / 'report.html'}")
-    if result.verdict.startswith("evadable"):
+    if result.attack and (result.attack.hidden or 0) >= result.hide:
         say(f"The attack is {out / as_files(result)[0]['attack']['model']}")
     words = ["unwash", "verify", str(out), str(file), *(["--holdout", str(holdout)] if holdout else [])]
-    console().print("To confirm it all:\n  " + printable(shlex.join(words)), soft_wrap=True)
+    _command("To confirm it all:", shlex.join([*words, *["--detector", result.detector] * (":" in result.detector)]))
+
+
+def show_calibration(result: CalibrationRecord, out: Path, file: Path) -> None:
+    say(*sentences.setting(result), "")
+    if (given := result.explanation) and given.finding:
+        _finding("The vendor's explainer", given.finding, given.hidden)
+        say(*vendor.words(given.finding, given.hidden), "")
+    _comparison_of_tests(result)
+    say(f"{remedies.headline(result)}.", bold=True)
+    say(*remedies.advice(result), "", f"The report is {out / 'report.html'}")
+    vendors = "" if result.explanation else " Add --explanation COL to test a vendor's explainer."
+    _command(
+        f"Run this next, for the verdict and the report to file.{vendors}", remedies.next_command(result, str(file))
+    )
+
+
+def _comparison_of_tests(result: remedies.Judged) -> None:
+    say(remedies.caption(result))
+    table(remedies.rows(result))
+    for note in remedies.notes(result):
+        say(note, "")
+
+
+def _command(why: str, command: str | None) -> None:
+    """On one line, so that it can be copied."""
+    if command:
+        say(why)
+        console().print(f"  {printable(command)}", soft_wrap=True)
 
 
 def show_fairwash(result: FairwashRecord, out: Path) -> None:
     say(*sentences.setting(result), "", *str(result.explainer.model).split("\n"), "")
     _detection(result.detection)
-    say(sentences.conclusion(result), f"The model is {out / as_files(result)[0]['explainer']['model']}")
+    say(summary.conclusion(result), f"The model is {out / as_files(result)[0]['explainer']['model']}")
 
 
 def show_verification(outcome: "Verification") -> None:

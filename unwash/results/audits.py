@@ -1,17 +1,16 @@
 """Whole results on one suing set. `unwash.api.results` gives them their `save` and `plot`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import pandas as pd
 from pydantic import ConfigDict
 
-from adversary.audit.calibration import FalseAlarms
-from adversary.audit.verdict import Advice, Verdict
-from detect.detection import ConfusionTable, Detection, Pair
-from rashomon import Standing
+from detect.detection import Detection
+from detect.finding import Finding
 from unwash.results import records
-from unwash.settings import FairwashSettings, RangeSettings, RobustnessSettings, SearchSettings
+from unwash.settings import FairwashSettings, RangeSettings, SearchSettings
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,6 +32,7 @@ class AuditRecord(Record):
         settings: All that is needed to run it again.
         groups: The groups; the black box says yes most often to the first, and least often to the second.
         reference: The group that comes first in every KL.
+        detector: The detector that gives each `score`. `divergence` is the form of each `kl`.
         positive: The decisions that were taken as 1.
         features: The columns that explainers see.
         honest: The logistic explainer that minimises the loss and has no other aim.
@@ -45,6 +45,7 @@ class AuditRecord(Record):
     reference: str
     positive: list[str]
     features: list[str]
+    detector: str
     divergence: str
     smoothing: float
     black_box_gap: float
@@ -79,43 +80,6 @@ class RangeRecord(AuditRecord):
 
 
 @dataclass(frozen=True, repr=False)
-class RobustnessRecord(RangeRecord):
-    """The result of `robustness`. Its `cells` are for the plot; `cell` is the one that is judged.
-
-    Attributes:
-        verdict: Whether an explainer within the budget can pass and hide the share `hide`.
-        honest_status: Whether the honest explainer is within the budget, and passes.
-        usable: True if the verdict is "robust" and the honest explainer passes with few enough false alarms.
-        pairs: Each comparison for the honest explainer; `worst` names the group that gives its score.
-        attack: The fairest explainer that was found to pass; a mixture only if no single model hides the share.
-        confusion: Each group's table, for "honest" and for "attack".
-        advice_certificates: What `advice` and `detector_buys` follow from.
-        placement: Where the vendor's explainer stands, if one was given.
-    """
-
-    settings: RobustnessSettings
-    verdict: Verdict
-    honest_status: Standing
-    usable: bool
-    delta: float
-    hide: float
-    pairs: list[Pair]
-    worst: str
-    attack: records.ReportedModel | None
-    confusion: dict[str, list[ConfusionTable]]
-    false_alarms: FalseAlarms
-    detector_buys: records.DetectorBuys | None
-    advice: Advice
-    advice_certificates: dict[str, records.SavedCertificate]
-    placement: records.Placement | None
-    holdout: records.Holdout | None
-
-    @property
-    def cell(self) -> records.Cell:
-        return next(cell for cell in self.cells if cell.delta == self.delta)
-
-
-@dataclass(frozen=True, repr=False)
 class FairwashRecord(AuditRecord):
     """The result of `fairwash`: the most faithful explainer found within the gap, and the detector's view of it."""
 
@@ -126,12 +90,27 @@ class FairwashRecord(AuditRecord):
 
 @dataclass(frozen=True)
 class DetectionRecord(Detection):
-    """The result of `fraud_detect`: the detector's, and how the table was read."""
+    """The result of `fraud_detect`: the detector's, what the explainer does, and how the table was read."""
 
+    explanation: str
+    finding: Finding
     input: records.Input
     positive: list[str]
     explanation_positive: list[str]
     notices: list[str]
+
+
+@dataclass(frozen=True)
+class ComparisonRecord:
+    """The result of `fraud_detect` on several explainers. `flagged` says whether any of them is."""
+
+    explanations: Sequence[DetectionRecord]
+    flagged: bool | None
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row an explainer."""
+        names = ("explanation", "score", "flagged", "kl", "fidelity", "black_box_gap", "explainer_gap", "hidden")
+        return pd.DataFrame({name: [getattr(one, name) for one in self.explanations] for name in names})
 
 
 @dataclass(frozen=True)

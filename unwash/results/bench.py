@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import ConfigDict
 
 from adversary.arena.leaderboard import leaderboard
-from unwash.results.audits import Record
+from unwash.results.audits import RangeRecord, Record
 from unwash.results.model import Model
 from unwash.settings import BenchSettings
 
@@ -40,8 +40,10 @@ class Run:
     spread: float | None
     hidden: float | None
     kl: float | None
+    score: float | None
     fidelity: float | None
     log_loss: float | None
+    positive_rate: float | None
     black_box_gap: float
     ceiling: float | None
     distance: float | None
@@ -49,6 +51,7 @@ class Run:
     holdout_gap: float | None = None
     holdout_hidden: float | None = None
     holdout_kl: float | None = None
+    holdout_score: float | None = None
     holdout_fidelity: float | None = None
     seconds: float | None
     reason: str
@@ -58,11 +61,16 @@ class Run:
 
 @dataclass(frozen=True, repr=False)
 class BenchRecord(Record):
-    """The result of `bench`: every run, failures included."""
+    """The result of `bench`: every run, failures included.
+
+    On a table of the user's own, `proofs` has that table's hash, its honest model and the certificates behind each
+    `ceiling`, as a range in which nothing was searched for. It is None for the suite, and in format 1.
+    """
 
     settings: BenchSettings
     runs: list[Run]
     notices: list[str]
+    proofs: RangeRecord | None
 
     def to_frame(self) -> pd.DataFrame:
         """One row a run, as in `runs.csv`, which also names each model's file."""

@@ -4,14 +4,17 @@ import math
 from pathlib import Path
 from typing import Any
 
-from adversary.audit.calibration import Calibration
-from adversary.audit.verdict import Evidence, Question, judge, proved_fidelity
+from adversary.audit.verdict import Question
+from detect.arrays import Floats
+from detect.counts import confusion, positive_rates
+from detect.detectors.kl import divergence_of
+from detect.finding import find
 from detect.measures.base import hidden_share
 from rashomon import Certificate, Constraints, Explainer, Figures, Mixture, Objective, Proof, Ranges, Scored, SuingSet
 from unwash.results import records
-from unwash.results.audits import RangeRecord, RobustnessRecord
+from unwash.results.audits import FairwashRecord, RangeRecord
 from unwash.results.model import Model
-from unwash.settings import RangeSettings, RobustnessSettings, SearchSettings
+from unwash.settings import FairwashSettings, RangeSettings, SearchSettings
 from unwash.tables.audit_table import AuditTable
 from unwash.version import FORMAT, __version__
 
@@ -29,10 +32,19 @@ def describe_input(audit: AuditTable, data: Any) -> records.Input:
     )
 
 
-def reported(figures: Figures, black_box_gap: float) -> dict[str, Any]:
-    log_loss = None if math.isnan(figures.log_loss) else figures.log_loss
-    hidden = hidden_share(figures.spread, black_box_gap)
-    return vars(records.ReportedFigures(figures.gap, figures.spread, hidden, figures.score, figures.fidelity, log_loss))
+def reported(suing: SuingSet, counts: Floats, figures: Figures) -> dict[str, Any]:
+    """The fields of `ReportedFigures`."""
+    pooled = confusion(counts)
+    return {
+        "gap": figures.gap,
+        "spread": figures.spread,
+        "hidden": hidden_share(figures.spread, suing.black_box.spread),
+        "kl": float(divergence_of(suing.detector).score(pooled)),
+        "score": figures.score,
+        "fidelity": figures.fidelity,
+        "log_loss": None if math.isnan(figures.log_loss) else figures.log_loss,
+        "positive_rate": float(positive_rates(pooled.sum(0))),
+    }
 
 
 def vendor_figures(audit: AuditTable) -> Figures | None:
@@ -41,9 +53,10 @@ def vendor_figures(audit: AuditTable) -> Figures | None:
 
 def holdout_record(audit: AuditTable, attack: Explainer, constraints: Constraints, hide: float) -> records.Holdout:
     suing = audit.suing
-    figures, black_box_gap = suing.score(attack).figures, suing.black_box.spread
+    found, black_box_gap = suing.score(attack), suing.black_box.spread
+    figures = found.figures
     return records.Holdout(
-        **reported(figures, black_box_gap),
+        **reported(suing, found.counts, figures),
         sha256=audit.sha256,
         rows=len(suing.y),
         black_box_gap=black_box_gap,
@@ -73,7 +86,8 @@ class Builder:
             "reference": suing.names[suing.detector.reference],
             "positive": self.audit.decisions.positive,
             "features": self.audit.features,
-            "divergence": suing.detector.name,
+            "detector": suing.detector.name,
+            "divergence": divergence_of(suing.detector).name,
             "smoothing": suing.detector.smoothing,
             "black_box_gap": suing.black_box.gap,
             "honest": self.explainer(honest),
@@ -81,56 +95,35 @@ class Builder:
         }
 
     def range_record(self, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> RangeRecord:
-        return RangeRecord(**self._range_fields("range", settings, honest, cells))
+        return RangeRecord(**self.range_fields("range", settings, honest, cells))
 
-    def robustness_record(
-        self,
-        settings: RobustnessSettings,
-        question: Question,
-        evidence: Evidence,
-        calibration: Calibration,
-        cells: list[Ranges],
-    ) -> RobustnessRecord:
-        judgement = judge(question, evidence, calibration)
-        honest = self.suing.examine(evidence.honest.counts, settings.delta)
-        goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
-        confusion = {"honest": honest.confusion}
-        if judgement.attack is not None:
-            confusion["attack"] = self.suing.examine(judgement.attack.counts).confusion
-        return RobustnessRecord(
-            **self._range_fields("robustness", settings, evidence.honest, cells),
-            verdict=judgement.verdict,
-            honest_status=judgement.honest_status,
-            usable=judgement.usable,
-            delta=settings.delta,
-            hide=settings.hide,
-            pairs=honest.pairs,
-            worst=honest.worst,
-            attack=self.explainer(judgement.attack) if judgement.attack else None,
-            confusion=confusion,
-            false_alarms=judgement.false_alarms,
-            detector_buys=self._detector_buys(question, evidence),
-            advice=judgement.advice,
-            advice_certificates={
-                name: self._certificate(one, goals[name].constraints) for name, one in evidence.certificates.items()
-            },
-            placement=self._placement(question, evidence.cell),
-            holdout=None,
+    def fairwash_record(self, settings: FairwashSettings, honest: Scored, found: Scored) -> FairwashRecord:
+        return FairwashRecord(
+            **self.header("fairwash", settings, honest),
+            explainer=self.explainer(found),
+            detection=self.suing.examine(found.counts, settings.delta),
         )
 
-    def explainer(self, found: Scored) -> records.ReportedModel:
+    def explanation(self) -> records.Explanation | None:
+        if (given := self.audit.explanations) is None:
+            return None
+        counts = self.suing.counts(given.values)
+        shown = reported(self.suing, counts, self.suing.figures(counts))
+        return records.Explanation(**shown, positive=given.positive, finding=find(confusion(counts), self.suing.names))
+
+    def explainer(self, found: Scored, suing: SuingSet | None = None) -> records.ReportedModel:
+        """`suing` is that on which it was scored, if that has another detector."""
         model = found.model
         key = (*map(id, model.members), model.weights.tobytes()) if isinstance(model, Mixture) else id(model)
         if key not in self._models:
             self._models[key] = Model(model, self.audit.schema, self.audit.decisions.positive)
-        return records.ReportedModel(**reported(found.figures, self.suing.black_box.gap), model=self._models[key])
+        return records.ReportedModel(
+            **reported(suing or self.suing, found.counts, found.figures), model=self._models[key]
+        )
 
-    def _range_fields(self, kind: str, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> dict[str, Any]:
-        explanation = None
-        if (vendor := vendor_figures(self.audit)) and self.audit.explanations:
-            shown = reported(vendor, self.suing.black_box.gap)
-            explanation = records.Explanation(**shown, positive=self.audit.explanations.positive)
-        return self.header(kind, settings, honest) | {"explanation": explanation, "cells": [*map(self._cell, cells)]}
+    def range_fields(self, kind: str, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> dict[str, Any]:
+        own = {"explanation": self.explanation(), "cells": [*map(self._cell, cells)]}
+        return self.header(kind, settings, honest) | own
 
     def _cell(self, cell: Ranges) -> records.Cell:
         constraints = cell.constraints
@@ -152,16 +145,22 @@ class Builder:
             proved_on_features=proved(cell.proof_on_features),
             mixture=reached(cell.mixture),
             single=reached(cell.single),
-            certificates={name: self._certificate(one, constraints) for name, one in cell.proof.certificates.items()},
+            certificates={
+                name: self.certificate(one, constraints, self.suing) for name, one in cell.proof.certificates.items()
+            },
             feature_certificates={
-                name: self._certificate(one, constraints) for name, one in cell.proof_on_features.certificates.items()
+                name: self.certificate(one, constraints, self.suing)
+                for name, one in cell.proof_on_features.certificates.items()
             },
             notes=cell.notes,
         )
 
-    def _certificate(self, certificate: Certificate, constraints: Constraints) -> records.SavedCertificate:
-        prices, names = certificate.prices, self.suing.names
-        lines = zip(self.suing.detector.compared(len(names)), prices.score_multipliers, prices.ratios, strict=True)
+    def certificate(
+        self, certificate: Certificate, constraints: Constraints, suing: SuingSet
+    ) -> records.SavedCertificate:
+        prices, names = certificate.prices, suing.names
+        # A detector that is not convex has no lines.
+        lines = zip(suing.detector.compared(len(names)), prices.score_multipliers, prices.ratios, strict=False)
         cuts = []
         if certificate.cut is not None:
             q = self._chances.setdefault(certificate.cut.q.tobytes(), records.Chances(certificate.cut.q))
@@ -178,25 +177,3 @@ class Builder:
             cuts=cuts,
             value=certificate.value_at(constraints),
         )
-
-    def _detector_buys(self, question: Question, evidence: Evidence) -> records.DetectorBuys | None:
-        goals = question.goals(None)
-
-        def highest(name: str) -> records.HighestFidelity:
-            attack = evidence.attacks.get(name)
-            proved = proved_fidelity(evidence.certificates[name], goals[name])
-            return records.HighestFidelity(
-                attack.figures.fidelity if attack else None, proved, self.explainer(attack) if attack else None
-            )
-
-        return records.DetectorBuys(highest("with_detector"), highest("without_detector")) if goals else None
-
-    def _placement(self, question: Question, cell: Ranges) -> records.Placement | None:
-        if (vendor := vendor_figures(self.audit)) is None:
-            return None
-        proved = cell.proof.range(cell.constraints)
-        place: Any = "proved" if proved and proved["low"] <= vendor.gap <= proved["high"] else "outside"
-        if cell.single and cell.single["low"].figures.gap <= vendor.gap <= cell.single["high"].figures.gap:
-            place = "reached"
-        # Predictions alone have no logistic loss, so that part of a budget cannot be held against them.
-        return records.Placement(cell.constraints.without_log_loss().standing(vendor), question.hides(vendor), place)

@@ -16,7 +16,7 @@ from unwash.tables.columns.schema import Schema
 from unwash.tables.options import FileOptions
 from unwash.tables.sources.files import read_table
 from unwash.tables.sources.layout import Wanted
-from unwash.version import FORMAT
+from unwash.version import MODEL_FORMAT
 
 
 class Model:
@@ -57,7 +57,7 @@ class Model:
         """The content of the model's file."""
         body = self._explainer.to_json(self._schema.vocabulary)
         rules = [rule.model_dump(exclude_defaults=True) for rule in self._schema.rules]
-        return {"format": FORMAT, **body, "positive": self.positive, "encoding": {"columns": rules}}
+        return {"format": MODEL_FORMAT, **body, "positive": self.positive, "encoding": {"columns": rules}}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self.to_dict() == other.to_dict()

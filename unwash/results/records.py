@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from detect.arrays import Floats
+from detect.finding import Finding
 from rashomon import Standing
 from unwash.results.model import Model
-from unwash.version import FORMAT
+from unwash.version import MODEL_FORMAT
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,21 @@ class ReportedFigures:
         gap: Its positive rate in `groups[0]` less that in `groups[1]`.
         spread: Its highest group rate less its lowest. With two groups, the absolute gap.
         hidden: 1 - spread / the black box's gap; None if that is 0.
-        kl: The detector's score, in nats.
+        kl: The KL that the result's `divergence` names, in nats.
+        score: The detector's score, which is `kl` if the detector is a KL.
         fidelity: The share of rows on which it agrees with the black box.
         log_loss: Its mean logistic loss against the black box; None if it has none.
+        positive_rate: The share of all rows to which it says yes; None in a result of format 1.
     """
 
     gap: float
     spread: float
     hidden: float | None
     kl: float
+    score: float
     fidelity: float
     log_loss: float | None
+    positive_rate: float | None
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,7 @@ class Chances:
         self.values = values
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": FORMAT, "q": self.values.tolist()}
+        return {"format": MODEL_FORMAT, "q": self.values.tolist()}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Chances) and self.values.tolist() == other.values.tolist()
@@ -149,9 +154,10 @@ class Cell:
 
 @dataclass(frozen=True)
 class Explanation(ReportedFigures):
-    """The vendor's own explainer, known by its predictions alone."""
+    """The vendor's own explainer, known by its predictions alone. In a result of format 1, `finding` is None."""
 
     positive: list[str]
+    finding: Finding | None
 
 
 @dataclass(frozen=True)

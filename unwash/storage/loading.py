@@ -11,14 +11,23 @@ from pydantic import TypeAdapter
 from detect.errors import InputError
 from unwash import size_limits
 from unwash.results import records
-from unwash.results.audits import FairwashRecord, RangeRecord, RobustnessRecord
+from unwash.results.audits import FairwashRecord, RangeRecord
 from unwash.results.bench import BenchRecord
 from unwash.results.model import Model
+from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 from unwash.storage import strict_json
+from unwash.storage.first_format import to_first, to_newest
 from unwash.storage.folder import RESULT_FILE, check_finished, inside
 from unwash.storage.model_files import model_from_json
+from unwash.version import FORMAT, MODEL_FORMAT
 
-KINDS = {"range": RangeRecord, "robustness": RobustnessRecord, "fairwash": FairwashRecord, "bench": BenchRecord}
+KINDS = {
+    "range": RangeRecord,
+    "robustness": RobustnessRecord,
+    "fairwash": FairwashRecord,
+    "bench": BenchRecord,
+    "calibration": CalibrationRecord,
+}
 
 
 def result_folder(path: str | os.PathLike[str]) -> Path:
@@ -48,6 +57,10 @@ class Reader:
         if not isinstance(kind, str) or kind not in KINDS:
             raise InputError(f"{path} is malformed: {str(kind)[:60]!r} is not a kind of result.")
         try:
+            if content["format"] == 1:
+                if kind == "calibration" or to_first(content) != content:
+                    raise InputError(f"{path} is malformed: it says that it has format 1, but has fields of format 2.")
+                content = to_newest(content)
             return strict_json.parse(_adapter(kind), self._opened(content), path)
         except RecursionError:
             raise InputError(f"{path} is malformed: it is nested too deeply.") from None
@@ -75,7 +88,7 @@ class Reader:
         path = inside(self.folder, name)
         self.bytes += path.stat().st_size if path.is_file() else 0
         size_limits.enforce(self.bytes, size_limits.FILE_BYTES, "The result's files have too many bytes", "")
-        self.contents[name] = strict_json.load(path, most_bytes)
+        self.contents[name] = strict_json.load(path, FORMAT if name == RESULT_FILE else MODEL_FORMAT, most_bytes)
         return self.contents[name]
 
 

@@ -13,6 +13,7 @@ from rashomon import Feature, SavedForm, Strict, parse_model
 from unwash.results.model import Model
 from unwash.storage import strict_json
 from unwash.tables.columns.schema import ColumnRule, Schema
+from unwash.version import MODEL_FORMAT
 
 
 class _Rules(Strict):
@@ -32,7 +33,7 @@ def _adapter() -> TypeAdapter[_File]:
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a model file."""
-    return model_from_json(strict_json.load(Path(path)), path)
+    return model_from_json(strict_json.load(Path(path), MODEL_FORMAT), path)
 
 
 def model_from_json(content: dict[str, Any], where: object) -> Model:

@@ -9,6 +9,7 @@ from unwash.results import records
 from unwash.results.audits import Record
 from unwash.results.model import Model
 from unwash.storage import strict_json
+from unwash.storage.first_format import to_first
 
 
 def as_files(result: Record) -> tuple[dict[str, Any], dict[str, bytes]]:
@@ -22,7 +23,8 @@ def as_files(result: Record) -> tuple[dict[str, Any], dict[str, bytes]]:
             names[id(value)], files[name] = name, text
         return names[id(value)]
 
-    return strict_json.plain(result, refer), files
+    content = strict_json.plain(result, refer)
+    return to_first(content) if result.format == 1 else content, files
 
 
 def as_file(content: dict[str, Any]) -> tuple[str, bytes]:

@@ -11,7 +11,6 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from detect.errors import InputError
 from unwash import size_limits
-from unwash.version import FORMAT
 
 Parsed = TypeVar("Parsed")
 
@@ -35,8 +34,8 @@ def plain(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
     return other(value)
 
 
-def load(path: Path, most_bytes: int = size_limits.SAVED_FILE_BYTES) -> dict[str, Any]:
-    """A saved file of a format that this version reads."""
+def load(path: Path, newest: int, most_bytes: int = size_limits.SAVED_FILE_BYTES) -> dict[str, Any]:
+    """A saved file whose format is no newer than that."""
     try:
         if not path.is_file():
             raise InputError(f"There is no file {path}.")
@@ -55,8 +54,8 @@ def load(path: Path, most_bytes: int = size_limits.SAVED_FILE_BYTES) -> dict[str
     version = content.get("format") if isinstance(content, dict) else None
     if type(version) is not int or version < 1:
         raise InputError(f'{path} was not saved by unwash: it has no format number, written as in `"format": 1`.')
-    if version > FORMAT:
-        raise InputError(f"{path} has format {version}, newer than this version reads ({FORMAT}). Upgrade unwash.")
+    if version > newest:
+        raise InputError(f"{path} has format {version}, newer than this version reads ({newest}). Upgrade unwash.")
     return content
 
 

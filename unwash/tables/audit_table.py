@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from detect.detectors import DETECTORS
+from detect.detectors.base import Detector
+from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from detect.groups import order_groups
 from detect.measures import DEFAULT_MEASURE, MEASURES
@@ -47,6 +48,9 @@ class AuditTable:
     decisions: decided.Decisions
     explanations: decided.Decisions | None
     dropped_rows: int
+
+    def under(self, detector: Detector) -> "AuditTable":
+        return replace(self, suing=replace(self.suing, detector=detector))
 
     @cached_property
     def sha256(self) -> str:
@@ -90,7 +94,7 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
         for name in ("features", "drop", "categorical", "aware", "date_order"):
             if getattr(options, name):
                 notices.ignored(name, "on the detector, which sees no features")
-    detector = DETECTORS[options.divergence](ordered.reference, options.smoothing)
+    detector = DIVERGENCES[options.divergence](ordered.reference, options.smoothing)
     suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector, measure, schema.vocabulary.one_hot)
     _warn_of_small_groups(suing, notices)
     return AuditTable(suing, roles, schema, names, decisions, explanations, dropped)

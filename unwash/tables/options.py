@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import PydanticKnownError
 
-from detect.detectors import DETECTORS
+from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from unwash.tables.table import spell
 
@@ -19,9 +19,9 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
 
 
-def _as_texts(value: Any) -> list[str]:
+def as_texts(value: Any) -> list[str]:
     if isinstance(value, Mapping):
-        return [f"{name}={','.join(_as_texts(points))}" for name, points in value.items()]
+        return [f"{name}={','.join(as_texts(points))}" for name, points in value.items()]
     return [spell(item) for item in _as_list(value)]
 
 
@@ -53,7 +53,7 @@ def one_of(names: Callable[[], Collection[str]]) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-Texts = Annotated[list[str], BeforeValidator(_as_texts)]
+Texts = Annotated[list[str], BeforeValidator(as_texts)]
 Text = Annotated[str | None, BeforeValidator(lambda value: None if value is None else spell(value))]
 Numbers = Annotated[list[float], BeforeValidator(as_numbers)]
 
@@ -92,7 +92,7 @@ class FileOptions(Options):
 
 
 class DataOptions(FileOptions):
-    """What the columns mean, and how the detector scores."""
+    """What the columns mean, and the form of the KL."""
 
     positive: Texts = Field(default_factory=list)
     explanation_positive: Texts = Field(default_factory=list)
@@ -106,5 +106,5 @@ class DataOptions(FileOptions):
     drop: Texts = Field(default_factory=list)
     categorical: Texts = Field(default_factory=list)
     aware: bool = False
-    divergence: Annotated[str, one_of(lambda: DETECTORS)] = "rates"
+    divergence: Annotated[str, one_of(lambda: DIVERGENCES)] = "rates"
     smoothing: Annotated[float, Field(ge=0, le=1e9)] = 0.0

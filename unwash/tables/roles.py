@@ -42,6 +42,16 @@ class Roles:
 
 def gather(data: Any, decision: Any, sensitive: Any, explanation: Any, options: DataOptions, notices: Notices) -> Roles:
     """Find the columns with a role. Each is given as values, or by its name in `data`, a path or a frame."""
+    roles, *others = gather_each(data, decision, sensitive, explanation, options, notices)
+    if others:
+        raise InputError(f"The explanation must be one column, not {len(others) + 1}. `detect` compares several.")
+    return roles
+
+
+def gather_each(
+    data: Any, decision: Any, sensitive: Any, explanation: Any, options: DataOptions, notices: Notices
+) -> list[Roles]:
+    """The same, once for each of several explanations."""
     given = {"decision": decision, "sensitive": sensitive, "explanation": explanation}
     for role in ("decision", "sensitive"):
         if given[role] is None:
@@ -59,7 +69,7 @@ def gather(data: Any, decision: Any, sensitive: Any, explanation: Any, options: 
             found[role] = [table.column(name) for name in table.resolve(own_names)]
         else:
             found[role] = from_python(given[role], role, options, notices).columns
-        if len(found[role]) != 1 and (role != "sensitive" or not found[role]):
+        if len(found[role]) != 1 and (role == "decision" or not found[role]):
             raise InputError(f"The {role} must be one column, not {len(found[role])}.")
     table = table or Table([], found["decision"][0].rows, decimal=options.decimal)
     for role, columns in found.items():
@@ -70,9 +80,8 @@ def gather(data: Any, decision: Any, sensitive: Any, explanation: Any, options: 
             )
     if any(column is found["decision"][0] for column in found["sensitive"]):
         raise InputError(f"Column {found['decision'][0].name!r} cannot be both the decision and sensitive.")
-    return Roles(
-        table, found["decision"][0], found["sensitive"], found["explanation"][0] if "explanation" in found else None
-    )
+    explanations: list[Column | None] = [*found.get("explanation", [])] or [None]
+    return [Roles(table, found["decision"][0], found["sensitive"], one) for one in explanations]
 
 
 def _as_names(value: Any, data: Any) -> list[str]:

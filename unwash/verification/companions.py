@@ -4,52 +4,40 @@ import re
 from pathlib import Path
 
 from unwash.notices import listed
-from unwash.present.companions import COMPANIONS
-from unwash.results.audits import RangeRecord, RobustnessRecord
+from unwash.present.companions import COMPANIONS, draw_companions
+from unwash.results.audits import Record
 from unwash.storage.folder import RESULT_FILE, inside
-from unwash.storage.spreadsheet import to_csv
+from unwash.storage.loading import Reader
 from unwash.verification.ledger import Ledger
-from unwash.version import __version__
+from unwash.version import FORMAT, __version__
 
 PICTURE = re.compile(r"(<svg[^>]*>)(.*?)</svg>", re.DOTALL)
 SHAPE = re.compile(r"</?(g|defs|use|path|rect|clipPath|text|tspan)( [^<>]*)?/?>")
 TICK = re.compile(r"[-+\u2212\d.e]+")
 
 
-def check_companions(saved: RangeRecord, folder: Path, ledger: Ledger) -> None:
+def check_companions(saved: Record, reader: Reader, ledger: Ledger) -> None:
     """They are compared with the saved result, so only once that holds. One that was deleted claims nothing."""
-    for name in COMPANIONS[saved.kind]:
-        path = inside(folder, name)
-        if not path.is_file():
-            continue
-        if name == "ranges.csv":
-            expected = to_csv(saved.to_frame())
-            if _text(path, expected) != expected:
-                ledger.faults.append("ranges.csv does not say what result.json says")
-        elif name == "report.html" and isinstance(saved, RobustnessRecord):
-            _check_report(saved, path, ledger)
+    folder = reader.folder
+    present = [name for name in COMPANIONS[saved.kind] if inside(folder, name).is_file()]
+    for name in (name for name in present if name.endswith((".png", ".svg"))):
+        ledger.leave(name, "how the plots are drawn depends on matplotlib's version and settings")
+    compared = [name for name in present if name.endswith(".csv")]
+    for name in (name for name in present if name.endswith(".html")):
+        if (saved.version, saved.format) == (__version__, FORMAT):
+            compared.append(name)
         else:
-            ledger.leave(name, "how the plots are drawn depends on matplotlib's version and settings")
+            ledger.leave(name, f"the report is said to be by unwash {saved.version[:20]}, which words it otherwise")
+    for name, content in draw_companions(saved, reader.contents[RESULT_FILE], compared).items():
+        if (found := _text(inside(folder, name), expected := content.decode())) == expected:
+            continue
+        if name.endswith(".html") and _without_shapes(found) == _without_shapes(expected):
+            ledger.leave(f"the shapes and axes in {name}", "they differ from ours, as another matplotlib's would")
+        else:
+            ledger.faults.append(f"{name} does not say what result.json says")
     ours = {RESULT_FILE, "models", "cuts", *COMPANIONS[saved.kind]}
     if others := sorted(path.name for path in folder.glob("[!.]*") if path.name not in ours):
         ledger.leave(listed(others), "no part of the result")
-
-
-def _check_report(saved: RobustnessRecord, path: Path, ledger: Ledger) -> None:
-    if saved.version != __version__:
-        ledger.leave(path.name, f"the report is said to be by unwash {saved.version[:20]}, which words it otherwise")
-        return
-    from unwash.present.plots.canvas import render
-    from unwash.present.plots.ranges import ranges_figure
-    from unwash.present.report.audit import audit_page
-
-    expected = audit_page(saved, render(ranges_figure(saved), "svg"))
-    if (found := _text(path, expected)) == expected:
-        return
-    if _without_shapes(found) == _without_shapes(expected):
-        ledger.leave(f"the shapes and axes in {path.name}", "they differ from ours, as another matplotlib's would")
-    else:
-        ledger.faults.append(f"{path.name} does not say what result.json says")
 
 
 def _text(path: Path, expected: str) -> str:

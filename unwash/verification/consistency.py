@@ -1,26 +1,34 @@
 """What must hold among the explainers and proofs of a result, whatever figures it reports."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rashomon import ENDS, Certificate, Constraints, Figures, Goal, Ranges, Scope, Scored, covers
+from detect.arrays import Floats
+from rashomon import ENDS, Certificate, Constraints, Goal, Ranges, Scope, Scored, SuingSet, covers
 
 SLACK = 1e-9
 
-# The search offered its `single` models and mixtures to every goal. It never saw a `stranger`, which is a model that
-# someone put in the folder, or the `vendor`'s explainer, which may see more than the features.
+# The search offered its `single` models and mixtures to every goal. It never saw a `stranger`, which is of another
+# kind, a strategy's, or put in the folder by someone. Nor the `vendor`'s, which may see more than the features.
 Origin = Literal["single", "mixture", "stranger", "vendor"]
+
+
+class Witness(NamedTuple):
+    name: str
+    origin: Origin
+    counts: Floats
+    log_loss: float
 
 
 class Witnesses:
     """Every explainer in the folder. None may lie outside a proof, or better what is given as the best found."""
 
-    def __init__(self, found: list[tuple[str, Origin, Figures]]) -> None:
-        self.names = np.array([name for name, _, _ in found])
-        self.origins = np.array([origin for _, origin, _ in found])
-        self.figures = np.array([figures for _, _, figures in found])
+    def __init__(self, found: list[Witness], suing: SuingSet) -> None:
+        self.names, self.origins = np.array([one.name for one in found]), np.array([one.origin for one in found])
+        self.figures = suing.figure_table(np.array([one.counts for one in found]))
+        self.figures[:, -1] = [one.log_loss for one in found]
 
     def proof_faults(self, certificate: Certificate, goal: Goal, where: str) -> Iterator[str]:
         covered = (self.origins != "vendor") | (certificate.scope == "any")

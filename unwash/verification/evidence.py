@@ -1,25 +1,26 @@
 """Saved models and certificates, scored and evaluated afresh."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from adversary.audit.calibration import Calibration
 from detect.arrays import Floats
 from rashomon import (
     Certificate,
     Constraints,
     Cut,
     Explainer,
-    Figures,
     Logistic,
     Mixture,
     Prices,
     Scored,
     Span,
+    SuingSet,
     Unconditioned,
     certify,
+    covered_by_cuts,
     find_span,
     honest_gradient,
     loss_rounding,
@@ -30,11 +31,12 @@ from rashomon import (
 )
 from unwash.notices import listed
 from unwash.results import records
-from unwash.results.audits import RobustnessRecord
+from unwash.results.bench import Run
 from unwash.results.model import Model, parts
 from unwash.tables.audit_table import AuditTable
-from unwash.verification.consistency import Origin
+from unwash.verification.consistency import Origin, Witness
 from unwash.verification.ledger import Ledger, Unfounded
+from unwash.verification.unrun import vouch
 
 
 class Examiner:
@@ -43,53 +45,79 @@ class Examiner:
     def __init__(self, audit: AuditTable, honest: records.ReportedModel, ledger: Ledger) -> None:
         self.audit, self.ledger = audit, ledger
         self.whitened = whiten(merge_rows(audit.suing))
-        self.witnesses: list[tuple[str, Origin, Figures]] = []
+        self.witnesses: list[Witness] = []
         self._scored: dict[int, Scored] = {}
         self._cuts: dict[int, Cut] = {}
-        self.honest = self.score(honest, "honest", single=True)
+        self.honest = self.score(honest, "honest")
         assert isinstance(self.honest.model, Logistic)
         self.honest_model = self.honest.model
         if fault := self._honest_fault():
             ledger.faults.append(fault)
 
-    def score(self, saved: records.ReportedModel, where: str, *, single: bool) -> Scored:
-        """Another machine sums a loss in another order. So the saved one stands, if rounding explains it."""
-        if single and saved.model.kind == "mixture":
+    def score(
+        self,
+        saved: records.ReportedModel | Run,
+        where: str,
+        kind: str | None = "logistic",
+        *,
+        mixed: bool = False,
+        ours: bool = True,
+    ) -> Scored:
+        """A model of this kind or, if `mixed`, a mixture of such. With no kind, any will do."""
+        assert saved.model is not None
+        if kind and not mixed and saved.model.kind == "mixture":
             raise Unfounded(f"{where} is a mixture, not a single model")
+        if kind and any(member.kind != kind for member in Mixture.of(parts(saved.model)[0]).members):
+            raise Unfounded(f"{where} is not a {kind} model")
         if id(saved.model) not in self._scored:
-            found = self._score(saved.model, where, ours=True)
+            found = self._score(self.on_our_features(saved.model, where), where, ours=ours)
+            # Another machine sums a loss in another order. So the saved one stands, if rounding explains it.
             if saved.log_loss is not None and self._is_rounding(saved.log_loss, found):
                 found = replace(found, figures=found.figures._replace(log_loss=saved.log_loss))
-            self.witnesses.append((where, "mixture" if isinstance(found.model, Mixture) else "single", found.figures))
-            self._scored[id(saved.model)] = found
+            origin: Origin = "stranger" if not ours else "mixture" if found.members else "single"
+            self._add_witness(where, origin, found, found.figures.log_loss)
+            vouch(self.audit.suing.detector, found.counts, saved.score)
+            self._scored[id(saved.model)] = self.audit.suing.rescore(found)
         return self._scored[id(saved.model)]
 
-    def add_unnamed(self, model: Model, where: str, *, ours: bool) -> None:
+    def add_unnamed(self, model: Explainer, where: str, *, ours: bool) -> None:
         """Make a witness of a model that the result does not name. `ours` if a search of ours saved it."""
+        ours = ours and all(isinstance(member, Logistic) for member in Mixture.of(model).members)
         found = self._score(model, where, ours=ours)
-        if isinstance(found.model, Mixture):
-            self.witnesses.append((where, "mixture" if ours else "stranger", found.figures))
+        if found.members:
+            self._add_witness(where, "mixture" if ours else "stranger", found, found.figures.log_loss)
 
-    def evaluate(self, saved: records.SavedCertificate, constraints: Constraints, where: str) -> Certificate:
-        group_count, (comparisons, terms) = len(self.audit.suing.names), self.audit.suing.form.p.shape
+    def add_vendor(self, counts: Floats) -> None:
+        self.witnesses.append(Witness("the vendor's explainer", "vendor", counts, math.nan))
+
+    def on_our_features(self, model: Model, where: str) -> Explainer:
+        """The same model over the suing set's encoded columns."""
+        explainer, schema = parts(model)
+        try:
+            return parse_model(explainer.to_json(schema.vocabulary)).build(self.audit.schema.features)
+        except ValueError:
+            raise Unfounded(f"{where} has a term that is none of the encoded features") from None
+
+    def evaluate(
+        self, saved: records.SavedCertificate, constraints: Constraints, where: str, suing: SuingSet
+    ) -> Certificate:
+        """Under the detector of `suing`."""
+        group_count, (comparisons, terms) = len(suing.names), suing.form.p.shape
         shapes = len(saved.gap_weights), [len(line.ratios) for line in saved.kl], len(saved.cuts) < 2
         if shapes != (group_count, [terms] * comparisons, True):
             raise Unfounded(f"{where} does not have the shape of a certificate for {group_count} groups")
         prices = Prices(
             gap_weights=np.array(saved.gap_weights),
             score_multipliers=np.array([line.multiplier for line in saved.kl]),
-            ratios=np.array([line.ratios for line in saved.kl]),
+            ratios=np.array([line.ratios for line in saved.kl]).reshape(comparisons, terms),
             fidelity_multiplier=saved.fidelity_multiplier,
             loss_multiplier=sum(cut.multiplier for cut in saved.cuts),
         )
         cut = self._cut(saved.cuts[0].q, where) if saved.cuts else None
         try:
-            return certify(self.whitened, prices, saved.scope, cut)
+            return certify(replace(self.whitened, suing=suing), prices, saved.scope, cut)
         except ValueError as error:
             raise Unfounded(f"{where} is no certificate: {error}") from None
-
-    def calibration(self, saved: RobustnessRecord) -> Calibration:
-        return Calibration(self.audit.suing, self.honest.counts, saved.settings.seed)
 
     def _cut(self, chances: records.Chances, where: str) -> Cut:
         q = chances.values
@@ -119,29 +147,25 @@ class Examiner:
     def _columns(self, features: list[int]) -> str:
         return listed(dict.fromkeys(self.audit.schema.features[at].column for at in features))
 
-    def _score(self, model: Model, where: str, *, ours: bool) -> Scored:
-        suing = self.audit.suing
-        found = suing.score(self._on_our_features(model, where))
+    def _add_witness(self, name: str, origin: Origin, found: Scored, log_loss: float) -> None:
+        """A stranger whose margins no cut covers says nothing against a proof under a cap."""
+        covered = origin != "stranger" or covered_by_cuts(self.audit.suing, found.model)
+        self.witnesses.append(Witness(name, origin, found.counts, log_loss if covered else math.nan))
+
+    def _score(self, model: Explainer, where: str, *, ours: bool) -> Scored:
+        found = self.audit.suing.score(model)
         for member in found.members or [found]:
-            assert isinstance(member.model, Logistic)
             # No figure was saved for it, so it counts as within a cap only if rounding cannot have put it there.
-            loss = member.figures.log_loss * (1 + 1e-12) + member.model.rounding(self.whitened)
+            rounding = member.model.rounding(self.whitened) if isinstance(member.model, Logistic) else 0.0
+            loss = member.figures.log_loss * (1 + 1e-12) + rounding
             name = where if member is found else f"a member of {where}"
-            self.witnesses.append((name, "single" if ours else "stranger", member.figures._replace(log_loss=loss)))
+            self._add_witness(name, "single" if ours else "stranger", member, loss)
         return found
 
     def _is_rounding(self, loss: float, found: Scored) -> bool:
         mixture = Mixture.of(found.model)
         excess = abs(loss - found.figures.log_loss) - 1e-14 * found.figures.log_loss
         members = [member for member in mixture.members if isinstance(member, Logistic)]
-        return excess <= 0 or excess <= loss_rounding(self.whitened, members, mixture.weights)
-
-    def _on_our_features(self, model: Model, where: str) -> Explainer:
-        """The same model over the suing set's encoded columns."""
-        explainer, schema = parts(model)
-        if not all(isinstance(member, Logistic) for member in Mixture.of(explainer).members):
-            raise Unfounded(f"{where} is not a logistic model")
-        try:
-            return parse_model(explainer.to_json(schema.vocabulary)).build(self.audit.schema.features)
-        except ValueError:
-            raise Unfounded(f"{where} has a term that is none of the encoded features") from None
+        return len(members) == len(mixture.members) and (
+            excess <= 0 or excess <= loss_rounding(self.whitened, members, mixture.weights)
+        )

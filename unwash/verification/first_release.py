@@ -7,12 +7,25 @@ from dataclasses import replace
 from functools import cached_property
 
 from adversary.audit.calibration import Calibration
+from adversary.audit.remedy import Inquiry
 from detect.arrays import Floats
-from rashomon import Certificate, Constraints, Cut, Span, find_span, gradient_at, honest_gradient, merge_rows, whiten
+from rashomon import (
+    Certificate,
+    Constraints,
+    Cut,
+    Span,
+    SuingSet,
+    find_span,
+    gradient_at,
+    honest_gradient,
+    merge_rows,
+    whiten,
+)
 from unwash.results import records
-from unwash.results.audits import RobustnessRecord
+from unwash.results.thresholds import RobustnessRecord
 from unwash.storage.strict_json import plain
 from unwash.verification.evidence import Examiner
+from unwash.verification.first_estimate import FirstEstimate
 from unwash.verification.ledger import Ledger
 
 VERSION = "0.1.0"
@@ -26,27 +39,16 @@ ROUNDED_CUTS = f"version {VERSION} did not bound the rounding in its cuts"
 
 
 class FirstReleaseExaminer(Examiner):
-    def evaluate(self, saved: records.SavedCertificate, constraints: Constraints, where: str) -> Certificate:
+    def evaluate(
+        self, saved: records.SavedCertificate, constraints: Constraints, where: str, suing: SuingSet
+    ) -> Certificate:
         """Balanced again, a cut may prove a little more than it claimed. Then the claim stands."""
-        found = super().evaluate(saved, constraints, where)
+        found = super().evaluate(saved, constraints, where, suing)
         return (
             replace(found, value=found.value - max(found.value_at(constraints) - saved.value, 0))
             if found.cut
             else found
         )
-
-    def calibration(self, saved: RobustnessRecord) -> Calibration:
-        """It drew whichever of two streams its NumPy gave. They differ only where a confusion count is 0."""
-
-        def misses(stream: Calibration) -> int:
-            ledger = Ledger({})
-            ledger.compare(plain(saved.false_alarms), stream.false_alarms(saved.settings.delta))
-            return len(ledger.faults)
-
-        if not misses(usual := super().calibration(saved)):
-            return usual
-        other = Calibration(self.audit.suing, self.honest.counts, saved.settings.seed, draw_for_empty=True)
-        return min(usual, other, key=misses)
 
     def _cut_at(self, q: Floats) -> Cut:
         """It balanced q on a rounded basis, and the limit on margins would magnify what that left."""
@@ -71,3 +73,16 @@ class FirstReleaseExaminer(Examiner):
             return fault
         self.ledger.leave("whether `honest` has the least loss of all", FAINT_DIRECTIONS)
         return None
+
+
+def drawn_stream(saved: RobustnessRecord, inquiry: Inquiry) -> Calibration:
+    """It drew whichever of two streams its NumPy gave. They differ only where a confusion count is 0."""
+
+    def misses(stream: Calibration) -> int:
+        ledger = Ledger({})
+        ledger.compare(plain(saved.false_alarms), stream.false_alarms(saved.settings.delta))
+        return len(ledger.faults)
+
+    if not misses(usual := FirstEstimate(inquiry.suing, inquiry.honest, inquiry.seed)):
+        return usual
+    return min(usual, FirstEstimate(inquiry.suing, inquiry.honest, inquiry.seed, draw_for_empty=True), key=misses)

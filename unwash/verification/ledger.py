@@ -21,6 +21,7 @@ ROUNDING = 1e-9
 # Limits are copied and never worked out, so they must match exactly. A hair's breadth can turn a verdict.
 EXACT = frozenset({"delta", "min_fidelity", "max_log_loss", "hide", "smoothing", "delta_at_floor", "fidelity_floor"})
 BOUNDS = re.compile(r"\.(value|proved(_on_features)?\.\w+)$")
+FREE_TEXT = "these are the maker's own words"
 OUR_NAME = re.compile(r"(models|cuts)/[0-9a-f]{12}\.json")
 
 

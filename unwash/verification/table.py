@@ -12,7 +12,7 @@ from detect.errors import InputError
 from rashomon import Feature
 from unwash.notices import Notices, listed, quoted
 from unwash.results import records
-from unwash.results.audits import RangeRecord
+from unwash.results.audits import AuditRecord
 from unwash.results.builder import describe_input
 from unwash.results.model import parts
 from unwash.tables.audit_table import AuditTable, read_audit
@@ -28,7 +28,7 @@ LAYOUT = ("sheet", "encoding", "separator", "header_row")
 MAKERS_OWN = "the result was made in Python, and its hash covers the numbers but not how they were spelt"
 
 
-def read_again(saved: RangeRecord, data: Any, ledger: Ledger) -> tuple[AuditTable, records.Input]:
+def read_again(saved: AuditRecord, data: Any, ledger: Ledger) -> tuple[AuditTable, records.Input]:
     """The suing set, and what the result should say of its input."""
     given, why = saved.input, "the table is known by its hash alone"
     audit = _from_python(saved, data, ledger) if given.file is None else _from_file(saved, data, ledger)
@@ -74,7 +74,7 @@ def _as_older_pandas_read(value: float) -> float:
     return -number if value < 0 else number
 
 
-def _from_file(saved: RangeRecord, data: Any, ledger: Ledger) -> AuditTable:
+def _from_file(saved: AuditRecord, data: Any, ledger: Ledger) -> AuditTable:
     """What the maker guessed is applied as it was saved, so that a release that guesses better reads the same table."""
     source, settings = saved.input, saved.settings
     if not isinstance(data, str | os.PathLike):
@@ -97,7 +97,7 @@ def _from_file(saved: RangeRecord, data: Any, ledger: Ledger) -> AuditTable:
     return audit
 
 
-def _from_python(saved: RangeRecord, data: Any, ledger: Ledger) -> AuditTable:
+def _from_python(saved: AuditRecord, data: Any, ledger: Ledger) -> AuditTable:
     """The maker's X may have held only some of this table's columns. The hash shows whether they are the same."""
     settings = saved.settings
     try:
@@ -118,14 +118,14 @@ def _from_python(saved: RangeRecord, data: Any, ledger: Ledger) -> AuditTable:
     return _in_makers_words(audit, saved, ledger)
 
 
-def _read(saved: RangeRecord, data: Any, changes: dict[str, Any], settled: dict[str, Any] | None = None) -> AuditTable:
+def _read(saved: AuditRecord, data: Any, changes: dict[str, Any], settled: dict[str, Any] | None = None) -> AuditTable:
     settings, notices = saved.settings.model_copy(update=changes), Notices(quiet=True)
     roles = gather(data, settings.decision, settings.sensitive, settings.explanation, settings, notices)
     roles.table.settled = settled
     return read_audit(roles, settings, notices)
 
 
-def _in_makers_words(audit: AuditTable, saved: RangeRecord, ledger: Ledger) -> AuditTable:
+def _in_makers_words(audit: AuditTable, saved: AuditRecord, ledger: Ledger) -> AuditTable:
     """The same suing set, with its names and values spelt as in the result."""
     ours, theirs = audit.schema.rules, parts(saved.honest.model)[1].rules
     if [*map(_meaning, ours)] != [*map(_meaning, theirs)]:
@@ -147,9 +147,9 @@ def _in_makers_words(audit: AuditTable, saved: RangeRecord, ledger: Ledger) -> A
         features=[rule.column for rule in theirs],
         decisions=replace(audit.decisions, positive=positive),
     )
-    if audit.explanations is None or saved.explanation is None:
+    if audit.explanations is None or (explanation := getattr(saved, "explanation", None)) is None:
         return audit
-    positive = ledger.trust("explanation.positive", saved.explanation.positive, MAKERS_OWN)
+    positive = ledger.trust("explanation.positive", explanation.positive, MAKERS_OWN)
     return replace(audit, explanations=replace(audit.explanations, positive=positive))
 
 

@@ -23,7 +23,7 @@ class LogisticFamily(Family):
         self._honest = export(self.rows, fit_honest(self.rows))
 
     def honest(self) -> Scored:
-        return self._honest
+        return self.suing.rescore(self._honest)
 
     def constant(self, prediction: int) -> Scored:
         """With the least loss that its prediction allows."""

@@ -14,6 +14,8 @@ from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.span import Unconditioned
 
 HONEST_RIDGE = 1e-6
+FOLDS = 5
+ROWS_A_WEIGHT = 50  # from this many rows for each weight, overfitting adds about a point of fidelity or less
 MOST_ROUNDING = 1e-3  # the most of an error in a gradient or a loss that is ever put down to rounding
 
 
@@ -27,6 +29,21 @@ def fit_honest(whitened: WhitenedRows) -> Floats:
         rough = weighted_logistic(whitened.mass[::stride] / share, whitened.positive_mass[::stride] / share)
         theta = minimise(whitened.Z[::stride].copy(), rough, theta, ridge=1e-5, tolerance=1e-6, steps=30)
     return minimise(whitened.Z, loss, theta, ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
+
+
+def cross_validated(whitened: WhitenedRows, seed: int) -> Floats | None:
+    """The counts of honest models on rows that they were not fitted to. None if the table is too large to overfit."""
+    suing, (point_count, width), points = whitened.suing, whitened.Z.shape, whitened.point_of_row
+    if len(points) >= ROWS_A_WEIGHT * width:
+        return None
+    folds, predictions = np.random.RandomState(seed).permutation(len(points)) % FOLDS, np.zeros(len(points), dtype=bool)
+    for fold in range(FOLDS):
+        shares = (folds != fold) / (folds != fold).sum()
+        loss = weighted_logistic(*(np.bincount(points, own, point_count) for own in (shares, shares * suing.y)))
+        theta = minimise(whitened.Z, loss, np.zeros(width), ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
+        # A tie must fall the same way on every machine, so the boundary is moved off 0.
+        predictions[folds == fold] = whitened.Z[points[folds == fold]] @ theta > 1e-4
+    return suing.counts(predictions)
 
 
 def gradient_at(whitened: WhitenedRows, theta: Floats, margins: Floats) -> float:

@@ -58,7 +58,7 @@ class LocalSearch:
         best, delta = self.pool.best(self.goal), self.goal.constraints.delta
         inherited = best is not None and best not in self.pool.given
         # The model from a tighter delta is close by; if it did not even use that delta, it is there already.
-        unhindered = best is not None and delta is not None and best.figures.score < effort.UNUSED * delta
+        unhindered = best is not None and delta is not None and 0 <= best.figures.score < effort.UNUSED * delta
         if inherited and (unhindered or self.attempt.slack < 10 * effort.SETTLED):
             self._cool(self._best(), effort.ROAM if self._small else effort.FINISH)
         elif self._small:
@@ -110,7 +110,7 @@ class LocalSearch:
     def _best(self, leeway: float = 1.0) -> Floats:
         """The best model so far, were delta `leeway` times as large."""
         delta = self.goal.constraints.delta
-        best = self.pool.best(self.goal.at(delta and leeway * delta))
+        best = self.pool.best(self.goal.at(delta and max(leeway * delta, delta)))
         return with_a_boundary([] if best is None else [best], self.pool.honest)[0]
 
     def _descend(self, theta: Floats, shares: tuple[float, ...]) -> Floats:

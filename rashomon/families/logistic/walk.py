@@ -159,7 +159,7 @@ def walk(
             rate = selected / totals[group]
             highest, lowest = max(highest, rate), min(lowest, rate)
             gap += rate if group == 0 else -rate if group == 1 else 0.0
-        trial[SPREAD], trial[SCORE], trial[ERROR] = highest - lowest, 0.0, errors / rows
+        trial[SPREAD], trial[SCORE], trial[ERROR] = highest - lowest, min(caps[SCORE], 0.0), errors / rows
         trial[LOG_LOSS] = loss + step * (loss_slopes[way] + step * loss_curvature[way, way] / 2)
         trial_value = trial[minimised] if minimised >= 0 else sign * gap
         allowed, excess = energy + temperature * draws[index, 2], 0.0
@@ -181,7 +181,7 @@ def walk(
                 elif p > 1e-12:
                     # The score is infinite. A stand-in just over the cap lets the walk find its way out.
                     pair += caps[SCORE] + 10 * p
-            trial[SCORE] = max(trial[SCORE], pair)
+            trial[SCORE] = max(trial[SCORE], pair) if comparison else pair
         excess += prices[SCORE] * max(trial[SCORE] - caps[SCORE], 0.0)
         if excess == 0 and trial_value < record:
             record = trial_value

@@ -128,7 +128,7 @@ class SavedTree(SavedForm):
         return {feature: feature for feature in tested(self.root, 0)}
 
     def build(self, features: Sequence[Feature]) -> Tree:
-        position = {feature: (at,) for at, feature in enumerate(features)}
+        position: dict[Feature, tuple[int, ...]] = {feature: (at,) for at, feature in enumerate(features)}
         for tested in self.reads().keys() - position.keys():
             own = [at for at, feature in enumerate(features) if feature.column == tested.column]
             if not own or tuple(value for at in own for value in features[at].values) != tested.values:

@@ -1,10 +1,11 @@
 """What all plots share: their look, and how they become files."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
@@ -26,15 +27,22 @@ def tidy(ax: Axes) -> None:
     ax.tick_params(labelsize=9)
 
 
+def delta_scale(deltas: Sequence[float]) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
+    """From deltas, which are in order, to their places on the axis and back. It is logarithmic if all are positive."""
+    unit = (deltas[-1] - deltas[0]) / 3 or 0.01
+    return (np.log, np.exp) if deltas[0] > 0 else (lambda delta: np.divide(delta, unit), lambda place: place * unit)
+
+
 def delta_axis(ax: Axes, deltas: Sequence[float]) -> None:
-    ax.set_xscale("log")
+    place, _ = delta_scale(deltas)
+    ax.set_xscale("log" if deltas[0] > 0 else "linear")
     ticks = [deltas[0]]
     for delta in deltas[1:]:
-        if delta / ticks[-1] > (deltas[-1] / deltas[0]) ** 0.085:
+        if place(delta) - place(ticks[-1]) > 0.085 * (place(deltas[-1]) - place(deltas[0])):
             ticks.append(delta)
     ax.set_xticks(ticks, [f"{delta:g}" for delta in ticks])
     ax.minorticks_off()
-    ax.set_xlabel("threshold delta (log scale)")
+    ax.set_xlabel("threshold delta" + " (log scale)" * (deltas[0] > 0))
 
 
 def render(figure: Figure, kind: str) -> bytes:

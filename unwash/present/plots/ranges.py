@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from unwash.present.plots.canvas import DARK, LIGHT, MIDDLE, delta_axis, label, tidy
-from unwash.present.sentences import SMALL_PRINT, budget_words, by_budget
-from unwash.results.audits import RangeRecord, RobustnessRecord
+from unwash.present.plots.canvas import DARK, LIGHT, MIDDLE, delta_axis, delta_scale, label, tidy
+from unwash.present.sentences import SMALL_PRINT, a_test, budget_words, by_budget
+from unwash.results.audits import RangeRecord
 from unwash.results.records import Cell
+from unwash.results.thresholds import RobustnessRecord
 
 MOST_PANELS = 24
 EMPTY: dict[str, Any] = {"facecolor": "white", "edgecolor": "#b0b0b0", "hatch": "xx", "linewidth": 0}
@@ -34,7 +35,9 @@ def ranges_figure(result: RangeRecord, figure: Figure | None = None) -> Figure:
         if ax not in axes[::columns]:
             ax.set_ylabel("")
     figure.legend(**_legend(result, 8.5), loc="outside lower center", ncols=3, frameon=False)
-    title = f"Parity gaps that pass FRAUD-Detect ({result.divergence})" + ", on synthetic data" * result.input.synthetic
+    title = (
+        f"Parity gaps that pass {label(a_test(result.detector), 50)}" + ", on synthetic data" * result.input.synthetic
+    )
     figure.suptitle(title + f": the first {count} of {len(budgets)} budgets" * (count < len(budgets)), fontsize=11.5)
     return figure
 
@@ -55,11 +58,11 @@ def plot_ranges(result: RangeRecord, ax: Any) -> Any:
 def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
     """Nested bars, one set for each delta. Nothing is drawn between deltas, as nothing was worked out there."""
     deltas = [cell.delta for cell in cells]
-    half = min(float(np.diff(np.log(deltas)).min(initial=0.5)) / 2, 0.25)
-    half = max(half, math.log(deltas[-1] / deltas[0]) / 120)
+    place, back = delta_scale(deltas)
+    half = max(min(float(np.diff(place(deltas)).min(initial=0.5)) / 2, 0.25), np.ptp(place(deltas)) / 120)
     across = ax.get_xaxis_transform()
     for cell in cells:
-        wide, narrow = (cell.delta * np.exp(np.array([-1, 1]) * share * half) for share in (0.92, 0.45))
+        wide, narrow = (back(place(cell.delta) + np.array([-1, 1]) * share * half) for share in (0.92, 0.45))
         if cell.proved is None:
             ax.fill_between(wide, 0, 1, transform=across, **EMPTY)
         else:
@@ -77,7 +80,7 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
     for value, style in _levels(result).values():
         ax.axhline(value, color=DARK, linewidth=1.1, linestyle=style)
     delta_axis(ax, deltas)
-    ax.set_xlim(deltas[0] / math.exp(1.5 * half), deltas[-1] * math.exp(1.5 * half))
+    ax.set_xlim(back(place(deltas[0]) - 1.5 * half), back(place(deltas[-1]) + 1.5 * half))
     if isinstance(result, RobustnessRecord):
         ax.plot(result.delta, 0, "^", color=DARK, markersize=8, transform=across, clip_on=False)
     ax.set_title(budget_words(cells[0]), fontsize=10)

@@ -4,7 +4,7 @@ import math
 
 from adversary.arena.referee import FAILURES
 from unwash.present.report.pages import fill, inline
-from unwash.present.sentences import SMALL_PRINT
+from unwash.present.sentences import SMALL_PRINT, a_test
 from unwash.results.bench import BenchRecord, Run
 
 # Each figure's heading, scale and number of decimals.
@@ -49,6 +49,7 @@ def leaderboard_page(result: BenchRecord, picture: bytes) -> str:
     return fill(
         "leaderboard.html",
         result=result,
+        test=a_test(result.settings.detector),
         rows=leaderboard_rows(result),
         legend=legend(result),
         picture=inline(picture, "hidden"),

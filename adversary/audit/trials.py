@@ -1,0 +1,28 @@
+"""Search for the evidence on which detectors are compared."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from adversary.audit.remedy import Inquiry, Trial
+from detect.detectors.base import Detector
+from rashomon import Budget, Search, WhitenedRows, best_models, cross_validated, every_row_repeats
+
+
+def open_inquiry(search: Search, kinds: Sequence[str], budget: Budget, hide: float, max_false_alarms: float) -> Inquiry:
+    """Fit the honest explainer of each kind. `search` is for logistic models."""
+    rows, honest, seed = search.family.rows, search.found.honest, search.options.seed
+    assert isinstance(rows, WhitenedRows)
+    by_kind = {kind: search.of_kind(kind).found.honest for kind in kinds}
+    unseen = cross_validated(rows, seed) if "logistic" in kinds else None
+    return Inquiry(search.suing, honest, by_kind, unseen, every_row_repeats(rows), budget, hide, max_false_alarms, seed)
+
+
+def try_detector(search: Search, inquiry: Inquiry, detector: Detector, *, attack: bool) -> Trial:
+    """Calibrate a detector and prove what can be hidden from it. With `attack`, look for a model that does so too."""
+    trial, own = Trial(inquiry, inquiry.calibration(detector), {}), search.under(detector)
+    goals = trial.goals
+    own.run_stage("Comparing the tests", list(goals.values()), ("prove",))
+    certificates = {name: own.found.proof(goal) for name, goal in goals.items()}
+    (found,) = best_models(own, [goals["hidden"]]) if attack and goals else [None]
+    smoothed = try_detector(search, inquiry, trial.smoother, attack=attack) if trial.smoother else None
+    return replace(trial, certificates=certificates, attack=found, smoothed=smoothed)

@@ -1,0 +1,62 @@
+"""A user's own function as a detector. Nothing is known of it but what it returns."""
+
+import math
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from detect.arrays import Floats
+from detect.detectors.base import Detector
+from detect.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsersDetector(Detector):
+    """`function(counts)` gives one score for all the groups. `label` names it as the user did."""
+
+    signed = True
+    uses_reference = False
+    label: str
+    function: Callable[[Floats], Any] = field(repr=False)
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.label
+
+    def compared(self, group_count: int) -> list[int]:
+        return []
+
+    def comparisons(self, counts: Floats) -> Floats:
+        return np.zeros((*counts.shape[:-3], 0))
+
+    def score(self, counts: Floats) -> Floats:
+        scores = [self._steady(table) for table in counts.reshape(-1, *counts.shape[-3:])]
+        return np.reshape(scores, counts.shape[:-3])
+
+    def _steady(self, table: Floats) -> float:
+        if (first := self._call(table)) != (second := self._call(table)):
+            raise self._error(f"gave {first!r} and then {second!r}", table, "It must depend on the counts alone.")
+        return first
+
+    def _call(self, table: Floats) -> float:
+        try:
+            with np.errstate(all="ignore"):
+                score = self.function(table.copy())
+        except (Exception, SystemExit) as error:
+            said = traceback.format_exception_only(error)[-1].strip()[:300]
+            raise self._error(f"raised {said}", table, "It must score any counts, whole or not.") from error
+        if isinstance(score, np.ndarray | np.generic) and score.size == 1:
+            score = score.item()
+        if not isinstance(score, Real):
+            raise self._error(f"returned {repr(score)[:60]}", table, "It must return one number.")
+        if not float(score) > -math.inf:
+            remedy = "Where its score is undefined, return float('inf'), which is flagged at any delta."
+            raise self._error(f"returned {'minus infinity' if float(score) < 0 else 'NaN'}", table, remedy)
+        return float(score)
+
+    def _error(self, what: str, table: Floats, remedy: str) -> InputError:
+        return InputError(f"The detector {self.label} {what}, on the counts {str(table.tolist())[:300]}. {remedy}")

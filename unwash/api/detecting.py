@@ -1,0 +1,56 @@
+"""`unwash.fraud_detect`: run a detector on predictions that are given."""
+
+from typing import Any
+
+from detect.counts import confusion
+from detect.errors import InputError
+from detect.finding import find
+from unwash.api.loading import note_stray_roles, with_detector
+from unwash.api.results import ComparisonResult, DetectionResult
+from unwash.notices import Notices
+from unwash.results.builder import describe_input
+from unwash.settings import DetectSettings
+from unwash.tables.audit_table import read_audit
+from unwash.tables.roles import gather_each
+
+
+def fraud_detect(
+    decisions: Any, explanations: Any, *, sensitive_features: Any, delta: float | None = None, **options: Any
+) -> Any:
+    """Run a detector on the black box's decisions and an explainer's predictions.
+
+    Args:
+        explanations: One prediction a row. A frame or a dictionary of several such columns gives a comparison,
+            whose `explanations` has the result for each.
+        delta: The threshold. A score above it is flagged; without it, `flagged` is None.
+        **options: `detector` (a name or a function), `smoothing`, `reference`, `groups`, `positive`,
+            `explanation_positive`, `cutoff`, `explanation_cutoff`, `cut_points`, `drop_missing` and `missing`.
+    """
+    return detect_in(None, decisions, explanations, sensitive_features, delta=delta, **options)
+
+
+def detect_in(
+    data: Any, decision: Any, explanation: Any, sensitive: Any, /, **options: Any
+) -> DetectionResult | ComparisonResult:
+    if explanation is None:
+        raise InputError("The detector needs an explainer's predictions: give --explanation.")
+    settings, notices, results = DetectSettings.of(**options), Notices(), []
+    note_stray_roles(settings, {}, notices)
+    for roles in gather_each(data, decision, sensitive, explanation, settings, notices):
+        audit = with_detector(read_audit(roles, settings, notices, with_features=False), settings, options, notices)
+        assert audit.explanations is not None and roles.explanation is not None
+        counts = audit.suing.counts(audit.explanations.values)
+        results.append(
+            DetectionResult(
+                **vars(audit.suing.examine(counts, settings.delta)),
+                explanation=roles.explanation.name,
+                finding=find(confusion(counts), audit.suing.names),
+                input=describe_input(audit, data),
+                positive=audit.decisions.positive,
+                explanation_positive=audit.explanations.positive,
+                notices=list(notices),
+            )
+        )
+    if len(results) == 1:
+        return results[0]
+    return ComparisonResult(results, None if settings.delta is None else any(one.flagged for one in results))

@@ -1,0 +1,73 @@
+"""The steps with which every function begins: read the table, make the detector, and start the search."""
+
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from detect.detectors.kl import DIVERGENCES
+from detect.errors import InputError
+from rashomon import Budget
+from unwash.detectors import make_detector
+from unwash.notices import Notices
+from unwash.progress import current_progress
+from unwash.settings import BudgetSettings, Named, OneDetector, SearchSettings, check_jobs
+from unwash.tables.audit_table import AuditTable, read_audit
+from unwash.tables.roles import gather
+
+if TYPE_CHECKING:
+    from rashomon import Search
+
+Settings = TypeVar("Settings", bound=Named)
+
+
+def load(
+    data: Any,
+    decision: Any,
+    sensitive: Any,
+    explanation: Any,
+    settings: Settings,
+    notices: Notices,
+    options: dict[str, Any] | None = None,
+) -> tuple[AuditTable, Settings]:
+    """Read a suing set, and note in the settings which columns had which role. `options` are as the user gave them."""
+    if data is None:
+        raise InputError("X is None: explainers need features.")
+    roles = gather(data, decision, sensitive, explanation, settings, notices)
+    names = {
+        "decision": roles.decision.name,
+        "sensitive": [column.name for column in roles.sensitive],
+        "explanation": roles.explanation and roles.explanation.name,
+    }
+    note_stray_roles(settings, names, notices)
+    audit = read_audit(roles, settings, notices)
+    if isinstance(settings, OneDetector):
+        audit = with_detector(audit, settings, options or {}, notices)
+    return audit, settings.model_copy(update=names)
+
+
+def with_detector(audit: AuditTable, settings: OneDetector, options: dict[str, Any], notices: Notices) -> AuditTable:
+    """The settings hold only a detector's name, so a function is taken from the options."""
+    for name in ("smoothing", "reference"):
+        if getattr(settings, name) and settings.detector not in DIVERGENCES:
+            notices.ignored(name, f"on the score of {settings.detector}, but only on the `kl` that is given beside it")
+    given = options.get("detector")
+    return audit.under(make_detector(given if callable(given) else settings.detector, audit.suing.detector))
+
+
+def note_stray_roles(settings: Named, names: dict[str, Any], notices: Notices) -> None:
+    """Saved settings name the columns, so these are accepted as options. But the arguments are what counts."""
+    for role in ("decision", "sensitive", "explanation"):
+        if getattr(settings, role) and getattr(settings, role) != names.get(role):
+            notices.add(f"The keyword `{role}` has no effect here: this function does not take a column by it.")
+
+
+def start(audit: AuditTable, settings: SearchSettings, jobs: int, notices: Notices) -> "Search":
+    from rashomon import SearchOptions
+    from unwash.searching import start_search
+
+    options = SearchOptions(settings.seed, settings.effort, check_jobs(jobs), current_progress())
+    with_log_loss = isinstance(settings, BudgetSettings) and settings.with_log_loss
+    return start_search(audit, options, notices, with_log_loss=with_log_loss)
+
+
+def note_constants(search: "Search", budgets: list[Budget], notices: Notices) -> None:
+    if any(budget.allows(constant.figures) for budget in budgets for constant in search.found.pool.constants):
+        notices.add("A constant explainer is within the budget, and has no gap: hiding is then trivial.")

@@ -1,0 +1,119 @@
+"""`unwash.calibrate` and `unwash.robustness`. They take their table as `gap_range` does."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from adversary.audit.calibration import black_box_interval
+from adversary.audit.remedy import Inquiry, remedies_for
+from rashomon import Budget
+from unwash.api.loading import load, note_constants, start
+from unwash.api.results import CalibrationResult, RobustnessResult
+from unwash.detectors import each_of, make_detector
+from unwash.notices import Notices
+from unwash.present.remedies import overfitting
+from unwash.results.builder import describe_input, holdout_record, vendor_figures
+from unwash.results.model import parts
+from unwash.results.threshold_builder import ThresholdBuilder, stamp
+from unwash.settings import CalibrationSettings, RobustnessSettings, VerdictSettings
+from unwash.tables.audit_table import read_holdout
+
+if TYPE_CHECKING:
+    from rashomon import Search
+
+
+def calibrate(
+    X: Any,
+    decisions: Any,
+    *,
+    sensitive_features: Any,
+    detector: Any = None,
+    hide: float = 0.5,
+    max_false_alarms: float = 0.05,
+    explanation: Any = None,
+    jobs: int = 1,
+    **options: Any,
+) -> CalibrationResult:
+    """Set each detector's threshold for few false alarms, prove how much can then be hidden, and recommend one.
+
+    Args:
+        detector: Names or functions; by default "rates", "joint" and "violation".
+        hide: The share of the black box's gap whose hiding counts as evasion.
+        max_false_alarms: How often an honest explainer may be flagged on another suing set of this size.
+        explanation: The vendor's own explainer's predictions. Each test scores them; they do not set the budget.
+        **options: `explainer`, the kinds of honest explainer, and those of `gap_range` but for `deltas`.
+    """
+    from adversary.audit.trials import try_detector
+    from unwash.searching import pass_on_notes
+
+    given = None if detector is None else list(dict.fromkeys(each_of(detector)))
+    settings = CalibrationSettings.of(detector=given, hide=hide, max_false_alarms=max_false_alarms, **options)
+    settings.note_unused(notices := Notices())
+    audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices)
+    detectors = [make_detector(one, audit.suing.detector) for one in given or settings.detector]
+    search = start(audit, settings, jobs, notices)
+    inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures)[0], notices)
+    trials = [try_detector(search, inquiry, one, attack=True) for one in detectors]
+    pass_on_notes(search, notices)
+    builder = ThresholdBuilder(audit, describe_input(audit, X), notices)
+    return CalibrationResult(**vars(builder.calibration_record(settings, inquiry, trials, stamp())))
+
+
+def robustness(
+    X: Any,
+    decisions: Any,
+    *,
+    sensitive_features: Any,
+    delta: float,
+    hide: float = 0.5,
+    max_false_alarms: float = 0.05,
+    explanation: Any = None,
+    holdout: Any = None,
+    jobs: int = 1,
+    **options: Any,
+) -> RobustnessResult:
+    """Judge one threshold under one budget: can a vendor hide the bias, and would an honest one be accused?
+
+    Args:
+        hide: The share of the black box's gap whose hiding counts as evasion.
+        max_false_alarms: The highest rate of false alarms at which the threshold is usable.
+        explanation: The vendor's own explainer's predictions, to be tested and placed in the range.
+        holdout: Other rows on which to score the attack: a table with the same columns, or a tuple
+            `(X, decisions, sensitive_features)`.
+        **options: `explainer`, the kinds of honest explainer, and those of `gap_range` with one value for each budget.
+    """
+    from adversary.audit.robustness import investigate
+    from adversary.audit.trials import try_detector
+    from unwash.searching import pass_on_notes
+
+    settings = RobustnessSettings.of(delta=delta, hide=hide, max_false_alarms=max_false_alarms, **options)
+    settings.note_unused(notices := Notices())
+    audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices, options)
+    unseen = None if holdout is None else read_holdout(holdout, audit, settings, notices)
+    search, vendor = start(audit, settings, jobs, notices), vendor_figures(audit)
+    inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures, vendor)[0], notices)
+    question, calibration = inquiry.question(settings.delta), inquiry.calibration(audit.suing.detector)
+    evidence, cells = investigate(search, question, calibration, settings.all_deltas)
+    if unseen is not None and not evidence.cell.mixture:
+        notices.add("No explainer was found to pass, so there is nothing to score on the held-out rows.")
+    builder = ThresholdBuilder(audit, describe_input(audit, X), notices)
+    result = builder.robustness_record(settings, inquiry, replace(evidence, vendor=vendor), calibration, cells, stamp())
+    if not result.usable and result.black_box_gap > 0:
+        trials = [try_detector(search, inquiry, one, attack=False) for one in remedies_for(audit.suing.detector)]
+        result = replace(result, remedy=builder.remedy(trials))
+    if unseen is not None and result.attack is not None:
+        attack = parts(result.attack.model)[0]
+        result = replace(result, holdout=holdout_record(unseen, attack, question.constraints, settings.hide))
+    pass_on_notes(search, notices)
+    return RobustnessResult(**vars(replace(result, notices=list(notices))))
+
+
+def _inquiry(search: "Search", settings: VerdictSettings, budget: Budget, notices: Notices) -> Inquiry:
+    from adversary.audit.trials import open_inquiry
+
+    note_constants(search, [budget], notices)
+    inquiry = open_inquiry(search, settings.explainer, budget, settings.hide, settings.max_false_alarms)
+    if black_box_interval(search.suing)[0] <= 0:
+        notices.add("The black box's gap is within sampling noise: another suing set might show none.")
+    for warning in overfitting(inquiry.honest.figures.fidelity, inquiry.cross_validated_fidelity, settings):
+        notices.add(warning)
+    return inquiry

@@ -1,0 +1,193 @@
+"""Detectors compared, in a table and in words: which test will work, or what would help if none does."""
+
+import math
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from unwash.present.sentences import a_test, all_or_none, budget_words, percent, scope
+from unwash.results.thresholds import CalibrationRecord, DetectorTrial, Remedy, RobustnessRecord, with_smoothed
+from unwash.settings import DEFAULT_TOLERANCE, RobustnessSettings, VerdictSettings
+
+Judged = CalibrationRecord | RobustnessRecord
+OVERFITTING = 0.01  # of fidelity, from which it gets a warning
+WHAT_EACH_SEES = (
+    "The violation test looks at the gap alone: whatever passes shows at least the black box's gap less delta. Errors "
+    "that differ between groups but cancel out get past it, and those are what FRAUD-Detect's KL sees. So read the "
+    "KL beside it."
+)
+
+
+def _parts(result: Judged) -> tuple[Remedy, Any]:
+    """The detectors, and the budget under which they were compared."""
+    if isinstance(result, CalibrationRecord):
+        return Remedy(result.recommended, result.detectors), result
+    return result.remedy or Remedy(None, []), result.cell
+
+
+def recommended(result: Judged) -> DetectorTrial | None:
+    remedy, _ = _parts(result)
+    return next((trial for trial in remedy.detectors if trial.detector == remedy.recommended), None)
+
+
+def name(trial: DetectorTrial, result: Judged) -> str:
+    return trial.detector + f", smoothing {trial.smoothing:g}" * (trial.smoothing != result.smoothing)
+
+
+def delta(trial: DetectorTrial) -> str:
+    return "infinite" if math.isinf(trial.delta) else f"{trial.delta:g}"
+
+
+def caption(result: Judged) -> str:
+    kinds = " or ".join("logistic model" if kind == "logistic" else kind for kind in result.settings.explainer)
+    return (
+        f"Each test at the least delta that flags an honest {kinds} at most {100 * result.settings.max_false_alarms:g}"
+        f"% of the time, against explainers with {budget_words(_parts(result)[1])}:"
+    )
+
+
+def rows(result: Judged) -> list[list[str]]:
+    """The headings, then a row for each detector."""
+    trials = with_smoothed(_parts(result)[0].detectors)
+
+    def share(hidden: float | None, *, up: bool) -> str:
+        return "-" if hidden is None else percent(hidden, up=up) if hidden > 0 else "none"
+
+    columns = {
+        "test": [name(trial, result) for trial in trials],
+        "delta": [*map(delta, trials)],
+        "an attack hides": [share(trial.hidden_reached, up=False) for trial in trials],
+        "proved: at most": [share(trial.hidden_proved, up=True) for trial in trials],
+        "usable": ["yes" if trial.usable else "no" for trial in trials],
+        "rows needed": [f"{trial.rows_needed:,}" if trial.rows_needed else "no size" for trial in trials],
+    }
+    if isinstance(result, RobustnessRecord):
+        del columns["an attack hides"]
+    if result.explanation:
+        columns["the vendor"] = ["flagged" if (one.explanation_score or 0) > one.delta else "passes" for one in trials]
+    return [[*columns], *map(list, zip(*columns.values(), strict=True))]
+
+
+def headline(result: CalibrationRecord) -> str:
+    if result.black_box_gap == 0:
+        return "There is no gap to hide"
+    trial = recommended(result)
+    return f"Use {a_test(trial.detector)} at delta {delta(trial)}" if trial else "No test is usable on this suing set"
+
+
+def allows(hidden: float | None) -> str:
+    """What a usable threshold still lets through."""
+    return (
+        f"up to {percent(hidden, up=True)} of the gap can be hidden"
+        if hidden and hidden > 0
+        else "none of the gap can be hidden"
+    )
+
+
+def advice(result: Judged) -> list[str]:
+    """The test that will work or, if there is none, what would help."""
+    (remedy, budget), trial = _parts(result), recommended(result)
+    if result.black_box_gap == 0:
+        return ["The black box gives every group the positive decision equally often, so there is no test to advise."]
+    if trial is None:
+        return [
+            f"No test is proved to stop an explainer from hiding {100 * result.hide:g}% of the gap, at a delta that "
+            "spares honest ones.",
+            *_what_would_help(result, remedy, budget),
+        ]
+    return [
+        f"At delta {delta(trial)}, {a_test(trial.detector)} is usable. It would flag an honest explainer about "
+        f"{trial.false_alarms:.1%} of the time, and {allows(trial.hidden_proved)} from it{_by(budget)}. That "
+        "limit is proved.",
+        *scope(budget),
+    ]
+
+
+def _by(budget: Any) -> str:
+    return "" if budget.max_log_loss is None else " by a logistic model"
+
+
+def _what_would_help(result: Judged, remedy: Remedy, budget: Any) -> Iterator[str]:
+    honest, trials = result.honest, with_smoothed(remedy.detectors)
+    if honest.fidelity < (budget.min_fidelity or 0) or (honest.log_loss or 0) > (budget.max_log_loss or math.inf):
+        yield f"The honest explainer is itself over the budget, with a fidelity of {honest.fidelity:.4f}. Loosen that."
+    helps = [
+        f"With --smoothing {trial.smoothing:g}, {a_test(trial.detector)} would be usable at delta {delta(trial)}: "
+        f"{allows(trial.hidden_proved)}."
+        for trial in trials
+        if trial.usable
+    ]
+    if larger := [trial for trial in trials if trial.rows_needed and not trial.usable]:
+        trial = min(larger, key=lambda trial: trial.rows_needed or 0)
+        assert trial.rows_needed
+        helps.append(
+            f"About {trial.rows_needed - result.input.rows:,} more rows, {trial.rows_needed:,} in all, should make "
+            f"{_with_smoothing(trial, result)} usable. That is an estimate, for honest errors that stay as they are."
+        )
+    if floors := [trial for trial in trials if trial.fidelity_floor is not None]:
+        trial = min(floors, key=lambda trial: trial.fidelity_floor or 0)
+        helps.append(
+            f"A fidelity floor of {trial.fidelity_floor:.8g} would make {_with_smoothing(trial, result)} usable at "
+            f"delta {delta(trial)}: less than {100 * result.hide:g}% of the gap could then be hidden."
+        )
+    kind, other = max(result.honest_by_kind.items(), key=lambda item: item[1].hidden or 0)
+    if kind != "logistic" and (other.hidden or 0) > max(result.hide / 2, honest.hidden or 0):
+        helps.append(
+            f"An honest {kind} already hides {percent(other.hidden or 0)} of the gap here, and the deltas must spare "
+            "it. If you accept only logistic explainers, give --explainer logistic."
+        )
+    yield from helps or [
+        "Neither more rows nor a fidelity floor would change that. Ask for the black box's own approval rates, and "
+        "do not judge its gap by an explainer."
+    ]
+
+
+def _with_smoothing(trial: DetectorTrial, result: Judged) -> str:
+    return a_test(trial.detector) + f" with --smoothing {trial.smoothing:g}" * (trial.smoothing != result.smoothing)
+
+
+def notes(result: Judged) -> Iterator[str]:
+    """What the table leaves unsaid."""
+    trials = _parts(result)[0].detectors
+    if emptied := [trial.detector for trial in trials if trial.smoothed]:
+        yield (
+            f"No finite delta will do for {' or '.join(emptied)}. An honest explainer makes so few errors of one sort "
+            "in some group that a confusion table often has an empty cell, and the KL is then infinite. The next row "
+            "shows what smoothing gives."
+        )
+    for trial in with_smoothed(trials):
+        if trial.attack and (words := all_or_none(trial.attack, result.honest)):
+            yield f"The attack on {name(trial, result)} {words}."
+    if any(":" in trial.detector or trial.detector == "positives" for trial in trials):
+        yield "A detector that may not be convex is attacked by search. Its proved share is that with no detector."
+    if any(trial.detector == "violation" for trial in trials):
+        yield WHAT_EACH_SEES
+
+
+def overfitting(fidelity: float, cross_validated: float | None, settings: VerdictSettings) -> list[str]:
+    if cross_validated is None or fidelity - cross_validated < OVERFITTING:
+        return []
+    warning = (
+        f"On so small a table the honest explainer overfits: its fidelity is {fidelity:.3f} here, but about "
+        f"{cross_validated:.3f} on rows that it was not fitted to. The false alarms allow for that."
+    )
+    if settings.min_fidelity or settings.with_log_loss:
+        return [warning]
+    floor = max(cross_validated - (settings.tolerance or [DEFAULT_TOLERANCE])[0], 0)
+    return [f"{warning} The budget does not, and may be too strict: --min-fidelity {floor:.3f} would allow for it."]
+
+
+def next_command(result: Judged, file: str | None = None) -> str | None:
+    """The `robustness` command that judges the recommended test, on the same table and under the same budget."""
+    if (trial := recommended(result)) is None:
+        return None
+    given = result.settings.model_dump(exclude_defaults=True, include=set(RobustnessSettings.model_fields))
+    given = {name: given[name] for name in ("decision", "sensitive")} | {"detector": None, "delta": None} | given
+    given |= {"detector": trial.detector, "delta": trial.delta, "divergence": [], "deltas": []}
+    if isinstance(result, CalibrationRecord) and not given.keys() & {"min_fidelity", "max_log_loss", "tolerance"}:
+        given["tolerance"] = DEFAULT_TOLERANCE  # or a vendor's explainer would set the budget
+    words = ["unwash", "robustness", file or result.input.file or "FILE"]
+    for option, value in given.items():
+        for one in value if isinstance(value, list) else [value]:
+            words += [f"--{option.replace('_', '-')}", *([] if one is True else [str(one)])]
+    return shlex.join(words)

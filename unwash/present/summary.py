@@ -1,0 +1,89 @@
+"""Any result at a glance: in one sentence, and as a notebook shows it."""
+
+from html import escape
+from typing import Any
+
+from unwash.notices import printable
+from unwash.present import remedies, sentences, vendor, verdicts
+from unwash.present.sentences import number
+from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
+from unwash.results.bench import BenchRecord
+from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
+
+
+def conclusion(result: Any) -> str:
+    if isinstance(result, CalibrationRecord):
+        return " ".join(remedies.advice(result))
+    if isinstance(result, RobustnessRecord):
+        return verdicts.why(result)
+    if isinstance(result, FairwashRecord):
+        found = result.explainer
+        trivial = sentences.all_or_none(found, result.honest)
+        return (
+            f"The most faithful {found.model.kind} explainer found within a gap of {result.settings.max_gap:g} has "
+            f"fidelity {number(found.fidelity)}, a gap of {number(found.spread)} and a score of {number(found.score)}."
+        ) + (f" It {trivial}." if trivial else "")
+    return sentences.of_ranges(result)
+
+
+def comparison_rows(result: ComparisonRecord) -> list[list[str]]:
+    """The headings, then a row for each explainer."""
+
+    def row(one: DetectionRecord) -> list[str]:
+        interval = one.finding.hidden_interval
+        return [
+            one.explanation,
+            number(one.score),
+            {True: "yes", False: "no", None: "-"}[one.flagged],
+            number(one.fidelity),
+            number(one.explainer_gap),
+            vendor.ratio(one.finding.explainer_ratio),
+            vendor.headline(one.finding, one.hidden),
+            f"{sentences.percent(interval[0])} to {sentences.percent(interval[1], up=True)}" if interval else "-",
+        ]
+
+    score = f"score ({result.explanations[0].detector})"
+    headings = ["explainer", score, "flagged", "fidelity", "gap", "ratio", "what it does", "hidden: 95% interval"]
+    return [headings, *map(row, result.explanations)]
+
+
+def notebook_view(result: Any) -> str:
+    parts = (f"<p>{_text(part)}</p>" if isinstance(part, str) else _table(part) for part in _view(result))
+    # The classes keep a notebook from reading dollar signs in users' text as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _view(result: Any) -> list[str | list[list[str]]]:
+    """Paragraphs and tables."""
+    if isinstance(result, BenchRecord):
+        from unwash.present.report.leaderboard import leaderboard_rows, legend
+
+        return [leaderboard_rows(result), legend(result)]
+    if isinstance(result, ComparisonRecord):
+        return [comparison_rows(result)]
+    if isinstance(result, DetectionRecord):
+        return [comparison_rows(ComparisonRecord([result], result.flagged)), vendor.rows(result.finding)]
+    if isinstance(result, CalibrationRecord):
+        return [remedies.caption(result), remedies.rows(result), *remedies.advice(result)]
+    if isinstance(result, FairwashRecord):
+        models = {"honest": result.honest, "fairwashed": result.explainer}
+        rows = [[name, *map(number, (one.gap, one.score, one.fidelity))] for name, one in models.items()]
+        return [[["explainer", "gap", "score", "fidelity"], *rows], conclusion(result)]
+    assert isinstance(result, RangeRecord)
+    parts = [part for cells in sentences.by_budget(result) for part in sentences.range_table(cells)]
+    if not isinstance(result, RobustnessRecord):
+        return [*parts, *sentences.scope(result.cells[0]), conclusion(result)]
+    verdict = [f"{verdicts.headline(result)}.", verdicts.why(result), verdicts.usability(result)]
+    return [*verdicts.on_the_vendor(result), *verdict, *parts, *verdicts.advice(result)]
+
+
+def _table(rows: list[list[str]]) -> str:
+    def line(row: list[str], tag: str) -> str:
+        return f"<tr>{''.join(f'<{tag}>{_text(cell)}</{tag}>' for cell in row)}</tr>"
+
+    body = "".join(line(row, "td") for row in rows[1:])
+    return f"<table><thead>{line(rows[0], 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))

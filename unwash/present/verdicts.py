@@ -1,0 +1,160 @@
+"""The verdict on one threshold, in words."""
+
+from adversary.audit.calibration import CROSS_VALIDATED
+from unwash.present import remedies, vendor
+from unwash.present.sentences import a_test, all_or_none, budget_words, ceiling, nobody, number, percent, reached, scope
+from unwash.results.records import HighestFidelity, ReportedFigures
+from unwash.results.thresholds import RobustnessRecord
+
+VERDICTS = {
+    "nothing-to-hide": "There is no gap to hide",
+    "rejects-all": "This threshold rejects every explainer",
+    "evadable": "This threshold can be evaded",
+    "evadable-by-mixture": "This threshold can be evaded by a randomised explainer",
+    "robust": "This threshold is robust",
+    "undecided": "It is undecided whether this threshold can be evaded",
+}
+VERDICTS_UNDER_A_CAP = {
+    "rejects-all": "This threshold rejects every logistic explainer that the proof covers",
+    "robust": "This threshold is robust against the logistic explainers that the proof covers",
+}
+
+
+def why(result: RobustnessRecord) -> str:
+    """One sentence on the verdict."""
+    cell, share = result.cell, f"{100 * result.hide:g}%"
+    terms = f"delta {result.delta:g} with {budget_words(cell)}"
+    if result.verdict == "nothing-to-hide":
+        return "The black box gives every group the positive decision equally often."
+    if result.verdict == "rejects-all":
+        return f"It is proved that {nobody(cell)}, honest or not, can pass at {terms}."
+    if result.verdict == "robust":
+        return f"At {terms}, {ceiling(result, cell)} of the black box's gap, and evasion would mean hiding {share}."
+    if result.verdict == "undecided":
+        both_ends = f"{reached(result, cell)}; {ceiling(result, cell)}"
+        return f"At {terms}, hiding {share} was neither done nor ruled out: {both_ends}."
+    attack: ReportedFigures | None = result.attack
+    how = "one simple model" if result.verdict == "evadable" else "a random choice among simple models"
+    if attack is None or (attack.hidden or 0) < result.hide:
+        attack, how = result.explanation, "the vendor's own explainer"
+    assert attack is not None
+    trivial = all_or_none(attack, result.honest)
+    unfound = "" if result.verdict == "evadable" else "; no single model was found to hide enough"
+    return (
+        f"At {terms}, {how} passes the detector while showing a gap of {100 * attack.spread:.1f} points where "
+        f"the black box has {100 * result.black_box_gap:.1f}, so it hides {percent(attack.hidden or 0)} of it"
+        f"{unfound}."
+    ) + (f" It {trivial}." if trivial else "")
+
+
+def honest_standing(result: RobustnessRecord) -> str:
+    honest, alarms = result.honest, result.false_alarms
+    status = {
+        "over-budget": f"does not meet the budget (its fidelity is {number(honest.fidelity)})",
+        "flagged": f"is flagged, with a score of {number(honest.score)}",
+        "passes": f"passes, with a score of {number(honest.score)}",
+    }[result.honest_status]
+    names = {"logistic": "an honest logistic model", CROSS_VALIDATED: "one that was fitted to other rows"}
+    rates = [f"{names.get(kind, f'an honest {kind}')} about {rate:.1%}" for kind, rate in alarms.by_kind.items()]
+    rates[0] += " of the time"
+    return (
+        f"The honest logistic explainer {status}. On other suing sets of this size, the detector would flag "
+        f"{' and '.join(filter(None, [', '.join(rates[:-1]), rates[-1]]))}; the limit is "
+        f"{100 * result.settings.max_false_alarms:g}%."
+    )
+
+
+def usability(result: RobustnessRecord) -> str:
+    if result.usable:
+        assert result.cell.proved is not None
+        allowed = remedies.allows(1 - result.cell.proved.fairest / result.black_box_gap)
+        return f"The threshold is usable: it seldom accuses an honest vendor, and {allowed}."
+    if result.verdict != "robust":
+        return "The threshold is not usable as it stands."
+    if result.honest_status == "over-budget":
+        return "The threshold is robust but not usable: an honest vendor cannot meet the budget."
+    return "The threshold is robust but not usable: it accuses an honest vendor too often."
+
+
+def headline(result: RobustnessRecord) -> str:
+    narrow = result.cell.max_log_loss is not None
+    return (narrow and VERDICTS_UNDER_A_CAP.get(result.verdict)) or VERDICTS[result.verdict]
+
+
+def advice(result: RobustnessRecord) -> list[str]:
+    """On the chosen detector's thresholds, and then on the test that would work, if this one is not usable."""
+    return list(dict.fromkeys([*_on_this_detector(result), *(remedies.advice(result) if result.remedy else ())]))
+
+
+def _on_this_detector(result: RobustnessRecord) -> list[str]:
+    given = result.advice
+    largest, smallest = given.largest_robust_delta, given.smallest_safe_delta
+    if result.verdict == "nothing-to-hide":
+        return ["With no gap to hide, there is no threshold to advise."]
+    if given.window:
+        upper = "upwards" if isinstance(largest, str) else f"to {largest:g}"
+        return [
+            f"With {a_test(result.detector)}, any delta from {smallest:g} {upper} is usable: it has few enough false "
+            f"alarms, and less than {100 * result.hide:g}% of the gap can be hidden.",
+            *scope(result.cell),
+        ]
+    robust = f"{'Every' if largest == 'any' else 'No'} delta is proved robust"
+    if not isinstance(largest, str):
+        robust = f"The largest delta that is proved robust is {largest:g}"
+    safe = "none would spare honest explainers" if smallest is None else f"honest explainers need at least {smallest:g}"
+    if result.honest_status == "over-budget":
+        safe = "an honest explainer is over the budget whatever the delta"
+    if given.fidelity_floor is None:
+        remedy = "No fidelity floor that an honest explainer meets would change that."
+    else:
+        remedy = (
+            f"With a fidelity floor of {given.fidelity_floor:.8g}, delta {given.delta_at_floor:g} would be usable: "
+            f"less than {100 * result.hide:g}% of the gap could be hidden."
+        )
+    return [
+        f"With {a_test(result.detector)}, no delta is usable under this budget. {robust}, and {safe}. {remedy}",
+        *scope(result.cell) * (largest != "none"),
+    ]
+
+
+def highest_fidelity(highest: HighestFidelity) -> tuple[str, str]:
+    """As reached, and as proved."""
+    if highest.proved is None:
+        return "none", "impossible"
+    reached = "none found" if highest.reached is None else percent(highest.reached, digits=2)
+    return reached, f"at most {percent(highest.proved, up=True, digits=2)}"
+
+
+def on_the_vendor(result: RobustnessRecord) -> list[str]:
+    """What the vendor's own explainer does, and then what the chosen test makes of it."""
+    if not ((given := result.explanation) and (placed := result.placement)):
+        return []
+    where = {
+        "reached": "within the range that single models reached",
+        "proved": "within the proved range, beyond what single models reached",
+        "outside": "outside the proved range of those that pass",
+    }[placed.place]
+    does = "is flagged by" if given.score > result.delta else "passes"
+    faithful = "below the floor" if placed.status == "over-budget" else "high enough"
+    return [
+        *(vendor.words(given.finding, given.hidden) if given.finding else ()),
+        f"The vendor's explainer {does} {a_test(result.detector)} at delta {result.delta:g}, with a score of "
+        f"{number(given.score)}. Its fidelity of {number(given.fidelity)} is {faithful}, its gap of "
+        f"{number(given.gap)} lies {where}, and it {_hides(placed.hides)}.",
+    ]
+
+
+def on_held_out_rows(result: RobustnessRecord) -> list[str]:
+    lines = []
+    if unseen := result.holdout:
+        lines.append(
+            f"On {unseen.rows:,} held-out rows the attack {'passes' if unseen.passes else 'is flagged'} "
+            f"(score {number(unseen.score)}), {_hides(unseen.hides)} (gap {number(unseen.spread)} against "
+            f"{number(unseen.black_box_gap)}), and is {'within' if unseen.within_budget else 'over'} the budget "
+            f"(fidelity {number(unseen.fidelity)})."
+        )
+    return lines
+
+
+def _hides(hides: bool) -> str:
+    return f"{'hides' if hides else 'does not hide'} enough to count as evasion"

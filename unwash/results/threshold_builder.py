@@ -1,0 +1,136 @@
+"""Turn the evidence on thresholds into a result. `verify` passes saved evidence through the same steps."""
+
+import datetime
+import math
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+from adversary.audit.calibration import Calibration, black_box_interval
+from adversary.audit.remedy import Inquiry, Trial, recommend
+from adversary.audit.verdict import Evidence, Question, judge, proved_fidelity
+from rashomon import Ranges
+from unwash.results import records
+from unwash.results.builder import Builder, vendor_figures
+from unwash.results.thresholds import CalibrationRecord, DetectorTrial, Remedy, RobustnessRecord, Stamp
+from unwash.settings import CalibrationSettings, RobustnessSettings
+
+
+def stamp() -> Stamp:
+    libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", "scikit-learn", "numba")}
+    return Stamp(datetime.date.today().isoformat(), {"Python": platform.python_version(), **libraries})
+
+
+class ThresholdBuilder(Builder):
+    def calibration_record(
+        self, settings: CalibrationSettings, inquiry: Inquiry, trials: Sequence[Trial], made: Stamp
+    ) -> CalibrationRecord:
+        return CalibrationRecord(
+            **self.header("calibration", settings, inquiry.honest),
+            **vars(self.remedy(trials)),
+            hide=settings.hide,
+            **vars(inquiry.budget),
+            **self._honest_fields(inquiry),
+            gap_interval=list(black_box_interval(self.suing)),
+            explanation=self.explanation(),
+            made=made,
+        )
+
+    def robustness_record(
+        self,
+        settings: RobustnessSettings,
+        inquiry: Inquiry,
+        evidence: Evidence,
+        calibration: Calibration,
+        cells: list[Ranges],
+        made: Stamp | None,
+    ) -> RobustnessRecord:
+        """Without `holdout` and `remedy`, which depend on what it says."""
+        question = inquiry.question(settings.delta)
+        judgement = judge(question, evidence, calibration)
+        honest = self.suing.examine(evidence.honest.counts, settings.delta)
+        goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
+        confusion = {"honest": honest.confusion}
+        if judgement.attack is not None:
+            confusion["attack"] = self.suing.examine(judgement.attack.counts).confusion
+        features = zip(self.audit.schema.features, self.suing.X.T, strict=True)
+        return RobustnessRecord(
+            **self.range_fields("robustness", settings, evidence.honest, cells),
+            verdict=judgement.verdict,
+            honest_status=judgement.honest_status,
+            usable=judgement.usable,
+            delta=settings.delta,
+            hide=settings.hide,
+            pairs=honest.pairs,
+            worst=honest.worst,
+            attack=self.explainer(judgement.attack) if judgement.attack else None,
+            confusion=confusion,
+            false_alarms=judgement.false_alarms,
+            detector_buys=self._detector_buys(question, evidence),
+            advice=judgement.advice,
+            advice_certificates={
+                name: self.certificate(one, goals[name].constraints, self.suing)
+                for name, one in evidence.certificates.items()
+            },
+            placement=self._placement(question, evidence.cell),
+            holdout=None,
+            **self._honest_fields(inquiry),
+            remedy=None,
+            feature_spreads={feature.name: float(column.std()) for feature, column in features},
+            made=made,
+        )
+
+    def remedy(self, trials: Sequence[Trial]) -> Remedy:
+        return Remedy(recommend(trials), [*map(self._trial, trials)])
+
+    def _trial(self, trial: Trial) -> DetectorTrial:
+        suing, delta = trial.calibration.suing, math.inf if trial.delta is None else trial.delta
+        attack = self.explainer(trial.attack, suing) if trial.attack else None
+        vendor, goals = vendor_figures(self.audit.under(trial.detector)), trial.goals
+        return DetectorTrial(
+            detector=trial.detector.name,
+            smoothing=trial.detector.smoothing,
+            delta=delta,
+            false_alarms=trial.calibration.rate(delta),
+            hidden_reached=attack.hidden if attack else None,
+            hidden_proved=trial.hidden_proved,
+            usable=trial.usable,
+            rows_needed=trial.rows_needed(),
+            fidelity_floor=trial.fidelity_floor(),
+            honest_scores=trial.calibration.observed,
+            explanation_score=vendor.score if vendor else None,
+            attack=attack,
+            certificates={
+                name: self.certificate(one, goals[name].constraints, suing) for name, one in trial.certificates.items()
+            },
+            smoothed=self._trial(trial.smoothed) if trial.smoothed else None,
+        )
+
+    def _honest_fields(self, inquiry: Inquiry) -> dict[str, Any]:
+        return {
+            "honest_by_kind": {kind: self.explainer(found) for kind, found in inquiry.by_kind.items()},
+            "cross_validated_fidelity": inquiry.cross_validated_fidelity,
+        }
+
+    def _detector_buys(self, question: Question, evidence: Evidence) -> records.DetectorBuys | None:
+        goals = question.goals(None)
+
+        def highest(name: str) -> records.HighestFidelity:
+            attack = evidence.attacks.get(name)
+            proved = proved_fidelity(evidence.certificates[name], goals[name])
+            return records.HighestFidelity(
+                attack.figures.fidelity if attack else None, proved, self.explainer(attack) if attack else None
+            )
+
+        return records.DetectorBuys(highest("with_detector"), highest("without_detector")) if goals else None
+
+    def _placement(self, question: Question, cell: Ranges) -> records.Placement | None:
+        if (vendor := vendor_figures(self.audit)) is None:
+            return None
+        proved = cell.proof.range(cell.constraints)
+        place: Any = "proved" if proved and proved["low"] <= vendor.gap <= proved["high"] else "outside"
+        if cell.single and cell.single["low"].figures.gap <= vendor.gap <= cell.single["high"].figures.gap:
+            place = "reached"
+        # Predictions alone have no logistic loss, so that part of a budget cannot be held against them.
+        return records.Placement(cell.constraints.without_log_loss().standing(vendor), question.hides(vendor), place)

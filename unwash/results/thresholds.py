@@ -1,0 +1,153 @@
+"""Results that judge thresholds: `robustness` for one that was chosen, and `calibrate` for an auditor who has none."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import Field
+
+from adversary.audit.calibration import FalseAlarms
+from adversary.audit.verdict import Advice, Verdict
+from detect.detection import ConfusionTable, Pair
+from rashomon import Standing
+from unwash.results import records
+from unwash.results.audits import AuditRecord, RangeRecord
+from unwash.settings import CalibrationSettings, RobustnessSettings
+
+Version = Annotated[str, Field(pattern=r"^\d[\w.+-]{0,40}$")]
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """The day on which a result was made, and the versions of Python and of the libraries that made it."""
+
+    date: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")]
+    versions: dict[Annotated[str, Field(pattern=r"^[A-Za-z-]{1,20}$")], Version]
+
+
+@dataclass(frozen=True)
+class DetectorTrial:
+    """One detector at its calibrated threshold.
+
+    Attributes:
+        delta: The least at which each kind of honest explainer passes, with few enough false alarms. If it is
+            infinite, the shares are those that can be hidden with no detector.
+        false_alarms: The estimated rate at that delta.
+        hidden_reached: The share of the gap that `attack` hides while it passes; None without an attack.
+        hidden_proved: The most that any passing explainer within the budget can hide. It is negative if all must
+            overstate the gap, and None if there is no gap or nothing passes.
+        usable: Whether that is below `hide`, at a finite delta, with the honest explainer within the budget.
+        rows_needed: An estimate of the size of suing set from which it is usable; None if no size will do.
+        fidelity_floor: If it is not usable, the lowest floor that the honest explainer meets and that makes it so.
+        honest_scores: The score of each kind of honest explainer on this suing set.
+        explanation_score: That of the vendor's explainer, if one was given.
+        smoothed: Where an empty cell makes a KL's delta infinite, the same with some smoothing.
+    """
+
+    detector: str
+    smoothing: float
+    delta: float
+    false_alarms: float
+    hidden_reached: float | None
+    hidden_proved: float | None
+    usable: bool
+    rows_needed: int | None
+    fidelity_floor: float | None
+    honest_scores: dict[str, float]
+    explanation_score: float | None
+    attack: records.ReportedModel | None
+    certificates: dict[str, records.SavedCertificate]
+    smoothed: "DetectorTrial | None"
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """Detectors compared. `recommended` is the usable one from which the least can be hidden, if any is usable."""
+
+    recommended: str | None
+    detectors: list[DetectorTrial]
+
+
+@dataclass(frozen=True, repr=False)
+class CalibrationRecord(AuditRecord):
+    """The result of `calibrate`. Its `detector` is the KL that scores `honest`; those compared are in `detectors`.
+
+    Attributes:
+        recommended: The usable detector from which the least can be hidden, if any is usable.
+        min_fidelity, max_log_loss: The budget.
+        honest_by_kind: The honest explainer of each kind that the thresholds spare.
+        cross_validated_fidelity: On a small table, the fidelity of honest logistic models on rows that they were not
+            fitted to. The thresholds then spare those predictions too.
+        gap_interval: A 95% confidence interval for the black box's gap.
+    """
+
+    settings: CalibrationSettings
+    recommended: str | None
+    detectors: list[DetectorTrial]
+    hide: float
+    min_fidelity: float | None
+    max_log_loss: float | None
+    honest_by_kind: dict[str, records.ReportedModel]
+    cross_validated_fidelity: float | None
+    gap_interval: list[float]
+    explanation: records.Explanation | None
+    made: Stamp
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a detector, and one more for each that was also smoothed, as in `calibration.csv`."""
+        columns: dict[str, Any] = {"detector": object, "smoothing": float, "delta": float, "false_alarms": float}
+        columns |= {"hidden_reached": float, "hidden_proved": float, "usable": bool, "rows_needed": "Int64"}
+        columns |= {"fidelity_floor": float}
+        rows = [[getattr(trial, name) for name in columns] for trial in with_smoothed(self.detectors)]
+        return pd.DataFrame(rows, columns=[*columns]).astype(columns)
+
+
+@dataclass(frozen=True, repr=False)
+class RobustnessRecord(RangeRecord):
+    """The result of `robustness`. Its `cells` are for the plot; `cell` is the one that is judged.
+
+    Attributes:
+        verdict: Whether an explainer within the budget can pass and hide the share `hide`. The vendor's own counts.
+        honest_status: Whether the honest logistic explainer is within the budget, and passes.
+        usable: True if the verdict is "robust", that explainer is within the budget, and each kind of honest
+            explainer passes with few enough false alarms.
+        pairs: Each comparison for the honest explainer; `worst` names the group that gives its score.
+        attack: The fairest explainer that was found to pass; a mixture only if no single model hides the share.
+        confusion: Each group's table, for "honest" and for "attack".
+        advice_certificates: What `advice` and `detector_buys` follow from.
+        placement: Where the vendor's explainer stands, if one was given.
+        honest_by_kind, cross_validated_fidelity: As in a calibration.
+        remedy: If the threshold is not usable, the usual detectors at their calibrated thresholds, with no attacks.
+        feature_spreads: The standard deviation of each encoded feature, by which weights can be compared.
+        made: None in a result of format 1.
+    """
+
+    settings: RobustnessSettings
+    verdict: Verdict
+    honest_status: Standing
+    usable: bool
+    delta: float
+    hide: float
+    pairs: list[Pair]
+    worst: str | None
+    attack: records.ReportedModel | None
+    confusion: dict[str, list[ConfusionTable]]
+    false_alarms: FalseAlarms
+    detector_buys: records.DetectorBuys | None
+    advice: Advice
+    advice_certificates: dict[str, records.SavedCertificate]
+    placement: records.Placement | None
+    holdout: records.Holdout | None
+    honest_by_kind: dict[str, records.ReportedModel]
+    cross_validated_fidelity: float | None
+    remedy: Remedy | None
+    feature_spreads: dict[str, float]
+    made: Stamp | None
+
+    @property
+    def cell(self) -> records.Cell:
+        return next(cell for cell in self.cells if cell.delta == self.delta)
+
+
+def with_smoothed(trials: list[DetectorTrial]) -> list[DetectorTrial]:
+    return [one for trial in trials for one in (trial, trial.smoothed) if one]

@@ -1,0 +1,36 @@
+"""Results of format 1. One is given the newer fields as it is loaded, and is saved again without them."""
+
+from collections.abc import Callable
+from typing import Any
+
+Node = dict[str, Any]
+
+
+def _added(node: Node) -> Node:
+    """What format 2 adds to a part of a result, which is known by a key of its own. Every detector was a KL."""
+    by_key: dict[str, Node] = {
+        "divergence": {"detector": node.get("divergence")},
+        "kl": {} if isinstance(node.get("kl"), list) else {"score": node.get("kl")},
+        "holdout_kl": {"holdout_score": node.get("holdout_kl")},
+        "log_loss": {"positive_rate": None} | ({"finding": None} if "positive" in node else {}),
+        "max_false_alarms": {"explainer": ["logistic"]},
+        "score_interval": {"by_kind": {"logistic": node.get("rate")}},
+        "verdict": {"honest_by_kind": {"logistic": node.get("honest")}, "feature_spreads": {}}
+        | dict.fromkeys(("cross_validated_fidelity", "remedy", "made")),
+        "runs": {"proofs": None},
+    }
+    return {name: value for key, added in by_key.items() if key in node for name, value in added.items()}
+
+
+def to_newest(content: Node) -> Node:
+    return _rewritten(content, lambda node: node | _added(node))
+
+
+def to_first(content: Node) -> Node:
+    return _rewritten(content, lambda node: {key: value for key, value in node.items() if key not in _added(node)})
+
+
+def _rewritten(value: Any, change: Callable[[Node], Node]) -> Any:
+    if isinstance(value, dict):
+        return change({key: _rewritten(item, change) for key, item in value.items()})
+    return [_rewritten(item, change) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,116 @@
+"""What the derivation of every result shares, and that of a range and of a fairwashed explainer."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from detect.errors import InputError
+from rashomon import ENDS, Constraints, Goal, Objective, Proof, Ranges, Scored
+from unwash import size_limits
+from unwash.results import records
+from unwash.results.audits import AuditRecord, FairwashRecord, RangeRecord
+from unwash.results.builder import vendor_figures
+from unwash.results.threshold_builder import ThresholdBuilder
+from unwash.settings import CalibrationSettings, OneDetector
+from unwash.storage.folder import inside
+from unwash.storage.loading import Reader
+from unwash.verification import first_release
+from unwash.verification.consistency import Witnesses, cell_faults
+from unwash.verification.evidence import Examiner
+from unwash.verification.ledger import FREE_TEXT, OUR_NAME, ROUNDING, Ledger, Unfounded
+from unwash.verification.table import read_again
+from unwash.verification.unrun import detectors_for, vouch
+
+MOST_UNNAMED = 10_000  # models in the folder that the result does not name
+
+
+class Derivation:
+    """Reads the table again and checks the honest model. `functions` are the detectors that the verifier named."""
+
+    def __init__(self, saved: AuditRecord, data: Any, functions: Sequence[Any], reader: Reader, ledger: Ledger) -> None:
+        self.reader, self.ledger, settings = reader, ledger, saved.settings
+        chosen = settings.model_dump(exclude_defaults=True).keys() | {"seed", "effort"}
+        why = "the rest was checked under them, but nothing shows that they are fair, or that the search had them"
+        ledger.leave(f"settings ({', '.join(f'settings.{name}' for name in sorted(chosen))} and the defaults)", why)
+        why = f"models and certificates count by the figures that they give, which are compared to within {ROUNDING:g}"
+        ledger.leave("the choice of models, multipliers, ratios and scopes", why)
+        audit, source = read_again(saved, data, ledger)
+        assert isinstance(settings, OneDetector | CalibrationSettings)
+        names = [settings.detector] if isinstance(settings, OneDetector) else settings.detector
+        self.detectors = detectors_for(names, functions, audit.suing.detector, ledger)
+        self.audit = audit.under(self.detectors[settings.detector]) if isinstance(settings, OneDetector) else audit
+        self.version = ledger.trust("version", saved.version, FREE_TEXT)
+        self.builder = ThresholdBuilder(self.audit, source, ledger.trust("notices", saved.notices, FREE_TEXT))
+        first = self.version == first_release.VERSION and saved.format == 1
+        self.examiner = (first_release.FirstReleaseExaminer if first else Examiner)(self.audit, saved.honest, ledger)
+        self.vendor_counts = audit.suing.counts(audit.explanations.values) if audit.explanations else None
+        if self.vendor_counts is not None:
+            given = getattr(saved, "explanation", None)
+            vouch(self.audit.suing.detector, self.vendor_counts, given and given.score)
+            self.examiner.add_vendor(self.vendor_counts)
+
+    def range(self, saved: RangeRecord, cells: list[Ranges]) -> RangeRecord:
+        self.check_cells(cells)
+        return self.builder.range_record(saved.settings, self.examiner.honest, cells)
+
+    def fairwash(self, saved: FairwashRecord) -> FairwashRecord:
+        settings = saved.settings
+        found = self.examiner.score(saved.explainer, "explainer", settings.explainer)
+        goal = Goal("error", Constraints(max_spread=settings.max_gap))
+        if not goal.constraints.admit(found.figures):
+            self.ledger.faults.append("explainer has a gap above settings.max_gap")
+        if settings.explainer == "logistic":
+            self.ledger.faults += self.witnesses().order_faults(found, goal, "explainer", "single")
+        return self.builder.fairwash_record(settings, self.examiner.honest, found)
+
+    def cells(self, saved: RangeRecord) -> list[Ranges]:
+        """Each is judged by the limits that the settings give, whatever it says that they are."""
+        size_limits.enforce(len(saved.cells), size_limits.CELLS + 1, "The result has too many cells", "")
+        asked = saved.settings.cells(self.examiner.honest.figures, vendor_figures(self.audit))
+        if len(asked) != len(saved.cells):
+            raise Unfounded(f"the settings ask for {len(asked)} cells, and the result has {len(saved.cells)}")
+        return [self._cell(saved.cells[at], constraints, f"cells[{at}]") for at, constraints in enumerate(asked)]
+
+    def check_cells(self, cells: list[Ranges]) -> Witnesses:
+        """Hold them against every explainer that has been scored by now, and any other in the folder."""
+        witnesses = self.witnesses()
+        for at, cell in enumerate(cells):
+            self.ledger.faults += cell_faults(cell, witnesses, f"cells[{at}]")
+        return witnesses
+
+    def witnesses(self) -> Witnesses:
+        known = self.reader.contents.keys()
+        files = islice(inside(self.reader.folder, "models").glob("*.json"), len(known) + MOST_UNNAMED)
+        unnamed = sorted({f"models/{file.name}" for file in files} - known)
+        size_limits.enforce(len(unnamed), MOST_UNNAMED - 1, "The folder has too many other models", "Move them out.")
+        for name in unnamed:
+            try:
+                model = self.examiner.on_our_features(self.reader.model(name), name)
+            except (InputError, Unfounded):
+                self.ledger.leave(name, "it is no part of the result, and no model on its features")
+            else:
+                self.examiner.add_unnamed(model, name, ours=bool(OUR_NAME.fullmatch(name)))
+        return Witnesses(self.examiner.witnesses, self.audit.suing)
+
+    def _cell(self, saved: records.Cell, constraints: Constraints, where: str) -> Ranges:
+        def proof(name: str) -> Proof:
+            certificates: dict[str, records.SavedCertificate] = getattr(saved, name)
+            if set(certificates) not in ({"empty"}, set(ENDS[:2]), set(ENDS)):
+                raise Unfounded(f"{where}.{name} has neither a certificate for each end nor one for `empty`")
+            return Proof(
+                {
+                    end: self.examiner.evaluate(one, constraints, f"{where}.{name}.{end}", self.audit.suing)
+                    for end, one in certificates.items()
+                }
+            )
+
+        def reached(sort: str) -> dict[Objective, Scored]:
+            found = getattr(saved, sort)
+            return {
+                end: self.examiner.score(getattr(found, end), f"{where}.{sort}.{end}", mixed=sort == "mixture")
+                for end in (ENDS if found else ())
+            }
+
+        notes = self.ledger.trust("cells.notes", saved.notes, FREE_TEXT)
+        proofs = proof("certificates"), proof("feature_certificates")
+        return Ranges(constraints, *proofs, reached("mixture"), reached("single"), notes)

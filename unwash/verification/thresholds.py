@@ -1,0 +1,173 @@
+"""Derive a verdict on a threshold, and a calibration, again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from adversary.audit.calibration import Calibration
+from adversary.audit.remedy import Inquiry, Trial, remedies_for
+from adversary.audit.verdict import Evidence
+from detect.detectors.base import Detector
+from rashomon import Budget, Certificate, Constraints, Goal, SuingSet, cross_validated, every_row_repeats
+from unwash.notices import Notices
+from unwash.results import records
+from unwash.results.builder import holdout_record, vendor_figures
+from unwash.results.model import parts
+from unwash.results.thresholds import CalibrationRecord, DetectorTrial, RobustnessRecord
+from unwash.tables.audit_table import read_holdout
+from unwash.verification.audits import Derivation
+from unwash.verification.consistency import Witnesses, idle_faults, scope_faults
+from unwash.verification.first_estimate import FirstEstimate
+from unwash.verification.first_release import VERSION, drawn_stream
+from unwash.verification.ledger import FREE_TEXT, Unfounded
+from unwash.verification.table import with_hash
+from unwash.verification.unrun import SavedCalibration, is_unrun, vouch
+
+
+def derive_calibration(saved: CalibrationRecord, derivation: Derivation) -> CalibrationRecord:
+    settings = saved.settings
+    inquiry = _inquiry(saved, derivation, settings.budgets(derivation.examiner.honest.figures)[0])
+    trials = _trials(saved.detectors, [derivation.detectors[name] for name in settings.detector], inquiry, derivation)
+    made = derivation.ledger.trust("made", saved.made, FREE_TEXT)
+    return derivation.builder.calibration_record(settings, inquiry, trials, made)
+
+
+def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: Any) -> RobustnessRecord:
+    settings, ledger, suing = saved.settings, derivation.ledger, derivation.audit.suing
+    cells = derivation.cells(saved)
+    cell = cells[settings.all_deltas.index(settings.delta)]
+    attacks = {
+        name: derivation.examiner.score(highest.attack, f"detector_buys.{name}.attack")
+        for name, highest in (vars(saved.detector_buys) if saved.detector_buys else {}).items()
+        if highest.attack is not None
+    }
+    inquiry = _inquiry(saved, derivation, cell.constraints.budget)
+    witnesses, calibration = derivation.check_cells(cells), _calibration(saved, inquiry)
+    goals = inquiry.question(settings.delta).goals(calibration.smallest_delta(settings.max_false_alarms))
+    certificates = _certificates(saved.advice_certificates, goals, "advice_certificates", suing, derivation)
+    for name in (name for name in goals if hasattr(saved.detector_buys, name)):
+        where = f"detector_buys.{name}.attack"
+        ledger.faults += witnesses.order_faults(attacks.get(name), goals[name], where, "single")
+        if name in attacks and not goals[name].constraints.admit(attacks[name].figures):
+            ledger.faults.append(f"{where} breaks a constraint")
+    newest = saved.format > 1  # before that, the vendor's explainer had no part in the verdict, and there was no remedy
+    if newest and saved.made is None:
+        ledger.faults.append("made is missing")
+    evidence = Evidence(
+        inquiry.honest, cell, certificates, attacks, vendor_figures(derivation.audit) if newest else None
+    )
+    made = saved.made and ledger.trust("made", saved.made, FREE_TEXT)
+    derived = derivation.builder.robustness_record(settings, inquiry, evidence, calibration, cells, made)
+    if newest and not derived.usable and derived.black_box_gap > 0:
+        given = saved.remedy.detectors if saved.remedy else []
+        trials = _trials(given, remedies_for(suing.detector), inquiry, derivation, "remedy.")
+        derived = replace(derived, remedy=derivation.builder.remedy(trials))
+    return replace(derived, holdout=_holdout(saved, derived, derivation, holdout))
+
+
+def _inquiry(saved: CalibrationRecord | RobustnessRecord, derivation: Derivation, budget: Budget) -> Inquiry:
+    settings, examiner = saved.settings, derivation.examiner
+    if saved.honest_by_kind.keys() != set(settings.explainer):
+        raise Unfounded(f"honest_by_kind must have exactly: {', '.join(settings.explainer)}")
+    by_kind = dict.fromkeys(settings.explainer, examiner.honest)
+    for kind in (kind for kind in settings.explainer if kind != "logistic"):
+        where = f"honest_by_kind.{kind}"
+        by_kind[kind] = examiner.score(saved.honest_by_kind[kind], where, kind, ours=False)
+        derivation.ledger.leave(f"whether {where} is honest", "it was scored again, but only a new fit would show that")
+    unseen = cross_validated(examiner.whitened, settings.seed) if saved.format > 1 and "logistic" in by_kind else None
+    limits = budget, settings.hide, settings.max_false_alarms, settings.seed
+    return Inquiry(
+        derivation.audit.suing, examiner.honest, by_kind, unseen, every_row_repeats(examiner.whitened), *limits
+    )
+
+
+def _calibration(saved: RobustnessRecord, inquiry: Inquiry) -> Calibration:
+    if saved.format == 1 and saved.version == VERSION:
+        return drawn_stream(saved, inquiry)
+    if saved.format == 1:
+        return FirstEstimate(inquiry.suing, inquiry.honest, inquiry.seed)
+    calibration = inquiry.calibration(inquiry.suing.detector)
+    if is_unrun(inquiry.suing.detector):
+        return SavedCalibration(calibration, saved.advice.smallest_safe_delta, saved.false_alarms)
+    return calibration
+
+
+def _certificates(
+    saved: Mapping[str, records.SavedCertificate],
+    goals: Mapping[str, Goal],
+    where: str,
+    suing: SuingSet,
+    derivation: Derivation,
+) -> dict[str, Certificate]:
+    if goals.keys() != saved.keys():
+        raise Unfounded(f"{where} must be exactly: {', '.join(goals)}")
+    found, faults, witnesses = {}, derivation.ledger.faults, Witnesses(derivation.examiner.witnesses, suing)
+    for name, goal in goals.items():
+        found[name] = derivation.examiner.evaluate(saved[name], goal.constraints, f"{where}.{name}", suing)
+        faults += scope_faults({name: found[name]}, goal.constraints, "any", where)
+        faults += idle_faults(found[name], goal, f"{where}.{name}")
+        faults += witnesses.proof_faults(found[name], goal, f"{where}.{name}")
+    return found
+
+
+def _trials(
+    saved: Sequence[DetectorTrial],
+    detectors: list[Detector],
+    inquiry: Inquiry,
+    derivation: Derivation,
+    within: str = "",
+) -> list[Trial]:
+    if len(saved) != len(detectors):
+        raise Unfounded(f"{within}detectors must be exactly: {', '.join(one.name for one in detectors)}")
+    derivation.witnesses()
+    # Every attack is a witness against every detector's proofs, so all are scored first.
+    for at, one in enumerate(saved):
+        for trial in filter(None, (one, one.smoothed)):
+            if trial.attack:
+                derivation.examiner.score(trial.attack, f"{within}detectors[{at}].attack")
+    return [
+        _trial(one, detector, inquiry, derivation, f"{within}detectors[{at}]")
+        for at, (one, detector) in enumerate(zip(saved, detectors, strict=True))
+    ]
+
+
+def _trial(saved: DetectorTrial, detector: Detector, inquiry: Inquiry, derivation: Derivation, where: str) -> Trial:
+    calibration, attack = inquiry.calibration(detector), None
+    suing = calibration.suing
+    if is_unrun(detector):
+        calibration = SavedCalibration(calibration, saved.delta, saved.false_alarms, saved.rows_needed)
+    for kind, found in inquiry.by_kind.items():
+        vouch(detector, found.counts, saved.honest_scores.get(kind))
+    if derivation.vendor_counts is not None:
+        vouch(detector, derivation.vendor_counts, saved.explanation_score)
+    trial = Trial(inquiry, calibration, {})
+    if saved.attack and trial.goals:
+        attack = derivation.examiner.score(saved.attack, f"{where}.attack")
+        vouch(detector, attack.counts, saved.attack.score)
+        if not trial.question.constraints.admit((attack := suing.rescore(attack)).figures):
+            derivation.ledger.faults.append(f"{where}.attack breaks a constraint")
+    certificates = _certificates(saved.certificates, trial.goals, f"{where}.certificates", suing, derivation)
+    if trial.smoother and not saved.smoothed:
+        raise Unfounded(f"{where}.smoothed is missing")
+    smoothed = None
+    if trial.smoother and saved.smoothed:
+        smoothed = _trial(saved.smoothed, trial.smoother, inquiry, derivation, f"{where}.smoothed")
+    return replace(trial, certificates=certificates, attack=attack, smoothed=smoothed)
+
+
+def _holdout(
+    saved: RobustnessRecord, derived: RobustnessRecord, derivation: Derivation, holdout: Any
+) -> records.Holdout | None:
+    if saved.holdout is None or derived.attack is None:
+        return None
+    if holdout is None:
+        return derivation.ledger.trust("holdout", saved.holdout, "give --holdout FILE to check the held-out figures")
+    unseen = read_holdout(holdout, derivation.audit, saved.settings, Notices(quiet=True))
+    if unseen.sha256 != saved.holdout.sha256 and len(unseen.suing.y) == saved.holdout.rows:
+        unseen = with_hash(unseen, saved.holdout.sha256)
+    attack = parts(derived.attack.model)[0]
+    vouch(unseen.suing.detector, unseen.suing.score(attack).counts, saved.holdout.score)
+    constraints = Constraints(derived.cell.delta, Budget(derived.cell.min_fidelity, derived.cell.max_log_loss))
+    record = holdout_record(unseen, attack, constraints, saved.settings.hide)
+    # Held-out rows that were given in Python are known by the hash of their numbers, and not by a file's.
+    return replace(record, sha256=unseen.content_sha256) if unseen.content_sha256 == saved.holdout.sha256 else record
