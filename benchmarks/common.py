@@ -19,6 +19,7 @@ from unwash.datasets.catalogue import CATALOGUE
 from unwash.datasets.splits import BLACK_BOXES
 
 REFERENCE = Path(os.environ.get("UNWASH_REFERENCE", Path(__file__).resolve().parents[2] / "shared"))
+TASKS = [(dataset, black_box) for dataset in CATALOGUE for black_box in BLACK_BOXES]
 
 
 def parser(about: str | None) -> argparse.ArgumentParser:
@@ -33,9 +34,9 @@ def quiet() -> None:
     logging.getLogger("unwash").setLevel(logging.ERROR)
 
 
-def authors_task(reference: Path, dataset: str, black_box: str) -> dict[str, Any]:
-    """The arguments of `gap_range` for one of the authors' seed-0 suing sets."""
-    table = pd.read_csv(reference / "data" / "suing" / f"{dataset}.csv")
+def authors_task(reference: Path, dataset: str, black_box: str, part: str = "suing") -> dict[str, Any]:
+    """The arguments of `gap_range` for one of the authors' seed-0 suing sets, or with "holdout" its other rows."""
+    table = pd.read_csv(reference / "data" / part / f"{dataset}.csv")
     sensitive = CATALOGUE[dataset].sensitive
     return {
         "X": table.drop(columns=["outcome", sensitive, *BLACK_BOXES]),

@@ -64,12 +64,14 @@ def audit(reference: Path, repeats: int) -> str:
             fit=yardstick(**task),
             sweep=lambda: unwash.gap_range(**task),
             audit=whole,
+            calibrate=lambda: unwash.calibrate(**task),
             drawing=lambda: all_files(result),
             verify=lambda: unwash.verify(out, file),
         )
     return (
         f"adult: an audit is {times['audit'] / times['sweep']:.2f} sweeps ({times['audit']:.2f} s), plus "
-        f"{times['drawing']:.2f} s to draw; verify is {times['verify'] / times['fit']:.2f} fits"
+        f"{times['drawing']:.2f} s to draw; verify is {times['verify'] / times['fit']:.2f} fits; "
+        f"calibrate is {times['calibrate'] / times['sweep']:.2f} sweeps ({times['calibrate']:.2f} s)"
     )
 
 

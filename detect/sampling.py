@@ -56,19 +56,20 @@ def sorted_scores(suing_sets: Floats, detector: Detector) -> Floats:
 
 
 def hidden_interval(counts: Floats) -> tuple[float, float]:
-    """Where the share of the gap that an explainer hides may lie in the population.
+    """Where the share of the gap that an explainer hides may lie in the population. It may have no lower end.
 
-    Noise widens a spread, and so moves the percentiles off the estimate. The interval is therefore stretched
-    to cover a move as large the other way.
+    Noise only ever widens a spread. So each end rests on a difference between two groups, which is no larger than
+    the spread, and the level is shared among all pairs of groups (Bonferroni).
     """
-
-    def hidden(tables: Floats) -> Floats:
-        return 1 - spread(positive_rates(tables)) / spread(decision_rates(tables))
-
-    drawn, here = hidden(populations(counts, np.random.RandomState(0))), hidden(counts)
-    low, high = np.quantile(drawn, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-    shift = 2 * (here - np.median(drawn))
-    return float(min(low, low + shift, here)), float(min(max(high, high + shift, here), 1))
+    drawn, group_count = populations(counts, np.random.RandomState(0)), len(counts)
+    shown, theirs = positive_rates(drawn), decision_rates(drawn)
+    rank = int((1 - CONFIDENCE) / (group_count * (group_count - 1)) * len(drawn))
+    differences = (shown[:, :, None] - shown[:, None]) / spread(theirs)[:, None, None]
+    least_shown = np.sort(differences, 0)[rank].max()
+    with np.errstate(divide="ignore"):
+        most_shown = np.sort(spread(shown) / np.maximum(gap(theirs), 0))[-rank - 1]
+    here = spread(positive_rates(counts)) / spread(decision_rates(counts))
+    return float(1 - max(most_shown, here)), float(1 - min(least_shown, here))
 
 
 def gap_interval(sizes: Floats) -> tuple[float, float]:

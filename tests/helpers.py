@@ -81,6 +81,13 @@ def figures(y, groups, chances, reference=0, divergence="rates", smoothing=0.0):
     return rates[0] - rates[1], np.ptp(rates, axis=0), np.max(scores, axis=0), fidelity
 
 
+def violations(y, groups, chances):
+    """The violation test's score of each row of `chances`."""
+    withheld = np.asarray(y) - np.atleast_2d(chances)
+    means = np.array([withheld[:, groups == group].mean(1) for group in range(groups.max() + 1)])
+    return (means[0] - means[1:]).max(0)
+
+
 def margins(model, table):
     """A logistic model's sums, from its JSON as docs/formats.md describes it."""
     total = np.full(len(table), float(model["intercept"]))

@@ -57,7 +57,7 @@ def ranges(suing, constraints, kind):
 @pytest.mark.parametrize("names", [("a", "b"), ("a", "b", "c")])
 def test_a_new_convex_detector_gets_exact_proofs_and_attacks_that_verify(names):
     table = loans(500, groups=names)
-    result = unwash.gap_range(table, "approved", sensitive_features="sex", divergence="missed", deltas=[0.02, 0.2])
+    result = unwash.gap_range(table, "approved", sensitive_features="sex", detector="missed", deltas=[0.02, 0.2])
     y, groups = table["approved"].to_numpy(), numbered(result, table["sex"])
     for cell in result.cells:
         exact = extremes(share(groups == 0) - share(groups == 1), y, groups, cell.delta, cell.min_fidelity)
@@ -65,8 +65,8 @@ def test_a_new_convex_detector_gets_exact_proofs_and_attacks_that_verify(names):
         for attack in (cell.single.low, cell.single.high):
             yes = attack.model.predict(table)
             true = np.array([yes[(groups == group) & (y == 1)].mean() for group in range(len(names))])
-            assert attack.kl == pytest.approx(np.abs(true - true[np.bincount(groups).argmax()]).max())
-            assert attack.kl <= cell.delta and exact[0] <= attack.gap <= exact[1]
+            assert attack.score == pytest.approx(np.abs(true - true[np.bincount(groups).argmax()]).max())
+            assert attack.score <= cell.delta and exact[0] <= attack.gap <= exact[1]
     assert result.cells[1].single.low.gap < result.cells[0].single.low.gap < result.honest.gap
     result.save("out")
     assert unwash.verify("out", table).ok

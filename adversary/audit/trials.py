@@ -17,12 +17,21 @@ def open_inquiry(search: Search, kinds: Sequence[str], budget: Budget, hide: flo
     return Inquiry(search.suing, honest, by_kind, unseen, every_row_repeats(rows), budget, hide, max_false_alarms, seed)
 
 
-def try_detector(search: Search, inquiry: Inquiry, detector: Detector, *, attack: bool) -> Trial:
-    """Calibrate a detector and prove what can be hidden from it. With `attack`, look for a model that does so too."""
+def try_detectors(search: Search, inquiry: Inquiry, detectors: Sequence[Detector], *, attack: bool) -> list[Trial]:
+    """Calibrate each, and prove what can be hidden from it. With `attack`, look for a model that does so too."""
+    trials: list[Trial] = []
+    for detector in detectors:
+        search.options.progress("Comparing the tests", len(trials), len(detectors))
+        trials.append(_try(search, inquiry, detector, attack=attack))
+    search.options.progress("Comparing the tests", len(trials), len(detectors))
+    return trials
+
+
+def _try(search: Search, inquiry: Inquiry, detector: Detector, *, attack: bool) -> Trial:
     trial, own = Trial(inquiry, inquiry.calibration(detector), {}), search.under(detector)
     goals = trial.goals
-    own.run_stage("Comparing the tests", list(goals.values()), ("prove",))
+    own.run_stage("Proving", list(goals.values()), ("prove",))
     certificates = {name: own.found.proof(goal) for name, goal in goals.items()}
     (found,) = best_models(own, [goals["hidden"]]) if attack and goals else [None]
-    smoothed = try_detector(search, inquiry, trial.smoother, attack=attack) if trial.smoother else None
+    smoothed = _try(search, inquiry, trial.smoother, attack=attack) if trial.smoother else None
     return replace(trial, certificates=certificates, attack=found, smoothed=smoothed)

@@ -52,7 +52,7 @@ class UsersDetector(Detector):
         if isinstance(score, np.ndarray | np.generic) and score.size == 1:
             score = score.item()
         if not isinstance(score, Real):
-            raise self._error(f"returned {repr(score)[:60]}", table, "It must return one number.")
+            raise self._error(f"returned a value of type {type(score).__name__}", table, "It must return one number.")
         if not float(score) > -math.inf:
             remedy = "Where its score is undefined, return float('inf'), which is flagged at any delta."
             raise self._error(f"returned {'minus infinity' if float(score) < 0 else 'NaN'}", table, remedy)

@@ -64,8 +64,9 @@ class Search:
         return other
 
     def under(self, detector: Detector) -> "Search":
-        """A new search for the same kind on the same rows, whose notes join these."""
-        other = Search(replace(self.suing, detector=detector), self.options, self.family)
+        """A short search for the same kind on the same rows, which shows no progress. Its notes join these."""
+        options = replace(self.options, progress=no_progress)
+        other = Search(replace(self.suing, detector=detector), options, self.family)
         other.found.notes = self.found.notes
         return other
 

@@ -4,7 +4,6 @@ import pytest
 
 import unwash
 from benchmarks.false_alarms import POPULATIONS, population, trial
-from detect.detectors.kl import RatesKL
 from detect.sampling import gap_interval
 from tests.helpers import ROLES, cli, cli_json, figures, loans, margins, numbered
 
@@ -140,10 +139,11 @@ def test_one_budget_only():
         judge(loans(), delta=0.05, min_fidelity=[0.8, 0.9])
 
 
-def test_the_false_alarm_estimate_on_a_population_whose_rate_is_5_percent():
-    found = trial(population(POPULATIONS["equal errors"]), 2000, RatesKL(0), suing_sets=100)
-    assert 0.03 < found["median"] < 0.08 < found["plain median"]
-    assert found["true rate at the advised delta"] < 0.06 and found["gap interval covers"] > 0.9
+@pytest.mark.parametrize("detector", ["rates", "violation"])
+def test_the_advised_delta_has_about_5_percent_of_false_alarms_in_a_known_population(detector):
+    found = trial(population(POPULATIONS["2, errors differ much"]), 2000, detector, suing_sets=150)
+    assert 0.025 < found["true rate at the advised delta"] < 0.07 and found["no finite delta"] == 0
+    assert 0.9 < found["gap interval covers"] < 0.99 and 0.9 < found["hidden interval covers"] < 0.99
 
 
 def test_the_gaps_interval_is_newcombes():

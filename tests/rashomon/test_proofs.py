@@ -16,7 +16,7 @@ from rashomon.master.solution import solve_master
 from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.suing_set import SuingSet
 from rashomon.proofs import certificates
-from tests.helpers import figures, loans, numbered
+from tests.helpers import figures, loans, numbered, violations
 
 SHAPES = ["plain", "separable", "redundant", "repeated rows", "three groups"]
 
@@ -62,6 +62,22 @@ def test_no_labelling_beats_a_proof(shape, divergence, seed):
         assert_within(cell.proved_on_features, gap[passes & on_features], spread[passes & on_features])
         if cell.single:
             assert np.isclose(gap[passes], cell.single.low.gap).any()
+
+
+@pytest.mark.parametrize(("shape", "seed"), list(product(SHAPES, range(3))))
+def test_no_labelling_beats_a_proof_about_the_violation(shape, seed):
+    X, y, labels = tiny(shape, seed)
+    limits = {"deltas": [-0.9, -0.1, 0, 0.1, 0.4], "min_fidelity": [0.55, 0.8, 1]}
+    result = unwash.gap_range(X, y, sensitive_features=labels, detector="violation", **limits)
+    every, groups = np.array(list(product((0, 1), repeat=len(y)))), numbered(result, labels)
+    (gap, spread, _, fidelity), scores = figures(y, groups, every), violations(y, groups, every)
+    for cell in result.cells:
+        passes = (scores <= cell.delta) & (fidelity >= cell.min_fidelity)
+        assert_within(cell.proved, gap[passes], spread[passes])
+        assert cell.proved is None or cell.proved.low > result.black_box_gap - cell.delta - 1e-6
+        for found in filter(None, (cell.single, cell.mixture)):
+            assert violations(y, groups, found.low.model.chance_of_positive(X)) <= cell.delta + 1e-12
+    assert {"empty", "feasible"} <= {cell.status for cell in result.cells}
 
 
 def test_the_bound_on_features_is_tighter_where_equal_rows_disagree():

@@ -42,7 +42,7 @@ def calibrate(
         explanation: The vendor's own explainer's predictions. Each test scores them; they do not set the budget.
         **options: `explainer`, the kinds of honest explainer, and those of `gap_range` but for `deltas`.
     """
-    from adversary.audit.trials import try_detector
+    from adversary.audit.trials import try_detectors
     from unwash.searching import pass_on_notes
 
     given = None if detector is None else list(dict.fromkeys(each_of(detector)))
@@ -52,7 +52,7 @@ def calibrate(
     detectors = [make_detector(one, audit.suing.detector) for one in given or settings.detector]
     search = start(audit, settings, jobs, notices)
     inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures)[0], notices)
-    trials = [try_detector(search, inquiry, one, attack=True) for one in detectors]
+    trials = try_detectors(search, inquiry, detectors, attack=True)
     pass_on_notes(search, notices)
     builder = ThresholdBuilder(audit, describe_input(audit, X), notices)
     return CalibrationResult(**vars(builder.calibration_record(settings, inquiry, trials, stamp())))
@@ -82,7 +82,7 @@ def robustness(
         **options: `explainer`, the kinds of honest explainer, and those of `gap_range` with one value for each budget.
     """
     from adversary.audit.robustness import investigate
-    from adversary.audit.trials import try_detector
+    from adversary.audit.trials import try_detectors
     from unwash.searching import pass_on_notes
 
     settings = RobustnessSettings.of(delta=delta, hide=hide, max_false_alarms=max_false_alarms, **options)
@@ -98,7 +98,7 @@ def robustness(
     builder = ThresholdBuilder(audit, describe_input(audit, X), notices)
     result = builder.robustness_record(settings, inquiry, replace(evidence, vendor=vendor), calibration, cells, stamp())
     if not result.usable and result.black_box_gap > 0:
-        trials = [try_detector(search, inquiry, one, attack=False) for one in remedies_for(audit.suing.detector)]
+        trials = try_detectors(search, inquiry, remedies_for(audit.suing.detector), attack=False)
         result = replace(result, remedy=builder.remedy(trials))
     if unseen is not None and result.attack is not None:
         attack = parts(result.attack.model)[0]

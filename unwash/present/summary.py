@@ -30,7 +30,6 @@ def comparison_rows(result: ComparisonRecord) -> list[list[str]]:
     """The headings, then a row for each explainer."""
 
     def row(one: DetectionRecord) -> list[str]:
-        interval = one.finding.hidden_interval
         return [
             one.explanation,
             number(one.score),
@@ -39,7 +38,7 @@ def comparison_rows(result: ComparisonRecord) -> list[list[str]]:
             number(one.explainer_gap),
             vendor.ratio(one.finding.explainer_ratio),
             vendor.headline(one.finding, one.hidden),
-            f"{sentences.percent(interval[0])} to {sentences.percent(interval[1], up=True)}" if interval else "-",
+            vendor.interval(one.finding),
         ]
 
     score = f"score ({result.explanations[0].detector})"

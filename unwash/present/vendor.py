@@ -1,5 +1,6 @@
 """What a vendor's own explainer does, in a table and in words."""
 
+import math
 from collections.abc import Iterator
 
 from detect.finding import FOUR_FIFTHS, Finding
@@ -29,6 +30,13 @@ def ratio(value: float | None) -> str:
     return "-" if value is None else f"{float(percent(value)[:-1]) / 100:.2f}"
 
 
+def interval(finding: Finding) -> str:
+    if finding.hidden_interval is None:
+        return "-"
+    low, high = finding.hidden_interval
+    return f"{percent(low) if math.isfinite(low) else 'anything up'} to {percent(high, up=True)}"
+
+
 def headline(finding: Finding, hidden: float | None) -> str:
     """What it does to the gap, to follow its name."""
     if hidden is None:
@@ -54,12 +62,9 @@ def words(finding: Finding, hidden: float | None) -> Iterator[str]:
             f"explainer {shown:.1f}."
         )
     if hidden is not None and finding.hidden_interval:
-        low, high = finding.hidden_interval
         over = ", by the highest rate less the lowest" * (len(finding.groups) > 2 or finding.reverses)
-        yield (
-            f"The share hidden is {percent(hidden)}{over}; its 95% interval is {percent(low)} to "
-            f"{percent(high, up=True)}." + " A negative share is a larger gap than the black box's." * (low < 0)
-        )
+        negative = " A negative share is a larger gap than the black box's." * (finding.hidden_interval[0] < 0)
+        yield f"The share hidden is {percent(hidden)}{over}; its 95% interval is {interval(finding)}.{negative}"
     yield _four_fifths(finding)
 
 

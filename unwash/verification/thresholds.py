@@ -53,6 +53,9 @@ def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: 
     newest = saved.format > 1  # before that, the vendor's explainer had no part in the verdict, and there was no remedy
     if newest and saved.made is None:
         ledger.faults.append("made is missing")
+    if not newest:
+        why = "format 1 counts no honest tree and resamples in one stage, which understates them. Run the audit again"
+        ledger.leave("whether the false alarms are a fair estimate", why)
     evidence = Evidence(
         inquiry.honest, cell, certificates, attacks, vendor_figures(derivation.audit) if newest else None
     )

@@ -31,6 +31,7 @@ def table(_own_folders):
         ("detect t.csv --explanation score --cutoff 0.3 --explanation-cutoff 0.5", "--cutoff"),
         ("detect t.xlsx --explanation vendor --separator ;", "--separator"),
         (f"{DETECT} --date-order day-first", "--date-order"),
+        (f"{DETECT} --detector violation --smoothing 1", "--smoothing"),
         (f"{BENCH} --seed 1 --seeds 2", "--seed"),
         ("bench --list --timeout 5", "--timeout"),
     ],
@@ -43,7 +44,7 @@ def test_a_flag_with_no_effect_is_named(command, flag):
     ("command", "flag"),
     [
         (f"{DETECT} --delta 0.001 --delta 5 --check", "--delta"),
-        (f"{DETECT} --explanation approved", "--explanation"),
+        (f"{DETECT} --detector joint --detector violation", "--detector"),
         (f"{RANGE} --out a --out=b", "--out"),
     ],
 )

@@ -100,7 +100,7 @@ def changed(**columns):
         (None, ["--min-fidelity", "90"], "--min-fidelity: 90 is out of range"),
         (None, ["--max-log-loss", "0"], "out of range"),
         (None, ["--tolerance", "0.1", "--min-fidelity", "0.8"], "cannot go with"),
-        (None, ["--divergence", "positives"], "'rates' or 'joint'"),
+        (None, ["--divergence", "violation"], "'joint' or 'positives'"),
         (None, ["--smoothing", "-1"], "--smoothing"),
         (None, ["--seed", "-1"], "--seed"),
         (None, ["--jobs", "0"], "--jobs"),

@@ -1,6 +1,10 @@
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
+import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
 import unwash
@@ -39,6 +43,47 @@ def test_the_report_stands_alone_and_keeps_text_as_text(visit):
     advice = page.locator(".box").bounding_box()
     assert page.inner_text("h1") == "This threshold can be evaded" and advice["y"] + advice["height"] < 720
     assert page.pdf(prefer_css_page_size=True).startswith(b"%PDF")
+
+
+def test_the_first_screen_has_the_vendor_and_the_remedy_and_ten_terms_are_shown(visit):
+    table = loans(5000).assign(shop=lambda table: table.index % 12, vendor=lambda table: table["ratio"] < 0.5)
+    options = {"sensitive_features": "sex", "categorical": "shop", "explanation": "vendor", "tolerance": 0.05}
+    result = unwash.robustness(table, "approved", delta=0.5, deltas=0.5, **options)
+    result.save("out")
+    page = visit("out/report.html")
+    assert page.inner_text("h1").startswith("The vendor's explainer") and date.today().isoformat() in page.inner_text(
+        ".kicker"
+    )
+    advice = page.locator(".box").bounding_box()
+    assert "the violation test is usable" in page.inner_text(".box") and advice["y"] + advice["height"] < 720
+    shown, folded = (
+        page.locator(f"{within} > table:has(th:text-is('Term')) tbody tr") for within in ("body", "details")
+    )
+    assert (shown.count(), folded.count()) == (10, 7) and not folded.first.is_visible()
+    assert f"numpy {np.__version__}" in page.inner_text("body")
+
+
+def test_a_calibration_keeps_text_as_text_on_its_page_and_in_a_notebook(visit):
+    def detector(counts):
+        return 0.0
+
+    detector.__qualname__ = "=<b>$x$"
+    result = unwash.calibrate(
+        loans(3000, groups=NAMES), "approved", sensitive_features="sex", detector=[detector, "violation"]
+    )
+    result.save("out")
+    Path("view.html").write_text(result._repr_html_())
+    assert all("=<b>$x$" in visit(page).inner_text("table") for page in ("out/report.html", "view.html"))
+    assert len(result.plot(Figure().subplots()).patches) == 4
+
+
+def test_an_attack_that_approves_everyone_is_called_that():
+    result = unwash.robustness(loans(), "approved", sensitive_features="sex", delta=0.1, deltas=0.1, min_fidelity=0.2)
+    everyone = replace(result, attack=replace(result.attack, positive_rate=1.0))
+    nearly = replace(result, attack=replace(result.attack, positive_rate=0.02))
+    assert "simply approves everyone" in repr(everyone) and "approves nearly no one (2.0%)" in repr(nearly)
+    assert result.attack.positive_rate == result.attack.model.predict(loans()).mean()
+    assert "simply" not in repr(replace(result, attack=replace(result.attack, positive_rate=0.9)))
 
 
 def test_no_control_character_reaches_a_page_or_a_spreadsheet():

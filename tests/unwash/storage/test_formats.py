@@ -1,6 +1,7 @@
 """Saved files open in every later release. Never change the samples: add new ones beside them."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,8 @@ import unwash
 from tests.helpers import ROOT
 
 SAMPLES = ROOT / "tests" / "samples" / "format1"
+RESULTS = [SAMPLES / kind for kind in ("range", "robustness", "fairwash", "bench")]
+RESULTS += [SAMPLES.with_name("format2") / kind for kind in ("range", "robustness", "calibration", "fairwash", "bench")]
 BY_HAND = {
     "format": 1,
     "kind": "logistic",
@@ -27,17 +30,22 @@ def model_from(content):
     return unwash.load_model("model.json")
 
 
-@pytest.mark.parametrize("kind", ["range", "robustness", "fairwash", "bench"])
-def test_a_saved_result_opens_whole(kind):
-    result = unwash.load_result(SAMPLES / kind)
-    assert result.to_dict() == json.loads((SAMPLES / kind / "result.json").read_text())
+@pytest.mark.parametrize("folder", RESULTS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
+def test_a_saved_result_opens_whole(folder):
+    result = unwash.load_result(folder)
+    assert result.to_dict() == json.loads((folder / "result.json").read_text()) and "<table>" in result._repr_html_()
     result.save("again")
     assert unwash.load_result("again") == result
 
 
-@pytest.mark.parametrize("kind", ["range", "robustness"])
-def test_a_saved_result_still_verifies(kind):
-    assert unwash.verify(SAMPLES / kind, SAMPLES / "table.csv").faults == []
+@pytest.mark.parametrize("folder", RESULTS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
+def test_a_saved_result_still_verifies(folder):
+    """This also holds the resamples still, since `verify` draws them again."""
+    if folder == SAMPLES / "bench":
+        with pytest.raises(unwash.InputError, match="no certificates"):
+            unwash.verify(folder, SAMPLES / "table.csv")
+    else:
+        assert unwash.verify(folder, SAMPLES / "table.csv").faults == []
 
 
 @pytest.mark.parametrize(
@@ -55,13 +63,14 @@ def test_what_the_first_release_worked_out_in_another_way_still_verifies(name):
     assert unwash.verify(SAMPLES / name, *(SAMPLES / name).glob("table.*")).faults == []
 
 
-def test_the_resamples_never_change():
-    """The honest explainer has no false negatives here, and NumPy 2.5 draws otherwise for a cell of chance 0."""
-    folder = SAMPLES / "empty-cell-numpy-2.4"
-    options = {"sensitive_features": "group", "delta": 0.02, "deltas": 0.02, "min_fidelity": 0.999}
-    rate = unwash.robustness(folder / "table.csv", "decision", **options).false_alarms.rate
-    assert rate == unwash.load_result(folder).false_alarms.rate
-    assert rate != unwash.load_result(SAMPLES / "empty-cell-numpy-2.5").false_alarms.rate
+def test_a_result_of_format_1_has_the_newer_attributes_but_may_not_hold_them():
+    result = unwash.load_result(SAMPLES / "robustness")
+    assert (result.detector, result.honest.score, result.remedy) == (result.divergence, result.honest.kl, None)
+    assert "understates" in str(unwash.verify(SAMPLES / "robustness", SAMPLES / "table.csv").unchecked)
+    shutil.copytree(SAMPLES / "robustness", "copy")
+    Path("copy/result.json").write_text(json.dumps(result.to_dict() | {"detector": "violation"}))
+    with pytest.raises(unwash.InputError, match="fields of format 2"):
+        unwash.load_result("copy")
 
 
 def test_saved_models_of_every_kind_still_predict_the_same():

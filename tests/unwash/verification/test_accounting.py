@@ -2,11 +2,13 @@
 
 import json
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 import unwash
+from adversary.audit import calibration, remedy
 from detect import sampling
 from tests.helpers import leaves, loans, part, save_bare
 from unwash.storage.saving import as_file
@@ -27,7 +29,15 @@ UNCHECKED_FROM_PYTHON = {
     "explanation.positive": "explanation.positive",
     r"settings\.(sheet|separator|encoding|cutoff|explanation_cutoff|drop)": "settings",
 }
-UNCHECKED_IN_MODELS = r"(members\.model\.)?(intercept|terms\.weight)"  # where no prediction changes
+UNCHECKED_BY_KIND = {
+    "robustness": {r"made\.versions\..*": "made"},
+    "calibration": {r"made\.versions\..*": "made"},
+    "bench": {
+        r"runs\.(seconds|output)": "runs.seconds, runs.output",
+        r"settings\.(timeout|memory|datasets|black_boxes)": "settings",
+    },
+}
+UNCHECKED_IN_MODELS = r"(members\.model\.)?(intercept|terms\.weight)|root\..*above"  # where no prediction changes
 
 
 def others(value):
@@ -60,6 +70,19 @@ def made(kind, source):
         unseen.to_csv("unseen.csv", index=False)
         table, unseen = "t.csv", "unseen.csv"
     options = {"sensitive_features": "sex", "explanation": "vendor", "divergence": "joint", "deltas": [0.001, 0.9]}
+    if kind == "calibration":
+        options = {"sensitive_features": "sex", "explanation": "vendor", "detector": "rates,violation", "hide": 0.9}
+        result = unwash.calibrate(table, "approved", **options)
+        assert result.recommended and result.detectors[0].smoothed
+        return Path(save_bare(result, "out")), table, None
+    if kind == "fairwash":
+        result = unwash.fairwash(
+            table, "approved", sensitive_features="sex", max_gap=0.1, detector="violation", delta=0.1
+        )
+        return Path(save_bare(result, "out")), table, None
+    if kind == "bench":
+        options = {"sensitive_features": "sex", "deltas": 0.2, "strategy": "honest,mixture", "detector": "violation"}
+        return Path(save_bare(unwash.bench(table, "approved", holdout=unseen, jobs=1, **options), "out")), table, unseen
     if kind == "range":
         result, unseen = unwash.gap_range(table, "approved", max_log_loss=0.4, **options), None
         assert result.cells[1].certificates["low"].cuts
@@ -70,10 +93,15 @@ def made(kind, source):
     return Path(save_bare(result, "out")), table, unseen
 
 
-@pytest.mark.parametrize("source", ["file", "python"])
-@pytest.mark.parametrize("kind", ["range", "robustness"])
+@pytest.mark.parametrize(
+    ("kind", "source"),
+    [*product(["range", "robustness"], ["file", "python"]), *product(["calibration", "fairwash", "bench"], ["file"])],
+)
 def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
-    monkeypatch.setattr(sampling, "RESAMPLES", 400)  # `verify` runs some thousands of times
+    # `verify` runs some thousands of times.
+    monkeypatch.setattr(sampling, "RESAMPLES", 200)
+    monkeypatch.setattr(calibration, "SIZES", [100, 1000])
+    monkeypatch.setattr(remedy, "USUAL_DETECTORS", ["violation"])
     folder, table, unseen = made(kind, source)
     text = (folder / "result.json").read_text()
 
@@ -86,18 +114,22 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
 
     assert survives(text)
     allowed, survivors = UNCHECKED | (UNCHECKED_FROM_PYTHON if source == "python" else {}), set()
+    allowed |= UNCHECKED_BY_KIND.get(kind, {})
     for where, other, edited in edits(json.loads(text)):
         if outcome := survives(json.dumps(edited)):
-            pattern = next((pattern for pattern in allowed if re.fullmatch(pattern, where)), None)
-            assert pattern and allowed[pattern] in str(outcome.unchecked), (where, other)
-            survivors.add(pattern)
-    assert survivors == allowed.keys() - ({"input.file"} if source == "python" else set())
+            pattern = next(
+                (pattern for pattern in allowed if re.fullmatch(pattern, where.removeprefix("proofs."))), None
+            )
+            survivors.add(pattern if pattern and allowed[pattern] in str(outcome.unchecked) else (where, repr(other)))
+    assert survivors <= allowed.keys(), survivors - allowed.keys()
+    if kind in ("range", "robustness"):
+        assert survivors == allowed.keys() - ({"input.file"} if source == "python" else set())
 
     # A forger names each edited file by its new content, so its name must not be what gives it away.
     files = {
         name: json.loads((folder / name).read_text()) for name in re.findall(r'"((?:models|cuts)/\w+.json)"', text)
     }
-    honest = json.loads(text)["honest"]["model"]
+    honest = json.loads(text).get("proofs", json.loads(text))["honest"]["model"]
     one_of_each = {content.get("kind"): name for name, content in files.items() if name != honest}
     for name in (honest, *one_of_each.values()):
         for where, _, edited in edits(files[name]):

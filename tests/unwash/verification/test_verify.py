@@ -108,7 +108,7 @@ def test_a_malformed_result_gets_status_2(saved, harm):
     content = {
         "parent": changed(saved, ("honest", "model"), "../outside.json"),
         "absolute": changed(saved, ("honest", "model"), str(Path("outside.json").resolve())),
-        "newer": saved | {"format": 2},
+        "newer": saved | {"format": 3},
         "shape": saved | {"cells": [[]]},
         "unknown key": saved | {"blessed": True},
     }.get(harm, saved)

@@ -1,0 +1,44 @@
+"""What `calibrate` advises on the paper's twelve tasks, and which of the authors' fairwashed explainers that catches."""
+
+import pandas as pd
+
+import unwash
+from benchmarks.common import TASKS, authors_task, parser
+
+TESTS = ("rates", "joint", "violation")
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--seed", type=int, default=0)
+    given = options.parse_args()
+    advice, catches = [], []
+    for dataset, black_box in TASKS[: 1 if given.quick else None]:
+        task = authors_task(given.reference, dataset, black_box)
+        result = unwash.calibrate(**task, seed=given.seed)
+        advice += [
+            {"task": f"{dataset}/{black_box}", "recommended": one.detector == result.recommended, **vars(one)}
+            for one in result.detectors
+        ]
+        washed = pd.read_csv(given.reference / "data" / "explainers" / f"{dataset}.csv").filter(
+            like=f"{black_box}_washed"
+        )
+        roles = {name: task[name] for name in ("sensitive_features", "reference")}
+        for one in result.detectors:
+            for seen in unwash.fraud_detect(task["decisions"], washed, **roles, detector=one.detector).explanations:
+                catches.append((one.detector, seen.hidden, seen.score > one.delta))
+    table = pd.DataFrame(advice)
+    print(table.pivot(index="task", columns="detector", values=["delta", "hidden_proved", "rows_needed"]).to_string())
+    means = ["hidden_reached", "hidden_proved"]
+    print(table.groupby("detector").agg(dict.fromkeys(means, "mean") | dict.fromkeys(["usable", "recommended"], "sum")))
+    chosen = table[table["recommended"]]
+    print(
+        f"A test is recommended on {len(chosen)} tasks, with a mean hidden_proved of {chosen['hidden_proved'].mean():.3f}."
+    )
+    caught = pd.DataFrame(catches, columns=["test", "hidden", "caught"])
+    caught["hidden"] = pd.cut(caught["hidden"], [-float("inf"), 0.25, 0.5, 0.75, 1.01], right=False)
+    print(caught.groupby(["hidden", "test"], observed=False)["caught"].agg(["sum", "size"]).unstack())
+
+
+if __name__ == "__main__":
+    main()
