@@ -31,12 +31,15 @@ RANKED = r"(?=.*mine\.py:attack +100)(?=.*single +100)(?=.*uninformed-tree)"
 # What the output must match, by the words with which the command or the block of commands starts.
 EXPECTED = {
     "make demo": r"(?s)Wrote result\.json.* to out/demo.*-m pytest",
+    "# 1. Calibrate": r"(?s)rows needed.*score \(violation\).*The vendor's explainer.*Verdict: .*Verified",
+    "unwash calibrate": r"(?s)rows needed.*report\.html",
+    "python -m benchmarks.calibration": r"recommended on 1 task",
     "make test": r"-m pytest",
     "make lint": r"(?s)ruff check.*mypy",
     "make paper-quick": r"(?s)claims\.txt to out/paper-quick.*--authors-dir \"authors\" --out out/paper",
     ".ci/run": r"(?s)ruff check.*-m pytest.*lowest-direct.*--upgrade",
-    "pip install .": r"(?s)Would install unwash-.*synthetic.*At delta 0\.05",
-    "# How fair": rf"(?s)to ranges.*Verdict: .*Verified{RANKED}",
+    "pip install .": r"(?s)Would install unwash-.*synthetic.*Use the violation test",
+    "# How fair": rf"(?s)to ranges{RANKED}",
     "unwash --help": r"robustness",
     "unwash range": r"(?s)Gaps that pass.*one logistic model passes",
     "unwash robustness": r"(?s)Verdict: \w+.*report\.html",
@@ -51,13 +54,13 @@ EXPECTED = {
     "dask scheduler": r"single +100",
     "python mine.py": r"attack",
     "python -m benchmarks.exact": r"\d of 2 solved",
-    "python -m benchmarks.false_alarms": r"\| equal errors \| rates \| 1,000 \| \d",
+    "python -m benchmarks.false_alarms": r"(?s)\| 2, equal errors \| 1,000 \| \d.*flagged there.*\| 300 \| 9",
     "python -m benchmarks.reading": r"times pandas",
     "python -m benchmarks.referee": r"compas: [\d.]+ s a run",
     "python -m benchmarks.tightness": r"min_fidelity +all +\d",
     "python benchmarks/speed.py": r"compas, adaboost: one fit is",
 }
-NEEDS_REFERENCE = r"benchmarks\W(?!reading|false)|paper|unwash bench --(?!list)"
+NEEDS_REFERENCE = r"benchmarks\W(?!reading)|paper|unwash bench --(?!list)"
 MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} -o {sys.prefix}/.base -o {sys.prefix}/.xgboost -o {sys.prefix}/.dev"
 REWRITES = {
     # Placeholders.
@@ -118,7 +121,8 @@ def test_no_snippet_goes_without_a_check():
 
 @pytest.mark.parametrize("command", sorted(COMMANDS), ids=lambda command: command.splitlines()[0][:60])
 def test_a_command_does_what_the_docs_say(command, request, monkeypatch):
-    loans().assign(outcome=lambda table: table["income"] > 4e4).to_csv("loans.csv", index=False)
+    table = loans().assign(outcome=lambda table: table["income"] > 4e4)
+    (table.assign(vendor=table["ratio"] < 0.5) if "vendor" in command else table).to_csv("loans.csv", index=False)
     Path("mine.py").write_text(next(code for code in snippets("python") if "def attack" in code))
     if command.startswith(("unwash verify", "unwash predict")):
         result = unwash.robustness("loans.csv", "approved", sensitive_features="sex", delta=0.05, holdout="loans.csv")

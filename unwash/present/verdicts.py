@@ -1,6 +1,7 @@
 """The verdict on one threshold, in words."""
 
 from adversary.audit.calibration import CROSS_VALIDATED
+from adversary.audit.remedy import USUAL_DETECTORS
 from unwash.present import remedies, vendor
 from unwash.present.sentences import a_test, all_or_none, budget_words, ceiling, nobody, number, percent, reached, scope
 from unwash.results.records import HighestFidelity, ReportedFigures
@@ -111,8 +112,10 @@ def _on_this_detector(result: RobustnessRecord) -> list[str]:
             f"With a fidelity floor of {given.fidelity_floor:.8g}, delta {given.delta_at_floor:g} would be usable: "
             f"less than {100 * result.hide:g}% of the gap could be hidden."
         )
+    if result.remedy and not result.remedy.recommended and result.detector in USUAL_DETECTORS:
+        remedy = ""  # the comparison of the tests goes on to say what would help
     return [
-        f"With {a_test(result.detector)}, no delta is usable under this budget. {robust}, and {safe}. {remedy}",
+        f"With {a_test(result.detector)}, no delta is usable under this budget. {robust}, and {safe}. {remedy}".strip(),
         *scope(result.cell) * (largest != "none"),
     ]
 

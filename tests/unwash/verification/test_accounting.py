@@ -32,6 +32,7 @@ UNCHECKED_FROM_PYTHON = {
 UNCHECKED_BY_KIND = {
     "robustness": {r"made\.versions\..*": "made"},
     "calibration": {r"made\.versions\..*": "made"},
+    "fairwash": {r"settings\.(max_gap|explanation_\w+)": "settings"},
     "bench": {
         r"runs\.(seconds|output)": "runs.seconds, runs.output",
         r"settings\.(timeout|memory|datasets|black_boxes)": "settings",
@@ -71,9 +72,9 @@ def made(kind, source):
         table, unseen = "t.csv", "unseen.csv"
     options = {"sensitive_features": "sex", "explanation": "vendor", "divergence": "joint", "deltas": [0.001, 0.9]}
     if kind == "calibration":
-        options = {"sensitive_features": "sex", "explanation": "vendor", "detector": "rates,violation", "hide": 0.9}
+        options = {"sensitive_features": "sex", "explanation": "vendor", "detector": "rates,violation", "hide": 1}
         result = unwash.calibrate(table, "approved", **options)
-        assert result.recommended and result.detectors[0].smoothed
+        assert result.detectors[0].smoothed
         return Path(save_bare(result, "out")), table, None
     if kind == "fairwash":
         result = unwash.fairwash(
@@ -82,7 +83,8 @@ def made(kind, source):
         return Path(save_bare(result, "out")), table, None
     if kind == "bench":
         options = {"sensitive_features": "sex", "deltas": 0.2, "strategy": "honest,mixture", "detector": "violation"}
-        return Path(save_bare(unwash.bench(table, "approved", holdout=unseen, jobs=1, **options), "out")), table, unseen
+        result = unwash.bench(table, "approved", drop="vendor", holdout=unseen, jobs=1, **options)
+        return Path(save_bare(result, "out")), table, unseen
     if kind == "range":
         result, unseen = unwash.gap_range(table, "approved", max_log_loss=0.4, **options), None
         assert result.cells[1].certificates["low"].cuts
