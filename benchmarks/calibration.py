@@ -1,4 +1,4 @@
-"""What `calibrate` advises on the paper's twelve tasks, and which of the authors' fairwashed explainers that catches."""
+"""What `calibrate` advises on the paper's tasks, and which of the authors' fairwashed explainers that catches."""
 
 import pandas as pd
 
@@ -33,7 +33,7 @@ def main() -> None:
     print(table.groupby("detector").agg(dict.fromkeys(means, "mean") | dict.fromkeys(["usable", "recommended"], "sum")))
     chosen = table[table["recommended"]]
     print(
-        f"A test is recommended on {len(chosen)} tasks, with a mean hidden_proved of {chosen['hidden_proved'].mean():.3f}."
+        f"A test is recommended on {len(chosen)} tasks; the mean hidden_proved is {chosen['hidden_proved'].mean():.3f}."
     )
     caught = pd.DataFrame(catches, columns=["test", "hidden", "caught"])
     caught["hidden"] = pd.cut(caught["hidden"], [-float("inf"), 0.25, 0.5, 0.75, 1.01], right=False)

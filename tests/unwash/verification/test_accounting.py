@@ -34,7 +34,7 @@ UNCHECKED_BY_KIND = {
     "calibration": {r"made\.versions\..*": "made"},
     "fairwash": {r"settings\.(max_gap|explanation_\w+)": "settings"},
     "bench": {
-        r"runs\.(seconds|output)": "runs.seconds, runs.output",
+        r"runs\.(strategy|seconds|output)": "runs.strategy, runs.seconds, runs.output",
         r"settings\.(timeout|memory|datasets|black_boxes)": "settings",
     },
 }
