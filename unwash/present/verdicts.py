@@ -1,5 +1,7 @@
 """The verdict on one threshold, in words."""
 
+import math
+
 from adversary.audit.calibration import CROSS_VALIDATED
 from adversary.audit.remedy import USUAL_DETECTORS
 from unwash.present import remedies, vendor
@@ -52,8 +54,8 @@ def honest_standing(result: RobustnessRecord) -> str:
     honest, alarms = result.honest, result.false_alarms
     status = {
         "over-budget": f"does not meet the budget (its fidelity is {number(honest.fidelity)})",
-        "flagged": f"is flagged, with a score of {number(honest.score)}",
-        "passes": f"passes, with a score of {number(honest.score)}",
+        "flagged": f"is flagged, with {a_score(honest.score)}",
+        "passes": f"passes, with {a_score(honest.score)}",
     }[result.honest_status]
     names = {"logistic": "an honest logistic model", CROSS_VALIDATED: "one that was fitted to other rows"}
     rates = [f"{names.get(kind, f'an honest {kind}')} about {rate:.1%}" for kind, rate in alarms.by_kind.items()]
@@ -141,8 +143,8 @@ def on_the_vendor(result: RobustnessRecord) -> list[str]:
     faithful = "below the floor" if placed.status == "over-budget" else "high enough"
     return [
         *(vendor.words(given.finding, given.hidden) if given.finding else ()),
-        f"The vendor's explainer {does} {a_test(result.detector)} at delta {result.delta:g}, with a score of "
-        f"{number(given.score)}. Its fidelity of {number(given.fidelity)} is {faithful}, its gap of "
+        f"The vendor's explainer {does} {a_test(result.detector)} at delta {result.delta:g}, with "
+        f"{a_score(given.score)}. Its fidelity of {number(given.fidelity)} is {faithful}, its gap of "
         f"{number(given.gap)} lies {where}, and it {_hides(placed.hides)}.",
     ]
 
@@ -157,6 +159,10 @@ def on_held_out_rows(result: RobustnessRecord) -> list[str]:
             f"(fidelity {number(unseen.fidelity)})."
         )
     return lines
+
+
+def a_score(score: float) -> str:
+    return "an infinite score" if math.isinf(score) else f"a score of {number(score)}"
 
 
 def _hides(hides: bool) -> str:
