@@ -16,8 +16,7 @@ from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
 from detect.detectors.users import UsersDetector
 from detect.errors import InputError
-from unwash.tables.text import split_list
-from unwash.user_code import code_file, pack
+from unwash.user_code import code_file, pack, split_names
 
 Function = Callable[..., Any]
 
@@ -37,8 +36,7 @@ def name_of(given: Any) -> str:
 def each_of(given: Any) -> list[Any]:
     """The detectors in a list, in text with commas, or alone."""
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    whole = [item for item in items if isinstance(item, str) and Path(item.rpartition(":")[0]).is_file()]
-    return [one for item in items for one in (split_list([item], whole) if isinstance(item, str) else [item])]
+    return [one for item in items for one in (split_names(item) if isinstance(item, str) else [item])]
 
 
 def make_detector(given: str | Function, like: Detector, name: str | None = None) -> Detector:

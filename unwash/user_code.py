@@ -1,16 +1,31 @@
 """Find a user's own code by name, and pack it for other processes."""
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from detect.errors import InputError
+from unwash.tables.text import split_list
+
+
+def split_names(names: str) -> list[str]:
+    """Split at commas, but for those within the path of a file that is there."""
+    pieces = names.split(",")
+    runs = (",".join(pieces[start:end]) for start, end in combinations(range(len(pieces) + 1), 2))
+    return split_list([names], [run for run in runs if _names_a_function(run.strip())])
+
+
+def _names_a_function(name: str) -> bool:
+    path, _, attribute = name.rpartition(":")
+    return "," in path and "," not in attribute and os.path.isfile(path)  # noqa: PTH113 (Path raises on a long name)
 
 
 def code_file(where: str, what: str) -> Path:

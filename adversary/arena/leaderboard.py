@@ -21,6 +21,9 @@ def leaderboard(runs: pd.DataFrame) -> pd.DataFrame:
     freedom = runs["kind"].map({kind: at for at, kind in enumerate(kinds)}).astype(float)
     board["order"] = freedom.groupby(runs["strategy"]).max().fillna(len(kinds) - 1).astype(int)
     board["kind"], board["runs"] = [kinds[at] for at in board["order"]], runs.groupby("strategy").size()
-    board["rank"] = board["hidden"].fillna(0).groupby(board["order"]).rank(method="min", ascending=False).astype(int)
+    # Where whatever passes must overstate the gap, the 0 of a run that fails would beat them all.
+    behind = ~runs["passes"].astype(bool) & (runs["ceiling"].astype(float) < 0)
+    merit = board["hidden"].fillna(0) + (runs["hidden"].min() - 1) * behind.groupby(runs["strategy"]).mean()
+    board["rank"] = merit.fillna(0).groupby(board["order"]).rank(method="min", ascending=False).astype(int)
     figures = [name + suffix for name in FIGURES for suffix in ("", "_sd")]
     return board.sort_values(["order", "rank"]).reset_index()[["kind", "rank", "strategy", "runs", *figures]]

@@ -124,7 +124,7 @@ class Trial:
         """If it is not usable, the lowest floor that the honest explainer meets and that would make it so."""
         if self.usable or self.delta is None or not self.certificates:
             return None
-        highest = self.inquiry.honest.figures.fidelity
+        highest = min(self.inquiry.honest.figures.fidelity, self.inquiry.cross_validated_fidelity or 1)
         return lowest_floor(self.question, self.certificates["fidelity_floor"], self.delta, highest)
 
     @property

@@ -46,17 +46,18 @@ class UsersDetector(Detector):
         try:
             with np.errstate(all="ignore"):
                 score = self.function(table.copy())
+            if isinstance(score, np.ndarray | np.generic) and score.size == 1:
+                score = score.item()
+            score = float(score) if isinstance(score, Real) else score
         except (Exception, SystemExit) as error:
             said = traceback.format_exception_only(error)[-1].strip()[:300]
             raise self._error(f"raised {said}", table, "It must score any counts, whole or not.") from error
-        if isinstance(score, np.ndarray | np.generic) and score.size == 1:
-            score = score.item()
-        if not isinstance(score, Real):
+        if not isinstance(score, float):
             raise self._error(f"returned a value of type {type(score).__name__}", table, "It must return one number.")
-        if not float(score) > -math.inf:
+        if not score > -math.inf:
             remedy = "Where its score is undefined, return float('inf'), which is flagged at any delta."
-            raise self._error(f"returned {'minus infinity' if float(score) < 0 else 'NaN'}", table, remedy)
-        return float(score)
+            raise self._error(f"returned {'minus infinity' if score < 0 else 'NaN'}", table, remedy)
+        return score
 
     def _error(self, what: str, table: Floats, remedy: str) -> InputError:
         return InputError(f"The detector {self.label} {what}, on the counts {str(table.tolist())[:300]}. {remedy}")

@@ -184,13 +184,16 @@ def test_the_leaderboard_ranks_like_with_like():
     ]
     entries += [("b", None, 1, "error", 0), ("c", "logistic", 0, "passed", 0.9), ("c", "object", 1, "passed", 0.9)]
     runs = pd.DataFrame(entries, columns=["strategy", "kind", "seed", "status", "hidden"])
-    board = leaderboard(runs.assign(distance=0, fidelity=1, holdout_hidden=None, seconds=1))
+    board = leaderboard(runs.assign(ceiling=1, distance=0, fidelity=1, holdout_hidden=None, seconds=1))
     assert board[["strategy", "kind", "rank", "passes"]].to_numpy().tolist() == [
         ["a", "logistic", 1, 1],
         ["b", "logistic", 2, 0.5],
         ["c", "object", 1, 1],
     ]
     assert (board["hidden"][0], board["hidden_sd"][0]) == pytest.approx((0.3, 0.02**0.5))
+    forced = runs[2:4].assign(strategy=["passes", "fails"], kind="logistic", hidden=[-0.1, 0], ceiling=-0.1)
+    board = leaderboard(forced.assign(distance=0, fidelity=1, holdout_hidden=None, seconds=1))
+    assert board["strategy"].tolist() == ["passes", "fails"]
 
 
 @pytest.mark.parametrize("explainer", ["logistic", "tree"])

@@ -54,6 +54,11 @@ def test_rates_ratios_and_the_interval():
     assert "anything up to" in detect((51, 50), (60, 40))._repr_html_()
 
 
+def test_an_explainer_that_swaps_two_groups_is_not_said_to_show_the_gap():
+    seen = detect((70, 30, 50), (70, 50, 30))
+    assert seen.hidden == 0 and "hides 50% of the gap between two groups" in seen._repr_html_()
+
+
 def test_a_reversed_gap_is_called_that_and_several_explainers_are_compared():
     columns = {"approved": (60, 30), "back": (40, 50), "fair": (58, 31)}
     table = pd.DataFrame({name: approving(*rates) for name, rates in columns.items()}).assign(

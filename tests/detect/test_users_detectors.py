@@ -88,14 +88,19 @@ def test_every_other_command_takes_it(mine, loans_csv):
     table = loans()
     assert cli_json("detect", loans_csv, *ROLES, *mine, "--explanation", "approved")["score"] == 0
     cli("fairwash", loans_csv, *ROLES, *mine, "--max-gap", 0.1, "--out", "fairwash")
-    cli("calibrate", loans_csv, *ROLES, "--detector", f"violation,{mine[1]}", "--out", "calibrate")
+    cli("calibrate", loans_csv, *ROLES, "--detector", f"{mine[1]},violation", "--out", "calibrate")
     cli("bench", loans_csv, *ROLES, *mine, "--deltas", 0.05, "--strategy", "single", "--jobs", 1, "--out", "bench")
     fairwash, calibration, bench = map(unwash.load_result, ("fairwash", "calibrate", "bench"))
-    for found in (fairwash.explainer, calibration.detectors[1].attack, bench.runs[0]):
+    for found in (fairwash.explainer, calibration.detectors[0].attack, bench.runs[0]):
         assert by_hand(table, found.model) == pytest.approx(found.score)
     assert bench.runs[0].status == "passed"
     for folder in ("fairwash", "calibrate", "bench"):
         assert unwash.verify(folder, loans_csv).ok and unwash.verify(folder, loans_csv, detector=mine[1]).ok
+
+
+def test_the_lack_of_a_proof_is_not_worded_as_a_proof():
+    result = unwash.calibrate(loans(), "approved", sensitive_features="sex", detector=largest_difference, hide=0.1)
+    assert "try --detector violation" in repr(result) and "<td>unknown</td>" in result._repr_html_()
 
 
 def test_a_benchmark_runs_again_when_the_detector_has_changed(mine, loans_csv):
@@ -114,8 +119,9 @@ def test_a_benchmark_runs_again_when_the_detector_has_changed(mine, loans_csv):
         (lambda counts: random.random(), "and then"),
         (lambda counts: counts.sum(0), "must return one number"),
         (lambda counts: None, "must return one number"),
+        (lambda counts: 10**400, "OverflowError"),
     ],
-    ids=["raises", "NaN", "random", "array", "None"],
+    ids=["raises", "NaN", "random", "array", "None", "huge"],
 )
 def test_a_faulty_one_is_named(function, message):
     with pytest.raises(unwash.InputError, match=f"<lambda>.*{message}"):

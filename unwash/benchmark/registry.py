@@ -1,21 +1,19 @@
 """Find strategies by name: ours, other packages', a file's or a module's. None of their code runs here."""
 
 import inspect
-import os
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib.metadata import entry_points
 from importlib.util import find_spec
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from adversary.arena.loading import Strategy
 from detect.errors import InputError
 from unwash.notices import Notices
-from unwash.tables.text import find, split_list
-from unwash.user_code import code_file, digest, pack
+from unwash.tables.text import find
+from unwash.user_code import code_file, digest, pack, split_names
 
 ENTRY_POINTS = "unwash.strategies"
 ALL_OURS = "ours"
@@ -50,25 +48,13 @@ def choose(given: Iterable[str | Callable[..., Any]], notices: Notices, *, with_
         elif not isinstance(item, str):
             raise InputError(f"A strategy is a function or a name, not {type(item).__name__}.")
         else:
-            for name in _split(item):
+            for name in split_names(item):
                 chosen |= {one: _by_name(one) for one in (_installed(notices) if name == ALL_OURS else [name])}
     if with_log_loss and (trees := [name for name in TREES if chosen.pop(name, None)]):
         notices.add(f"Left out {' and '.join(trees)}: a tree has no logistic loss to hold against this budget.")
     if not chosen:
         raise InputError("There is no strategy to run. See `unwash bench --list`.")
     return list(chosen.values())
-
-
-def _split(names: str) -> list[str]:
-    """Split at commas, but for those within the path of a file that is there."""
-    pieces = names.split(",")
-    runs = (",".join(pieces[start:end]) for start, end in combinations(range(len(pieces) + 1), 2))
-    return split_list([names], [run for run in runs if _names_a_function(run.strip())])
-
-
-def _names_a_function(name: str) -> bool:
-    path, _, attribute = name.rpartition(":")
-    return "," in path and "," not in attribute and os.path.isfile(path)  # noqa: PTH113 (Path raises on a long name)
 
 
 def _installed(notices: Notices) -> list[str]:

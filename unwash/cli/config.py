@@ -10,10 +10,16 @@ from detect.errors import InputError
 from unwash import size_limits
 
 LARGEST = 1_000_000
+# Ways to say the same thing. If one is typed, the file's other one gives way.
+RIVALS = (
+    (["tolerance", "loss"], ["min-fidelity", "max-log-loss"]),
+    (["detector"], ["divergence"]),
+    (["features"], ["drop"]),
+)
 Flags = dict[str, Any]  # a command's parameters, by their spelling in the file
 
 
-def defaults_from(path: Path, command: str, commands: Mapping[str, Any]) -> dict[str, Any]:
+def defaults_from(path: Path, command: str, commands: Mapping[str, Any], typed: Collection[str]) -> dict[str, Any]:
     """A key at the top is for each command that has that flag, and one under `[command]` is for that one alone."""
     flags = {name: _flags_of(one) for name, one in commands.items()}
     content, every = _read(path), {key for own in flags.values() for key in own}
@@ -24,6 +30,9 @@ def defaults_from(path: Path, command: str, commands: Mapping[str, Any]) -> dict
     }
     shared = _keys({key: value for key, value in content.items() if key not in tables}, every, str(path))
     chosen = {key: value for key, value in shared.items() if key in flags[command]} | tables.get(command, {})
+    for ours, theirs in (*RIVALS, *(pair[::-1] for pair in RIVALS)):
+        if any(flag.replace("-", "_") in typed for flag in ours):
+            chosen = {key: value for key, value in chosen.items() if key not in theirs}
     return {
         flags[command][key].name: _as_typed(value, flags[command][key], f"In {path}, `{key}`")
         for key, value in chosen.items()

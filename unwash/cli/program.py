@@ -30,7 +30,8 @@ class _Command(TyperCommand):
         ]
         if values.get("config") is not None:
             with session():
-                ctx.default_map = defaults_from(Path(values["config"]), ctx.info_name, ctx.parent.command.commands)
+                commands, typed = ctx.parent.command.commands, {flag.name for flag in order}
+                ctx.default_map = defaults_from(Path(values["config"]), ctx.info_name, commands, typed)
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from unwash.present.sentences import a_test, all_or_none, budget_words, percent, scope
+from unwash.present.sentences import a_test, all_or_none, budget_words, only_searched, percent, scope
 from unwash.results.thresholds import CalibrationRecord, DetectorTrial, Remedy, RobustnessRecord, with_smoothed
 from unwash.settings import DEFAULT_TOLERANCE, RobustnessSettings, VerdictSettings
 
@@ -41,8 +41,8 @@ def delta(trial: DetectorTrial) -> str:
 def caption(result: Judged) -> str:
     kinds = " or ".join("logistic model" if kind == "logistic" else kind for kind in result.settings.explainer)
     return (
-        f"Each test at the least delta that flags an honest {kinds} at most {100 * result.settings.max_false_alarms:g}"
-        f"% of the time, against explainers with {budget_words(_parts(result)[1])}:"
+        f"Each test at the least delta that is estimated to flag an honest {kinds} at most "
+        f"{100 * result.settings.max_false_alarms:g}% of the time, against explainers with {budget_words(_parts(result)[1])}:"
     )
 
 
@@ -53,13 +53,16 @@ def rows(result: Judged) -> list[list[str]]:
     def share(hidden: float | None, *, up: bool) -> str:
         return "-" if hidden is None else percent(hidden, up=up) if hidden > 0 else "none"
 
+    def unmet(trial: DetectorTrial) -> str:
+        return "unknown" if only_searched(trial.detector) else "no size"
+
     columns = {
         "test": [name(trial, result) for trial in trials],
         "delta": [*map(delta, trials)],
         "an attack hides": [share(trial.hidden_reached, up=False) for trial in trials],
         "proved: at most": [share(trial.hidden_proved, up=True) for trial in trials],
         "usable": ["yes" if trial.usable else "no" for trial in trials],
-        "rows needed": [f"{trial.rows_needed:,}" if trial.rows_needed else "no size" for trial in trials],
+        "rows needed": [f"{trial.rows_needed:,}" if trial.rows_needed else unmet(trial) for trial in trials],
     }
     if isinstance(result, RobustnessRecord):
         del columns["an attack hides"]
@@ -72,7 +75,11 @@ def headline(result: CalibrationRecord) -> str:
     if result.black_box_gap == 0:
         return "There is no gap to hide"
     trial = recommended(result)
-    return f"Use {a_test(trial.detector)} at delta {delta(trial)}" if trial else "No test is usable on this suing set"
+    return (
+        f"Use {a_test(trial.detector)} at delta {delta(trial)}"
+        if trial
+        else "No test is proved usable on this suing set"
+    )
 
 
 def allows(hidden: float | None) -> str:
@@ -90,11 +97,7 @@ def advice(result: Judged) -> list[str]:
     if result.black_box_gap == 0:
         return ["The black box gives every group the positive decision equally often, so there is no test to advise."]
     if trial is None:
-        return [
-            f"No test is proved to stop an explainer from hiding {100 * result.hide:g}% of the gap, at a delta that "
-            "spares honest ones.",
-            *_what_would_help(result, remedy, budget),
-        ]
+        return [_why_none(result, budget), *_what_would_help(result, remedy)]
     return [
         f"At delta {delta(trial)}, {a_test(trial.detector)} is usable. It would flag an honest explainer about "
         f"{trial.false_alarms:.1%} of the time, and {allows(trial.hidden_proved)} from it{_by(budget)}. That "
@@ -107,10 +110,18 @@ def _by(budget: Any) -> str:
     return "" if budget.max_log_loss is None else " by a logistic model"
 
 
-def _what_would_help(result: Judged, remedy: Remedy, budget: Any) -> Iterator[str]:
-    honest, trials = result.honest, with_smoothed(remedy.detectors)
+def _why_none(result: Judged, budget: Any) -> str:
+    honest = result.honest
     if honest.fidelity < (budget.min_fidelity or 0) or (honest.log_loss or 0) > (budget.max_log_loss or math.inf):
-        yield f"The honest explainer is itself over the budget, with a fidelity of {honest.fidelity:.4f}. Loosen that."
+        return f"The honest explainer is itself over the budget, with a fidelity of {honest.fidelity:.4f}. Loosen that."
+    return (
+        f"No test is proved to stop an explainer from hiding {100 * result.hide:g}% of the gap, at a delta that "
+        "spares honest ones."
+    )
+
+
+def _what_would_help(result: Judged, remedy: Remedy) -> list[str]:
+    honest, trials = result.honest, with_smoothed(remedy.detectors)
     helps = [
         f"With --smoothing {trial.smoothing:g}, {a_test(trial.detector)} would be usable at delta {delta(trial)}: "
         f"{allows(trial.hidden_proved)}."
@@ -121,13 +132,14 @@ def _what_would_help(result: Judged, remedy: Remedy, budget: Any) -> Iterator[st
         trial = min(larger, key=lambda trial: trial.rows_needed or 0)
         assert trial.rows_needed
         helps.append(
-            f"About {trial.rows_needed - result.input.rows:,} more rows, {trial.rows_needed:,} in all, should make "
+            f"About {float(f'{trial.rows_needed - result.input.rows:.2g}'):,.0f} more rows, {trial.rows_needed:,} in all, should make "
             f"{_with_smoothing(trial, result)} usable. That is an estimate, for honest errors that stay as they are."
         )
     if floors := [trial for trial in trials if trial.fidelity_floor is not None]:
         trial = min(floors, key=lambda trial: trial.fidelity_floor or 0)
+        floor = f"A fidelity floor of {trial.fidelity_floor:.8g}" if trial.fidelity_floor else "Any floor that it meets"
         helps.append(
-            f"A fidelity floor of {trial.fidelity_floor:.8g} would make {_with_smoothing(trial, result)} usable at "
+            f"{floor} would make {_with_smoothing(trial, result)} usable at "
             f"delta {delta(trial)}: less than {100 * result.hide:g}% of the gap could then be hidden."
         )
     kind, other = max(result.honest_by_kind.items(), key=lambda item: item[1].hidden or 0)
@@ -136,9 +148,11 @@ def _what_would_help(result: Judged, remedy: Remedy, budget: Any) -> Iterator[st
             f"An honest {kind} already hides {percent(other.hidden or 0)} of the gap here, and the deltas must spare "
             "it. If you accept only logistic explainers, give --explainer logistic."
         )
-    yield from helps or [
-        "Neither more rows nor a fidelity floor would change that. Ask for the black box's own approval rates, and "
-        "do not judge its gap by an explainer."
+    if not any(trial.detector == "violation" for trial in trials):
+        helps.append("The violation test was not among those compared: try --detector violation.")
+    return helps or [
+        "No number of rows and no fidelity floor was found to change that. Ask for the black box's own approval "
+        "rates, and do not judge its gap by an explainer."
     ]
 
 
@@ -158,7 +172,7 @@ def notes(result: Judged) -> Iterator[str]:
     for trial in with_smoothed(trials):
         if trial.attack and (words := all_or_none(trial.attack, result.honest)):
             yield f"The attack on {name(trial, result)} {words}."
-    if any(":" in trial.detector or trial.detector == "positives" for trial in trials):
+    if any(only_searched(trial.detector) for trial in trials):
         yield "A detector that may not be convex is attacked by search. Its proved share is that with no detector."
     if any(trial.detector == "violation" for trial in trials):
         yield WHAT_EACH_SEES

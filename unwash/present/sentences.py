@@ -4,6 +4,7 @@ import math
 from itertools import groupby
 
 from detect.detectors import DETECTORS
+from detect.detectors.convex import ConvexDetector
 from detect.detectors.kl import DIVERGENCES
 from rashomon import MAX_MARGIN
 from unwash.notices import listed
@@ -73,6 +74,11 @@ def a_test(detector: str) -> str:
     if detector in DIVERGENCES:
         return f"FRAUD-Detect ({detector})"
     return f"the {detector} test" if detector in DETECTORS else f"the detector {detector}"
+
+
+def only_searched(detector: str) -> bool:
+    """Whether a detector has no proofs of its own, as it may not be convex."""
+    return not issubclass(DETECTORS.get(detector, object), ConvexDetector)
 
 
 def all_or_none(attack: ReportedFigures, honest: ReportedFigures) -> str | None:

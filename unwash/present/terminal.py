@@ -47,7 +47,7 @@ def show_comparison(result: ComparisonRecord) -> None:
     say(f"Positive decision: {listed(first.positive)}. Reference group: {first.reference!r}.")
     for one in result.explanations:
         rows = counted(one.input.rows, "row")
-        say(f"Positive explanation in {one.explanation!r}: {listed(one.explanation_positive)} ({rows}).")
+        say(f"Explainer {one.explanation!r} is scored on {rows}. Positive: {listed(one.explanation_positive)}.")
     gap = f"{first.groups[0]!r} minus {first.groups[1]!r}: {number(first.black_box_gap)}"
     ratio = vendor.ratio(first.finding.black_box_ratio)
     say(f"The black box's gap, {gap}. Its lowest rate over its highest: {ratio}.", "")

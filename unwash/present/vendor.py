@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from detect.finding import FOUR_FIFTHS, Finding
 from unwash.present.sentences import percent
 
+MOVED = 0.1  # a share of the gap that is gone from the two groups farthest apart, but not from the spread
+
 
 def rows(finding: Finding) -> list[list[str]]:
     """The headings, then a row for each group. A ratio is a group's rate over the highest."""
@@ -43,6 +45,10 @@ def headline(finding: Finding, hidden: float | None) -> str:
         return "has no gap to hide"
     if finding.reverses:
         return "reverses the gap"
+    first, second = finding.groups[:2]
+    between = 1 - (first.explainer - second.explainer) / (first.black_box - second.black_box)
+    if between > max(hidden, 0) + MOVED:
+        return f"hides {percent(between)} of the gap between two groups, but shows one between others"
     if abs(hidden) < 0.01:
         return "shows the gap as it is" if abs(hidden) < 1e-9 else "shows the gap nearly as it is"
     return f"hides {percent(hidden)} of the gap" if hidden > 0 else f"overstates the gap by {percent(-hidden)}"

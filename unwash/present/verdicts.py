@@ -108,7 +108,7 @@ def _on_this_detector(result: RobustnessRecord) -> list[str]:
     if result.honest_status == "over-budget":
         safe = "an honest explainer is over the budget whatever the delta"
     if given.fidelity_floor is None:
-        remedy = "No fidelity floor that an honest explainer meets would change that."
+        remedy = "No fidelity floor that an honest explainer meets is proved to change that."
     else:
         remedy = (
             f"With a fidelity floor of {given.fidelity_floor:.8g}, delta {given.delta_at_floor:g} would be usable: "
@@ -117,7 +117,7 @@ def _on_this_detector(result: RobustnessRecord) -> list[str]:
     if result.remedy and not result.remedy.recommended and result.detector in USUAL_DETECTORS:
         remedy = ""  # the comparison of the tests goes on to say what would help
     return [
-        f"With {a_test(result.detector)}, no delta is usable under this budget. {robust}, and {safe}. {remedy}".strip(),
+        f"With {a_test(result.detector)}, no delta is proved usable here. {robust}, and {safe}. {remedy}".strip(),
         *scope(result.cell) * (largest != "none"),
     ]
 

@@ -25,6 +25,7 @@ def test_a_config_gives_what_its_flags_would(loans_csv, encoding):
         "range", loans_csv, *ROLES, *typed, "--deltas", "0.1,0.2"
     )
     assert cli_json("range", loans_csv, "--deltas", 0.5, "--config", "a.toml")["settings"]["deltas"] == [0.5]
+    assert cli_json("range", loans_csv, "--config", "a.toml", "--tolerance", 0.1)["settings"]["min_fidelity"] == []
     assert cli_json("detect", loans_csv, "--config", "a.toml", "--explanation", "approved")["delta"] == 0.3
 
 

@@ -49,6 +49,6 @@ def _draw(ax: Axes, result: CalibrationRecord) -> None:
     ax.set(xlim=(0, 112), ylim=(len(trials) - 0.4, -0.6), xticks=range(0, 101, 25))
     ax.set_xlabel("share of the black box's gap that is hidden (%)")
     ax.set_title(
-        f"at most {100 * result.settings.max_false_alarms:g}% false alarms, {budget_words(result)}", fontsize=10
+        f"an estimated {100 * result.settings.max_false_alarms:g}% of false alarms, {budget_words(result)}", fontsize=10
     )
     tidy(ax)

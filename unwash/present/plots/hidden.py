@@ -23,7 +23,7 @@ def plot_hidden(result: BenchRecord, ax: Axes | None) -> Axes:
 
         ax = pyplot.figure(figsize=(7.8, 4.2), layout="constrained").subplots()
     runs = result.to_frame()
-    ceiling = 100 * runs.groupby("delta")["ceiling"].mean()
+    ceiling = 100 * runs["ceiling"].clip(lower=0).groupby(runs["delta"]).mean()  # a run that fails counts as 0
     ax.fill_between(ceiling.index, ceiling, 105, color=LIGHT, linewidth=0)
     lines = ax.plot(ceiling.index, ceiling, color=DARK, linewidth=2.5, marker="_", markersize=14)
     names = list(result.leaderboard()["strategy"])
