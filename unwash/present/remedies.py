@@ -42,7 +42,8 @@ def caption(result: Judged) -> str:
     kinds = " or ".join("logistic model" if kind == "logistic" else kind for kind in result.settings.explainer)
     return (
         f"Each test at the least delta that is estimated to flag an honest {kinds} at most "
-        f"{100 * result.settings.max_false_alarms:g}% of the time, against explainers with {budget_words(_parts(result)[1])}:"
+        f"{100 * result.settings.max_false_alarms:g}% of the time, against explainers with "
+        f"{budget_words(_parts(result)[1])}:"
     )
 
 
@@ -131,9 +132,10 @@ def _what_would_help(result: Judged, remedy: Remedy) -> list[str]:
     if larger := [trial for trial in trials if trial.rows_needed and not trial.usable]:
         trial = min(larger, key=lambda trial: trial.rows_needed or 0)
         assert trial.rows_needed
+        more = float(f"{trial.rows_needed - result.input.rows:.2g}")
         helps.append(
-            f"About {float(f'{trial.rows_needed - result.input.rows:.2g}'):,.0f} more rows, {trial.rows_needed:,} in all, should make "
-            f"{_with_smoothing(trial, result)} usable. That is an estimate, for honest errors that stay as they are."
+            f"About {more:,.0f} more rows, {trial.rows_needed:,} in all, should make {_with_smoothing(trial, result)} "
+            "usable. That is an estimate, for honest errors that stay as they are."
         )
     if floors := [trial for trial in trials if trial.fidelity_floor is not None]:
         trial = min(floors, key=lambda trial: trial.fidelity_floor or 0)
