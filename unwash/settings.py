@@ -22,7 +22,7 @@ from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from rashomon import FAMILIES, Budget, Constraints, Figures
 from unwash import size_limits
-from unwash.detectors import each_of, name_of
+from unwash.detectors import name_of
 from unwash.notices import Notices
 from unwash.tables.options import DataOptions, Numbers, Texts, as_numbers, as_texts, one_of
 from unwash.tables.text import split_list
@@ -68,8 +68,8 @@ def _check_threshold(delta: float | None, info: ValidationInfo) -> float | None:
 
 
 def _as_detectors(given: Any) -> list[str]:
-    chosen = list(dict.fromkeys(each_of(given)))
-    if len(names := [*map(name_of, chosen)]) > len(set(names)):
+    """Names are not split here, since a saved one may hold a comma."""
+    if len(names := [*map(name_of, given if isinstance(given, list) else [given])]) > len(set(names)):
         raise ValueError("two of these functions have the same name; define each with a name of its own")
     return names
 

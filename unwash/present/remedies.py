@@ -139,7 +139,7 @@ def _what_would_help(result: Judged, remedy: Remedy) -> list[str]:
         )
     if floors := [trial for trial in trials if trial.fidelity_floor is not None]:
         trial = min(floors, key=lambda trial: trial.fidelity_floor or 0)
-        floor = f"A fidelity floor of {trial.fidelity_floor:.8g}" if trial.fidelity_floor else "Any floor that it meets"
+        floor = f"A fidelity floor of {trial.fidelity_floor:.8g}" if trial.fidelity_floor else "Any lower floor"
         helps.append(
             f"{floor} would make {_with_smoothing(trial, result)} usable at "
             f"delta {delta(trial)}: less than {100 * result.hide:g}% of the gap could then be hidden."
