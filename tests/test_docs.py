@@ -80,7 +80,7 @@ REWRITES = {
     r"^(python .*benchmarks.*)": r"\1 --quick",
     "--datasets all --black-boxes all --seeds 0,1,2": "--datasets compas --black-boxes forest --seeds 0",
     r"^(unwash bench --s.*)": r"\1 --black-boxes adaboost --seeds 0 --deltas 0.05",
-    r"\A(unwash bench loans.*)": r"\1 --deltas 0.05",
+    r"^(unwash bench loans.*)": r"\1 --deltas 0.05",
     "--deltas 0.01,0.05": "--deltas 0.05",
 }
 

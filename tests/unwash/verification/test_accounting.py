@@ -38,6 +38,7 @@ UNCHECKED_BY_KIND = {
         r"settings\.(timeout|memory|datasets|black_boxes)": "settings",
     },
 }
+SAME_FOR_ANY_SOURCE = r"remedy|advice_certificates|false_alarms|cells\.(single|mixture|feature_certificates)"
 UNCHECKED_IN_MODELS = r"(members\.model\.)?(intercept|terms\.weight)|root\..*above"  # where no prediction changes
 
 
@@ -118,6 +119,8 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     allowed, survivors = UNCHECKED | (UNCHECKED_FROM_PYTHON if source == "python" else {}), set()
     allowed |= UNCHECKED_BY_KIND.get(kind, {})
     for where, other, edited in edits(json.loads(text)):
+        if (kind, source) == ("robustness", "python") and re.match(SAME_FOR_ANY_SOURCE, where):
+            continue
         if outcome := survives(json.dumps(edited)):
             pattern = next(
                 (pattern for pattern in allowed if re.fullmatch(pattern, where.removeprefix("proofs."))), None
