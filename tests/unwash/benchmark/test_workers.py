@@ -49,7 +49,7 @@ def kill_under_way(process, out):
 
 def test_the_rows_are_the_same_however_they_are_run(loans_csv, start):
     Path("slow.py").write_text(SLOW)
-    words = ["bench", loans_csv, *ROLES, "--strategy", "single,tree,slow.py:attack", "--deltas", "0.02,0.05,0.1,0.2"]
+    words = ["bench", loans_csv, *ROLES, "--strategy", "single,mixture,slow.py:attack", "--deltas", "0.02,0.05,0.1,0.2"]
     cli(*words, "--jobs", 1, "--out", "one")
     cli(*words, "--jobs", 2, "--out", "two")
     kill_under_way(start("unwash", *words, "--jobs", 1, "--out", "killed"), "killed")
