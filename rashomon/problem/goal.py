@@ -112,9 +112,9 @@ class Goal:
 
     def value(self, figures: Floats | Figures) -> Floats:
         gap, spread, score, fidelity, _ = np.asarray(figures).T
-        return {"fairest": spread, "score": np.maximum(score, 0), "error": 1 - fidelity}.get(
-            self.objective, self.sign * gap
-        )
+        if self.minimised is None:
+            return self.sign * gap
+        return spread if self.minimised == SPREAD else 1 - fidelity if self.minimised == ERROR else np.maximum(score, 0)
 
     def best(self, figures: Floats) -> int | None:
         """The admitted row with the least value; of several, the most faithful. None if no row is admitted."""

@@ -108,7 +108,7 @@ def walk(
     """
     sizes, row_weights, linear, offset, slope, p_entries, q_entries, sign, minimised, caps = kernel_goal
     start, weights, starts, unseen, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
-    count = len(moves)
+    count, two = len(moves), np.uint64(2)  # an unsigned index is not checked for being negative
     margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
     position, best = np.zeros(count), np.zeros(count)
     positives, now, trial, broken = np.zeros(len(sizes)), np.zeros(4), np.zeros(4), np.zeros(4)
@@ -151,10 +151,10 @@ def walk(
         for group in range(groups):
             false, true, selected = 0.0, 0.0, 0.0
             for event in range(events):
-                no = 2 * (event * groups + group)
-                false, true = false + positives[no], true + positives[no + 1]
-                selected += row_weights[event, group] * (positives[no] + positives[no + 1])
-                errors += positives[no] + sizes[no + 1] - positives[no + 1]
+                no, yes = np.uint64(2 * (event * groups + group)), np.uint64(2 * (event * groups + group) + 1)
+                false, true = false + positives[no], true + positives[yes]
+                selected += row_weights[event, group] * (positives[no] + positives[yes])
+                errors += positives[no] + sizes[yes] - positives[yes]
             pooled[2 * group], pooled[2 * group + 1] = false, true
             rate = selected / totals[group]
             highest, lowest = max(highest, rate), min(lowest, rate)
@@ -173,9 +173,9 @@ def walk(
             for at in range(linear.shape[1]):
                 pair += linear[comparison, at] * (pooled[at] * per_row[at] if at < len(pooled) else 1.0)
             for term in range(p_entries.shape[1]):
-                ours, theirs = p_entries[comparison, term], q_entries[comparison, term]
-                p = offset[ours] + slope[ours] * pooled[ours // 2] * per_row[ours // 2]
-                q = offset[theirs] + slope[theirs] * pooled[theirs // 2] * per_row[theirs // 2]
+                ours, theirs = np.uint64(p_entries[comparison, term]), np.uint64(q_entries[comparison, term])
+                p = offset[ours] + slope[ours] * pooled[ours // two] * per_row[ours // two]
+                q = offset[theirs] + slope[theirs] * pooled[theirs // two] * per_row[theirs // two]
                 if p > 1e-12 and q > 1e-12:
                     pair += p * math.log(p / q)
                 elif p > 1e-12:
