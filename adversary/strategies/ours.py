@@ -29,7 +29,11 @@ def single(task: Task) -> Explainer | None:
 
 
 def tree(task: Task) -> Explainer | None:
-    return _model(*best_models(_search(task, "tree", rounds=2), [Goal("fairest", problem_of(task)[1])]))
+    """From two fresh starts, which leave a local optimum more often than a second round from the first does."""
+    suing, constraints = problem_of(task)
+    searches = (Search(suing, SearchOptions(seed), "tree") for seed in (task.seed, task.seed + 2**32))
+    found = [one for search in searches for one in best_models(search, [Goal("fairest", constraints)]) if one]
+    return _model(min(found, key=lambda one: one.figures.spread, default=None))
 
 
 def _search(task: Task, kind: str = "logistic", rounds: int = 1) -> Search:
