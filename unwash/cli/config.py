@@ -14,7 +14,6 @@ LARGEST = 1_000_000
 RIVALS = (
     (["tolerance", "loss"], ["min-fidelity", "max-log-loss"]),
     (["detector"], ["divergence"]),
-    (["features"], ["drop"]),
 )
 Flags = dict[str, Any]  # a command's parameters, by their spelling in the file
 
