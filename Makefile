@@ -9,6 +9,9 @@ NEWEST_PYTHON ?= 3.14
 SHORT_TESTS := $(foreach name,formats proofs forgeries flags table_spellings,$(shell find tests -name test_$(name).py))
 PYTEST = -m pytest -n 2 --dist worksteal $(if $(SHORT),$(SHORT_TESTS))
 
+# Two workers fill the cores, so idle threads of BLAS and OpenMP would only spin.
+test test-oldest test-newest: export OMP_NUM_THREADS = 1
+
 .PHONY: demo test test-oldest test-newest lint paper paper-quick
 
 demo: $(VENV)/.base

@@ -59,14 +59,14 @@ def collect(
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--quick", action="store_true", help="COMPAS under two black boxes, on three seeds")
+    options.add_argument("--quick", action="store_true", help="COMPAS under two black boxes, on one seed")
     options.add_argument("--data-dir", type=Path, help="the raw data sets; without it they are downloaded")
     options.add_argument("--authors-dir", type=Path, help="the authors' suing sets and results (docs/development.md)")
     options.add_argument("--out", type=Path, default=Path("out/paper"))
     options.add_argument("--jobs", type=int, default=2)
     given = options.parse_args()
     datasets, boxes, seeds = (
-        (["compas"], ["adaboost", "forest"], 3) if given.quick else (list(CATALOGUE), BLACK_BOXES, 10)
+        (["compas"], ["adaboost", "forest"], 1) if given.quick else (list(CATALOGUE), BLACK_BOXES, 10)
     )
     for dataset in datasets:
         unwash.datasets.load(dataset, data_dir=given.data_dir)

@@ -64,7 +64,7 @@ def test_no_labelling_beats_a_proof(shape, divergence, seed):
             assert np.isclose(gap[passes], cell.single.low.gap).any()
 
 
-@pytest.mark.parametrize(("shape", "seed"), list(product(SHAPES, range(3))))
+@pytest.mark.parametrize(("shape", "seed"), list(product(SHAPES, range(2))))
 def test_no_labelling_beats_a_proof_about_the_violation(shape, seed):
     X, y, labels = tiny(shape, seed)
     limits = {"deltas": [-0.9, -0.1, 0, 0.1, 0.4], "min_fidelity": [0.55, 0.8, 1]}

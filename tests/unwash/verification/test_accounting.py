@@ -38,7 +38,7 @@ UNCHECKED_BY_KIND = {
         r"settings\.(timeout|memory|datasets|black_boxes)": "settings",
     },
 }
-SAME_FOR_ANY_SOURCE = r"remedy|advice_certificates|false_alarms|cells\.(single|mixture|feature_certificates)"
+SAME_FOR_ANY_SOURCE = r"remedy|false_alarms|confusion|detector_buys|cells\.(single|mixture|\w*certificates|proved)"
 UNCHECKED_IN_MODELS = r"(members\.model\.)?(intercept|terms\.weight)|root\..*above"  # where no prediction changes
 
 
