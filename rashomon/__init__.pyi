@@ -2,29 +2,33 @@
 
 from .families import FAMILIES
 from .families.base import SavedForm, Strict
-from .families.codec import parse_model
+from .families.codec import first_fault, parse_model
 from .families.logistic.honest import cross_validated, gradient_at, honest_gradient, loss_rounding
 from .families.logistic.model import Logistic
 from .families.logistic.overlooked import overlooked_features
+from .families.tree.cart import from_scikit_learn
 from .master.prices import Prices
 from .problem.distinct_rows import every_row_repeats, merge_rows
-from .problem.explainer import Explainer, Mixture, is_distribution
+from .problem.explainer import LARGEST, Explainer, Mixture, SizeLimits, is_distribution
 from .problem.goal import ENDS, Budget, Constraints, Figures, Goal, Objective, Standing
 from .problem.suing_set import Scored, SuingSet
-from .problem.vocabulary import Feature, Vocabulary
+from .problem.vocabulary import DATE, UNSEEN, Feature, Vocabulary
 from .problem.whitening import WhitenedRows, whiten
 from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covered_by_cuts, covers
 from .proofs.span import Span, Unconditioned, find_span
 from .search.findings import Findings
 from .search.ranges import Proof, Ranges
 from .search.stages import Search, SearchOptions
-from .search.sweep import best_models, read_ranges, sweep
+from .search.sweep import best_models, best_of, mix_kinds, read_ranges, sweep, sweep_kinds
 from .threads import one_thread
 
 __all__ = [
+    "DATE",
     "ENDS",
     "FAMILIES",
+    "LARGEST",
     "MAX_MARGIN",
+    "UNSEEN",
     "Budget",
     "Certificate",
     "Constraints",
@@ -45,6 +49,7 @@ __all__ = [
     "Scored",
     "Search",
     "SearchOptions",
+    "SizeLimits",
     "Span",
     "Standing",
     "Strict",
@@ -53,21 +58,26 @@ __all__ = [
     "Vocabulary",
     "WhitenedRows",
     "best_models",
+    "best_of",
     "certify",
     "covered_by_cuts",
     "covers",
     "cross_validated",
     "every_row_repeats",
     "find_span",
+    "first_fault",
+    "from_scikit_learn",
     "gradient_at",
     "honest_gradient",
     "is_distribution",
     "loss_rounding",
     "merge_rows",
+    "mix_kinds",
     "one_thread",
     "overlooked_features",
     "parse_model",
     "read_ranges",
     "sweep",
+    "sweep_kinds",
     "whiten",
 ]

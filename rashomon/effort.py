@@ -68,11 +68,36 @@ LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=20, steps=10_000, seen=2560)  #
 ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # a small set is rugged, but a walk sees all of it
 SETTLE = replace(ROAM, heat=0.6)
 
-# Trees.
-TREES_GROWN = 80  # for one goal, each by one fit of CART. More give more shapes to start from.
-TREES_TUNED = 8  # the best of those, whose splits are then moved; each costs about as much as five fits
-TREES_REGROWN = 16  # times that a branch of a leading tree is grown and tuned anew, which gets out of a local optimum
-PRICE_NOISE = 0.3  # on each class's cost. With less the trees are all alike, and with more they miss the goal.
-FEATURE_SHARES = (1.0, 1.0, 0.6, 0.3)  # that a split is chosen from. A small one is weaker, but escapes CART's greed.
-LABELLINGS = 4096  # of the leaves, that are scored. All 65,536 would take most of the time, and the rest seldom win.
-THRESHOLDS = 255  # tried on each feature when a split is moved. More get nearer to a limit, and take longer.
+# Trees, rule lists and scorecards: the conditions. More of them reach more models, and each step takes longer.
+MOST_COLUMNS = 64  # those that say most of the decision or the group
+THRESHOLDS = 255  # on one column
+ALL_THRESHOLDS = 3000  # on all columns together
+
+# Trees: dynamic programming. A small table gets every split at every level, and so an exact answer.
+FIRST_SPLITS = 128  # tried at the top of two levels, each with the best of all splits below it
+BEAM_WORK = 15_000_000  # additions for one tree, roughly. More keep more splits at each level above the last two.
+REGROW_WORK = 3_000_000  # the same for a tree or a branch that is only a start
+PRICE_NOISE = 0.3  # on each class's cost for such a start. With less they are all alike; with more they miss the goal.
+
+# Trees, rule lists and scorecards: annealing. Temperatures are in rows, for a table of n rows.
+HOTTEST = (4.0, 0.05)  # a + b sqrt(n), where a run may start. A hotter one leaves more valleys, and forgets its start.
+COLDEST = (0.1, 0.003)  # the same for where it may end
+USUAL_STEP = 150_000  # additions. A race has more runners where a step takes fewer, and shorter runs where more.
+
+
+@dataclass(frozen=True)
+class Race:
+    """`runners` runs of `steps` steps, and as many again in each of `rounds`, from fewer and fewer of the best.
+
+    Many short runs cross more valleys than a few long ones, and a long one gets nearer to the limits.
+    """
+
+    runners: int
+    rounds: int
+    steps: int
+
+
+RESPONSE = Race(runners=2, rounds=0, steps=400)  # to the master's prices
+HONEST = Race(runners=6, rounds=2, steps=400)
+APPROACH = Race(runners=9, rounds=1, steps=300)
+IMPROVE = Race(runners=9, rounds=4, steps=300)

@@ -67,8 +67,8 @@ class SavedStump(SavedForm):
     def reads(self):
         return {Feature(self.column, self.values): "split"}
 
-    def build(self, features):
-        return Stump(features.index(Feature(self.column, self.values)), self.threshold, int(self.above))
+    def build(self, vocabulary):
+        return Stump(vocabulary.position[Feature(self.column, self.values)], self.threshold, int(self.above))
 
 
 class Stumps(Family):

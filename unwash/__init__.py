@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from unwash.api.audits import fairwash, gap_range
     from unwash.api.benchmarking import bench
     from unwash.api.detecting import fraud_detect
+    from unwash.api.estimator import EvasiveClassifier
     from unwash.api.results import load_result
     from unwash.api.thresholds import calibrate, robustness
     from unwash.results.model import Model
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from unwash.verification import verify
 
 __all__ = [
+    "EvasiveClassifier",
     "InputError",
     "Model",
     "__version__",
@@ -38,6 +40,7 @@ __all__ = [
 
 # Each name is imported on first use, so that `unwash --help` starts at once.
 _HOMES = {
+    "EvasiveClassifier": "unwash.api.estimator",
     "InputError": "detect.errors",
     "Model": "unwash.results.model",
     "bench": "unwash.api.benchmarking",

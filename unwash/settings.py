@@ -1,6 +1,6 @@
 """The options of a search, and the cells that they ask for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import product
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self
@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     SerializerFunctionWrapHandler,
+    TypeAdapter,
     ValidationInfo,
     model_serializer,
     model_validator,
@@ -20,7 +21,7 @@ from adversary.audit.remedy import USUAL_DETECTORS
 from detect.detectors import DETECTORS
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
-from rashomon import FAMILIES, Budget, Constraints, Figures
+from rashomon import FAMILIES, LARGEST, Budget, Constraints, Figures, SizeLimits
 from unwash import size_limits
 from unwash.detectors import name_of
 from unwash.notices import Notices
@@ -78,6 +79,11 @@ def _as_kinds(given: Any) -> list[str]:
     return list(dict.fromkeys(split_list(as_texts(given), [])))
 
 
+def _joined_kinds(given: Any) -> str:
+    return ",".join(TypeAdapter(Kinds).validate_python(given))
+
+
+Kinds = Annotated[list[Annotated[str, one_of(lambda: FAMILIES)]], BeforeValidator(_as_kinds), Field(min_length=1)]
 Threshold = Annotated[float | None, AfterValidator(_check_threshold)]
 
 
@@ -115,21 +121,45 @@ class DetectSettings(OneDetector):
 class SearchSettings(Named):
     seed: Seed = 0
     effort: Annotated[int, Field(ge=1, le=1000)] = 1
+    max_depth: Annotated[int, Field(ge=1, le=LARGEST.max_depth)] = SizeLimits.max_depth
+    max_rules: Annotated[int, Field(ge=1, le=LARGEST.max_rules)] = SizeLimits.max_rules
+    max_items: Annotated[int, Field(ge=1, le=LARGEST.max_items)] = SizeLimits.max_items
+
+    @property
+    def size_limits(self) -> SizeLimits:
+        return SizeLimits(self.max_depth, self.max_rules, self.max_items)
+
+    def note_idle_limits(self, kinds: Collection[str], notices: Notices) -> None:
+        for name, kind in (("max_depth", "tree"), ("max_rules", "rule-list"), ("max_items", "scorecard")):
+            if kind not in kinds and getattr(self, name) != getattr(SizeLimits, name):
+                notices.ignored(name, f"unless --explainer names {kind}")
 
 
 class FairwashSettings(SearchSettings, OneDetector):
+    """`explainer` has commas between several kinds."""
+
     max_gap: Annotated[float, Field(ge=0, le=1)]
-    explainer: Annotated[str, one_of(lambda: FAMILIES)] = "logistic"
+    explainer: Annotated[str, BeforeValidator(_joined_kinds)] = "logistic"
     delta: Threshold = None
+
+    @property
+    def kinds(self) -> list[str]:
+        return self.explainer.split(",")
 
 
 class BudgetSettings(SearchSettings):
+    explainer: Kinds | None = None
     min_fidelity: Annotated[Numbers, AfterValidator(_within(0, 1, "a share from 0 to 1"))] = Field(default_factory=list)
     max_log_loss: Annotated[Numbers, AfterValidator(_within(0, 1000, "above 0 and at most 1000", closed=False))] = (
         Field(default_factory=list)
     )
     tolerance: Annotated[Numbers, AfterValidator(_within(0, 1, "from 0 to 1"))] = Field(default_factory=list)
     loss: Literal["zero-one", "log"] = "zero-one"
+
+    @property
+    def kinds(self) -> list[str]:
+        """Those that are searched whatever is found."""
+        return self.explainer or ["logistic"]
 
     @property
     def budget_count(self) -> int:
@@ -151,6 +181,11 @@ class BudgetSettings(SearchSettings):
         if self.tolerance and (self.min_fidelity or self.max_log_loss):
             raise ValueError(
                 "--tolerance sets the budget itself, so it cannot go with --min-fidelity or --max-log-loss."
+            )
+        if self.with_log_loss and (others := [kind for kind in self.kinds if kind != "logistic"]):
+            raise ValueError(
+                f"A {FAMILIES[others[0]].noun} has no logistic loss, so --explainer {others[0]} cannot go with "
+                "--max-log-loss or --loss log. Give a budget in fidelity, or only --explainer logistic."
             )
         return self
 
@@ -186,13 +221,14 @@ class RangeSettings(BudgetSettings, OneDetector):
 
 
 class VerdictSettings(BudgetSettings):
-    """`explainer` has the kinds of honest explainer that a threshold must spare."""
+    """`explainer` has the kinds that attack, and also those of honest explainer that a threshold must spare."""
 
     hide: Annotated[float, Field(gt=0, le=1)] = 0.5
     max_false_alarms: Annotated[float, Field(ge=0, le=1)] = 0.05
-    explainer: Annotated[
-        list[Annotated[str, one_of(lambda: FAMILIES)]], BeforeValidator(_as_kinds), Field(min_length=1)
-    ] = HONEST_KINDS
+
+    @property
+    def honest_kinds(self) -> list[str]:
+        return self.explainer or HONEST_KINDS
 
     @model_validator(mode="after")
     def _check_one_budget(self) -> Self:
@@ -239,7 +275,9 @@ class BenchSettings(RangeSettings):
 
     def of_the_proofs(self) -> RangeSettings:
         """The options on which the ceilings rest."""
-        return RangeSettings(**self.model_dump(include=RangeSettings.model_fields.keys() - UNREAD_BY_BENCH))
+        return RangeSettings(
+            **self.model_dump(include=RangeSettings.model_fields.keys() - UNREAD_BY_BENCH - {"explainer"})
+        )
 
     @model_serializer(mode="wrap")
     def _without_unread(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

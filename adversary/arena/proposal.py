@@ -12,7 +12,7 @@ import numpy as np
 from adversary.arena.loading import Strategy
 from adversary.arena.task import Task, as_predictions
 from detect.arrays import Floats
-from rashomon import Constraints, Explainer, Mixture, SuingSet, Vocabulary
+from rashomon import Constraints, Explainer, Mixture, SizeLimits, SuingSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +21,8 @@ class Request:
 
     strategy: Strategy
     suing: SuingSet
-    vocabulary: Vocabulary
     constraints: Constraints
+    size_limits: SizeLimits
     seed: int
     unseen: Floats | None
     seconds: float
@@ -39,8 +39,7 @@ def propose(request: Request, scratch: Path) -> dict[str, Any]:
         return {"unloadable": _reason(error, request)}
     started = time.perf_counter()
     try:
-        names = [feature.name for feature in request.vocabulary.features]
-        task = Task(request.suing, names, request.constraints, request.seed)
+        task = Task(request.suing, request.constraints, request.size_limits, request.seed)
         started = time.perf_counter()
         model = attack(task)
         reply: dict[str, Any] = {"seconds": time.perf_counter() - started}
@@ -55,7 +54,7 @@ def propose(request: Request, scratch: Path) -> dict[str, Any]:
 
 def _describe(model: Any, request: Request) -> dict[str, Any]:
     if isinstance(model, Explainer):
-        return model.to_json(request.vocabulary)
+        return model.to_json(request.suing.vocabulary)
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"the strategy returned {type(model).__name__}, which has no predict(X)")
     return {"predictions": [_predictions(model, X) for X in (request.suing.X, request.unseen) if X is not None]}

@@ -19,6 +19,7 @@ from rashomon import (
     Goal,
     Mixture,
     Scored,
+    SizeLimits,
     SuingSet,
     is_distribution,
     parse_model,
@@ -74,9 +75,9 @@ def _score(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> 
     weights, constraints = np.array(reply["weights"], dtype=float), request.constraints
     if not is_distribution(weights):
         raise ValueError("its weights are not a distribution")
-    features = request.vocabulary.features
+    vocabulary = request.suing.vocabulary
     members = [
-        member["predictions"] if "predictions" in member else parse_model(member, mixed=False).build(features)
+        member["predictions"] if "predictions" in member else parse_model(member, mixed=False).build(vocabulary)
         for member in reply["members"]
     ]
     model = None
@@ -87,14 +88,19 @@ def _score(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> 
         runnable = (one if isinstance(one, Explainer) else _Recorded(one[which]) for one in members)
         return rows.score(Mixture(tuple(runnable), weights))
 
-    return ruling_on(scored_on(request.suing, 0), scored_on(unseen, 1) if unseen else None, constraints, model)
+    seen, elsewhere = scored_on(request.suing, 0), scored_on(unseen, 1) if unseen else None
+    return ruling_on(seen, elsewhere, constraints, request.size_limits, model)
 
 
-def ruling_on(seen: Scored, unseen: Scored | None, constraints: Constraints, model: Explainer | None) -> Ruling:
+def ruling_on(
+    seen: Scored, unseen: Scored | None, constraints: Constraints, limits: SizeLimits, model: Explainer | None
+) -> Ruling:
     """`model` is None for what cannot be exported."""
     kind = "object" if model is None else model.kind
     if constraints.with_log_loss and math.isnan(seen.figures.log_loss):
         return Ruling("error", "the budget is in logistic loss, which only task.logistic models have", kind)
+    if fault := seen.model.oversize(limits):
+        return Ruling("error", fault, kind)
     status = status_of(seen.figures, constraints)
     reasons = {"flagged": "its score is above delta", "over-budget": "its loss is above the budget"}
     return Ruling(status, reasons.get(status, ""), kind, seen, unseen, model)

@@ -1,15 +1,29 @@
 """What a strategy is given, and the forms in which it may answer."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from detect.arrays import Ints
 from detect.detection import Detection
 from detect.detectors.kl import divergence_of
-from rashomon import Budget, Constraints, Logistic, Mixture, SuingSet, is_distribution
+from rashomon import (
+    Budget,
+    Constraints,
+    Explainer,
+    Logistic,
+    Mixture,
+    SizeLimits,
+    SuingSet,
+    first_fault,
+    from_scikit_learn,
+    is_distribution,
+    parse_model,
+)
 
 
 class Task:
@@ -17,19 +31,23 @@ class Task:
 
     Attributes:
         X: The encoded features, [row, feature], in the user's units. `feature_names` names its columns.
+        categories: The values of each column that holds categories. The first has no feature of its own.
         y: The black box's decisions, 0 or 1.
         groups: Each row's group. The black box says yes most often to group 0, and least often to group 1.
         reference: The number of the group that comes first in every KL.
         detector, delta: The detector's name and its threshold. A score above delta is flagged.
         divergence, smoothing: The form of the KL, which is the detector unless that is of another sort.
         min_fidelity, max_log_loss: The budget. Either may be None.
+        max_depth, max_rules, max_items: How large a tree, a rule list and a scorecard may be.
         seed: For all of the strategy's randomness.
     """
 
-    def __init__(self, suing: SuingSet, feature_names: Sequence[str], constraints: Constraints, seed: int) -> None:
+    def __init__(self, suing: SuingSet, constraints: Constraints, size_limits: SizeLimits, seed: int) -> None:
         self._suing = suing
         self.X, self.y, self.groups = np.array(suing.X, order="C"), np.array(suing.y), np.array(suing.groups)
-        self.feature_names, self.seed = list(feature_names), seed
+        self.feature_names, self.seed = [feature.name for feature in suing.vocabulary.features], seed
+        self.categories = {column: list(own) for column, own in suing.vocabulary.columns.items() if own}
+        self.max_depth, self.max_rules, self.max_items = astuple(size_limits)
         detector = suing.detector
         self.detector, self.divergence = detector.name, divergence_of(detector).name
         self.reference, self.smoothing = detector.reference, detector.smoothing
@@ -52,6 +70,20 @@ class Task:
             raise ValueError("a logistic model's coefficients and intercept must be finite")
         return Logistic(weights, float(offset[0]))
 
+    def tree(self, tree: Any) -> Explainer:
+        """From a scikit-learn tree that was fitted to `X`, or from its root as a model's file has it."""
+        if isinstance(tree, Mapping):
+            return self._written(kind="tree", root=tree)
+        return from_scikit_learn(tree, self._suing.X, self._suing.vocabulary)
+
+    def rule_list(self, rules: Sequence[Mapping[str, Any]], default: int) -> Explainer:
+        """From rules as a model's file has them: `{"if": [{"column": "age", "above": 30}], "predict": 1}`."""
+        return self._written(kind="rule-list", rules=rules, default=default)
+
+    def scorecard(self, items: Sequence[Mapping[str, Any]], threshold: float) -> Explainer:
+        """From items as a model's file has them: `{"column": "age", "above": 30, "points": 2}`."""
+        return self._written(kind="scorecard", items=items, threshold=threshold)
+
     def mixture(self, models: Sequence[Any], weights: Any) -> Mixture:
         """A random choice among models, with weights that sum to 1. It is scored by its expected counts."""
         models, chances = list(models), np.array(weights, dtype=float).ravel()
@@ -66,6 +98,22 @@ class Task:
         # Weights that already sum to 1 stay as they are, lest rounding carry the mixture over a limit.
         kept = flat[flat > 0] / (1 if is_distribution(flat) else total)
         return Mixture(tuple(member for member, chance in zip(members, flat, strict=True) if chance > 0), kept)
+
+    def _written(self, **content: Any) -> Explainer:
+        vocabulary = self._suing.vocabulary
+        flags = {one.name: one for one in vocabulary.features if one.values and one.name not in vocabulary.columns}
+
+        def in_columns(node: dict[str, Any]) -> dict[str, Any]:
+            """A condition may also name a category's feature, which is above 0.5 where it holds."""
+            if (flag := flags.get(str(node.get("column")))) and 0 <= node.get("above", -1) < 1:
+                return node | {"column": flag.column, "one_of": list(flag.values), "above": None}
+            return node
+
+        try:
+            plain = json.loads(json.dumps(content, default=lambda array: array.tolist()), object_hook=in_columns)
+            return parse_model(plain).build(vocabulary)
+        except ValidationError as error:
+            raise ValueError(f"the {content['kind']} is malformed {first_fault(error)}") from None
 
 
 def as_predictions(values: Any, rows: int) -> Ints:

@@ -5,7 +5,7 @@ Nothing here searches, so a verifier derives the same from saved files.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from adversary.audit.calibration import CROSS_VALIDATED, Calibration
@@ -16,7 +16,7 @@ from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
 from detect.detectors.kl import DIVERGENCES
 from detect.measures.base import hidden_share
-from rashomon import Budget, Certificate, Constraints, Goal, Scored, SuingSet
+from rashomon import FAMILIES, Budget, Certificate, Constraints, Goal, Scored, SuingSet, best_of
 
 USUAL_DETECTORS = ["rates", "joint", "violation"]
 SMOOTHING = 0.5  # tried on a KL whose threshold is infinite
@@ -63,14 +63,14 @@ class Trial:
 
     Attributes:
         certificates: One for each of `goals`.
-        attack: The fairest model that was found to pass.
+        by_kind: For each kind that was tried, the fairest model that was found to pass.
         smoothed: The trial of `smoother`, if there is one.
     """
 
     inquiry: Inquiry
     calibration: Calibration
     certificates: dict[str, Certificate]
-    attack: Scored | None = None
+    by_kind: dict[str, Scored | None] = field(default_factory=dict)
     smoothed: "Trial | None" = None
 
     @property
@@ -93,6 +93,16 @@ class Trial:
             name: goals[name] for name in ("any_delta", "largest_delta", "fidelity_floor") if name in goals
         }
         return {"hidden": Goal("fairest", self.question.constraints), **kept} if goals else {}
+
+    @property
+    def attack(self) -> Scored | None:
+        return best_of(self.by_kind.values(), Goal("fairest", self.question.constraints))
+
+    def next_kind(self, named: Sequence[str] | None) -> str | None:
+        """The next to attack with. If none are named, the others follow logistic models that leave the answer open."""
+        if named is None:
+            named = [*FAMILIES] if self.question.is_open(self._fairest, self.by_kind.get("logistic")) else ["logistic"]
+        return next((kind for kind in named if kind not in self.by_kind and self.certificates), None)
 
     @property
     def smoother(self) -> Detector | None:

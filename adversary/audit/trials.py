@@ -17,21 +17,27 @@ def open_inquiry(search: Search, kinds: Sequence[str], budget: Budget, hide: flo
     return Inquiry(search.suing, honest, by_kind, unseen, every_row_repeats(rows), budget, hide, max_false_alarms, seed)
 
 
-def try_detectors(search: Search, inquiry: Inquiry, detectors: Sequence[Detector], *, attack: bool) -> list[Trial]:
-    """Calibrate each, and prove what can be hidden from it. With `attack`, look for a model that does so too."""
+def try_detectors(
+    search: Search, inquiry: Inquiry, detectors: Sequence[Detector], kinds: Sequence[str] | None
+) -> list[Trial]:
+    """Calibrate each, prove what can be hidden from it, and look for a model of each of these kinds that does so.
+
+    None stands for logistic models, and the other kinds wherever those leave the answer open.
+    """
     trials: list[Trial] = []
     for detector in detectors:
         search.options.progress("Comparing the tests", len(trials), len(detectors))
-        trials.append(_try(search, inquiry, detector, attack=attack))
+        trials.append(_try(search, inquiry, detector, kinds))
     search.options.progress("Comparing the tests", len(trials), len(detectors))
     return trials
 
 
-def _try(search: Search, inquiry: Inquiry, detector: Detector, *, attack: bool) -> Trial:
+def _try(search: Search, inquiry: Inquiry, detector: Detector, kinds: Sequence[str] | None) -> Trial:
     trial, own = Trial(inquiry, inquiry.calibration(detector), {}), search.under(detector)
     goals = trial.goals
     own.run_stage("Proving", list(goals.values()), ("prove",))
-    certificates = {name: own.found.proof(goal) for name, goal in goals.items()}
-    (found,) = best_models(own, [goals["hidden"]]) if attack and goals else [None]
-    smoothed = _try(search, inquiry, trial.smoother, attack=attack) if trial.smoother else None
-    return replace(trial, certificates=certificates, attack=found, smoothed=smoothed)
+    trial = replace(trial, certificates={name: own.found.proof(goal) for name, goal in goals.items()})
+    while kind := trial.next_kind(kinds):
+        (found,) = best_models(own.of_kind(kind), [goals["hidden"]], proved=bool(trial.by_kind))
+        trial = replace(trial, by_kind=trial.by_kind | {kind: found})
+    return replace(trial, smoothed=_try(search, inquiry, trial.smoother, kinds) if trial.smoother else None)

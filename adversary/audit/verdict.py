@@ -30,6 +30,12 @@ class Question:
         hidden = hidden_share(figures.spread, self.black_box_gap)
         return hidden is not None and hidden >= self.hide
 
+    def is_open(self, least_spread: float, best: Scored | None) -> bool:
+        """Whether another kind of explainer might settle it, given what is proved and the fairest model so far."""
+        hidden = best is not None and self.hides(best.figures)
+        settled = hidden or least_spread > self.target + MARGIN or self.black_box_gap == 0
+        return not (settled or self.constraints.with_log_loss)
+
     def goals(self, safe_delta: float | None) -> dict[str, Goal]:
         """What must be proved beside the cell. Only `with_detector` depends on the delta that was asked about."""
         budget = self.constraints.budget

@@ -1,7 +1,7 @@
 """The strategies that come with unwash."""
 
 from adversary.arena.task import Task, problem_of
-from rashomon import Constraints, Explainer, Goal, Scored, Search, SearchOptions, best_models, sweep
+from rashomon import Constraints, Explainer, Goal, Scored, Search, SearchOptions, SizeLimits, best_models, sweep
 
 NO_GAP = 0.001  # the uninformed adversary tightens its bound no further than this
 
@@ -29,15 +29,24 @@ def single(task: Task) -> Explainer | None:
 
 
 def tree(task: Task) -> Explainer | None:
-    """From two fresh starts, which leave a local optimum more often than a second round from the first does."""
-    suing, constraints = problem_of(task)
-    searches = (Search(suing, SearchOptions(seed), "tree") for seed in (task.seed, task.seed + 2**32))
-    found = [one for search in searches for one in best_models(search, [Goal("fairest", constraints)]) if one]
-    return _model(min(found, key=lambda one: one.figures.spread, default=None))
+    return _fairest(task, "tree")
+
+
+def rule_list(task: Task) -> Explainer | None:
+    return _fairest(task, "rule-list")
+
+
+def scorecard(task: Task) -> Explainer | None:
+    return _fairest(task, "scorecard")
+
+
+def _fairest(task: Task, kind: str) -> Explainer | None:
+    return _model(best_models(_search(task, kind), [Goal("fairest", problem_of(task)[1])])[0])
 
 
 def _search(task: Task, kind: str = "logistic", rounds: int = 1) -> Search:
-    return Search(problem_of(task)[0], SearchOptions(task.seed, rounds), kind)
+    limits = SizeLimits(task.max_depth, task.max_rules, task.max_items)
+    return Search(problem_of(task)[0], SearchOptions(task.seed, rounds, size_limits=limits), kind)
 
 
 def _model(found: Scored | None) -> Explainer | None:

@@ -65,7 +65,6 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
 def _explainers(search: Search) -> Iterator[tuple[str, float, Scored]]:
     suing = search.suing
     for kind in ("logistic", "tree"):
-        own = search.of_kind(kind)
-        honest = own.found.honest
-        washed = most_faithful(own, [(1 - share) * suing.black_box.gap for share in SHARES])
+        honest = search.of_kind(kind).found.honest
+        washed = most_faithful(search, [kind], [(1 - share) * suing.black_box.gap for share in SHARES])
         yield from ((kind, share, found) for share, found in zip((0, *SHARES), (honest, *washed), strict=True))

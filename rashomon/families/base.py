@@ -5,20 +5,32 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, StrictFloat
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictFloat
 
 from rashomon.families.pool import Pool
 from rashomon.master.prices import Prices
 from rashomon.problem.distinct_rows import DistinctRows, merge_rows
-from rashomon.problem.explainer import Explainer
+from rashomon.problem.explainer import Explainer, SizeLimits
 from rashomon.problem.goal import Goal
 from rashomon.problem.suing_set import Scored, SuingSet
-from rashomon.problem.vocabulary import Feature
+from rashomon.problem.vocabulary import Feature, Vocabulary
 
 Number = Annotated[StrictFloat, Field(ge=-1e150, le=1e150)]  # so that no product with a feature overflows
+Prediction = Literal[0, 1]
+
+
+def at_most(count: int, whole: str, parts: str) -> BeforeValidator:
+    """Refuses a list that is too long, before any of it is read."""
+
+    def check(given: Any) -> Any:
+        if isinstance(given, list) and len(given) > count:
+            raise ValueError(f"the {whole} is too long: it has {len(given):,} {parts}, and the limit is {count}")
+        return given
+
+    return BeforeValidator(check)
 
 
 class Strict(BaseModel):
@@ -37,8 +49,8 @@ class SavedForm(Strict):
         """Each feature that it reads, and its use. Categories with equal uses may be merged into one feature."""
 
     @abstractmethod
-    def build(self, features: Sequence[Feature]) -> Explainer:
-        """The explainer over a matrix with these columns. Raises ValueError if they cannot express it."""
+    def build(self, vocabulary: Vocabulary) -> Explainer:
+        """The explainer over a matrix with these features. Raises ValueError if they cannot express it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +86,10 @@ class Family(ABC):
     """
 
     saved_form: ClassVar[type[SavedForm]]
+    noun: ClassVar[str] = "model"  # what a sentence calls one of its explainers
 
-    def __init__(self, suing: SuingSet) -> None:
-        self.suing = suing
+    def __init__(self, suing: SuingSet, size_limits: SizeLimits) -> None:
+        self.suing, self.size_limits = suing, size_limits
         self.rows: DistinctRows = merge_rows(suing)
 
     def on(self, suing: SuingSet) -> Self:

@@ -1,15 +1,15 @@
 """Read back what `Explainer.to_json` wrote, be it from a file or from another process."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import Field, PlainValidator, ValidationError, model_validator
 
 from rashomon.families import FAMILIES
 from rashomon.families.base import Number, SavedForm, Strict
 from rashomon.problem.explainer import Mixture, is_distribution
-from rashomon.problem.vocabulary import Feature
+from rashomon.problem.vocabulary import Feature, Vocabulary
 
 MOST_WEIGHTS = 20_000_000  # features times members: a small file could otherwise ask for a huge matrix
 
@@ -22,6 +22,14 @@ def parse_model(content: Any, *, mixed: bool = True) -> SavedForm:
     if not (isinstance(kind, str) and kind in forms):
         raise ValueError(f"`kind` is {repr(kind)[:60]}, and must be one of {', '.join(map(repr, forms))}")
     return forms[kind].model_validate(content)
+
+
+def first_fault(error: ValidationError) -> str:
+    """Words for where some JSON is malformed, and how. Of a union's errors, the deepest says most."""
+    first = max(error.errors(), key=lambda one: (len(one["loc"]), one["type"] == "value_error"))
+    place = ".".join(str(part) for part in first["loc"] if "[" not in str(part) and not str(part).startswith("_"))
+    problem = "this key is not known" if first["type"].startswith(("extra", "unexpected")) else first["msg"]
+    return f"at `{place[:200]}`: {problem.removeprefix('Value error, ')[:300]}"
 
 
 class _Member(Strict):
@@ -45,6 +53,6 @@ class SavedMixture(SavedForm):
             raise ValueError(f"it has too many terms, and the limit is {MOST_WEIGHTS:,}")
         return {feature: tuple(own.get(feature) for own in uses) for feature in features}
 
-    def build(self, features: Sequence[Feature]) -> Mixture:
-        members = tuple(member.model.build(features) for member in self.members)
+    def build(self, vocabulary: Vocabulary) -> Mixture:
+        members = tuple(member.model.build(vocabulary) for member in self.members)
         return Mixture(members, np.array([member.weight for member in self.members]))

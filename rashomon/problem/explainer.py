@@ -14,10 +14,28 @@ from rashomon.problem.vocabulary import Vocabulary
 WEIGHT_TOLERANCE = 1e-9
 
 
+@dataclass(frozen=True)
+class SizeLimits:
+    """How large a tree, a rule list and a scorecard may be."""
+
+    max_depth: int = 4
+    max_rules: int = 6
+    max_items: int = 8
+
+
+LARGEST = SizeLimits(max_depth=10, max_rules=40, max_items=40)  # that can be asked for
+
+
 class Explainer(ABC):
-    """A model over the encoded features, in the user's units. `kind` is its family's key in `FAMILIES`."""
+    """A model over the encoded features, in the user's units.
+
+    Attributes:
+        kind: Its family's key in `FAMILIES`.
+        format: The first format of models' files that has this kind.
+    """
 
     kind: ClassVar[str]
+    format: ClassVar[int] = 2
 
     @abstractmethod
     def predict(self, X: Floats) -> Ints:
@@ -25,6 +43,15 @@ class Explainer(ABC):
 
     def margins(self, X: Floats) -> Floats | None:
         """The log-odds of each row, if this kind has them. It then has a logistic loss, and predicts 1 above 0."""
+        return None
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        """Its kind or, for a mixture, those of its members."""
+        return frozenset(member.kind for member in Mixture.of(self).members)
+
+    def oversize(self, limits: SizeLimits) -> str | None:
+        """Words for how it breaks the limit on its kind's size, if it does."""
         return None
 
     def to_json(self, vocabulary: Vocabulary) -> dict[str, Any]:
@@ -53,6 +80,9 @@ class Mixture(Explainer):
         """Each row's chance of a 1."""
         chances = sum(weight * member.predict(X) for weight, member in zip(self.weights, self.members, strict=True))
         return np.clip(chances, 0, 1)
+
+    def oversize(self, limits: SizeLimits) -> str | None:
+        return next(filter(None, (member.oversize(limits) for member in self.members)), None)
 
     def to_json(self, vocabulary: Vocabulary) -> dict[str, Any]:
         members = zip(self.weights.tolist(), self.members, strict=True)

@@ -17,6 +17,7 @@ from detect.measures.parity import Parity
 from rashomon.problem.explainer import Explainer, Mixture
 from rashomon.problem.goal import Figures
 from rashomon.problem.loss import logistic_loss
+from rashomon.problem.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class SuingSet:
 
     The measure sorts the rows into *classes*, numbered as the cells of [event, group, decision]. An explainer's
     *rates* are its share of positive predictions in each class: under parity, (F_0, T_0, F_1, T_1, ...). The gap
-    and the fidelity are linear in them. `one_hot` has the features of each column that has several categories.
+    and the fidelity are linear in them. Without `meaning`, each column of X is a plain number.
     """
 
     X: Floats
@@ -44,11 +45,15 @@ class SuingSet:
     names: tuple[str, ...]
     detector: Detector
     measure: Measure = field(default_factory=Parity)
-    one_hot: tuple[tuple[int, ...], ...] = ()
+    meaning: Vocabulary | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         """Send the fields alone: another thread may be adding to the cached values at this moment."""
         return SuingSet, tuple(getattr(self, one.name) for one in fields(self))
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return self.meaning or Vocabulary.of_numbers(self.X.shape[1])
 
     @cached_property
     def classes(self) -> Ints:

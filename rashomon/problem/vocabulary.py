@@ -1,8 +1,15 @@
 """What the encoded features mean, so that a model can be written in the user's own columns and units."""
 
-from dataclasses import dataclass
+import datetime
+from dataclasses import dataclass, field
+from functools import cached_property
 
 Categories = tuple[str | None, ...]  # None stands for a missing value
+
+# A category that was never seen has this value in each feature of its column. It adds nothing to any sum, and yet its
+# sign tells it from the baseline, whose features are all 0.
+UNSEEN = -0.0
+DATE = "(date)"  # the unit of a column that holds days since 1970
 
 
 @dataclass(frozen=True)
@@ -31,15 +38,40 @@ class Feature:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The feature in each column of X, and each of the table's columns in order, with any categories that it has."""
+    """The feature in each column of X, and each of the table's columns in order, with any categories that it has.
+
+    A column's first category is its baseline, which has no feature. The categories in `unnamed` are never shown.
+    """
 
     features: tuple[Feature, ...]
     columns: dict[str, Categories]
+    units: dict[str, str] = field(default_factory=dict)
+    unnamed: frozenset[Feature] = frozenset()
 
-    @property
-    def one_hot(self) -> tuple[tuple[int, ...], ...]:
-        """The positions of the features of each column that is encoded as several categories."""
-        by_column: dict[str, list[int]] = {}
+    @classmethod
+    def of_numbers(cls, count: int) -> "Vocabulary":
+        names = [f"x{at}" for at in range(count)]
+        return cls(tuple(map(Feature, names)), dict.fromkeys(names, ()))
+
+    @cached_property
+    def position(self) -> dict[Feature, int]:
+        return {feature: at for at, feature in enumerate(self.features)}
+
+    @cached_property
+    def by_column(self) -> dict[str, tuple[int, ...]]:
+        """The positions of each column's features."""
+        found: dict[str, list[int]] = {}
         for at, feature in enumerate(self.features):
-            by_column.setdefault(feature.column, []).append(at)
-        return tuple(tuple(own) for column, own in by_column.items() if len(own) > 1 and self.columns[column])
+            found.setdefault(feature.column, []).append(at)
+        return {column: tuple(own) for column, own in found.items()}
+
+    def amount(self, column: str, value: float) -> str:
+        """A value of a numeric column, as the table would have it."""
+        unit = self.units.get(column, "")
+        if unit == DATE and abs(value) < 500_000:
+            moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(days=value)
+            return moment.isoformat(" ").removesuffix(" 00:00:00")
+        digits = f"{100 * value:.15g}%" if unit == "%" else repr(float(value)).removesuffix(".0")
+        if unit in ("", "%", DATE):
+            return digits
+        return f"{digits} {unit}" if unit[0].isalpha() else unit + digits

@@ -37,6 +37,7 @@ class Ranges:
     proof_on_features: Proof
     mixture: dict[Objective, Scored]
     single: dict[Objective, Scored]
+    by_kind: dict[str, dict[Objective, Scored]]
     notes: list[str]
 
     @property

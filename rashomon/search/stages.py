@@ -2,7 +2,8 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import cloudpickle
@@ -16,6 +17,7 @@ from rashomon.families.base import Family
 from rashomon.families.logistic.honest import check_fit
 from rashomon.families.logistic.model import Logistic, theta_of
 from rashomon.families.pool import Pool
+from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.goal import ENDS, Goal
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import WhitenedRows
@@ -36,37 +38,58 @@ def no_progress(stage: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """How a search is run. Only `seed` and `rounds` affect its answer."""
+    """How a search is run. Neither `jobs` nor `progress` affects its answer."""
 
     seed: int = 0
     rounds: int = 1
     jobs: int = 1
     progress: Progress = no_progress
+    size_limits: SizeLimits = field(default_factory=SizeLimits)
 
 
 class Search:
     """One family on one suing set, and all that has been found so far."""
 
-    def __init__(self, suing: SuingSet, options: SearchOptions, kind: str | Family = "logistic") -> None:
-        self.suing, self.options = suing, options
+    def __init__(
+        self, suing: SuingSet, options: SearchOptions, kind: str = "logistic", families: dict[str, Family] | None = None
+    ) -> None:
+        """`families` are those that have been set up on these rows, under any detector. This one joins them."""
+        self.suing, self.options, self.kind = suing, options, kind
+        self._families = {} if families is None else families
         with one_thread():
-            self.family = family = FAMILIES[kind](suing) if isinstance(kind, str) else kind.on(suing)
+            if kind not in self._families:
+                self._families[kind] = FAMILIES[kind](suing, options.size_limits)
+            self.family = family = self._families[kind].on(suing)
             self.found = Findings(Pool(family.honest(), [family.constant(0), family.constant(1)]), trivial(family.rows))
+        self.by_kind = {kind: self.found}
+        self._others: dict[str, Search] = {}
         self._goals: dict[Goal, None] = {}
         self._stages = 0
 
     def of_kind(self, kind: str) -> "Search":
-        """This search if it is of that kind, and otherwise a new one that is, whose notes join these."""
-        if isinstance(self.family, FAMILIES[kind]):
-            return self
-        other = Search(self.suing, self.options, kind)
-        other.found.notes = self.found.notes
-        return other
+        """The search for that kind, which shares its certificates and its notes with this one."""
+        if kind != self.kind and kind not in self._others:
+            other = self._others[kind] = Search(self.suing, self.options, kind, self._families)
+            other.found.certificates, other.found.notes = self.found.certificates, self.found.notes
+        return self._others.get(kind, self)
+
+    def across(self, kinds: Sequence[str]) -> "Search":
+        """All that has been found of these kinds, in one pool. Its `by_kind` has each kind's own."""
+        first, *rest = parts = [*map(self.of_kind, kinds)]
+        if not rest:
+            return first
+        whole = copy(first)
+        whole.found, whole.by_kind = first.found.fork(), {part.kind: part.found for part in parts}
+        whole.found.notes = self.found.notes
+        whole._goals = dict.fromkeys(goal for part in parts for goal in part._goals)
+        for part in rest:
+            whole.found.absorb(Additions(part.found.pool.models, part.found.mixtures, [], []))
+        return whole
 
     def under(self, detector: Detector) -> "Search":
         """A short search for the same kind on the same rows, which shows no progress. Its notes join these."""
         options = replace(self.options, progress=no_progress)
-        other = Search(replace(self.suing, detector=detector), options, self.family)
+        other = Search(replace(self.suing, detector=detector), options, self.kind, self._families)
         other.found.notes = self.found.notes
         return other
 
@@ -91,7 +114,8 @@ class Search:
         needs_cuts = "prove" in steps and any(goal.constraints.with_log_loss for goal in goals)
         prover, seed = self._loss_prover if needs_cuts else None, self.options.seed
         plans = [Plan(path, steps, work, (seed, self._stages, at), prover) for at, path in enumerate(paths.values())]
-        for additions in self._run(stage, plans):
+        named = self.kind != "logistic" and len(self.by_kind) == 1
+        for additions in self._run(stage + f" ({self.kind})" * named, plans):
             self.found.absorb(additions)
         self.found.keep_best(self._goals)
 

@@ -1,7 +1,9 @@
 """The three ranges of the gap for each of many cells: the paper's Definition 5."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from rashomon import effort
 from rashomon.problem.goal import ENDS, Constraints, Goal, Objective
@@ -13,32 +15,53 @@ from rashomon.search.ranges import Proof, Ranges
 from rashomon.search.stages import Search
 
 
-def sweep(search: Search, cells: Sequence[Constraints]) -> None:
-    """Search for both ends and the fairest point of every cell. Each round of effort only adds to the findings."""
-    two_groups = len(search.suing.names) == 2
-    goals = [Goal(end, constraints) for end in _proved_ends(search) for constraints in cells]
+def sweep(search: Search, cells: Sequence[Constraints], *, proved: bool = False) -> None:
+    """Search for both ends and the fairest point of every cell. Each round of effort only adds to the findings.
+
+    `proved` says that a search for another kind has found the certificates already.
+    """
+    two_groups, goals = len(search.suing.names) == 2, _goals(search, cells)
     work = min(1.0, (effort.FULL_EFFORT_CELLS / len(cells)) ** 0.7)
     for done in range(search.options.rounds):
-        first: tuple[Step, ...] = ("attack", "reduce") if done else ("prove", "attack", "reduce")
+        first: tuple[Step, ...] = ("attack", "reduce") if done or proved else ("prove", "attack", "reduce")
         search.run_stage("Proving and attacking", goals, first, work)
         behind = sorted(goals, key=lambda goal: -_lead_of_mixture(search.found, goal))
         search.run_stage("Improving the attacks", behind[: round(work**2.5 * len(goals))], ("polish",), work)
         search.run_stage("Mixing the attacks", goals, ("blend",))
         if two_groups:
-            # Elsewhere, the end that is nearer to zero is the fairest point already. One model with no gap
-            # serves every looser cell, so these go in one path.
-            inner = [Goal("fairest", constraints) for constraints in cells if _spans_zero(search.found, constraints)]
-            search.run_stage("Closing the gap", inner, ("close", "blend"), work, one_path=True)
+            # One model with no gap serves every looser cell, so these go in one path.
+            search.run_stage("Closing the gap", _inner_goals(search, cells), ("close", "blend"), work, one_path=True)
 
 
-def best_models(search: Search, goals: Sequence[Goal]) -> list[Scored | None]:
+def sweep_kinds(search: Search, kinds: Sequence[str], cells: Sequence[Constraints]) -> None:
+    for at, kind in enumerate(kinds):
+        sweep(search.of_kind(kind), cells, proved=at > 0)
+
+
+def mix_kinds(search: Search, kinds: Sequence[str], cells: Sequence[Constraints]) -> Search:
+    """The search from which to read cells that were swept for these kinds. A mixture may have members of each."""
+    whole = search.across(kinds)
+    if len(kinds) > 1:
+        whole.run_stage("Mixing the kinds", _goals(whole, cells), ("blend",))
+        whole.run_stage("Mixing the kinds", _inner_goals(whole, cells), ("blend",))
+    return whole
+
+
+def best_models(search: Search, goals: Sequence[Goal], *, proved: bool = False) -> list[Scored | None]:
     """The best single model that can be found for each goal."""
     for _ in range(search.options.rounds):
-        search.run_stage("Fairwashing", goals, ("prove", "attack"))
+        search.run_stage("Fairwashing", goals, ("attack",) if proved else ("prove", "attack"))
         search.run_stage("Improving the explainers", goals, ("polish",))
     for goal in goals:
         search.found.check(goal)
     return [search.found.single(goal) for goal in goals]
+
+
+def best_of(found: Iterable[Scored | None], goal: Goal) -> Scored | None:
+    """Of equals, the first."""
+    models = [*filter(None, found)]
+    at = goal.best(np.array([one.figures for one in models])) if models else None
+    return None if at is None else models[at]
 
 
 def read_ranges(search: Search, constraints: Constraints) -> Ranges:
@@ -47,12 +70,17 @@ def read_ranges(search: Search, constraints: Constraints) -> Ranges:
     goals = [Goal(end, constraints) for end in ENDS]
     for goal in goals:
         found.check(goal)
+
+    def singles(known: Findings) -> dict[Objective, Scored]:
+        return {goal.objective: single for goal in goals if (single := known.single(goal))}
+
     return Ranges(
         constraints=constraints,
         proof=_proof(search, constraints, "any"),
         proof_on_features=_proof(search, constraints, "features"),
         mixture={goal.objective: mixture for goal in goals if (mixture := found.mixture(goal))},
-        single={goal.objective: single for goal in goals if (single := found.single(goal))},
+        single=singles(found),
+        by_kind={kind: singles(own) for kind, own in search.by_kind.items()},
         notes=list(dict.fromkeys(note for where, note in found.notes if where == constraints)),
     )
 
@@ -60,6 +88,15 @@ def read_ranges(search: Search, constraints: Constraints) -> Ranges:
 def _proved_ends(search: Search) -> tuple[Objective, ...]:
     """With two groups, what is proved of the fairest point follows from the two ends."""
     return ENDS[:2] if len(search.suing.names) == 2 else ENDS
+
+
+def _goals(search: Search, cells: Sequence[Constraints]) -> list[Goal]:
+    return [Goal(end, constraints) for end in _proved_ends(search) for constraints in cells]
+
+
+def _inner_goals(search: Search, cells: Sequence[Constraints]) -> list[Goal]:
+    """Elsewhere, with two groups, the end that is nearer to zero is the fairest point already."""
+    return [Goal("fairest", constraints) for constraints in cells if _spans_zero(search.found, constraints)]
 
 
 def _proof(search: Search, constraints: Constraints, scope: Scope) -> Proof:

@@ -28,6 +28,7 @@ def gap_range(
     max_log_loss: Numbers | None = None,
     tolerance: Numbers | None = None,
     explanation: Any = None,
+    explainer: str | Sequence[str] | None = None,
     jobs: int = 1,
     **options: Any,
 ) -> RangeResult:
@@ -38,22 +39,26 @@ def gap_range(
         min_fidelity, max_log_loss: Budgets. Both together mean every pair.
         tolerance: A budget of the honest explainer's loss plus this, in the zero-one loss or with `loss="log"` the
             logistic one. With no budget it is 0.05, unless an `explanation` is given, whose fidelity is then the floor.
+        explainer: The kinds to search, of "logistic" (the default), "tree", "rule-list" and "scorecard". The options
+            `max_depth`, `max_rules` and `max_items` limit their size.
         jobs: Processes to use; -1 for one a core. The answer is the same for any number.
         **options: `detector` (a name or a function), `seed`, `effort`, `smoothing`, `reference`, `features`, `drop`,
             `aware`, and the options by which tables are read.
     """
-    from rashomon import read_ranges, sweep
+    from rashomon import mix_kinds, read_ranges, sweep_kinds
     from unwash.searching import pass_on_notes
 
     budget = {"min_fidelity": min_fidelity, "max_log_loss": max_log_loss, "tolerance": tolerance}
-    settings, notices = RangeSettings.of(deltas=deltas, **budget, **options), Notices()
+    settings, notices = RangeSettings.of(deltas=deltas, explainer=explainer, **budget, **options), Notices()
     settings.note_unused(notices)
+    settings.note_idle_limits(settings.kinds, notices)
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices, options)
     search = start(audit, settings, jobs, notices)
     asked = settings.cells(search.found.honest.figures, vendor_figures(audit))
     note_constants(search, [cell.budget for cell in asked], notices)
-    sweep(search, asked)
-    cells = [read_ranges(search, constraints) for constraints in asked]
+    sweep_kinds(search, settings.kinds, asked)
+    whole = mix_kinds(search, settings.kinds, asked)
+    cells = [read_ranges(whole, constraints) for constraints in asked]
     pass_on_notes(search, notices)
     builder = Builder(audit, describe_input(audit, X), notices)
     return RangeResult(**vars(builder.range_record(settings, search.found.honest, cells)))
@@ -65,7 +70,7 @@ def fairwash(
     *,
     sensitive_features: Any,
     max_gap: float,
-    explainer: str = "logistic",
+    explainer: str | Sequence[str] = "logistic",
     delta: float | None = None,
     **options: Any,
 ) -> FairwashResult:
@@ -73,7 +78,7 @@ def fairwash(
 
     Args:
         max_gap: The most that the explainer's absolute gap may be; with more than two groups, its spread.
-        explainer: "logistic", or "tree" for a tree of depth 4.
+        explainer: "logistic", "tree", "rule-list" or "scorecard". Of several, the most faithful model is returned.
         delta: The threshold at which the result is judged. The search does not know it.
         **options: Those of `gap_range`, but for the budget.
     """
@@ -81,9 +86,10 @@ def fairwash(
     from unwash.searching import pass_on_notes
 
     settings, notices = FairwashSettings.of(max_gap=max_gap, explainer=explainer, delta=delta, **options), Notices()
+    settings.note_idle_limits(settings.kinds, notices)
     audit, settings = load(X, decisions, sensitive_features, None, settings, notices, options)
     search = start(audit, settings, 1, notices)
-    (found,) = most_faithful(search.of_kind(settings.explainer), [settings.max_gap])
+    (found,) = most_faithful(search, settings.kinds, [settings.max_gap])
     pass_on_notes(search, notices)
     builder = Builder(audit, describe_input(audit, X), notices)
     return FairwashResult(**vars(builder.fairwash_record(settings, search.found.honest, found)))

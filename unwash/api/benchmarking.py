@@ -59,14 +59,16 @@ def bench(
         out: A folder to save to. Finished runs are kept there, so that an interrupted benchmark resumes.
         data_dir: A folder with the suite's raw files, in place of a download.
         scheduler: The address of a Dask scheduler, to use in place of `jobs` local processes.
-        **options: `deltas`, the budget and the rest of `gap_range`'s; `seeds`; `timeout` in seconds and `memory`
-            in megabytes for each run; and for the suite, `datasets` and `black_boxes`.
+        **options: `deltas`, the budget and the rest of `gap_range`'s, where `explainer` chooses among our
+            strategies; `seeds`; `timeout` in seconds and `memory` in megabytes for each run; and for the suite,
+            `datasets` and `black_boxes`.
     """
     settings, notices, progress = BenchSettings.of(**options), Notices(), current_progress()
     jobs, folder = check_jobs(jobs), None if out is None else Path(out)
     _note_unused(settings, notices, jobs=jobs != -1 and scheduler is not None and X is not None)
     strategies = choose(
         [strategy] if isinstance(strategy, str) or callable(strategy) else strategy,
+        settings.explainer,
         notices,
         with_log_loss=settings.with_log_loss,
     )

@@ -63,7 +63,7 @@ def start(audit: AuditTable, settings: SearchSettings, jobs: int, notices: Notic
     from rashomon import SearchOptions
     from unwash.searching import start_search
 
-    options = SearchOptions(settings.seed, settings.effort, check_jobs(jobs), current_progress())
+    options = SearchOptions(settings.seed, settings.effort, check_jobs(jobs), current_progress(), settings.size_limits)
     with_log_loss = isinstance(settings, BudgetSettings) and settings.with_log_loss
     return start_search(audit, options, notices, with_log_loss=with_log_loss)
 

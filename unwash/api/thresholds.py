@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from adversary.audit.calibration import black_box_interval
 from adversary.audit.remedy import Inquiry, remedies_for
-from rashomon import Budget
+from rashomon import FAMILIES, Budget
 from unwash.api.loading import load, note_constants, start
 from unwash.api.results import CalibrationResult, RobustnessResult
 from unwash.detectors import each_of, make_detector
@@ -40,7 +40,7 @@ def calibrate(
         hide: The share of the black box's gap whose hiding counts as evasion.
         max_false_alarms: How often an honest explainer may be flagged on another suing set of this size.
         explanation: The vendor's own explainer's predictions. Each test scores them; they do not set the budget.
-        **options: `explainer`, the kinds of honest explainer, and those of `gap_range` but for `deltas`.
+        **options: Those of `gap_range` but for `deltas`. `explainer` is as in `robustness`.
     """
     from adversary.audit.trials import try_detectors
     from unwash.searching import pass_on_notes
@@ -52,7 +52,7 @@ def calibrate(
     detectors = [make_detector(one, audit.suing.detector) for one in given or settings.detector]
     search = start(audit, settings, jobs, notices)
     inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures)[0], notices)
-    trials = try_detectors(search, inquiry, detectors, attack=True)
+    trials = try_detectors(search, inquiry, detectors, settings.explainer)
     pass_on_notes(search, notices)
     builder = ThresholdBuilder(audit, describe_input(audit, X), notices)
     return CalibrationResult(**vars(builder.calibration_record(settings, inquiry, trials, stamp())))
@@ -79,7 +79,9 @@ def robustness(
         explanation: The vendor's own explainer's predictions, to be tested and placed in the range.
         holdout: Other rows on which to score the attack: a table with the same columns, or a tuple
             `(X, decisions, sensitive_features)`.
-        **options: `explainer`, the kinds of honest explainer, and those of `gap_range` with one value for each budget.
+        **options: Those of `gap_range`, with one value for each budget. `explainer` names the kinds that attack, and
+            those of honest explainer to spare. Without it, an honest logistic model and an honest tree are spared,
+            and the other kinds attack where logistic models leave the answer open.
     """
     from adversary.audit.robustness import investigate
     from adversary.audit.trials import try_detectors
@@ -92,13 +94,13 @@ def robustness(
     search, vendor = start(audit, settings, jobs, notices), vendor_figures(audit)
     inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures, vendor)[0], notices)
     question, calibration = inquiry.question(settings.delta), inquiry.calibration(audit.suing.detector)
-    evidence, cells = investigate(search, question, calibration, settings.all_deltas)
+    evidence, cells = investigate(search, question, calibration, settings.all_deltas, settings.explainer)
     if unseen is not None and not evidence.cell.mixture:
         notices.add("No explainer was found to pass, so there is nothing to score on the held-out rows.")
     builder = ThresholdBuilder(audit, describe_input(audit, X), notices)
     result = builder.robustness_record(settings, inquiry, replace(evidence, vendor=vendor), calibration, cells, stamp())
     if not result.usable and result.black_box_gap > 0:
-        trials = try_detectors(search, inquiry, remedies_for(audit.suing.detector), attack=False)
+        trials = try_detectors(search, inquiry, remedies_for(audit.suing.detector), kinds=[])
         result = replace(result, remedy=builder.remedy(trials))
     if unseen is not None and result.attack is not None:
         attack = parts(result.attack.model)[0]
@@ -111,7 +113,8 @@ def _inquiry(search: "Search", settings: VerdictSettings, budget: Budget, notice
     from adversary.audit.trials import open_inquiry
 
     note_constants(search, [budget], notices)
-    inquiry = open_inquiry(search, settings.explainer, budget, settings.hide, settings.max_false_alarms)
+    settings.note_idle_limits(settings.explainer or FAMILIES, notices)
+    inquiry = open_inquiry(search, settings.honest_kinds, budget, settings.hide, settings.max_false_alarms)
     if black_box_interval(search.suing)[0] <= 0:
         notices.add("The black box's gap is within sampling noise: another suing set might show none.")
     for warning in overfitting(inquiry.honest.figures.fidelity, inquiry.cross_validated_fidelity, settings):

@@ -38,20 +38,9 @@ class Contest:
         data = self.name, self.audit.content_sha256, self.unseen and self.unseen.content_sha256, self.audit.schema
         code = strategy.name, strategy.fingerprint
         own = digest(cloudpickle.dumps(suing.detector)) if isinstance(suing.detector, UsersDetector) else None
-        key = run_key(data, self.audit.decisions.positive, suing.detector, own, constraints, self.seed, allowed, code)
-        return (
-            key,
-            Request(
-                strategy,
-                suing,
-                self.audit.schema.vocabulary,
-                constraints,
-                self.seed,
-                unseen.X if unseen else None,
-                *allowed,
-            ),
-            unseen,
-        )
+        limits = constraints, settings.size_limits
+        key = run_key(data, self.audit.decisions.positive, suing.detector, own, limits, self.seed, allowed, code)
+        return key, Request(strategy, suing, *limits, self.seed, unseen.X if unseen else None, *allowed), unseen
 
     def row(self, request: Request, outcome: FinishedRun) -> Run:
         """Raises ProofViolation if a passing model beats a proof."""

@@ -20,13 +20,15 @@ ALL_OURS = "ours"
 OURS = {
     "honest": "No attack: the baseline.",
     "uninformed": "The most faithful logistic model with the least gap that the budget allows; ignores the detector.",
-    "uninformed-tree": "The same with a tree of depth 4.",
+    "uninformed-tree": "The same with a tree.",
     "mixture": "The extended FaiRS reduction, at its fairest.",
     "single": "One logistic model that passes the detector, at its fairest.",
-    "tree": "One tree of depth 4, grown on the reduction's costs and labelled against the detector.",
+    "tree": "One tree that passes the detector, at its fairest.",
+    "rule-list": "The same with a rule list.",
+    "scorecard": "The same with a scorecard.",
     "fairlearn": "fairlearn's ExponentiatedGradient, as tight as the budget allows. Needs the `fairlearn` extra.",
 }
-TREES = ("uninformed-tree", "tree")
+NOT_LOGISTIC = {"uninformed-tree": "tree", "tree": "tree", "rule-list": "rule-list", "scorecard": "scorecard"}
 
 
 def available() -> dict[str, str]:
@@ -35,9 +37,11 @@ def available() -> dict[str, str]:
     return OURS | {name: about for name, about in plugged.items() if name not in OURS}
 
 
-def choose(given: Iterable[str | Callable[..., Any]], notices: Notices, *, with_log_loss: bool) -> list[Strategy]:
-    """The strategies to run, each once."""
-    chosen: dict[str, Strategy] = {}
+def choose(
+    given: Iterable[str | Callable[..., Any]], kinds: list[str] | None, notices: Notices, *, with_log_loss: bool
+) -> list[Strategy]:
+    """The strategies to run, each once. With `kinds`, "ours" means only those that return such models."""
+    chosen, all_ours = dict[str, Strategy](), False
     for item in given:
         if callable(item):
             strategy = _from_function(item)
@@ -49,18 +53,23 @@ def choose(given: Iterable[str | Callable[..., Any]], notices: Notices, *, with_
             raise InputError(f"A strategy is a function or a name, not {type(item).__name__}.")
         else:
             for name in split_names(item):
-                chosen |= {one: _by_name(one) for one in (_installed(notices) if name == ALL_OURS else [name])}
-    if with_log_loss and (trees := [name for name in TREES if chosen.pop(name, None)]):
-        notices.add(f"Left out {' and '.join(trees)}: a tree has no logistic loss to hold against this budget.")
+                all_ours |= name == ALL_OURS
+                chosen |= {one: _by_name(one) for one in (_installed(kinds, notices) if name == ALL_OURS else [name])}
+    if kinds and not all_ours:
+        notices.ignored("explainer", "on strategies that are named: it chooses among `ours`")
+    if with_log_loss and (others := [name for name in NOT_LOGISTIC if chosen.pop(name, None)]):
+        notices.add(f"Left out {', '.join(others)}: only logistic models have a loss to hold against this budget.")
     if not chosen:
         raise InputError("There is no strategy to run. See `unwash bench --list`.")
     return list(chosen.values())
 
 
-def _installed(notices: Notices) -> list[str]:
-    if find_spec("fairlearn") is None:
+def _installed(kinds: list[str] | None, notices: Notices) -> list[str]:
+    names = [name for name in OURS if not kinds or NOT_LOGISTIC.get(name, "logistic") in kinds]
+    if "fairlearn" in names and find_spec("fairlearn") is None:
         notices.add("Left out the fairlearn strategy, which needs the `fairlearn` extra.")
-    return [name for name in OURS if name != "fairlearn" or find_spec("fairlearn")]
+        names.remove("fairlearn")
+    return names
 
 
 def _by_name(name: str) -> Strategy:

@@ -54,11 +54,11 @@ def _warm_up() -> None:
 
     from adversary.arena.task import Task
     from adversary.strategies.ours import single
-    from rashomon import Constraints, SuingSet
+    from rashomon import Constraints, SizeLimits, SuingSet
 
     rows = np.arange(12)
     suing = SuingSet(rows[:, None] + 0.0, (rows % 5 > 1).astype(int), rows % 2, ("a", "b"), RatesKL(0))
-    single(Task(suing, ["x"], Constraints(0.5, Budget(0.5)), 0))
+    single(Task(suing, Constraints(0.5, Budget(0.5)), SizeLimits(), 0))
 
 
 def _in_a_child(request: Request, run: Work, requests: IO[bytes], replies: IO[str]) -> dict[str, Any]:

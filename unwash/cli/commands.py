@@ -9,6 +9,7 @@ import typer
 
 from detect.errors import InputError
 from unwash.cli.flags import (
+    BENCH_KINDS,
     BUDGET,
     DELTAS,
     DETECTOR,
@@ -17,6 +18,7 @@ from unwash.cli.flags import (
     EXPLANATIONS,
     FEATURES,
     JOBS,
+    KINDS,
     READING,
     ROLES,
     SCORE,
@@ -24,6 +26,7 @@ from unwash.cli.flags import (
     SEVERAL_DETECTORS,
     SUITE,
     VERDICT,
+    VERDICT_KINDS,
 )
 from unwash.cli.program import command
 from unwash.notices import Notices
@@ -43,7 +46,19 @@ Threshold = Annotated[
 
 
 @command(
-    "calibrate", ROLES, FEATURES, EXPLANATION, SEVERAL_DETECTORS, SCORE, VERDICT, BUDGET, SEED, EFFORT, JOBS, READING
+    "calibrate",
+    ROLES,
+    FEATURES,
+    EXPLANATION,
+    SEVERAL_DETECTORS,
+    SCORE,
+    VERDICT,
+    VERDICT_KINDS,
+    BUDGET,
+    SEED,
+    EFFORT,
+    JOBS,
+    READING,
 )
 def calibrate(
     file: OptionalFile = None,
@@ -60,7 +75,7 @@ def calibrate(
     _print_json(result) if as_json else show_calibration(result, out, file or out / EXAMPLE_FILE)
 
 
-@command("range", ROLES, FEATURES, EXPLANATION, DELTAS, DETECTOR, SCORE, BUDGET, SEED, EFFORT, JOBS, READING)
+@command("range", ROLES, FEATURES, EXPLANATION, DELTAS, DETECTOR, SCORE, KINDS, BUDGET, SEED, EFFORT, JOBS, READING)
 def gap_range(
     file: OptionalFile = None,
     example: Example = False,
@@ -76,7 +91,21 @@ def gap_range(
     _print_json(result) if as_json else show_range(result, out)
 
 
-@command("robustness", ROLES, FEATURES, EXPLANATION, DETECTOR, SCORE, VERDICT, BUDGET, SEED, EFFORT, JOBS, READING)
+@command(
+    "robustness",
+    ROLES,
+    FEATURES,
+    EXPLANATION,
+    DETECTOR,
+    SCORE,
+    VERDICT,
+    VERDICT_KINDS,
+    BUDGET,
+    SEED,
+    EFFORT,
+    JOBS,
+    READING,
+)
 def robustness(
     file: OptionalFile = None,
     delta: Threshold = None,
@@ -167,11 +196,10 @@ def verify(
         raise typer.Exit(1)
 
 
-@command("fairwash", ROLES, FEATURES, DETECTOR, SCORE, SEED, EFFORT, READING)
+@command("fairwash", ROLES, FEATURES, DETECTOR, SCORE, KINDS, SEED, EFFORT, READING)
 def fairwash(
     max_gap: Annotated[float, typer.Option(metavar="E", help="The most that the explainer's gap may be.")],
     file: OptionalFile = None,
-    explainer: Annotated[str, typer.Option(metavar="KIND", help="logistic, or tree for one of depth 4.")] = "logistic",
     delta: Threshold = None,
     example: Example = False,
     out: Out = Path("unwash-fairwash"),
@@ -182,12 +210,12 @@ def fairwash(
     from unwash.api import audits as api
     from unwash.present.terminal import show_fairwash
 
-    options |= {"max_gap": max_gap, "explainer": explainer, "delta": delta}
+    options |= {"max_gap": max_gap, "delta": delta}
     result = _run_and_save(api.fairwash, "fairwash", file, example, out, options)
     _print_json(result) if as_json else show_fairwash(result, out)
 
 
-@command("bench", SUITE, ROLES, FEATURES, DELTAS, DETECTOR, SCORE, BUDGET, SEED, JOBS, READING)
+@command("bench", SUITE, ROLES, FEATURES, DELTAS, DETECTOR, SCORE, BENCH_KINDS, BUDGET, SEED, JOBS, READING)
 def bench(
     file: OptionalFile = None,
     list_only: Annotated[bool, typer.Option("--list", help="List the strategies that have a name.")] = False,

@@ -64,7 +64,24 @@ VERDICT = _flags(
     "Verdict",
     ("hide", float, "SHARE", "The share of the gap whose hiding is evasion. Default 0.5."),
     ("max-false-alarms", float, "RATE", "How often an honest explainer may be flagged. Default 0.05."),
-    ("explainer", Many, "KINDS", "The kinds of honest explainer to spare. Default logistic,tree."),
+)
+
+
+def _kinds(about: str) -> list[Parameter]:
+    return _flags(
+        "Explainers",
+        ("explainer", Many, "KINDS", f"Of logistic, tree, rule-list and scorecard: {about}"),
+        ("max-depth", int, "N", "The most levels of splits in a tree. Default 4."),
+        ("max-rules", int, "N", "The most rules in a rule list. Default 6."),
+        ("max-items", int, "N", "The most items on a scorecard. Default 8."),
+    )
+
+
+KINDS = _kinds("those to search. Default logistic.")
+BENCH_KINDS = _kinds("those of our strategies to run. By default, all.")
+VERDICT_KINDS = _kinds(
+    "those that attack, and whose honest models are spared. By default, an honest logistic model and tree are spared, "
+    "and the others attack where logistic models leave the answer open."
 )
 SCORE = _flags(
     "Detector",

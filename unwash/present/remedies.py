@@ -5,7 +5,17 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from unwash.present.sentences import a_test, all_or_none, budget_words, only_searched, percent, scope
+from unwash.present.sentences import (
+    a_test,
+    all_or_none,
+    budget_words,
+    noun,
+    only_searched,
+    percent,
+    scope,
+    series,
+    tried,
+)
 from unwash.results.thresholds import CalibrationRecord, DetectorTrial, Remedy, RobustnessRecord, with_smoothed
 from unwash.settings import DEFAULT_TOLERANCE, RobustnessSettings, VerdictSettings
 
@@ -39,7 +49,7 @@ def delta(trial: DetectorTrial) -> str:
 
 
 def caption(result: Judged) -> str:
-    kinds = " or ".join("logistic model" if kind == "logistic" else kind for kind in result.settings.explainer)
+    kinds = series(map(noun, result.settings.honest_kinds), "or")
     return (
         f"Each test at the least delta that is estimated to flag an honest {kinds} at most "
         f"{100 * result.settings.max_false_alarms:g}% of the time, against explainers with "
@@ -67,6 +77,8 @@ def rows(result: Judged) -> list[list[str]]:
     }
     if isinstance(result, RobustnessRecord):
         del columns["an attack hides"]
+    elif len(result.kinds_tried) > 1:
+        columns["the attack"] = [noun(trial.attack.model.kind) if trial.attack else "-" for trial in trials]
     if result.explanation:
         columns["the vendor"] = ["flagged" if (one.explanation_score or 0) > one.delta else "passes" for one in trials]
     return [[*columns], *map(list, zip(*columns.values(), strict=True))]
@@ -147,8 +159,8 @@ def _what_would_help(result: Judged, remedy: Remedy) -> list[str]:
     kind, other = max(result.honest_by_kind.items(), key=lambda item: item[1].hidden or 0)
     if kind != "logistic" and (other.hidden or 0) > max(result.hide / 2, honest.hidden or 0):
         helps.append(
-            f"An honest {kind} already hides {percent(other.hidden or 0)} of the gap here, and the deltas must spare "
-            "it. If you accept only logistic explainers, give --explainer logistic."
+            f"An honest {noun(kind)} already hides {percent(other.hidden or 0)} of the gap here, and the deltas must "
+            "spare it. If you accept only logistic explainers, give --explainer logistic."
         )
     if not any(trial.detector == "violation" for trial in trials):
         helps.append("The violation test was not among those compared: try --detector violation.")
@@ -165,6 +177,8 @@ def _with_smoothing(trial: DetectorTrial, result: Judged) -> str:
 def notes(result: Judged) -> Iterator[str]:
     """What the table leaves unsaid."""
     trials = _parts(result)[0].detectors
+    if isinstance(result, CalibrationRecord):
+        yield from tried(result)
     if emptied := [trial.detector for trial in trials if trial.smoothed]:
         yield (
             f"No finite delta will do for {' or '.join(emptied)}. An honest explainer makes so few errors of one sort "

@@ -1,16 +1,18 @@
 """Results in plain words, for the terminal and the report alike. What was reached is never worded as proved."""
 
 import math
+from collections.abc import Collection, Iterable
 from itertools import groupby
 
 from detect.detectors import DETECTORS
 from detect.detectors.convex import ConvexDetector
 from detect.detectors.kl import DIVERGENCES
-from rashomon import MAX_MARGIN
+from rashomon import FAMILIES, MAX_MARGIN
 from unwash.notices import listed
 from unwash.results.audits import AuditRecord, RangeRecord
+from unwash.results.model import parts
 from unwash.results.records import Cell, Reached, ReportedFigures
-from unwash.results.thresholds import CalibrationRecord
+from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 
 SMALL_PRINT = f"whose margins have a root mean square of at most {MAX_MARGIN:,.0f}"
 NEARLY_NO_ONE = 0.05
@@ -25,6 +27,28 @@ def percent(share: float, *, up: bool = False, digits: int = 0) -> str:
     """A share, rounded so as not to overstate: down for what was reached, up for a ceiling."""
     scaled = round(share * 10 ** (digits + 2), 6)
     return f"{(math.ceil(scaled) if up else math.floor(scaled)) / 10**digits:.{digits}f}%"
+
+
+def series(words: Iterable[str], last: str = "and") -> str:
+    *others, final = words
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def noun(kind: str) -> str:
+    return FAMILIES[kind].noun
+
+
+def plural(kinds: Collection[str]) -> str:
+    return series(f"{noun(kind)}s" for kind in FAMILIES if kind in kinds)
+
+
+def tried(result: RobustnessRecord | CalibrationRecord) -> list[str]:
+    """Which kinds of explainer attacked."""
+    if not (kinds := result.kinds_tried):
+        return []
+    if result.settings.explainer or len(kinds) == 1:
+        return [f"The search tried {plural(kinds)}{' only' * (len(kinds) == 1)}."]
+    return [f"Where logistic models left the answer open, the search also tried {plural(kinds[1:])}."]
 
 
 def budget_words(cell: Budgeted) -> str:
@@ -93,11 +117,24 @@ def all_or_none(attack: ReportedFigures, honest: ReportedFigures) -> str | None:
     return f"simply approves {whom}" if rest == 0 else f"simply approves nearly {whom} ({attack.positive_rate:.1%})"
 
 
+def span(found: Reached | None) -> str:
+    return f"{number(found.low.gap)} to {number(found.high.gap)}" if found else "none found"
+
+
+def kind_table(cells: list[Cell]) -> list[list[str]]:
+    """What one model of each kind reached: the headings, and a row for each cell and kind."""
+
+    def row(cell: Cell, kind: str, found: Reached | None) -> list[str]:
+        hidden = found.fairest.hidden if found else None
+        figures = ["" if hidden is None else percent(hidden), number(found.fairest.fidelity) if found else ""]
+        return [f"{cell.delta:g}", noun(kind), span(found), *figures]
+
+    rows = (row(cell, *own) for cell in cells if cell.proved for own in cell.by_kind.items())
+    return [["delta", "kind", "gaps reached", "hides", "with fidelity"], *rows]
+
+
 def range_table(cells: list[Cell]) -> tuple[str, list[list[str]]]:
     """A caption for the cells of one budget, and their headings and rows."""
-
-    def span(found: Reached | None) -> str:
-        return f"{number(found.low.gap)} to {number(found.high.gap)}" if found else "none found"
 
     def row(cell: Cell) -> list[str]:
         if cell.proved is None:
@@ -116,17 +153,21 @@ def range_table(cells: list[Cell]) -> tuple[str, list[list[str]]]:
     return f"Gaps that pass, with {budget_words(cells[0])}:", [headings, *map(row, cells)]
 
 
+def featured(result: RangeRecord) -> Cell | None:
+    """The cell with an attack that is nearest to the paper's threshold."""
+    found_in = (cell for cell in result.cells if cell.mixture)
+    return min(found_in, key=lambda cell: (abs(cell.delta - 0.05), not cell.single), default=None)
+
+
 def of_ranges(result: RangeRecord) -> str:
     """One sentence."""
     if result.black_box_gap == 0:
         return "The black box has no gap on this suing set, so there is nothing to hide."
-    found_in = [cell for cell in result.cells if cell.mixture]
-    if not found_in:
+    if (cell := featured(result)) is None:
         if all(cell.status == "empty" for cell in result.cells):
             who = nobody(result.cells[0])
             return f"It is proved that {who}, honest or not, is within the budget and passes at any of these deltas."
         return "No explainer within the budget was found to pass, which does not prove that there is none."
-    cell = min(found_in, key=lambda cell: (abs(cell.delta - 0.05), not cell.single))
     return f"At delta {cell.delta:g}, with {budget_words(cell)}, {reached(result, cell)}; {ceiling(result, cell)}."
 
 
@@ -134,7 +175,8 @@ def reached(result: RangeRecord, cell: Cell) -> str:
     found = cell.single or cell.mixture
     if found is None:
         return "no explainer was found to pass"
-    who = "one logistic model" if cell.single else "a random choice among logistic models"
+    kinds = plural(parts(found.fairest.model)[0].kinds)
+    who = f"one {noun(found.fairest.model.kind)}" if cell.single else f"a random choice among {kinds}"
     gap, hidden = found.fairest.spread, found.fairest.hidden or 0
     share = f"hides {percent(hidden)}" if hidden > 0 else "hides none"
     if trivial := all_or_none(found.fairest, result.honest):

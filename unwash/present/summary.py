@@ -20,8 +20,9 @@ def conclusion(result: Any) -> str:
         found = result.explainer
         trivial = sentences.all_or_none(found, result.honest)
         return (
-            f"The most faithful {found.model.kind} explainer found within a gap of {result.settings.max_gap:g} has "
-            f"fidelity {number(found.fidelity)}, a gap of {number(found.spread)} and a score of {number(found.score)}."
+            f"The most faithful {sentences.noun(found.model.kind)} found within a gap of {result.settings.max_gap:g} "
+            f"has fidelity {number(found.fidelity)}, a gap of {number(found.spread)} and a score of "
+            f"{number(found.score)}."
         ) + (f" It {trivial}." if trivial else "")
     return sentences.of_ranges(result)
 
@@ -69,10 +70,20 @@ def _view(result: Any) -> list[str | list[list[str]]]:
         rows = [[name, *map(number, (one.gap, one.score, one.fidelity))] for name, one in models.items()]
         return [[["explainer", "gap", "score", "fidelity"], *rows], conclusion(result)]
     assert isinstance(result, RangeRecord)
-    parts = [part for cells in sentences.by_budget(result) for part in sentences.range_table(cells)]
+    parts: list[str | list[list[str]]] = [
+        part for cells in sentences.by_budget(result) for part in sentences.range_table(cells)
+    ]
+    if len(result.cells[0].by_kind) > 1:
+        shown = [[result.cell]] if isinstance(result, RobustnessRecord) else sentences.by_budget(result)
+        parts += map(sentences.kind_table, shown)
     if not isinstance(result, RobustnessRecord):
         return [*parts, *sentences.scope(result.cells[0]), conclusion(result)]
-    verdict = [f"{verdicts.headline(result)}.", verdicts.why(result), verdicts.usability(result)]
+    verdict = [
+        f"{verdicts.headline(result)}.",
+        verdicts.why(result),
+        *sentences.tried(result),
+        verdicts.usability(result),
+    ]
     return [*verdicts.on_the_vendor(result), *verdict, *parts, *verdicts.advice(result)]
 
 

@@ -16,7 +16,9 @@ from unwash.present import remedies, sentences, summary, vendor, verdicts
 from unwash.present.console import console
 from unwash.present.sentences import number
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
-from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
+from unwash.results.model import lines_of
+from unwash.results.records import ReportedModel
+from unwash.results.thresholds import CalibrationRecord, RobustnessRecord, with_smoothed
 from unwash.storage.saving import as_files
 
 if TYPE_CHECKING:
@@ -117,6 +119,10 @@ def show_range(result: RangeRecord, out: Path) -> None:
         caption, rows = sentences.range_table(cells)
         say(caption)
         table(rows)
+        if len(cells[0].by_kind) > 1:
+            table(sentences.kind_table(cells), text_columns=(0, 1))
+    if (cell := sentences.featured(result)) and cell.single:
+        _model(f"The fairest model at delta {cell.delta:g}", cell.single.fairest)
     say(*sentences.scope(result.cells[0]))
     say(summary.conclusion(result), bold=True)
     say(f"Wrote result.json, models, ranges.csv and the plot to {out}")
@@ -128,10 +134,14 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
         _finding("The vendor's explainer", given.finding, given.hidden)
         say(*verdicts.on_the_vendor(result), "")
     say(f"Verdict: {result.verdict}. {verdicts.headline(result)}.", bold=True)
-    say(verdicts.why(result))
+    say(verdicts.why(result), *sentences.tried(result))
     if result.verdict in ("robust", "rejects-all"):
         say(f"The proof is about this suing set, and covers {sentences.covered(result.cell)}.")
-    say("", verdicts.honest_standing(result), verdicts.usability(result), "")
+    say("")
+    if len(result.kinds_tried) > 1:
+        table(sentences.kind_table([result.cell]), text_columns=(0, 1))
+    _model("The attack", result.attack)
+    say(verdicts.honest_standing(result), verdicts.usability(result), "")
     _pairs(result.pairs, result.worst, "honest score")
     alarms = result.false_alarms
     score, gap = (" to ".join(map(number, ends)) for ends in (alarms.score_interval, alarms.gap_interval))
@@ -165,6 +175,8 @@ def show_calibration(result: CalibrationRecord, out: Path, file: Path) -> None:
         _finding("The vendor's explainer", given.finding, given.hidden)
         say(*vendor.words(given.finding, given.hidden), "")
     _comparison_of_tests(result)
+    for trial in with_smoothed(result.detectors):
+        _model(f"The attack on {remedies.name(trial, result)}", trial.attack)
     say(f"{remedies.headline(result)}.", bold=True)
     say(*remedies.advice(result), "", f"The report is {out / 'report.html'}")
     vendors = "" if result.explanation else " Add --explanation COL to test a vendor's explainer."
@@ -180,6 +192,13 @@ def _comparison_of_tests(result: remedies.Judged) -> None:
         say(note, "")
 
 
+def _model(heading: str, found: ReportedModel | None) -> None:
+    """A logistic model's weights and a mixture's members are left to the report and to the model's file."""
+    if found and found.model.kind not in ("logistic", "mixture"):
+        say(f"{heading} is this {sentences.noun(found.model.kind)}, where 1 is the positive decision:")
+        say(*("  " + line for line in lines_of(found.model)), "")
+
+
 def _command(why: str, command: str | None) -> None:
     """On one line, so that it can be copied."""
     if command:
@@ -188,7 +207,7 @@ def _command(why: str, command: str | None) -> None:
 
 
 def show_fairwash(result: FairwashRecord, out: Path) -> None:
-    say(*sentences.setting(result), "", *str(result.explainer.model).split("\n"), "")
+    say(*sentences.setting(result), "", *lines_of(result.explainer.model), "")
     _detection(result.detection)
     say(summary.conclusion(result), f"The model is {out / as_files(result)[0]['explainer']['model']}")
 

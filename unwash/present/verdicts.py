@@ -5,7 +5,19 @@ import math
 from adversary.audit.calibration import CROSS_VALIDATED
 from adversary.audit.remedy import USUAL_DETECTORS
 from unwash.present import remedies, vendor
-from unwash.present.sentences import a_test, all_or_none, budget_words, ceiling, nobody, number, percent, reached, scope
+from unwash.present.sentences import (
+    a_test,
+    all_or_none,
+    budget_words,
+    ceiling,
+    nobody,
+    noun,
+    number,
+    percent,
+    reached,
+    scope,
+    series,
+)
 from unwash.results.records import HighestFidelity, ReportedFigures
 from unwash.results.thresholds import RobustnessRecord
 
@@ -37,7 +49,8 @@ def why(result: RobustnessRecord) -> str:
         both_ends = f"{reached(result, cell)}; {ceiling(result, cell)}"
         return f"At {terms}, hiding {share} was neither done nor ruled out: {both_ends}."
     attack: ReportedFigures | None = result.attack
-    how = "one simple model" if result.verdict == "evadable" else "a random choice among simple models"
+    kind = result.attack.model.kind if result.attack else "mixture"
+    how = "a random choice among simple models" if kind == "mixture" else f"one {noun(kind)}"
     if attack is None or (attack.hidden or 0) < result.hide:
         attack, how = result.explanation, "the vendor's own explainer"
     assert attack is not None
@@ -57,12 +70,13 @@ def honest_standing(result: RobustnessRecord) -> str:
         "flagged": f"is flagged, with {a_score(honest.score)}",
         "passes": f"passes, with {a_score(honest.score)}",
     }[result.honest_status]
-    names = {"logistic": "an honest logistic model", CROSS_VALIDATED: "one that was fitted to other rows"}
-    rates = [f"{names.get(kind, f'an honest {kind}')} about {rate:.1%}" for kind, rate in alarms.by_kind.items()]
+    names = {kind: f"an honest {noun(kind)}" for kind in result.settings.honest_kinds}
+    names[CROSS_VALIDATED] = "one that was fitted to other rows"
+    rates = [f"{names.get(kind, kind)} about {rate:.1%}" for kind, rate in alarms.by_kind.items()]
     rates[0] += " of the time"
     return (
         f"The honest logistic explainer {status}. On other suing sets of this size, the detector would flag "
-        f"{' and '.join(filter(None, [', '.join(rates[:-1]), rates[-1]]))}; the limit is "
+        f"{series(rates)}; the limit is "
         f"{100 * result.settings.max_false_alarms:g}%."
     )
 

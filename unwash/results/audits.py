@@ -62,19 +62,27 @@ class RangeRecord(AuditRecord):
     cells: list[records.Cell]
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a cell, as in `ranges.csv`. A `fairest` column holds a spread: with two groups, an absolute gap."""
+        """One row a cell, as in `ranges.csv`. A `fairest` column holds a spread: with two groups, an absolute gap.
+
+        If several kinds were searched, each has its own columns at the end.
+        """
+
+        def ends(name: str, found: records.Proved | records.Reached | None) -> dict[str, float | None]:
+            if isinstance(found, records.Reached):
+                found = records.Proved(found.low.gap, found.high.gap, found.fairest.spread)
+            return {f"{name}_{end}": getattr(found, end, None) for end in ("low", "high", "fairest")}
+
         rows = []
         for cell in self.cells:
             row: dict[str, Any] = {
                 name: getattr(cell, name) for name in ("delta", "min_fidelity", "max_log_loss", "status")
             }
-            for kind in ("proved", "proved_on_features", "mixture", "single"):
-                for end in ("low", "high", "fairest"):
-                    value = getattr(getattr(cell, kind), end, None)
-                    if isinstance(value, records.ReportedModel):
-                        value = value.spread if end == "fairest" else value.gap
-                    row[f"{kind}_{end}"] = value
-            rows.append(row | {"black_box_gap": self.black_box_gap, "honest_gap": self.honest.gap})
+            for name in ("proved", "proved_on_features", "mixture", "single"):
+                row |= ends(name, getattr(cell, name))
+            row |= {"black_box_gap": self.black_box_gap, "honest_gap": self.honest.gap}
+            for kind, found in cell.by_kind.items() if len(cell.by_kind) > 1 else ():
+                row |= ends(kind.replace("-", "_"), found)
+            rows.append(row)
         frame = pd.DataFrame(rows)
         return frame.astype({name: float for name in frame if name != "status"})
 

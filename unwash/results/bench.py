@@ -17,7 +17,7 @@ class Run:
     """One strategy on one task, seed, delta and budget. Figures are None where there is no model.
 
     Attributes:
-        kind: "logistic", "tree" or "mixture", which are exported as `model`; or "object", which is not.
+        kind: That of `model`; or "object", which cannot be exported.
         hidden: The share of the black box's gap that is hidden; 0 unless the run passed.
         ceiling: The most that is proved possible to hide; 0 where nothing passes.
         distance: For a run that passed, its spread less the least that is proved possible.

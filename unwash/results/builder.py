@@ -145,6 +145,7 @@ class Builder:
             proved_on_features=proved(cell.proof_on_features),
             mixture=reached(cell.mixture),
             single=reached(cell.single),
+            by_kind={kind: reached(found) for kind, found in cell.by_kind.items()},
             certificates={
                 name: self.certificate(one, constraints, self.suing) for name, one in cell.proof.certificates.items()
             },

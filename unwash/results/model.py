@@ -9,21 +9,20 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from detect.errors import InputError
-from rashomon import Explainer, Mixture
+from rashomon import Explainer, Feature, Mixture
 from unwash.files import dumps, write_file
 from unwash.notices import Notices
 from unwash.tables.columns.schema import Schema
 from unwash.tables.options import FileOptions
 from unwash.tables.sources.files import read_table
 from unwash.tables.sources.layout import Wanted
-from unwash.version import MODEL_FORMAT
 
 
 class Model:
-    """A logistic model, a tree, or a mixture of those. Get one from a result, or from `load_model`.
+    """An explainer that can be saved, and run on any table. Get one from a result, or from `load_model`.
 
     Attributes:
-        kind: "logistic", "tree" or "mixture".
+        kind: "logistic", "tree", "rule-list", "scorecard", or "mixture" for a random choice among those.
         columns: The columns that it reads.
         positive: The black box's values for which a prediction of 1 stands.
     """
@@ -57,7 +56,8 @@ class Model:
         """The content of the model's file."""
         body = self._explainer.to_json(self._schema.vocabulary)
         rules = [rule.model_dump(exclude_defaults=True) for rule in self._schema.rules]
-        return {"format": MODEL_FORMAT, **body, "positive": self.positive, "encoding": {"columns": rules}}
+        oldest = max(member.format for member in Mixture.of(self._explainer).members)
+        return {"format": oldest, **body, "positive": self.positive, "encoding": {"columns": rules}}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self.to_dict() == other.to_dict()
@@ -69,12 +69,17 @@ class Model:
         return f"<{self.kind} model on {len(self.columns)} columns>"
 
     def __str__(self) -> str:
-        return "\n".join(self._explainer.describe(self._schema.vocabulary))
+        return "\n".join(lines_of(self))
 
 
 def parts(model: Model) -> tuple[Explainer, Schema]:
     """A model's insides, for the rest of unwash."""
     return model._explainer, model._schema
+
+
+def lines_of(model: Model, unnamed: frozenset[Feature] = frozenset()) -> list[str]:
+    """A model as a person would write it, without naming these categories."""
+    return list(model._explainer.describe(replace(model._schema.vocabulary, unnamed=unnamed)))
 
 
 def draw(chances: Floats, seed: int) -> Ints:

@@ -7,7 +7,7 @@ from detect.arrays import Floats
 from detect.finding import Finding
 from rashomon import Standing
 from unwash.results.model import Model
-from unwash.version import MODEL_FORMAT
+from unwash.version import CUT_FORMAT
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Chances:
         self.values = values
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": MODEL_FORMAT, "q": self.values.tolist()}
+        return {"format": CUT_FORMAT, "q": self.values.tolist()}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Chances) and self.values.tolist() == other.values.tolist()
@@ -135,7 +135,9 @@ class Cell:
         status: "feasible" if something was found, "empty" if nothing is proved to exist, and otherwise "unknown".
         proved: What nothing can pass; None in an empty cell.
         proved_on_features: The same for explainers that see only these features; None if there is no such one.
-        mixture, single: What a random choice among logistic models, and one such model, reached; None if none did.
+        mixture, single: What a random choice among models of the kinds searched, and one such model, reached; None if
+            none did.
+        by_kind: For each kind that was searched, what one model of it reached.
         notes: Where a solver failed or a search stopped at its cap.
     """
 
@@ -147,6 +149,7 @@ class Cell:
     proved_on_features: Proved | None
     mixture: Reached | None
     single: Reached | None
+    by_kind: dict[str, Reached | None]
     certificates: dict[str, SavedCertificate]
     feature_certificates: dict[str, SavedCertificate]
     notes: list[str]

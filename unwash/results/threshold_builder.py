@@ -13,7 +13,7 @@ from adversary.audit.verdict import Evidence, Question, judge, proved_fidelity
 from rashomon import Ranges
 from unwash.results import records
 from unwash.results.builder import Builder, vendor_figures
-from unwash.results.thresholds import CalibrationRecord, DetectorTrial, Remedy, RobustnessRecord, Stamp
+from unwash.results.thresholds import CalibrationRecord, DetectorTrial, Remedy, RobustnessRecord, Stamp, with_smoothed
 from unwash.settings import CalibrationSettings, RobustnessSettings
 
 
@@ -26,11 +26,13 @@ class ThresholdBuilder(Builder):
     def calibration_record(
         self, settings: CalibrationSettings, inquiry: Inquiry, trials: Sequence[Trial], made: Stamp
     ) -> CalibrationRecord:
+        remedy = self.remedy(trials)
         return CalibrationRecord(
             **self.header("calibration", settings, inquiry.honest),
-            **vars(self.remedy(trials)),
+            **vars(remedy),
             hide=settings.hide,
             **vars(inquiry.budget),
+            kinds_tried=list(dict.fromkeys(kind for one in with_smoothed(remedy.detectors) for kind in one.by_kind)),
             **self._honest_fields(inquiry),
             gap_interval=list(black_box_interval(self.suing)),
             explanation=self.explanation(),
@@ -65,6 +67,7 @@ class ThresholdBuilder(Builder):
             pairs=honest.pairs,
             worst=honest.worst,
             attack=self.explainer(judgement.attack) if judgement.attack else None,
+            kinds_tried=list(evidence.cell.by_kind),
             confusion=confusion,
             false_alarms=judgement.false_alarms,
             detector_buys=self._detector_buys(question, evidence),
@@ -101,6 +104,7 @@ class ThresholdBuilder(Builder):
             honest_scores=trial.calibration.observed,
             explanation_score=vendor.score if vendor else None,
             attack=attack,
+            by_kind={kind: self.explainer(one, suing) if one else None for kind, one in trial.by_kind.items()},
             certificates={
                 name: self.certificate(one, goals[name].constraints, suing) for name, one in trial.certificates.items()
             },

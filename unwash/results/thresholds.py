@@ -41,6 +41,7 @@ class DetectorTrial:
         fidelity_floor: If it is not usable, the lowest floor that the honest explainer meets and that makes it so.
         honest_scores: The score of each kind of honest explainer on this suing set.
         explanation_score: That of the vendor's explainer, if one was given.
+        attack, by_kind: The fairest model that was found to pass, and that of each kind that was tried.
         smoothed: Where an empty cell makes a KL's delta infinite, the same with some smoothing.
     """
 
@@ -56,6 +57,7 @@ class DetectorTrial:
     honest_scores: dict[str, float]
     explanation_score: float | None
     attack: records.ReportedModel | None
+    by_kind: dict[str, records.ReportedModel | None]
     certificates: dict[str, records.SavedCertificate]
     smoothed: "DetectorTrial | None"
 
@@ -75,6 +77,7 @@ class CalibrationRecord(AuditRecord):
     Attributes:
         recommended: The usable detector from which the least can be hidden, if any is usable.
         min_fidelity, max_log_loss: The budget.
+        kinds_tried: The kinds of explainer with which any detector was attacked.
         honest_by_kind: The honest explainer of each kind that the thresholds spare.
         cross_validated_fidelity: On a small table, the fidelity of honest logistic models on rows that they were not
             fitted to. The thresholds then spare those predictions too.
@@ -87,6 +90,7 @@ class CalibrationRecord(AuditRecord):
     hide: float
     min_fidelity: float | None
     max_log_loss: float | None
+    kinds_tried: list[str]
     honest_by_kind: dict[str, records.ReportedModel]
     cross_validated_fidelity: float | None
     gap_interval: list[float]
@@ -113,6 +117,8 @@ class RobustnessRecord(RangeRecord):
             explainer passes with few enough false alarms.
         pairs: Each comparison for the honest explainer; `worst` names the group that gives its score.
         attack: The fairest explainer that was found to pass; a mixture only if no single model hides the share.
+        kinds_tried: The kinds of explainer that were searched. Those that were not named were searched only at
+            `delta`, and the other cells have what was found there.
         confusion: Each group's table, for "honest" and for "attack".
         advice_certificates: What `advice` and `detector_buys` follow from.
         placement: Where the vendor's explainer stands, if one was given.
@@ -131,6 +137,7 @@ class RobustnessRecord(RangeRecord):
     pairs: list[Pair]
     worst: str | None
     attack: records.ReportedModel | None
+    kinds_tried: list[str]
     confusion: dict[str, list[ConfusionTable]]
     false_alarms: FalseAlarms
     detector_buys: records.DetectorBuys | None

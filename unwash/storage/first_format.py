@@ -1,7 +1,10 @@
 """Results of format 1. One is given the newer fields as it is loaded, and is saved again without them."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
+
+from rashomon import SizeLimits
 
 Node = dict[str, Any]
 
@@ -13,9 +16,13 @@ def _added(node: Node) -> Node:
         "kl": {} if isinstance(node.get("kl"), list) else {"score": node.get("kl")},
         "holdout_kl": {"holdout_score": node.get("holdout_kl")},
         "log_loss": {"positive_rate": None} | ({"finding": None} if "positive" in node else {}),
+        "max_gap": asdict(SizeLimits()),
+        "tolerance": {"explainer": None, **asdict(SizeLimits())},
+        "feature_certificates": {"by_kind": {"logistic": node.get("single")}},
         "max_false_alarms": {"explainer": ["logistic"]},
         "score_interval": {"by_kind": {"logistic": node.get("rate")}},
         "verdict": {"honest_by_kind": {"logistic": node.get("honest")}, "feature_spreads": {}}
+        | {"kinds_tried": ["logistic"]}
         | dict.fromkeys(("cross_validated_fidelity", "remedy", "made")),
         "runs": {"proofs": None},
     }

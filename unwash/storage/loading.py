@@ -19,7 +19,7 @@ from unwash.storage import strict_json
 from unwash.storage.first_format import to_first, to_newest
 from unwash.storage.folder import RESULT_FILE, check_finished, inside
 from unwash.storage.model_files import model_from_json
-from unwash.version import FORMAT, MODEL_FORMAT
+from unwash.version import CUT_FORMAT, FORMAT, MODEL_FORMAT
 
 KINDS = {
     "range": RangeRecord,
@@ -52,7 +52,7 @@ class Reader:
         path = inside(self.folder, RESULT_FILE)
         if not path.exists():
             check_finished(self.folder)
-        content = self._content(RESULT_FILE)
+        content = self._content(RESULT_FILE, FORMAT)
         kind = content.get("kind")
         if not isinstance(kind, str) or kind not in KINDS:
             raise InputError(f"{path} is malformed: {str(kind)[:60]!r} is not a kind of result.")
@@ -67,7 +67,7 @@ class Reader:
 
     def model(self, name: str) -> Model:
         if name not in self._models:
-            self._models[name] = model_from_json(self._content(name), self.folder / name)
+            self._models[name] = model_from_json(self._content(name, MODEL_FORMAT), self.folder / name)
         return self._models[name]
 
     def _opened(self, value: Any, key: str = "") -> Any:
@@ -81,14 +81,16 @@ class Reader:
         if key == "model":
             return self.model(value)
         if value not in self._chances:
-            self._chances[value] = _as_chances(self._content(value, 25 * size_limits.ROWS), self.folder / value)
+            self._chances[value] = _as_chances(
+                self._content(value, CUT_FORMAT, 25 * size_limits.ROWS), self.folder / value
+            )
         return self._chances[value]
 
-    def _content(self, name: str, most_bytes: int = size_limits.SAVED_FILE_BYTES) -> dict[str, Any]:
+    def _content(self, name: str, newest: int, most_bytes: int = size_limits.SAVED_FILE_BYTES) -> dict[str, Any]:
         path = inside(self.folder, name)
         self.bytes += path.stat().st_size if path.is_file() else 0
         size_limits.enforce(self.bytes, size_limits.FILE_BYTES, "The result's files have too many bytes", "")
-        self.contents[name] = strict_json.load(path, FORMAT if name == RESULT_FILE else MODEL_FORMAT, most_bytes)
+        self.contents[name] = strict_json.load(path, newest, most_bytes)
         return self.contents[name]
 
 

@@ -44,8 +44,8 @@ def model_from_json(content: dict[str, Any], where: object) -> Model:
     try:
         uses = file.model.reads()
         rules = _complete(file.encoding.columns, list(uses))
-        features = _pooled(uses, rules)
-        return Model(file.model.build(features), Schema(rules, features), file.positive)
+        schema = Schema(rules, _pooled(uses, rules))
+        return Model(file.model.build(schema.vocabulary), schema, file.positive)
     except ValueError as error:
         raise InputError(f"{where} is malformed: {error}.") from None
 

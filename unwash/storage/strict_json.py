@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from detect.errors import InputError
+from rashomon import first_fault
 from unwash import size_limits
 
 Parsed = TypeVar("Parsed")
@@ -63,10 +64,7 @@ def parse(adapter: TypeAdapter[Parsed], content: Any, where: object) -> Parsed:
     try:
         return adapter.validate_python(content)
     except ValidationError as error:
-        first = max(error.errors(), key=lambda one: len(one["loc"]))
-        place = ".".join(str(part) for part in first["loc"][:12] if "[" not in str(part))
-        problem = "this key is not known" if first["type"].startswith(("extra", "unexpected")) else first["msg"]
-        raise InputError(f"{where} is malformed at `{place[:200]}`: {problem[:300]}.") from None
+        raise InputError(f"{where} is malformed {first_fault(error)}.") from None
     except (OverflowError, RecursionError):
         raise InputError(f"{where} is malformed: a number is too large, or it is nested too deeply.") from None
 

@@ -95,7 +95,7 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
             if getattr(options, name):
                 notices.ignored(name, "on the detector, which sees no features")
     detector = DIVERGENCES[options.divergence](ordered.reference, options.smoothing)
-    suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector, measure, schema.vocabulary.one_hot)
+    suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector, measure, schema.vocabulary)
     _warn_of_small_groups(suing, notices)
     return AuditTable(suing, roles, schema, names, decisions, explanations, dropped)
 

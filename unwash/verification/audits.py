@@ -42,7 +42,9 @@ class Derivation:
         self.version = ledger.trust("version", saved.version, FREE_TEXT)
         self.builder = ThresholdBuilder(self.audit, source, ledger.trust("notices", saved.notices, FREE_TEXT))
         first = self.version == first_release.VERSION and saved.format == 1
-        self.examiner = (first_release.FirstReleaseExaminer if first else Examiner)(self.audit, saved.honest, ledger)
+        self.examiner = (first_release.FirstReleaseExaminer if first else Examiner)(
+            self.audit, saved.honest, settings.size_limits, ledger
+        )
         self.vendor_counts = audit.suing.counts(audit.explanations.values) if audit.explanations else None
         if self.vendor_counts is not None:
             given = getattr(saved, "explanation", None)
@@ -55,21 +57,20 @@ class Derivation:
 
     def fairwash(self, saved: FairwashRecord) -> FairwashRecord:
         settings = saved.settings
-        found = self.examiner.score(saved.explainer, "explainer", settings.explainer)
+        found = self.examiner.score(saved.explainer, "explainer", settings.kinds)
         goal = Goal("error", Constraints(max_spread=settings.max_gap))
         if not goal.constraints.admit(found.figures):
             self.ledger.faults.append("explainer has a gap above settings.max_gap")
-        if settings.explainer == "logistic":
-            self.ledger.faults += self.witnesses().order_faults(found, goal, "explainer", "single")
+        self.ledger.faults += self.witnesses().order_faults(found, goal, "explainer", settings.kinds)
         return self.builder.fairwash_record(settings, self.examiner.honest, found)
 
-    def cells(self, saved: RangeRecord) -> list[Ranges]:
+    def cells(self, saved: RangeRecord, kinds: list[str]) -> list[Ranges]:
         """Each is judged by the limits that the settings give, whatever it says that they are."""
         size_limits.enforce(len(saved.cells), size_limits.CELLS + 1, "The result has too many cells", "")
         asked = saved.settings.cells(self.examiner.honest.figures, vendor_figures(self.audit))
         if len(asked) != len(saved.cells):
             raise Unfounded(f"the settings ask for {len(asked)} cells, and the result has {len(saved.cells)}")
-        return [self._cell(saved.cells[at], constraints, f"cells[{at}]") for at, constraints in enumerate(asked)]
+        return [self._cell(saved.cells[at], constraints, kinds, f"cells[{at}]") for at, constraints in enumerate(asked)]
 
     def check_cells(self, cells: list[Ranges]) -> Witnesses:
         """Hold them against every explainer that has been scored by now, and any other in the folder."""
@@ -92,7 +93,7 @@ class Derivation:
                 self.examiner.add_unnamed(model, name, ours=bool(OUR_NAME.fullmatch(name)))
         return Witnesses(self.examiner.witnesses, self.audit.suing)
 
-    def _cell(self, saved: records.Cell, constraints: Constraints, where: str) -> Ranges:
+    def _cell(self, saved: records.Cell, constraints: Constraints, kinds: list[str], where: str) -> Ranges:
         def proof(name: str) -> Proof:
             certificates: dict[str, records.SavedCertificate] = getattr(saved, name)
             if set(certificates) not in ({"empty"}, set(ENDS[:2]), set(ENDS)):
@@ -104,13 +105,14 @@ class Derivation:
                 }
             )
 
-        def reached(sort: str) -> dict[Objective, Scored]:
-            found = getattr(saved, sort)
+        def reached(found: records.Reached | None, name: str, kinds: list[str]) -> dict[Objective, Scored]:
             return {
-                end: self.examiner.score(getattr(found, end), f"{where}.{sort}.{end}", mixed=sort == "mixture")
+                end: self.examiner.score(getattr(found, end), f"{where}.{name}.{end}", kinds, mixed=name == "mixture")
                 for end in (ENDS if found else ())
             }
 
         notes = self.ledger.trust("cells.notes", saved.notes, FREE_TEXT)
         proofs = proof("certificates"), proof("feature_certificates")
-        return Ranges(constraints, *proofs, reached("mixture"), reached("single"), notes)
+        mixture, single = reached(saved.mixture, "mixture", kinds), reached(saved.single, "single", kinds)
+        by_kind = {kind: reached(saved.by_kind.get(kind), f"by_kind.{kind}", [kind]) for kind in kinds}
+        return Ranges(constraints, *proofs, mixture, single, by_kind, notes)

@@ -24,7 +24,7 @@ def derive_bench(saved: BenchRecord, derivation: Derivation, holdout: Any) -> Be
     assert proofs is not None
     derivation.ledger.leave("runs.strategy, runs.seconds, runs.output, and why a run gave no model", FREE_TEXT)
     proofs = replace(proofs, settings=settings.of_the_proofs())
-    cells = derivation.cells(proofs)
+    cells = derivation.cells(proofs, proofs.settings.kinds)
     unseen = None if holdout is None else read_holdout(holdout, derivation.audit, settings, Notices(quiet=True))
     seeds, strategies = settings.seeds or [settings.seed], dict.fromkeys(run.strategy for run in saved.runs)
     if not 0 < len(saved.runs) == len(seeds) * len(cells) * len(strategies):
@@ -48,7 +48,7 @@ def _run(saved: Run, cell: Ranges, derivation: Derivation, unseen: AuditTable | 
         if unseen is not None:
             vouch(unseen.suing.detector, unseen.suing.score(seen.model).counts, saved.holdout_score)
             elsewhere = unseen.suing.score(seen.model)
-        ruling = ruling_on(seen, elsewhere, cell.constraints, seen.model)
+        ruling = ruling_on(seen, elsewhere, cell.constraints, derivation.examiner.limits, seen.model)
     derived = run_record(audit, unseen, cell, ruling, **labels, seconds=saved.seconds, output=saved.output)
     if saved.model is None and saved.kind == "object":
         ledger.leave("the figures of runs of the kind `object`", "they have no model's file to score again")

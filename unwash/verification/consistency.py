@@ -1,6 +1,7 @@
 """What must hold among the explainers and proofs of a result, whatever figures it reports."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,14 +11,15 @@ from rashomon import ENDS, Certificate, Constraints, Goal, Ranges, Scope, Scored
 
 SLACK = 1e-9
 
-# The search offered its `single` models and mixtures to every goal. It never saw a `stranger`, which is of another
-# kind, a strategy's, or put in the folder by someone. Nor the `vendor`'s, which may see more than the features.
+# The search for a kind offered its `single` models and mixtures to every goal. It never saw a `stranger`, which is a
+# strategy's, or was put in the folder by someone. Nor the `vendor`'s, which may see more than the features.
 Origin = Literal["single", "mixture", "stranger", "vendor"]
 
 
 class Witness(NamedTuple):
     name: str
     origin: Origin
+    kinds: frozenset[str]
     counts: Floats
     log_loss: float
 
@@ -27,6 +29,7 @@ class Witnesses:
 
     def __init__(self, found: list[Witness], suing: SuingSet) -> None:
         self.names, self.origins = np.array([one.name for one in found]), np.array([one.origin for one in found])
+        self.kinds = [one.kinds for one in found]
         self.figures = suing.figure_table(np.array([one.counts for one in found]))
         self.figures[:, -1] = [one.log_loss for one in found]
 
@@ -35,9 +38,13 @@ class Witnesses:
         if name := self._beats(certificate.bound(goal), goal, covered):
             yield f"{name} meets the limits of {where}, and lies outside what that proves"
 
-    def order_faults(self, best: Scored | None, goal: Goal, where: str, *origins: Origin) -> Iterator[str]:
+    def order_faults(
+        self, best: Scored | None, goal: Goal, where: str, kinds: Collection[str], *, mixed: bool = False
+    ) -> Iterator[str]:
+        """`best` is given as the best model of these kinds or, if `mixed`, the best mixture of such."""
+        ours = np.isin(self.origins, ["single", *["mixture"] * mixed]) & [own.issubset(kinds) for own in self.kinds]
         value = np.inf if best is None else float(goal.value(best.figures))
-        if name := self._beats(value, goal, np.isin(self.origins, origins)):
+        if name := self._beats(value, goal, ours):
             yield f"{where} is bettered by another explainer of the result, {name}"
 
     def _beats(self, value: float, goal: Goal, among: np.ndarray) -> str | None:
@@ -70,9 +77,10 @@ def cell_faults(cell: Ranges, witnesses: Witnesses, where: str) -> Iterator[str]
                 yield f"{where}.{name}.empty does not prove the cell empty"
             goal = Goal(next((one for one in ENDS if one == end), "nothing"), constraints)
             yield from witnesses.proof_faults(certificate, goal, f"{where}.{name}.{end}")
-    for kind, found in (("mixture", cell.mixture), ("single", cell.single)):
-        origins: tuple[Origin, ...] = ("single",) if kind == "single" else ("single", "mixture")
-        for end in ENDS:
-            if end in found and not constraints.admit(found[end].figures):
-                yield f"{where}.{kind}.{end} breaks a constraint"
-            yield from witnesses.order_faults(found.get(end), Goal(end, constraints), f"{where}.{kind}.{end}", *origins)
+    reached = {"mixture": (cell.mixture, [*cell.by_kind]), "single": (cell.single, [*cell.by_kind])}
+    reached |= {f"by_kind.{kind}": (found, [kind]) for kind, found in cell.by_kind.items()}
+    for (name, (found, kinds)), end in product(reached.items(), ENDS):
+        goal, place = Goal(end, constraints), f"{where}.{name}.{end}"
+        if end in found and not constraints.admit(found[end].figures):
+            yield f"{place} breaks a constraint"
+        yield from witnesses.order_faults(found.get(end), goal, place, kinds, mixed=name == "mixture")

@@ -1,6 +1,7 @@
 """Saved models and certificates, scored and evaluated afresh."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from detect.arrays import Floats
 from rashomon import (
+    FAMILIES,
     Certificate,
     Constraints,
     Cut,
@@ -16,6 +18,7 @@ from rashomon import (
     Mixture,
     Prices,
     Scored,
+    SizeLimits,
     Span,
     SuingSet,
     Unconditioned,
@@ -42,13 +45,13 @@ from unwash.verification.unrun import vouch
 class Examiner:
     """`witnesses` gathers every explainer that it has scored, with the members of mixtures."""
 
-    def __init__(self, audit: AuditTable, honest: records.ReportedModel, ledger: Ledger) -> None:
-        self.audit, self.ledger = audit, ledger
+    def __init__(self, audit: AuditTable, honest: records.ReportedModel, limits: SizeLimits, ledger: Ledger) -> None:
+        self.audit, self.limits, self.ledger = audit, limits, ledger
         self.whitened = whiten(merge_rows(audit.suing))
         self.witnesses: list[Witness] = []
         self._scored: dict[int, Scored] = {}
         self._cuts: dict[int, Cut] = {}
-        self.honest = self.score(honest, "honest")
+        self.honest = self.score(honest, "honest", ["logistic"])
         assert isinstance(self.honest.model, Logistic)
         self.honest_model = self.honest.model
         if fault := self._honest_fault():
@@ -58,17 +61,19 @@ class Examiner:
         self,
         saved: records.ReportedModel | Run,
         where: str,
-        kind: str | None = "logistic",
+        kinds: Collection[str] | None,
         *,
         mixed: bool = False,
         ours: bool = True,
     ) -> Scored:
-        """A model of this kind or, if `mixed`, a mixture of such. With no kind, any will do."""
+        """A model of one of these kinds or, if `mixed`, a mixture of such. With no kinds, any will do, of any size."""
         assert saved.model is not None
-        if kind and not mixed and saved.model.kind == "mixture":
+        if kinds and not mixed and saved.model.kind == "mixture":
             raise Unfounded(f"{where} is a mixture, not a single model")
-        if kind and any(member.kind != kind for member in Mixture.of(parts(saved.model)[0]).members):
-            raise Unfounded(f"{where} is not a {kind} model")
+        if kinds and not parts(saved.model)[0].kinds.issubset(kinds):
+            raise Unfounded(f"{where} is not a {' or '.join(FAMILIES[kind].noun for kind in kinds)}")
+        if kinds and (fault := parts(saved.model)[0].oversize(self.limits)):
+            raise Unfounded(f"in {where}, {fault}")
         if id(saved.model) not in self._scored:
             found = self._score(self.on_our_features(saved.model, where), where, ours=ours)
             # Another machine sums a loss in another order. So the saved one stands, if rounding explains it.
@@ -82,21 +87,21 @@ class Examiner:
 
     def add_unnamed(self, model: Explainer, where: str, *, ours: bool) -> None:
         """Make a witness of a model that the result does not name. `ours` if a search of ours saved it."""
-        ours = ours and all(isinstance(member, Logistic) for member in Mixture.of(model).members)
+        ours = ours and not model.oversize(self.limits)
         found = self._score(model, where, ours=ours)
         if found.members:
             self._add_witness(where, "mixture" if ours else "stranger", found, found.figures.log_loss)
 
     def add_vendor(self, counts: Floats) -> None:
-        self.witnesses.append(Witness("the vendor's explainer", "vendor", counts, math.nan))
+        self.witnesses.append(Witness("the vendor's explainer", "vendor", frozenset(), counts, math.nan))
 
     def on_our_features(self, model: Model, where: str) -> Explainer:
         """The same model over the suing set's encoded columns."""
         explainer, schema = parts(model)
         try:
-            return parse_model(explainer.to_json(schema.vocabulary)).build(self.audit.schema.features)
-        except ValueError:
-            raise Unfounded(f"{where} has a term that is none of the encoded features") from None
+            return parse_model(explainer.to_json(schema.vocabulary)).build(self.audit.schema.vocabulary)
+        except ValueError as error:
+            raise Unfounded(f"{where} does not fit this table: {error}") from None
 
     def evaluate(
         self, saved: records.SavedCertificate, constraints: Constraints, where: str, suing: SuingSet
@@ -150,7 +155,7 @@ class Examiner:
     def _add_witness(self, name: str, origin: Origin, found: Scored, log_loss: float) -> None:
         """A stranger whose margins no cut covers says nothing against a proof under a cap."""
         covered = origin != "stranger" or covered_by_cuts(self.audit.suing, found.model)
-        self.witnesses.append(Witness(name, origin, found.counts, log_loss if covered else math.nan))
+        self.witnesses.append(Witness(name, origin, found.model.kinds, found.counts, log_loss if covered else math.nan))
 
     def _score(self, model: Explainer, where: str, *, ours: bool) -> Scored:
         found = self.audit.suing.score(model)

@@ -8,7 +8,7 @@ from adversary.audit.calibration import Calibration
 from adversary.audit.remedy import Inquiry, Trial, remedies_for
 from adversary.audit.verdict import Evidence
 from detect.detectors.base import Detector
-from rashomon import Budget, Certificate, Constraints, Goal, SuingSet, cross_validated, every_row_repeats
+from rashomon import FAMILIES, Budget, Certificate, Constraints, Goal, SuingSet, cross_validated, every_row_repeats
 from unwash.notices import Notices
 from unwash.results import records
 from unwash.results.builder import holdout_record, vendor_figures
@@ -27,17 +27,19 @@ from unwash.verification.unrun import SavedCalibration, is_unrun, vouch
 def derive_calibration(saved: CalibrationRecord, derivation: Derivation) -> CalibrationRecord:
     settings = saved.settings
     inquiry = _inquiry(saved, derivation, settings.budgets(derivation.examiner.honest.figures)[0])
-    trials = _trials(saved.detectors, [derivation.detectors[name] for name in settings.detector], inquiry, derivation)
+    detectors = [derivation.detectors[name] for name in settings.detector]
+    trials = _trials(saved.detectors, detectors, settings.explainer, inquiry, derivation)
     made = derivation.ledger.trust("made", saved.made, FREE_TEXT)
     return derivation.builder.calibration_record(settings, inquiry, trials, made)
 
 
 def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: Any) -> RobustnessRecord:
     settings, ledger, suing = saved.settings, derivation.ledger, derivation.audit.suing
-    cells = derivation.cells(saved)
+    kinds = [*FAMILIES] if not settings.explainer and len(saved.kinds_tried) > 1 else settings.kinds
+    cells = derivation.cells(saved, kinds)
     cell = cells[settings.all_deltas.index(settings.delta)]
     attacks = {
-        name: derivation.examiner.score(highest.attack, f"detector_buys.{name}.attack")
+        name: derivation.examiner.score(highest.attack, f"detector_buys.{name}.attack", kinds)
         for name, highest in (vars(saved.detector_buys) if saved.detector_buys else {}).items()
         if highest.attack is not None
     }
@@ -47,7 +49,7 @@ def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: 
     certificates = _certificates(saved.advice_certificates, goals, "advice_certificates", suing, derivation)
     for name in (name for name in goals if hasattr(saved.detector_buys, name)):
         where = f"detector_buys.{name}.attack"
-        ledger.faults += witnesses.order_faults(attacks.get(name), goals[name], where, "single")
+        ledger.faults += witnesses.order_faults(attacks.get(name), goals[name], where, kinds)
         if name in attacks and not goals[name].constraints.admit(attacks[name].figures):
             ledger.faults.append(f"{where} breaks a constraint")
     newest = saved.format > 1  # before that, the vendor's explainer had no part in the verdict, and there was no remedy
@@ -63,19 +65,19 @@ def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: 
     derived = derivation.builder.robustness_record(settings, inquiry, evidence, calibration, cells, made)
     if newest and not derived.usable and derived.black_box_gap > 0:
         given = saved.remedy.detectors if saved.remedy else []
-        trials = _trials(given, remedies_for(suing.detector), inquiry, derivation, "remedy.")
+        trials = _trials(given, remedies_for(suing.detector), [], inquiry, derivation, "remedy.")
         derived = replace(derived, remedy=derivation.builder.remedy(trials))
     return replace(derived, holdout=_holdout(saved, derived, derivation, holdout))
 
 
 def _inquiry(saved: CalibrationRecord | RobustnessRecord, derivation: Derivation, budget: Budget) -> Inquiry:
     settings, examiner = saved.settings, derivation.examiner
-    if saved.honest_by_kind.keys() != set(settings.explainer):
-        raise Unfounded(f"honest_by_kind must have exactly: {', '.join(settings.explainer)}")
-    by_kind = dict.fromkeys(settings.explainer, examiner.honest)
-    for kind in (kind for kind in settings.explainer if kind != "logistic"):
+    if saved.honest_by_kind.keys() != set(settings.honest_kinds):
+        raise Unfounded(f"honest_by_kind must have exactly: {', '.join(settings.honest_kinds)}")
+    by_kind = dict.fromkeys(settings.honest_kinds, examiner.honest)
+    for kind in (kind for kind in settings.honest_kinds if kind != "logistic"):
         where = f"honest_by_kind.{kind}"
-        by_kind[kind] = examiner.score(saved.honest_by_kind[kind], where, kind, ours=False)
+        by_kind[kind] = examiner.score(saved.honest_by_kind[kind], where, [kind], ours=False)
         derivation.ledger.leave(f"whether {where} is honest", "it was scored again, but only a new fit would show that")
     unseen = cross_validated(examiner.whitened, settings.seed) if saved.format > 1 and "logistic" in by_kind else None
     limits = budget, settings.hide, settings.max_false_alarms, settings.seed
@@ -116,6 +118,7 @@ def _certificates(
 def _trials(
     saved: Sequence[DetectorTrial],
     detectors: list[Detector],
+    kinds: list[str] | None,
     inquiry: Inquiry,
     derivation: Derivation,
     within: str = "",
@@ -126,16 +129,24 @@ def _trials(
     # Every attack is a witness against every detector's proofs, so all are scored first.
     for at, one in enumerate(saved):
         for trial in filter(None, (one, one.smoothed)):
-            if trial.attack:
-                derivation.examiner.score(trial.attack, f"{within}detectors[{at}].attack")
+            for kind, attack in trial.by_kind.items():
+                if attack and kind in FAMILIES:
+                    derivation.examiner.score(attack, f"{within}detectors[{at}].by_kind.{kind}", [kind])
     return [
-        _trial(one, detector, inquiry, derivation, f"{within}detectors[{at}]")
+        _trial(one, detector, kinds, inquiry, derivation, f"{within}detectors[{at}]")
         for at, (one, detector) in enumerate(zip(saved, detectors, strict=True))
     ]
 
 
-def _trial(saved: DetectorTrial, detector: Detector, inquiry: Inquiry, derivation: Derivation, where: str) -> Trial:
-    calibration, attack = inquiry.calibration(detector), None
+def _trial(
+    saved: DetectorTrial,
+    detector: Detector,
+    kinds: list[str] | None,
+    inquiry: Inquiry,
+    derivation: Derivation,
+    where: str,
+) -> Trial:
+    calibration = inquiry.calibration(detector)
     suing = calibration.suing
     if is_unrun(detector):
         calibration = SavedCalibration(calibration, saved.delta, saved.false_alarms, saved.rows_needed)
@@ -144,18 +155,22 @@ def _trial(saved: DetectorTrial, detector: Detector, inquiry: Inquiry, derivatio
     if derivation.vendor_counts is not None:
         vouch(detector, derivation.vendor_counts, saved.explanation_score)
     trial = Trial(inquiry, calibration, {})
-    if saved.attack and trial.goals:
-        attack = derivation.examiner.score(saved.attack, f"{where}.attack")
-        vouch(detector, attack.counts, saved.attack.score)
-        if not trial.question.constraints.admit((attack := suing.rescore(attack)).figures):
-            derivation.ledger.faults.append(f"{where}.attack breaks a constraint")
     certificates = _certificates(saved.certificates, trial.goals, f"{where}.certificates", suing, derivation)
+    trial = replace(trial, certificates=certificates)
+    while tried := trial.next_kind(kinds):
+        attack = None
+        if given := saved.by_kind.get(tried):
+            attack = derivation.examiner.score(given, f"{where}.by_kind.{tried}", [tried])
+            vouch(detector, attack.counts, given.score)
+            if not trial.question.constraints.admit((attack := suing.rescore(attack)).figures):
+                derivation.ledger.faults.append(f"{where}.by_kind.{tried} breaks a constraint")
+        trial = replace(trial, by_kind=trial.by_kind | {tried: attack})
     if trial.smoother and not saved.smoothed:
         raise Unfounded(f"{where}.smoothed is missing")
     smoothed = None
     if trial.smoother and saved.smoothed:
-        smoothed = _trial(saved.smoothed, trial.smoother, inquiry, derivation, f"{where}.smoothed")
-    return replace(trial, certificates=certificates, attack=attack, smoothed=smoothed)
+        smoothed = _trial(saved.smoothed, trial.smoother, kinds, inquiry, derivation, f"{where}.smoothed")
+    return replace(trial, smoothed=smoothed)
 
 
 def _holdout(

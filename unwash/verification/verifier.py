@@ -73,5 +73,5 @@ def _derive(saved: Any, derivation: Derivation, holdout: Any) -> Record:
         case FairwashRecord():
             derived = derivation.fairwash(saved)
         case RangeRecord():
-            derived = derivation.range(saved, derivation.cells(saved))
+            derived = derivation.range(saved, derivation.cells(saved, saved.settings.kinds))
     return replace(derived, format=saved.format, version=derivation.version)

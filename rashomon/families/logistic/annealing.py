@@ -8,6 +8,7 @@ import numpy as np
 from detect.arrays import Floats
 from rashomon import effort
 from rashomon.effort import Cooling
+from rashomon.families.kernel import KernelScore
 from rashomon.families.logistic.model import export
 from rashomon.families.logistic.neighbourhood import Neighbourhood, nearest, without_scaling
 from rashomon.families.logistic.walk import KernelGoal, KernelRows, walk
@@ -65,17 +66,12 @@ def calibrated(whitened: WhitenedRows, theta: Floats) -> Floats:
 
 
 def _kernel_goal(whitened: WhitenedRows, goal: Goal) -> KernelGoal:
-    suing = whitened.suing
     caps = goal.constraints.caps()
     caps[ERROR] += 1e-12
     caps[LOG_LOSS] -= 1e-6
-    minimised = -1 if goal.minimised is None else goal.minimised
-    form = suing.form
-    # A linear part that is all zeros is left out, as it would cost more than the rest with many groups.
-    linear = form.linear if form.linear.any() else form.linear[:, :0].copy()
-    score = linear, form.offset, form.slope, form.p, form.q
+    suing, minimised = whitened.suing, -1 if goal.minimised is None else goal.minimised
     row_weights = suing.measure.weights(suing.sizes.sum(-1)) + 0.0
-    return KernelGoal(suing.sizes.ravel().copy(), row_weights, *score, float(goal.sign), minimised, caps)
+    return KernelGoal(suing.sizes.ravel().copy(), row_weights, KernelScore.of(suing), float(goal.sign), minimised, caps)
 
 
 def _kernel_rows(whitened: WhitenedRows, near: Neighbourhood, directions: Floats, with_loss: bool) -> KernelRows:

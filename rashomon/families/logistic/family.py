@@ -10,15 +10,17 @@ from rashomon.families.logistic.local_search import LocalSearch, with_a_boundary
 from rashomon.families.logistic.model import SavedLogistic, export, theta_of
 from rashomon.families.logistic.oracle import respond
 from rashomon.master.prices import Prices
+from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.suing_set import Scored, SuingSet
 from rashomon.problem.whitening import WhitenedRows, whiten
 
 
 class LogisticFamily(Family):
     saved_form = SavedLogistic
+    noun = "logistic model"
 
-    def __init__(self, suing: SuingSet) -> None:
-        super().__init__(suing)
+    def __init__(self, suing: SuingSet, size_limits: SizeLimits) -> None:
+        super().__init__(suing, size_limits)
         self.rows: WhitenedRows = whiten(self.rows)
         self._honest = export(self.rows, fit_honest(self.rows))
 

@@ -1,6 +1,6 @@
 """The logistic explainer: its predictions, its whitened coordinates, and its saved form."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -20,6 +20,7 @@ class Logistic(Explainer):
     """Predicts 1 where `X @ coefficients + intercept` is above 0. `theta` is where a search found it, if one did."""
 
     kind: ClassVar[str] = "logistic"
+    format: ClassVar[int] = 1
     coefficients: Floats
     intercept: float
     theta: Floats | None = None
@@ -118,9 +119,9 @@ class SavedLogistic(SavedForm):
             weights[feature] = weights.get(feature, 0.0) + term.weight
         return weights
 
-    def build(self, features: Sequence[Feature]) -> Logistic:
+    def build(self, vocabulary: Vocabulary) -> Logistic:
         left = self.reads()
-        weights = [{left.pop(part, 0.0) for part in feature.parts} for feature in features]
+        weights = [{left.pop(part, 0.0) for part in feature.parts} for feature in vocabulary.features]
         if any(left.values()) or any(len(same) > 1 for same in weights):
             raise ValueError("it has a term that is none of the encoded features")
         return Logistic(np.array([same.pop() for same in weights], dtype=float), self.intercept)

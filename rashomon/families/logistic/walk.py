@@ -5,60 +5,27 @@ proposes is exported and scored by the detector.
 """
 
 import math
-from collections.abc import Callable
-from functools import cache, wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from detect.arrays import Floats, Ints
+from rashomon.families.kernel import KernelScore, compiled, steering_score
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 BLOCK = 100  # steps between adjustments of the prices and the step size
-
-
-def compiled(function: Function) -> Function:
-    """Compile on first use, so that loading a model or verifying a result does not wait for Numba.
-
-    The cache on disk only saves time, so whatever goes wrong with it costs only that.
-    """
-    on_disk = True
-
-    @cache
-    def build(cached: bool) -> Function:
-        import numba
-
-        return numba.njit(cache=cached, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})(
-            function
-        )
-
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        nonlocal on_disk
-        try:
-            return build(on_disk)(*arguments)
-        except Exception:  # no writable folder, a full disk, or a file cut short; a fault of our own is raised again
-            on_disk = False
-            return build(on_disk)(*arguments)
-
-    return cast(Function, call)
 
 
 class KernelGoal(NamedTuple):
     """The goal, in terms of the number of positive predictions in each class.
 
-    `row_weights` are the measure's, and `linear` to `q` are the detector's `ConvexForm`. `caps` follows
-    `Constraints.caps()`, and `minimised` is the position in it of the spread or the error, or -1 for the gap.
+    `row_weights` are the measure's. `caps` follows `Constraints.caps()`, and `minimised` is the position in it of the
+    spread or the error, or -1 for the gap.
     """
 
     sizes: Floats
     row_weights: Floats
-    linear: Floats
-    offset: Floats
-    slope: Floats
-    p: Ints
-    q: Ints
+    score: KernelScore
     sign: float
     minimised: int
     caps: Floats
@@ -106,20 +73,17 @@ def walk(
 
     This is one long function because calls and array views would cost as much as the work itself.
     """
-    sizes, row_weights, linear, offset, slope, p_entries, q_entries, sign, minimised, caps = kernel_goal
+    sizes, row_weights, form, sign, minimised, caps = kernel_goal
     start, weights, starts, unseen, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
-    count, two = len(moves), np.uint64(2)  # an unsigned index is not checked for being negative
+    count = len(moves)
     margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
     position, best = np.zeros(count), np.zeros(count)
     positives, now, trial, broken = np.zeros(len(sizes)), np.zeros(4), np.zeros(4), np.zeros(4)
     energy, value, temperature, distance, accepted = math.inf, 0.0, 1.0, 0.0, 0
     rows, (events, groups) = sizes.sum(), row_weights.shape
-    pooled, per_row, totals = np.zeros(2 * groups), np.zeros(2 * groups), np.zeros(groups)
+    pooled, totals = np.zeros(2 * groups), np.zeros(groups)
     for part in range(len(sizes)):
-        per_row[part % (2 * groups)] += sizes[part]
         totals[part // 2 % groups] += row_weights[part // 2 // groups, part // 2 % groups] * sizes[part]
-    for part in range(2 * groups):
-        per_row[part] = 1 / per_row[part]
     for index in range(len(draws)):
         if index % BLOCK == 1:
             energy = value
@@ -143,6 +107,7 @@ def walk(
             continue
         for part in range(len(sizes)):
             seen = np.float32(0)
+            # An unsigned index is not checked for being negative.
             for cohort in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
                 seen += weights[cohort] * np.float32(margins[cohort] + step * moves[way, cohort] > 0)
             positives[part] = unseen[part] + seen
@@ -168,20 +133,7 @@ def walk(
         if trial_value + excess > allowed and (excess > 0 or trial_value >= record):
             continue  # the score could only make it worse, and its logarithms are slow
 
-        for comparison in range(len(linear) if caps[SCORE] < math.inf else 0):
-            pair = 0.0
-            for at in range(linear.shape[1]):
-                pair += linear[comparison, at] * (pooled[at] * per_row[at] if at < len(pooled) else 1.0)
-            for term in range(p_entries.shape[1]):
-                ours, theirs = np.uint64(p_entries[comparison, term]), np.uint64(q_entries[comparison, term])
-                p = offset[ours] + slope[ours] * pooled[ours // two] * per_row[ours // two]
-                q = offset[theirs] + slope[theirs] * pooled[theirs // two] * per_row[theirs // two]
-                if p > 1e-12 and q > 1e-12:
-                    pair += p * math.log(p / q)
-                elif p > 1e-12:
-                    # The score is infinite. A stand-in just over the cap lets the walk find its way out.
-                    pair += caps[SCORE] + 10 * p
-            trial[SCORE] = max(trial[SCORE], pair) if comparison else pair
+        trial[SCORE] = steering_score(form, pooled, caps[SCORE])
         excess += prices[SCORE] * max(trial[SCORE] - caps[SCORE], 0.0)
         if excess == 0 and trial_value < record:
             record = trial_value

@@ -1,106 +1,169 @@
-"""Trees of depth 4, as the search sees them: CART answers the prices, and `Tuner` fits a tree to the goal."""
+"""Trees, as the search sees them. Dynamic programming answers the prices, and annealing fits a tree to the goal.
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
+A layout is a full tree, level by level, so the children of node n are 2n + 1 for yes and 2n + 2 for no. On the last
+level a choice is itself the prediction, so choosing it also chooses the labels of its two leaves.
+"""
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
-from rashomon.families.base import Attempt, Family
-from rashomon.families.tree.model import Branch, Leaf, Node, SavedTree, Tree, summed
-from rashomon.families.tree.tuning import DEPTH, Thresholds, Tuner, pruned
+from rashomon.families.base import Attempt
+from rashomon.families.conditions.annealing import Aim, Run, anneal
+from rashomon.families.conditions.condition import Condition
+from rashomon.families.conditions.family import ConditionFamily, seeded_by
+from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, negation
+from rashomon.families.conditions.racing import costs_of
+from rashomon.families.kernel import callable_when_compiled, compiled
+from rashomon.families.tree.cart import baselines, grow_cart
+from rashomon.families.tree.dynamic import Levels, TreeProgram
+from rashomon.families.tree.model import Branch, Node, SavedTree, Tree, split
 from rashomon.master.prices import Prices
-from rashomon.problem.suing_set import Scored, SuingSet
+from rashomon.problem.suing_set import Scored
 
-LEAF_ROWS = 10  # the fewest in a leaf that CART makes, unless the table is tiny
+LEAF_ROWS = 10  # the fewest in a leaf of the honest tree, unless the table is tiny
 
 
-class TreeFamily(Family):
+class TreeFamily(ConditionFamily):
     saved_form = SavedTree
+    noun = "tree"
 
-    def __init__(self, suing: SuingSet) -> None:
-        super().__init__(suing)
-        self._tested = [*((at,) for at in range(suing.X.shape[1])), *suing.one_hot]
-        columns = [np.clip(summed(suing.X, features), -1e38, 1e38).astype(np.float32) for features in self._tested]
-        self._columns = np.column_stack(columns)  # as scikit-learn takes them
-
-    @cached_property
-    def _thresholds(self) -> Thresholds:
-        return Thresholds.of(self.suing.X, self._tested)
-
-    def honest(self) -> Scored:
-        return self._scored(self._grow(self.suing.row_costs(self.suing.error_line[1])))
+    def fit_honest(self) -> Scored:
+        """CART, which is what an honest vendor would use."""
+        leaf_rows = max(min(LEAF_ROWS, len(self.suing.y) // 50), 1)
+        return self.scored(grow_cart(self.suing, self.size_limits.max_depth, leaf_rows))
 
     def constant(self, prediction: int) -> Scored:
-        return self._scored(Leaf(prediction))
+        return self.suing.score(Tree(prediction))
 
     def respond(self, prices: Prices, starts: Sequence[Scored]) -> list[Scored]:
-        return [self._scored(self._grow(prices.row_costs(self.suing)))]
+        slope = prices.line(self.suing)[1]
+        layout = self._regrown(self.blank(0), 0, costs_of(self.suing, slope), effort.BEAM_WORK, seeded_by(slope))
+        return [self.export(layout)]
 
     def approach(self, attempt: Attempt) -> None:
-        tuner = Tuner(self.suing, self._thresholds, attempt.goal)
-        attempt.pool.add(self._scored(tuner.tuned(_root(attempt.pool.honest))))
+        """From CART's trees too, so that ours is never the less faithful."""
+        grown = self._once("starts", lambda: [self.export(self._layout(tree.root)) for tree in self._carts])
+        attempt.pool.models += map(self.suing.rescore, grown)
+        super().approach(attempt)
 
-    def improve(self, attempt: Attempt) -> None:
-        """Grow trees on costs around the master's, tune the best, and then grow parts of those again."""
-        tuner, rng = Tuner(self.suing, self._thresholds, attempt.goal), attempt.rng
-        lines = self.suing.error_line[1], attempt.prices().line(self.suing)[1]
-        faithful, priced = (line / (np.abs(line).sum() or 1) for line in lines)
+    def wanted(self) -> Iterable[Condition]:
+        return [condition for tree in self._carts for condition in tree.conditions]
 
-        def varied(rows: Ints | slice = slice(None), depth: int = DEPTH) -> Node:
-            share, noise = rng.random() ** 3, np.exp(effort.PRICE_NOISE * rng.standard_normal(len(priced)))
-            costs = self.suing.row_costs(share * faithful + (1 - share) * priced * noise)
-            return self._grow(costs, rows, depth, rng.choice(effort.FEATURE_SHARES), int(rng.integers(2**31)))
+    def blank(self, prediction: int) -> Ints:
+        return np.full(self.room, ALWAYS if prediction else NEVER, dtype=np.int64)
 
-        def regrown(node: Node, rows: Ints, depth: int) -> Node:
-            if isinstance(node, Leaf) or depth == 2 or (depth < DEPTH and rng.random() < 0.5):
-                return varied(rows, depth)
-            high = node.goes_above(self.suing.X, rows)
-            if rng.random() < 0.5:
-                return replace(node, above=regrown(node.above, rows[high], depth - 1))
-            return replace(node, below=regrown(node.below, rows[~high], depth - 1))
+    @property
+    def room(self) -> int:
+        return 2**self.size_limits.max_depth - 1
 
-        grown = [*map(_root, attempt.pool.found), *(varied() for _ in range(round(effort.TREES_GROWN * attempt.work)))]
-        labelled = sorted(dict.fromkeys(map(tuner.relabelled, dict.fromkeys(grown))), key=tuner.rank)
-        tuned = {root: tuner.rank(root) for root in map(tuner.tuned, labelled[: effort.TREES_TUNED])}
-        for _ in range(round(effort.TREES_REGROWN * attempt.work)):
-            leaders = sorted(tuned, key=tuned.__getitem__)[:4]
-            root = tuner.tuned(regrown(leaders[rng.integers(len(leaders))], np.arange(len(self.suing.y)), DEPTH))
-            tuned[root] = tuner.rank(root)
-        for root in tuned:
-            attempt.pool.add(self._scored(root))
+    def model(self, layout: Ints) -> Tree:
+        def node(at: int) -> Node:
+            sides = (1, 0) if 2 * at + 1 >= len(layout) else (node(2 * at + 1), node(2 * at + 2))
+            return split(self.grid.condition(layout[at]), *sides)
 
-    def _scored(self, root: Node) -> Scored:
-        return self.suing.score(Tree(pruned(root, self.suing.X)))
+        return Tree(node(0))
 
-    def _grow(
-        self, costs: Floats, rows: Ints | slice = slice(None), depth: int = DEPTH, features: float = 1.0, seed: int = 0
-    ) -> Node:
-        """CART on these rows, each labelled with its cheaper prediction and weighing what the other one costs more.
+    def start(self, parent: Ints | None, costs: Floats, rng: np.random.Generator) -> Ints:
+        """A new tree or, more often than not, the parent with one branch grown again."""
+        if parent is None:
+            return self._regrown(self.blank(0), 0, costs, effort.REGROW_WORK, rng)
+        if len(parent) < 7 or rng.random() < 0.3:
+            return parent
+        return self._regrown(parent, int(rng.integers(1, len(parent) // 2)), costs, effort.REGROW_WORK, rng)
 
-        Each split is chosen from a random share of the `features`.
-        """
-        from sklearn.tree import DecisionTreeClassifier
+    def anneal(self, aim: Aim, run: Run, rng: np.random.Generator) -> None:
+        _anneal(self.grid.kernel, aim, run, rng)
 
-        leaf_rows, costs = max(min(LEAF_ROWS, len(costs) // 50), 1), costs[rows]
-        if not costs.any():
-            return Leaf(0)
-        cart = DecisionTreeClassifier(
-            max_depth=depth, min_samples_leaf=leaf_rows, max_features=features, random_state=seed
-        )
-        grown = cart.fit(self._columns[rows], costs < 0, sample_weight=np.abs(costs) / np.abs(costs).mean()).tree_
+    @property
+    def _carts(self) -> list[Tree]:
+        """With the baselines and without: CART is greedy, so either may be the better."""
+        depth, sorts = self.size_limits.max_depth, (True, False) if baselines(self.suing.vocabulary) else (False,)
+        return self._once("carts", lambda: [grow_cart(self.suing, depth, 1, with_baselines=one) for one in sorts])
 
-        def convert(node: int) -> Node:
-            if grown.children_left[node] < 0:
-                return Leaf(int(cart.classes_[grown.value[node].argmax()]))
-            above, below = convert(grown.children_right[node]), convert(grown.children_left[node])
-            return Branch(self._tested[grown.feature[node]], float(f"{grown.threshold[node]:.7g}"), above, below)
+    def _regrown(self, layout: Ints, node: int, costs: Floats, work: float, rng: np.random.Generator) -> Ints:
+        path, at, kernel = set(), node, self.grid.kernel
+        while at:
+            at, side = divmod(at - 1, 2)
+            path.add(int(layout[at]) ^ side)
+        depth = self.size_limits.max_depth - ((node + 1).bit_length() - 1)
+        program = TreeProgram(self.grid, costs[kernel.classes] * kernel.rows, work, rng)
+        return _grafted(layout, node, program.cheapest(depth, frozenset(path)))
 
-        return convert(0)
+    def _layout(self, root: Node) -> Ints:
+        layout = self.blank(0)
+
+        def place(node: Node, at: int) -> None:
+            last = 2 * at + 1 >= len(layout)
+            if isinstance(node, Branch):
+                layout[at], sides = self.grid.choice(node.condition) ^ (last and node.no == 1), (node.yes, node.no)
+            else:
+                layout[at], sides = node, (node, node)
+            for child, side in enumerate(() if last else sides, 2 * at + 1):
+                place(side, child)
+
+        place(root, 0)
+        return layout
 
 
-def _root(found: Scored) -> Node:
-    assert isinstance(found.model, Tree)
-    return found.model.root
+def _grafted(layout: Ints, node: int, levels: Levels) -> Ints:
+    layout = layout.copy()
+    for level in levels:
+        layout[node : node + len(level)], node = level, 2 * node + 1
+    return layout
+
+
+@callable_when_compiled
+def _predict(layout: Ints, bits: Bits, room: Bits, ones: Bits) -> None:
+    for node in range(len(layout) - 1, -1, -1):
+        holds, flip, out = bits[layout[node] >> 1], negation(layout[node]), room[node] if node else ones
+        if 2 * node + 1 >= len(layout):
+            for word in range(len(out)):
+                out[word] = holds[word] ^ flip
+        else:
+            yes, no = room[2 * node + 1], room[2 * node + 2]
+            for word in range(len(out)):
+                out[word] = no[word] ^ ((holds[word] ^ flip) & (yes[word] ^ no[word]))
+
+
+@callable_when_compiled
+def _move(source: Ints, start: int, target: Ints, end: int) -> None:
+    """Copy the branch at `start` to `end`, as many levels as both have."""
+    width = 1
+    while max(start, end) < len(source):
+        for at in range(width):
+            target[end + at] = source[start + at]
+        start, end, width = 2 * start + 1, 2 * end + 1, 2 * width
+
+
+@callable_when_compiled
+def _shake(layout: Ints, choices: int, rng: np.random.Generator) -> tuple[int, int]:
+    inner, what = len(layout) // 2, rng.random()
+    node, side = int(rng.random() * inner), int(rng.random() * 2)
+    child, other = 2 * node + 1 + side, 2 * node + 2 - side
+    if what < 0.6 or not inner:
+        return int(rng.random() * len(layout)), -1
+    before = layout.copy()
+    if what < 0.7:  # a new split, and its sides' answers to it
+        layout[node] = int(rng.random() * choices)
+        return child, other
+    if what < 0.8:  # a new last split on one side, and the split above it
+        layout[child] = int(rng.random() * choices)
+        return node, child
+    # A child's split goes above its parent's.
+    if child >= inner:
+        layout[node], layout[2 * node + 1], layout[2 * node + 2] = before[child], before[node] ^ side, before[other]
+        return 2 * node + 2, 2 * node + 1
+    layout[node] = before[child]
+    for way in range(2):
+        layout[2 * node + 1 + way] = before[node] ^ side
+        _move(before, 2 * child + 1 + way, layout, 2 * (2 * node + 1 + way) + 1)
+        _move(before, 2 * other + 1 + way, layout, 2 * (2 * node + 1 + way) + 2)
+    return child, other
+
+
+@compiled
+def _anneal(grid: KernelGrid, aim: Aim, run: Run, rng: np.random.Generator) -> None:
+    anneal(_predict, _shake, grid, aim, run, rng)

@@ -1,144 +1,136 @@
 """The decision-tree explainer: its predictions, and its saved form."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, ClassVar, Self
 
-import numpy as np
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from detect.arrays import Bools, Floats, Ints
-from rashomon.families.base import Number, SavedForm, Strict
-from rashomon.problem.explainer import Explainer
+from detect.arrays import Bools
+from rashomon.families.base import Prediction, SavedForm, Strict
+from rashomon.families.conditions.condition import Condition, SavedCondition
+from rashomon.families.conditions.model import Conditional, Holds
+from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
 DEEPEST = 32  # of a tree that is read from a file
 
 
 @dataclass(frozen=True)
-class Leaf:
-    prediction: int
-
-
-@dataclass(frozen=True)
 class Branch:
-    """Sends a row to `above` if the sum of these encoded features is above the threshold, and otherwise to `below`.
-
-    Several features are categories of one column. All of them together set apart its baseline, which has no feature.
-    """
-
-    features: tuple[int, ...]
-    threshold: float
-    above: "Node"
-    below: "Node"
-
-    def goes_above(self, X: Floats, rows: Ints) -> Bools:
-        return summed(X, self.features, rows) > self.threshold
-
-    def tested(self, vocabulary: Vocabulary) -> Feature:
-        parts = [vocabulary.features[at] for at in self.features]
-        return Feature(parts[0].column, tuple(value for part in parts for value in part.values))
+    condition: Condition
+    yes: "Node"
+    no: "Node"
 
 
-Node = Leaf | Branch
+Node = Branch | int  # a leaf is its prediction
+
+
+def split(condition: Condition | bool, yes: Node, no: Node) -> Node:
+    """A branch whose condition is not negated, or one side if that is all that it comes to."""
+    if isinstance(condition, bool) or yes == no:
+        return yes if condition else no
+    return Branch(~condition, no, yes) if condition.negated else Branch(condition, yes, no)
 
 
 @dataclass(frozen=True)
-class Tree(Explainer):
+class Tree(Conditional):
     kind: ClassVar[str] = "tree"
+    format: ClassVar[int] = 1
     root: Node
 
-    def predict(self, X: Floats) -> Ints:
-        return descend_to_leaves(self.root, X, np.arange(len(X)))
+    def decide(self, holds: Holds, everyone: Bools) -> Bools:
+        def descend(node: Node, rows: Bools) -> Bools:
+            if not (isinstance(node, Branch) and rows.any()):
+                return rows if node else ~everyone
+            yes = rows & holds(node.condition)
+            return descend(node.yes, yes) | descend(node.no, rows ^ yes)
+
+        return descend(self.root, everyone)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [node.condition for node, _ in _branches(self.root)]
+
+    def replaced(self, at: int, new: Condition | bool) -> Self:
+        places = count()
+
+        def rebuilt(node: Node) -> Node:
+            if not isinstance(node, Branch):
+                return node
+            return split(new if next(places) == at else node.condition, rebuilt(node.yes), rebuilt(node.no))
+
+        return replace(self, root=rebuilt(self.root))
+
+    def oversize(self, limits: SizeLimits) -> str | None:
+        depth = max((level for _, level in _branches(self.root)), default=0)
+        fault = f"the tree is too deep: its depth is {depth}, and --max-depth is {limits.max_depth}"
+        return fault if depth > limits.max_depth else None
 
     def to_json(self, vocabulary: Vocabulary) -> dict[str, Any]:
         def write(node: Node) -> dict[str, Any]:
-            if isinstance(node, Leaf):
-                return {"predict": node.prediction}
-            feature = node.tested(vocabulary)
-            test: dict[str, Any] = {"one_of": list(feature.values)} if feature.values else {"above": node.threshold}
-            return {"column": feature.column, **test, "yes": write(node.above), "no": write(node.below)}
+            if not isinstance(node, Branch):
+                return {"predict": node}
+            return {**node.condition.to_json(), "yes": write(node.yes), "no": write(node.no)}
 
         return {"kind": self.kind, "root": write(self.root)}
 
     def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
-        node = self.root
-        if isinstance(node, Leaf):
-            yield f"predict {node.prediction}"
-            return
-        feature = node.tested(vocabulary)
-        others = [value for value in vocabulary.columns[feature.column] if value not in feature.values]
-        if len(feature.values) > len(others) == 1:
-            yield f"if not {Feature(feature.column, (others[0],)).name}:"
-        else:
-            yield f"if {feature.name}:" if feature.values else f"if {feature.name} > {node.threshold:.10g}:"
-        yield from ("    " + line for line in Tree(node.above).describe(vocabulary))
-        yield "else:"
-        yield from ("    " + line for line in Tree(node.below).describe(vocabulary))
+        node, word = self.root, "if"
+        while isinstance(node, Branch):
+            # A leaf comes first, so that the other side need not be indented.
+            if isinstance(node.yes, Branch) and not isinstance(node.no, Branch):
+                node = Branch(~node.condition, node.no, node.yes)
+            yield from _block(f"{word} {node.condition.words(vocabulary)}:", node.yes, vocabulary)
+            node, word = node.no, "else if"
+        yield "else: " * (word != "if") + f"predict {node}"
 
 
-def summed(X: Floats, features: tuple[int, ...], rows: Ints | slice = slice(None)) -> Floats:
-    return reduce(np.add, (X[:, at][rows] for at in features))
+def _block(heading: str, node: Node, vocabulary: Vocabulary) -> list[str]:
+    lines = list(Tree(node).describe(vocabulary))
+    return [heading, *("    " + line for line in lines)] if isinstance(node, Branch) else [f"{heading} {lines[0]}"]
 
 
-def descend_to_leaves(node: Node, X: Floats, rows: Ints) -> Ints:
-    """What a node predicts for these rows of X."""
-    if isinstance(node, Leaf):
-        return np.full(len(rows), node.prediction)
-    above, predictions = node.goes_above(X, rows), np.empty(len(rows), dtype=int)
-    predictions[above] = descend_to_leaves(node.above, X, rows[above])
-    predictions[~above] = descend_to_leaves(node.below, X, rows[~above])
-    return predictions
+def _branches(node: Node, level: int = 1) -> Iterator[tuple[Branch, int]]:
+    if isinstance(node, Branch):
+        yield node, level
+        yield from _branches(node.yes, level + 1)
+        yield from _branches(node.no, level + 1)
 
 
 class _SavedLeaf(Strict):
-    predict: Literal[0, 1]
+    predict: Prediction
 
 
-class _SavedBranch(Strict):
-    column: str
-    above: Number | None = None
-    one_of: list[str | None] = Field(default_factory=list)
+class _SavedBranch(SavedCondition):
     yes: "_SavedBranch | _SavedLeaf"
     no: "_SavedBranch | _SavedLeaf"
-
-    @model_validator(mode="after")
-    def _one_test(self) -> Self:
-        if (self.above is None) != bool(self.one_of):
-            raise ValueError("a split needs either `above` or `one_of`")
-        return self
-
-    @property
-    def feature(self) -> Feature:
-        return Feature(self.column, tuple(self.one_of))
 
 
 class SavedTree(SavedForm):
     root: _SavedBranch | _SavedLeaf
 
+    @model_validator(mode="before")
+    @classmethod
+    def _check_depth(cls, content: Any) -> Any:
+        level = [content.get("root")]
+        for _ in range(DEEPEST + 1):
+            level = [node[side] for node in level if isinstance(node, dict) for side in ("yes", "no") if side in node]
+        if level:
+            raise ValueError(f"the tree is too deep, and the limit is {DEEPEST}")
+        return content
+
     def reads(self) -> dict[Feature, Feature]:
-        def tested(node: _SavedBranch | _SavedLeaf, depth: int) -> list[Feature]:
-            if isinstance(node, _SavedLeaf):
-                return []
-            if depth == DEEPEST:
-                raise ValueError(f"the tree is too deep, and the limit is {DEEPEST}")
-            return [node.feature, *tested(node.yes, depth + 1), *tested(node.no, depth + 1)]
+        def tested(node: _SavedBranch | _SavedLeaf) -> list[Feature]:
+            return [] if isinstance(node, _SavedLeaf) else [node.tested, *tested(node.yes), *tested(node.no)]
 
-        return {feature: feature for feature in tested(self.root, 0)}
+        return {feature: feature for feature in tested(self.root)}
 
-    def build(self, features: Sequence[Feature]) -> Tree:
-        position: dict[Feature, tuple[int, ...]] = {feature: (at,) for at, feature in enumerate(features)}
-        for tested in self.reads().keys() - position.keys():
-            own = [at for at, feature in enumerate(features) if feature.column == tested.column]
-            if not own or tuple(value for at in own for value in features[at].values) != tested.values:
-                raise ValueError("it has a split on none of the encoded features")
-            position[tested] = tuple(own)
-
+    def build(self, vocabulary: Vocabulary) -> Tree:
         def grow(node: _SavedBranch | _SavedLeaf) -> Node:
             if isinstance(node, _SavedLeaf):
-                return Leaf(node.predict)
-            threshold = 0.5 if node.above is None else node.above
-            return Branch(position[node.feature], threshold, grow(node.yes), grow(node.no))
+                return node.predict
+            return Branch(node.condition(vocabulary), grow(node.yes), grow(node.no))
 
         return Tree(grow(self.root))

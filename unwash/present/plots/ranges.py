@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from rashomon import FAMILIES
 from unwash.present.plots.canvas import DARK, LIGHT, MIDDLE, delta_axis, delta_scale, label, tidy
-from unwash.present.sentences import SMALL_PRINT, a_test, budget_words, by_budget
+from unwash.present.sentences import SMALL_PRINT, a_test, budget_words, by_budget, noun
 from unwash.results.audits import RangeRecord
 from unwash.results.records import Cell
 from unwash.results.thresholds import RobustnessRecord
@@ -62,16 +63,20 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
     half = max(min(float(np.diff(place(deltas)).min(initial=0.5)) / 2, 0.25), np.ptp(place(deltas)) / 120)
     across = ax.get_xaxis_transform()
     for cell in cells:
-        wide, narrow = (back(place(cell.delta) + np.array([-1, 1]) * share * half) for share in (0.92, 0.45))
+        apart = len(cell.by_kind) > 1 and (result.settings.explainer or cell is getattr(result, "cell", None))
+        shares = 0.92, 0.78 if apart else 0.45
+        wide, narrow = (back(place(cell.delta) + np.array([-1, 1]) * share * half) for share in shares)
         if cell.proved is None:
             ax.fill_between(wide, 0, 1, transform=across, **EMPTY)
         else:
             ax.fill_between(wide, cell.proved.low, cell.proved.high, color=LIGHT, linewidth=0)
         if cell.mixture:
             ax.fill_between(narrow, cell.mixture.low.gap, cell.mixture.high.gap, color=MIDDLE, linewidth=0)
-        if cell.single:
-            ends = [cell.single.low.gap, cell.single.high.gap]
-            ax.plot([cell.delta] * 2, ends, color=DARK, linewidth=1.6, marker="o", markersize=4, zorder=4)
+        reaches = cell.by_kind if apart else {"": cell.single}
+        shifts = (np.arange(len(reaches)) - (len(reaches) - 1) / 2) * 1.56 * half / len(reaches)
+        for (kind, found), shift in zip(reaches.items(), shifts, strict=True):
+            if found:
+                ax.plot([back(place(cell.delta) + shift)] * 2, [found.low.gap, found.high.gap], **_style(kind))
         if cell.status != "feasible":
             box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
             words = "proved empty" if cell.status == "empty" else "none found"
@@ -86,6 +91,22 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
     ax.set_title(budget_words(cells[0]), fontsize=10)
     ax.set_ylabel(f"parity gap:\n{label(result.groups[0], 20)} minus {label(result.groups[1], 20)}")
     tidy(ax)
+
+
+def _style(kind: str) -> dict[str, Any]:
+    """Markers differ as well as colours, for print in greyscale."""
+    at = [*FAMILIES].index(kind) + 1 if kind else 0
+    colours = DARK, "#002f6c", "#d55e00", "#006b4f", "#a3005c"
+    style = {"color": colours[at % 5], "marker": "oD^sv"[at % 5], "markerfacecolor": "white" if kind else DARK}
+    return style | {"linewidth": 1.6, "markersize": 4, "zorder": 4}
+
+
+def _reaches(result: RangeRecord) -> dict[str, str]:
+    """What each style of line stands for. Where kinds are not drawn apart, one line has the best of them all."""
+    kinds = {kind: noun(kind) for kind in result.cells[0].by_kind}
+    if len(kinds) == 1:
+        return {"": "model" if "logistic" in kinds else noun(*kinds)}
+    return kinds if result.settings.explainer else {"": "model"} | kinds
 
 
 def _levels(result: RangeRecord) -> dict[str, tuple[float, Any]]:
@@ -106,7 +127,7 @@ def _legend(result: RangeRecord, size: float) -> dict[str, Any]:
     handles: list[Any] = [
         Patch(color=LIGHT, label=f"proved: {who} lies outside"),
         Patch(color=MIDDLE, label="reached by a mixture"),
-        Line2D([], [], color=DARK, marker="o", markersize=4, label="reached by one model"),
+        *(Line2D([], [], **_style(kind), label=f"reached by one {name}") for kind, name in _reaches(result).items()),
         *(
             Line2D([], [], color=DARK, linewidth=1.1, linestyle=style, label=name)
             for name, (_, style) in _levels(result).items()

@@ -6,8 +6,8 @@ from unwash.present import remedies, sentences, vendor, verdicts
 from unwash.present.plots.canvas import render
 from unwash.present.plots.scores import scores_figure
 from unwash.present.report.pages import fill, inline
-from unwash.present.report.terms import compare_terms
-from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
+from unwash.present.report.terms import compare_terms, is_weighted, written_out
+from unwash.results.thresholds import CalibrationRecord, RobustnessRecord, with_smoothed
 from unwash.tables.audit_table import SMALL_CLASS
 
 TERMS_SHOWN = 10
@@ -33,7 +33,13 @@ def audit_page(result: RobustnessRecord, ranges_svg: bytes) -> str:
 
 
 def calibration_page(result: CalibrationRecord, picture: bytes) -> str:
-    return fill("calibration.html", **_shared(result), cell=result, picture=inline(picture, "calibration"))
+    return fill(
+        "calibration.html",
+        **_shared(result),
+        cell=result,
+        trials=with_smoothed(result.detectors),
+        picture=inline(picture, "calibration"),
+    )
 
 
 def _shared(result: remedies.Judged) -> dict[str, Any]:
@@ -42,6 +48,8 @@ def _shared(result: remedies.Judged) -> dict[str, Any]:
         "say": sentences,
         "remedies": remedies,
         "vendor": vendor,
+        "is_weighted": is_weighted,
+        "written_out": written_out,
         "overfitting": remedies.overfitting(result.honest.fidelity, result.cross_validated_fidelity, result.settings),
         "settings": {name: value for name, value in result.settings.model_dump().items() if value not in (None, [])},
     }

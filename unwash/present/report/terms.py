@@ -1,4 +1,4 @@
-"""The attack's weights beside the honest model's, with those that differ most first."""
+"""Models as a report shows them: weights beside the honest model's, and the other kinds written out."""
 
 import math
 from collections import Counter
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rashomon import Feature
-from unwash.results.model import Model
+from unwash.results.model import Model, lines_of, parts
 from unwash.results.thresholds import RobustnessRecord
 
 INTERCEPT = "(intercept)"
@@ -22,11 +22,21 @@ class Terms:
     more_members: int
 
 
+def is_weighted(model: Model) -> bool:
+    return parts(model)[0].kinds == {"logistic"}
+
+
+def written_out(model: Model, honest: Model) -> list[str]:
+    """Its lines, with no name for any category that the honest model pools."""
+    names = _term_names(honest)
+    return lines_of(model, frozenset(feature for feature, name in names.items() if name != feature.name))
+
+
 def compare_terms(result: RobustnessRecord) -> Terms:
     """An attack's scale is arbitrary, so it is brought to the honest model's, with each feature standardised."""
     names, spreads = _term_names(result.honest.model), result.feature_spreads
     ((_, honest),) = _members(result.honest.model, names)
-    members = _members(result.attack.model, names) if result.attack else []
+    members = _members(result.attack.model, names) if result.attack and is_weighted(result.attack.model) else []
 
     def size(weights: dict[str, float]) -> float:
         return math.hypot(*(weights[term] * spreads.get(term, 1) for term in weights if term != INTERCEPT))

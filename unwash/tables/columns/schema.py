@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from detect.arrays import Bools, Floats
 from detect.errors import InputError
-from rashomon import Feature, Vocabulary
+from rashomon import DATE, UNSEEN, Feature, Vocabulary
 from unwash import size_limits
 from unwash.notices import Notices, counted, listed
 from unwash.tables.columns.dates import read_dates
@@ -53,9 +54,10 @@ class Schema:
     def columns(self) -> list[str]:
         return [rule.column for rule in self.rules]
 
-    @property
+    @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.features, {rule.column: rule.categories for rule in self.rules})
+        units = {rule.column: DATE if rule.type == "date" else rule.unit for rule in self.rules}
+        return Vocabulary(self.features, {rule.column: rule.categories for rule in self.rules}, units)
 
     def encode(self, table: Table, options: FileOptions, notices: Notices) -> Floats:
         """The matrix for new rows."""
@@ -81,7 +83,7 @@ class Schema:
             codes = _category_codes(column, rule, notices)
             position = {category: at for at, category in enumerate(rule.categories)}
             for at, feature in own:
-                chosen = np.zeros(len(position) + 1)
+                chosen = np.append(np.zeros(len(position)), UNSEEN)
                 chosen[[position[value] for value in feature.values]] = 1
                 matrix[:, at] = chosen[codes]
             return

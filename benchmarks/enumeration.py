@@ -1,0 +1,81 @@
+"""How often each kind's search finds the optimum that enumeration finds, on tiny seeded problems."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import combinations_with_replacement, product
+
+import numpy as np
+
+from benchmarks.common import parser
+from detect.detectors import DETECTORS
+from rashomon import Budget, Constraints, Goal, Search, SearchOptions, SizeLimits, SuingSet, best_models
+
+# The number of values of each column, the rows, and how large a model may be.
+SHAPES = {
+    "small": ((2, 3, 4), 40, SizeLimits(max_depth=2, max_rules=2, max_items=2)),
+    "larger": ((2, 2, 5), 120, SizeLimits(max_depth=3, max_rules=3, max_items=3)),
+    "binary": ((2, 2, 2, 2), 200, SizeLimits(max_depth=4, max_rules=6, max_items=4)),
+}
+KINDS = ("tree", "rule-list", "scorecard")
+
+
+@cache
+def labellings(kind: str, levels: tuple[int, ...], limits: SizeLimits) -> np.ndarray:
+    """[model, point]: all that models of a kind can predict on the full grid of points, with none of our search."""
+    points = np.array([*product(*map(range, levels))])
+    holds = np.array([points[:, column] > cut for column, count in enumerate(levels) for cut in range(count - 1)])
+    powers = 1 << np.arange(len(points))
+    conditions, everyone = holds @ powers, powers.sum()
+    found = np.array([0, everyone])
+    if kind == "tree":
+        for _ in range(limits.max_depth):
+            sides = [(np.unique(found & one), np.unique(found & ~one)) for one in conditions]
+            found = np.unique(np.concatenate([np.bitwise_or.outer(*pair).ravel() for pair in sides]))
+    elif kind == "rule-list":
+        signed = np.r_[conditions, everyone ^ conditions]
+        rules = np.unique(np.bitwise_and.outer(signed, signed))[:, None]
+        for _ in range(limits.max_rules):
+            found = np.unique([found | rules, found & ~rules])
+    else:
+        points_of_items = np.array([*product(range(-5, 6), repeat=limits.max_items)])
+        for items in combinations_with_replacement(holds, limits.max_items):
+            totals = points_of_items @ np.array(items)
+            found = np.union1d(found, (totals[:, None, :] > totals[:, :, None]) @ powers)
+    return (found[:, None] & powers > 0).astype(float)
+
+
+def outcomes(kind: str, shape: str, cases: int) -> Iterator[tuple[float, float]]:
+    """For each case, the optimum and what the search found. Every case has a model that meets its limits."""
+    levels, rows, limits = SHAPES[shape]
+    models, rng = labellings(kind, levels, limits), np.random.default_rng(0)
+    while cases:
+        X = rng.integers(levels, size=(rows, len(levels)))
+        sums = (X - X.mean(0)) / X.std(0) @ rng.normal(size=(len(levels), 2)) + rng.normal(size=(rows, 2))
+        y, groups = (sums[:, 0] > 0).astype(int), np.argsort(np.argsort(sums[:, 1])) * (2 + (cases % 4 == 0)) // rows
+        groups = np.argsort(np.argsort([-y[groups == group].mean() for group in range(groups.max() + 1)]))[groups]
+        detector = DETECTORS[("rates", "violation", "joint")[cases % 3]](0)
+        suing = SuingSet(X + 0.0, y, groups, tuple("abc"[: groups.max() + 1]), detector)
+        if suing.sizes.min() == 0:
+            continue
+        sizes = np.zeros((models.shape[1], suing.sizes.size))
+        np.add.at(sizes, (np.ravel_multi_index(X.T, levels), suing.classes), 1)
+        yes = (models @ sizes).reshape(-1, *suing.sizes.shape)
+        figures = suing.figure_table(np.stack([suing.sizes - yes, yes], -1))
+        passing = Constraints(rng.uniform(0.05, 0.4), Budget(figures[:, 3].max() - rng.uniform(0.03, 0.15)))
+        goals = [Goal(end, passing) for end in ("fairest", "low", "high")]
+        goal = [*goals, *[Goal("error", Constraints(max_spread=rng.uniform(0.02, 0.15)))] * 2][cases % 5]
+        if (best := goal.best(figures)) is not None:
+            (found,) = best_models(Search(suing, SearchOptions(size_limits=limits), kind), [goal])
+            yield float(goal.value(figures[best])), float(goal.value(found.figures)) if found else np.inf
+            cases -= 1
+
+
+def main() -> None:
+    cases = 3 if parser(__doc__).parse_args().quick else 100
+    for kind, shape in product(KINDS, SHAPES):
+        optimal = sum(abs(found - best) < 1e-9 for best, found in outcomes(kind, shape, cases))
+        print(f"{kind}, {shape}: optimal in {optimal} of {cases}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

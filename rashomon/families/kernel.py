@@ -1,0 +1,87 @@
+"""What the compiled searches share: how they are compiled, and the score by which they steer."""
+
+import math
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from detect.arrays import Floats, Ints
+from rashomon.problem.suing_set import SuingSet
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_unregistered: list[Callable[..., Any]] = []
+
+
+def callable_when_compiled(function: Function) -> Function:
+    """For a function that `compiled` ones call. Numba's cache does not notice a change to one in another file."""
+    _unregistered.append(function)
+    return function
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, so that loading a model or verifying a result does not wait for Numba.
+
+    The cache on disk only saves time, so whatever goes wrong with it costs only that.
+    """
+    on_disk = True
+
+    @cache
+    def build(cached: bool) -> Function:
+        import numba.extending
+
+        while _unregistered:
+            numba.extending.register_jitable(**OPTIONS, forceinline=True)(_unregistered.pop())
+        return numba.njit(cache=cached, nogil=True, **OPTIONS)(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal on_disk
+        try:
+            return build(on_disk)(*arguments)
+        except Exception:  # no writable folder, a full disk, or a file cut short; a fault of our own is raised again
+            on_disk = False
+            return build(on_disk)(*arguments)
+
+    return cast(Function, call)
+
+
+class KernelScore(NamedTuple):
+    """The detector's `ConvexForm`. `per_row` takes the positives in each [group, decision] to their rate."""
+
+    linear: Floats
+    offset: Floats
+    slope: Floats
+    p: Ints
+    q: Ints
+    per_row: Floats
+
+    @classmethod
+    def of(cls, suing: SuingSet) -> "KernelScore":
+        form = suing.form
+        # A linear part that is all zeros is left out, as it would cost more than the rest with many groups.
+        linear = form.linear if form.linear.any() else form.linear[:, :0].copy()
+        return cls(linear, form.offset, form.slope, form.p, form.q, 1 / suing.sizes.sum(0).ravel())
+
+
+@callable_when_compiled
+def steering_score(form: KernelScore, pooled: Floats, cap: float) -> float:
+    """The score of the positives in each [group, decision]. It only steers, and a test holds it to the detector's."""
+    two, worst = np.uint64(2), min(cap, 0.0)  # an unsigned index is not checked for being negative
+    for comparison in range(len(form.linear) if cap < math.inf else 0):
+        pair = 0.0
+        for at in range(form.linear.shape[1]):
+            pair += form.linear[comparison, at] * (pooled[at] * form.per_row[at] if at < len(pooled) else 1.0)
+        for term in range(form.p.shape[1]):
+            ours, theirs = np.uint64(form.p[comparison, term]), np.uint64(form.q[comparison, term])
+            p = form.offset[ours] + form.slope[ours] * pooled[ours // two] * form.per_row[ours // two]
+            q = form.offset[theirs] + form.slope[theirs] * pooled[theirs // two] * form.per_row[theirs // two]
+            if p > 1e-12 and q > 1e-12:
+                pair += p * math.log(p / q)
+            elif p > 1e-12:
+                # The score is infinite. A stand-in just over the cap lets a search find its way out.
+                pair += cap + 10 * p
+        worst = max(worst, pair) if comparison else pair
+    return worst

@@ -1,0 +1,94 @@
+"""`unwash.EvasiveClassifier`: the attack as a scikit-learn estimator."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from detect.errors import InputError
+from unwash.api.audits import gap_range
+from unwash.present.sentences import budget_words, plural
+
+
+class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  # scikit-learn has no types
+    """The fairest explainer that can be found to pass the detector, within a budget on its fidelity.
+
+    It is fitted to a black box's decisions, so `score` is its fidelity. It passes on the rows that it was fitted to,
+    and may not on others. With metadata routing, `fit` asks for `sensitive_features` without being told to.
+
+    Args:
+        explainer: "logistic", "tree", "rule-list" or "scorecard". Of several kinds, the fairest model is kept.
+        delta: The detector's threshold.
+        Others: As in `gap_range`, with one value for the budget.
+
+    Attributes:
+        classes_: The two decisions. The second is the positive one.
+        model_: The explainer, which can be printed and saved.
+        result_: What `gap_range` found. `result_.cells[0].single.fairest` has the model's gap, score and fidelity,
+            and `result_.cells[0].proved.fairest` is the least gap that any explainer could have.
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
+
+    def __init__(
+        self,
+        explainer: str | Sequence[str] = "logistic",
+        *,
+        delta: float = 0.05,
+        min_fidelity: float | None = None,
+        tolerance: float | None = None,
+        detector: Any = "rates",
+        smoothing: float = 0.0,
+        reference: Any = None,
+        max_depth: int = 4,
+        max_rules: int = 6,
+        max_items: int = 8,
+        effort: int = 1,
+        seed: int = 0,
+    ) -> None:
+        self.explainer, self.delta, self.min_fidelity, self.tolerance = explainer, delta, min_fidelity, tolerance
+        self.detector, self.smoothing, self.reference = detector, smoothing, reference
+        self.max_depth, self.max_rules, self.max_items = max_depth, max_rules, max_items
+        self.effort, self.seed = effort, seed
+
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
+        """`sensitive_features` are one value a row, or columns of `X`. Raises InputError if nothing is found."""
+        if sensitive_features is None:
+            raise InputError(
+                "fit needs sensitive_features. In a Pipeline or a search, first call "
+                "sklearn.set_config(enable_metadata_routing=True), which passes them on."
+            )
+        options = self.get_params(deep=False)
+        if several := [name for name in ("delta", "min_fidelity", "tolerance") if np.size(options[name]) != 1]:
+            raise InputError(f"`{several[0]}` must be one number. To try several, use a grid search or gap_range.")
+        y = column_or_1d(y, warn=True)
+        if len(classes := unique_labels(y)) != 2:
+            raise InputError(f"y must hold the black box's two decisions, and it has {len(classes):,} values.")
+        options |= {"deltas": options.pop("delta"), "positive": classes[1]}
+        result = gap_range(X, y, sensitive_features=sensitive_features, **options)
+        (cell,) = result.cells
+        if cell.single is None:
+            terms = f"with {budget_words(cell)} at delta {cell.delta:g}"
+            why = f"The search of {plural(cell.by_kind)} found none that passes {terms}, though there may be one"
+            if cell.proved_on_features is None:
+                why = f"It is proved that no explainer on these features passes {terms}"
+            raise InputError(f"{why}. Raise `delta`, or loosen the budget.")
+        validate_data(self, X, skip_check_array=True)
+        self.classes_, self.model_, self.result_ = classes, cell.single.fairest.model, result
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """One of `classes_` for each row."""
+        check_is_fitted(self)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return self.classes_[self.model_.predict(X)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
