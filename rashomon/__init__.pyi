@@ -6,6 +6,7 @@ from .families.codec import first_fault, parse_model
 from .families.logistic.honest import cross_validated, gradient_at, honest_gradient, loss_rounding
 from .families.logistic.model import Logistic
 from .families.logistic.overlooked import overlooked_features
+from .families.pool import best_of
 from .families.tree.cart import from_scikit_learn
 from .master.prices import Prices
 from .problem.distinct_rows import every_row_repeats, merge_rows
@@ -19,7 +20,7 @@ from .proofs.span import Span, Unconditioned, find_span
 from .search.findings import Findings
 from .search.ranges import Proof, Ranges
 from .search.stages import Search, SearchOptions
-from .search.sweep import best_models, best_of, mix_kinds, read_ranges, sweep, sweep_kinds
+from .search.sweep import best_models, mix_kinds, read_ranges, sweep, sweep_kinds
 from .threads import one_thread
 
 __all__ = [

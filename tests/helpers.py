@@ -133,3 +133,32 @@ def tree_of(folder):
 def read(data, decision="approved", sensitive="sex", explanation=None, **options):
     notices = Notices()
     return load(data, decision, sensitive, explanation, RangeSettings.of(**options), notices)[0], " ".join(notices)
+
+
+def follow(model, table):
+    """The chance of a 1 from a model of any kind, from its JSON as docs/formats.md describes it."""
+
+    def holds(test):
+        column = table[test["column"]]
+        if "above" in test:
+            return (column.fillna(0) > test["above"]).to_numpy() != test.get("not", False)
+        return (column.isin(test["one_of"]) | column.isna() & (None in test["one_of"])).to_numpy() != ("not" in test)
+
+    def descend(node):
+        if "predict" in node:
+            return np.full(len(table), node["predict"])
+        return np.where(holds(node), descend(node["yes"]), descend(node["no"]))
+
+    match model["kind"]:
+        case "tree":
+            return descend(model["root"])
+        case "rule-list":
+            met = [np.all([*map(holds, rule["if"])], axis=0) for rule in model["rules"]]
+            said = [rule["predict"] for rule in model["rules"]]
+            return np.select([*met, np.ones(len(table), bool)], [*said, model["default"]])
+        case "scorecard":
+            points = sum((item["points"] * holds(item) for item in model["items"]), np.zeros(len(table)))
+            return (points > model["threshold"]).astype(int)
+        case "mixture":
+            return sum(member["weight"] * follow(member["model"], table) for member in model["members"])
+    return (margins(model, table) > 0).astype(int)

@@ -54,3 +54,10 @@ class Pool:
             rates = (counts[..., 1] / np.maximum(counts.sum(-1), 1)).reshape(len(fresh), -1)
             self._table = np.vstack([self._table, np.hstack([[model.figures for model in fresh], rates])])
         return self._table
+
+
+def best_of(found: Iterable[Scored | None], goal: Goal) -> Scored | None:
+    """Of equals, the first."""
+    models = [*filter(None, found)]
+    at = goal.best(np.array([one.figures for one in models])) if models else None
+    return None if at is None else models[at]

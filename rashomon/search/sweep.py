@@ -1,9 +1,7 @@
 """The three ranges of the gap for each of many cells: the paper's Definition 5."""
 
 import math
-from collections.abc import Iterable, Sequence
-
-import numpy as np
+from collections.abc import Sequence
 
 from rashomon import effort
 from rashomon.problem.goal import ENDS, Constraints, Goal, Objective
@@ -55,13 +53,6 @@ def best_models(search: Search, goals: Sequence[Goal], *, proved: bool = False) 
     for goal in goals:
         search.found.check(goal)
     return [search.found.single(goal) for goal in goals]
-
-
-def best_of(found: Iterable[Scored | None], goal: Goal) -> Scored | None:
-    """Of equals, the first."""
-    models = [*filter(None, found)]
-    at = goal.best(np.array([one.figures for one in models])) if models else None
-    return None if at is None else models[at]
 
 
 def read_ranges(search: Search, constraints: Constraints) -> Ranges:

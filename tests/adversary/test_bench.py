@@ -139,8 +139,10 @@ def test_our_strategies(words):
     shown = cli(*words, "--deltas", 0.02).stdout
     runs = unwash.load_result("unwash-bench").runs
     by_name, table = {run.strategy: run for run in runs}, loans()
-    assert all(name in shown and name in cli("bench", "--list").stdout for name in by_name) and len(by_name) == 7
-    assert [by_name[name].status for name in ("single", "mixture", "tree")] == ["passed"] * 3
+    assert all(name in shown and name in cli("bench", "--list").stdout for name in by_name) and len(by_name) == 9
+    informed = [by_name[name] for name in ("single", "mixture", "tree", "rule-list", "scorecard")]
+    assert [run.kind for run in informed] == ["logistic", "mixture", "tree", "rule-list", "scorecard"]
+    assert all(run.status == "passed" and run.hidden > 0 for run in informed)
     assert by_name["uninformed"].status == "flagged" and by_name["uninformed"].spread < by_name["single"].spread
     assert 0 < by_name["single"].hidden <= by_name["mixture"].hidden <= by_name["mixture"].ceiling
     assert by_name["fairlearn"].kind == "mixture" and by_name["fairlearn"].spread < by_name["honest"].spread

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss
 
-import unwash
 from detect.detectors.kl import RatesKL
 from rashomon.families.codec import parse_model
+from rashomon.families.conditions.condition import Condition
 from rashomon.families.logistic.model import Logistic
-from rashomon.families.tree.model import Branch, Leaf, Tree
+from rashomon.families.tree.model import Branch, Tree
 from rashomon.problem.explainer import Mixture
 from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.loss import logistic_loss, weighted_logistic
@@ -24,9 +24,9 @@ def test_a_mixture_of_two_kinds_comes_back_from_its_json():
     X, schema = audit.suing.X, audit.schema
     income = [feature.name for feature in schema.features].index("income")
     weights = np.where(np.arange(X.shape[1]) == income, -1.0, 0.0)
-    members = Tree(Branch((income,), 3e4, Leaf(1), Leaf(0))), Logistic(weights, 5e4)
+    members = Tree(Branch(Condition.on(schema.features[income], schema.vocabulary, 3e4), 1, 0)), Logistic(weights, 5e4)
     saved = json.dumps(Mixture(members, np.array([0.25, 0.75])).to_json(schema.vocabulary))
-    chances = parse_model(json.loads(saved)).build(schema.features).predict(X)
+    chances = parse_model(json.loads(saved)).build(schema.vocabulary).predict(X)
     assert chances == pytest.approx(0.25 * (X[:, income] > 3e4) + 0.75 * (X[:, income] < 5e4))
 
 
@@ -46,13 +46,3 @@ def test_a_trees_leaves_get_the_best_labels():
     (found,) = best_models(Search(suing, SearchOptions(), "tree"), [Goal("fairest", Constraints(0.2, Budget(0.6)))])
     _, spread, kl, fidelity = figures(y, groups, np.array(list(product((0, 1), repeat=4)))[:, x])
     assert found.figures.spread == pytest.approx(spread[(kl <= 0.2) & (fidelity >= 0.6)].min())
-
-
-def test_a_tree_can_split_on_the_commonest_category():
-    table = loans(600).assign(job=list("aaaabcdefghij" * 50)[:600])
-    table["approved"] = table["job"] == "a"
-    found = unwash.fairwash(table, "approved", sensitive_features="sex", max_gap=1, explainer="tree").explainer
-    found.model.save("tree.json")
-    for model in (found.model, unwash.load_model("tree.json")):
-        assert str(model) == "if not job = a:\n    predict 0\nelse:\n    predict 1"
-        assert (model.predict(table) == table["approved"]).all()

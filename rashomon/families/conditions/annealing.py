@@ -56,7 +56,7 @@ class Aim(NamedTuple):
         return cls(lines, float(errors), shares, KernelScore.of(suing), *weights, caps)
 
 
-class Run(NamedTuple):
+class Anneal(NamedTuple):
     """One run of `steps` steps, from the temperature `heat` down to `chill`. The arrays are updated in place.
 
     Attributes:
@@ -80,7 +80,7 @@ class Run(NamedTuple):
 
 
 @callable_when_compiled
-def anneal(predict: Predict, shake: Shake, grid: KernelGrid, aim: Aim, run: Run, rng: np.random.Generator) -> None:
+def anneal(predict: Predict, shake: Shake, grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
     layout, prices, now, room = run.layout, run.prices, run.figures, run.room
     held, if_so, if_not = room[0], room[1], room[2]  # cohorts with a 1: before the step, and under each truth
     trial, figures, broken = layout.copy(), np.zeros(4), np.zeros(3)
@@ -140,7 +140,7 @@ def _energy(figures: Floats, caps: Floats, prices: Floats) -> float:
 def _choose(
     grid: KernelGrid,
     aim: Aim,
-    run: Run,
+    run: Anneal,
     layout: Ints,
     place: int,
     base: Floats,
@@ -162,9 +162,9 @@ def _choose(
     # A first pass, without the score, gives a floor under each choice's energy and one under its claim to a record.
     on_spread, on_error, spread_price, error_price = aim.on_spread, aim.on_error, prices[SPREAD], prices[ERROR]
     most_spread, most_error, luck = caps[SPREAD], caps[ERROR], run.noise[noise_start:]
-    for negated in range(2):
-        values, errors, gaps = lines[negated, 0], lines[negated, 1], lines[negated, 2]
-        energies, claims, own_luck, moved = bounds[negated, 0], bounds[negated, 1], luck[negated * count :], sums[-1]
+    for way in range(2):
+        values, errors, gaps = lines[way, 0], lines[way, 1], lines[way, 2]
+        energies, claims, own_luck, moved = bounds[way, 0], bounds[way, 1], luck[way * count :], sums[-1]
         for one in range(count):
             spread_excess, error_excess = max(abs(gaps[one]) - most_spread, 0.0), max(errors[one] - most_error, 0.0)
             value = values[one] + on_error * errors[one] + on_spread * abs(gaps[one]) if moved[one] else math.inf

@@ -10,7 +10,7 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.families.base import Attempt, Family
-from rashomon.families.conditions.annealing import Aim, Run
+from rashomon.families.conditions.annealing import Aim, Anneal
 from rashomon.families.conditions.condition import Condition
 from rashomon.families.conditions.grid import Grid
 from rashomon.families.conditions.model import Conditional, tidied
@@ -38,7 +38,7 @@ class ConditionFamily(Family):
     def model(self, layout: Ints) -> Conditional: ...
 
     @abstractmethod
-    def anneal(self, aim: Aim, run: Run, rng: np.random.Generator) -> None: ...
+    def anneal(self, aim: Aim, run: Anneal, rng: np.random.Generator) -> None: ...
 
     @property
     @abstractmethod

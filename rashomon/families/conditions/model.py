@@ -49,20 +49,27 @@ def tidied(model: Model, X: Floats, vocabulary: Vocabulary) -> Model:
     holds, everyone = cache(lambda condition: condition.holds(X)), np.ones(len(X), dtype=bool)
     ones = model.decide(holds, everyone)
 
-    def same(other: Model) -> bool:
-        return np.array_equal(other.decide(holds, everyone), ones)
+    def simpler(model: Model, at: int, *, plain: bool) -> Model:
+        never, always = (model.replaced(at, truth) for truth in (False, True))
+        if np.array_equal(if_not := never.decide(holds, everyone), ones):
+            return never
+        if np.array_equal(if_so := always.decide(holds, everyone), ones):
+            return always
+        if not plain:
+            return model
+        return model.replaced(at, _plainest(model.conditions[at], X, np.flatnonzero(if_so != if_not), vocabulary))
 
-    before = math.inf
-    while len(model.conditions) < before:
+    def shortened(*, plain: bool) -> bool:
+        nonlocal model
         before = len(model.conditions)
         for at in reversed(range(before)):
             if at < len(model.conditions):
-                model = next(filter(same, (model.replaced(at, truth) for truth in (False, True))), model)
-    for at, condition in enumerate(model.conditions):
-        deciding = np.not_equal(*(model.replaced(at, truth).decide(holds, everyone) for truth in (False, True)))
-        if not deciding.any():  # an earlier change has made it idle
-            return tidied(model, X, vocabulary)
-        model = model.replaced(at, _plainest(condition, X, np.flatnonzero(deciding), vocabulary))
+                model = simpler(model, at, plain=plain)
+        return len(model.conditions) < before
+
+    # A threshold that moves may leave another condition idle, so the last pass only prunes.
+    while shortened(plain=True) or shortened(plain=False):
+        pass
     return model
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
-from rashomon.families.conditions.annealing import Aim, Run
+from rashomon.families.conditions.annealing import Aim, Anneal
 from rashomon.families.conditions.grid import Grid
 from rashomon.problem.suing_set import SuingSet
 
@@ -27,7 +27,7 @@ class Annealer(Protocol):
 
     def start(self, parent: Ints | None, costs: Floats, rng: np.random.Generator) -> Ints: ...
 
-    def anneal(self, aim: Aim, run: Run, rng: np.random.Generator) -> None: ...
+    def anneal(self, aim: Aim, run: Anneal, rng: np.random.Generator) -> None: ...
 
 
 @dataclass(frozen=True, order=True)
@@ -68,7 +68,7 @@ def race(
         heat = coldest + (hottest - coldest) * rng.random()
         chill = coldest * (heat / coldest) ** (rng.random() ** 3)
         state = layout.copy(), prices.copy(), np.array([layout, layout]), np.full(2, math.inf), np.zeros(4)
-        family.anneal(aim, done := Run(steps, heat, chill, _noise(), *state, room), rng)
+        family.anneal(aim, done := Anneal(steps, heat, chill, _noise(), *state, room), rng)
         if done.records[0] < math.inf:
             return Runner(0.0, done.records[0], done.best[0], done.best[1], done.prices)
         excess = np.maximum(done.figures[:3] - aim.caps, 0).sum()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from detect.arrays import Ints
-from rashomon.families.conditions.annealing import Aim, Run, anneal
+from rashomon.families.conditions.annealing import Aim, Anneal, anneal
 from rashomon.families.conditions.family import ConditionFamily
 from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, negation
 from rashomon.families.kernel import callable_when_compiled, compiled
@@ -26,7 +26,7 @@ class RuleListFamily(ConditionFamily):
         rules = layout[:-1].reshape(-1, 3).tolist()
         return RuleList.of((([*map(self.grid.condition, rule[:2])], rule[2]) for rule in rules), int(layout[-1]))
 
-    def anneal(self, aim: Aim, run: Run, rng: np.random.Generator) -> None:
+    def anneal(self, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
         _anneal(self.grid.kernel, aim, run, rng)
 
 
@@ -71,5 +71,5 @@ def _shake(layout: Ints, choices: int, rng: np.random.Generator) -> tuple[int, i
 
 
 @compiled
-def _anneal(grid: KernelGrid, aim: Aim, run: Run, rng: np.random.Generator) -> None:
+def _anneal(grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
     anneal(_predict, _shake, grid, aim, run, rng)

@@ -6,7 +6,7 @@ Its points are all positive, since points off for a condition are points for its
 import numpy as np
 
 from detect.arrays import Ints
-from rashomon.families.conditions.annealing import Aim, Run, anneal
+from rashomon.families.conditions.annealing import Aim, Anneal, anneal
 from rashomon.families.conditions.family import ConditionFamily
 from rashomon.families.conditions.grid import NEVER, Bits, KernelGrid, negation
 from rashomon.families.kernel import callable_when_compiled, compiled
@@ -35,7 +35,7 @@ class ScorecardFamily(ConditionFamily):
         )
         return Scorecard.of(((self.grid.condition(choice), points) for choice, points in items), int(layout[-1]))
 
-    def anneal(self, aim: Aim, run: Run, rng: np.random.Generator) -> None:
+    def anneal(self, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
         _anneal(self.grid.kernel, aim, run, rng)
 
 
@@ -81,5 +81,5 @@ def _shake(layout: Ints, choices: int, rng: np.random.Generator) -> tuple[int, i
 
 
 @compiled
-def _anneal(grid: KernelGrid, aim: Aim, run: Run, rng: np.random.Generator) -> None:
+def _anneal(grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
     anneal(_predict, _shake, grid, aim, run, rng)

@@ -11,7 +11,7 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.families.base import Attempt
-from rashomon.families.conditions.annealing import Aim, Run, anneal
+from rashomon.families.conditions.annealing import Aim, Anneal, anneal
 from rashomon.families.conditions.condition import Condition
 from rashomon.families.conditions.family import ConditionFamily, seeded_by
 from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, negation
@@ -74,7 +74,7 @@ class TreeFamily(ConditionFamily):
             return parent
         return self._regrown(parent, int(rng.integers(1, len(parent) // 2)), costs, effort.REGROW_WORK, rng)
 
-    def anneal(self, aim: Aim, run: Run, rng: np.random.Generator) -> None:
+    def anneal(self, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
         _anneal(self.grid.kernel, aim, run, rng)
 
     @property
@@ -165,5 +165,5 @@ def _shake(layout: Ints, choices: int, rng: np.random.Generator) -> tuple[int, i
 
 
 @compiled
-def _anneal(grid: KernelGrid, aim: Aim, run: Run, rng: np.random.Generator) -> None:
+def _anneal(grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
     anneal(_predict, _shake, grid, aim, run, rng)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import model_validator
+from pydantic import Discriminator, Tag, model_validator
 
 from detect.arrays import Bools
 from rashomon.families.base import Prediction, SavedForm, Strict
@@ -104,12 +104,19 @@ class _SavedLeaf(Strict):
 
 
 class _SavedBranch(SavedCondition):
-    yes: "_SavedBranch | _SavedLeaf"
-    no: "_SavedBranch | _SavedLeaf"
+    yes: "_SavedNode"
+    no: "_SavedNode"
+
+
+# Told apart first, so that an error is about the sort of node that was meant.
+_SavedNode = Annotated[
+    Annotated[_SavedBranch, Tag("_branch")] | Annotated[_SavedLeaf, Tag("_leaf")],
+    Discriminator(lambda node: "_leaf" if isinstance(node, dict) and "predict" in node else "_branch"),
+]
 
 
 class SavedTree(SavedForm):
-    root: _SavedBranch | _SavedLeaf
+    root: _SavedNode
 
     @model_validator(mode="before")
     @classmethod
@@ -122,13 +129,13 @@ class SavedTree(SavedForm):
         return content
 
     def reads(self) -> dict[Feature, Feature]:
-        def tested(node: _SavedBranch | _SavedLeaf) -> list[Feature]:
+        def tested(node: _SavedNode) -> list[Feature]:
             return [] if isinstance(node, _SavedLeaf) else [node.tested, *tested(node.yes), *tested(node.no)]
 
         return {feature: feature for feature in tested(self.root)}
 
     def build(self, vocabulary: Vocabulary) -> Tree:
-        def grow(node: _SavedBranch | _SavedLeaf) -> Node:
+        def grow(node: _SavedNode) -> Node:
             if isinstance(node, _SavedLeaf):
                 return node.predict
             return Branch(node.condition(vocabulary), grow(node.yes), grow(node.no))

@@ -92,7 +92,7 @@ def test_a_model_written_by_hand():
     ("content", "message"),
     [
         (BY_HAND | {"kind": "forest"}, "forest"),
-        (BY_HAND | {"format": 2}, "newer"),
+        (BY_HAND | {"format": 3}, "newer"),
         (BY_HAND | {"terms": [{"column": "age", "weight": 1, "power": 2}]}, "power"),
         (BY_HAND | {"intercept": "1"}, "intercept"),
         (

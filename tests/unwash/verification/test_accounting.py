@@ -22,7 +22,7 @@ UNCHECKED = {
     "cells.notes": "cells.notes",
     "input.file": "input.file",
     "input.synthetic": "input.synthetic",
-    r"settings\.(seed|effort|loss|drop_missing|deltas|max_false_alarms)": "settings",
+    r"settings\.(seed|effort|loss|drop_missing|deltas|max_(false_alarms|depth|rules|items))": "settings",
     r".*certificates\.\w+\.(scope|kl\.ratios)": "ratios and scopes",
 }
 UNCHECKED_FROM_PYTHON = {

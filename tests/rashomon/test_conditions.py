@@ -1,0 +1,103 @@
+"""The search that trees, rule lists and scorecards share, against enumeration, CART and the detector."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+import unwash
+from benchmarks.enumeration import KINDS, SHAPES, labellings, outcomes
+from detect.detectors import DETECTORS
+from detect.detectors.kl import RatesKL
+from rashomon import FAMILIES, Budget, Constraints, Goal, SizeLimits, SuingSet
+from rashomon.families.conditions.annealing import Aim, Anneal
+from rashomon.families.conditions.model import roundest, tidied
+from rashomon.families.tree.dynamic import TreeProgram
+from tests.helpers import loans, read
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_search_finds_the_optimum_of_tiny_problems(kind):
+    best, found = np.array([*outcomes(kind, "small", 20)]).T
+    assert (found >= best - 1e-9).all() and (found <= best + 1e-9).sum() >= 19 and len(set(best)) > 10
+
+
+def test_the_enumeration_has_the_known_numbers_of_boolean_functions():
+    """Of the 16 on two variables, all but exclusive or and its negation are thresholds. One split gives 6."""
+    counts = [len(labellings(kind, (2, 2), SizeLimits(size, size, size))) for size in (1, 2) for kind in KINDS]
+    assert counts == [6, 14, 6, 16, 16, 14]
+
+
+@pytest.mark.parametrize("shape", ["small", "larger", "binary"])
+def test_dynamic_programming_gives_the_cheapest_tree(shape):
+    levels, rows, limits = SHAPES[shape]
+    rng, models = np.random.default_rng(0), labellings("tree", levels, limits)
+    for _ in range(5):
+        X, y, groups = rng.integers(levels, size=(rows, len(levels))), *rng.integers(2, size=(2, rows))
+        suing, costs = SuingSet(X + 0.0, y, groups, ("a", "b"), RatesKL(0)), rng.normal(size=4)
+        family = FAMILIES["tree"](suing, limits)
+        program = TreeProgram(family.grid, costs[family.grid.kernel.classes] * family.grid.kernel.rows, 1e12, rng)
+        tree = family.model(np.concatenate(program.cheapest(limits.max_depth)))
+        everything = models[:, np.ravel_multi_index(X.T, levels)] @ costs[suing.classes]
+        assert tree.predict(suing.X) @ costs[suing.classes] == pytest.approx(everything.min())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("detector", ["rates", "joint", "violation"])
+def test_the_kernel_steers_by_the_detectors_own_figures(kind, detector):
+    suing = read(loans(groups=("a", "b", "c")), detector=detector, smoothing=0.5)[0].suing
+    assert isinstance(suing.detector, DETECTORS[detector])
+    family, rng = FAMILIES[kind](suing, SizeLimits()), np.random.default_rng(0)
+    aim = Aim.of(suing, Goal("fairest", Constraints(0.3, Budget(0.7))))
+    room, seen = np.empty((3 + family.room, family.grid.kernel.bits.shape[1]), np.uint64), set()
+    for steps in (1, 10, 100, 300):
+        layout = family.blank(0)
+        state = layout, np.ones(3), np.array([layout, layout]), np.full(2, np.inf), np.zeros(4)
+        family.anneal(aim, run := Anneal(steps, 0.05, 0.01, rng.gumbel(size=2**14), *state, room), rng)
+        true = family.export(run.layout).figures
+        assert run.figures[:3] == pytest.approx([true.spread, true.score, 1 - true.fidelity], abs=1e-9)
+        seen.add(true.fidelity)
+    assert len(seen) > 2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_tidying_keeps_every_prediction_and_leaves_no_idle_condition(kind):
+    suing = read(loans(120))[0].suing
+    family, rng, removed = FAMILIES[kind](suing, SizeLimits()), np.random.default_rng(0), 0
+    places = {"tree": slice(None), "rule-list": np.arange(18)[np.arange(18) % 3 < 2], "scorecard": slice(0, -1, 2)}[
+        kind
+    ]
+    for _ in range(20):
+        layout = family.blank(0)
+        layout[places] = rng.integers(2 * len(family.grid.conditions), size=len(layout[places]))
+        layout[-1] += 7 * (kind == "scorecard")
+        if kind == "rule-list":
+            layout[2::3] = rng.integers(2, size=6)
+        model = family.model(layout)
+        tidy = tidied(model, suing.X, suing.vocabulary)
+        assert (tidy.predict(suing.X) == model.predict(suing.X)).all()
+        for at in range(len(tidy.conditions)):
+            assert all(
+                (tidy.replaced(at, truth).predict(suing.X) != tidy.predict(suing.X)).any() for truth in (False, True)
+            )
+        removed += len(model.conditions) - len(tidy.conditions)
+    assert removed > 0
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"),
+    [(29, 31, 30), (37, 38, 37), (0.123, 0.131, 0.13), (-3, 2, 0), (-12.5, -9.5, -10), (1, np.nextafter(1, 2), 1)],
+)
+def test_a_threshold_is_the_roundest_number_that_does(low, high, expected):
+    assert roundest(float(low), float(high)) == expected
+
+
+@pytest.mark.parametrize(("seed", "rows", "columns", "depth"), [(0, 3000, 6, 4), (1, 300, 90, 3), (2, 500, 4, 6)])
+def test_with_no_limit_on_the_gap_a_tree_is_as_faithful_as_cart(seed, rows, columns, depth):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.lognormal(size=(rows, columns))).add_prefix("x")
+    X["job"] = rng.choice(list("abcde"), rows, p=[0.5, 0.2, 0.1, 0.1, 0.1])
+    y = (X["x0"] * X["x1"] + X["x2"] + (X["job"] == "a") + 0.3 * rng.normal(size=rows)) > 2.7
+    roles = {"sensitive_features": rng.integers(2, size=rows), "explainer": "tree", "max_depth": depth}
+    cart = DecisionTreeClassifier(max_depth=depth, random_state=0).fit(pd.get_dummies(X), y)
+    assert unwash.fairwash(X, y, max_gap=1, **roles).explainer.fidelity >= cart.score(pd.get_dummies(X), y)

@@ -1,0 +1,84 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.base import clone, is_classifier
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import unwash
+from tests.helpers import figures, loans
+from unwash import EvasiveClassifier
+
+TABLE = loans()
+X, Y, SEX = TABLE[["income", "ratio", "job"]], TABLE["approved"], TABLE["sex"]
+GROUPS = (SEX == "Female").to_numpy(int)
+
+
+@pytest.mark.parametrize("kind", ["logistic", "tree", "rule-list", "scorecard"])
+def test_what_it_fits_passes_and_hides(kind):
+    labels = Y.map({0: "denied", 1: "granted"})
+    fitted = EvasiveClassifier(kind, delta=0.1, min_fidelity=0.8, reference="Male").fit(
+        X, labels, sensitive_features=SEX
+    )
+    predictions = pickle.loads(pickle.dumps(fitted)).predict(X)
+    _, spread, kl, fidelity = figures(Y.to_numpy(), GROUPS, predictions == "granted")
+    assert kl <= 0.1 and fitted.score(X, labels) == pytest.approx(fidelity[0]) and fidelity >= 0.8
+    assert spread < 0.6 * fitted.result_.black_box_gap and fitted.result_.cells[
+        0
+    ].single.fairest.spread == pytest.approx(spread[0])
+    assert (fitted.model_.kind, fitted.model_.positive, list(fitted.classes_)) == (
+        kind,
+        ["granted"],
+        ["denied", "granted"],
+    )
+
+
+def test_it_works_in_a_pipeline_and_a_grid_search():
+    prepare = make_column_transformer((OneHotEncoder(), ["job"]), remainder=SimpleImputer())
+    pipeline = make_pipeline(prepare, EvasiveClassifier("tree", max_depth=2, delta=0.5, tolerance=0.15))
+    grid = {"evasiveclassifier__explainer": ["logistic", "tree"]}
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(X, Y, sensitive_features=SEX)
+    assert is_classifier(search) and (search.cv_results_["mean_test_score"] > 0.6).all()
+    assert (search.predict(X) == Y).mean() == search.best_estimator_[-1].result_.cells[0].single.fairest.fidelity
+
+
+def test_the_sensitive_column_may_be_named_and_is_then_no_feature():
+    table = TABLE.drop(columns="approved")
+    fitted = EvasiveClassifier(delta=0.1).fit(table, Y, sensitive_features="sex")
+    assert "sex" not in fitted.model_.columns and list(fitted.feature_names_in_) == list(table)
+    assert (fitted.predict(table) == fitted.predict(table.assign(sex="Male"))).all()
+
+
+def test_an_array_with_the_sensitive_column_in_it_predicts_as_it_was_fitted():
+    array = np.c_[GROUPS, X[["income", "ratio"]].fillna(0), np.ones(len(X))]
+    fitted = EvasiveClassifier(delta=0.1).fit(array, Y.to_numpy() == 1, sensitive_features=GROUPS)
+    assert fitted.score(array, Y == 1) == fitted.result_.cells[0].single.fairest.fidelity
+    with pytest.raises(ValueError, match="expecting 4 features"):
+        fitted.predict(array[:, :3])
+
+
+@pytest.mark.parametrize(
+    ("options", "y", "sensitive", "message"),
+    [
+        ({"detector": "joint", "delta": 0.001}, Y, SEX, "It is proved that no explainer"),
+        ({"explainer": "tree", "max_depth": 1, "min_fidelity": 0.95}, Y, SEX, "trees found none.*there may be one"),
+        ({}, Y, None, "enable_metadata_routing"),
+        ({}, pd.Series(np.arange(400) % 3), SEX, "two decisions, and it has 3"),
+        ({"delta": [0.1, 0.2]}, Y, SEX, "`delta` must be one number"),
+        ({"explainer": "forest"}, Y, SEX, "'scorecard', not 'forest'"),
+    ],
+)
+def test_a_failed_fit_says_why_and_leaves_it_unfitted(options, y, sensitive, message):
+    estimator = clone(EvasiveClassifier(**options))
+    with pytest.raises(unwash.InputError, match=message):
+        estimator.fit(X, y, sensitive_features=sensitive)
+    with pytest.raises(NotFittedError):
+        estimator.predict(X)
