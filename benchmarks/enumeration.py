@@ -44,10 +44,10 @@ def labellings(kind: str, levels: tuple[int, ...], limits: SizeLimits) -> np.nda
     return (found[:, None] & powers > 0).astype(float)
 
 
-def outcomes(kind: str, shape: str, cases: int) -> Iterator[tuple[float, float]]:
+def outcomes(kind: str, shape: str, cases: int, seed: int = 0) -> Iterator[tuple[float, float]]:
     """For each case, the optimum and what the search found. Every case has a model that meets its limits."""
     levels, rows, limits = SHAPES[shape]
-    models, rng = labellings(kind, levels, limits), np.random.default_rng(0)
+    models, rng = labellings(kind, levels, limits), np.random.default_rng(seed)
     while cases:
         X = rng.integers(levels, size=(rows, len(levels)))
         sums = (X - X.mean(0)) / X.std(0) @ rng.normal(size=(len(levels), 2)) + rng.normal(size=(rows, 2))
@@ -71,9 +71,12 @@ def outcomes(kind: str, shape: str, cases: int) -> Iterator[tuple[float, float]]
 
 
 def main() -> None:
-    cases = 3 if parser(__doc__).parse_args().quick else 100
-    for kind, shape in product(KINDS, SHAPES):
-        optimal = sum(abs(found - best) < 1e-9 for best, found in outcomes(kind, shape, cases))
+    options = parser(__doc__)
+    options.add_argument("--seed", type=int, default=1)
+    given = options.parse_args()
+    cases = 1 if given.quick else 100
+    for kind, shape in product(KINDS, ["small"] if given.quick else SHAPES):
+        optimal = sum(abs(found - best) < 1e-9 for best, found in outcomes(kind, shape, cases, given.seed))
         print(f"{kind}, {shape}: optimal in {optimal} of {cases}", flush=True)
 
 

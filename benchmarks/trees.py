@@ -35,7 +35,7 @@ def streed(task: dict[str, Any], min_fidelity: float) -> list[float]:
     names = tuple(task["decisions"].groupby(sensitive).mean().sort_values(ascending=False).index)
     groups, largest = sensitive.map(names.index).to_numpy(int), names.index(sensitive.mode()[0])
     suing, numbers = SuingSet(np.zeros((len(y), 0)), y, groups, names, RatesKL(largest)), X.select_dtypes("number")
-    above = [column > cut for _, column in numbers.items() for cut in _quartiles(column)]
+    above = [column > cut for _, column in numbers.items() for cut in _thresholds(column)]
     binary = np.column_stack([pd.get_dummies(X.drop(columns=numbers.columns)), *above]).astype(np.int32)
     tables = []
 
@@ -65,9 +65,10 @@ def streed(task: dict[str, Any], min_fidelity: float) -> list[float]:
     return [np.nan if (best := goal.best(table)) is None else table[best, field] for goal, field in goals]
 
 
-def _quartiles(column: pd.Series) -> set[float]:
-    """Of the rows and of the distinct values."""
-    return {*column.quantile([0.25, 0.5, 0.75]), *column.drop_duplicates().quantile([0.25, 0.5, 0.75])}
+def _thresholds(column: pd.Series) -> set[float]:
+    """Quantiles of the rows and of the distinct values. Its time grows steeply with them, so a large table gets few."""
+    shares = np.linspace(0, 1, 4 if len(column) > 2000 else 16, endpoint=False)[1:]
+    return {*column.quantile(shares), *column.drop_duplicates().quantile(shares)}
 
 
 def _leaves(node: Any, binary: np.ndarray, rows: np.ndarray | None = None) -> Iterator[np.ndarray]:

@@ -57,7 +57,7 @@ def race(
     faithful, priced = costs_of(suing, suing.error_line[1]), costs_of(suing, slope)
     hottest, coldest = ((a + b * len(suing.y) ** 0.5) / len(suing.y) for a, b in (effort.HOTTEST, effort.COLDEST))
     pace = effort.USUAL_STEP / (6000 + grid.codes.size + 40 * len(grid.bins) * suing.sizes.size)
-    runners, steps = round(plan.runners * min(max(pace, 1), 3)), max(round(plan.steps * min(max(pace, 0.15), 1)), 20)
+    runners, steps = round(plan.runners * max(pace, 1) ** 0.75), max(round(plan.steps * min(max(pace, 0.15), 1)), 20)
     room = np.empty((3 + family.room, grid.bits.shape[1]), np.uint64)
 
     def start(parent: Ints | None) -> Ints:
