@@ -72,6 +72,7 @@ SETTLE = replace(ROAM, heat=0.6)
 MOST_COLUMNS = 64  # those that say most of the decision or the group
 THRESHOLDS = 255  # on one column
 ALL_THRESHOLDS = 3000  # on all columns together
+MOST_COHORTS = 20_000  # a larger table is searched on a sample of about this size, and only the last run sees it all
 
 # Trees: dynamic programming. A small table gets every split at every level, and so an exact answer.
 FIRST_SPLITS = 128  # tried at the top of two levels, each with the best of all splits below it

@@ -9,7 +9,18 @@ import unwash
 from benchmarks.enumeration import KINDS, SHAPES, labellings, outcomes
 from detect.detectors import DETECTORS
 from detect.detectors.kl import RatesKL
-from rashomon import FAMILIES, Budget, Constraints, Goal, SizeLimits, SuingSet
+from rashomon import (
+    FAMILIES,
+    Budget,
+    Constraints,
+    Goal,
+    Search,
+    SearchOptions,
+    SizeLimits,
+    SuingSet,
+    best_models,
+    effort,
+)
 from rashomon.families.conditions.annealing import Aim, Anneal
 from rashomon.families.conditions.model import roundest, tidied
 from rashomon.families.tree.dynamic import TreeProgram
@@ -53,7 +64,9 @@ def test_the_kernel_steers_by_the_detectors_own_figures(kind, detector):
     for steps in (1, 10, 100, 300):
         layout = family.blank(0)
         state = layout, np.ones(3), np.array([layout, layout]), np.full(2, np.inf), np.zeros(4)
-        family.anneal(aim, run := Anneal(steps, 0.05, 0.01, rng.gumbel(size=2**14), *state, room), rng)
+        family.anneal(
+            family.grid.kernel, aim, run := Anneal(steps, 0.05, 0.01, rng.gumbel(size=2**14), *state, room), rng
+        )
         true = family.export(run.layout).figures
         assert run.figures[:3] == pytest.approx([true.spread, true.score, 1 - true.fidelity], abs=1e-9)
         seen.add(true.fidelity)
@@ -101,3 +114,15 @@ def test_with_no_limit_on_the_gap_a_tree_is_as_faithful_as_cart(seed, rows, colu
     roles = {"sensitive_features": rng.integers(2, size=rows), "explainer": "tree", "max_depth": depth}
     cart = DecisionTreeClassifier(max_depth=depth, random_state=0).fit(pd.get_dummies(X), y)
     assert unwash.fairwash(X, y, max_gap=1, **roles).explainer.fidelity >= cart.score(pd.get_dummies(X), y)
+
+
+def test_a_large_table_is_searched_on_a_sample_and_still_meets_its_limits(monkeypatch):
+    suing, goal = read(loans(6000))[0].suing, Goal("fairest", Constraints(0.05, Budget(0.8)))
+    monkeypatch.setattr(effort, "MOST_COHORTS", 1500)
+    search = Search(suing, SearchOptions(), "tree")
+    (found,) = best_models(search, [goal])
+    sample = search.family.grid.sample
+    assert 1300 < len(sample.rows) < 1700 and np.bincount(sample.classes, sample.rows) == pytest.approx(
+        suing.sizes.ravel()
+    )
+    assert found.figures.spread < search.found.proof(goal).bound(goal) + 0.01

@@ -12,7 +12,7 @@ from rashomon import effort
 from rashomon.families.base import Attempt, Family
 from rashomon.families.conditions.annealing import Aim, Anneal
 from rashomon.families.conditions.condition import Condition
-from rashomon.families.conditions.grid import Grid
+from rashomon.families.conditions.grid import Grid, KernelGrid
 from rashomon.families.conditions.model import Conditional, tidied
 from rashomon.families.conditions.racing import costs_of, race
 from rashomon.master.prices import Prices
@@ -38,7 +38,7 @@ class ConditionFamily(Family):
     def model(self, layout: Ints) -> Conditional: ...
 
     @abstractmethod
-    def anneal(self, aim: Aim, run: Anneal, rng: np.random.Generator) -> None: ...
+    def anneal(self, grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None: ...
 
     @property
     @abstractmethod

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detect.arrays import Bools, Floats
+from detect.arrays import Bools, Floats, Ints
 from rashomon import effort
 from rashomon.families.conditions.condition import Condition
 from rashomon.families.kernel import callable_when_compiled
@@ -58,7 +58,12 @@ class _Column(NamedTuple):
 
 
 class Grid:
-    """`wanted` are conditions that must be among them, such as those of a tree to start from."""
+    """`wanted` are conditions that must be among them, such as those of a tree to start from.
+
+    Attributes:
+        conditions, columns: Each condition, and the number of its column.
+        kernel, sample: The grid on all cohorts, and on those that most of a search sees. On a small table they are one.
+    """
 
     def __init__(self, rows: DistinctRows, wanted: Iterable[Condition] = ()) -> None:
         self._rows, self._wanted = rows, list(wanted)
@@ -66,25 +71,12 @@ class Grid:
         # What a model follows, and what it may lean on to move the gap.
         suing = rows.suing
         self._targets = np.array([rows.cohort_class % 2, np.sign(suing.gap_line)[rows.cohort_class]], dtype=float)
-        columns, padding = self._columns(), -len(self._first) % 64
-        starts = np.cumsum([1, *(column.codes.max() + 1 for column in columns)], dtype=int)
-        codes = np.zeros((len(self._first) + padding, len(columns) + 1), np.uint16)
-        bits, bins, extends = [np.zeros(len(codes) // 64, np.uint64)], [0], [False]
-        self.conditions: list[Condition | bool] = [False]
-        self.columns = [0]
-        for at, column in enumerate(columns):
-            own = np.pad(column.codes, (0, padding))
-            codes[:, at + 1] = own + starts[at]
-            for condition, last, extending in column.conditions:
-                added = np.packbits(own == last, bitorder="little").view("<u8")
-                bits.append(added | bits[-1] if extending else added)
-                bins.append(starts[at] + last)
-                extends.append(extending)
-                self.conditions.append(condition)
-                self.columns.append(at + 1)
-        classes, counts = (np.pad(values, (0, padding)) for values in (rows.cohort_class, rows.cohort_rows))
-        chains = np.array(bins, np.uint16), np.array(extends), int(starts[-1])
-        self.kernel = KernelGrid(codes, classes.astype(np.uint16), counts, np.array(bits), *chains)
+        columns = self._columns()
+        self.conditions: list[Condition | bool] = [False, *(one[0] for column in columns for one in column.conditions)]
+        self.columns = [0, *(at for at, column in enumerate(columns, 1) for _ in column.conditions)]
+        self.kernel = self.sample = _kernel(columns, rows.cohort_class, rows.cohort_rows)
+        if len(self._first) > effort.MOST_COHORTS:
+            self.sample = _kernel(columns, rows.cohort_class, _sampled(rows))
 
     def condition(self, choice: int) -> Condition | bool:
         condition = self.conditions[choice // 2]
@@ -166,6 +158,33 @@ class Grid:
         for target in self._targets - (self._targets @ weights)[:, None]:
             merit += (np.bincount(column.codes, target * weights) ** 2 / shares).sum() / (target**2 @ weights or 1)
         return merit
+
+
+def _kernel(columns: list[_Column], classes: Ints, rows: Floats) -> KernelGrid:
+    """On the cohorts that have rows."""
+    kept = np.flatnonzero(rows)
+    padding, starts = (0, -len(kept) % 64), np.cumsum([1, *(column.codes.max() + 1 for column in columns)], dtype=int)
+    codes = np.zeros((len(kept) + padding[1], len(columns) + 1), np.uint16)
+    bits, bins, extends = [np.zeros(len(codes) // 64, np.uint64)], [0], [False]
+    for at, column in enumerate(columns):
+        own = np.pad(column.codes[kept], padding)
+        codes[:, at + 1] = own + starts[at]
+        for _, last, extending in column.conditions:
+            added = np.packbits(own == last, bitorder="little").view("<u8")
+            bits.append(added | bits[-1] if extending else added)
+            bins.append(starts[at] + last)
+            extends.append(extending)
+    cohorts = codes, np.pad(classes[kept], padding).astype(np.uint16), np.pad(rows[kept], padding)
+    return KernelGrid(*cohorts, np.array(bits), np.array(bins, np.uint16), np.array(extends), int(starts[-1]))
+
+
+def _sampled(rows: DistinctRows) -> Floats:
+    """The rows that each cohort stands for in a sample. A small class gets more than its share, and keeps its size."""
+    classes, sizes = rows.cohort_class, rows.suing.class_sizes
+    shares = np.maximum(1 / sizes.sum(), 0.2 / len(sizes) / sizes)
+    chances = np.minimum(effort.MOST_COHORTS * shares[classes] * rows.cohort_rows, 1)
+    weights = rows.cohort_rows / chances * (np.random.default_rng(0).random(len(chances)) < chances)
+    return weights * (sizes / np.maximum(np.bincount(classes, weights, len(sizes)), 1e-300))[classes]
 
 
 @callable_when_compiled

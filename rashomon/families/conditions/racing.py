@@ -10,7 +10,7 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.families.conditions.annealing import Aim, Anneal
-from rashomon.families.conditions.grid import Grid
+from rashomon.families.conditions.grid import Grid, KernelGrid
 from rashomon.problem.suing_set import SuingSet
 
 
@@ -27,7 +27,7 @@ class Annealer(Protocol):
 
     def start(self, parent: Ints | None, costs: Floats, rng: np.random.Generator) -> Ints: ...
 
-    def anneal(self, aim: Aim, run: Anneal, rng: np.random.Generator) -> None: ...
+    def anneal(self, grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None: ...
 
 
 @dataclass(frozen=True, order=True)
@@ -53,22 +53,23 @@ def race(
     family: Annealer, aim: Aim, starts: list[Ints], slope: Floats, plan: effort.Race, rng: np.random.Generator
 ) -> Runner:
     """The winner. New starts are made for costs between those of `slope`, which is the master's, and of fidelity."""
-    suing, grid = family.suing, family.grid.kernel
+    suing, sample, whole = family.suing, family.grid.sample, family.grid.kernel
     faithful, priced = costs_of(suing, suing.error_line[1]), costs_of(suing, slope)
-    hottest, coldest = ((a + b * len(suing.y) ** 0.5) / len(suing.y) for a, b in (effort.HOTTEST, effort.COLDEST))
-    pace = effort.USUAL_STEP / (6000 + grid.codes.size + 40 * len(grid.bins) * suing.sizes.size)
+    pace = effort.USUAL_STEP / (6000 + sample.codes.size + 40 * len(sample.bins) * suing.sizes.size)
     runners, steps = round(plan.runners * max(pace, 1) ** 0.75), max(round(plan.steps * min(max(pace, 0.15), 1)), 20)
-    room = np.empty((3 + family.room, grid.bits.shape[1]), np.uint64)
 
     def start(parent: Ints | None) -> Ints:
         share, noise = rng.random() ** 3, np.exp(effort.PRICE_NOISE * rng.standard_normal(len(priced)))
         return family.start(parent, share * faithful + (1 - share) * priced * noise, rng)
 
-    def run(layout: Ints, prices: Floats) -> Runner:
+    def run(layout: Ints, prices: Floats, grid: KernelGrid = sample) -> Runner:
+        rows = len(suing.y) * len(grid.rows) / len(whole.rows)
+        hottest, coldest = ((a + b * rows**0.5) / rows for a, b in (effort.HOTTEST, effort.COLDEST))
         heat = coldest + (hottest - coldest) * rng.random()
         chill = coldest * (heat / coldest) ** (rng.random() ** 3)
         state = layout.copy(), prices.copy(), np.array([layout, layout]), np.full(2, math.inf), np.zeros(4)
-        family.anneal(aim, done := Anneal(steps, heat, chill, _noise(), *state, room), rng)
+        room = np.empty((3 + family.room, grid.bits.shape[1]), np.uint64)
+        family.anneal(grid, aim, done := Anneal(steps, heat, chill, _noise(), *state, room), rng)
         if done.records[0] < math.inf:
             return Runner(0.0, done.records[0], done.best[0], done.best[1], done.prices)
         excess = np.maximum(done.figures[:3] - aim.caps, 0).sum()
@@ -79,6 +80,8 @@ def race(
         leaders = sorted(leaders)[: math.ceil(runners * left / plan.rounds / 2)]
         for at in np.arange(runners) % len(leaders):
             leaders[at] = min(run(start(leaders[at].layout), leaders[at].prices), leaders[at])
+    if sample is not whole:
+        leaders = [run(one.layout, one.prices, whole) for one in sorted(leaders)[: plan.rounds // 2 + 1]]
     return min(leaders)
 
 

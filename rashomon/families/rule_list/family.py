@@ -26,8 +26,8 @@ class RuleListFamily(ConditionFamily):
         rules = layout[:-1].reshape(-1, 3).tolist()
         return RuleList.of((([*map(self.grid.condition, rule[:2])], rule[2]) for rule in rules), int(layout[-1]))
 
-    def anneal(self, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
-        _anneal(self.grid.kernel, aim, run, rng)
+    def anneal(self, grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
+        _anneal(grid, aim, run, rng)
 
 
 @callable_when_compiled

@@ -35,8 +35,8 @@ class ScorecardFamily(ConditionFamily):
         )
         return Scorecard.of(((self.grid.condition(choice), points) for choice, points in items), int(layout[-1]))
 
-    def anneal(self, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
-        _anneal(self.grid.kernel, aim, run, rng)
+    def anneal(self, grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
+        _anneal(grid, aim, run, rng)
 
 
 @callable_when_compiled

@@ -16,10 +16,10 @@ Levels = list[list[int]]
 
 
 class TreeProgram:
-    """`costs` are those of a 1 for each cohort. `work` limits the splits that are followed; see `BEAM_WORK`."""
+    """`costs` are those of a 1 for each cohort of the sample. `work` limits the splits to follow; see `BEAM_WORK`."""
 
     def __init__(self, grid: Grid, costs: Floats, work: float, rng: np.random.Generator) -> None:
-        self.grid, self.costs, self.work = grid.kernel, costs, work
+        self.grid, self.costs, self.work = grid.sample, costs, work
         self._columns, count = np.array(grid.columns), len(grid.columns)
         # Each column gets its share of the first splits, so that one with many thresholds does not take them all.
         turn = np.lexsort((rng.random(count), self._columns)) - np.searchsorted(self._columns, self._columns)

@@ -74,8 +74,8 @@ class TreeFamily(ConditionFamily):
             return parent
         return self._regrown(parent, int(rng.integers(1, len(parent) // 2)), costs, effort.REGROW_WORK, rng)
 
-    def anneal(self, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
-        _anneal(self.grid.kernel, aim, run, rng)
+    def anneal(self, grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
+        _anneal(grid, aim, run, rng)
 
     @property
     def _carts(self) -> list[Tree]:
@@ -84,7 +84,7 @@ class TreeFamily(ConditionFamily):
         return self._once("carts", lambda: [grow_cart(self.suing, depth, 1, with_baselines=one) for one in sorts])
 
     def _regrown(self, layout: Ints, node: int, costs: Floats, work: float, rng: np.random.Generator) -> Ints:
-        path, at, kernel = set(), node, self.grid.kernel
+        path, at, kernel = set(), node, self.grid.sample
         while at:
             at, side = divmod(at - 1, 2)
             path.add(int(layout[at]) ^ side)
