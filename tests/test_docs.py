@@ -53,6 +53,9 @@ EXPECTED = {
     "unwash bench --datasets": r"single +100",
     "dask scheduler": r"single +100",
     "python mine.py": r"attack",
+    "python -m benchmarks.enumeration": r"scorecard, small: optimal in 1 of 1",
+    "python -m benchmarks.trees": r"(?s)\| ours \| 0\.8.*CART 0\.9",
+    "python -m benchmarks.verdicts": r"(?s)logistic +undecided.*default +evadable",
     "python -m benchmarks.exact": r"\d of 2 solved",
     "python -m benchmarks.false_alarms": r"(?s)\| 2, equal errors \| 1,000 \| \d.*flagged there.*\| 300 \| 9",
     "python -m benchmarks.reading": r"times pandas",
@@ -60,7 +63,7 @@ EXPECTED = {
     "python -m benchmarks.tightness": r"min_fidelity +all +\d",
     "python benchmarks/speed.py": r"compas, adaboost: one fit is",
 }
-NEEDS_REFERENCE = r"benchmarks\W(?!reading)|paper|unwash bench --(?!list)"
+NEEDS_REFERENCE = r"benchmarks\W(?!reading|enumeration)|paper|unwash bench --(?!list)"
 MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} -o {sys.prefix}/.base -o {sys.prefix}/.xgboost -o {sys.prefix}/.dev"
 REWRITES = {
     # Placeholders.
@@ -80,7 +83,7 @@ REWRITES = {
     r"^(python .*benchmarks.*)": r"\1 --quick",
     "--datasets all --black-boxes all --seeds 0,1,2": "--datasets compas --black-boxes forest --seeds 0",
     r"^(unwash bench --s.*)": r"\1 --black-boxes adaboost --seeds 0 --deltas 0.05",
-    r"^(unwash bench loans.*)": r"\1 --deltas 0.05",
+    r"^(unwash (bench loans|range .*--explainer).*)": r"\1 --deltas 0.05",
     "--deltas 0.01,0.05": "--deltas 0.05",
 }
 

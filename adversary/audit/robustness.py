@@ -36,6 +36,10 @@ def investigate(
         for kind in others:
             sweep(search.of_kind(kind), [question.constraints], proved=True)
         _try_harder(search, others, question)
+        if (best := search.across(kinds).found.single(fairest)) and best.model.kind in others:
+            search.of_kind(best.model.kind).run_stage(
+                "Pricing the detector", [*attacked.values()], ("attack", "polish")
+            )
 
     whole, attacks = mix_kinds(search, kinds, cells), dict[str, Scored]()
     for name, goal in attacked.items():
@@ -50,11 +54,10 @@ def investigate(
 def _try_harder(search: Search, kinds: Sequence[str], question: Question) -> None:
     """If the verdict hangs on the search for the fairest model, that gets more than its share."""
     fairest = Goal("fairest", question.constraints)
+    reachable = _least_spread(search, fairest, "features") <= question.target
     for own in map(search.of_kind, kinds):
         best = search.across(kinds).found.single(fairest)
-        if _least_spread(search, fairest, "features") <= question.target and not (
-            best and question.hides(best.figures)
-        ):
+        if reachable and not (best and question.hides(best.figures)):
             own.run_stage("Trying harder", [fairest], ("attack", "polish", "polish", "reduce"), work=2.0)
 
 

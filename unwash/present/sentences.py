@@ -122,7 +122,7 @@ def span(found: Reached | None) -> str:
 
 
 def kind_table(cells: list[Cell]) -> list[list[str]]:
-    """What one model of each kind reached: the headings, and a row for each cell and kind."""
+    """What one model of each kind reached: the headings, and a row for each cell and kind. One delta goes unsaid."""
 
     def row(cell: Cell, kind: str, found: Reached | None) -> list[str]:
         hidden = found.fairest.hidden if found else None
@@ -130,7 +130,7 @@ def kind_table(cells: list[Cell]) -> list[list[str]]:
         return [f"{cell.delta:g}", noun(kind), span(found), *figures]
 
     rows = (row(cell, *own) for cell in cells if cell.proved for own in cell.by_kind.items())
-    return [["delta", "kind", "gaps reached", "hides", "with fidelity"], *rows]
+    return [line[len(cells) == 1 :] for line in (["delta", "kind", "gaps reached", "hides", "with fidelity"], *rows)]
 
 
 def range_table(cells: list[Cell]) -> tuple[str, list[list[str]]]:

@@ -120,7 +120,7 @@ def show_range(result: RangeRecord, out: Path) -> None:
         say(caption)
         table(rows)
         if len(cells[0].by_kind) > 1:
-            table(sentences.kind_table(cells), text_columns=(0, 1))
+            table(sentences.kind_table(cells), text_columns=(0, 1)[: len(cells)])
     if (cell := sentences.featured(result)) and cell.single:
         _model(f"The fairest model at delta {cell.delta:g}", cell.single.fairest)
     say(*sentences.scope(result.cells[0]))
@@ -139,7 +139,7 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
         say(f"The proof is about this suing set, and covers {sentences.covered(result.cell)}.")
     say("")
     if len(result.kinds_tried) > 1:
-        table(sentences.kind_table([result.cell]), text_columns=(0, 1))
+        table(sentences.kind_table([result.cell]))
     _model("The attack", result.attack)
     say(verdicts.honest_standing(result), verdicts.usability(result), "")
     _pairs(result.pairs, result.worst, "honest score")

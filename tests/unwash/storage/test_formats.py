@@ -74,8 +74,9 @@ def test_a_result_of_format_1_has_the_newer_attributes_but_may_not_hold_them():
 
 
 def test_saved_models_of_every_kind_still_predict_the_same():
-    table, runs = pd.read_csv(SAMPLES / "table.csv"), unwash.load_result(SAMPLES / "bench").runs
-    assert {run.model.kind for run in runs} == {"logistic", "tree", "mixture"}
+    table = pd.read_csv(SAMPLES / "table.csv")
+    runs = [run for folder in RESULTS if folder.name == "bench" for run in unwash.load_result(folder).runs]
+    assert {run.model.kind for run in runs} == {"logistic", "tree", "rule-list", "scorecard", "mixture"}
     for run in runs:
         agreement = 1 - (run.model.chance_of_positive(table) - table["approved"]).abs().mean()
         assert agreement == pytest.approx(run.fidelity, abs=1e-12)
