@@ -27,7 +27,7 @@ def parse_model(content: Any, *, mixed: bool = True) -> SavedForm:
 def first_fault(error: ValidationError) -> str:
     """Words for where some JSON is malformed, and how. Of a union's errors, the deepest says most."""
     first = max(error.errors(), key=lambda one: (len(one["loc"]), one["type"] == "value_error"))
-    place = ".".join(str(part) for part in first["loc"] if "[" not in str(part) and not str(part).startswith("_"))
+    place = ".".join(str(part) for part in first["loc"] if "[" not in str(part))  # those are ours, not the file's
     problem = "this key is not known" if first["type"].startswith(("extra", "unexpected")) else first["msg"]
     return f"at `{place[:200]}`: {problem.removeprefix('Value error, ')[:300]}"
 

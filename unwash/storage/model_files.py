@@ -21,7 +21,7 @@ class _Rules(Strict):
 
 
 class _File(Strict):
-    model: Annotated[SavedForm, PlainValidator(lambda content: parse_model(content))]
+    model: Annotated[SavedForm, PlainValidator(lambda content: parse_model(content)), Field(alias="[model]")]
     positive: list[str] = Field(default_factory=list)
     encoding: _Rules = Field(default_factory=lambda: _Rules(columns=[]))
 
@@ -40,7 +40,7 @@ def model_from_json(content: dict[str, Any], where: object) -> Model:
     """The reverse of `Model.to_dict`."""
     shared = {key: content[key] for key in ("positive", "encoding") if key in content}
     body = {key: value for key, value in content.items() if key not in ("format", *shared)}
-    file = strict_json.parse(_adapter(), {"model": body, **shared}, where)
+    file = strict_json.parse(_adapter(), {"[model]": body, **shared}, where)
     try:
         uses = file.model.reads()
         rules = _complete(file.encoding.columns, list(uses))

@@ -110,8 +110,8 @@ class _SavedBranch(SavedCondition):
 
 # Told apart first, so that an error is about the sort of node that was meant.
 _SavedNode = Annotated[
-    Annotated[_SavedBranch, Tag("_branch")] | Annotated[_SavedLeaf, Tag("_leaf")],
-    Discriminator(lambda node: "_leaf" if isinstance(node, dict) and "predict" in node else "_branch"),
+    Annotated[_SavedBranch, Tag("[branch]")] | Annotated[_SavedLeaf, Tag("[leaf]")],
+    Discriminator(lambda node: "[leaf]" if isinstance(node, dict) and "predict" in node else "[branch]"),
 ]
 
 

@@ -72,7 +72,7 @@ def test_a_model_written_by_hand_predicts_prints_and_is_saved_as_written(content
     ("content", "message"),
     [
         (TREE | {"root": nested(33)}, "the tree is too deep"),
-        (TREE | {"root": OLD | {"yes": {"predict": 1}}}, r"root\.no"),
+        (TREE | {"root": OLD | {"yes": {"predict": 1}}}, r"at `root\.no`"),
         (TREE | {"root": nested(1) | {"yes": {"predict": 2}}}, r"root\.yes\.predict"),
         (TREE | {"root": nested(1) | {"one_of": ["a"]}}, "either `above` or `one_of`"),
         (RULES | {"rules": RULES["rules"] * 21}, "the rule list is too long: it has 42 rules"),
