@@ -37,9 +37,8 @@ def investigate(
             sweep(search.of_kind(kind), [question.constraints], proved=True)
         _try_harder(search, others, question)
         if (best := search.across(kinds).found.single(fairest)) and best.model.kind in others:
-            search.of_kind(best.model.kind).run_stage(
-                "Pricing the detector", [*attacked.values()], ("attack", "polish")
-            )
+            winner = search.of_kind(best.model.kind)
+            winner.run_stage("Pricing the detector", [*attacked.values()], ("attack", "polish"))
 
     whole, attacks = mix_kinds(search, kinds, cells), dict[str, Scored]()
     for name, goal in attacked.items():

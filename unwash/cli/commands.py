@@ -43,23 +43,10 @@ Holdout = Annotated[Path | None, typer.Option("--holdout", metavar="FILE", help=
 Threshold = Annotated[
     float | None, typer.Option("--delta", metavar="D", help="The threshold: a higher score is flagged.")
 ]
+JUDGING = SCORE, VERDICT, VERDICT_KINDS, BUDGET, SEED, EFFORT, JOBS, READING
 
 
-@command(
-    "calibrate",
-    ROLES,
-    FEATURES,
-    EXPLANATION,
-    SEVERAL_DETECTORS,
-    SCORE,
-    VERDICT,
-    VERDICT_KINDS,
-    BUDGET,
-    SEED,
-    EFFORT,
-    JOBS,
-    READING,
-)
+@command("calibrate", ROLES, FEATURES, EXPLANATION, SEVERAL_DETECTORS, *JUDGING)
 def calibrate(
     file: OptionalFile = None,
     example: Example = False,
@@ -91,21 +78,7 @@ def gap_range(
     _print_json(result) if as_json else show_range(result, out)
 
 
-@command(
-    "robustness",
-    ROLES,
-    FEATURES,
-    EXPLANATION,
-    DETECTOR,
-    SCORE,
-    VERDICT,
-    VERDICT_KINDS,
-    BUDGET,
-    SEED,
-    EFFORT,
-    JOBS,
-    READING,
-)
+@command("robustness", ROLES, FEATURES, EXPLANATION, DETECTOR, *JUDGING)
 def robustness(
     file: OptionalFile = None,
     delta: Threshold = None,
