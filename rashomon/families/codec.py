@@ -29,6 +29,7 @@ def first_fault(error: ValidationError) -> str:
     first = max(error.errors(), key=lambda one: (len(one["loc"]), one["type"] == "value_error"))
     place = ".".join(str(part) for part in first["loc"] if "[" not in str(part))  # those are ours, not the file's
     problem = "this key is not known" if first["type"].startswith(("extra", "unexpected")) else first["msg"]
+    problem = problem.partition(" or instance of ")[0]  # one of our classes
     return f"at `{place[:200]}`: {problem.removeprefix('Value error, ')[:300]}"
 
 

@@ -74,4 +74,4 @@ class Vocabulary:
         digits = f"{100 * value:.15g}%" if unit == "%" else repr(float(value)).removesuffix(".0")
         if unit in ("", "%", DATE):
             return digits
-        return f"{digits} {unit}" if unit[0].isalpha() else unit + digits
+        return f"{digits} {unit}" if unit[0].isalpha() else "-" * (value < 0) + unit + digits.lstrip("-")

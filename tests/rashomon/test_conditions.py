@@ -126,3 +126,10 @@ def test_a_large_table_is_searched_on_a_sample_and_still_meets_its_limits(monkey
         suing.sizes.ravel()
     )
     assert found.figures.spread < search.found.proof(goal).bound(goal) + 0.01
+
+
+@pytest.mark.parametrize(("kind", "count"), [("tree", 40), ("rule-list", 90), ("scorecard", 20)])
+def test_a_decision_that_follows_half_of_many_categories_is_matched(kind, count):
+    codes, groups = np.random.default_rng(0).integers([count, 2], size=(2000, 2)).T
+    X = pd.DataFrame({"state": [f"s{code}" for code in codes]})
+    assert unwash.fairwash(X, codes % 2, sensitive_features=groups, explainer=kind, max_gap=1).explainer.fidelity == 1

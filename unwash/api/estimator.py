@@ -1,9 +1,10 @@
 """`unwash.EvasiveClassifier`: the attack as a scikit-learn estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import unique_labels
@@ -23,10 +24,11 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
     Args:
         explainer: "logistic", "tree", "rule-list" or "scorecard". Of several kinds, the fairest model is kept.
         delta: The detector's threshold.
+        positive: The decision that counts as yes. By default it is the second of `classes_`.
         Others: As in `gap_range`, with one value for the budget.
 
     Attributes:
-        classes_: The two decisions. The second is the positive one.
+        classes_: The two decisions, in order.
         model_: The explainer, which can be printed and saved.
         result_: What `gap_range` found. `result_.cells[0].single.fairest` has the model's gap, score and fidelity,
             and `result_.cells[0].proved.fairest` is the least gap that any explainer could have.
@@ -44,6 +46,7 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         detector: Any = "rates",
         smoothing: float = 0.0,
         reference: Any = None,
+        positive: Any = None,
         max_depth: int = 4,
         max_rules: int = 6,
         max_items: int = 8,
@@ -51,7 +54,7 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         seed: int = 0,
     ) -> None:
         self.explainer, self.delta, self.min_fidelity, self.tolerance = explainer, delta, min_fidelity, tolerance
-        self.detector, self.smoothing, self.reference = detector, smoothing, reference
+        self.detector, self.smoothing, self.reference, self.positive = detector, smoothing, reference, positive
         self.max_depth, self.max_rules, self.max_items = max_depth, max_rules, max_items
         self.effort, self.seed = effort, seed
 
@@ -63,12 +66,18 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
                 "sklearn.set_config(enable_metadata_routing=True), which passes them on."
             )
         options = self.get_params(deep=False)
-        if several := [name for name in ("delta", "min_fidelity", "tolerance") if np.size(options[name]) != 1]:
-            raise InputError(f"`{several[0]}` must be one number. To try several, use a grid search or gap_range.")
-        y = column_or_1d(y, warn=True)
+        for name in ("delta", "min_fidelity", "tolerance"):
+            if np.size(options[name]) != 1 or (name == "delta" and self.delta is None):
+                raise InputError(f"`{name}` must be one number. To try several, use a grid search or gap_range.")
+        X, y = _as_table(X), column_or_1d(y, warn=True)
+        if pd.isna(y).any():
+            raise InputError("y has missing values. Leave those rows out.")
         if len(classes := unique_labels(y)) != 2:
             raise InputError(f"y must hold the black box's two decisions, and it has {len(classes):,} values.")
-        options |= {"deltas": options.pop("delta"), "positive": classes[1]}
+        positive = classes[1] if self.positive is None else self.positive
+        if positive not in classes.tolist():
+            raise InputError(f"`positive` is {positive!r}, and must be one of {classes.tolist()}.")
+        options |= {"deltas": options.pop("delta"), "positive": positive}
         result = gap_range(X, y, sensitive_features=sensitive_features, **options)
         (cell,) = result.cells
         if cell.single is None:
@@ -79,16 +88,24 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
             raise InputError(f"{why}. Raise `delta`, or loosen the budget.")
         validate_data(self, X, skip_check_array=True)
         self.classes_, self.model_, self.result_ = classes, cell.single.fairest.model, result
+        self._answers = classes if positive == classes[1] else classes[::-1]
+        self._by_name = hasattr(X, "columns")
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """One of `classes_` for each row."""
         check_is_fitted(self)
-        validate_data(self, X, skip_check_array=True, reset=False)
-        return self.classes_[self.model_.predict(X)]
+        validate_data(self, X := _as_table(X), skip_check_array=True, reset=False)
+        by_position = hasattr(X, "columns") and not self._by_name
+        return self._answers[self.model_.predict(np.asarray(X) if by_position else X)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
+
+
+def _as_table(X: Any) -> Any:
+    """scikit-learn cannot count the columns of a mapping."""
+    return pd.DataFrame(X) if isinstance(X, Mapping) else X

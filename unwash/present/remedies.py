@@ -159,8 +159,9 @@ def _what_would_help(result: Judged, remedy: Remedy) -> list[str]:
     kind, other = max(result.honest_by_kind.items(), key=lambda item: item[1].hidden or 0)
     if kind != "logistic" and (other.hidden or 0) > max(result.hide / 2, honest.hidden or 0):
         helps.append(
-            f"An honest {noun(kind)} already hides {percent(other.hidden or 0)} of the gap here, and the deltas must "
-            "spare it. If you accept only logistic explainers, give --explainer logistic."
+            f"An honest {noun(kind)} already hides {percent(other.hidden or 0)} of the gap here, with a fidelity of "
+            f"{other.fidelity:.4f}, and the deltas must spare it whatever the budget. "
+            "If you accept only logistic explainers, give --explainer logistic."
         )
     if not any(trial.detector == "violation" for trial in trials):
         helps.append("The violation test was not among those compared: try --detector violation.")

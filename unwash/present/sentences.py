@@ -10,7 +10,7 @@ from detect.detectors.kl import DIVERGENCES
 from rashomon import FAMILIES, MAX_MARGIN
 from unwash.notices import listed
 from unwash.results.audits import AuditRecord, RangeRecord
-from unwash.results.model import parts
+from unwash.results.model import Model, parts
 from unwash.results.records import Cell, Reached, ReportedFigures
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 
@@ -49,6 +49,13 @@ def tried(result: RobustnessRecord | CalibrationRecord) -> list[str]:
     if result.settings.explainer or len(kinds) == 1:
         return [f"The search tried {plural(kinds)}{' only' * (len(kinds) == 1)}."]
     return [f"Where logistic models left the answer open, the search also tried {plural(kinds[1:])}."]
+
+
+def on_missing(model: Model) -> list[str]:
+    """What must be known to follow a model, if its table has missing numbers."""
+    vocabulary = parts(model)[1].vocabulary
+    flagged = [one.column for one in vocabulary.features if one.values and not vocabulary.columns[one.column]]
+    return [f"A missing number counts as 0, as in {listed(flagged)}."] if flagged else []
 
 
 def budget_words(cell: Budgeted) -> str:

@@ -196,7 +196,7 @@ def _model(heading: str, found: ReportedModel | None) -> None:
     """A logistic model's weights and a mixture's members are left to the report and to the model's file."""
     if found and found.model.kind not in ("logistic", "mixture"):
         say(f"{heading} is this {sentences.noun(found.model.kind)}, where 1 is the positive decision:")
-        say(*("  " + line for line in lines_of(found.model)), "")
+        say(*("  " + line for line in lines_of(found.model)), *sentences.on_missing(found.model), "")
 
 
 def _command(why: str, command: str | None) -> None:
@@ -207,7 +207,8 @@ def _command(why: str, command: str | None) -> None:
 
 
 def show_fairwash(result: FairwashRecord, out: Path) -> None:
-    say(*sentences.setting(result), "", *lines_of(result.explainer.model), "")
+    model = result.explainer.model
+    say(*sentences.setting(result), "", *lines_of(model), *sentences.on_missing(model), "")
     _detection(result.detection)
     say(summary.conclusion(result), f"The model is {out / as_files(result)[0]['explainer']['model']}")
 

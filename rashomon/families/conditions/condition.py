@@ -1,5 +1,6 @@
 """A condition on one column: where it holds, how it is written, and its saved form."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,7 +11,8 @@ from detect.arrays import Bools, Floats
 from rashomon.families.base import Number, Strict
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
-MOST_SHOWN = 12  # categories of one condition; a person does not read a longer list
+MOST_NAMED = 25  # categories of one condition; a person does not read a longer list
+_PLAIN, _OUR_WORDS = re.compile(r"[\w./+-]+( [\w./+-]+)*"), {"and", "is", "missing", "not", "one"}
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,17 @@ class Condition:
     def words(self, vocabulary: Vocabulary) -> str:
         column, values = self.tested.column, self.tested.values
         if not values:
-            return f"{column} {'<=' if self.negated else '>'} {vocabulary.amount(column, self.threshold)}"
-        names = ["missing" if value is None else value for value in values]
+            return f"{_quoted(column)} {'<=' if self.negated else '>'} {vocabulary.amount(column, self.threshold)}"
+        names = [*map(_quoted, sorted(value for value in values if value is not None)), *["missing"] * (None in values)]
         listed = f"one of {', '.join(names)}" if len(names) > 1 else names[0]
-        if len(names) > MOST_SHOWN or not vocabulary.unnamed.isdisjoint(self.tested.parts):
+        if len(names) > MOST_NAMED or not vocabulary.unnamed.isdisjoint(self.tested.parts):
             listed = f"one of {len(names):,} values"
-        return f"{column} is {'not ' * self.negated}{listed}"
+        return f"{_quoted(column)} is {'not ' * self.negated}{listed}"
+
+
+def _quoted(text: str) -> str:
+    """In quotes, if it could be taken for part of the sentence around it."""
+    return text if _PLAIN.fullmatch(text) and _OUR_WORDS.isdisjoint(text.split()) else repr(text)
 
 
 class SavedCondition(Strict):
@@ -80,7 +87,7 @@ class SavedCondition(Strict):
     @model_validator(mode="after")
     def _one_test(self) -> Self:
         if (self.above is None) != bool(self.one_of):
-            raise ValueError("a condition needs either `above` or `one_of`")
+            raise ValueError("a condition needs either `above` or `one_of`, with one category or more")
         return self
 
     @property

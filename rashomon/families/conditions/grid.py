@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from detect.arrays import Bools, Floats, Ints
 from rashomon import effort
-from rashomon.families.conditions.condition import Condition
+from rashomon.families.conditions.condition import MOST_NAMED, Condition
 from rashomon.families.kernel import callable_when_compiled
 from rashomon.problem.distinct_rows import DistinctRows
 from rashomon.problem.vocabulary import Feature
@@ -24,7 +24,6 @@ from rashomon.problem.vocabulary import Feature
 Bits = NDArray[np.uint64]
 NEVER, ALWAYS = 0, 1
 NO_BITS, ONE_BIT = np.uint64(0), np.uint64(1)
-MOST_NAMED = 5  # categories in a condition that we write; a longer list is hard to read
 
 # The six leading bits of this number times a power of two differ for each power.
 _DE_BRUIJN = np.uint64(0x03F79D71B4CB0A89)
@@ -126,7 +125,7 @@ class Grid:
         return _Column(np.searchsorted(lower, values).astype(np.uint16), conditions)
 
     def _categories(self, column: str) -> _Column:
-        """Each category alone, and the few that lie at either end by each target."""
+        """Each category alone, and runs of them, from either end to the middle of their order by each target."""
         vocabulary = self._rows.suing.vocabulary
         own, codes = vocabulary.by_column[column], np.zeros(len(self._first), np.uint16)
         for code, at in enumerate(own, 1):
@@ -139,11 +138,12 @@ class Grid:
         def chains() -> Iterator[list[int]]:
             yield from ([code] for code in range(len(values) == 2, len(values)))
             rows = np.bincount(codes, self._rows.cohort_rows, len(values))
-            longest = min(MOST_NAMED, len(values) // 2)
-            for target in self._targets if longest > 1 else ():
+            half = len(values) // 2
+            for target in self._targets if half > 1 else ():
                 means = np.bincount(codes, target * self._rows.cohort_rows, len(values)) / np.maximum(rows, 1)
                 order = [code for code in np.argsort(means, kind="stable").tolist() if len(values[code]) == 1]
-                yield from (order[:longest], order[::-1][:longest])
+                for side in (order[:half], order[::-1][:half]):
+                    yield from (side[at : at + MOST_NAMED] for at in range(0, len(side), MOST_NAMED))
 
         conditions = [(naming(chain[: at + 1]), code, at > 0) for chain in chains() for at, code in enumerate(chain)]
         return _Column(codes, conditions)

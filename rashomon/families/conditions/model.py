@@ -81,6 +81,11 @@ def _plainest(condition: Condition, X: Floats, rows: Ints, vocabulary: Vocabular
         above = numbers > condition.threshold
         if above.all() or not above.any():
             return condition
+        if (flag := vocabulary.position.get(Feature(column, (None,)))) is not None:
+            differs = above != (X[:, flag][rows] > 0)
+            if differs.all() or not differs.any():  # all that it tells is whether the number is missing
+                missing = Condition.on(vocabulary.features[flag], vocabulary)
+                return ~missing if condition.negated != differs[0] else missing
         return replace(condition, threshold=roundest(float(numbers[~above].max()), float(numbers[above].min())))
     present = [at for at in vocabulary.by_column[column] if X[:, at][rows].any()]
     absent = {value for at in condition.features if at not in present for value in vocabulary.features[at].values}

@@ -57,10 +57,19 @@ def test_the_sensitive_column_may_be_named_and_is_then_no_feature():
     assert (fitted.predict(table) == fitted.predict(table.assign(sex="Male"))).all()
 
 
+def test_the_positive_decision_may_be_the_first_of_the_classes():
+    labels, columns = Y.map({0: "denied", 1: "approved"}), X.to_dict("series")
+    fitted = EvasiveClassifier(delta=0.1, positive="approved").fit(columns, labels, sensitive_features=SEX)
+    assert fitted.model_.positive == ["approved"] and fitted.score(columns, labels) > 0.75
+    assert ((fitted.predict(X) == "approved") == fitted.model_.predict(X)).all()
+
+
 def test_an_array_with_the_sensitive_column_in_it_predicts_as_it_was_fitted():
     array = np.c_[GROUPS, X[["income", "ratio"]].fillna(0), np.ones(len(X))]
     fitted = EvasiveClassifier(delta=0.1).fit(array, Y.to_numpy() == 1, sensitive_features=GROUPS)
     assert fitted.score(array, Y == 1) == fitted.result_.cells[0].single.fairest.fidelity
+    with pytest.warns(UserWarning, match="feature names"):
+        assert (fitted.predict(pd.DataFrame(array, columns=list("abcd"))) == fitted.predict(array)).all()
     with pytest.raises(ValueError, match="expecting 4 features"):
         fitted.predict(array[:, :3])
 
@@ -73,6 +82,9 @@ def test_an_array_with_the_sensitive_column_in_it_predicts_as_it_was_fitted():
         ({}, Y, None, "enable_metadata_routing"),
         ({}, pd.Series(np.arange(400) % 3), SEX, "two decisions, and it has 3"),
         ({"delta": [0.1, 0.2]}, Y, SEX, "`delta` must be one number"),
+        ({"delta": None}, Y, SEX, "`delta` must be one number"),
+        ({"positive": "yes"}, Y, SEX, r"must be one of \[0, 1\]"),
+        ({}, Y.where(Y.index > 0), SEX, "y has missing values"),
         ({"explainer": "forest"}, Y, SEX, "'scorecard', not 'forest'"),
     ],
 )

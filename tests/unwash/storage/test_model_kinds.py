@@ -1,6 +1,7 @@
 """Trees, rule lists and scorecards as files: how they predict and print, and which are refused."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -79,6 +80,7 @@ def test_a_model_written_by_hand_predicts_prints_and_is_saved_as_written(content
         (RULES | {"rules": [{"if": [OLD] * 3, "predict": 1}]}, "the rule is too long: it has 3 conditions"),
         (RULES | {"rules": [{"if": [], "predict": 1}]}, r"rules\.0\.if"),
         (RULES | {"rules": [{"if": [OLD | {"not": "no"}], "predict": 1}]}, r"rules\.0\.if\.0\.not"),
+        (TREE | {"root": []}, "at `root`: Input should be a valid dictionary.$"),
         (RULES | {"default": None}, "default"),
         (CARD | {"items": CARD["items"] * 21}, "the scorecard is too long: it has 42 items"),
         (CARD | {"items": [OLD | {"points": 6}]}, "whole numbers from -5 to 5, not 6"),
@@ -109,6 +111,7 @@ def test_the_commonest_category_can_be_named_and_an_unseen_one_is_not_taken_for_
     ("values", "words"),
     [
         (["$1,250", "$3,400"], "$2000"),
+        (["-$3,400", "-$1,250"], "-$2000"),
         (["12%", "19%"], "16%"),
         (["2021-03-01", "2021-03-02"], "2021-03-01"),
         (["60 kg", "85 kg"], "70 kg"),
@@ -118,3 +121,17 @@ def test_a_threshold_is_printed_in_the_columns_unit(values, words):
     table = pd.DataFrame({"x": values * 50, "approved": [0, 1] * 50, "sex": list("aabb") * 25})
     model = unwash.fairwash(table, "approved", sensitive_features="sex", max_gap=1, explainer="tree").explainer.model
     assert str(model) == f"if x > {words}: predict 1\nelse: predict 0"
+
+
+def test_text_that_could_be_misread_is_quoted():
+    item = {"column": "pay, net", "one_of": ["missing", None, "a, b", "State gov", "x\ny"], "points": 1}
+    line = str(model_from(CARD | {"items": [item]})).splitlines()[1]
+    assert line == r"  +1 if 'pay, net' is one of State gov, 'a, b', 'missing', 'x\ny', missing"
+
+
+@pytest.mark.parametrize("kind", ["tree", "rule-list", "scorecard"])
+@pytest.mark.parametrize("values", [[30, None, 50], [-30, None, -50], ["2024-01-05", None, "2024-03-09"]])
+def test_a_threshold_that_only_tells_a_missing_value_is_written_so(kind, values):
+    table = pd.DataFrame({"x": values * 20, "approved": [1, 0, 1] * 20, "sex": list("ab") * 30})
+    model = unwash.fairwash(table, "approved", sensitive_features="sex", max_gap=1, explainer=kind).explainer.model
+    assert re.search("x is (not )?missing", str(model)) and (model.predict(table) == table["approved"]).all()

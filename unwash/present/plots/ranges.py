@@ -63,7 +63,7 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
     half = max(min(float(np.diff(place(deltas)).min(initial=0.5)) / 2, 0.25), np.ptp(place(deltas)) / 120)
     across = ax.get_xaxis_transform()
     for cell in cells:
-        apart = len(cell.by_kind) > 1 and (result.settings.explainer or cell is getattr(result, "cell", None))
+        apart = _drawn_apart(result, cell)
         shares = 0.92, 0.78 if apart else 0.45
         wide, narrow = (back(place(cell.delta) + np.array([-1, 1]) * share * half) for share in shares)
         if cell.proved is None:
@@ -103,10 +103,17 @@ def _style(kind: str) -> dict[str, Any]:
 
 def _reaches(result: RangeRecord) -> dict[str, str]:
     """What each style of line stands for. Where kinds are not drawn apart, one line has the best of them all."""
-    kinds = {kind: noun(kind) for kind in result.cells[0].by_kind}
+    kinds = [*result.cells[0].by_kind]
     if len(kinds) == 1:
         return {"": "model" if "logistic" in kinds else noun(*kinds)}
-    return kinds if result.settings.explainer else {"": "model"} | kinds
+    drawn = [cell for cell in result.cells if _drawn_apart(result, cell)]
+    names = {kind: noun(kind) + " (none found)" * (not any(cell.by_kind[kind] for cell in drawn)) for kind in kinds}
+    return names if len(drawn) == len(result.cells) else {"": "model of any kind"} | names
+
+
+def _drawn_apart(result: RangeRecord, cell: Cell) -> bool:
+    """Whether each of several kinds was searched in this cell."""
+    return len(cell.by_kind) > 1 and (bool(result.settings.explainer) or cell is getattr(result, "cell", None))
 
 
 def _levels(result: RangeRecord) -> dict[str, tuple[float, Any]]:

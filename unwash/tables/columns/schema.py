@@ -92,8 +92,8 @@ class Schema:
             matrix[:, at] = absent if feature.values else np.where(absent, 0.0, values) if absent.any() else values
         if absent.any() and not any(feature.values for _, feature in own):
             notices.add(
-                f"Column {rule.column!r} is missing in {counted(int(absent.sum()), 'row')}, and never was when the "
-                "model was made. It counts as 0 there."
+                f"Column {rule.column!r} is missing in {counted(int(absent.sum()), 'row')}, and the model has no "
+                "term for that. It counts as 0 there."
             )
 
 
