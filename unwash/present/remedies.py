@@ -48,10 +48,13 @@ def delta(trial: DetectorTrial) -> str:
     return "infinite" if math.isinf(trial.delta) else f"{trial.delta:g}"
 
 
+def spared(result: Judged) -> str:
+    return f"an honest {series(map(noun, result.settings.honest_kinds), 'or')}"
+
+
 def caption(result: Judged) -> str:
-    kinds = series(map(noun, result.settings.honest_kinds), "or")
     return (
-        f"Each test at the least delta that is estimated to flag an honest {kinds} at most "
+        f"Each test at the least delta that is estimated to flag {spared(result)} at most "
         f"{100 * result.settings.max_false_alarms:g}% of the time, against explainers with "
         f"{budget_words(_parts(result)[1])}:"
     )

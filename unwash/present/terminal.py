@@ -142,10 +142,10 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
         table(sentences.kind_table([result.cell]))
     _model("The attack", result.attack)
     say(verdicts.honest_standing(result), verdicts.usability(result), "")
-    _pairs(result.pairs, result.worst, "honest score")
+    _pairs(result.pairs, result.worst, "honest logistic score")
     alarms = result.false_alarms
     score, gap = (" to ".join(map(number, ends)) for ends in (alarms.score_interval, alarms.gap_interval))
-    say(f"95% intervals: the honest score {score}, the black box's gap {gap}.", "")
+    say(f"95% intervals: the score of {remedies.spared(result)} {score}, the black box's gap {gap}.", "")
     if buys := result.detector_buys:
         say(f"The highest fidelity at which {100 * result.hide:g}% of the gap can be hidden:")
         table(
