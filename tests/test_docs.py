@@ -82,7 +82,10 @@ REWRITES = {
     r"^python benchmarks/": f"python {ROOT}/benchmarks/",
     r"^(python .*benchmarks.*)": r"\1 --quick",
     "--datasets all --black-boxes all --seeds 0,1,2": "--datasets compas --black-boxes forest --seeds 0",
-    r"^(unwash bench --s.*)": r"\1 --black-boxes adaboost --seeds 0 --deltas 0.05",
+    r"^(unwash bench (--datasets|loans).*)": r"\1 --explainer logistic,tree",
+    r"^(unwash bench --s.*)": r"\1 --black-boxes adaboost --seeds 0 --deltas 0.05 --explainer logistic,tree",
+    r"((--scheduler|--datasets) .*),tree": r"\1",
+    r"^(unwash bench loans.csv --decision approved --sensitive sex) --explainer.*": r"\1 --strategy single",
     r"^(unwash (bench loans|range .*--explainer).*)": r"\1 --deltas 0.05",
     "--deltas 0.01,0.05": "--deltas 0.05",
 }

@@ -51,7 +51,10 @@ def test_every_verdict_is_reached_and_verifies(table, options, verdict, honest_s
 @pytest.mark.parametrize("budget", [{"tolerance": 0.01}, {"tolerance": 0.002, "loss": "log"}])
 @pytest.mark.parametrize("groups", [("a", "b"), ("a", "b", "c")])
 def test_running_again_at_an_advised_delta_gives_what_the_advice_said(budget, groups):
-    table, options = loans(6000, groups=groups), {"hide": 0.8, **budget}
+    table, options = (
+        loans(6000, groups=groups),
+        {"hide": 0.8, "explainer": "logistic" if "c" in groups else None, **budget},
+    )
     advice = judge(table, delta=0.5, **options).advice
     assert advice.window
     largest = 50 if advice.largest_robust_delta == "any" else advice.largest_robust_delta

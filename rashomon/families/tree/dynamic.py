@@ -1,6 +1,6 @@
 """The cheapest tree by a cost on each cohort: dynamic programming, with an exact step for the last two levels.
 
-The step is MurTree's (Demirovic et al., JMLR 2022). Above it, only the most promising splits are followed. A tree here
+The step is that of MurTree and STreeD. Above it, only the most promising splits are followed. A tree here
 is a list of levels, each with the choices of its nodes. On the last level, a choice is itself the prediction.
 """
 

@@ -39,7 +39,10 @@ UNCHECKED_BY_KIND = {
     },
 }
 SAME_FOR_ANY_SOURCE = r"remedy|false_alarms|confusion|detector_buys|cells\.(single|mixture|\w*certificates|proved)"
-UNCHECKED_IN_MODELS = r"(members\.model\.)?(intercept|terms\.weight)|root\..*above"  # where no prediction changes
+# Only where no prediction changes.
+UNCHECKED_IN_MODELS = (
+    r"(members\.model\.)?(intercept|terms\.weight|(root|rules|items)\..*above|items\.points|threshold)"
+)
 
 
 def others(value):
@@ -74,7 +77,7 @@ def made(kind, source):
     options = {"sensitive_features": "sex", "explanation": "vendor", "divergence": "joint", "deltas": [0.001, 0.9]}
     if kind == "calibration":
         options = {"sensitive_features": "sex", "explanation": "vendor", "detector": "rates,violation", "hide": 1}
-        result = unwash.calibrate(table, "approved", **options)
+        result = unwash.calibrate(table, "approved", max_rules=2, max_items=2, **options)
         assert result.detectors[0].smoothed
         return Path(save_bare(result, "out")), table, None
     if kind == "fairwash":
