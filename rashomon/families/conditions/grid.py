@@ -84,8 +84,7 @@ class Grid:
     def choice(self, wanted: Condition) -> int:
         """The choice that holds for the same rows as a wanted condition."""
         column, holds = wanted.tested.column, wanted.holds(self._rows.suing.X)[self._first]
-        real = np.packbits(self.kernel.rows > 0, bitorder="little").view("<u8")
-        bits = np.packbits(np.pad(holds, (0, -len(holds) % 64)), bitorder="little").view("<u8")
+        real, bits = _packed(self.kernel.rows > 0), _packed(np.pad(holds, (0, -len(holds) % 64)))
         own = [
             at for at, one in enumerate(self.conditions) if isinstance(one, Condition) and one.tested.column == column
         ]
@@ -170,12 +169,17 @@ def _kernel(columns: list[_Column], classes: Ints, rows: Floats) -> KernelGrid:
         own = np.pad(column.codes[kept], padding)
         codes[:, at + 1] = own + starts[at]
         for _, last, extending in column.conditions:
-            added = np.packbits(own == last, bitorder="little").view("<u8")
+            added = _packed(own == last)
             bits.append(added | bits[-1] if extending else added)
             bins.append(starts[at] + last)
             extends.append(extending)
     cohorts = codes, np.pad(classes[kept], padding).astype(np.uint16), np.pad(rows[kept], padding)
     return KernelGrid(*cohorts, np.array(bits), np.array(bins, np.uint16), np.array(extends), int(starts[-1]))
+
+
+def _packed(members: Bools) -> Bits:
+    """A set of cohorts, padded to whole words, in the order of bits that `tally` reads."""
+    return np.packbits(members, bitorder="little").view("<u8")
 
 
 def _sampled(rows: DistinctRows) -> Floats:
