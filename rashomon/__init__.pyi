@@ -12,6 +12,7 @@ from .master.prices import Prices
 from .problem.distinct_rows import every_row_repeats, merge_rows
 from .problem.explainer import LARGEST, Explainer, Mixture, SizeLimits, is_distribution
 from .problem.goal import ENDS, Budget, Constraints, Figures, Goal, Objective, Standing
+from .problem.loss import row_losses
 from .problem.suing_set import Scored, SuingSet
 from .problem.vocabulary import DATE, UNSEEN, Feature, Vocabulary
 from .problem.whitening import WhitenedRows, whiten
@@ -78,6 +79,7 @@ __all__ = [
     "overlooked_features",
     "parse_model",
     "read_ranges",
+    "row_losses",
     "sweep",
     "sweep_kinds",
     "whiten",

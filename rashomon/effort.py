@@ -36,6 +36,8 @@ FROM_AFAR = (0.28, 0.15, 0.08, 0.04, 0.02)
 FROM_NEARBY = (0.12, 0.05, 0.02)
 IN_A_PANEL = (0.1, 0.03)
 ON_SMALL_SETS = (0.3, 0.1)
+DRAFT_SHARES = (0.28, 0.15, 0.08)  # for a model that must hold on other rows, so none is narrow
+REDRAFT_SHARES = (0.2, 0.12)
 
 # Logistic models: when to try again.
 SETTLED = 5e-4  # a try that gains less than this is not repeated
@@ -102,3 +104,5 @@ RESPONSE = Race(runners=2, rounds=0, steps=400)  # to the master's prices
 HONEST = Race(runners=6, rounds=2, steps=400)
 APPROACH = Race(runners=9, rounds=1, steps=300)
 IMPROVE = Race(runners=9, rounds=4, steps=300)
+DRAFT = Race(runners=9, rounds=1, steps=300)
+REDRAFT = Race(runners=2, rounds=0, steps=200)

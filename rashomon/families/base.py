@@ -82,7 +82,7 @@ class Attempt:
 class Family(ABC):
     """One kind of explainer on one suing set. It only proposes: each model is scored by the suing set.
 
-    The three abstract methods are enough for a sound range. The other three bring single models nearer to it.
+    The three abstract methods are enough for a sound range. The others give better single models.
     """
 
     saved_form: ClassVar[type[SavedForm]]
@@ -115,6 +115,14 @@ class Family(ABC):
 
     def improve(self, attempt: Attempt) -> None:  # noqa: B027
         """Try to better the best model."""
+
+    def draft(self, attempt: Attempt) -> None:
+        """Go quickly toward the goal, from the model found in the pool if any, and add the result even if it misses."""
+        attempt.pool.models += self.respond(attempt.prices(), [])
+
+    def tidy(self, found: Scored) -> Scored:
+        """The same predictions, in the form in which a vendor would hand them over. A tidy model is given back."""
+        return found
 
     def bridge(self, attempt: Attempt, below: Scored, above: Scored) -> None:  # noqa: B027
         """Look for a model with no gap, between one with a negative gap and one with a positive."""

@@ -62,8 +62,9 @@ class KernelScore(NamedTuple):
     def of(cls, suing: SuingSet) -> "KernelScore":
         form = suing.form
         # A linear part that is all zeros is left out, as it would cost more than the rest with many groups.
-        linear = form.linear if form.linear.any() else form.linear[:, :0].copy()
-        return cls(linear, form.offset, form.slope, form.p, form.q, 1 / suing.sizes.sum(0).ravel())
+        linear = form.linear if form.linear.any() else form.linear[:, :0]
+        # The copy is in C order. Numba would compile every kernel again for another.
+        return cls(linear.copy(), form.offset, form.slope, form.p, form.q, 1 / suing.sizes.sum(0).ravel())
 
 
 @callable_when_compiled

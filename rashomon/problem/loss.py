@@ -20,9 +20,13 @@ def sigmoid(values: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * values)
 
 
+def row_losses(margins: Floats, decisions: Ints) -> Floats:
+    """No terms cancel in this form, so it is accurate however large the margins are."""
+    return softplus((1 - 2 * decisions) * margins)
+
+
 def logistic_loss(margins: Floats, decisions: Ints) -> float:
-    """The mean over rows. No terms cancel in this form, so it is accurate however large the margins are."""
-    return float(softplus((1 - 2 * decisions) * margins).mean())
+    return float(row_losses(margins, decisions).mean())
 
 
 def weighted_logistic(mass: Floats, positive_mass: Floats, offset: Floats | float = 0.0) -> Loss:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -95,6 +95,10 @@ class SuingSet:
     def black_box(self) -> Figures:
         """The black box's own figures. Its spread is its gap, except on held-out rows, whose order may be another."""
         return self.figures(self.counts(self.y))
+
+    def take(self, rows: Ints) -> "SuingSet":
+        """These rows, in this order. One may be named several times."""
+        return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])
 
     def counts(self, predictions: Ints | Bools) -> Floats:
         """The rows in each [event, group, decision, prediction]."""

@@ -17,7 +17,7 @@ from rashomon.search.findings import Additions, Findings
 from rashomon.search.reduction import Blend, Reduction
 from rashomon.threads import one_thread
 
-Step = Literal["prove", "attack", "polish", "close", "reduce", "blend"]  # each is a method of `DeltaPath`
+Step = Literal["prove", "attack", "polish", "draft", "close", "reduce", "blend"]  # each is a method of `DeltaPath`
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +78,10 @@ class DeltaPath:
     def polish(self, goal: Goal) -> None:
         """Try to better the best single model."""
         self.family.improve(self._attempt(goal))
+
+    def draft(self, goal: Goal) -> None:
+        """Find a single model quickly, which may miss the constraints."""
+        self.family.draft(self._attempt(goal))
 
     def close(self, goal: Goal) -> None:
         """Find a single model with no gap, where there are some on either side of that."""

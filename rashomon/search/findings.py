@@ -4,8 +4,9 @@ That one rule makes the three ranges nested, and makes them widen as the limits 
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from rashomon.families.pool import Pool
 from rashomon.master.prices import Prices
 from rashomon.problem.explainer import Mixture
 from rashomon.problem.goal import Constraints, Figures, Goal
-from rashomon.problem.suing_set import Scored
+from rashomon.problem.suing_set import Scored, SuingSet
 from rashomon.proofs.certificates import Certificate, Scope, bounds, covers
 
 PROOF_TOLERANCE = 1e-9
@@ -117,6 +118,15 @@ class Findings:
         self.mixtures += additions.mixtures
         self.certificates += additions.certificates
         self.notes += additions.notes
+
+    def rewrite(self, change: Callable[[Scored], Scored], suing: SuingSet) -> None:
+        """Replace each model that was found, in mixtures too, with one that predicts the same."""
+        changed = cache(lambda one: one if one in self.pool.given else change(one))
+        self.pool = self.pool.holding(map(changed, self.pool.found))
+        for at, (mixture, prices) in enumerate(self.mixtures):
+            if (members := tuple(map(changed, mixture.members))) != mixture.members:
+                self.mixtures[at] = suing.mix(members, Mixture.of(mixture.model).weights), prices
+        self._mixed = self._mixed[:0]
 
     def keep_best(self, goals: Collection[Goal]) -> None:
         """Drop the models that are best for none of these goals, and in no best mixture."""

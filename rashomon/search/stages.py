@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import cloudpickle
+import numpy as np
 from joblib import Parallel, delayed
 
 from detect.detectors.base import Detector
@@ -19,7 +20,7 @@ from rashomon.families.logistic.model import Logistic, theta_of
 from rashomon.families.pool import Pool
 from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.goal import ENDS, Goal
-from rashomon.problem.suing_set import SuingSet
+from rashomon.problem.suing_set import Scored, SuingSet
 from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.certificates import trivial
 from rashomon.proofs.cuts import LossProver
@@ -57,9 +58,7 @@ class Search:
         self.suing, self.options, self.kind = suing, options, kind
         self._families = {} if families is None else families
         with one_thread():
-            if kind not in self._families:
-                self._families[kind] = FAMILIES[kind](suing, options.size_limits)
-            self.family = family = self._families[kind].on(suing)
+            self.family = family = self._family(kind)
             self.found = Findings(Pool(family.honest(), [family.constant(0), family.constant(1)]), trivial(family.rows))
         self.by_kind = {kind: self.found}
         self._others: dict[str, Search] = {}
@@ -118,6 +117,26 @@ class Search:
         for additions in self._run(stage + f" ({self.kind})" * named, plans):
             self.found.absorb(additions)
         self.found.keep_best(self._goals)
+
+    def draft(
+        self, kind: str, goal: Goal, start: Scored | None, work: float, rng: np.random.Generator
+    ) -> Scored | None:
+        """A quick model of any kind, from `start` toward a goal that it may miss. It does not join the findings."""
+        pool = self.found.pool.holding([self.suing.rescore(start)] if start else [])
+        plan = Plan([goal], ("draft",), work, (int(rng.integers(2**31)),), None)
+        made = _run(self._family(kind), Findings(pool, self.found.certificates), plan).models
+        return made[-1] if made else None
+
+    def tidy(self) -> None:
+        """Put what has been found, of any kind, into the form in which it is handed over."""
+        with one_thread():
+            for search in (self, *self._others.values()):
+                search.found.rewrite(search.family.tidy, self.suing)
+
+    def _family(self, kind: str) -> Family:
+        if kind not in self._families:
+            self._families[kind] = FAMILIES[kind](self.suing, self.options.size_limits)
+        return self._families[kind].on(self.suing)
 
     def _run(self, stage: str, plans: list[Plan]) -> Iterator[Additions]:
         """Each path's additions, in their order."""

@@ -38,6 +38,7 @@ def sweep_kinds(search: Search, kinds: Sequence[str], cells: Sequence[Constraint
 
 def mix_kinds(search: Search, kinds: Sequence[str], cells: Sequence[Constraints]) -> Search:
     """The search from which to read cells that were swept for these kinds. A mixture may have members of each."""
+    search.tidy()
     whole = search.across(kinds)
     if len(kinds) > 1:
         whole.run_stage("Mixing the kinds", _goals(whole, cells), ("blend",))
@@ -50,6 +51,7 @@ def best_models(search: Search, goals: Sequence[Goal], *, proved: bool = False) 
     for _ in range(search.options.rounds):
         search.run_stage("Fairwashing", goals, ("attack",) if proved else ("prove", "attack"))
         search.run_stage("Improving the explainers", goals, ("polish",))
+    search.tidy()
     for goal in goals:
         search.found.check(goal)
     return [search.found.single(goal) for goal in goals]

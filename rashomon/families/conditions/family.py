@@ -76,6 +76,13 @@ class ConditionFamily(Family):
     def improve(self, attempt: Attempt) -> None:
         self._pursue(attempt, effort.IMPROVE)
 
+    def draft(self, attempt: Attempt) -> None:
+        starts = _layouts(attempt.pool.found[-1:])
+        plan, aim = effort.REDRAFT if starts else effort.DRAFT, Aim.of(self.suing, attempt.goal)
+        plan = replace(plan, steps=round(plan.steps * attempt.work))
+        winner = race(self, aim, starts * plan.runners, self.suing.error_line[1], plan, attempt.rng)
+        attempt.pool.add(self.export(winner.layout))
+
     def export(self, layout: Ints) -> Scored:
         return self.scored(replace(self.model(layout), layout=layout))
 

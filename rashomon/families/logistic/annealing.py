@@ -11,10 +11,11 @@ from rashomon.effort import Cooling
 from rashomon.families.kernel import KernelScore
 from rashomon.families.logistic.model import export
 from rashomon.families.logistic.neighbourhood import Neighbourhood, nearest, without_scaling
+from rashomon.families.logistic.scale import calibrated
 from rashomon.families.logistic.walk import KernelGoal, KernelRows, walk
 from rashomon.problem.goal import ERROR, LOG_LOSS, Goal
 from rashomon.problem.loss import sigmoid, weighted_logistic
-from rashomon.problem.newton import gram, minimise
+from rashomon.problem.newton import gram
 from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
 
@@ -56,13 +57,6 @@ def finish(whitened: WhitenedRows, goal: Goal, theta: Floats) -> Scored:
     if goal.constraints.with_log_loss:
         theta = calibrated(whitened, theta)
     return export(whitened, theta)
-
-
-def calibrated(whitened: WhitenedRows, theta: Floats) -> Floats:
-    """The positive multiple of a model that has the least logistic loss."""
-    loss = weighted_logistic(whitened.mass, whitened.positive_mass)
-    (scale,) = minimise((whitened.Z @ theta)[:, None], loss, np.ones(1), ridge=0.0, tolerance=1e-5, steps=8)
-    return theta * max(scale, 1e-3)
 
 
 def _kernel_goal(whitened: WhitenedRows, goal: Goal) -> KernelGoal:

@@ -9,6 +9,7 @@ from rashomon.families.logistic.honest import fit_honest
 from rashomon.families.logistic.local_search import LocalSearch, with_a_boundary
 from rashomon.families.logistic.model import SavedLogistic, export, theta_of
 from rashomon.families.logistic.oracle import respond
+from rashomon.families.logistic.scale import rescaled
 from rashomon.master.prices import Prices
 from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.suing_set import Scored, SuingSet
@@ -43,6 +44,12 @@ class LogisticFamily(Family):
 
     def improve(self, attempt: Attempt) -> None:
         LocalSearch(self.rows, attempt).improve()
+
+    def draft(self, attempt: Attempt) -> None:
+        LocalSearch(self.rows, attempt).draft()
+
+    def tidy(self, found: Scored) -> Scored:
+        return rescaled(self.rows, found)
 
     def bridge(self, attempt: Attempt, below: Scored, above: Scored) -> None:
         LocalSearch(self.rows, attempt).bridge(theta_of(below), theta_of(above))

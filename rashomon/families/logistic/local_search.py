@@ -10,8 +10,9 @@ from detect.arrays import Floats
 from rashomon import effort
 from rashomon.effort import Cooling
 from rashomon.families.base import Attempt
-from rashomon.families.logistic.annealing import anneal, calibrated, finish
+from rashomon.families.logistic.annealing import anneal, finish
 from rashomon.families.logistic.model import theta_of
+from rashomon.families.logistic.scale import calibrated
 from rashomon.families.logistic.smooth import descend
 from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
@@ -106,6 +107,13 @@ class LocalSearch:
         for _ in range(round(4 * self.work**2)):
             if self.goal.objective != "high" and 8 * effort.SETTLED < self.attempt.slack < effort.WITHIN_REACH:
                 self._cool(self._best(), effort.LAST_ROWS)
+
+    def draft(self) -> None:
+        """Descend by wide sigmoids, which no single row can sway."""
+        theta = with_a_boundary(self.pool.found[::-1], self.pool.honest)[0]
+        for share in effort.REDRAFT_SHARES if self.pool.found else effort.DRAFT_SHARES:
+            theta = descend(self.whitened, self.goal, theta, share, self.rng)
+        self.pool.add(finish(self.whitened, self.goal, theta))
 
     def _best(self, leeway: float = 1.0) -> Floats:
         """The best model so far, were delta `leeway` times as large."""

@@ -1,0 +1,46 @@
+"""A logistic model's scale, which changes its loss and none of its predictions."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from detect.arrays import Floats
+from rashomon.families.logistic.honest import HONEST_RIDGE
+from rashomon.families.logistic.model import Logistic
+from rashomon.problem.loss import weighted_logistic
+from rashomon.problem.newton import minimise
+from rashomon.problem.suing_set import Scored
+from rashomon.problem.whitening import WhitenedRows
+
+FAINTEST = 1e-3  # the margins' root mean square, in a model whose loss would fall until they all were 0
+LEAST_GAIN = 1e-7  # of loss, for which a model is worth writing again
+
+
+def calibrated(whitened: WhitenedRows, theta: Floats) -> Floats:
+    """The positive multiple of a model that has the least logistic loss, if that is near. It is quick, and steers."""
+    loss = weighted_logistic(whitened.mass, whitened.positive_mass)
+    (scale,) = minimise((whitened.Z @ theta)[:, None], loss, np.ones(1), ridge=0.0, tolerance=1e-5, steps=8)
+    return theta * max(scale, 1e-3)
+
+
+def rescaled(whitened: WhitenedRows, found: Scored) -> Scored:
+    """The multiple of a model with the least loss, from any scale. Its `theta` stays where the search left it."""
+    model, suing = found.model, whitened.suing
+    assert isinstance(model, Logistic)
+    margins = model.margins(suing.X)
+    if not (size := math.sqrt(margins @ margins / len(margins))):
+        return found
+    # The second coordinate has the honest model's ridge, which keeps the scale finite where no row is wrong.
+    unit = np.column_stack([np.zeros(len(whitened.mass)), margins[whitened.first_row] / size])
+    loss = weighted_logistic(whitened.mass, whitened.positive_mass)
+    best = minimise(unit, loss, np.array([0.0, 1.0]), ridge=HONEST_RIDGE, tolerance=1e-7, steps=60)[1]
+    scale = max(best, FAINTEST) / size
+    # A power of two is exact, so it serves where rounding would bring a row too near to the boundary.
+    for factor in (scale, 2.0 ** round(math.log2(scale))):
+        other = replace(model, coefficients=model.coefficients * factor, intercept=model.intercept * factor)
+        moved = other.margins(suing.X)
+        if np.array_equal(moved > 0, margins > 0) and np.abs(moved).min() >= other.rounding(whitened):
+            scored = suing.score(other, moved)
+            return scored if scored.figures.log_loss < found.figures.log_loss - LEAST_GAIN else found
+    return found
