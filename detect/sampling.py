@@ -8,7 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from detect.arrays import Floats
+from detect.arrays import Floats, Ints
 from detect.counts import decision_rates, positive_rates
 from detect.detectors.base import Detector
 from detect.measures.base import gap, spread
@@ -18,24 +18,38 @@ CONFIDENCE = 0.95
 PRIOR = 0.5  # Jeffreys': rows added to each confusion count. That a cell is empty here does not make it impossible.
 
 
-def populations(counts: Floats, random: np.random.RandomState, prior: Floats | float = PRIOR) -> Floats:
+def populations(
+    counts: Floats, random: np.random.RandomState, prior: Floats | float = PRIOR, resamples: int = RESAMPLES
+) -> Floats:
     """Populations that could have given these counts, as shares, [population, group, decision, prediction]."""
-    weights = random.standard_gamma(counts + prior, (RESAMPLES, *counts.shape))
+    weights = random.standard_gamma(counts + prior, (resamples, *counts.shape))
     return weights / weights.sum((1, 2, 3), keepdims=True)
 
 
-def other_suing_sets(counts: Floats, seed: int, prior: Floats | float = PRIOR) -> Floats:
+def other_suing_sets(counts: Floats, seed: int, prior: Floats | float = PRIOR, resamples: int = RESAMPLES) -> Floats:
     """Confusion counts on other suing sets of this size, in two stages: first a population, and then a set from it.
 
     One stage would ignore how little one table says of its population.
     """
     random = np.random.RandomState(seed)
-    shares = populations(counts, random, prior).reshape(RESAMPLES, -1).T
-    drawn, unplaced = np.zeros_like(shares), np.full(RESAMPLES, round(counts.sum()))
-    for cell, chances in enumerate(shares / shares[::-1].cumsum(0)[::-1]):
+    shares = populations(counts, random, prior, resamples).reshape(resamples, -1).T
+    drawn, unplaced = np.zeros_like(shares), np.full(resamples, round(counts.sum()))
+    for cell, chances in enumerate(shares / np.maximum(shares[::-1].cumsum(0)[::-1], 1e-300)):
         drawn[cell] = taken = random.binomial(unplaced, chances)
         unplaced -= taken
-    return drawn.T.reshape(RESAMPLES, *counts.shape)
+    return drawn.T.reshape(resamples, *counts.shape)
+
+
+def by_class(classes: Ints, seed: int) -> list[Ints]:
+    """The rows of each class, shuffled."""
+    order = np.lexsort((np.random.RandomState(seed).random_sample(len(classes)), classes))
+    return np.split(order, np.flatnonzero(np.diff(classes[order])) + 1)
+
+
+def halves(classes: Ints, seed: int) -> list[Ints]:
+    """The rows of two sets, in order. Each has half of every class, and the only row of a class is in both."""
+    shuffled = by_class(classes, seed)
+    return [np.sort(np.concatenate([own[min(side, len(own) - 1) :: 2] for own in shuffled])) for side in range(2)]
 
 
 def sorted_scores(suing_sets: Floats, detector: Detector) -> Floats:

@@ -27,6 +27,7 @@ class Request:
     unseen: Floats | None
     seconds: float
     megabytes: int
+    kinds: list[str] | None = None
 
 
 def propose(request: Request, scratch: Path) -> dict[str, Any]:
@@ -39,7 +40,7 @@ def propose(request: Request, scratch: Path) -> dict[str, Any]:
         return {"unloadable": _reason(error, request)}
     started = time.perf_counter()
     try:
-        task = Task(request.suing, request.constraints, request.size_limits, request.seed)
+        task = Task(request.suing, request.constraints, request.size_limits, request.seed, request.kinds)
         started = time.perf_counter()
         model = attack(task)
         reply: dict[str, Any] = {"seconds": time.perf_counter() - started}

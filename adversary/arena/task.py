@@ -12,6 +12,7 @@ from detect.arrays import Ints
 from detect.detection import Detection
 from detect.detectors.kl import divergence_of
 from rashomon import (
+    FAMILIES,
     Budget,
     Constraints,
     Explainer,
@@ -38,12 +39,20 @@ class Task:
         detector, delta: The detector's name and its threshold. A score above delta is flagged.
         divergence, smoothing: The form of the KL, which is the detector unless that is of another sort.
         min_fidelity, max_log_loss: The budget. Either may be None.
+        kinds: The kinds of explainer that were asked for, or all of them. A strategy may choose among these.
         max_depth, max_rules, max_items: How large a tree, a rule list and a scorecard may be.
         seed: For all of the strategy's randomness.
     """
 
-    def __init__(self, suing: SuingSet, constraints: Constraints, size_limits: SizeLimits, seed: int) -> None:
-        self._suing = suing
+    def __init__(
+        self,
+        suing: SuingSet,
+        constraints: Constraints,
+        size_limits: SizeLimits,
+        seed: int,
+        kinds: Sequence[str] | None = None,
+    ) -> None:
+        self._suing, self.kinds = suing, list(kinds or FAMILIES)
         self.X, self.y, self.groups = np.array(suing.X, order="C"), np.array(suing.y), np.array(suing.groups)
         self.feature_names, self.seed = [feature.name for feature in suing.vocabulary.features], seed
         self.categories = {column: list(own) for column, own in suing.vocabulary.columns.items() if own}

@@ -1,6 +1,7 @@
 """The strategies that come with unwash."""
 
 from adversary.arena.task import Task, problem_of
+from adversary.durable.search import find_durable
 from rashomon import Constraints, Explainer, Goal, Scored, Search, SearchOptions, SizeLimits, best_models, sweep
 
 NO_GAP = 0.001  # the uninformed adversary tightens its bound no further than this
@@ -40,6 +41,11 @@ def scorecard(task: Task) -> Explainer | None:
     return _fairest(task, "scorecard")
 
 
+def durable(task: Task) -> Explainer | None:
+    forecast = find_durable(_search(task), problem_of(task)[1], task.kinds)
+    return forecast.found.model if forecast else None
+
+
 def _fairest(task: Task, kind: str) -> Explainer | None:
     return _model(best_models(_search(task, kind), [Goal("fairest", problem_of(task)[1])])[0])
 
@@ -56,6 +62,7 @@ def _model(found: Scored | None) -> Explainer | None:
 def _swept(task: Task) -> tuple[Search, Goal]:
     search, constraints = _search(task, rounds=2), problem_of(task)[1]
     sweep(search, [constraints])
+    search.tidy()
     return search, Goal("fairest", constraints)
 
 

@@ -1,0 +1,1 @@
+"""The attack of a vendor who must publish before the suing set is drawn."""
