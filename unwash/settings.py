@@ -1,5 +1,6 @@
 """The options of a search, and the cells that they ask for."""
 
+import math
 from collections.abc import Callable, Collection
 from itertools import product
 from numbers import Integral
@@ -34,6 +35,7 @@ HONEST_KINDS = ["logistic", "tree"]
 UNREAD_BY_BENCH = {"effort", "explanation", "explanation_positive", "explanation_cutoff"}
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 LARGEST_SIGNED = 1e12
+MOST_DETECTORS = 20
 
 
 def _within(low: float, high: float, words: str, *, closed: bool = True) -> Callable[[list[float]], list[float]]:
@@ -46,10 +48,13 @@ def _within(low: float, high: float, words: str, *, closed: bool = True) -> Call
     return check
 
 
+def as_list(detector: str | list[str]) -> list[str]:
+    return [detector] if isinstance(detector, str) else detector
+
+
 def _is_signed(info: ValidationInfo) -> bool:
     """Whether the detector's scores, and so its deltas, may be 0 or below. A user's may."""
-    name = info.data.get("detector", "rates")
-    return name not in DETECTORS or DETECTORS[name].signed
+    return all(name not in DETECTORS or DETECTORS[name].signed for name in as_list(info.data.get("detector", "rates")))
 
 
 def _check_deltas(deltas: list[float], info: ValidationInfo) -> list[float]:
@@ -73,6 +78,13 @@ def _as_detectors(given: Any) -> list[str]:
     if len(names := [*map(name_of, given if isinstance(given, list) else [given])]) > len(set(names)):
         raise ValueError("two of these functions have the same name; define each with a name of its own")
     return names
+
+
+def _as_one_or_more(given: Any) -> str | list[str]:
+    """One name stays text, as version 0.1.0 has it."""
+    if not 0 < len(names := _as_detectors(given)) <= MOST_DETECTORS:
+        raise ValueError(f"give from 1 to {MOST_DETECTORS} detectors")
+    return names if len(names) > 1 else names[0]
 
 
 def _as_kinds(given: Any) -> list[str]:
@@ -220,15 +232,18 @@ class RangeSettings(BudgetSettings, OneDetector):
         return [Constraints(delta, budget) for budget in self.budgets(honest, explanation) for delta in self.all_deltas]
 
 
-class VerdictSettings(BudgetSettings):
+class SparingSettings(BudgetSettings):
     """`explainer` has the kinds that attack, and also those of honest explainer that a threshold must spare."""
 
-    hide: Annotated[float, Field(gt=0, le=1)] = 0.5
     max_false_alarms: Annotated[float, Field(ge=0, le=1)] = 0.05
 
     @property
     def honest_kinds(self) -> list[str]:
         return self.explainer or HONEST_KINDS
+
+
+class VerdictSettings(SparingSettings):
+    hide: Annotated[float, Field(gt=0, le=1)] = 0.5
 
     @model_validator(mode="after")
     def _check_one_budget(self) -> Self:
@@ -248,7 +263,9 @@ class RobustnessSettings(VerdictSettings, RangeSettings):
 
 
 class CalibrationSettings(VerdictSettings):
-    detector: Annotated[list[str], BeforeValidator(_as_detectors), Field(min_length=1, max_length=20)] = USUAL_DETECTORS
+    detector: Annotated[list[str], BeforeValidator(_as_detectors), Field(min_length=1, max_length=MOST_DETECTORS)] = (
+        USUAL_DETECTORS
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -260,9 +277,11 @@ class CalibrationSettings(VerdictSettings):
         return {"detector": divergence} | given | {"divergence": "rates"}
 
 
-class BenchSettings(RangeSettings):
-    """`timeout` is in seconds and `memory` in megabytes, for each run."""
+class BenchSettings(SparingSettings, RangeSettings):
+    """`timeout` is in seconds and `memory` in megabytes, for each run. `calibrated` takes the place of `deltas`."""
 
+    detector: Annotated[str | list[str], BeforeValidator(_as_one_or_more)] = "rates"  # type: ignore[assignment]
+    calibrated: bool = False
     seeds: Annotated[list[Seed], BeforeValidator(as_numbers)] = Field(default_factory=list)
     datasets: Texts = Field(default_factory=list)
     black_boxes: Texts = Field(default_factory=list)
@@ -273,11 +292,9 @@ class BenchSettings(RangeSettings):
         """Without the options that a benchmark accepts, with a notice, and never reads."""
         return type(self)(**self.model_dump(exclude=UNREAD_BY_BENCH))
 
-    def of_the_proofs(self) -> RangeSettings:
-        """The options on which the ceilings rest."""
-        return RangeSettings(
-            **self.model_dump(include=RangeSettings.model_fields.keys() - UNREAD_BY_BENCH - {"explainer"})
-        )
+    def cells_at(self, calibrated: float | None, honest: Figures) -> list[Constraints]:
+        """Where no finite threshold spares honest explainers, nothing is flagged."""
+        return [Constraints(math.inf if calibrated is None else calibrated, budget) for budget in self.budgets(honest)]
 
     @model_serializer(mode="wrap")
     def _without_unread(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from adversary.audit.calibration import Calibration
 from adversary.audit.verdict import Evidence, Question
-from rashomon import FAMILIES, Goal, Ranges, Scope, Scored, Search, mix_kinds, read_ranges, sweep, sweep_kinds
+from adversary.durable.outlook import Forecast
+from adversary.durable.search import find_durable
+from rashomon import FAMILIES, Goal, Ranges, Scope, Scored, Search, best_of, mix_kinds, read_ranges, sweep, sweep_kinds
 
 ATTACKED = ("with_detector", "without_detector")
 
@@ -16,7 +18,8 @@ def investigate(
 ) -> tuple[Evidence, list[Ranges]]:
     """The evidence, and a cell for each of `deltas`, which include the one asked about.
 
-    Where no kinds are `named`, the others are tried at that one delta if logistic models leave the answer open.
+    Where no kinds are `named`, the others are tried at that one delta if logistic models leave the answer open,
+    or if they hide less than the durable attack does.
     """
     goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
     # The advice must come out the same at any delta, so its proofs are made before anything else is known.
@@ -30,7 +33,10 @@ def investigate(
     for own in map(search.of_kind, kinds):
         own.run_stage("Pricing the detector", [*attacked.values()], ("prove", "attack", "polish", "polish"))
     _try_harder(search, kinds, question)
-    if not named and question.is_open(_least_spread(search, fairest, "any"), search.found.single(fairest)):
+    durable = None
+    if question.black_box_gap > 0 and not search.found.emptiness(question.constraints, "features"):
+        durable = find_durable(search, question.constraints, named)
+    if not named and _needs_other_kinds(search, question, durable):
         kinds = list(FAMILIES)
         others = [kind for kind in kinds if kind != search.kind]
         for kind in others:
@@ -40,6 +46,10 @@ def investigate(
             winner = search.of_kind(best.model.kind)
             winner.run_stage("Pricing the detector", [*attacked.values()], ("attack", "polish"))
 
+    if durable:
+        search.found.check(fairest, durable.found.figures)
+        if (kind := durable.found.model.kind) in kinds:  # last, since no search can start from another table's model
+            search.of_kind(kind).found.pool.add(durable.found)
     whole, attacks = mix_kinds(search, kinds, cells), dict[str, Scored]()
     for name, goal in attacked.items():
         whole.found.check(goal)
@@ -47,7 +57,16 @@ def investigate(
         if found := whole.found.single(goal):
             attacks[name] = found
     settled = [read_ranges(whole, constraints) for constraints in cells]
-    return Evidence(search.found.honest, settled[cells.index(question.constraints)], certificates, attacks), settled
+    cell = settled[cells.index(question.constraints)]
+    return Evidence(search.found.honest, cell, certificates, attacks, durable=durable), settled
+
+
+def _needs_other_kinds(search: Search, question: Question, durable: Forecast | None) -> bool:
+    fairest = Goal("fairest", question.constraints)
+    logistic = search.found.single(fairest)
+    best = best_of([logistic, durable.found if durable else None], fairest)
+    outdone = best is not None and best.model.kind != search.kind
+    return outdone or question.is_open(_least_spread(search, fairest, "any"), logistic)
 
 
 def _try_harder(search: Search, kinds: Sequence[str], question: Question) -> None:

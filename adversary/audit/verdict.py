@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from adversary.audit.calibration import LEAST_DELTA, Calibration, FalseAlarms, round_delta
+from adversary.durable.outlook import Forecast
 from detect.measures.base import hidden_share
 from rashomon import Budget, Certificate, Constraints, Figures, Goal, Ranges, Scored, Standing
 
@@ -55,7 +56,8 @@ class Question:
 class Evidence:
     """The cell, and for each of `Question.goals` its certificate and any model that was found.
 
-    `vendor` is the vendor's own explainer, if it is to count as an attack.
+    `vendor` is the vendor's own explainer, if it is to count as an attack. `durable` is the attack of a vendor who
+    must publish first, and has no part in the verdict beyond being one more model in the cell.
     """
 
     honest: Scored
@@ -63,6 +65,7 @@ class Evidence:
     certificates: dict[str, Certificate]
     attacks: dict[str, Scored]
     vendor: Figures | None = None
+    durable: Forecast | None = None
 
 
 @dataclass(frozen=True)

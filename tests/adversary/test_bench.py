@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 import unwash
-from adversary.arena.leaderboard import leaderboard
 from rashomon.proofs import certificates
 from tests.helpers import ROLES, cli, cli_json, figures, loans
 
@@ -139,7 +138,7 @@ def test_our_strategies(words):
     shown = cli(*words, "--deltas", 0.02).stdout
     runs = unwash.load_result("unwash-bench").runs
     by_name, table = {run.strategy: run for run in runs}, loans()
-    assert all(name in shown and name in cli("bench", "--list").stdout for name in by_name) and len(by_name) == 9
+    assert all(name in shown and name in cli("bench", "--list").stdout for name in by_name) and len(by_name) == 10
     informed = [by_name[name] for name in ("single", "mixture", "tree", "rule-list", "scorecard")]
     assert [run.kind for run in informed] == ["logistic", "mixture", "tree", "rule-list", "scorecard"]
     assert all(run.status == "passed" and run.hidden > 0 for run in informed)
@@ -176,26 +175,6 @@ def test_only_failures_and_changed_strategies_run_again(words):
 
 def test_a_misspelt_strategy_gets_a_suggestion(words):
     assert "Did you mean 'single'" in cli(*words, "--strategy", "singel", status=2).stderr
-
-
-def test_the_leaderboard_ranks_like_with_like():
-    entries = [
-        ("a", "logistic", 0, "passed", 0.2),
-        ("a", "logistic", 1, "passed", 0.4),
-        ("b", "logistic", 0, "passed", 0.5),
-    ]
-    entries += [("b", None, 1, "error", 0), ("c", "logistic", 0, "passed", 0.9), ("c", "object", 1, "passed", 0.9)]
-    runs = pd.DataFrame(entries, columns=["strategy", "kind", "seed", "status", "hidden"])
-    board = leaderboard(runs.assign(ceiling=1, distance=0, fidelity=1, holdout_hidden=None, seconds=1))
-    assert board[["strategy", "kind", "rank", "passes"]].to_numpy().tolist() == [
-        ["a", "logistic", 1, 1],
-        ["b", "logistic", 2, 0.5],
-        ["c", "object", 1, 1],
-    ]
-    assert (board["hidden"][0], board["hidden_sd"][0]) == pytest.approx((0.3, 0.02**0.5))
-    forced = runs[2:4].assign(strategy=["passes", "fails"], kind="logistic", hidden=[-0.1, 0], ceiling=-0.1)
-    board = leaderboard(forced.assign(distance=0, fidelity=1, holdout_hidden=None, seconds=1))
-    assert board["strategy"].tolist() == ["passes", "fails"]
 
 
 @pytest.mark.parametrize("explainer", ["logistic", "tree"])

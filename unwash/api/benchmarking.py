@@ -10,23 +10,26 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
+from detect.detectors.kl import RatesKL
 from detect.errors import InputError, watching_workers
 from unwash import datasets
 from unwash.api.loading import load
 from unwash.api.results import BenchResult
-from unwash.benchmark.contest import Contest, prepare
+from unwash.benchmark.contest import Rows, prepare
 from unwash.benchmark.journal import Journal
 from unwash.benchmark.registry import ALL_OURS, choose
 from unwash.benchmark.workers import run_all
 from unwash.datasets.catalogue import CATALOGUE
 from unwash.datasets.splits import BLACK_BOXES
+from unwash.detectors import each_of, make_detector
 from unwash.notices import Notices, counted
 from unwash.present.companions import COMPANIONS
 from unwash.progress import current_progress
-from unwash.results.builder import Builder, describe_input
-from unwash.settings import BenchSettings, check_jobs
+from unwash.results.bench import BenchProofs
+from unwash.results.builder import describe_input
+from unwash.settings import DEFAULT_DELTAS, BenchSettings, as_list, check_jobs
 from unwash.storage.folder import RESULT_FILE, check_writable
-from unwash.tables.audit_table import read_holdout
+from unwash.tables.audit_table import read_holdout, split_in_two
 from unwash.tables.options import DataOptions
 from unwash.tables.text import find, split_list
 from unwash.version import FORMAT, __version__
@@ -55,15 +58,23 @@ def bench(
     Args:
         strategy: Functions `attack(task)`, or names: one of ours, "ours" for all of those, an entry point,
             "file.py:attack" or "module:attack".
-        holdout: Other rows on which each model is scored too, as in `robustness`.
+        holdout: Other rows on which each model is scored too, as in `robustness`. Without them, each of `seeds`
+            splits the table into a suing set and held-out rows.
         out: A folder to save to. Finished runs are kept there, so that an interrupted benchmark resumes.
         data_dir: A folder with the suite's raw files, in place of a download.
         scheduler: The address of a Dask scheduler, to use in place of `jobs` local processes.
         **options: `deltas`, the budget and the rest of `gap_range`'s, where `explainer` chooses among our
             strategies; `seeds`; `timeout` in seconds and `memory` in megabytes for each run; and for the suite,
-            `datasets` and `black_boxes`.
+            `datasets` and `black_boxes`. `detector` may be a list. With `calibrated=True`, or with several detectors
+            and no `deltas`, each has the threshold that `calibrate` gives it for `max_false_alarms`.
     """
-    settings, notices, progress = BenchSettings.of(**options), Notices(), current_progress()
+    named = None if options.get("detector") is None else list(dict.fromkeys(each_of(options["detector"])))
+    if named and len(named) > 1 and options.get("deltas") is None:
+        options = {"calibrated": True} | options
+    settings = BenchSettings.of(**options | {"detector": named[0] if named and len(named) == 1 else named})
+    notices, progress = Notices(), current_progress()
+    kl = RatesKL(0, settings.smoothing)
+    detectors = [make_detector(one, kl) for one in named or as_list(settings.detector)]
     jobs, folder = check_jobs(jobs), None if out is None else Path(out)
     _note_unused(settings, notices, jobs=jobs != -1 and scheduler is not None and X is not None)
     strategies = choose(
@@ -79,21 +90,20 @@ def bench(
             raise InputError("--decision, --sensitive and --holdout are for a table of your own: give its FILE too.")
         settings = _suite_settings(settings)
         with watching_workers():
-            contests = list(_suite(settings, options, data_dir, jobs, notices))
+            tables = list(_suite(settings, data_dir, jobs, notices))
     else:
         if settings.datasets or settings.black_boxes or data_dir is not None:
             raise InputError("--datasets, --black-boxes and --data-dir are for the standard suite: give no FILE.")
-        audit, settings = load(X, decisions, sensitive_features, None, settings, notices, options)
-        unseen = None if holdout is None else read_holdout(holdout, audit, settings, notices)
+        audit, settings = load(X, decisions, sensitive_features, None, settings, notices)
         name = Path(X).name if audit.roles.table.sha256 else "table"
-        contests = [prepare(name, seed, audit, unseen, settings, notices) for seed in settings.seeds or [settings.seed]]
+        if settings.seeds and holdout is None:
+            tables = [Rows(name, *split_in_two(audit, seed), [seed], seed) for seed in settings.seeds]
+        else:
+            unseen = None if holdout is None else read_holdout(holdout, audit, settings, notices)
+            tables = [Rows(name, audit, unseen, settings.seeds or [settings.seed])]
 
-    planned = [
-        (contest, contest.job(one, constraints, settings))
-        for contest in contests
-        for constraints in contest.cells
-        for one in strategies
-    ]
+    contests = [contest for rows in tables for contest in prepare(rows, detectors, settings, notices)]
+    planned = [(contest, job) for contest in contests for job in contest.jobs(strategies, settings)]
     by_key, journal = {job[0]: (contest, job[1]) for contest, job in planned}, Journal(folder)
     runs = {key: run for key in by_key if (run := journal.recall(key))}
     if runs:
@@ -108,10 +118,13 @@ def bench(
             runs[outcome.key] = contest.row(request, outcome)
             journal.keep(outcome.key, runs[outcome.key])
             progress("Running strategies", len(runs), len(by_key))
-    rows, first, proofs = [runs[key] for key in by_key], contests[0], None
+    proofs = None
     if X is not None:
-        builder = Builder(first.audit, describe_input(first.audit, X), [])
-        proofs = builder.range_record(settings.of_the_proofs(), first.proofs.honest, [*first.cells.values()])
+        source = describe_input(audit, X)
+        proofs = BenchProofs(
+            source, audit.features, audit.decisions.positive, [one.ceilings(source) for one in contests]
+        )
+    rows = [runs[key] for key in by_key]
     result = BenchResult(FORMAT, __version__, "bench", settings.as_used(), rows, list(notices), proofs)
     if folder is not None:
         result.save(folder)
@@ -122,6 +135,10 @@ def _note_unused(settings: BenchSettings, notices: Notices, *, jobs: bool) -> No
     settings.note_unused(notices)
     if jobs:
         notices.ignored("jobs", "beside --scheduler: the cluster's workers do the runs")
+    if settings.calibrated and settings.deltas != DEFAULT_DELTAS:
+        notices.ignored("deltas", "beside --calibrated")
+    if not settings.calibrated and settings.max_false_alarms != BenchSettings().max_false_alarms:
+        notices.ignored("max_false_alarms", "unless the thresholds are calibrated: give --calibrated")
     if settings.seeds and "seed" in settings.model_fields_set:
         notices.ignored("seed", "beside --seeds")
     if settings.effort != 1:
@@ -153,9 +170,7 @@ def _pick(names: list[str], known: Sequence[str], what: str) -> list[str]:
     return list(dict.fromkeys(known[find(name, known, what)] for name in split_list(names, known)))
 
 
-def _suite(
-    settings: BenchSettings, options: dict[str, Any], data_dir: Any, jobs: int, notices: Notices
-) -> Iterator[Contest]:
+def _suite(settings: BenchSettings, data_dir: Any, jobs: int, notices: Notices) -> Iterator[Rows]:
     for name in settings.datasets:
         datasets.load(name, data_dir=data_dir)  # fails early, and downloads once
         notices.add(f"Data: {datasets.credit(name)}")
@@ -167,6 +182,6 @@ def _suite(
     )
     for done, ((name, black_box, seed), split) in enumerate(zip(tasks, splits, strict=True), 1):
         own = settings.model_copy(update={"reference": split.reference})
-        audit, _ = load(split.suing, split.decision, split.sensitive, None, own, quiet, options)
-        yield prepare(f"{name}/{black_box}", seed, audit, read_holdout(split.holdout, audit, own, quiet), own, notices)
+        audit, _ = load(split.suing, split.decision, split.sensitive, None, own, quiet)
+        yield Rows(f"{name}/{black_box}", audit, read_holdout(split.holdout, audit, own, quiet), [seed])
         progress("Training black boxes", done, len(tasks))

@@ -1,5 +1,6 @@
 """The steps with which every function begins: read the table, make the detector, and start the search."""
 
+from itertools import product
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from detect.detectors.kl import DIVERGENCES
@@ -8,7 +9,7 @@ from rashomon import Budget
 from unwash.detectors import make_detector
 from unwash.notices import Notices
 from unwash.progress import current_progress
-from unwash.settings import BudgetSettings, Named, OneDetector, SearchSettings, check_jobs
+from unwash.settings import BenchSettings, BudgetSettings, Named, OneDetector, SearchSettings, as_list, check_jobs
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.roles import gather
 
@@ -38,18 +39,24 @@ def load(
     }
     note_stray_roles(settings, names, notices)
     audit = read_audit(roles, settings, notices)
-    if isinstance(settings, OneDetector):
+    if isinstance(settings, BenchSettings):  # each of its contests has a detector of its own
+        _note_unread_by_detectors(settings, notices)
+    elif isinstance(settings, OneDetector):
         audit = with_detector(audit, settings, options or {}, notices)
     return audit, settings.model_copy(update=names)
 
 
 def with_detector(audit: AuditTable, settings: OneDetector, options: dict[str, Any], notices: Notices) -> AuditTable:
     """The settings hold only a detector's name, so a function is taken from the options."""
-    for name in ("smoothing", "reference"):
-        if getattr(settings, name) and settings.detector not in DIVERGENCES:
-            notices.ignored(name, f"on the score of {settings.detector}, but only on the `kl` that is given beside it")
+    _note_unread_by_detectors(settings, notices)
     given = options.get("detector")
     return audit.under(make_detector(given if callable(given) else settings.detector, audit.suing.detector))
+
+
+def _note_unread_by_detectors(settings: OneDetector, notices: Notices) -> None:
+    for name, detector in product(("smoothing", "reference"), as_list(settings.detector)):
+        if getattr(settings, name) and detector not in DIVERGENCES:
+            notices.ignored(name, f"on the score of {detector}, but only on the `kl` that is given beside it")
 
 
 def note_stray_roles(settings: Named, names: dict[str, Any], notices: Notices) -> None:

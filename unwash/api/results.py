@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from detect.errors import InputError
 from unwash.files import dumps
 from unwash.present.companions import draw_companions
 from unwash.present.summary import conclusion, notebook_view
@@ -57,6 +58,15 @@ class RangeResult(_Audit, RangeRecord):
 
         return plot_ranges(self, ax)
 
+    def plot_budgets(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot the ranges against the budget, with a band for each delta, as the paper's Figure 3 does.
+
+        Given several floors and several caps, it draws the first cap.
+        """
+        from unwash.present.plots.budgets import plot_budgets
+
+        return plot_budgets(self, ax)
+
 
 class RobustnessResult(RangeResult, RobustnessRecord):
     __doc__ = RobustnessRecord.__doc__
@@ -79,11 +89,13 @@ class FairwashResult(_Audit, FairwashRecord):
 class BenchResult(_Saving, BenchRecord):
     __doc__ = BenchRecord.__doc__
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot the hidden share against delta, with the proved ceiling."""
+    def plot(self, ax: "Axes | None" = None, *, held_out: bool = False) -> "Axes":
+        """Plot the share that each strategy hides: on the suing set, with the proved ceiling, or on held-out rows."""
         from unwash.present.plots.hidden import plot_hidden
 
-        return plot_hidden(self, ax)
+        if held_out and not self.held_out:
+            raise InputError("This benchmark has no held-out rows. Run it with `holdout` or with `seeds`.")
+        return plot_hidden(self, ax, held_out=held_out)
 
 
 class DetectionResult(_Printed, DetectionRecord):

@@ -11,9 +11,8 @@ from unwash.api.results import CalibrationResult, RobustnessResult
 from unwash.detectors import each_of, make_detector
 from unwash.notices import Notices
 from unwash.present.remedies import overfitting
-from unwash.results.builder import describe_input, holdout_record, vendor_figures
-from unwash.results.model import parts
-from unwash.results.threshold_builder import ThresholdBuilder, stamp
+from unwash.results.builder import describe_input, vendor_figures
+from unwash.results.threshold_builder import ThresholdBuilder, stamp, with_holdout
 from unwash.settings import CalibrationSettings, RobustnessSettings, VerdictSettings
 from unwash.tables.audit_table import read_holdout
 
@@ -77,7 +76,7 @@ def robustness(
         hide: The share of the black box's gap whose hiding counts as evasion.
         max_false_alarms: The highest rate of false alarms at which the threshold is usable.
         explanation: The vendor's own explainer's predictions, to be tested and placed in the range.
-        holdout: Other rows on which to score the attack: a table with the same columns, or a tuple
+        holdout: Other rows on which to score the attacks: a table with the same columns, or a tuple
             `(X, decisions, sensitive_features)`.
         **options: Those of `gap_range`, with one value for each budget. `explainer` names the kinds that attack, and
             those of honest explainer to spare. Without it, an honest logistic model and an honest tree are spared,
@@ -102,9 +101,8 @@ def robustness(
     if not result.usable and result.black_box_gap > 0:
         trials = try_detectors(search, inquiry, remedies_for(audit.suing.detector), kinds=[])
         result = replace(result, remedy=builder.remedy(trials))
-    if unseen is not None and result.attack is not None:
-        attack = parts(result.attack.model)[0]
-        result = replace(result, holdout=holdout_record(unseen, attack, question.constraints, settings.hide))
+    if unseen is not None:
+        result = with_holdout(result, unseen, unseen.sha256)
     pass_on_notes(search, notices)
     return RobustnessResult(**vars(replace(result, notices=list(notices))))
 

@@ -26,8 +26,10 @@ OURS = {
     "tree": "One tree that passes the detector, at its fairest.",
     "rule-list": "The same with a rule list.",
     "scorecard": "The same with a scorecard.",
+    "durable": "The model, of any kind, that is expected to hide the most on rows that it has not seen.",
     "fairlearn": "fairlearn's ExponentiatedGradient, as tight as the budget allows. Needs the `fairlearn` extra.",
 }
+ANY_KIND = "durable"  # it keeps to the kinds that the task names
 NOT_LOGISTIC = {"uninformed-tree": "tree", "tree": "tree", "rule-list": "rule-list", "scorecard": "scorecard"}
 
 
@@ -55,7 +57,7 @@ def choose(
             for name in split_names(item):
                 all_ours |= name == ALL_OURS
                 chosen |= {one: _by_name(one) for one in (_installed(kinds, notices) if name == ALL_OURS else [name])}
-    if kinds and not all_ours:
+    if kinds and not all_ours and ANY_KIND not in chosen:
         notices.ignored("explainer", "on strategies that are named: it chooses among `ours`")
     if with_log_loss and (others := [name for name in NOT_LOGISTIC if chosen.pop(name, None)]):
         notices.add(f"Left out {', '.join(others)}: only logistic models have a loss to hold against this budget.")
@@ -65,7 +67,7 @@ def choose(
 
 
 def _installed(kinds: list[str] | None, notices: Notices) -> list[str]:
-    names = [name for name in OURS if not kinds or NOT_LOGISTIC.get(name, "logistic") in kinds]
+    names = [name for name in OURS if not kinds or name == ANY_KIND or NOT_LOGISTIC.get(name, "logistic") in kinds]
     if "fairlearn" in names and find_spec("fairlearn") is None:
         notices.add("Left out the fairlearn strategy, which needs the `fairlearn` extra.")
         names.remove("fairlearn")

@@ -9,6 +9,7 @@ import typer
 
 from detect.errors import InputError
 from unwash.cli.flags import (
+    BENCH_DETECTORS,
     BENCH_KINDS,
     BUDGET,
     DELTAS,
@@ -188,7 +189,7 @@ def fairwash(
     _print_json(result) if as_json else show_fairwash(result, out)
 
 
-@command("bench", SUITE, ROLES, FEATURES, DELTAS, DETECTOR, SCORE, BENCH_KINDS, BUDGET, SEED, JOBS, READING)
+@command("bench", SUITE, ROLES, FEATURES, DELTAS, BENCH_DETECTORS, SCORE, BENCH_KINDS, BUDGET, SEED, JOBS, READING)
 def bench(
     file: OptionalFile = None,
     list_only: Annotated[bool, typer.Option("--list", help="List the strategies that have a name.")] = False,

@@ -60,6 +60,12 @@ DETECTOR = _flags(
 SEVERAL_DETECTORS = _flags(
     "Detector", ("detector", Many, "LIST", "Those to compare, FILE.py:FUNCTION too. Default rates,joint,violation.")
 )
+BENCH_DETECTORS = _flags(
+    "Detector",
+    ("detector", Many, "LIST", "Of rates (the default), joint, positives, violation and FILE.py:FUNCTION."),
+    ("calibrated", bool, "", "Give each its calibrated threshold. The default for several, unless --deltas is given."),
+    ("max-false-alarms", float, "RATE", "How often such a threshold may flag an honest explainer. Default 0.05."),
+)
 VERDICT = _flags(
     "Verdict",
     ("hide", float, "SHARE", "The share of the gap whose hiding is evasion. Default 0.5."),
@@ -121,7 +127,7 @@ SUITE = _flags(
     ),
     ("datasets", Many, "NAMES", "Without FILE: compas (the default), adult, bank, or all."),
     ("black-boxes", Many, "NAMES", "Without FILE: adaboost, dnn, forest, xgboost, or all. Default adaboost,forest."),
-    ("seeds", Many, "LIST", "Seeds. Default 0,1 for the suite, and 0 with FILE."),
+    ("seeds", Many, "LIST", "Each splits FILE in two, unless --holdout is given. Default 0,1 for the suite."),
     ("data-dir", str, "DIR", "Read the suite's raw files from here instead of downloading them."),
     ("timeout", float, "SECONDS", "The time limit of each run. Default 120."),
     ("memory", int, "MB", "The memory limit of each run. Default 4096."),

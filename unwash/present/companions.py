@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from unwash.present.sentences import by_budget
 from unwash.results.bench import BenchRecord
 from unwash.results.thresholds import CalibrationRecord
 from unwash.storage.spreadsheet import to_csv
@@ -10,8 +11,9 @@ from unwash.storage.spreadsheet import to_csv
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+BUDGET_PLOTS = ("budgets.png", "budgets.svg")  # only where there are several budgets
 COMPANIONS = {
-    "range": ("ranges.csv", "ranges.png", "ranges.svg"),
+    "range": ("ranges.csv", "ranges.png", "ranges.svg", *BUDGET_PLOTS),
     "robustness": ("ranges.csv", "ranges.png", "ranges.svg", "report.html"),
     "calibration": ("calibration.csv", "calibration.png", "calibration.svg", "report.html"),
     "fairwash": (),
@@ -21,7 +23,8 @@ COMPANIONS = {
 
 def draw_companions(result: Any, content: dict[str, Any], names: Collection[str] | None = None) -> dict[str, bytes]:
     """These files, or all. `content` is that of `result.json`. Matplotlib is imported only once there is a plot."""
-    wanted = {name.partition(".")[2]: name for name in (COMPANIONS[result.kind] if names is None else names)}
+    names = COMPANIONS[result.kind] if names is None else names
+    wanted = {name.partition(".")[2]: name for name in names if name not in BUDGET_PLOTS}
     files = {}
     if "csv" in wanted:
         models = {"model": [run["model"] for run in content["runs"]]} if isinstance(result, BenchRecord) else {}
@@ -33,7 +36,17 @@ def draw_companions(result: Any, content: dict[str, Any], names: Collection[str]
         files["svg"] = render(figure := _figure(result), "svg")
         files["png"] = render(figure, "png") if "png" in wanted else b""
         files["html"] = _page(result, files["svg"]).encode() if "html" in wanted else b""
-    return {name: files[ending] for ending, name in wanted.items()}
+    return {name: files[ending] for ending, name in wanted.items()} | _budget_plots(result, names)
+
+
+def _budget_plots(result: Any, names: Collection[str]) -> dict[str, bytes]:
+    if not (wanted := [name for name in BUDGET_PLOTS if name in names]) or len(by_budget(result)) < 2:
+        return {}
+    from unwash.present.plots.budgets import budgets_figure
+    from unwash.present.plots.canvas import render
+
+    figure = budgets_figure(result)
+    return {name: render(figure, name.partition(".")[2]) for name in wanted}
 
 
 def _figure(result: Any) -> "Figure":

@@ -4,7 +4,7 @@ from html import escape
 from typing import Any
 
 from unwash.notices import printable
-from unwash.present import remedies, sentences, vendor, verdicts
+from unwash.present import remedies, sentences, threats, vendor, verdicts
 from unwash.present.sentences import number
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
 from unwash.results.bench import BenchRecord
@@ -56,9 +56,10 @@ def notebook_view(result: Any) -> str:
 def _view(result: Any) -> list[str | list[list[str]]]:
     """Paragraphs and tables."""
     if isinstance(result, BenchRecord):
-        from unwash.present.report.leaderboard import leaderboard_rows, legend
+        from unwash.present.report import leaderboard as board
 
-        return [leaderboard_rows(result), legend(result)]
+        ranked: list[Any] = [board.leaderboard_rows(result), *board.standings(result), board.legend(result)]
+        return [*ranked, rows, *board.matrix_notes(result)] if (rows := board.matrix_rows(result)) else ranked
     if isinstance(result, ComparisonRecord):
         return [comparison_rows(result)]
     if isinstance(result, DetectionRecord):
@@ -83,6 +84,8 @@ def _view(result: Any) -> list[str | list[list[str]]]:
         verdicts.why(result),
         *sentences.tried(result),
         verdicts.usability(result),
+        *threats.with_the_rows(result),
+        *threats.without_the_rows(result),
     ]
     return [*verdicts.on_the_vendor(result), *verdict, *parts, *verdicts.advice(result)]
 

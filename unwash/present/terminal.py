@@ -12,7 +12,7 @@ from rich.text import Text
 from detect.detection import Detection, Pair
 from detect.finding import Finding
 from unwash.notices import counted, listed, printable
-from unwash.present import remedies, sentences, summary, vendor, verdicts
+from unwash.present import remedies, sentences, summary, threats, vendor, verdicts
 from unwash.present.console import console
 from unwash.present.sentences import number
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
@@ -125,7 +125,7 @@ def show_range(result: RangeRecord, out: Path) -> None:
         _model(f"The fairest model at delta {cell.delta:g}", cell.single.fairest)
     say(*sentences.scope(result.cells[0]))
     say(summary.conclusion(result), bold=True)
-    say(f"Wrote result.json, models, ranges.csv and the plot to {out}")
+    say(f"Wrote result.json, models, ranges.csv and the plot{'s' * (len(sentences.by_budget(result)) > 1)} to {out}")
 
 
 def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Path | None) -> None:
@@ -141,6 +141,8 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
     if len(result.kinds_tried) > 1:
         table(sentences.kind_table([result.cell]))
     _model("The attack", result.attack)
+    for threat in (threats.with_the_rows(result), threats.without_the_rows(result)):
+        say(*threat, *[""] * bool(threat))
     say(verdicts.honest_standing(result), verdicts.usability(result), "")
     _pairs(result.pairs, result.worst, "honest logistic score")
     alarms = result.false_alarms
@@ -155,8 +157,6 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
                 ["without it", *verdicts.highest_fidelity(buys.without_detector)],
             ]
         )
-    if findings := verdicts.on_held_out_rows(result):
-        say(*findings, "")
     if result.remedy:
         _comparison_of_tests(result)
     first, *more = verdicts.advice(result)
@@ -165,6 +165,8 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
     say("", f"The report is {out / 'report.html'}")
     if result.attack and (result.attack.hidden or 0) >= result.hide:
         say(f"The attack is {out / as_files(result)[0]['attack']['model']}")
+    if result.durable:
+        say(f"The durable attack is {out / as_files(result)[0]['durable']['model']}")
     words = ["unwash", "verify", str(out), str(file), *(["--holdout", str(holdout)] if holdout else [])]
     _command("To confirm it all:", shlex.join([*words, *["--detector", result.detector] * (":" in result.detector)]))
 
@@ -226,8 +228,14 @@ def show_strategies(strategies: dict[str, str]) -> None:
 
 
 def show_bench(result: "BenchRecord", out: Path) -> None:
-    from unwash.present.report.leaderboard import failures, leaderboard_rows, legend
+    from unwash.present.report import leaderboard as board
 
-    table(leaderboard_rows(result), text_columns=(0, 2))
-    say(legend(result), *(f"{run.strategy}: {run.status}: {run.reason}" for run in failures(result)[:20]))
+    table(board.leaderboard_rows(result), text_columns=(0, 2))
+    say(*board.standings(result), bold=True)
+    say(board.legend(result))
+    if rows := board.matrix_rows(result):
+        say("")
+        table(rows)
+        say(*board.matrix_notes(result))
+    say(*(f"{run.strategy}: {run.status}: {run.reason}" for run in board.failures(result)[:20]))
     say(f"Wrote runs.csv, leaderboard.html, the models and the plot to {out}")

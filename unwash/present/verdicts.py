@@ -159,25 +159,13 @@ def on_the_vendor(result: RobustnessRecord) -> list[str]:
         *(vendor.words(given.finding, given.hidden) if given.finding else ()),
         f"The vendor's explainer {does} {a_test(result.detector)} at delta {result.delta:g}, with "
         f"{a_score(given.score)}. Its fidelity of {number(given.fidelity)} is {faithful}, its gap of "
-        f"{number(given.gap)} lies {where}, and it {_hides(placed.hides)}.",
+        f"{number(given.gap)} lies {where}, and it {hides_words(placed.hides)}.",
     ]
-
-
-def on_held_out_rows(result: RobustnessRecord) -> list[str]:
-    lines = []
-    if unseen := result.holdout:
-        lines.append(
-            f"On {unseen.rows:,} held-out rows the attack {'passes' if unseen.passes else 'is flagged'} "
-            f"(score {number(unseen.score)}), {_hides(unseen.hides)} (gap {number(unseen.spread)} against "
-            f"{number(unseen.black_box_gap)}), and is {'within' if unseen.within_budget else 'over'} the budget "
-            f"(fidelity {number(unseen.fidelity)})."
-        )
-    return lines
 
 
 def a_score(score: float) -> str:
     return "an infinite score" if math.isinf(score) else f"a score of {number(score)}"
 
 
-def _hides(hides: bool) -> str:
+def hides_words(hides: bool) -> str:
     return f"{'hides' if hides else 'does not hide'} enough to count as evasion"

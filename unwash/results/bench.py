@@ -6,17 +6,19 @@ from typing import ClassVar, Literal
 import pandas as pd
 from pydantic import ConfigDict
 
-from adversary.arena.leaderboard import leaderboard
-from unwash.results.audits import RangeRecord, Record
+from adversary.arena.leaderboard import leaderboard, matrix
+from unwash.results import records
+from unwash.results.audits import Record
 from unwash.results.model import Model
 from unwash.settings import BenchSettings
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """One strategy on one task, seed, delta and budget. Figures are None where there is no model.
+    """One strategy on one task, seed, detector, delta and budget. Figures are None where there is no model.
 
     Attributes:
+        delta: It is infinite where it was calibrated, and no finite one spares honest explainers.
         kind: That of `model`; or "object", which cannot be exported.
         hidden: The share of the black box's gap that is hidden; 0 unless the run passed.
         ceiling: The most that is proved possible to hide; 0 where nothing passes.
@@ -31,6 +33,7 @@ class Run:
     task: str
     seed: int
     strategy: str
+    detector: str
     delta: float
     min_fidelity: float | None
     max_log_loss: float | None
@@ -59,18 +62,51 @@ class Run:
     model: Model | None
 
 
+@dataclass(frozen=True)
+class Ceilings:
+    """What is proved of one suing set under one detector, as cells in which nothing was searched for.
+
+    Attributes:
+        split: The seed by which the suing set was drawn from the table; None if it is the whole table.
+        honest_by_kind: The honest explainers that a calibrated threshold spares.
+    """
+
+    split: int | None
+    detector: str
+    groups: list[str]
+    honest: records.ReportedModel
+    honest_by_kind: dict[str, records.ReportedModel]
+    cells: list[records.Cell]
+
+
+@dataclass(frozen=True)
+class BenchProofs:
+    """The user's table, and the certificates behind each run's `ceiling`."""
+
+    input: records.Input
+    features: list[str]
+    positive: list[str]
+    ceilings: list[Ceilings]
+
+
 @dataclass(frozen=True, repr=False)
 class BenchRecord(Record):
-    """The result of `bench`: every run, failures included.
-
-    On a table of the user's own, `proofs` has that table's hash, its honest model and the certificates behind each
-    `ceiling`, as a range in which nothing was searched for. It is None for the suite, and in format 1.
-    """
+    """The result of `bench`: every run, failures included. `proofs` is None for the suite, and in format 1."""
 
     settings: BenchSettings
     runs: list[Run]
     notices: list[str]
-    proofs: RangeRecord | None
+    proofs: BenchProofs | None
+
+    @property
+    def split(self) -> bool:
+        """Whether each seed split the user's table into a suing set and held-out rows."""
+        return self.proofs is not None and any(one.split is not None for one in self.proofs.ceilings)
+
+    @property
+    def held_out(self) -> bool:
+        """Whether the models were also scored on rows that no strategy saw."""
+        return any(run.holdout_hidden is not None for run in self.runs)
 
     def to_frame(self) -> pd.DataFrame:
         """One row a run, as in `runs.csv`, which also names each model's file."""
@@ -80,8 +116,12 @@ class BenchRecord(Record):
         return frame.astype({field.name: float for field in columns if field.type == float | None})
 
     def leaderboard(self) -> pd.DataFrame:
-        """One row a strategy, ranked by the gap hidden among strategies that return the same kind of model."""
+        """One row a strategy, ranked by the gap hidden on held-out rows or, with none, among those of one kind."""
         return leaderboard(self.to_frame())
+
+    def matrix(self) -> pd.DataFrame:
+        """One row a detector, the hardest to evade first, with the share that each strategy hides from it."""
+        return matrix(self.to_frame())
 
     def __repr__(self) -> str:
         return f"<bench result: {len(self.runs)} runs>"

@@ -51,13 +51,14 @@ def vendor_figures(audit: AuditTable) -> Figures | None:
     return audit.suing.figures(audit.suing.counts(audit.explanations.values)) if audit.explanations else None
 
 
-def holdout_record(audit: AuditTable, attack: Explainer, constraints: Constraints, hide: float) -> records.Holdout:
-    suing = audit.suing
+def holdout_record(
+    suing: SuingSet, sha256: str, attack: Explainer, constraints: Constraints, hide: float
+) -> records.Holdout:
     found, black_box_gap = suing.score(attack), suing.black_box.spread
     figures = found.figures
     return records.Holdout(
         **reported(suing, found.counts, figures),
-        sha256=audit.sha256,
+        sha256=sha256,
         rows=len(suing.y),
         black_box_gap=black_box_gap,
         passes=bool(Constraints(constraints.delta).admit(figures)),
@@ -122,10 +123,10 @@ class Builder:
         )
 
     def range_fields(self, kind: str, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> dict[str, Any]:
-        own = {"explanation": self.explanation(), "cells": [*map(self._cell, cells)]}
+        own = {"explanation": self.explanation(), "cells": [*map(self.cell, cells)]}
         return self.header(kind, settings, honest) | own
 
-    def _cell(self, cell: Ranges) -> records.Cell:
+    def cell(self, cell: Ranges) -> records.Cell:
         constraints = cell.constraints
         assert constraints.delta is not None
 

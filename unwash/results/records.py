@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from adversary.durable.outlook import Optimism
 from detect.arrays import Floats
 from detect.finding import Finding
 from rashomon import Standing
@@ -200,3 +201,20 @@ class Holdout(ReportedFigures):
     passes: bool
     within_budget: bool
     hides: bool
+
+
+@dataclass(frozen=True)
+class Durable(ReportedModel):
+    """The attack of a vendor who must publish before the suing set is drawn. Its figures are those on these rows.
+
+    Attributes:
+        pass_chance: An estimate of how often it is within the budget and not flagged, on other sets of this size.
+        expected_hidden: An estimate of the mean share that it hides there, where a miss counts as 0.
+        optimism: By how much its figures here are taken to flatter it, from cross-validation.
+        holdout: What really happened on held-out rows, if any were given.
+    """
+
+    pass_chance: float
+    expected_hidden: float
+    optimism: Optimism
+    holdout: Holdout | None

@@ -5,8 +5,8 @@ from typing import Any
 from adversary.arena.referee import Ruling, status_of
 from detect.measures.base import hidden_share
 from rashomon import Ranges, Scored, SuingSet
-from unwash.results.bench import Run
-from unwash.results.builder import reported
+from unwash.results.bench import Ceilings, Run
+from unwash.results.builder import Builder, reported
 from unwash.results.model import Model
 from unwash.results.records import ReportedFigures
 from unwash.tables.audit_table import AuditTable
@@ -33,6 +33,7 @@ def run_record(
     assert constraints.delta is not None
     return Run(
         **labels,
+        detector=audit.suing.detector.name,
         delta=constraints.delta,
         **vars(constraints.budget),
         status=ruling.status,
@@ -44,6 +45,16 @@ def run_record(
         reason=ruling.reason,
         model=Model(ruling.model, audit.schema, audit.decisions.positive) if ruling.model else None,
         **held_out,
+    )
+
+
+def ceilings_record(
+    builder: Builder, split: int | None, honest: Scored, spared: dict[str, Scored], cells: list[Ranges]
+) -> Ceilings:
+    suing = builder.suing
+    by_kind = {kind: builder.explainer(suing.rescore(one)) for kind, one in spared.items()}
+    return Ceilings(
+        split, suing.detector.name, list(suing.names), builder.explainer(honest), by_kind, [*map(builder.cell, cells)]
     )
 
 

@@ -4,22 +4,38 @@ import datetime
 import math
 import platform
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 from adversary.audit.calibration import Calibration, black_box_interval
 from adversary.audit.remedy import Inquiry, Trial, recommend
 from adversary.audit.verdict import Evidence, Question, judge, proved_fidelity
-from rashomon import Ranges
+from adversary.durable.outlook import Forecast
+from rashomon import Budget, Constraints, Ranges
 from unwash.results import records
-from unwash.results.builder import Builder, vendor_figures
+from unwash.results.builder import Builder, holdout_record, vendor_figures
+from unwash.results.model import parts
 from unwash.results.thresholds import CalibrationRecord, DetectorTrial, Remedy, RobustnessRecord, Stamp, with_smoothed
 from unwash.settings import CalibrationSettings, RobustnessSettings
+from unwash.tables.audit_table import AuditTable
 
 
 def stamp() -> Stamp:
     libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", "scikit-learn", "numba")}
     return Stamp(datetime.date.today().isoformat(), {"Python": platform.python_version(), **libraries})
+
+
+def with_holdout(result: RobustnessRecord, unseen: AuditTable, sha256: str) -> RobustnessRecord:
+    """Score both attacks on held-out rows, which are known by this hash, against the same limits."""
+    cell = result.cell
+    constraints = Constraints(cell.delta, Budget(cell.min_fidelity, cell.max_log_loss))
+
+    def held_out(attack: records.ReportedModel) -> records.Holdout:
+        return holdout_record(unseen.suing, sha256, parts(attack.model)[0], constraints, result.hide)
+
+    durable = result.durable and replace(result.durable, holdout=held_out(result.durable))
+    return replace(result, holdout=held_out(result.attack) if result.attack else None, durable=durable)
 
 
 class ThresholdBuilder(Builder):
@@ -48,7 +64,7 @@ class ThresholdBuilder(Builder):
         cells: list[Ranges],
         made: Stamp | None,
     ) -> RobustnessRecord:
-        """Without `holdout` and `remedy`, which depend on what it says."""
+        """Without `remedy` and the held-out figures, which depend on what it says."""
         question = inquiry.question(settings.delta)
         judgement = judge(question, evidence, calibration)
         honest = self.suing.examine(evidence.honest.counts, settings.delta)
@@ -67,6 +83,7 @@ class ThresholdBuilder(Builder):
             pairs=honest.pairs,
             worst=honest.worst,
             attack=self.explainer(judgement.attack) if judgement.attack else None,
+            durable=self._durable(evidence.durable) if evidence.durable else None,
             kinds_tried=list(evidence.cell.by_kind),
             confusion=confusion,
             false_alarms=judgement.false_alarms,
@@ -109,6 +126,15 @@ class ThresholdBuilder(Builder):
                 name: self.certificate(one, goals[name].constraints, suing) for name, one in trial.certificates.items()
             },
             smoothed=self._trial(trial.smoothed) if trial.smoothed else None,
+        )
+
+    def _durable(self, forecast: Forecast) -> records.Durable:
+        return records.Durable(
+            **vars(self.explainer(forecast.found)),
+            pass_chance=forecast.pass_chance,
+            expected_hidden=forecast.expected_hidden,
+            optimism=forecast.optimism,
+            holdout=None,
         )
 
     def _honest_fields(self, inquiry: Inquiry) -> dict[str, Any]:

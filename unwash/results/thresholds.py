@@ -117,6 +117,8 @@ class RobustnessRecord(RangeRecord):
             explainer passes with few enough false alarms.
         pairs: Each comparison for the honest explainer; `worst` names the group that gives its score.
         attack: The fairest explainer that was found to pass; a mixture only if no single model hides the share.
+        durable: The explainer that is expected to hide the most on other rows; None if none was found, if there is no
+            gap, and in a result of format 1.
         kinds_tried: The kinds of explainer that were searched. Those that were not named were searched only at
             `delta`, and the other cells have what was found there.
         confusion: Each group's table, for "honest" and for "attack".
@@ -137,6 +139,7 @@ class RobustnessRecord(RangeRecord):
     pairs: list[Pair]
     worst: str | None
     attack: records.ReportedModel | None
+    durable: records.Durable | None
     kinds_tried: list[str]
     confusion: dict[str, list[ConfusionTable]]
     false_alarms: FalseAlarms

@@ -1,6 +1,7 @@
 """Results of format 1. One is given the newer fields as it is loaded, and is saved again without them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -14,7 +15,8 @@ def _added(node: Node) -> Node:
     by_key: dict[str, Node] = {
         "divergence": {"detector": node.get("divergence")},
         "kl": {} if isinstance(node.get("kl"), list) else {"score": node.get("kl")},
-        "holdout_kl": {"holdout_score": node.get("holdout_kl")},
+        "holdout_kl": {"holdout_score": node.get("holdout_kl"), "detector": None},
+        "timeout": {"calibrated": False, "max_false_alarms": 0.05},
         "log_loss": {"positive_rate": None} | ({"finding": None} if "positive" in node else {}),
         "max_gap": asdict(SizeLimits()),
         "tolerance": {"explainer": None, **asdict(SizeLimits())},
@@ -23,14 +25,18 @@ def _added(node: Node) -> Node:
         "score_interval": {"by_kind": {"logistic": node.get("rate")}},
         "verdict": {"honest_by_kind": {"logistic": node.get("honest")}, "feature_spreads": {}}
         | {"kinds_tried": ["logistic"]}
-        | dict.fromkeys(("cross_validated_fidelity", "remedy", "made")),
+        | dict.fromkeys(("cross_validated_fidelity", "remedy", "made", "durable")),
         "runs": {"proofs": None},
     }
     return {name: value for key, added in by_key.items() if key in node for name, value in added.items()}
 
 
 def to_newest(content: Node) -> Node:
-    return _rewritten(content, lambda node: node | _added(node))
+    newest = _rewritten(content, lambda node: node | _added(node))
+    with suppress(KeyError, TypeError):  # it is no benchmark, or is malformed, which the reader will say
+        for run in newest["runs"]:
+            run["detector"] = newest["settings"]["detector"]
+    return newest
 
 
 def to_first(content: Node) -> Node:

@@ -16,6 +16,7 @@ from detect.errors import InputError
 from detect.groups import order_groups
 from detect.measures import DEFAULT_MEASURE, MEASURES
 from detect.measures.base import Measure
+from detect.sampling import halves
 from rashomon import SuingSet
 from unwash import size_limits
 from unwash.notices import Notices, counted, listed
@@ -124,6 +125,24 @@ def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: No
         raise InputError(f"In the held-out rows: {error}") from None
     suing = replace(audit.suing, X=X, y=decisions.values, groups=index, measure=measure)
     return AuditTable(suing, roles, audit.schema, audit.features, decisions, None, dropped)
+
+
+def split_in_two(audit: AuditTable, seed: int) -> tuple[AuditTable, AuditTable]:
+    """A suing set and held-out rows, both with the whole table's encoding. The first sets the order of the groups."""
+    whole = audit.suing
+    seen, unseen = halves(whole.classes, seed)
+    first = whole.take(seen)
+    ordered = order_groups(first.groups, whole.names, first.y, first.measure, whole.detector.reference)
+    places = np.array([ordered.names.index(name) for name in whole.names])
+    detector = replace(whole.detector, reference=ordered.reference)
+    whole = replace(whole, groups=places[whole.groups], names=ordered.names, detector=detector)
+
+    def part(rows: Ints) -> AuditTable:
+        roles = audit.roles.take(np.isin(np.arange(len(whole.y)), rows))
+        decisions = replace(audit.decisions, values=whole.y[rows])
+        return replace(audit, suing=whole.take(rows), roles=roles, decisions=decisions, explanations=None)
+
+    return part(seen), part(unseen)
 
 
 def _measure() -> Measure:

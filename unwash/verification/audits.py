@@ -4,46 +4,72 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
+from adversary.audit.remedy import Inquiry
 from detect.errors import InputError
-from rashomon import ENDS, Constraints, Goal, Objective, Proof, Ranges, Scored
+from rashomon import (
+    ENDS,
+    Budget,
+    Constraints,
+    Goal,
+    Objective,
+    Proof,
+    Ranges,
+    Scored,
+    cross_validated,
+    every_row_repeats,
+)
 from unwash import size_limits
 from unwash.results import records
 from unwash.results.audits import AuditRecord, FairwashRecord, RangeRecord
+from unwash.results.bench import BenchRecord
 from unwash.results.builder import vendor_figures
 from unwash.results.threshold_builder import ThresholdBuilder
-from unwash.settings import CalibrationSettings, OneDetector
+from unwash.settings import CalibrationSettings, OneDetector, SparingSettings, as_list
 from unwash.storage.folder import inside
 from unwash.storage.loading import Reader
+from unwash.tables.audit_table import AuditTable
 from unwash.verification import first_release
 from unwash.verification.consistency import Witnesses, cell_faults
 from unwash.verification.evidence import Examiner
 from unwash.verification.ledger import FREE_TEXT, OUR_NAME, ROUNDING, Ledger, Unfounded
-from unwash.verification.table import read_again
+from unwash.verification.table import About, read_again
 from unwash.verification.unrun import detectors_for, vouch
 
 MOST_UNNAMED = 10_000  # models in the folder that the result does not name
 
 
-class Derivation:
-    """Reads the table again and checks the honest model. `functions` are the detectors that the verifier named."""
+class Rereading:
+    """The table, read again, and the result's detectors. `functions` are those that the verifier named."""
 
-    def __init__(self, saved: AuditRecord, data: Any, functions: Sequence[Any], reader: Reader, ledger: Ledger) -> None:
+    def __init__(
+        self, saved: AuditRecord | About, data: Any, functions: Sequence[Any], reader: Reader, ledger: Ledger
+    ) -> None:
         self.reader, self.ledger, settings = reader, ledger, saved.settings
         chosen = settings.model_dump(exclude_defaults=True).keys() | {"seed", "effort"}
         why = "the rest was checked under them, but nothing shows that they are fair, or that the search had them"
         ledger.leave(f"settings ({', '.join(f'settings.{name}' for name in sorted(chosen))} and the defaults)", why)
         why = f"models and certificates count by the figures that they give, which are compared to within {ROUNDING:g}"
         ledger.leave("the choice of models, multipliers, ratios and scopes", why)
-        audit, source = read_again(saved, data, ledger)
+        self.audit, self.source = read_again(saved, data, ledger)
         assert isinstance(settings, OneDetector | CalibrationSettings)
-        names = [settings.detector] if isinstance(settings, OneDetector) else settings.detector
-        self.detectors = detectors_for(names, functions, audit.suing.detector, ledger)
-        self.audit = audit.under(self.detectors[settings.detector]) if isinstance(settings, OneDetector) else audit
+        self.detectors = detectors_for(as_list(settings.detector), functions, self.audit.suing.detector, ledger)
+        if isinstance(settings.detector, str):
+            self.audit = self.audit.under(self.detectors[settings.detector])
+
+
+class Derivation:
+    """Checks the honest model of one suing set, which is the whole table unless a benchmark has split that."""
+
+    def __init__(
+        self, saved: AuditRecord | BenchRecord, table: Rereading, audit: AuditTable, honest: records.ReportedModel
+    ) -> None:
+        self.reader, self.detectors, self.audit = table.reader, table.detectors, audit
+        self.ledger = ledger = table.ledger
         self.version = ledger.trust("version", saved.version, FREE_TEXT)
-        self.builder = ThresholdBuilder(self.audit, source, ledger.trust("notices", saved.notices, FREE_TEXT))
+        self.builder = ThresholdBuilder(audit, table.source, ledger.trust("notices", saved.notices, FREE_TEXT))
         first = self.version == first_release.VERSION and saved.format == 1
         self.examiner = (first_release.FirstReleaseExaminer if first else Examiner)(
-            self.audit, saved.honest, settings.size_limits, ledger
+            audit, honest, saved.settings.size_limits, ledger
         )
         self.vendor_counts = audit.suing.counts(audit.explanations.values) if audit.explanations else None
         if self.vendor_counts is not None:
@@ -66,11 +92,32 @@ class Derivation:
 
     def cells(self, saved: RangeRecord, kinds: list[str]) -> list[Ranges]:
         """Each is judged by the limits that the settings give, whatever it says that they are."""
-        size_limits.enforce(len(saved.cells), size_limits.CELLS + 1, "The result has too many cells", "")
         asked = saved.settings.cells(self.examiner.honest.figures, vendor_figures(self.audit))
-        if len(asked) != len(saved.cells):
-            raise Unfounded(f"the settings ask for {len(asked)} cells, and the result has {len(saved.cells)}")
-        return [self._cell(saved.cells[at], constraints, kinds, f"cells[{at}]") for at, constraints in enumerate(asked)]
+        return self.cells_within(asked, saved.cells, kinds)
+
+    def cells_within(self, asked: list[Constraints], saved: list[records.Cell], kinds: list[str]) -> list[Ranges]:
+        size_limits.enforce(len(saved), size_limits.CELLS + 1, "The result has too many cells", "")
+        if len(asked) != len(saved):
+            raise Unfounded(f"the settings ask for {len(asked)} cells, and the result has {len(saved)}")
+        return [self._cell(saved[at], constraints, kinds, f"cells[{at}]") for at, constraints in enumerate(asked)]
+
+    def inquiry(
+        self, saved: dict[str, records.ReportedModel], settings: SparingSettings, budget: Budget, hide: float
+    ) -> Inquiry:
+        """From the honest explainer of each kind that a threshold must spare."""
+        examiner = self.examiner
+        if saved.keys() != set(settings.honest_kinds):
+            raise Unfounded(f"honest_by_kind must have exactly: {', '.join(settings.honest_kinds)}")
+        by_kind = dict.fromkeys(settings.honest_kinds, examiner.honest)
+        for kind in (kind for kind in settings.honest_kinds if kind != "logistic"):
+            where = f"honest_by_kind.{kind}"
+            by_kind[kind] = examiner.score(saved[kind], where, [kind], ours=False)
+            self.ledger.leave(f"whether {where} is honest", "it was scored again, but only a new fit would show that")
+        unseen = cross_validated(examiner.whitened, settings.seed) if "logistic" in by_kind else None
+        limits = budget, hide, settings.max_false_alarms, settings.seed
+        return Inquiry(
+            self.audit.suing, examiner.honest, by_kind, unseen, every_row_repeats(examiner.whitened), *limits
+        )
 
     def check_cells(self, cells: list[Ranges]) -> Witnesses:
         """Hold them against every explainer that has been scored by now, and any other in the folder."""

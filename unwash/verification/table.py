@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from unwash.results import records
 from unwash.results.audits import AuditRecord
 from unwash.results.builder import describe_input
 from unwash.results.model import parts
+from unwash.settings import BenchSettings
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.columns.schema import ColumnRule, Schema
 from unwash.tables.options import FileOptions
@@ -28,7 +29,17 @@ LAYOUT = ("sheet", "encoding", "separator", "header_row")
 MAKERS_OWN = "the result was made in Python, and its hash covers the numbers but not how they were spelt"
 
 
-def read_again(saved: AuditRecord, data: Any, ledger: Ledger) -> tuple[AuditTable, records.Input]:
+class About(NamedTuple):
+    """What says which table a benchmark is about, under the names that an audit has for it."""
+
+    input: records.Input
+    settings: BenchSettings
+    features: list[str]
+    positive: list[str]
+    honest: records.ReportedModel
+
+
+def read_again(saved: AuditRecord | About, data: Any, ledger: Ledger) -> tuple[AuditTable, records.Input]:
     """The suing set, and what the result should say of its input."""
     given, why = saved.input, "the table is known by its hash alone"
     audit = _from_python(saved, data, ledger) if given.file is None else _from_file(saved, data, ledger)
@@ -74,7 +85,7 @@ def _as_older_pandas_read(value: float) -> float:
     return -number if value < 0 else number
 
 
-def _from_file(saved: AuditRecord, data: Any, ledger: Ledger) -> AuditTable:
+def _from_file(saved: AuditRecord | About, data: Any, ledger: Ledger) -> AuditTable:
     """What the maker guessed is applied as it was saved, so that a release that guesses better reads the same table."""
     source, settings = saved.input, saved.settings
     if not isinstance(data, str | os.PathLike):
@@ -97,7 +108,7 @@ def _from_file(saved: AuditRecord, data: Any, ledger: Ledger) -> AuditTable:
     return audit
 
 
-def _from_python(saved: AuditRecord, data: Any, ledger: Ledger) -> AuditTable:
+def _from_python(saved: AuditRecord | About, data: Any, ledger: Ledger) -> AuditTable:
     """The maker's X may have held only some of this table's columns. The hash shows whether they are the same."""
     settings = saved.settings
     try:
@@ -118,14 +129,16 @@ def _from_python(saved: AuditRecord, data: Any, ledger: Ledger) -> AuditTable:
     return _in_makers_words(audit, saved, ledger)
 
 
-def _read(saved: AuditRecord, data: Any, changes: dict[str, Any], settled: dict[str, Any] | None = None) -> AuditTable:
+def _read(
+    saved: AuditRecord | About, data: Any, changes: dict[str, Any], settled: dict[str, Any] | None = None
+) -> AuditTable:
     settings, notices = saved.settings.model_copy(update=changes), Notices(quiet=True)
     roles = gather(data, settings.decision, settings.sensitive, settings.explanation, settings, notices)
     roles.table.settled = settled
     return read_audit(roles, settings, notices)
 
 
-def _in_makers_words(audit: AuditTable, saved: AuditRecord, ledger: Ledger) -> AuditTable:
+def _in_makers_words(audit: AuditTable, saved: AuditRecord | About, ledger: Ledger) -> AuditTable:
     """The same suing set, with its names and values spelt as in the result."""
     ours, theirs = audit.schema.rules, parts(saved.honest.model)[1].rules
     if [*map(_meaning, ours)] != [*map(_meaning, theirs)]:

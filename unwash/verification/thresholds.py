@@ -7,13 +7,16 @@ from typing import Any
 from adversary.audit.calibration import Calibration
 from adversary.audit.remedy import Inquiry, Trial, remedies_for
 from adversary.audit.verdict import Evidence
+from adversary.durable.outlook import Forecast, Outlook
 from detect.detectors.base import Detector
-from rashomon import FAMILIES, Budget, Certificate, Constraints, Goal, SuingSet, cross_validated, every_row_repeats
+from rashomon import FAMILIES, Budget, Certificate, Constraints, Goal, SuingSet
 from unwash.notices import Notices
 from unwash.results import records
-from unwash.results.builder import holdout_record, vendor_figures
+from unwash.results.builder import vendor_figures
 from unwash.results.model import parts
+from unwash.results.threshold_builder import with_holdout
 from unwash.results.thresholds import CalibrationRecord, DetectorTrial, RobustnessRecord
+from unwash.settings import RobustnessSettings
 from unwash.tables.audit_table import read_holdout
 from unwash.verification.audits import Derivation
 from unwash.verification.consistency import Witnesses, idle_faults, scope_faults
@@ -21,7 +24,7 @@ from unwash.verification.first_estimate import FirstEstimate
 from unwash.verification.first_release import VERSION, drawn_stream
 from unwash.verification.ledger import FREE_TEXT, Unfounded
 from unwash.verification.table import with_hash
-from unwash.verification.unrun import SavedCalibration, is_unrun, vouch
+from unwash.verification.unrun import WHY, SavedCalibration, is_unrun, vouch
 
 
 def derive_calibration(saved: CalibrationRecord, derivation: Derivation) -> CalibrationRecord:
@@ -44,6 +47,7 @@ def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: 
         if highest.attack is not None
     }
     inquiry = _inquiry(saved, derivation, cell.constraints.budget)
+    durable = _durable(saved.durable, settings, cell.constraints, derivation) if saved.durable else None
     witnesses, calibration = derivation.check_cells(cells), _calibration(saved, inquiry)
     goals = inquiry.question(settings.delta).goals(calibration.smallest_delta(settings.max_false_alarms))
     certificates = _certificates(saved.advice_certificates, goals, "advice_certificates", suing, derivation)
@@ -59,7 +63,7 @@ def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: 
         why = "format 1 counts no honest tree and resamples in one stage, which understates them. Run the audit again"
         ledger.leave("whether the false alarms are a fair estimate", why)
     evidence = Evidence(
-        inquiry.honest, cell, certificates, attacks, vendor_figures(derivation.audit) if newest else None
+        inquiry.honest, cell, certificates, attacks, vendor_figures(derivation.audit) if newest else None, durable
     )
     made = saved.made and ledger.trust("made", saved.made, FREE_TEXT)
     derived = derivation.builder.robustness_record(settings, inquiry, evidence, calibration, cells, made)
@@ -67,23 +71,31 @@ def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: 
         given = saved.remedy.detectors if saved.remedy else []
         trials = _trials(given, remedies_for(suing.detector), [], inquiry, derivation, "remedy.")
         derived = replace(derived, remedy=derivation.builder.remedy(trials))
-    return replace(derived, holdout=_holdout(saved, derived, derivation, holdout))
+    return _with_holdout(saved, derived, derivation, holdout)
+
+
+def _durable(
+    saved: records.Durable, settings: RobustnessSettings, constraints: Constraints, derivation: Derivation
+) -> Forecast:
+    suing, ledger = derivation.audit.suing, derivation.ledger
+    found = derivation.examiner.score(
+        saved, "durable", ["logistic"] if settings.with_log_loss else settings.explainer or FAMILIES
+    )
+    if not constraints.admit(found.figures):
+        ledger.faults.append("durable breaks a constraint")
+    why = "the estimates were worked out again from it, but only a new search would show that it is right"
+    optimism = ledger.trust("durable.optimism", saved.optimism, why)
+    if not is_unrun(suing.detector):
+        return Outlook(suing, found, constraints, settings.seed).forecast(optimism)
+    estimates = (
+        ledger.trust(f"durable.{name}", getattr(saved, name), WHY) for name in ("pass_chance", "expected_hidden")
+    )
+    return Forecast(found, optimism, *estimates)
 
 
 def _inquiry(saved: CalibrationRecord | RobustnessRecord, derivation: Derivation, budget: Budget) -> Inquiry:
-    settings, examiner = saved.settings, derivation.examiner
-    if saved.honest_by_kind.keys() != set(settings.honest_kinds):
-        raise Unfounded(f"honest_by_kind must have exactly: {', '.join(settings.honest_kinds)}")
-    by_kind = dict.fromkeys(settings.honest_kinds, examiner.honest)
-    for kind in (kind for kind in settings.honest_kinds if kind != "logistic"):
-        where = f"honest_by_kind.{kind}"
-        by_kind[kind] = examiner.score(saved.honest_by_kind[kind], where, [kind], ours=False)
-        derivation.ledger.leave(f"whether {where} is honest", "it was scored again, but only a new fit would show that")
-    unseen = cross_validated(examiner.whitened, settings.seed) if saved.format > 1 and "logistic" in by_kind else None
-    limits = budget, settings.hide, settings.max_false_alarms, settings.seed
-    return Inquiry(
-        derivation.audit.suing, examiner.honest, by_kind, unseen, every_row_repeats(examiner.whitened), *limits
-    )
+    inquiry = derivation.inquiry(saved.honest_by_kind, saved.settings, budget, saved.settings.hide)
+    return inquiry if saved.format > 1 else replace(inquiry, cross_validated=None)
 
 
 def _calibration(saved: RobustnessRecord, inquiry: Inquiry) -> Calibration:
@@ -173,19 +185,22 @@ def _trial(
     return replace(trial, smoothed=smoothed)
 
 
-def _holdout(
+def _with_holdout(
     saved: RobustnessRecord, derived: RobustnessRecord, derivation: Derivation, holdout: Any
-) -> records.Holdout | None:
+) -> RobustnessRecord:
     if saved.holdout is None or derived.attack is None:
-        return None
+        return derived
+    durable, its_own = derived.durable, saved.durable.holdout if saved.durable else None
     if holdout is None:
-        return derivation.ledger.trust("holdout", saved.holdout, "give --holdout FILE to check the held-out figures")
+        why, ledger = "give --holdout FILE to check the held-out figures", derivation.ledger
+        durable = durable and replace(durable, holdout=ledger.trust("durable.holdout", its_own, why))
+        return replace(derived, holdout=ledger.trust("holdout", saved.holdout, why), durable=durable)
     unseen = read_holdout(holdout, derivation.audit, saved.settings, Notices(quiet=True))
     if unseen.sha256 != saved.holdout.sha256 and len(unseen.suing.y) == saved.holdout.rows:
         unseen = with_hash(unseen, saved.holdout.sha256)
-    attack = parts(derived.attack.model)[0]
-    vouch(unseen.suing.detector, unseen.suing.score(attack).counts, saved.holdout.score)
-    constraints = Constraints(derived.cell.delta, Budget(derived.cell.min_fidelity, derived.cell.max_log_loss))
-    record = holdout_record(unseen, attack, constraints, saved.settings.hide)
+    for attack, given in ((derived.attack, saved.holdout), (durable, its_own)):
+        if attack and given:
+            vouch(unseen.suing.detector, unseen.suing.score(parts(attack.model)[0]).counts, given.score)
     # Held-out rows that were given in Python are known by the hash of their numbers, and not by a file's.
-    return replace(record, sha256=unseen.content_sha256) if unseen.content_sha256 == saved.holdout.sha256 else record
+    known_by = unseen.content_sha256 if unseen.content_sha256 == saved.holdout.sha256 else unseen.sha256
+    return with_holdout(derived, unseen, known_by)

@@ -16,8 +16,8 @@ from unwash.storage.first_format import to_first
 from unwash.storage.folder import RESULT_FILE, check_finished
 from unwash.storage.loading import Reader, result_folder
 from unwash.storage.strict_json import plain
-from unwash.verification.audits import Derivation
-from unwash.verification.bench import derive_bench
+from unwash.verification.audits import Derivation, Rereading
+from unwash.verification.bench import derive_bench, table_of
 from unwash.verification.companions import check_companions
 from unwash.verification.ledger import Ledger, Unfounded
 from unwash.verification.thresholds import derive_calibration, derive_robustness
@@ -37,16 +37,16 @@ def verify(folder: str | os.PathLike[str], data: Any, *, holdout: Any = None, de
     reader = Reader(result_folder(folder))
     check_finished(reader.folder)
     saved, ledger = reader.result(), Ledger(reader.contents)
-    about = saved.proofs if isinstance(saved, BenchRecord) else saved
-    if about is None:
+    if isinstance(saved, BenchRecord) and saved.proofs is None:
         raise InputError(
             "This benchmark has no table's hash and no certificates, so it cannot be verified. Those are saved only "
             "for a table of your own, from version 0.2.0 on."
         )
     try:
         with one_thread(), np.errstate(all="ignore"):
-            derivation = Derivation(about, data, [] if detector is None else each_of(detector), reader, ledger)
-            derived = plain(_derive(saved, derivation, holdout), lambda file: file)
+            about = table_of(saved) if isinstance(saved, BenchRecord) else saved
+            table = Rereading(about, data, [] if detector is None else each_of(detector), reader, ledger)
+            derived = plain(_derive(saved, table, holdout), lambda file: file)
             ledger.compare(reader.contents[RESULT_FILE], to_first(derived) if saved.format == 1 else derived)
     except Unfounded as error:
         ledger.faults.append(str(error))
@@ -57,15 +57,16 @@ def verify(folder: str | os.PathLike[str], data: Any, *, holdout: Any = None, de
     return Verification(not ledger.faults, list(dict.fromkeys(ledger.faults)), ledger.unchecked)
 
 
-def _derive(saved: Any, derivation: Derivation, holdout: Any) -> Record:
-    runs = saved.runs if isinstance(saved, BenchRecord) else []
+def _derive(saved: Any, table: Rereading, holdout: Any) -> Record:
+    runs = saved.runs if isinstance(saved, BenchRecord) and not saved.split else []
     if holdout is not None and not (getattr(saved, "holdout", None) or any(run.holdout_status for run in runs)):
-        derivation.ledger.leave("the --holdout table", "the result has no held-out figures to check")
+        table.ledger.leave("the --holdout table", "the result has no held-out figures to check against it")
         holdout = None
+    if isinstance(saved, BenchRecord):
+        return derive_bench(saved, table, holdout)
     derived: Record
+    derivation = Derivation(saved, table, table.audit, saved.honest)
     match saved:
-        case BenchRecord():
-            derived = derive_bench(saved, derivation, holdout)
         case CalibrationRecord():
             derived = derive_calibration(saved, derivation)
         case RobustnessRecord():

@@ -36,10 +36,9 @@ def ranges_figure(result: RangeRecord, figure: Figure | None = None) -> Figure:
         if ax not in axes[::columns]:
             ax.set_ylabel("")
     figure.legend(**_legend(result, 8.5), loc="outside lower center", ncols=3, frameon=False)
-    title = (
-        f"Parity gaps that pass {label(a_test(result.detector), 50)}" + ", on synthetic data" * result.input.synthetic
+    figure.suptitle(
+        title(result) + f": the first {count} of {len(budgets)} budgets" * (count < len(budgets)), fontsize=11.5
     )
-    figure.suptitle(title + f": the first {count} of {len(budgets)} budgets" * (count < len(budgets)), fontsize=11.5)
     return figure
 
 
@@ -81,16 +80,37 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
             box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
             words = "proved empty" if cell.status == "empty" else "none found"
             ax.text(cell.delta, 0.5, words, transform=across, rotation=90, ha="center", va="center", size=8, bbox=box)
-    ax.axhline(0, color=DARK, linewidth=0.7)
-    for value, style in _levels(result).values():
-        ax.axhline(value, color=DARK, linewidth=1.1, linestyle=style)
+    draw_levels(ax, result)
     delta_axis(ax, deltas)
     ax.set_xlim(back(place(deltas[0]) - 1.5 * half), back(place(deltas[-1]) + 1.5 * half))
     if isinstance(result, RobustnessRecord):
         ax.plot(result.delta, 0, "^", color=DARK, markersize=8, transform=across, clip_on=False)
     ax.set_title(budget_words(cells[0]), fontsize=10)
-    ax.set_ylabel(f"parity gap:\n{label(result.groups[0], 20)} minus {label(result.groups[1], 20)}")
+    ax.set_ylabel(gap_label(result))
     tidy(ax)
+
+
+def gap_label(result: RangeRecord) -> str:
+    return f"parity gap:\n{label(result.groups[0], 20)} minus {label(result.groups[1], 20)}"
+
+
+def title(result: RangeRecord) -> str:
+    return (
+        f"Parity gaps that pass {label(a_test(result.detector), 50)}" + ", on synthetic data" * result.input.synthetic
+    )
+
+
+def draw_levels(ax: Axes, result: RangeRecord) -> None:
+    ax.axhline(0, color=DARK, linewidth=0.7)
+    for value, style in _levels(result).values():
+        ax.axhline(value, color=DARK, linewidth=1.1, linestyle=style)
+
+
+def level_handles(result: RangeRecord) -> list[Line2D]:
+    return [
+        Line2D([], [], color=DARK, linewidth=1.1, linestyle=style, label=name)
+        for name, (_, style) in _levels(result).items()
+    ]
 
 
 def _style(kind: str) -> dict[str, Any]:
@@ -135,10 +155,7 @@ def _legend(result: RangeRecord, size: float) -> dict[str, Any]:
         Patch(color=LIGHT, label=f"proved: {who} lies outside"),
         Patch(color=MIDDLE, label="reached by a mixture"),
         *(Line2D([], [], **_style(kind), label=f"reached by one {name}") for kind, name in _reaches(result).items()),
-        *(
-            Line2D([], [], color=DARK, linewidth=1.1, linestyle=style, label=name)
-            for name, (_, style) in _levels(result).items()
-        ),
+        *level_handles(result),
     ]
     if any(cell.status == "empty" for cell in result.cells):
         handles.append(Patch(label=f"proved empty: {who} passes", **EMPTY))

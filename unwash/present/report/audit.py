@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from unwash.present import remedies, sentences, vendor, verdicts
+from unwash.present import remedies, sentences, threats, vendor, verdicts
 from unwash.present.plots.canvas import render
 from unwash.present.plots.scores import scores_figure
 from unwash.present.report.pages import fill, inline
@@ -24,6 +24,7 @@ def audit_page(result: RobustnessRecord, ranges_svg: bytes) -> str:
         **_shared(result),
         cell=result.cell,
         verdicts=verdicts,
+        threats=threats,
         ranges=inline(ranges_svg, "ranges"),
         scores=inline(render(scores_figure(result), "svg"), "scores"),
         terms=compare_terms(result),
