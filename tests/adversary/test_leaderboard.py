@@ -74,7 +74,9 @@ def test_a_detector_is_ranked_by_the_strategy_that_does_best_against_it():
         ["even", 1, "a", []],
         ["leaky", 2, "b", []],
     ]
-    assert found["worst"].tolist() == pytest.approx([0.405, 0.7]) and found["by a"].tolist() == pytest.approx([0.405, 0])
+    assert found["worst"].tolist() == pytest.approx([0.405, 0.7]) and found["by a"].tolist() == pytest.approx(
+        [0.405, 0]
+    )
 
 
 def test_each_seed_splits_the_table_anew_into_halves_that_share_no_row():
