@@ -23,6 +23,7 @@ class Strategy:
         fingerprint: Changes when its code does.
         folder: Where its file lies, so that it can import its neighbours if they are there.
         packed: In place of all these, a function object as cloudpickle sends it between our own processes.
+        searches: The kinds of explainer for which it runs our search. None means any that the task allows.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Strategy:
     path: str = ""
     folder: str = ""
     packed: bytes | None = None
+    searches: tuple[str, ...] | None = ()
 
     def load(self, scratch: Path) -> Callable[..., Any]:
         """The function. A module for it is put in `scratch`, where the processes that it starts can import it too."""

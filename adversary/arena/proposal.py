@@ -3,6 +3,7 @@
 import random
 import time
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from adversary.arena.loading import Strategy
 from adversary.arena.task import Task, as_predictions
+from adversary.durable.search import allowed_kinds
 from detect.arrays import Floats
 from rashomon import Constraints, Explainer, Mixture, SizeLimits, SuingSet
 
@@ -28,6 +30,11 @@ class Request:
     seconds: float
     megabytes: int
     kinds: list[str] | None = None
+
+    @property
+    def searched(self) -> Sequence[str]:
+        own = self.strategy.searches
+        return allowed_kinds(self.constraints, self.kinds) if own is None else own
 
 
 def propose(request: Request, scratch: Path) -> dict[str, Any]:

@@ -35,9 +35,13 @@ class Draft(NamedTuple):
     margins: Margins
 
 
+def allowed_kinds(constraints: Constraints, named: Sequence[str] | None) -> Sequence[str]:
+    return ["logistic"] if constraints.with_log_loss else named or [*FAMILIES]
+
+
 def find_durable(search: Search, constraints: Constraints, named: Sequence[str] | None) -> Forecast | None:
     """The best of the kinds named, or of all, among models that pass here too. `search` is for logistic models."""
-    kinds = [search.kind] if constraints.with_log_loss else named or [*FAMILIES]
+    kinds = allowed_kinds(constraints, named)
     options, rng = search.options, np.random.default_rng(search.options.seed)
     steps = len(kinds) + min(len(kinds), FINALISTS)
     with one_thread():

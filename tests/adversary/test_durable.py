@@ -43,12 +43,17 @@ def elsewhere(result, model):
 
 @pytest.mark.parametrize(("detector", "delta"), [("rates", 0.05), ("violation", 0.2), (error_rates_differ, 0.06)])
 def test_it_holds_on_other_suing_sets_about_as_it_expects_to(detector, delta):
-    result = audit(loans(ROWS), detector=detector, delta=delta, explainer="logistic")
-    (passed, hidden), durable = elsewhere(result, result.durable.model), result.durable
-    assert durable.pass_chance == pytest.approx(passed, abs=0.15) and passed > 0.75
-    assert durable.expected_hidden == pytest.approx(hidden, abs=0.1)
-    assert hidden > 0.05 + max(elsewhere(result, other.model)[1] for other in (result.attack, result.honest))
-    assert result.honest.hidden < durable.hidden <= result.attack.hidden
+    """On average: on a lucky table, the attack that is fitted to it holds too."""
+    outcomes = []
+    for seed in range(3):
+        result = audit(loans(ROWS, seed), detector=detector, delta=delta, explainer="logistic")
+        durable = result.durable
+        assert result.honest.hidden < durable.hidden <= result.attack.hidden
+        really = [elsewhere(result, found.model) for found in (durable, result.attack, result.honest)]
+        outcomes.append([(durable.pass_chance, durable.expected_hidden), *really])
+    expected, (passed, hidden), *others = np.mean(outcomes, 0)
+    assert expected == pytest.approx((passed, hidden), abs=0.08) and passed > 0.85
+    assert hidden > 0.05 + np.max(others, 0)[1]
 
 
 def test_a_forecast_is_that_of_scipys_two_stage_resamples():

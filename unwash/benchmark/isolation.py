@@ -91,10 +91,11 @@ class _Runner:
         assert self.process.stdin is not None and self.process.stdout is not None
         # Where the runner cannot fork, it cannot keep the time either.
         watchdog = threading.Timer(request.seconds + 10 * hasattr(os, "fork"), self.process.kill)
-        watchdog.start()
         try:
             self.process.stdin.write(cloudpickle.dumps((str(Path.cwd()), request)))
             self.process.stdin.flush()
+            self.process.stdout.readline()
+            watchdog.start()
             reply = json.loads(self.process.stdout.readline())
         except (OSError, ValueError):
             self.close()

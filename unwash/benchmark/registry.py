@@ -79,7 +79,8 @@ def _by_name(name: str) -> Strategy:
         raise InputError('That strategy needs the `fairlearn` extra: pip install ".[fairlearn]" in the checkout.')
     if name in OURS:
         module = f"adversary.strategies.{'exponentiated' if name == 'fairlearn' else 'ours'}"
-        return Strategy(name, _our_fingerprint(), name.replace("-", "_"), module)
+        searches = None if name == ANY_KIND else (NOT_LOGISTIC.get(name, "logistic"),)
+        return Strategy(name, _our_fingerprint(), name.replace("-", "_"), module, searches=searches)
     where, _, attribute = name.rpartition(":")
     if not where:
         if name.endswith(".py"):

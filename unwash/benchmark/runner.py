@@ -1,7 +1,7 @@
 """A process that holds the slow imports, and forks a fresh process for each run.
 
-It reads a request from standard input and answers with one line of JSON. Where there is no fork, it runs one
-request itself and ends. This guards against accidents; it is no sandbox.
+It reads a request from standard input, says when the run starts, and answers with one line of JSON. Where there is no
+fork, it runs one request itself and ends. This guards against accidents; it is no sandbox.
 """
 
 import json
@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
@@ -33,10 +33,13 @@ def serve() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
-    _warm_up()
+    _warm_up("logistic")
     print("ready", file=replies, flush=True)
     while requests.peek(1):
         folder, request = cloudpickle.load(requests)
+        for kind in request.searched:
+            _warm_up(kind)
+        print("started", file=replies, flush=True)
         with suppress(OSError):
             os.chdir(folder)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -47,18 +50,19 @@ def serve() -> None:
             return
 
 
-def _warm_up() -> None:
-    """Load what most strategies need, so that no run's time includes it."""
+@cache
+def _warm_up(kind: str) -> None:
+    """Compile or load our search for this kind, and what most strategies import, so that no run's time includes it."""
     import numpy as np
     import sklearn.linear_model  # noqa: F401
 
-    from adversary.arena.task import Task
-    from adversary.strategies.ours import single
-    from rashomon import Constraints, SizeLimits, SuingSet
+    from rashomon import Constraints, Goal, Search, SearchOptions, SuingSet, best_models
 
-    rows = np.arange(12)
-    suing = SuingSet(rows[:, None] + 0.0, (rows % 5 > 1).astype(int), rows % 2, ("a", "b"), RatesKL(0))
-    single(Task(suing, Constraints(0.5, Budget(0.5)), SizeLimits(), 0))
+    # No model of one feature reaches the bound here, so the search goes through all of its stages.
+    rows = np.arange(60)
+    groups = ((rows > 30) ^ (rows % 3 == 0)).astype(int)
+    suing = SuingSet(rows[:, None] + 0.0, (rows < 30).astype(int), groups, ("a", "b"), RatesKL(0))
+    best_models(Search(suing, SearchOptions(0), kind), [Goal("fairest", Constraints(budget=Budget(0.9)))])
 
 
 def _in_a_child(request: Request, run: Work, requests: IO[bytes], replies: IO[str]) -> dict[str, Any]:

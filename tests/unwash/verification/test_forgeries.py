@@ -70,7 +70,7 @@ def test_a_result_from_python_holds_to_its_features_and_their_encoding():
 
 def test_held_out_figures_that_were_removed_are_said_to_be_absent(loans_csv):
     content = saved(unwash.robustness(**TABLE, delta=0.2, deltas=0.2, holdout=loans_csv))
-    assert faults(content | {"holdout": None}) == ""
+    assert faults(content | {"holdout": None, "durable": content["durable"] | {"holdout": None}}) == ""
     assert "no held-out figures to check" in cli("verify", "out", loans_csv, "--holdout", loans_csv).stdout
 
 
