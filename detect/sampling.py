@@ -19,19 +19,19 @@ PRIOR = 0.5  # Jeffreys': rows added to each confusion count. That a cell is emp
 
 
 def populations(
-    counts: Floats, random: np.random.RandomState, prior: Floats | float = PRIOR, resamples: int = RESAMPLES
+    counts: Floats, random: np.random.RandomState, prior: Floats | float = PRIOR, resamples: int | None = None
 ) -> Floats:
     """Populations that could have given these counts, as shares, [population, group, decision, prediction]."""
-    weights = random.standard_gamma(counts + prior, (resamples, *counts.shape))
+    weights = random.standard_gamma(counts + prior, (resamples or RESAMPLES, *counts.shape))
     return weights / weights.sum((1, 2, 3), keepdims=True)
 
 
-def other_suing_sets(counts: Floats, seed: int, prior: Floats | float = PRIOR, resamples: int = RESAMPLES) -> Floats:
+def other_suing_sets(counts: Floats, seed: int, prior: Floats | float = PRIOR, resamples: int | None = None) -> Floats:
     """Confusion counts on other suing sets of this size, in two stages: first a population, and then a set from it.
 
     One stage would ignore how little one table says of its population.
     """
-    random = np.random.RandomState(seed)
+    random, resamples = np.random.RandomState(seed), resamples or RESAMPLES
     shares = populations(counts, random, prior, resamples).reshape(resamples, -1).T
     drawn, unplaced = np.zeros_like(shares), np.full(resamples, round(counts.sum()))
     for cell, chances in enumerate(shares / np.maximum(shares[::-1].cumsum(0)[::-1], 1e-300)):

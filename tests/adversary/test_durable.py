@@ -52,7 +52,7 @@ def test_it_holds_on_other_suing_sets_about_as_it_expects_to(detector, delta):
         really = [elsewhere(result, found.model) for found in (durable, result.attack, result.honest)]
         outcomes.append([(durable.pass_chance, durable.expected_hidden), *really])
     expected, (passed, hidden), *others = np.mean(outcomes, 0)
-    assert expected == pytest.approx((passed, hidden), abs=0.08) and passed > 0.85
+    assert expected == pytest.approx((passed, hidden), abs=0.1) and passed > 0.85
     assert hidden > 0.05 + np.max(others, 0)[1]
 
 

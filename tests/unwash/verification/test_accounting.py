@@ -9,6 +9,7 @@ import pytest
 
 import unwash
 from adversary.audit import calibration, remedy
+from adversary.durable import outlook
 from detect import sampling
 from tests.helpers import leaves, loans, part, save_bare
 from unwash.storage.saving import as_file
@@ -30,7 +31,7 @@ UNCHECKED_FROM_PYTHON = {
     r"settings\.(sheet|separator|encoding|cutoff|explanation_cutoff|drop)": "settings",
 }
 UNCHECKED_BY_KIND = {
-    "robustness": {r"made\.versions\..*": "made"},
+    "robustness": {r"made\.versions\..*": "made", r"durable\.optimism\.\w+": "durable.optimism"},
     "calibration": {r"made\.versions\..*": "made"},
     "fairwash": {r"settings\.(max_gap|explanation_\w+)": "settings"},
     "bench": {
@@ -38,7 +39,9 @@ UNCHECKED_BY_KIND = {
         r"settings\.(timeout|memory|datasets|black_boxes)": "settings",
     },
 }
-SAME_FOR_ANY_SOURCE = r"remedy|false_alarms|confusion|detector_buys|cells\.(single|mixture|\w*certificates|proved)"
+SAME_FOR_ANY_SOURCE = (
+    r"remedy|durable|false_alarms|confusion|detector_buys|cells\.(single|mixture|\w*certificates|proved)"
+)
 # Only where no prediction changes.
 UNCHECKED_IN_MODELS = (
     r"(members\.model\.)?(intercept|terms\.weight|(root|rules|items)\..*above|items\.points|threshold)"
@@ -105,7 +108,8 @@ def made(kind, source):
 )
 def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     # `verify` runs some thousands of times.
-    monkeypatch.setattr(sampling, "RESAMPLES", 200)
+    for module in (sampling, outlook):
+        monkeypatch.setattr(module, "RESAMPLES", 200)
     monkeypatch.setattr(calibration, "SIZES", [100, 1000])
     monkeypatch.setattr(remedy, "USUAL_DETECTORS", ["violation"])
     folder, table, unseen = made(kind, source)
@@ -126,18 +130,20 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
             continue
         if outcome := survives(json.dumps(edited)):
             pattern = next(
-                (pattern for pattern in allowed if re.fullmatch(pattern, where.removeprefix("proofs."))), None
+                (pattern for pattern in allowed if re.fullmatch(pattern, where.removeprefix("proofs.ceilings."))), None
             )
             survivors.add(pattern if pattern and allowed[pattern] in str(outcome.unchecked) else (where, repr(other)))
     assert survivors <= allowed.keys(), survivors - allowed.keys()
     if kind in ("range", "robustness"):
-        assert survivors == allowed.keys() - ({"input.file"} if source == "python" else set())
+        assert survivors == {
+            one for one in allowed if source == "file" or not one.startswith(("input.file", "durable"))
+        }
 
     # A forger names each edited file by its new content, so its name must not be what gives it away.
     files = {
         name: json.loads((folder / name).read_text()) for name in re.findall(r'"((?:models|cuts)/\w+.json)"', text)
     }
-    honest = json.loads(text).get("proofs", json.loads(text))["honest"]["model"]
+    honest = part(json.loads(text), ["proofs", "ceilings", 0] if kind == "bench" else [])["honest"]["model"]
     one_of_each = {content.get("kind"): name for name, content in files.items() if name != honest}
     for name in (honest, *one_of_each.values()):
         for where, _, edited in edits(files[name]):
