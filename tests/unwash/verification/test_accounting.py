@@ -130,7 +130,7 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
             continue
         if outcome := survives(json.dumps(edited)):
             pattern = next(
-                (pattern for pattern in allowed if re.fullmatch(pattern, where.removeprefix("proofs.ceilings."))), None
+                (pattern for pattern in allowed if re.fullmatch(rf"(proofs\.(ceilings\.)?)?(?:{pattern})", where)), None
             )
             survivors.add(pattern if pattern and allowed[pattern] in str(outcome.unchecked) else (where, repr(other)))
     assert survivors <= allowed.keys(), survivors - allowed.keys()
