@@ -27,7 +27,9 @@ BLOCKS = [(language, code) for page in PAGES for language, code in FENCED.findal
 COMMANDS = {code for language, code in BLOCKS if language == "sh"}
 COMMANDS |= {command for page in PAGES for command in INLINE.findall(FENCED.sub("", page))}
 
-RANKED = r"(?=.*mine\.py:attack +100)(?=.*single +100)(?=.*uninformed-tree)"
+# The share of runs that pass on the suing set comes first, or after three columns if there are held-out rows.
+PASSES = r"( +\S+){0,3} +100\b"
+RANKED = rf"(?=.*mine\.py:attack{PASSES})(?=.*single{PASSES})(?=.*uninformed-tree)"
 # What the output must match, by the words with which the command or the block of commands starts.
 EXPECTED = {
     "make demo": r"(?s)Wrote result\.json.* to out/demo.*-m pytest",
@@ -50,8 +52,9 @@ EXPECTED = {
     "unwash bench --list": r"uninformed-tree",
     "unwash bench [FILE]": r"single +100",
     "unwash bench loans.csv": rf"(?s){RANKED}.*Wrote runs{RANKED}",
-    "unwash bench --datasets": r"single +100",
-    "dask scheduler": r"single +100",
+    "unwash bench --datasets": rf"(?s)held-out hidden.*single{PASSES}",
+    "dask scheduler": rf"(?s)held-out hidden.*single{PASSES}",
+    "python -m benchmarks.durable": r"(?s)rates at 0\.05 +0\.050 .* True.*expected_hidden",
     "python mine.py": r"attack",
     "python -m benchmarks.enumeration": r"scorecard, small: optimal in 1 of 1",
     "python -m benchmarks.trees": r"(?s)\| ours \| 0\.8.*CART 0\.9",
