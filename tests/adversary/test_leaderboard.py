@@ -117,3 +117,13 @@ def test_several_detectors_make_a_matrix_at_their_calibrated_thresholds():
     assert {run.delta for run in result.runs} == {0.2} and shown.index("held-out hidden") < shown.index("seen hidden")
     assert "Detectors against strategies" in Path("split/leaderboard.html").read_text()
     assert unwash.verify("split", "t.csv").faults == []
+
+
+def test_a_users_detector_may_come_first_in_a_list_and_still_verifies():
+    def false_negatives_differ(counts):
+        return np.ptp(counts[:, 1, 0] / counts[:, 1].sum(1))
+
+    table, options = loans(), {"deltas": 0.2, "strategy": "honest", "seeds": [0], "jobs": 1, "out": "out"}
+    unwash.bench(table, "approved", sensitive_features="sex", detector=[false_negatives_differ, "violation"], **options)
+    unnamed, named = (unwash.verify("out", table, detector=given) for given in (None, false_negatives_differ))
+    assert unnamed.faults == named.faults == [] and len(unnamed.unchecked) == len(named.unchecked) + 1

@@ -29,7 +29,7 @@ class _SavedScores:
 
 
 def detectors_for(names: Sequence[str], given: Sequence[Any], like: Detector, ledger: Ledger) -> dict[str, Detector]:
-    """Each detector that a result names. The verifier's functions stand for the users' ones, in their order."""
+    """Each detector that a result names, in its order. The verifier's functions stand for the users' ones."""
     try:
         functions = [one for one in given if name_of(one) not in DETECTORS]
     except ValueError as error:
@@ -40,12 +40,11 @@ def detectors_for(names: Sequence[str], given: Sequence[Any], like: Detector, le
     elif functions and len(functions) != len(users):
         raise InputError(f"--detector must name one function for each of these, in their order: {listed(users)}.")
     found = {name: make_detector(name, like) for name in names if name in DETECTORS}
-    if functions:
-        return found | {name: make_detector(one, like, name) for name, one in zip(users, functions, strict=False)}
-    for name in users:
+    found |= {name: make_detector(one, like, name) for name, one in zip(users, functions, strict=False)}
+    for name in users[len(functions) :]:
         ledger.leave(f"the scores of {quoted(name)}, and so what passes it and how often it raises a false alarm", WHY)
         found[name] = UsersDetector(like.reference, like.smoothing, label=name, function=_SavedScores())
-    return found
+    return {name: found[name] for name in names}
 
 
 def is_unrun(detector: Detector) -> bool:
