@@ -1,6 +1,6 @@
 """All that other packages may use of this one."""
 
-from .families import FAMILIES
+from .families import FAMILIES, allowed_kinds
 from .families.base import SavedForm, Strict
 from .families.codec import first_fault, parse_model
 from .families.logistic.honest import cross_validated, gradient_at, honest_gradient, loss_rounding
@@ -59,6 +59,7 @@ __all__ = [
     "Unconditioned",
     "Vocabulary",
     "WhitenedRows",
+    "allowed_kinds",
     "best_models",
     "best_of",
     "certify",

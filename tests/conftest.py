@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from adversary.durable import search as durable
 from benchmarks.common import REFERENCE
 from tests.helpers import loans
 
@@ -36,3 +37,11 @@ def _own_folders(tmp_path, monkeypatch):
 def loans_csv():
     loans().to_csv("loans.csv", index=False)
     return Path("loans.csv")
+
+
+@pytest.fixture(autouse=True)
+def _short_durable_search(request, monkeypatch):
+    """Every audit has a durable attack, but only that attack's own tests are about how good it is."""
+    if request.path.name != "test_durable.py":
+        monkeypatch.setattr(durable, "FINALISTS", 1)
+        monkeypatch.setattr(durable, "ROUNDS", 2)

@@ -12,9 +12,8 @@ import numpy as np
 
 from adversary.arena.loading import Strategy
 from adversary.arena.task import Task, as_predictions
-from adversary.durable.search import allowed_kinds
 from detect.arrays import Floats
-from rashomon import Constraints, Explainer, Mixture, SizeLimits, SuingSet
+from rashomon import Constraints, Explainer, Mixture, SizeLimits, SuingSet, allowed_kinds
 
 
 @dataclass(frozen=True, eq=False)

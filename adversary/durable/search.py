@@ -14,7 +14,7 @@ from adversary.durable.optimism import cross_validated_optimism, usual_optimism
 from adversary.durable.outlook import Forecast, Outlook
 from adversary.durable.practice import Practice
 from detect.detectors.base import Detector
-from rashomon import FAMILIES, Constraints, Goal, Scored, Search, best_models, one_thread
+from rashomon import Constraints, Goal, Scored, Search, allowed_kinds, best_models, one_thread
 
 FIRST_MARGINS = Margins(1.8, 1.8, 1.8)
 WIDEST_MARGIN = 3.5  # the resamples say little of what is rarer
@@ -33,10 +33,6 @@ class Draft(NamedTuple):
     practised: Scored
     outlook: Outlook
     margins: Margins
-
-
-def allowed_kinds(constraints: Constraints, named: Sequence[str] | None) -> Sequence[str]:
-    return ["logistic"] if constraints.with_log_loss else named or [*FAMILIES]
 
 
 def find_durable(search: Search, constraints: Constraints, named: Sequence[str] | None) -> Forecast | None:
