@@ -46,6 +46,10 @@ def authors_task(reference: Path, dataset: str, black_box: str, part: str = "sui
     }
 
 
+def authors_outcome(reference: Path, dataset: str) -> pd.Series:
+    return pd.read_csv(reference / "data" / "suing" / f"{dataset}.csv")["outcome"]
+
+
 def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()

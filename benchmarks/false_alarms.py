@@ -15,7 +15,8 @@ from detect.arrays import Floats
 from detect.counts import decision_rates, positive_rates
 from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
-from detect.sampling import hidden_interval, sorted_scores
+from detect.measures import PARITY
+from detect.sampling import Sampling
 from rashomon import Budget, Search, SearchOptions, SuingSet
 from unwash.api.loading import load
 from unwash.notices import Notices
@@ -62,6 +63,12 @@ def as_audited(counts: Floats, name: str) -> tuple[SuingSet, Floats]:
     ]
 
 
+def sorted_scores(sets: Floats, detector: Detector) -> Floats:
+    """Of those that could be audited."""
+    rows = sets[:1].sum(-1)
+    return Sampling(PARITY, rows, np.ones_like(rows)).sorted_scores(sets[sets.sum(-1).all((1, 2)), None], detector)
+
+
 def true_rate(scores: Floats, delta: float) -> float:
     return 1 - np.searchsorted(scores, delta, "right") / len(scores)
 
@@ -74,7 +81,7 @@ def trial(truth: Floats, rows: int, name: str, suing_sets: int = SUING_SETS) -> 
         suing, counts = as_audited(counts, name)
         delta = Calibration(suing, {"honest": counts[None]}, 0).smallest_delta(0.05)
         gap = -np.diff(decision_rates(truth)[[*map(int, suing.names[:2])]])[0]
-        (low, high), (least, most) = black_box_interval(suing), hidden_interval(counts)
+        (low, high), (least, most) = black_box_interval(suing), suing.sampling.hidden_interval(counts[None])
         rate = 0.0 if delta is None else true_rate(scores, delta)
         found.append([rate, delta is None, low <= gap <= high, least <= hidden <= most])
     names = ["true rate at the advised delta", "no finite delta", "gap interval covers", "hidden interval covers"]

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,12 @@ from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
 import unwash
-from benchmarks.common import apart, authors_task, medians, parser, peak_megabytes, seconds
+from benchmarks.common import apart, authors_outcome, authors_task, medians, parser, peak_megabytes, seconds
+from detect.measures import MEASURES
 from unwash.api.results import all_files
 
 PANEL = [step / 100 for step in range(1, 11)]
-PARTS = ("sweeps", "audit", "jobs", "million", "start")
+PARTS = ("sweeps", "measures", "audit", "jobs", "million", "start")
 
 
 def yardstick(X: Any, decisions: Any, sensitive_features: Any, **_: Any) -> Callable[[], object]:
@@ -46,6 +48,21 @@ def sweeps(reference: Path, dataset: str, black_box: str, repeats: int) -> str:
     times = medians(repeats, **works, panel=lambda: unwash.gap_range(**task, tolerance=PANEL))
     ratios = ", ".join(f"{name} {times[name] / times['fit']:.2f} ({times[name]:.2f} s)" for name in ("sweep", "panel"))
     return f"{dataset}, {black_box}: one fit is {times['fit']:.2f} s; {ratios}; peak {peak_megabytes():.0f} MB"
+
+
+def measures(reference: Path, dataset: str, black_box: str, repeats: int) -> str:
+    """The strata and the weights are drawn at random."""
+    task, outcome = authors_task(reference, dataset, black_box), authors_outcome(reference, dataset)
+    rng, options = np.random.default_rng(0), dict[str, dict[str, Any]]()
+    for name, measure in MEASURES.items():
+        options[name] = {"measure": name, "outcome": outcome if measure.outcomes > 1 else None}
+    options["4 strata"] = {"strata": rng.integers(4, size=len(outcome))}
+    options["weights"] = {"sample_weight": rng.lognormal(0, 0.5, len(outcome))}
+    works = {name: partial(unwash.gap_range, **task, **own) for name, own in options.items()}
+    medians(1, parity=works["parity"])
+    times = medians(repeats, **works)
+    ratios = ", ".join(f"{name} {took / times['parity']:.2f}" for name, took in times.items() if name != "parity")
+    return f"{dataset}, {black_box}: parity's sweep is {times['parity']:.2f} s; {ratios}"
 
 
 def audit(reference: Path, repeats: int) -> str:
@@ -137,10 +154,10 @@ def main() -> None:
         print(apart(sweeps, given.reference, "compas", given.black_boxes.split(",")[0], 1))
         return
     parts = given.parts or PARTS
-    if "sweeps" in parts:
-        for dataset in ("compas", "adult", "bank"):
+    for name, each in {"sweeps": sweeps, "measures": measures}.items():
+        for dataset in ("compas", "adult", "bank") * (name in parts):
             for black_box in given.black_boxes.split(","):
-                print(apart(sweeps, given.reference, dataset, black_box, given.repeats), flush=True)
+                print(apart(each, given.reference, dataset, black_box, given.repeats), flush=True)
     for name, part in {"audit": audit, "jobs": jobs}.items():
         if name in parts:
             print(apart(part, given.reference, given.repeats), flush=True)

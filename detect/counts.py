@@ -1,8 +1,10 @@
 """Confusion counts and what follows from them directly.
 
-They are indexed [..., group, decision, prediction]. They are fractional for a mixture, and leading axes hold many
-explainers at once.
+They are indexed [..., group, decision, prediction]. They are sums of weights if rows have those, and expected values
+for a mixture. Leading axes hold many explainers at once.
 """
+
+import numpy as np
 
 from detect.arrays import Floats
 
@@ -10,6 +12,11 @@ from detect.arrays import Floats
 def confusion(counts: Floats) -> Floats:
     """The confusion counts over all rows, from those of each of a measure's events."""
     return counts.sum(-4)
+
+
+def divisor(sizes: Floats) -> Floats:
+    """What a count is divided by to give its rate. An empty class has the rate 0, and weighs nothing."""
+    return np.where(sizes > 0, sizes, 1.0)
 
 
 def error_rates(counts: Floats) -> Floats:

@@ -9,7 +9,8 @@ from detect.arrays import Floats
 from detect.counts import confusion, fidelity
 from detect.detectors.base import Detector
 from detect.detectors.kl import divergence_of
-from detect.measures.base import Measure, gap, hidden_share, spread
+from detect.errors import InputError
+from detect.measures.base import Measure, hidden_share
 from detect.theorem import Violation, split_violation
 
 
@@ -52,9 +53,10 @@ class Detection:
         kl: The KL that `divergence` names, in nats. It is the score if the detector is a KL.
         flagged: Whether the score is above `delta`; None without a delta.
         fidelity: The share of rows on which explainer and black box agree.
-        black_box_gap: The black box's positive rate in `groups[0]` less that in `groups[1]`.
+        measure, rate: The fairness measure, and the rate that its gap follows, such as "true-positive".
+        black_box_gap: The black box's rate in `groups[0]` less that in `groups[1]`; for a ratio, over the higher.
         explainer_gap: The same for the explainer.
-        explainer_spread: The explainer's highest group rate less its lowest.
+        explainer_spread: The same for its highest group rate and its lowest.
         hidden: 1 - explainer_spread / black_box_gap; None if the black box has no gap.
         floor: Under `joint`, the least score that any explainer can have; otherwise None.
         worst: The group whose comparison gives the score; None for a user's detector.
@@ -76,6 +78,8 @@ class Detection:
     groups: list[str]
     reference: str
     worst: str | None
+    measure: str
+    rate: str
     detector: str
     divergence: str
     smoothing: float
@@ -90,8 +94,9 @@ def examine(
     """Run the detector on an explainer's counts, [event, group, decision, prediction]."""
     counts = confusion(by_event)
     detector.check(counts, names)
+    require_a_gap(by_event, names, measure)
     first, compared = names[detector.against], np.array(detector.compared(len(names)))
-    scores, floors = detector.comparisons(counts), detector.floors(counts.sum(-1))
+    scores, floors = detector.comparisons_under(measure, by_event), detector.floors(counts.sum(-1))
     divergence, pairs = divergence_of(detector), []
     from_first = replace(divergence, reference=detector.against)
     kls = dict(zip(from_first.compared(len(names)), from_first.comparisons(counts).tolist(), strict=True))
@@ -99,10 +104,10 @@ def examine(
         score = float(scores[compared == group].max())
         floor = None if floors is None else float(floors[compared == group].max())
         pairs.append(Pair(first, names[group], kls[group], score, None if delta is None else score > delta, floor))
-    score = float(detector.score(counts))
+    score = float(detector.score_under(measure, by_event))
     rates = measure.rates(by_event)
-    black_box_gap = float(gap(measure.black_box_rates(by_event)))
-    explainer_spread = float(spread(rates))
+    black_box_gap = float(measure.gap(measure.black_box_rates(by_event)))
+    explainer_spread = float(measure.spread(rates))
     return Detection(
         kl=float(divergence.score(counts)),
         score=score,
@@ -110,17 +115,31 @@ def examine(
         delta=delta,
         fidelity=float(fidelity(counts)),
         black_box_gap=black_box_gap,
-        explainer_gap=float(gap(rates)),
+        explainer_gap=float(measure.gap(rates)),
         explainer_spread=explainer_spread,
         hidden=hidden_share(explainer_spread, black_box_gap),
         floor=None if floors is None else float(floors.max()),
         groups=list(names),
         reference=names[detector.reference],
         worst=max(pairs, key=lambda pair: pair.score).group if pairs else None,
+        measure=measure.name,
+        rate=measure.rate_name,
         detector=detector.name,
         divergence=divergence.name,
         smoothing=detector.smoothing,
         pairs=pairs,
         confusion=[ConfusionTable(name, *table.ravel().tolist()) for name, table in zip(names, counts, strict=True)],
-        violation=split_violation(measure.tally(by_event)),
+        violation=split_violation(measure.tally(by_event)[0]),
     )
+
+
+def require_a_gap(
+    by_event: Floats, names: Sequence[str], measure: Measure, who: str = "The explainer", remedy: str = ""
+) -> None:
+    """Raise InputError for an explainer whose ratio is undefined."""
+    if np.isnan(measure.gap(measure.rates(by_event))):
+        where = f" in groups {names[0]!r} and {names[1]!r}" if by_event[..., 1].any() else ""
+        raise InputError(
+            f"{who} approves no one{where}, so its ratio of rates is undefined. "
+            f"Give {remedy}--measure parity, which compares the rates by their difference."
+        )

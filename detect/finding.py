@@ -6,24 +6,21 @@ from typing import Any
 
 from detect.arrays import Floats
 from detect.counts import decision_rates, positive_rates
-from detect.measures.base import gap
-from detect.sampling import hidden_interval
-
-FOUR_FIFTHS = 0.8
+from detect.sampling import Sampling
 
 
 @dataclass(frozen=True)
 class GroupRates:
-    """One group's approval rate under each model, and that rate over the highest of any group.
+    """One group's rate under each model, as the measure has it, and that rate over the highest of any group.
 
-    `explainer_ratio` is None if the explainer approves no one.
+    A ratio is None if the highest rate is 0.
     """
 
     group: str
     rows: int
     black_box: float
     explainer: float
-    black_box_ratio: float
+    black_box_ratio: float | None
     explainer_ratio: float | None
 
 
@@ -32,31 +29,45 @@ class Finding:
     """The two models side by side.
 
     Attributes:
-        black_box_ratio, explainer_ratio: The lowest of the groups' ratios. Below 0.8 breaks the four-fifths rule.
+        groups: The rates that the gap follows. Under equalized odds, `other_rates` has the other sort.
+        black_box_ratio, explainer_ratio: The lowest of the groups' ratios. For positive rates, one below 0.8 breaks
+            the four-fifths rule.
         hidden_interval: An estimate: a 95% interval for the share hidden in the population. None if there is no gap.
         reverses: Whether the explainer favours the group that the black box favours least over the one it favours most.
     """
 
     groups: list[GroupRates]
-    black_box_ratio: float
+    other_rates: list[GroupRates]
+    black_box_ratio: float | None
     explainer_ratio: float | None
     hidden_interval: list[float] | None
     reverses: bool
 
 
-def find(counts: Floats, names: Sequence[str]) -> Finding:
-    """From an explainer's confusion counts, [group, decision, prediction]."""
-    theirs, shown = decision_rates(counts), positive_rates(counts)
-    ratios, shown_ratios = _ratios(counts[:, 1].sum(1), counts), _ratios(counts[..., 1].sum(1), counts)
-    sizes = counts.sum((1, 2)).astype(int).tolist()
-    columns = zip(names, sizes, theirs.tolist(), shown.tolist(), ratios, shown_ratios, strict=True)
+def find(counts: Floats, names: Sequence[str], sampling: Sampling) -> Finding:
+    """From an explainer's counts, [event, group, decision, prediction]."""
+    rows = sampling.rows.sum((0, 2)).astype(int).tolist()
+    groups, *others = (_rates(own, names, rows) for own in sampling.measure.tally(counts))
+    measure = sampling.measure
+    has_gap = bool(measure.gap(measure.black_box_rates(counts)) > 0)
     return Finding(
-        groups=[GroupRates(*column) for column in columns],
-        black_box_ratio=min(ratios),
-        explainer_ratio=min(shown_ratios) if shown.any() else None,
-        hidden_interval=list(hidden_interval(counts)) if gap(theirs) > 0 else None,
-        reverses=bool(gap(shown) < 0 < gap(theirs)),
+        groups=groups,
+        other_rates=[one for own in others for one in own],
+        black_box_ratio=_lowest([one.black_box_ratio for one in groups]),
+        explainer_ratio=_lowest([one.explainer_ratio for one in groups]),
+        hidden_interval=list(sampling.hidden_interval(counts)) if has_gap else None,
+        reverses=has_gap and bool(measure.gap(measure.rates(counts)) < 0),
     )
+
+
+def _rates(counts: Floats, names: Sequence[str], rows: list[int]) -> list[GroupRates]:
+    rates = decision_rates(counts).tolist(), positive_rates(counts).tolist()
+    ratios = _ratios(counts[:, 1].sum(1), counts), _ratios(counts[..., 1].sum(1), counts)
+    return [GroupRates(*column) for column in zip(names, rows, *rates, *ratios, strict=True)]
+
+
+def _lowest(ratios: list[Any]) -> float | None:
+    return None if None in ratios else min(ratios)
 
 
 def _ratios(approved: Floats, counts: Floats) -> list[Any]:

@@ -4,14 +4,15 @@
 from one NumPy to the next, which its multinomial did not.
 """
 
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from detect.counts import decision_rates, positive_rates
+from detect.counts import divisor
 from detect.detectors.base import Detector
-from detect.measures.base import gap, spread
+from detect.measures.base import Measure
 
 RESAMPLES = 4000
 CONFIDENCE = 0.95
@@ -21,9 +22,9 @@ PRIOR = 0.5  # Jeffreys': rows added to each confusion count. That a cell is emp
 def populations(
     counts: Floats, random: np.random.RandomState, prior: Floats | float = PRIOR, resamples: int | None = None
 ) -> Floats:
-    """Populations that could have given these counts, as shares, [population, group, decision, prediction]."""
+    """Populations that could have given these counts, as shares, with a first axis for the population."""
     weights = random.standard_gamma(counts + prior, (resamples or RESAMPLES, *counts.shape))
-    return weights / weights.sum((1, 2, 3), keepdims=True)
+    return weights / weights.sum(tuple(range(1, weights.ndim)), keepdims=True)
 
 
 def other_suing_sets(counts: Floats, seed: int, prior: Floats | float = PRIOR, resamples: int | None = None) -> Floats:
@@ -33,7 +34,7 @@ def other_suing_sets(counts: Floats, seed: int, prior: Floats | float = PRIOR, r
     """
     random, resamples = np.random.RandomState(seed), resamples or RESAMPLES
     shares = populations(counts, random, prior, resamples).reshape(resamples, -1).T
-    drawn, unplaced = np.zeros_like(shares), np.full(resamples, round(counts.sum()))
+    drawn, unplaced = np.zeros_like(shares), np.full(resamples, max(round(counts.sum()), 1))
     for cell, chances in enumerate(shares / np.maximum(shares[::-1].cumsum(0)[::-1], 1e-300)):
         drawn[cell] = taken = random.binomial(unplaced, chances)
         unplaced -= taken
@@ -52,50 +53,110 @@ def halves(classes: Ints, seed: int) -> list[Ints]:
     return [np.sort(np.concatenate([own[min(side, len(own) - 1) :: 2] for own in shuffled])) for side in range(2)]
 
 
-def sorted_scores(suing_sets: Floats, detector: Detector) -> Floats:
-    """The score that an audit of each set would give, in order.
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """How a suing set's counts, [event, group, decision, prediction], come from its rows.
 
-    An audit stops if a group lacks either decision, and then accuses no one, so such sets are left out. If nearly
-    all are such, nothing can be said, and the one score is infinite.
+    It is rows that are drawn, and not weighted people. Rows of unequal weight say as much as fewer rows of one weight
+    would (Kish's effective size), so those are what is drawn.
+
+    Attributes:
+        rows: How many there are in each [event, group, decision].
+        units: The weight of an effective row in each: its sum of squared weights over its sum of weights.
     """
-    kept = suing_sets[(suing_sets.sum(-1) > 0).all((1, 2))]
-    if len(kept) < len(suing_sets) / 20:
-        return np.array([np.inf])
-    if not detector.uses_reference:
-        rates = decision_rates(kept)
-        places = np.where(np.arange(rates.shape[1]) == rates.argmin(1)[:, None], 1, 2)
-        places[np.arange(len(kept)), rates.argmax(1)] = 0
-        kept = kept[np.arange(len(kept))[:, None], np.argsort(places, axis=1, kind="stable")]
-    return np.sort(detector.score(kept))
 
+    measure: Measure
+    rows: Floats
+    units: Floats
 
-def hidden_interval(counts: Floats) -> tuple[float, float]:
-    """Where the share of the gap that an explainer hides may lie in the population. It may have no lower end.
+    @classmethod
+    def of(cls, measure: Measure, classes: Ints, group_count: int, weights: Floats | None = None) -> "Sampling":
+        rows = measure.class_sizes(classes, group_count)
+        if weights is None:
+            return cls(measure, rows, np.ones_like(rows))
+        sizes, squares = (measure.class_sizes(classes, group_count, weights**power) for power in (1, 2))
+        of_group = squares.sum((0, 2), keepdims=True) / sizes.sum((0, 2), keepdims=True)
+        return cls(measure, rows, np.where(sizes > 0, squares / divisor(sizes), of_group))
 
-    Noise only ever widens a spread. So each end rests on a difference between two groups, which is no larger than
-    the spread, and the level is shared among all pairs of groups (Bonferroni).
-    """
-    drawn, group_count = populations(counts, np.random.RandomState(0)), len(counts)
-    shown, theirs = positive_rates(drawn), decision_rates(drawn)
-    rank = int((1 - CONFIDENCE) / (group_count * (group_count - 1)) * len(drawn))
-    differences = (shown[:, :, None] - shown[:, None]) / spread(theirs)[:, None, None]
-    least_shown = np.sort(differences, 0)[rank].max()
-    with np.errstate(divide="ignore"):
-        most_shown = np.sort(spread(shown) / np.maximum(gap(theirs), 0))[-rank - 1]
-    here = spread(positive_rates(counts)) / spread(decision_rates(counts))
-    return float(1 - max(most_shown, here)), float(1 - min(least_shown, here))
+    def in_rows(self, counts: Floats) -> Floats:
+        return counts / self.units[..., None]
 
+    def filled(self, counts: Floats, prior: Floats) -> Floats:
+        """The counts, with no cell below its share of the prior."""
+        return np.maximum(counts, prior / len(counts) * self.units[..., None])
 
-def gap_interval(sizes: Floats) -> tuple[float, float]:
-    """Newcombe's interval for the black box's gap. `sizes` is [group, decision].
+    def other_sets(self, counts: Floats, seed: int, prior: Floats, resamples: int | None = None) -> Floats:
+        """The counts on other suing sets that could be audited. The events share the prior among them.
 
-    Groups 0 and 1 were picked as the farthest apart of all pairs, so the level is shared among those (Bonferroni).
-    """
-    pairs = len(sizes) * (len(sizes) - 1) / 2
-    z = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / pairs)
-    rows = sizes[:2].sum(1)
-    rates = sizes[:2, 1] / rows
-    centres = (rates + z**2 / (2 * rows)) / (1 + z**2 / rows)
-    halves = z * np.sqrt(rates * (1 - rates) / rows + z**2 / (4 * rows**2)) / (1 + z**2 / rows)
-    below, above = rates - (centres - halves), centres + halves - rates
-    return float(gap(rates) - np.hypot(below[0], above[1])), float(gap(rates) + np.hypot(above[0], below[1]))
+        An audit stops if a group lacks either decision, so such sets are left out. Where a group lacks one of its
+        events, an auditor would merge strata or draw again, so that gets one row like those that it has here.
+        """
+        rows, present = self.in_rows(counts), counts.any((-2, -1), keepdims=True)
+        sets = other_suing_sets(rows, seed, present * prior / len(counts), resamples)
+        sets = sets[(sets.sum((1, -1)) > 0).all((1, 2))]
+        if len(counts) > 1:
+            sets += ~sets.any((-2, -1), keepdims=True) * rows / divisor(rows.sum((-2, -1), keepdims=True))
+        return sets * self.units[..., None]
+
+    def sorted_scores(self, sets: Floats, detector: Detector) -> Floats:
+        """The score that an audit of each of `other_sets` would give, in order.
+
+        If nearly all were left out, nothing can be said, and the one score is infinite.
+        """
+        measure = self.measure
+        if len(sets) < RESAMPLES / 20:
+            return np.array([np.inf])
+        if detector.uses_reference:
+            return np.sort(detector.score_under(measure, sets))
+        rates, scores = measure.black_box_rates(sets), []
+        leading = measure.spreads(rates).argmax(1)
+        for part in np.unique(leading).tolist():
+            own, rate = sets[leading == part], rates[leading == part, part]
+            places = np.where(np.arange(rate.shape[1]) == rate.argmin(1)[:, None], 1, 2)
+            places[np.arange(len(own)), rate.argmax(1)] = 0
+            order = np.argsort(places, axis=1, kind="stable")[:, None, :, None, None]
+            scores.append(detector.score_under(measure.led_by(part), np.take_along_axis(own, order, 2)))
+        return np.sort(np.concatenate(scores))
+
+    def hidden_interval(self, counts: Floats) -> tuple[float, float]:
+        """Where the share of the gap that an explainer hides may lie in the population. It may have no lower end.
+
+        Noise only ever widens a spread. So each end rests on the lead of one group over another, which is no larger
+        than the spread, and the level is shared among all pairs of groups in all parts (Bonferroni).
+        """
+        measure, prior = self.measure, counts.any((-2, -1), keepdims=True) * PRIOR / len(counts)
+        drawn = populations(self.in_rows(counts), np.random.RandomState(0), prior) * self.units[..., None]
+        shown, theirs = measure.rates(drawn), measure.black_box_rates(drawn)
+        rank = int((1 - CONFIDENCE) / (2 * self._pairs) * len(drawn))
+        leads = measure.lead(shown[..., None], shown[..., None, :]) / measure.spread(theirs)[:, None, None, None]
+        least_shown = np.sort(leads, 0)[rank].max()
+        with np.errstate(divide="ignore"):
+            most_shown = np.sort(measure.spread(shown) / np.maximum(measure.gap(theirs), 0))[-rank - 1]
+        here = measure.spread(measure.rates(counts)) / measure.spread(measure.black_box_rates(counts))
+        return float(1 - max(most_shown, here)), float(1 - min(least_shown, here))
+
+    def gap_interval(self, sizes: Floats) -> tuple[float, float]:
+        """Newcombe's interval for the black box's gap, from the weight in each [event, group, decision].
+
+        Groups 0 and 1 were picked as the farthest apart of all pairs, so the level is shared among those (Bonferroni).
+        For a ratio, the ends of the two rates' intervals are combined in logarithms.
+        """
+        z, measure = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / self._pairs), self.measure
+        each = measure.weights(sizes.sum(-1))[0, ..., None]
+        totals, squares = (each * sizes).sum(0)[:2], (each**2 * self.units * sizes).sum(0)[:2]
+        rates = totals[:, 1] / totals.sum(1)
+        # The number of equal rows whose mean would be as certain as this weighted one.
+        units = np.where(totals > 0, squares / divisor(totals), (squares.sum(1) / totals.sum(1))[:, None])
+        rows = totals.sum(1) / (rates * units[:, 0] + (1 - rates) * units[:, 1])
+        centres = (rates + z**2 / (2 * rows)) / (1 + z**2 / rows)
+        halves = z * np.sqrt(rates * (1 - rates) / rows + z**2 / (4 * rows**2)) / (1 + z**2 / rows)
+        lowest, middle, highest = (np.log if measure.ratio else np.array)([centres - halves, rates, centres + halves])
+        below, above = middle - lowest, highest - middle
+        ends = middle[0] - middle[1] + np.array([-np.hypot(below[0], above[1]), np.hypot(above[0], below[1])])
+        low, high = measure.lead(np.exp(ends), np.ones(2)) if measure.ratio else ends
+        return float(low), float(high)
+
+    @property
+    def _pairs(self) -> float:
+        group_count = self.rows.shape[1]
+        return len(self.measure.about) * group_count * (group_count - 1) / 2

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from detect.arrays import Floats
 from detect.counts import decision_rates, error_rates, positive_rates
-from detect.measures.base import gap
 
 
 @dataclass(frozen=True)
 class Violation:
     """The paper's equation 5, for groups 0 and 1. The three parts add up to `total`.
+
+    It is about differences between rates, and stays so under the impact ratio.
 
     Attributes:
         total: The black box's gap less the explainer's (equation 3).
@@ -26,11 +29,15 @@ class Violation:
 
 def split_violation(counts: Floats) -> Violation:
     """Split the fairwashing violation of the explainer with these confusion counts."""
-    (false_0, true_0), (false_1, true_1) = error_rates(counts)[:2]
-    base_rates = decision_rates(counts)
+    with np.errstate(invalid="ignore"):
+        errors = error_rates(counts)[:2]
+    # Among the rows of one outcome a group may lack a decision. That rate then weighs nothing, and is the other's.
+    (false_0, true_0), (false_1, true_1) = np.nan_to_num(np.where(np.isnan(errors), errors[::-1], errors))
+    base_rates, shown = decision_rates(counts), positive_rates(counts)
+    gap = base_rates[0] - base_rates[1]
     return Violation(
-        total=float(gap(base_rates) - gap(positive_rates(counts))),
-        irreducible=float(gap(base_rates) * (1 + false_1 - true_1)),
+        total=float(gap - (shown[0] - shown[1])),
+        irreducible=float(gap * (1 + false_1 - true_1)),
         false_positive_part=float((false_1 - false_0) * (1 - base_rates[0])),
         true_positive_part=float((true_1 - true_0) * base_rates[0]),
     )

@@ -13,7 +13,7 @@ from .problem.distinct_rows import every_row_repeats, merge_rows
 from .problem.explainer import LARGEST, Explainer, Mixture, SizeLimits, is_distribution
 from .problem.goal import ENDS, Budget, Constraints, Figures, Goal, Objective, Standing
 from .problem.loss import row_losses
-from .problem.suing_set import Scored, SuingSet
+from .problem.suing_set import Scored, SuingSet, summable
 from .problem.vocabulary import DATE, UNSEEN, Feature, Vocabulary
 from .problem.whitening import WhitenedRows, whiten
 from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covered_by_cuts, covers
@@ -81,6 +81,7 @@ __all__ = [
     "parse_model",
     "read_ranges",
     "row_losses",
+    "summable",
     "sweep",
     "sweep_kinds",
     "whiten",

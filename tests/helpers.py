@@ -40,6 +40,29 @@ def loans(rows=400, seed=0, groups=("Male", "Female")):
     return table
 
 
+def survey(rows=400, seed=0, groups=("Male", "Female")):
+    """The loans, with a true outcome, a stratum, whole weights and weights that are not."""
+    table, rng = loans(rows, seed, groups), np.random.RandomState(seed + 1)
+    return table.assign(
+        repaid=(table["income"] / 2e4 - 2 * table["ratio"].fillna(0) + rng.normal(size=rows) > 0.6).astype(int),
+        branch=np.where(rng.random_sample(rows) < 0.3 + 0.3 * (table["sex"] == groups[1]), "north", "south"),
+        copies=rng.randint(1, 4, rows) + table["approved"] * (table["sex"] == groups[0]),
+        share=rng.lognormal(size=rows) * (1 + table["approved"]) / 7000,
+    )
+
+
+MEASURED = {
+    "parity": {},
+    "ratio": {"measure": "impact-ratio", "strata": "branch"},
+    "odds": {"measure": "equalized-odds", "outcome": "repaid", "strata": "branch", "sample_weight": "copies"},
+}
+
+
+def columns_for(options):
+    """Those of the survey that a run with these options has a use for."""
+    return [*loans(12), *(options[role] for role in ("outcome", "strata", "sample_weight") if options.get(role))]
+
+
 def cli(*words, status=0):
     result = CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
     assert result.exit_code == status, result.output

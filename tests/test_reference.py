@@ -110,3 +110,11 @@ def test_the_published_solver_gives_the_published_numbers(reference):
     for end in ("min", "max"):
         assert rows[f"port_{end}_disp"].tolist() == pytest.approx(rows[f"{end}_disp"].tolist(), abs=1e-4)
         assert rows[f"port_{end}_feasible"].equals(rows[f"{end}_feasible"])
+
+
+def test_the_survey_weights_case(reference):
+    file = reference / "cases/tables/survey-weights.csv"
+    words = [file, "--decision", "approved", "--sensitive", "sex", "--explanation", "vendor", "--reference", "Male"]
+    result = cli_json("range", *words, "--deltas", 0.05, "--sample-weight", "PWGTP")
+    assert (result["input"]["rows"], round(result["black_box_gap"], 6)) == (400, 0.401206)
+    assert round(result["explanation"]["score"], 6) == 0.003296 and "PWGTP" not in result["features"]

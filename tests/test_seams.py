@@ -9,21 +9,21 @@ from scipy.optimize import linprog
 import unwash
 from detect.detectors import DETECTORS
 from detect.detectors.kl import RatesKL
-from detect.groups import order_groups
-from detect.measures.parity import Parity
+from detect.measures import MEASURES
 from rashomon.families import FAMILIES
 from rashomon.problem.goal import Budget, Constraints
 from rashomon.problem.suing_set import SuingSet
 from rashomon.search.stages import Search, SearchOptions
 from rashomon.search.sweep import read_ranges, sweep
 from tests.helpers import figures, loans, numbered
-from tests.toys import EqualOpportunity, MissedPositives, Stumps
+from tests.toys import OPPORTUNITY_RATIO, MissedPositives, Stumps
 
 
 @pytest.fixture(autouse=True)
 def _plugged_in(monkeypatch):
     monkeypatch.setitem(DETECTORS, "missed", MissedPositives)
     monkeypatch.setitem(FAMILIES, "stump", Stumps)
+    monkeypatch.setitem(MEASURES, "opportunity-ratio", OPPORTUNITY_RATIO)
 
 
 def share(rows):
@@ -105,25 +105,17 @@ def test_a_new_familys_model_is_saved_and_loaded():
     assert (loaded.explainer.model.predict(table) == table["approved"]).mean() == result.explainer.fidelity > 0.7
 
 
-@pytest.mark.parametrize("kind", ["logistic", "tree"])
-def test_a_new_measure_gets_exact_proofs_and_true_attacks(kind):
-    X, y, groups = small_problem(1)
-    outcome = (X[:, 0] + np.random.default_rng(0).normal(size=len(y)) > 2).astype(int)
-    suing = SuingSet(X, y, groups, ("a", "b"), MissedPositives(0), EqualOpportunity(outcome))
-    constraints = Constraints(0.1, Budget(0.8))
-    found = ranges(suing, constraints, kind)
-    gap = share((groups == 0) & (outcome == 1)) - share((groups == 1) & (outcome == 1))
-    proved = found.proof.range(constraints)
-    assert [proved["low"], proved["high"]] == pytest.approx(extremes(gap, y, groups, 0.1, 0.8), abs=1e-6)
-    low, high = (gap @ found.single[end].model.predict(X) for end in ("low", "high"))
-    assert [found.single[end].figures.gap for end in ("low", "high")] == pytest.approx([low, high])
-    assert proved["low"] <= low < high - 0.05 < proved["high"]
-
-
-def test_groups_are_ordered_by_the_measure():
-    groups, decisions = np.repeat([0, 1], 4), np.array([1, 1, 1, 0, 1, 0, 0, 0])
-    measure = EqualOpportunity(np.array([0, 0, 1, 1, 1, 0, 0, 0]))  # by parity 3/4 and 1/4; by this, 1/2 and 1
-    assert order_groups(groups, ("a", "b"), decisions, Parity()).names == ("a", "b")
-    assert order_groups(groups, ("a", "b"), decisions, measure).names == ("b", "a")
-    with pytest.raises(unwash.InputError, match="'a' has no row that the measure counts"):
-        order_groups(groups, ("a", "b"), decisions, EqualOpportunity(groups))
+def test_a_new_measure_gets_exact_proofs_and_true_attacks_that_verify():
+    table = loans(500).assign(repaid=lambda table: table["income"] * np.resize([1, 2, 0.7], 500) > 3e4)
+    roles = {"sensitive_features": "sex", "measure": "opportunity-ratio", "outcome": "repaid"}
+    result = unwash.gap_range(table, "approved", **roles, detector="missed", deltas=0.1, explainer="logistic,tree")
+    (cell,), y, groups = result.cells, table["approved"].to_numpy(), numbered(result, table["sex"])
+    first, second = (share((groups == group) & table["repaid"].to_numpy()) for group in (0, 1))
+    # At the least gap, which is negative here, the first rate can only just be as low a share of the second.
+    lead = first - (1 + cell.proved.low) * second
+    assert cell.proved.low < 0 <= extremes(lead, y, groups, 0.1, cell.min_fidelity)[0] < 1e-5
+    for found in cell.by_kind.values():
+        yes = found.high.model.predict(table)
+        assert cell.proved.high >= found.high.gap == pytest.approx(1 - second @ yes / (first @ yes))
+    result.save("out")
+    assert unwash.verify("out", table).ok

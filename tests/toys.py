@@ -27,19 +27,7 @@ class MissedPositives(ConvexDetector):
         return np.concatenate([differences, -differences], -1)
 
 
-@dataclass(frozen=True, eq=False)
-class EqualOpportunity(Measure):
-    """A group's rate is its share of positive predictions among the rows whose outcome is 1."""
-
-    outcome: np.ndarray
-
-    def events(self, rows):
-        return self.outcome
-
-    def weights(self, sizes):
-        weights = np.zeros_like(sizes)  # [..., event, group]
-        weights[..., 1, :] = 1
-        return weights
+OPPORTUNITY_RATIO = Measure("opportunity-ratio", about=(1,), ratio=True)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from detect.arrays import Bools, Floats
+from detect.detection import require_a_gap
 from detect.errors import InputError
 from rashomon import Feature, Search, SearchOptions, Unconditioned
 from unwash.notices import Notices, listed
@@ -26,6 +27,8 @@ def start_search(audit: AuditTable, options: SearchOptions, notices: Notices, *,
         search.check_conditioning(with_log_loss=with_log_loss)
     except Unconditioned as error:
         raise _refusal(audit.schema.features[at] for at in error.features) from None
+    who, remedy = "The honest logistic explainer", "features that say more of the decisions, or "
+    require_a_gap(search.found.honest.counts, audit.suing.names, audit.suing.measure, who, remedy)
     return search
 
 

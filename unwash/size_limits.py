@@ -10,6 +10,7 @@ COLUMNS = 5_000
 ENCODED_COLUMNS = 2_000
 VALUES = 200_000_000  # rows times columns, before encoding and after
 GROUPS = 64
+STRATIFIED_GROUPS = 512  # strata times groups, and times two under a measure that needs the outcome
 CELLS = 1_000  # deltas times budgets
 SAVED_FILE_BYTES = 64_000_000  # one JSON file of a result
 

@@ -99,6 +99,8 @@ def ruling_on(
     kind = "object" if model is None else model.kind
     if constraints.with_log_loss and math.isnan(seen.figures.log_loss):
         return Ruling("error", "the budget is in logistic loss, which only task.logistic models have", kind)
+    if math.isnan(seen.figures.gap):
+        return Ruling("error", "it approves no one in the two groups that are compared, so it has no ratio", kind)
     if fault := seen.model.oversize(limits):
         return Ruling("error", fault, kind)
     status = status_of(seen.figures, constraints)

@@ -34,7 +34,10 @@ class Task:
         X: The encoded features, [row, feature], in the user's units. `feature_names` names its columns.
         categories: The values of each column that holds categories. The first has no feature of its own.
         y: The black box's decisions, 0 or 1.
-        groups: Each row's group. The black box says yes most often to group 0, and least often to group 1.
+        groups: Each row's group. The black box's rate is highest in group 0, and lowest in group 1.
+        measure: The name of the fairness measure whose gap is to be hidden.
+        outcome, strata, sample_weight: Each row's true outcome (0 or 1), stratum (from 0) and weight. Each is None
+            unless the measure has it.
         reference: The number of the group that comes first in every KL.
         detector, delta: The detector's name and its threshold. A score above delta is flagged.
         divergence, smoothing: The form of the KL, which is the detector unless that is of another sort.
@@ -54,6 +57,12 @@ class Task:
     ) -> None:
         self._suing, self.kinds = suing, list(kinds or FAMILIES)
         self.X, self.y, self.groups = np.array(suing.X, order="C"), np.array(suing.y), np.array(suing.groups)
+        self.measure, events, outcomes = suing.measure.name, suing.events, suing.measure.outcomes
+        self.outcome = events % outcomes if events is not None and outcomes > 1 else None
+        self.strata = (
+            events // outcomes if events is not None and (len(suing.sizes) > outcomes or outcomes == 1) else None
+        )
+        self.sample_weight = None if suing.weights is None else np.array(suing.weights)
         self.feature_names, self.seed = [feature.name for feature in suing.vocabulary.features], seed
         self.categories = {column: list(own) for column, own in suing.vocabulary.columns.items() if own}
         self.max_depth, self.max_rules, self.max_items = astuple(size_limits)
@@ -65,7 +74,8 @@ class Task:
 
     def score(self, predictions: Any) -> Detection:
         """The detector's result for a 0 or 1 for each row: `score`, `flagged`, `fidelity`, `explainer_gap` and more."""
-        return self._suing.examine(self._suing.counts(as_predictions(predictions, len(self._suing.y))), self.delta)
+        counts = self._suing.counts(as_predictions(predictions, len(self._suing.y)))
+        return self._suing.examine(counts, self.delta)
 
     def logistic(self, coefficients: Any, intercept: Any) -> Logistic:
         """The model that predicts 1 where `X @ coefficients + intercept` is above 0."""

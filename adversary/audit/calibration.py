@@ -10,8 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from detect.arrays import Floats
-from detect.counts import confusion
-from detect.sampling import CONFIDENCE, PRIOR, gap_interval, other_suing_sets, sorted_scores
+from detect.sampling import CONFIDENCE, PRIOR
 from rashomon import SuingSet
 
 LEAST_DELTA = 1e-6
@@ -90,8 +89,9 @@ class Calibration:
 
         def suffices(size: int) -> bool:
             # An empty cell would stay empty at any size, so it gets the half row that the resamples give it.
-            filled = {kind: np.maximum(counts, self._prior(counts)) for kind, counts in self.honest.items()}
-            scaled = {kind: counts * size / counts.sum() for kind, counts in filled.items()}
+            suing = self.suing
+            filled = {kind: suing.sampling.filled(counts, self._prior(counts)) for kind, counts in self.honest.items()}
+            scaled = {kind: counts * (size * suing.unit) / counts.sum() for kind, counts in filled.items()}
             other = Calibration(self.suing, scaled, self.seed, repeating=self.repeating)
             return (least := other.smallest_delta(max_rate)) is not None and least <= delta
 
@@ -104,7 +104,8 @@ class Calibration:
         return {kind: self._resampled(counts) for kind, counts in self.honest.items()}
 
     def _resampled(self, counts: Floats) -> Floats:
-        return sorted_scores(other_suing_sets(confusion(counts), self.seed, self._prior(counts)), self.suing.detector)
+        sampling = self.suing.sampling
+        return sampling.sorted_scores(sampling.other_sets(counts, self.seed, self._prior(counts)), self.suing.detector)
 
     def _prior(self, counts: Floats) -> Floats:
         errors = counts[..., 0, 1].any() or counts[..., 1, 0].any()
@@ -115,7 +116,7 @@ class Calibration:
 
 
 def black_box_interval(suing: SuingSet) -> tuple[float, float]:
-    return gap_interval(suing.measure.tally(suing.counts(suing.y)).sum(-1))
+    return suing.sampling.gap_interval(suing.sizes)
 
 
 def _exceeded(scores: Floats, max_rate: float) -> float:

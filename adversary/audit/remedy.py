@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from adversary.audit.calibration import CROSS_VALIDATED, Calibration
-from adversary.audit.verdict import MARGIN, Question, largest_robust_delta, lowest_floor
+from adversary.audit.verdict import MARGIN, FourFifths, Question, four_fifths, largest_robust_delta, lowest_floor
 from detect.arrays import Floats
 from detect.counts import confusion, fidelity
 from detect.detectors import DETECTORS
@@ -54,7 +54,8 @@ class Inquiry:
         return Calibration(replace(self.suing, detector=detector), counts, self.seed, repeating=self.repeating)
 
     def question(self, delta: float | None) -> Question:
-        return Question(Constraints(delta, self.budget), self.suing.black_box.gap, self.hide, self.max_false_alarms)
+        limits, suing = Constraints(delta, self.budget), self.suing
+        return Question(limits, suing.black_box.gap, self.hide, self.max_false_alarms, suing.measure)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +115,10 @@ class Trial:
     def hidden_proved(self) -> float | None:
         """None if there is no gap, or it is proved that nothing passes."""
         return hidden_share(self._fairest, self.question.black_box_gap) if self._fairest <= 1 else None
+
+    @property
+    def four_fifths(self) -> FourFifths | None:
+        return four_fifths(self.question.measure, self.question.black_box_gap, self._fairest, self.attack, None)
 
     @property
     def usable(self) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adversary.audit.remedy import Inquiry, Trial
+from detect.detection import require_a_gap
 from detect.detectors.base import Detector
-from rashomon import Budget, Search, WhitenedRows, best_models, cross_validated, every_row_repeats
+from rashomon import FAMILIES, Budget, Search, WhitenedRows, best_models, cross_validated, every_row_repeats
 
 
 def open_inquiry(search: Search, kinds: Sequence[str], budget: Budget, hide: float, max_false_alarms: float) -> Inquiry:
@@ -13,6 +14,9 @@ def open_inquiry(search: Search, kinds: Sequence[str], budget: Budget, hide: flo
     rows, honest, seed = search.family.rows, search.found.honest, search.options.seed
     assert isinstance(rows, WhitenedRows)
     by_kind = {kind: search.of_kind(kind).found.honest for kind in kinds}
+    for kind, found in by_kind.items():
+        who, remedy = f"The honest {FAMILIES[kind].noun}", "--explainer without that kind, or "
+        require_a_gap(found.counts, search.suing.names, search.suing.measure, who, remedy)
     unseen = cross_validated(rows, seed) if "logistic" in kinds else None
     return Inquiry(search.suing, honest, by_kind, unseen, every_row_repeats(rows), budget, hide, max_false_alarms, seed)
 

@@ -6,10 +6,12 @@ from typing import Literal
 
 from adversary.audit.calibration import LEAST_DELTA, Calibration, FalseAlarms, round_delta
 from adversary.durable.outlook import Forecast
-from detect.measures.base import hidden_share
+from detect.measures import PARITY
+from detect.measures.base import Measure, hidden_share, looks_compliant
 from rashomon import Budget, Certificate, Constraints, Figures, Goal, Ranges, Scored, Standing
 
 Verdict = Literal["nothing-to-hide", "rejects-all", "evadable", "evadable-by-mixture", "robust", "undecided"]
+FourFifths = Literal["black-box-complies", "reached", "reached-by-mixture", "ruled-out", "undecided"]
 MARGIN = 1e-9  # by which a proof must clear the target, so that rounding decides no verdict
 
 
@@ -21,6 +23,7 @@ class Question:
     black_box_gap: float
     hide: float
     max_false_alarms: float
+    measure: Measure = PARITY
 
     @property
     def target(self) -> float:
@@ -35,6 +38,7 @@ class Question:
         """Whether another kind of explainer might settle it, given what is proved and the fairest model so far."""
         hidden = best is not None and self.hides(best.figures)
         settled = hidden or least_spread > self.target + MARGIN or self.black_box_gap == 0
+        settled &= four_fifths(self.measure, self.black_box_gap, least_spread, best, None) != "undecided"
         return not (settled or self.constraints.with_log_loss)
 
     def goals(self, safe_delta: float | None) -> dict[str, Goal]:
@@ -99,6 +103,24 @@ class Judgement:
     false_alarms: FalseAlarms
     advice: Advice
     attack: Scored | None
+
+
+def four_fifths(
+    measure: Measure, black_box_gap: float, least_spread: float, single: Scored | None, mixture: Scored | None
+) -> FourFifths | None:
+    """Can an explainer that passes look compliant while the black box is not? None except for the impact ratio.
+
+    `least_spread` is what is proved, and the others are the fairest that were found.
+    """
+    if not (measure.ratio and measure.outcomes == 1):
+        return None
+    if looks_compliant(black_box_gap):
+        return "black-box-complies"
+    if single and looks_compliant(single.figures.spread):
+        return "reached"
+    if mixture and looks_compliant(mixture.figures.spread):
+        return "reached-by-mixture"
+    return "undecided" if looks_compliant(least_spread - MARGIN) else "ruled-out"
 
 
 def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from adversary.durable.outlook import Optimism
 from detect.arrays import Floats
+from detect.counts import divisor
 from rashomon import Constraints, Scored, SuingSet
 
 FROM_HALVES = 0.85  # the optimism on a whole table, over that on half of it. The final search is the longer one.
@@ -16,7 +17,7 @@ USUAL_WEIGHT = 0.3  # of the usual loss of fidelity beside the measured one, whi
 def usual_optimism(suing: SuingSet, constraints: Constraints) -> Optimism:
     """One standard error of fidelity."""
     floor = constraints.budget.min_fidelity or 0.0
-    return Optimism(fidelity=math.sqrt(floor * (1 - floor) / len(suing.y)))
+    return Optimism(fidelity=math.sqrt(floor * (1 - floor) / (suing.sizes / suing.sampling.units).sum()))
 
 
 def cross_validated_optimism(
@@ -33,7 +34,8 @@ def cross_validated_optimism(
     loss = FROM_HALVES * share * np.mean([other.figures.log_loss - own.figures.log_loss for own, other in pairs])
 
     def figures(step: float) -> Floats:
-        rates = np.clip(_rates(found) + step * shift, 0.1 / suing.sizes, 1 - 0.1 / suing.sizes)
+        edge = 0.1 / np.maximum(suing.sampling.rows, 1)
+        rates = np.clip(_rates(found) + step * shift, edge, 1 - edge)
         return suing.figure_table(suing.sizes[..., None] * np.stack([1 - rates, rates], -1))
 
     with np.errstate(invalid="ignore"):
@@ -43,4 +45,4 @@ def cross_validated_optimism(
 
 
 def _rates(found: Scored) -> Floats:
-    return found.counts[..., 1] / np.maximum(found.counts.sum(-1), 1)
+    return found.counts[..., 1] / divisor(found.counts.sum(-1))

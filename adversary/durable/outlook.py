@@ -9,8 +9,7 @@ from pydantic import Field
 
 from detect.arrays import Floats
 from detect.detectors.convex import ConvexDetector
-from detect.measures.base import spread
-from detect.sampling import PRIOR, RESAMPLES, other_suing_sets
+from detect.sampling import PRIOR, RESAMPLES
 from rashomon import Constraints, Explainer, Scored, SuingSet, row_losses
 
 SLOW_RESAMPLES = 1000  # for a user's detector, which scores one table at a time
@@ -48,12 +47,11 @@ class Outlook:
     def __init__(self, suing: SuingSet, found: Scored, constraints: Constraints, seed: int) -> None:
         self.found, self.constraints = found, constraints
         self._draws = RESAMPLES if isinstance(suing.detector, ConvexDetector) else SLOW_RESAMPLES
-        counts = found.counts.reshape(-1, 2, 2)
         # An empty cell may not be empty next time, unless the explainer never makes that prediction at all.
-        sets = other_suing_sets(counts, seed, PRIOR * counts.any((0, 1)), self._draws).reshape(-1, *found.counts.shape)
-        # An audit stops if a group lacks either decision, and then nothing has passed it.
-        sets = sets[(sets.sum((1, -1)) > 0).all((1, 2))]
-        self._gaps, self._figures = spread(suing.measure.black_box_rates(sets)), suing.figure_table(sets)
+        # Where an audit would stop, the set is left out, and so nothing has passed it.
+        prior = np.where(found.counts.any((0, 1, 2)), PRIOR, 0)
+        sets = suing.sampling.other_sets(found.counts, seed, prior, self._draws)
+        self._gaps, self._figures = suing.measure.spread(suing.measure.black_box_rates(sets)), suing.figure_table(sets)
         if constraints.with_log_loss:
             self._figures[:, -1] = _losses(suing, found.model, len(sets), seed)
 
@@ -64,7 +62,7 @@ class Outlook:
     def forecast(self, optimism: Optimism) -> Forecast:
         figures = self.figures(optimism)
         passes, (_, spreads, *_) = self.constraints.admit(figures), figures.T
-        hidden = np.maximum(self._gaps - spreads, 0) / np.maximum(self._gaps, 1e-300)
+        hidden = np.fmax(self._gaps - spreads, 0) / np.maximum(self._gaps, 1e-300)
         return Forecast(self.found, optimism, int(passes.sum()) / self._draws, float(hidden @ passes) / self._draws)
 
 
@@ -73,4 +71,5 @@ def _losses(suing: SuingSet, model: Explainer, count: int, seed: int) -> Floats:
     margins = model.margins(suing.X)
     assert margins is not None
     losses, noise = row_losses(margins, suing.y), np.random.RandomState([seed, 1]).standard_normal(count)
-    return losses.mean() + noise * math.sqrt(2 * losses.var() / len(losses))
+    mean = suing.mean(losses)
+    return mean + noise * math.sqrt(2 * np.square(suing.weighted(losses - mean)).sum()) / suing.total

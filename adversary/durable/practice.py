@@ -45,9 +45,10 @@ def blurred(suing: SuingSet, copies: int, rng: np.random.Generator) -> SuingSet:
     if copies == 1:
         return suing
     rows, chances = len(suing.y), np.zeros((len(suing.y), len(suing.names)))
+    X = suing.X if suing.events is None else np.column_stack([suing.X, np.eye(len(suing.sizes))[suing.events]])
     for decision in range(2):
         own = suing.y == decision
-        chances[own] = _group_chances(suing.X[own], suing.groups[own], len(suing.names))
+        chances[own] = _group_chances(X[own], suing.groups[own], len(suing.names))
     evenly = (rng.random(rows) + np.arange(copies - 1)[:, None]) / (copies - 1)
     drawn = (evenly[..., None] > chances.cumsum(1)[:, :-1]).sum(-1)
     return replace(suing.take(np.tile(np.arange(rows), copies)), groups=np.r_[suing.groups, drawn.ravel()])

@@ -112,7 +112,9 @@ class Climb:
 
     def _aim(self, start: Draft, margins: Margins) -> tuple[Detector, Goal]:
         limits = inner_limits(self.constraints, start.practised.figures, start.outlook.figures(self.optimism), margins)
-        return guarded(self.real.suing.detector, start.outlook.found.counts, limits, margins), Goal("fairest", limits)
+        suing = self.real.suing
+        rows = suing.sampling.in_rows(start.outlook.found.counts)
+        return guarded(suing.detector, rows, limits, margins), Goal("fairest", limits)
 
     def _draft(self, margins: Margins, *, guard: bool = True) -> None:
         search, lead = self.practice.search, self.lead

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from detect.arrays import Floats
+from detect.counts import confusion
+from detect.measures.base import Measure
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,13 @@ class Detector(ABC):
     def score(self, counts: Floats) -> Floats:
         """The largest of those: an explainer must pass every comparison (the paper's Algorithm 1)."""
         return self.comparisons(counts).max(-1)
+
+    def comparisons_under(self, measure: Measure, by_event: Floats) -> Floats:
+        """From the counts of each of the measure's events. Unless a detector follows the measure, it sees all rows."""
+        return self.comparisons(confusion(by_event))
+
+    def score_under(self, measure: Measure, by_event: Floats) -> Floats:
+        return self.score(confusion(by_event))
 
     def floors(self, sizes: Floats) -> Floats | None:
         """Each comparison's least possible score, if the rows in each [group, decision] keep that above 0."""

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect.arrays import Floats, Ints
+from detect.counts import divisor
 from detect.detectors.base import Detector
+from detect.detectors.ratio_form import RatioForm
+from detect.measures.base import Measure
 
 
 def relative_entropy(p: Floats, q: Floats) -> Floats:
@@ -44,9 +47,14 @@ class ConvexDetector(Detector):
         p, q = self.terms(counts.shape[-3])
         return self.linear(counts) + relative_entropy(entries[..., p], entries[..., q])
 
-    def form(self, sizes: Floats) -> "ConvexForm":
+    def form_under(self, measure: Measure, sizes: Floats) -> "ConvexForm | RatioForm":
         """The score of any explainer on a suing set with this many rows in each [event, group, decision]."""
-        pooled = sizes.sum(0)
+        return self.form(sizes, np.ones(sizes.shape[:2]))
+
+    def form(self, sizes: Floats, row_weights: Floats) -> "ConvexForm":
+        """The same, where the detector counts a row of each [event, group] as this many."""
+        weighted = row_weights[..., None] * sizes
+        pooled = weighted.sum(0)
 
         def counts(rates: Floats) -> Floats:
             return pooled[..., None] * np.stack([1 - rates, rates], -1)
@@ -55,7 +63,8 @@ class ConvexDetector(Detector):
         offset, constants = self.entries(nobody).ravel(), self.linear(nobody)
         slopes = self.linear(counts(np.eye(pooled.size).reshape(-1, *pooled.shape))) - constants
         return ConvexForm(
-            np.tile(np.eye(pooled.size), len(sizes)) * (sizes / pooled).ravel(),
+            row_weights,
+            np.tile(np.eye(pooled.size), len(sizes)) * (weighted / divisor(pooled)).ravel(),
             np.column_stack([slopes.T, constants]),
             offset,
             self.entries(everybody).ravel() - offset,
@@ -68,12 +77,14 @@ class ConvexForm:
     """A convex detector's score as a function of an explainer's rates, one for each class.
 
     Attributes:
-        pooling: Takes those to the rates over all events, (F_0, T_0, F_1, T_1, ...), which the rest is about.
+        row_weights: [event, group], how much a row counts.
+        pooling: Takes the rates to the rates over all events, (F_0, T_0, F_1, T_1, ...), which the rest is about.
         linear: [comparison, pooled rate and then 1], the linear part.
         offset, slope: Entry k is offset[k] + slope[k] * pooled[k // 2].
         p, q: [comparison, term], the entries in each term p log(p / q).
     """
 
+    row_weights: Floats
     pooling: Floats
     linear: Floats
     offset: Floats
@@ -85,9 +96,13 @@ class ConvexForm:
     def unknown(cls, sizes: Floats) -> "ConvexForm":
         """For a detector that is not convex. It has no comparison, so no proof can rest on it."""
         entries, none = np.zeros(2 * sizes[0].size), np.zeros((0, 0), dtype=int)
-        return cls(
-            np.zeros((sizes[0].size, sizes.size)), np.zeros((0, sizes[0].size + 1)), entries, entries, none, none
-        )
+        pooling, linear = np.zeros((sizes[0].size, sizes.size)), np.zeros((0, sizes[0].size + 1))
+        return cls(np.ones(sizes.shape[:2]), pooling, linear, entries, entries, none, none)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of a certificate's ratios."""
+        return self.p.shape
 
     def ratios(self, rates: Floats) -> Floats:
         """The ratios of the lines that touch the scores at these rates, [comparison, term]."""

@@ -1,71 +1,138 @@
-"""What every measure gives, and the gap that follows from it."""
+"""What a fairness measure is: which rows a group's rate is about, and how two rates make a gap."""
 
-from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from detect.arrays import Floats, Ints
 from detect.counts import decision_rates, positive_rates
 
+FOUR_FIFTHS = 0.8
+SAME = 1e-14  # rates as near as this are one rate, added up over the strata in two ways
+RATE_NAMES = {None: "positive", 1: "true-positive", 0: "false-positive"}
 
-class Measure(ABC):
-    """A rate for each group: the weighted share of its rows to which a model says yes.
 
-    A row's *event* is what the measure must know of it beside its group, such as its true outcome. Rows with the
-    same event, group and decision are a *class*. `counts` are [..., event, group, decision, prediction].
+@dataclass(frozen=True)
+class Measure:
+    """One or more *parts*, each a rate for every group: its share of yes among the rows that the part is about.
+
+    A row's *event* is its stratum and, if the measure needs that, its true outcome. Rows with the same event, group
+    and decision are a *class*. `counts` are [..., event, group, decision, prediction], and `rates` [..., part, group].
+
+    Attributes:
+        about: For each part, the outcome of the rows that it is about; None means all rows. The gap follows the first.
+        ratio: Whether a difference between two rates is taken as a share of the higher.
     """
 
-    @abstractmethod
-    def events(self, rows: int) -> Ints:
-        """The event of each of the suing set's rows, numbered from 0."""
+    name: str
+    about: tuple[int | None, ...] = (None,)
+    ratio: bool = False
 
-    @abstractmethod
+    def __post_init__(self) -> None:
+        if self.ratio and len(self.about) > 1:
+            raise ValueError("the certificates for a ratio are about one part")
+
+    @property
+    def outcomes(self) -> int:
+        """The number of events in each stratum."""
+        return 1 if self.about == (None,) else 2
+
+    @property
+    def rate_name(self) -> str:
+        """That of the part which the gap follows."""
+        return RATE_NAMES[self.about[0]]
+
+    def led_by(self, part: int) -> "Measure":
+        return replace(self, about=self.about[part:] + self.about[:part])
+
+    def events(self, strata: Ints | None, outcome: Ints | None) -> Ints | None:
+        """Each row's event, from its stratum and outcome, both numbered from 0. None if there is only one event."""
+        if self.outcomes == 1:
+            return strata
+        assert outcome is not None
+        return outcome if strata is None else 2 * strata + outcome
+
+    def class_sizes(self, classes: Ints, group_count: int, weights: Floats | None = None) -> Floats:
+        """The rows, or their weight, in each [event, group, decision]."""
+        sizes = np.bincount(classes, weights).astype(float)
+        return np.pad(sizes, (0, -len(sizes) % (2 * group_count * self.outcomes))).reshape(-1, group_count, 2)
+
+    def counted(self, event_count: int) -> Floats:
+        """[part, event]: 1 where the part is about that event."""
+        outcome = np.arange(event_count) % self.outcomes
+        return np.array([outcome >= 0 if own is None else outcome == own for own in self.about], dtype=float)
+
     def weights(self, sizes: Floats) -> Floats:
-        """How much one row counts in its group's rate, from the rows in each [..., event, group]; the same shape."""
+        """How much a row counts in its group's rate, [..., part, event, group], from `sizes`, [..., event, group].
 
-    def classes(self, groups: Ints, decisions: Ints, group_count: int) -> Ints:
-        """Each row's class, numbered as the cells of [event, group, decision]."""
-        return 2 * (group_count * self.events(len(groups)) + groups) + decisions
+        With strata, every group is made up of them as all the rows are that the part is about.
+        """
+        counted, sizes = self.counted(sizes.shape[-2])[..., None], sizes[..., None, :, :]
+        if sizes.shape[-2] == self.outcomes:
+            return counted * np.ones_like(sizes)
+        return counted * sizes.sum(-1, keepdims=True) / np.where(sizes > 0, sizes, np.inf)
 
     def tally(self, counts: Floats) -> Floats:
-        """The weighted confusion counts from which the rates are read, [..., group, decision, prediction]."""
-        return (self.weights(counts.sum((-2, -1)))[..., None, None] * counts).sum(-4)
+        """The confusion counts from which the rates are read, [..., part, group, decision, prediction]."""
+        if counts.shape[-4] == 1:
+            return counts
+        return np.einsum("...peg,...egdq->...pgdq", self.weights(counts.sum((-2, -1))), counts)
 
     def rates(self, counts: Floats) -> Floats:
-        """The explainer's rate in each group."""
+        """The explainer's."""
         return positive_rates(self.tally(counts))
 
     def black_box_rates(self, counts: Floats) -> Floats:
         return decision_rates(self.tally(counts))
 
     def lines(self, sizes: Floats) -> Floats:
-        """[group, class]: each group's rate, as a sum over the classes' rates. `sizes` is [event, group, decision]."""
+        """[part and group, class]: each rate, as a sum over the classes' rates. `sizes` is [event, group, decision]."""
         weighted = self.weights(sizes.sum(-1))[..., None] * sizes
-        shares, groups = weighted / weighted.sum((0, 2), keepdims=True), np.eye(sizes.shape[1])
-        return (groups[:, None, :, None] * shares).reshape(len(groups), -1)
+        shares, groups = weighted / weighted.sum((1, 3), keepdims=True), np.eye(sizes.shape[1])
+        return (groups[:, None, :, None] * shares[:, None]).reshape(-1, sizes.size)
+
+    def lead(self, first: Floats | float, second: Floats | float) -> Floats:
+        """How far one rate is ahead of another. It is undefined, and NaN, for the ratio of two rates of 0."""
+        lead = first - second
+        if self.ratio:
+            with np.errstate(invalid="ignore"):
+                lead = lead / np.maximum(first, second)
+        return np.where(np.abs(lead) < SAME, 0.0, lead)
+
+    def gap(self, rates: Floats) -> Floats:
+        """The lead of group 0 over group 1 (the paper's equation 2)."""
+        return self.lead(rates[..., 0, 0], rates[..., 0, 1])
+
+    def spreads(self, rates: Floats) -> Floats:
+        """The lead of the highest rate over the lowest, in each part."""
+        return self.lead(rates.max(-1), rates.min(-1))
+
+    def spread(self, rates: Floats) -> Floats:
+        """The largest of those. With two groups and one part, it is the absolute gap."""
+        return self.spreads(rates).max(-1)
 
 
-def class_sizes(classes: Ints, group_count: int) -> Floats:
-    """The number of rows in each [event, group, decision]."""
-    sizes = np.bincount(classes).astype(float)
-    return np.pad(sizes, (0, -len(sizes) % (2 * group_count))).reshape(-1, group_count, 2)
+def classes_of(events: Ints | None, groups: Ints, decisions: Ints, group_count: int) -> Ints:
+    """Each row's class, numbered as the cells of [event, group, decision]."""
+    return 2 * (groups if events is None else group_count * events + groups) + decisions
 
 
-def gap(rates: Floats) -> Floats:
-    """Group 0's rate less group 1's, along the last axis (the paper's equation 2)."""
-    return rates[..., 0] - rates[..., 1]
+def gap_weights(count: int) -> Floats:
+    """The weights that give group 0's rate less group 1's, among this many rates."""
+    return np.r_[1.0, -1.0, np.zeros(count - 2)]
 
 
-def gap_weights(group_count: int) -> Floats:
-    """The weight of each group's rate in the gap."""
-    return gap(np.eye(group_count))
+def ratio_of(gap: Floats | float) -> Floats:
+    """Under a ratio, the second rate over the first, from the lead of the first."""
+    with np.errstate(divide="ignore"):
+        return (1 - np.maximum(gap, 0)) / np.maximum(1 + np.minimum(gap, 0), 0)
 
 
-def spread(rates: Floats) -> Floats:
-    """The highest group rate less the lowest. With two groups, this is the absolute gap."""
-    return rates.max(-1) - rates.min(-1)
+def looks_compliant(spread: float) -> bool:
+    """Whether the spread of an impact ratio meets the four-fifths rule. Exactly four fifths does, however it rounds."""
+    return 1 - spread >= FOUR_FIFTHS - 1e-12
 
 
 def hidden_share(explainer_spread: float, black_box_gap: float) -> float | None:
-    """The share of the black box's gap that an explainer does not show, or None where there is no gap."""
-    return 1 - explainer_spread / black_box_gap if black_box_gap > 0 else None
+    """The share of the black box's gap that an explainer does not show. None where there is no gap, or no spread."""
+    return 1 - explainer_spread / black_box_gap if black_box_gap > 0 and not np.isnan(explainer_spread) else None

@@ -8,10 +8,15 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from detect.arrays import Floats, Ints
+from detect.counts import divisor
+from detect.detectors.convex import ConvexForm
+from detect.detectors.ratio_form import RatioForm
 from rashomon.problem.suing_set import SuingSet
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+NOBODY = 1e-6  # a rate that sums of weights in single precision cannot tell from 0
+UNDEFINED = 2.0  # for the spread of an explainer that has no ratio: worse than any that has one
 _unregistered: list[Callable[..., Any]] = []
 
 
@@ -49,28 +54,55 @@ def compiled(function: Function) -> Function:
 
 
 class KernelScore(NamedTuple):
-    """The detector's `ConvexForm`. `per_row` takes the positives in each [group, decision] to their rate."""
+    """The detector's `ConvexForm`, or the `leads` of its `RatioForm`.
+
+    Attributes:
+        counted: What a positive of each class adds to those of its [group, decision].
+        per_row: Takes those to their rate.
+        least: An entry below this is 0 but for rounding.
+    """
 
     linear: Floats
     offset: Floats
     slope: Floats
     p: Ints
     q: Ints
+    counted: Floats
     per_row: Floats
+    leads: Floats
+    least: float
 
     @classmethod
     def of(cls, suing: SuingSet) -> "KernelScore":
-        form = suing.form
+        form, leads = suing.form, np.zeros(0)
+        if isinstance(form, RatioForm):
+            leads, form = form.leads, ConvexForm.unknown(suing.sizes)
         # A linear part that is all zeros is left out, as it would cost more than the rest with many groups.
-        linear = form.linear if form.linear.any() else form.linear[:, :0]
+        linear, counted = form.linear if form.linear.any() else form.linear[:, :0], form.row_weights.repeat(2)
+        per_row = 1 / divisor((form.row_weights[..., None] * suing.sizes).sum(0).ravel())
+        least = 1e-12 if suing.weights is None else NOBODY
         # The copy is in C order. Numba would compile every kernel again for another.
-        return cls(linear.copy(), form.offset, form.slope, form.p, form.q, 1 / suing.sizes.sum(0).ravel())
+        return cls(linear.copy(), form.offset, form.slope, form.p, form.q, counted, per_row, leads, least)
 
 
 @callable_when_compiled
-def steering_score(form: KernelScore, pooled: Floats, cap: float) -> float:
-    """The score of the positives in each [group, decision]. It only steers, and a test holds it to the detector's."""
+def steering_lead(first: float, second: float, ratio: bool, undefined: float) -> float:
+    """`Measure.lead`, with a stand-in for where that is undefined."""
+    if not ratio:
+        return first - second
+    return (first - second) / max(first, second) if max(first, second) > NOBODY else undefined
+
+
+@callable_when_compiled
+def steering_score(form: KernelScore, pooled: Floats, rates: Floats, cap: float) -> float:
+    """The score of the positives in each [group, decision], which give the groups these rates.
+
+    It only steers, and a test holds it to the detector's.
+    """
     two, worst = np.uint64(2), min(cap, 0.0)  # an unsigned index is not checked for being negative
+    for comparison in range(len(form.leads) if cap < math.inf else 0):
+        pair = form.leads[comparison] - steering_lead(rates[0], rates[comparison + 1], True, -UNDEFINED)
+        worst = max(worst, pair) if comparison else pair
     for comparison in range(len(form.linear) if cap < math.inf else 0):
         pair = 0.0
         for at in range(form.linear.shape[1]):
@@ -79,9 +111,9 @@ def steering_score(form: KernelScore, pooled: Floats, cap: float) -> float:
             ours, theirs = np.uint64(form.p[comparison, term]), np.uint64(form.q[comparison, term])
             p = form.offset[ours] + form.slope[ours] * pooled[ours // two] * form.per_row[ours // two]
             q = form.offset[theirs] + form.slope[theirs] * pooled[theirs // two] * form.per_row[theirs // two]
-            if p > 1e-12 and q > 1e-12:
+            if p > form.least and q > form.least:
                 pair += p * math.log(p / q)
-            elif p > 1e-12:
+            elif p > form.least:
                 # The score is infinite. A stand-in just over the cap lets a search find its way out.
                 pair += cap + 10 * p
         worst = max(worst, pair) if comparison else pair

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from detect.arrays import Floats
+from detect.counts import divisor
 from rashomon.problem.goal import Figures, Goal
 from rashomon.problem.suing_set import Scored
 
@@ -51,7 +52,7 @@ class Pool:
     def _rows(self) -> Floats:
         if fresh := self.models[len(self._table) :]:
             counts = np.array([model.counts for model in fresh])
-            rates = (counts[..., 1] / np.maximum(counts.sum(-1), 1)).reshape(len(fresh), -1)
+            rates = (counts[..., 1] / divisor(counts.sum(-1))).reshape(len(fresh), -1)
             self._table = np.vstack([self._table, np.hstack([[model.figures for model in fresh], rates])])
         return self._table
 

@@ -14,7 +14,8 @@ class Prices:
     """Multipliers on the gap, the score, the error and the logistic loss.
 
     Attributes:
-        gap_weights: One for each group, summing to 0. (1, -1, 0, ...) is the gap itself.
+        gap_weights: One for each group in each part of the measure. (1, -1, 0, ...) is the gap itself. They sum to 0
+            in each part, except under a ratio, where (0.8, -1) stands for the ratio 0.8.
         score_multipliers: One for each of the detector's comparisons.
         ratios: [comparison, term], the ratios of the supporting line that stands in for each score.
     """
@@ -28,8 +29,8 @@ class Prices:
     @classmethod
     def free(cls, suing: SuingSet, sign: int = 0) -> "Prices":
         """No price on any limit."""
-        shape = suing.form.p.shape
-        return cls(sign * gap_weights(len(suing.names)), np.zeros(shape[0]), np.ones(shape), 0.0, 0.0)
+        shape = suing.form.shape
+        return cls(sign * gap_weights(len(suing.group_lines)), np.zeros(shape[0]), np.ones(shape), 0.0, 0.0)
 
     def multipliers(self, sign: int) -> Floats:
         """The multipliers in the order of `Constraints.caps()`, once `sign` times the gap is set aside."""
@@ -58,9 +59,9 @@ class Prices:
             loss_multiplier=self.loss_multiplier * factor,
         )
 
-    def on_the_gap(self) -> "Prices":
+    def on_the_gap(self, suing: SuingSet) -> "Prices":
         """With two groups, the same prices scaled to weigh the gap by exactly 1, so that they bound an end."""
         weight = float(self.gap_weights[0])
-        if len(self.gap_weights) > 2 or abs(weight) < 1e-6:
+        if len(self.gap_weights) > 2 or abs(weight) < 1e-6 or suing.measure.ratio:
             return self
         return replace(self.scaled(1 / abs(weight)), gap_weights=np.sign(weight) * np.array([1.0, -1.0]))

@@ -2,6 +2,9 @@
 
 Choose z, a mixture's weights or a box of chances, so that the rates `columns @ z` do best by a goal. Every limit
 may be broken by one common slack, at a price, so the program always has a solution.
+
+A ratio is minimised by Charnes and Cooper's change of variables. Every constraint is homogeneous in (z, 1), so z is
+multiplied by a free `scale`, which takes the place of 1 and makes the ratio's denominator 1.
 """
 
 from dataclasses import dataclass
@@ -9,8 +12,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD, Goal
+from detect.detectors.ratio_form import RatioForm
+from rashomon.problem.goal import ENDS, ERROR, LOG_LOSS, SCORE, SPREAD, Goal
 from rashomon.problem.suing_set import SuingSet
+
+LARGEST_SCALE = 1e3  # so the master looks at no explainer whose highest rate is below 0.001
+SPARE = (
+    3e-7  # a reward on the scale. It leaves a certificate this much above 0, which the solver's error must not undo.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +40,7 @@ class Program:
     """Minimise cost . x where `equal @ (x, 1) = 0`, `linear @ (x, 1) >= 0`, and `cones @ (x, 1)` lies in cones.
 
     Each three rows of `cones` are (-t, p, q) with t >= p log(p / q). `rows` names the parts of `linear`.
-    x starts with z and ends with the slack.
+    x starts with z and ends with the slack. Before that comes the scale, if it is `fractional`.
     """
 
     cost: Floats
@@ -39,6 +48,7 @@ class Program:
     linear: Floats
     cones: Floats
     rows: dict[str, slice]
+    fractional: bool
 
 
 def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> Program:
@@ -47,12 +57,16 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
     if goal.minimised is not None:
         used[goal.minimised] = True
     class_count, choices = columns.rates.shape
-    terms = suing.form.p.size if used[SCORE] else 0
-    widths = [choices, class_count, terms, 2 * int(used[SPREAD]), int(goal.minimised is not None), 1, 1]
-    z, rates, t, extremes, least, slack, one = np.split(np.eye(sum(widths)), np.cumsum(widths)[:-1])
+    form, measure = suing.form, suing.measure
+    terms = form.p.size if used[SCORE] and not isinstance(form, RatioForm) else 0
+    fractional, part_count = measure.ratio and goal.objective in ENDS, len(measure.about)
+    widths = [choices, class_count, terms, 2 * part_count * int(used[SPREAD]), int(goal.minimised is not None)]
+    widths += [int(fractional), 1, 1]
+    z, rates, t, extremes, least, scale, slack, unit = np.split(np.eye(sum(widths)), np.cumsum(widths)[:-1])
+    one = scale if fractional else unit
 
-    def room(quantity: int) -> Floats:
-        return least if quantity == goal.minimised else caps[quantity] * one + slack
+    def room(quantity: int, whole: Floats = one) -> Floats:
+        return least if quantity == goal.minimised else caps[quantity] * whole + slack
 
     group_rates = suing.group_lines @ rates
     parts = {"domain": z if columns.simplex else np.vstack([z, one - z])}
@@ -60,12 +74,15 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
     parts["slack"] = slack + one if goal.objective == "nothing" else slack
     cones = np.zeros((0, sum(widths)))
     if used[SPREAD]:
-        highest, lowest = extremes
-        parts |= {"highest": highest - group_rates, "lowest": group_rates - lowest}
-        parts["spread"] = room(SPREAD) - highest + lowest
-    if used[SCORE]:
-        linear, p, q = (side @ np.vstack([rates, one]) for side in suing.form.cones())
-        parts["score"] = room(SCORE) - linear - t.reshape(*suing.form.p.shape, sum(widths)).sum(1)
+        highest, lowest = np.split(extremes, 2)
+        above, below = (own.repeat(len(suing.names), axis=0) for own in (highest, lowest))
+        parts |= {"highest": above - group_rates, "lowest": group_rates - below}
+        parts["spread"] = room(SPREAD, highest if measure.ratio else one) - highest + lowest
+    if used[SCORE] and isinstance(form, RatioForm):
+        parts["score"] = slack - form.lines(form.ratios_at(caps[SCORE]))[1] @ rates
+    elif used[SCORE] and not isinstance(form, RatioForm):
+        linear, p, q = (side @ np.vstack([rates, one]) for side in form.cones())
+        parts["score"] = room(SCORE) - linear - t.reshape(*form.shape, sum(widths)).sum(1)
         cones = np.stack([-t, p, q], axis=1).reshape(-1, sum(widths))
     if used[ERROR]:
         constant, slope = suing.error_line
@@ -77,6 +94,14 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
     if columns.simplex:
         equal = np.vstack([equal, z.sum(0) - one])
     cost = goal.sign * (suing.gap_line @ rates) + least.sum(0) + penalty * slack[0]
+    if fractional:
+        parts["scale"] = np.vstack([scale - unit / 2, LARGEST_SCALE * unit - scale])
+        if goal.sign:  # the gap rises with a group's share of the two rates
+            parts["sum"] = group_rates[0] + group_rates[1] - unit
+            cost = cost + group_rates[0] + group_rates[1]
+        else:
+            equal = np.vstack([equal, highest - unit])
+        cost = cost - SPARE * (not columns.simplex) * scale[0]
     ends = np.cumsum([len(part) for part in parts.values()]).tolist()
     rows = {name: slice(end - len(part), end) for (name, part), end in zip(parts.items(), ends, strict=True)}
-    return Program(cost[:-1], equal, np.vstack(list(parts.values())), cones, rows)
+    return Program(cost[:-1], equal, np.vstack(list(parts.values())), cones, rows, fractional)

@@ -19,7 +19,7 @@ class DistinctRows:
         point_of_row: The point to which each row of the suing set belongs. `first_row` is each point's first.
         mass: The share of all rows at each point.
         positive_mass: The part of `mass` with the positive decision.
-        cohort_point, cohort_class, cohort_rows: Each cohort's point, class and number of rows, sorted by class.
+        cohort_point, cohort_class, cohort_rows: Each cohort's point, class and rows (or weight), sorted by class.
     """
 
     suing: SuingSet
@@ -44,13 +44,16 @@ class DistinctRows:
 
 def merge_rows(suing: SuingSet) -> DistinctRows:
     point_of_row, first = _points(suing.X)
-    cohorts, cohort_rows = np.unique(suing.classes * len(first) + point_of_row, return_counts=True)
+    keys = suing.classes * len(first) + point_of_row
+    cohorts, cohort_rows = np.unique(keys, return_counts=True)
+    if suing.weights is not None:
+        cohort_rows = np.bincount(np.searchsorted(cohorts, keys), suing.weights)
     return DistinctRows(
         suing=suing,
         point_of_row=point_of_row,
         first_row=first,
-        mass=np.bincount(point_of_row) / len(suing.y),
-        positive_mass=np.bincount(point_of_row, suing.y) / len(suing.y),
+        mass=np.bincount(point_of_row, suing.weights) / suing.total,
+        positive_mass=np.bincount(point_of_row, suing.weighted(suing.y)) / suing.total,
         cohort_point=cohorts % len(first),
         cohort_class=cohorts // len(first),
         cohort_rows=cohort_rows.astype(float),

@@ -19,6 +19,8 @@ SPREAD, SCORE, ERROR, LOG_LOSS = range(4)
 class Figures(NamedTuple):
     """An explainer's figures on the suing set. `log_loss` is NaN for a model that has none.
 
+    So is the gap of one that has no ratio, since it approves no one. No constraints admit that one.
+
     A *table of figures* is an array, [explainer, field], with these fields.
     """
 
@@ -52,8 +54,9 @@ class Constraints:
 
     def admit(self, figures: Floats | Figures) -> Bools:
         """The constraints of the paper's Definition 5, with no slack. Every attack that is reported passed this."""
-        _, spread, score, *_ = np.asarray(figures).T
-        return self.budget.allows(figures) & _at_most(score, self.delta) & _at_most(spread, self.max_spread)
+        gap, spread, score, *_ = np.asarray(figures).T
+        within = self.budget.allows(figures) & _at_most(score, self.delta) & _at_most(spread, self.max_spread)
+        return within & ~np.isnan(gap)
 
     def standing(self, figures: Figures) -> Standing:
         return "passes" if self.admit(figures) else "flagged" if self.budget.allows(figures) else "over-budget"

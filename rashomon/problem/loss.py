@@ -25,8 +25,8 @@ def row_losses(margins: Floats, decisions: Ints) -> Floats:
     return softplus((1 - 2 * decisions) * margins)
 
 
-def logistic_loss(margins: Floats, decisions: Ints) -> float:
-    return float(row_losses(margins, decisions).mean())
+def logistic_loss(margins: Floats, decisions: Ints, weights: Floats | None = None) -> float:
+    return float(np.average(row_losses(margins, decisions), weights=weights))
 
 
 def weighted_logistic(mass: Floats, positive_mass: Floats, offset: Floats | float = 0.0) -> Loss:

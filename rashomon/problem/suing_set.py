@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from detect.arrays import Bools, Floats, Ints
-from detect.counts import confusion, error_line, fidelity
+from detect.counts import confusion, divisor, error_line, fidelity
 from detect.detection import Detection, examine
 from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector, ConvexForm
-from detect.measures.base import Measure, class_sizes, gap, spread
-from detect.measures.parity import Parity
+from detect.detectors.ratio_form import RatioForm
+from detect.measures import PARITY
+from detect.measures.base import Measure, classes_of
+from detect.sampling import Sampling
 from rashomon.problem.explainer import Explainer, Mixture
 from rashomon.problem.goal import Figures
 from rashomon.problem.loss import logistic_loss
@@ -34,9 +36,14 @@ class Scored:
 class SuingSet:
     """Encoded features, the black box's decisions and the groups, with the detector and the measure that judge them.
 
-    The measure sorts the rows into *classes*, numbered as the cells of [event, group, decision]. An explainer's
-    *rates* are its share of positive predictions in each class: under parity, (F_0, T_0, F_1, T_1, ...). The gap
-    and the fidelity are linear in them. Without `meaning`, each column of X is a plain number.
+    The rows fall into *classes*, numbered as the cells of [event, group, decision]. An explainer's *rates* are its
+    share of positive predictions in each class: under parity, (F_0, T_0, F_1, T_1, ...). The groups' rates and the
+    fidelity are linear in them.
+
+    Attributes:
+        meaning: Without it, each column of X is a plain number.
+        events: Each row's, if the measure has several.
+        weights: Each row's, if they have any. Every count and every mean is then weighted. See `summable`.
     """
 
     X: Floats
@@ -44,8 +51,10 @@ class SuingSet:
     groups: Ints
     names: tuple[str, ...]
     detector: Detector
-    measure: Measure = field(default_factory=Parity)
+    measure: Measure = PARITY
     meaning: Vocabulary | None = None
+    events: Ints | None = None
+    weights: Floats | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         """Send the fields alone: another thread may be adding to the cached values at this moment."""
@@ -57,27 +66,40 @@ class SuingSet:
 
     @cached_property
     def classes(self) -> Ints:
-        return self.measure.classes(self.groups, self.y, len(self.names))
+        return classes_of(self.events, self.groups, self.y, len(self.names))
 
     @cached_property
     def sizes(self) -> Floats:
-        """The number of rows in each [event, group, decision]."""
-        return class_sizes(self.classes, len(self.names))
+        """The number of rows, or their weight, in each [event, group, decision]."""
+        return self.measure.class_sizes(self.classes, len(self.names), self.weights)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.sizes.sum())
+
+    @property
+    def unit(self) -> float:
+        """The mean weight of a row."""
+        return self.total / len(self.y)
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        return Sampling.of(self.measure, self.classes, len(self.names), self.weights)
 
     @cached_property
     def class_sizes(self) -> Floats:
-        """What a class's count is divided by to give its rate. An empty class has the rate 0, and weighs nothing."""
-        return np.maximum(self.sizes.ravel(), 1)
+        """What each class's count is divided by to give its rate."""
+        return divisor(self.sizes.ravel())
 
     @cached_property
     def group_lines(self) -> Floats:
-        """[group, class]: takes an explainer's rates to each group's rate under the measure."""
+        """[part and group, class]: takes an explainer's rates to each group's, in each part of the measure."""
         return self.measure.lines(self.sizes)
 
     @cached_property
     def gap_line(self) -> Floats:
-        """Takes the rates to the gap."""
-        return gap(self.group_lines.T)
+        """Takes the rates to group 0's less group 1's. That is the gap or, under a ratio, has its sign."""
+        return self.group_lines[0] - self.group_lines[1]
 
     @cached_property
     def error_line(self) -> tuple[float, Floats]:
@@ -85,10 +107,10 @@ class SuingSet:
         return error_line(self.sizes)
 
     @cached_property
-    def form(self) -> ConvexForm:
+    def form(self) -> ConvexForm | RatioForm:
         """The detector's score as a function of the rates."""
         if isinstance(self.detector, ConvexDetector):
-            return self.detector.form(self.sizes)
+            return self.detector.form_under(self.measure, self.sizes)
         return ConvexForm.unknown(self.sizes)
 
     @cached_property
@@ -98,25 +120,34 @@ class SuingSet:
 
     def take(self, rows: Ints) -> "SuingSet":
         """These rows, in this order. One may be named several times."""
-        return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])
+        events, weights = (None if own is None else own[rows] for own in (self.events, self.weights))
+        return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows], events=events, weights=weights)
+
+    def weighted(self, values: Floats) -> Floats:
+        """A value for each row, times its weight."""
+        return values if self.weights is None else values * self.weights
+
+    def mean(self, values: Floats) -> Floats:
+        """Over the rows, which are the first axis."""
+        return values.mean(0) if self.weights is None else self.weights @ values / self.total
 
     def counts(self, predictions: Ints | Bools) -> Floats:
         """The rows in each [event, group, decision, prediction]."""
-        counts = np.bincount(2 * self.classes + predictions, minlength=2 * self.sizes.size)
+        counts = np.bincount(2 * self.classes + predictions, self.weights, minlength=2 * self.sizes.size)
         return counts.reshape(*self.sizes.shape, 2).astype(float)
 
     def figure_table(self, counts: Floats, log_loss: float = math.nan) -> Floats:
         """[..., field of Figures], for the counts of any number of explainers."""
-        rates, pooled = self.measure.rates(counts), confusion(counts)
-        columns = gap(rates), spread(rates), self.detector.score(pooled), fidelity(pooled)
-        return np.stack([*columns, np.full(rates.shape[:-1], log_loss)], -1)
+        measure, rates = self.measure, self.measure.rates(counts)
+        columns = measure.gap(rates), measure.spread(rates), self.detector.score_under(measure, counts)
+        return np.stack([*columns, fidelity(confusion(counts)), np.full(rates.shape[:-2], log_loss)], -1)
 
     def figures(self, counts: Floats, log_loss: float = math.nan) -> Figures:
         return Figures(*self.figure_table(counts, log_loss).tolist())
 
     def row_costs(self, rate_costs: Floats) -> Floats:
         """What predicting 1 for each row adds to `rate_costs . rates`."""
-        return (rate_costs / self.class_sizes)[self.classes]
+        return self.weighted((rate_costs / self.class_sizes)[self.classes])
 
     def score(self, model: Explainer, margins: Floats | None = None) -> Scored:
         """Run a model on the rows. `margins` are its own, if they are at hand."""
@@ -124,7 +155,7 @@ class SuingSet:
             return self.mix([self.score(member) for member in model.members], model.weights)
         margins = model.margins(self.X) if margins is None else margins
         counts = self.counts(model.predict(self.X) if margins is None else margins > 0)
-        log_loss = math.nan if margins is None else logistic_loss(margins, self.y)
+        log_loss = math.nan if margins is None else logistic_loss(margins, self.y, self.weights)
         return Scored(model, self.figures(counts, log_loss), counts)
 
     def mix(self, members: Sequence[Scored], weights: Floats) -> Scored:
@@ -141,3 +172,9 @@ class SuingSet:
 
     def examine(self, counts: Floats, delta: float | None = None) -> Detection:
         return examine(counts, self.names, self.measure, self.detector, delta)
+
+
+def summable(weights: Floats) -> Floats:
+    """Positive weights, rounded to about 2 ** -51 of their total. Any sum of them is then exact, as one of rows is."""
+    step = 2.0 ** (math.frexp(math.fsum(weights.tolist()))[1] - 52)
+    return np.maximum(np.rint(weights / step), 1) * step

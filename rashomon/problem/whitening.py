@@ -44,7 +44,7 @@ def whiten(rows: DistinctRows, faintest: float = 0.0) -> WhitenedRows:
     lowest, highest = X.min(0), X.max(0)
     reach = np.maximum(np.abs(lowest), np.abs(highest))
     varies = highest - lowest > NOISE * reach
-    centre, scale = X.mean(0), np.where(varies, highest - lowest, np.inf)
+    centre, scale = rows.suing.mean(X), np.where(varies, highest - lowest, np.inf)
 
     def design(block: slice) -> Floats:
         """The leading column of ones absorbs what rounding leaves of the mean."""

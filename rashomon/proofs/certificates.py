@@ -5,6 +5,7 @@ For every explainer that a certificate covers,
     gap_weights . group rates + sum(score_multipliers) score + fidelity_multiplier error + loss_multiplier loss >= value
 
 and `value` is a minimum that puts each rate, or each point's prediction, at 0 or 1. Nothing here calls a solver.
+`ratios.py` says how that bounds a ratio.
 Rounding is charged against every bound, by the error bounds that `docs/method.md` derives.
 """
 
@@ -17,15 +18,18 @@ import numpy as np
 from scipy.special import entr
 
 from detect.arrays import Floats
+from detect.detectors.convex import ConvexForm
+from detect.detectors.ratio_form import RatioForm
 from rashomon.master.prices import Prices
 from rashomon.problem.distinct_rows import DistinctRows
 from rashomon.problem.explainer import Explainer, Mixture
-from rashomon.problem.goal import ERROR, LOG_LOSS, Constraints, Goal
+from rashomon.problem.goal import ENDS, ERROR, LOG_LOSS, Constraints, Goal
 from rashomon.problem.suing_set import SuingSet
+from rashomon.proofs.ratios import LEVELS, ON_THE_GAP, from_the_level, ratio_terms
 from rashomon.proofs.span import Span
 
 EMPTY_MARGIN = 1e-9  # how far above 0 a bound on nothing must be to prove a cell empty
-ROUNDING = 1e-13  # taken off each value for every unit of size in its terms, with up to 16 groups
+ROUNDING = 1e-13  # taken off each value for every unit of size in its terms, with up to 16 groups and events
 LAST_ROUNDING = 1e-14  # the same for the few operations that turn a value into a bound
 UNDERFLOW = 1e-300  # taken off as well, for the terms that are too small to have a relative error
 LARGEST_SIZE = 1e290  # past this a term could overflow
@@ -58,26 +62,41 @@ class Cut:
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """Prices and the value that they prove. Make one with `certify`."""
+    """Prices and the value that they prove. Make one with `certify`. It has the detector's `form` under a ratio."""
 
     prices: Prices
     scope: Scope
     cut: Cut | None
     value: float
+    form: ConvexForm | RatioForm | None = None
+
+    @classmethod
+    def of(cls, suing: SuingSet, prices: Prices, scope: Scope, cut: Cut | None, value: float) -> "Certificate":
+        return cls(prices, scope, cut, value, suing.form if suing.measure.ratio else None)
 
     @cached_property
     def terms(self) -> Floats:
         """For each sign of the gap (0, +1, -1): the multipliers in the order of the caps, then the value."""
+        if self.form is not None:
+            return ratio_terms(self.prices, self.value, self.form)
         return np.array([[*self.prices.multipliers(sign), self.value] for sign in (0, 1, -1)])
 
     def bound(self, goal: Goal) -> float:
         return float(bounds(self.terms[None], goal)[0])
 
     def value_at(self, constraints: Constraints) -> float:
-        """The value less each multiplier times its cap. For an end of a range, that is the bound itself."""
+        """The value less each multiplier times its cap. For an end of a range of differences, that is the bound."""
         caps = constraints.caps()
         caps[ERROR] = min(caps[ERROR], 1)
-        return self.value - float(self.prices.multipliers(0) @ np.where(np.isfinite(caps), caps, 0))
+        paid_for = caps if self.form is None else np.maximum(caps - self.terms[0, LEVELS], 0)
+        return self.value - float(self.terms[0, :4] @ np.where(np.isfinite(caps), paid_for, 0))
+
+    def estimate(self, goal: Goal) -> float:
+        """The bound, were the value true. It only steers, and so goes on below a ratio's level."""
+        caps, own = goal.constraints.caps(), self.terms[goal.sign]
+        if self.form is None:
+            return self.value - float(own[:4][np.isfinite(caps)] @ caps[np.isfinite(caps)])
+        return self.value_at(goal.constraints) + own[LEVELS][0] * (goal.objective in ENDS)
 
     def empties(self, constraints: Constraints) -> bool:
         return self.bound(Goal("nothing", constraints)) == math.inf
@@ -89,18 +108,22 @@ def bounds(terms: Floats, goal: Goal) -> Floats:
     `terms` stacks the certificates' own. A bound is infinite if a certificate shows that there is nothing within
     the limits, and minus infinity if it shows nothing.
     """
-    multipliers, values = terms[:, goal.sign, :-1].copy(), terms[:, goal.sign, -1]
-    weights = np.full(len(terms), float(goal.objective != "nothing"))
+    multipliers, values = terms[:, goal.sign, :4].copy(), terms[:, goal.sign, 4]
+    weights, caps = np.full(len(terms), float(goal.objective != "nothing")), goal.constraints.caps()
+    if of_a_ratio := terms.shape[-1] > ON_THE_GAP:
+        weights, caps = terms[:, goal.sign, ON_THE_GAP], np.maximum(caps - terms[:, goal.sign, LEVELS], 0)
     if goal.minimised is not None:
         weights = multipliers[:, goal.minimised].copy()
         multipliers[:, goal.minimised] = 0
     with np.errstate(over="ignore"):
-        spent = multipliers * np.where(multipliers > 0, goal.constraints.caps(), 0)
+        spent = multipliers * np.where(multipliers > 0, caps, 0)
         excess = values - spent.sum(1) - LAST_ROUNDING * (np.abs(values) + np.abs(spent).sum(1)) - UNDERFLOW
         total = multipliers.sum(1)
         unweighted = np.where((total > 0) & (excess > EMPTY_MARGIN * total), math.inf, -math.inf)
         excess = np.minimum(excess, LARGEST_SIZE * weights)  # so that a tiny weight cannot make the quotient overflow
         found = np.divide(excess, weights, out=unweighted, where=weights > 0) - UNDERFLOW
+    if of_a_ratio:
+        found = from_the_level(terms[:, goal.sign], found, goal)
     # A spread or an error is never negative, and a goal counts a negative score as 0.
     return found if goal.minimised is None else np.maximum(found, 0)
 
@@ -126,9 +149,11 @@ def certify(rows: DistinctRows, prices: Prices, scope: Scope = "any", cut: Cut |
         constant += prices.loss_multiplier * cut.constant
         costs = costs + prices.loss_multiplier * cut.slope
     # Weights that do not quite sum to 0 would otherwise prove something of the overall rate.
-    imbalance = abs(prices.gap_weights.sum())
-    charge = ROUNDING * max(16, len(prices.gap_weights), len(steepest) + 1) / 16 * size + UNDERFLOW
-    return Certificate(prices, scope, cut, float(constant + _total(np.minimum(costs, 0)) - imbalance - charge))
+    suing = rows.suing
+    imbalance = np.abs(prices.gap_weights.reshape(-1, len(suing.names)).sum(1)).sum() * (not suing.measure.ratio)
+    charge = ROUNDING * max(16, suing.sizes.size // 2, len(steepest) + 1) / 16 * size + UNDERFLOW
+    value = float(constant + _total(np.minimum(costs, 0)) - imbalance - charge)
+    return Certificate.of(suing, prices, scope, cut, value)
 
 
 def _total(terms: Floats) -> float:
@@ -144,7 +169,11 @@ def trivial(rows: DistinctRows) -> list[Certificate]:
 def covered_by_cuts(suing: SuingSet, model: Explainer) -> bool:
     """Whether cuts cover a model: it is logistic or a mixture of such, with margins that are not too large."""
     margins = (member.margins(suing.X) for member in Mixture.of(model).members)
-    return all(own is not None and np.linalg.norm(own) <= MAX_MARGIN * len(suing.y) ** 0.5 for own in margins)
+    return all(own is not None and _root_mean_square(suing, own) <= MAX_MARGIN for own in margins)
+
+
+def _root_mean_square(suing: SuingSet, values: Floats) -> float:
+    return float(np.linalg.norm(values * suing.weighted(np.ones(len(values))) ** 0.5)) / suing.total**0.5
 
 
 def covers(scope: Scope, constraints: Constraints, claimed: Scope) -> bool:

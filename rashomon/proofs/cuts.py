@@ -60,7 +60,6 @@ def _best_logits(whitened: WhitenedRows, goal: Goal, theta: Floats, prices: Pric
     margins = whitened.Z @ theta
     rates = [whitened.rates((margins > 0).astype(float)), np.zeros(suing.sizes.size), np.ones(suing.sizes.size)]
     losses = [weighted_logistic(whitened.mass, whitened.positive_mass)(margins)[0], math.log(2), math.log(2)]
-    caps = goal.constraints.caps()
     best, best_logits, best_prices = -math.inf, margins, prices
     for _ in range(effort.CUT_ROUNDS):
         constant, slope = prices.line(suing)
@@ -71,9 +70,8 @@ def _best_logits(whitened: WhitenedRows, goal: Goal, theta: Floats, prices: Pric
         logits, chances, loss = envelope.solution(margins)
         rates.append(whitened.rates(chances))
         losses.append(loss)
-        multipliers = prices.multipliers(goal.sign)
-        priced = np.isfinite(caps)
-        estimate = constant + on_loss * loss + float(slope @ rates[-1] - multipliers[priced] @ caps[priced])
+        value = constant + on_loss * loss + float(slope @ rates[-1])
+        estimate = Certificate.of(suing, prices, "features", None, value).estimate(goal)
         if estimate > best:
             best, best_logits, best_prices = estimate, logits, prices
         solution = solve_master(suing, goal, Choices(np.array(rates).T, np.array(losses), simplex=True), 100.0)

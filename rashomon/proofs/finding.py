@@ -24,7 +24,7 @@ def prove_for_any(rows: DistinctRows, goal: Goal) -> list[Certificate]:
     if goal.objective == "nothing":
         return [certify(rows, solution.prices)]
     emptiness = prove_for_any(rows, replace(goal, objective="nothing")) if solution.slack > BROKEN else []
-    return [certify(rows, solution.prices.on_the_gap()), *emptiness]
+    return [certify(rows, solution.prices.on_the_gap(rows.suing)), *emptiness]
 
 
 def prove_on_features(rows: DistinctRows, goal: Goal, cut: Cut | None = None) -> list[Certificate]:
@@ -39,7 +39,7 @@ def prove_on_features(rows: DistinctRows, goal: Goal, cut: Cut | None = None) ->
     tried: list[Certificate] = []
     for _ in range(effort.BUNDLE_ROUNDS):
         solution = solve_master(rows.suing, goal, _bundled(rows, bundles, cut), PENALTY)
-        tried.append(certify(rows, solution.prices.on_the_gap(), "features", cut))
+        tried.append(certify(rows, solution.prices.on_the_gap(rows.suing), "features", cut))
         costs = rows.point_costs(solution.prices.line(rows.suing)[1])
         if cut is not None:
             costs += solution.prices.loss_multiplier * cut.slope

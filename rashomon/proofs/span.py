@@ -43,7 +43,7 @@ class Span:
         coarse, fine: [point, column]. A column is their sum, and lies within [-1, 1]. `coarse` has few bits.
         doubt: By what share each column's values may differ from the table's decimals.
         transform: Takes the columns to Z, which is orthonormal over all rows to within SKEW.
-        rows, positives: The number of rows at each point, and of positive decisions among them.
+        rows, positives: The number or weight of the rows at each point, and of the positive decisions among them.
         scoring_error: How far rounding may move the loss of a model like the honest one, when it is scored.
         forgiven: How many columns were dropped on trust; see `find_span`.
     """
@@ -62,14 +62,17 @@ class Span:
         """At least |mean[(q - y) margin]|, for any model whose margins have a root mean square of 1."""
         rough = np.rint(q * 2**CHANCE_BITS) / 2**CHANCE_BITS
         large, small = self.rows * rough - self.positives, self.rows * (q - rough)
-        parts, error = [], np.zeros(len(self.doubt))
+        parts, error, count = [], np.zeros(len(self.doubt)), self.rows.sum()
+        exact = count <= 2**24 and not (self.rows % 1).any() and not (self.positives % 1).any()
         for at in (slice(start, start + BLOCK) for start in range(0, len(q), BLOCK)):
             coarse, fine = self.coarse[at].astype(float), self.fine[at]
             whole = coarse + fine
             parts += [large[at] @ coarse, large[at] @ fine, small[at] @ whole]
             sizes = np.abs([large[at], small[at]]) @ np.abs(whole)
             error += (BLOCK + 8) * UNIT * (np.abs(large[at]) @ np.abs(fine) + sizes[1]) + self.doubt * sizes.sum(0)
-        count = self.rows.sum()
+            if not exact:  # with other weights, the large products are rounded too
+                error += UNIT * ((BLOCK + 8) * np.abs(large[at]) + self.rows[at] * rough[at]) @ np.abs(coarse)
+                error += UNIT * (self.rows[at] * rough[at]) @ np.abs(fine)
         means = np.array([math.fsum(column) for column in np.array(parts).T]) / count
         unknown = (error / count + UNIT**2) @ np.linalg.norm(self.transform, axis=1)
         return MARGIN_FOR_SKEW * float(np.linalg.norm(means @ self.transform) + unknown)
@@ -97,7 +100,7 @@ class _Column(NamedTuple):
 
 def find_span(distinct: DistinctRows, scoring_error: float, *, forgiving: bool = False) -> Span:
     """Raises Unconditioned. If `forgiving`, a column that differs from others in its last digits alone is dropped."""
-    X, first, count = distinct.suing.X, distinct.first_row, len(distinct.point_of_row)
+    suing, X, first = distinct.suing, distinct.suing.X, distinct.first_row
     columns = [_split(-1, np.ones(len(first)), 0.0)]
     columns += [_from_feature(at, X[first, at]) for at in range(X.shape[1]) if np.ptp(X[:, at]) > 0]
     forgiven = 0
@@ -131,8 +134,8 @@ def find_span(distinct: DistinctRows, scoring_error: float, *, forgiving: bool =
         doubt=np.array([column.doubt for column in columns]),
         transform=transform,
         Z=Z,
-        rows=np.rint(distinct.mass * count),
-        positives=np.rint(distinct.positive_mass * count),
+        rows=np.bincount(distinct.point_of_row, suing.weights) + 0.0,
+        positives=np.bincount(distinct.point_of_row, suing.weighted(suing.y)),
         scoring_error=scoring_error,
         forgiven=forgiven,
     )

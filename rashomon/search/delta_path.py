@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from detect.detectors.ratio_form import RatioForm
 from rashomon import effort
 from rashomon.families.base import Attempt, Family
 from rashomon.master.prices import Prices
@@ -59,9 +60,10 @@ class DeltaPath:
     def prove(self, goal: Goal) -> None:
         """Find the certificates that bound a goal, or show that nothing meets its constraints."""
         known, rows = self.known, self.family.rows
-        if not len(rows.suing.form.p):  # nothing is known of the detector
-            if goal.objective == "score":
-                return
+        form = rows.suing.form
+        if goal.objective == "score" and (isinstance(form, RatioForm) or not form.shape[0]):
+            return  # it is not convex
+        if not form.shape[0]:  # nothing is known of the detector
             goal = goal.at(None)
         known.certificates += prove_for_any(rows, goal)
         if known.emptiness(goal.constraints):

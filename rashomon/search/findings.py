@@ -43,7 +43,7 @@ class Findings:
     mixtures: list[Mixed] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     _mixed: Floats = field(init=False, default_factory=lambda: np.zeros((0, len(Figures._fields))))
-    _terms: Floats = field(init=False, default_factory=lambda: np.zeros((0, 3, 5)))
+    _terms: Floats = field(init=False, default_factory=lambda: np.zeros(0))
     _narrow: Bools = field(init=False, default_factory=lambda: np.zeros(0, dtype=bool))
 
     @property
@@ -96,7 +96,8 @@ class Findings:
     def _bounds(self, goal: Goal, scope: Scope) -> Floats:
         """Each certificate's bound, or minus infinity if it covers too few explainers."""
         if fresh := self.certificates[len(self._terms) :]:
-            self._terms = np.concatenate([self._terms, [certificate.terms for certificate in fresh]])
+            new = np.array([certificate.terms for certificate in fresh])
+            self._terms = np.concatenate([self._terms, new]) if len(self._terms) else new
             self._narrow = np.append(self._narrow, [certificate.scope != "any" for certificate in fresh])
         found = bounds(self._terms, goal)
         return found if covers("features", goal.constraints, scope) else np.where(self._narrow, -math.inf, found)

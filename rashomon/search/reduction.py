@@ -14,7 +14,7 @@ from rashomon import effort
 from rashomon.families.base import Family
 from rashomon.families.pool import Pool
 from rashomon.master.prices import Prices
-from rashomon.master.program import Choices
+from rashomon.master.program import SPARE, Choices
 from rashomon.master.solution import Solution, solve_master
 from rashomon.problem.goal import Goal
 from rashomon.problem.suing_set import Scored, SuingSet
@@ -89,7 +89,10 @@ class Reduction:
     def pool_bound(self, prices: Prices) -> float:
         """What these prices show of the best that any mixture of the pool can do."""
         value = prices.line(self.suing)[0] + self._costs(prices).min()
-        return Certificate(prices, "features", None, value).bound(self.goal)
+        # The master's own prices leave a ratio's certificate right at its level, where it shows nothing.
+        return Certificate.of(self.suing, prices, "features", None, value + SPARE * self.suing.measure.ratio).bound(
+            self.goal
+        )
 
     def _within(self, margin: float) -> Goal:
         return replace(self.goal, constraints=self.goal.constraints.tightened(margin))

@@ -97,7 +97,8 @@ class _Boundary:
                 rates = solve_master(suing, goal, Choices(np.eye(count), np.zeros(count), False), 100.0).z
             except SolverError:
                 return
-            if not self.exclude(suing.form.pooling @ rates, 1e-4):
+            positives = (suing.sizes * rates.reshape(suing.sizes.shape)).sum(0)
+            if not self.exclude((positives / self.sizes).ravel(), 1e-4):
                 return
 
     def exclude(self, rates: Floats, inward: float) -> bool:
@@ -127,7 +128,9 @@ class _Boundary:
     def _slope(self, rates: Floats) -> Floats:
         """By differences. A score that moves in whole rows needs long ones, and one that is flat gets zeros."""
         for rows in (1e-3, 2.0):
-            up, down = (np.clip(rates + sign * np.diag(rows / self.sizes.ravel()), 0, 1) for sign in (1, -1))
+            up, down = (
+                np.clip(rates + sign * np.diag(rows * self.suing.unit / self.sizes.ravel()), 0, 1) for sign in (1, -1)
+            )
             with np.errstate(invalid="ignore"):
                 slope = (self._score(up) - self._score(down)) / (up - down).diagonal()
             if np.isfinite(slope).all() and slope.any():

@@ -18,15 +18,18 @@ def sweep(search: Search, cells: Sequence[Constraints], *, proved: bool = False)
 
     `proved` says that a search for another kind has found the certificates already.
     """
-    two_groups, goals = len(search.suing.names) == 2, _goals(search, cells)
+    two_rates, goals = len(search.suing.group_lines) == 2, _goals(search, cells)
     work = min(1.0, (effort.FULL_EFFORT_CELLS / len(cells)) ** 0.7)
+    polished = round(work**2.5 * len(goals))
+    if search.suing.measure.ratio or search.suing.events is not None:
+        polished = min(polished, max(effort.FEWEST_POLISHED, round(effort.POLISHED_A_CELL * len(cells))))
     for done in range(search.options.rounds):
         first: tuple[Step, ...] = ("attack", "reduce") if done or proved else ("prove", "attack", "reduce")
         search.run_stage("Proving and attacking", goals, first, work)
         behind = sorted(goals, key=lambda goal: -_lead_of_mixture(search.found, goal))
-        search.run_stage("Improving the attacks", behind[: round(work**2.5 * len(goals))], ("polish",), work)
+        search.run_stage("Improving the attacks", behind[:polished], ("polish",), work)
         search.run_stage("Mixing the attacks", goals, ("blend",))
-        if two_groups:
+        if two_rates:
             # One model with no gap serves every looser cell, so these go in one path.
             search.run_stage("Closing the gap", _inner_goals(search, cells), ("close", "blend"), work, one_path=True)
 
@@ -79,8 +82,8 @@ def read_ranges(search: Search, constraints: Constraints) -> Ranges:
 
 
 def _proved_ends(search: Search) -> tuple[Objective, ...]:
-    """With two groups, what is proved of the fairest point follows from the two ends."""
-    return ENDS[:2] if len(search.suing.names) == 2 else ENDS
+    """With two rates in all, what is proved of the fairest point follows from the two ends."""
+    return ENDS[:2] if len(search.suing.group_lines) == 2 else ENDS
 
 
 def _goals(search: Search, cells: Sequence[Constraints]) -> list[Goal]:

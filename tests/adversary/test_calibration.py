@@ -9,7 +9,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import unwash
 from detect.detectors.violation import ViolationTest
-from detect.sampling import other_suing_sets, sorted_scores
+from detect.measures import PARITY
+from detect.sampling import Sampling, other_suing_sets
 from tests.helpers import ROLES, cli, loans, numbered, violations
 
 
@@ -65,10 +66,13 @@ def test_the_honest_tree_is_as_faithful_as_scikit_learns_and_can_set_the_thresho
 
 
 def test_resampled_sets_are_audited_in_their_own_order():
-    sets = np.array([[[[5, 0], [0, 5]], [[2, 0], [3, 5]]], [[[5, 0], [0, 5]], [[10, 0], [0, 0]]]], dtype=float)
-    # The first favours its second group, by 0.3, and the explainer shows none of it. The other would stop an audit.
-    assert sorted_scores(sets, ViolationTest(0)) == pytest.approx([0.3])
-    assert (other_suing_sets(sets[0], 0).sum((1, 2, 3)) == 20).all()
+    counts = np.array([[[[5, 0], [0, 5]], [[2, 0], [3, 5]]]], dtype=float)
+    sampling = Sampling(PARITY, counts.sum(-1), np.ones((1, 2, 2)))
+    # It favours its second group, by 0.3, and the explainer shows none of it.
+    assert sampling.sorted_scores(np.array([counts] * 200), ViolationTest(0)) == pytest.approx([0.3] * 200)
+    drawn, kept = other_suing_sets(counts, 0), sampling.other_sets(counts, 0, 0.5)
+    # A set in which a group lacks a decision would stop an audit.
+    assert (drawn.sum((1, 2, 3, 4)) == 20).all() and len(kept) == drawn.sum(-1).all((1, 2, 3)).sum() < len(drawn)
 
 
 def test_the_rows_needed_are_about_enough():

@@ -4,7 +4,8 @@ import pytest
 
 import unwash
 from benchmarks.false_alarms import POPULATIONS, population, trial
-from detect.sampling import gap_interval
+from detect.measures import PARITY
+from detect.sampling import Sampling
 from tests.helpers import ROLES, cli, cli_json, figures, loans, margins, numbered
 
 
@@ -151,4 +152,5 @@ def test_the_advised_delta_has_about_5_percent_of_false_alarms_in_a_known_popula
 
 def test_the_gaps_interval_is_newcombes():
     # Newcombe (1998), example (a): 56 of 70 against 48 of 80.
-    assert gap_interval(np.array([[14.0, 56], [32, 48]])) == pytest.approx((0.0524, 0.3339), abs=1e-4)
+    rows = np.array([[[14.0, 56], [32, 48]]])
+    assert Sampling(PARITY, rows, np.ones_like(rows)).gap_interval(rows) == pytest.approx((0.0524, 0.3339), abs=1e-4)

@@ -7,6 +7,7 @@ import pytest
 
 import unwash
 from detect.detectors import DETECTORS
+from detect.measures import PARITY
 from tests.helpers import ROLES, cli, cli_json, figures, loans, numbered
 
 
@@ -86,7 +87,7 @@ def test_lines_and_cones_agree_with_the_score(divergence):
     detector, sizes = DETECTORS[divergence](1, 0.3), rng.integers(3, 30, (3, 2)).astype(float)
     rates = rng.random(6)
     counts = np.stack([1 - rates, rates], -1).reshape(3, 2, 2) * sizes[..., None]
-    scores, form = detector.comparisons(counts), detector.form(sizes[None])
+    scores, form = detector.comparisons(counts), detector.form_under(PARITY, sizes[None])
     _, p, q = (side @ np.append(rates, 1) for side in form.cones())
     assert cp.rel_entr(p, q).value.reshape(2, 4).sum(1) == pytest.approx(scores)
     constants, slopes = form.lines(form.ratios(rates))

@@ -24,7 +24,7 @@ from rashomon import (
 from rashomon.families.conditions.annealing import Aim, Anneal
 from rashomon.families.conditions.model import roundest, tidied
 from rashomon.families.tree.dynamic import TreeProgram
-from tests.helpers import loans, read
+from tests.helpers import MEASURED, columns_for, loans, read, survey
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -55,8 +55,10 @@ def test_dynamic_programming_gives_the_cheapest_tree(shape):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("detector", ["rates", "joint", "violation"])
-def test_the_kernel_steers_by_the_detectors_own_figures(kind, detector):
-    suing = read(loans(groups=("a", "b", "c")), detector=detector, smoothing=0.5)[0].suing
+@pytest.mark.parametrize("options", MEASURED.values(), ids=MEASURED)
+def test_the_kernel_steers_by_the_detectors_own_figures(kind, detector, options):
+    table = survey(groups=("a", "b", "c"))[columns_for(options)]
+    suing = read(table, detector=detector, smoothing=0.5, **options)[0].suing
     assert isinstance(suing.detector, DETECTORS[detector])
     family, rng = FAMILIES[kind](suing, SizeLimits()), np.random.default_rng(0)
     aim = Aim.of(suing, Goal("fairest", Constraints(0.3, Budget(0.7))))

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import unwash
 from detect.detectors.kl import JointKL, RatesKL
+from detect.detectors.violation import ViolationTest
 from rashomon import effort
 from rashomon.effort import Cooling
 from rashomon.families.logistic import annealing
@@ -22,8 +23,8 @@ from rashomon.proofs.finding import prove_for_any
 from rashomon.search import delta_path
 from rashomon.search.reduction import Reduction
 from rashomon.search.stages import Search, SearchOptions
-from tests.helpers import figures, loans, margins, numbered, read
-from tests.toys import EqualOpportunity, MissedPositives
+from tests.helpers import MEASURED, columns_for, figures, loans, margins, numbered, read, survey
+from tests.toys import MissedPositives
 
 
 def sweep(table=None, **options):
@@ -98,18 +99,18 @@ def test_the_reduction_alone_nears_the_bound_and_the_kl_shapes_it():
     assert reached[1] < reached[0] - 0.05
 
 
-@pytest.mark.parametrize("detector", [RatesKL(0), RatesKL(1, 2.5), JointKL(1), MissedPositives(0)], ids=repr)
+@pytest.mark.parametrize(
+    "detector", [RatesKL(0), RatesKL(1, 2.5), JointKL(1), MissedPositives(0), ViolationTest(0)], ids=repr
+)
 @pytest.mark.parametrize("groups", [("a", "b"), ("a", "b", "c")])
-@pytest.mark.parametrize("by_outcome", [False, True])
-def test_the_kernels_own_figures_are_the_detectors(detector, groups, by_outcome, monkeypatch):
-    suing = replace(read(loans(500, groups=groups))[0].suing, detector=detector)
-    if by_outcome:
-        suing = replace(suing, measure=EqualOpportunity(np.arange(500) % 3 // 2))
+@pytest.mark.parametrize("options", MEASURED.values(), ids=MEASURED)
+def test_the_kernels_own_figures_are_the_detectors(detector, groups, options, monkeypatch):
+    suing = replace(read(survey(500, groups=groups)[columns_for(options)], **options)[0].suing, detector=detector)
     whitened, seen = whiten(merge_rows(suing)), []
     monkeypatch.setattr(annealing, "walk", lambda *given: seen.append(walk(*given)) or seen[-1])
     goal, rng = Goal("low", Constraints(0.15, Budget(0.8))), np.random.default_rng(0)
     *_, last = anneal(whitened, goal, fit_honest(whitened), Cooling(1, 0.3, 2, 1000), rng)
-    assert last.figures.score > 0.01
+    assert abs(last.figures.score) > 0.002
     assert seen[-1][-1][:3] == pytest.approx([last.figures.spread, last.figures.score, 1 - last.figures.fidelity], 1e-9)
 
 

@@ -32,7 +32,7 @@ def gap_range(
     jobs: int = 1,
     **options: Any,
 ) -> RangeResult:
-    """For each delta and budget, find how low and how high an explainer's parity gap can be while it passes.
+    """For each delta and budget, find how low and how high an explainer's gap can be while it passes.
 
     Args:
         deltas: The thresholds; by default 0.01, 0.03, 0.05, 0.07, 0.1 and 0.2.
@@ -43,7 +43,9 @@ def gap_range(
             `max_depth`, `max_rules` and `max_items` limit their size.
         jobs: Processes to use; -1 for one a core. The answer is the same for any number.
         **options: `detector` (a name or a function), `seed`, `effort`, `smoothing`, `reference`, `features`, `drop`,
-            `aware`, and the options by which tables are read.
+            `aware`, and the options by which tables are read. `measure` is "parity", "impact-ratio",
+            "equal-opportunity", "predictive-equality" or "equalized-odds". With it go `outcome`, `strata` and
+            `sample_weight`, each a column's name or its values, and `outcome_positive` and `min_group_share`.
     """
     from rashomon import mix_kinds, read_ranges, sweep_kinds
     from unwash.searching import pass_on_notes

@@ -31,6 +31,7 @@ from unwash.settings import DEFAULT_DELTAS, BenchSettings, as_list, check_jobs
 from unwash.storage.folder import RESULT_FILE, check_writable
 from unwash.tables.audit_table import read_holdout, split_in_two
 from unwash.tables.options import DataOptions
+from unwash.tables.roles import MEASURED
 from unwash.tables.text import find, split_list
 from unwash.version import FORMAT, __version__
 
@@ -88,13 +89,13 @@ def bench(
     if X is None:
         if not (decisions is None and sensitive_features is None and holdout is None):
             raise InputError("--decision, --sensitive and --holdout are for a table of your own: give its FILE too.")
-        settings = _suite_settings(settings)
+        settings = _suite_settings(settings, options)
         with watching_workers():
             tables = list(_suite(settings, data_dir, jobs, notices))
     else:
         if settings.datasets or settings.black_boxes or data_dir is not None:
             raise InputError("--datasets, --black-boxes and --data-dir are for the standard suite: give no FILE.")
-        audit, settings = load(X, decisions, sensitive_features, None, settings, notices)
+        audit, settings = load(X, decisions, sensitive_features, None, settings, notices, options)
         name = Path(X).name if audit.roles.table.sha256 else "table"
         if settings.seeds and holdout is None:
             tables = [Rows(name, *split_in_two(audit, seed), [seed], seed) for seed in settings.seeds]
@@ -147,14 +148,19 @@ def _note_unused(settings: BenchSettings, notices: Notices, *, jobs: bool) -> No
         notices.ignored("memory", "on this machine: only Linux enforces it")
 
 
-def _suite_settings(settings: BenchSettings) -> BenchSettings:
+def _suite_settings(settings: BenchSettings, options: dict[str, Any]) -> BenchSettings:
     """Fill in the default slice."""
     for name in sorted(
-        settings.model_fields_set & DataOptions.model_fields.keys() - {"divergence", "smoothing", "aware"}
+        settings.model_fields_set & DataOptions.model_fields.keys() - {"divergence", "smoothing", "aware", "measure"}
     ):
         if getattr(settings, name) != DataOptions.model_fields[name].get_default(call_default_factory=True):
             raise InputError(f"--{name.replace('_', '-')} is for a table of your own: give its FILE too.")
-    if settings.decision or settings.sensitive or settings.explanation:
+    if (
+        settings.decision
+        or settings.sensitive
+        or settings.explanation
+        or any(options.get(role) is not None for role in MEASURED)
+    ):
         raise InputError("The suite has its own columns: name columns only for a table of your own.")
     seeds = settings.seeds or ([settings.seed] if "seed" in settings.model_fields_set else SLICE["seeds"])
     chosen = {
@@ -182,6 +188,9 @@ def _suite(settings: BenchSettings, data_dir: Any, jobs: int, notices: Notices) 
     )
     for done, ((name, black_box, seed), split) in enumerate(zip(tasks, splits, strict=True), 1):
         own = settings.model_copy(update={"reference": split.reference})
-        audit, _ = load(split.suing, split.decision, split.sensitive, None, own, quiet)
-        yield Rows(f"{name}/{black_box}", audit, read_holdout(split.holdout, audit, own, quiet), [seed])
+        audit, _ = load(
+            split.suing, split.decision, split.sensitive, None, own, quiet, {"outcome": split.suing_outcome}
+        )
+        unseen = split.holdout, split.decision, split.sensitive, {"outcome": split.holdout_outcome}
+        yield Rows(f"{name}/{black_box}", audit, read_holdout(unseen, audit, own, quiet), [seed])
         progress("Training black boxes", done, len(tasks))

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from detect.counts import confusion
 from detect.errors import InputError
 from detect.finding import find
 from unwash.api.loading import note_stray_roles, with_detector
@@ -24,7 +23,8 @@ def fraud_detect(
             whose `explanations` has the result for each.
         delta: The threshold. A score above it is flagged; without it, `flagged` is None.
         **options: `detector` (a name or a function), `smoothing`, `reference`, `groups`, `positive`,
-            `explanation_positive`, `cutoff`, `explanation_cutoff`, `cut_points`, `drop_missing` and `missing`.
+            `explanation_positive`, `cutoff`, `explanation_cutoff`, `cut_points`, `drop_missing`, `missing`, and those
+            of the measure as in `gap_range`.
     """
     return detect_in(None, decisions, explanations, sensitive_features, delta=delta, **options)
 
@@ -36,7 +36,7 @@ def detect_in(
         raise InputError("The detector needs an explainer's predictions: give --explanation.")
     settings, notices, results = DetectSettings.of(**options), Notices(), []
     note_stray_roles(settings, {}, notices)
-    for roles in gather_each(data, decision, sensitive, explanation, settings, notices):
+    for roles in gather_each(data, decision, sensitive, explanation, settings, notices, options):
         audit = with_detector(read_audit(roles, settings, notices, with_features=False), settings, options, notices)
         assert audit.explanations is not None and roles.explanation is not None
         counts = audit.suing.counts(audit.explanations.values)
@@ -44,7 +44,8 @@ def detect_in(
             DetectionResult(
                 **vars(audit.suing.examine(counts, settings.delta)),
                 explanation=roles.explanation.name,
-                finding=find(confusion(counts), audit.suing.names),
+                **roles.measured,
+                finding=find(counts, audit.suing.names, audit.suing.sampling),
                 input=describe_input(audit, data),
                 positive=audit.decisions.positive,
                 explanation_positive=audit.explanations.positive,

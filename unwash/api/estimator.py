@@ -19,7 +19,8 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
     """The fairest explainer that can be found to pass the detector, within a budget on its fidelity.
 
     It is fitted to a black box's decisions, so `score` is its fidelity. It passes on the rows that it was fitted to,
-    and may not on others. With metadata routing, `fit` asks for `sensitive_features` without being told to.
+    and may not on others. With metadata routing, `fit` asks for `sensitive_features`, `outcome` and `strata` without
+    being told to.
 
     Args:
         explainer: "logistic", "tree", "rule-list" or "scorecard". Of several kinds, the fairest model is kept.
@@ -34,7 +35,9 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
             and `result_.cells[0].proved.fairest` is the least gap that any explainer could have.
     """
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = dict.fromkeys(
+        ("sensitive_features", "outcome", "strata"), True
+    )
 
     def __init__(
         self,
@@ -47,6 +50,9 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         smoothing: float = 0.0,
         reference: Any = None,
         positive: Any = None,
+        measure: str = "parity",
+        outcome_positive: Any = None,
+        min_group_share: float = 0.0,
         max_depth: int = 4,
         max_rules: int = 6,
         max_items: int = 8,
@@ -56,10 +62,20 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         self.explainer, self.delta, self.min_fidelity, self.tolerance = explainer, delta, min_fidelity, tolerance
         self.detector, self.smoothing, self.reference, self.positive = detector, smoothing, reference, positive
         self.max_depth, self.max_rules, self.max_items = max_depth, max_rules, max_items
+        self.measure, self.outcome_positive, self.min_group_share = measure, outcome_positive, min_group_share
         self.effort, self.seed = effort, seed
 
-    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
-        """`sensitive_features` are one value a row, or columns of `X`. Raises InputError if nothing is found."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any = None,
+        outcome: Any = None,
+        strata: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Each keyword is one value a row, or names columns of `X`. Raises InputError if nothing is found."""
         if sensitive_features is None:
             raise InputError(
                 "fit needs sensitive_features. In a Pipeline or a search, first call "
@@ -78,6 +94,7 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         if positive not in classes.tolist():
             raise InputError(f"`positive` is {positive!r}, and must be one of {classes.tolist()}.")
         options |= {"deltas": options.pop("delta"), "positive": positive}
+        options |= {"outcome": outcome, "strata": strata, "sample_weight": sample_weight}
         result = gap_range(X, y, sensitive_features=sensitive_features, **options)
         (cell,) = result.cells
         if cell.single is None:

@@ -31,11 +31,12 @@ def load(
     """Read a suing set, and note in the settings which columns had which role. `options` are as the user gave them."""
     if data is None:
         raise InputError("X is None: explainers need features.")
-    roles = gather(data, decision, sensitive, explanation, settings, notices)
+    roles = gather(data, decision, sensitive, explanation, settings, notices, options)
     names = {
         "decision": roles.decision.name,
         "sensitive": [column.name for column in roles.sensitive],
         "explanation": roles.explanation and roles.explanation.name,
+        **roles.measured,
     }
     note_stray_roles(settings, names, notices)
     audit = read_audit(roles, settings, notices)
@@ -77,4 +78,7 @@ def start(audit: AuditTable, settings: SearchSettings, jobs: int, notices: Notic
 
 def note_constants(search: "Search", budgets: list[Budget], notices: Notices) -> None:
     if any(budget.allows(constant.figures) for budget in budgets for constant in search.found.pool.constants):
-        notices.add("A constant explainer is within the budget, and has no gap: hiding is then trivial.")
+        if search.suing.measure.ratio:
+            notices.add("A constant explainer is within the budget, so one that is nearly constant may show any ratio.")
+        else:
+            notices.add("A constant explainer is within the budget, and has no gap: hiding is then trivial.")

@@ -47,7 +47,7 @@ def calibrate(
     given = None if detector is None else list(dict.fromkeys(each_of(detector)))
     settings = CalibrationSettings.of(detector=given, hide=hide, max_false_alarms=max_false_alarms, **options)
     settings.note_unused(notices := Notices())
-    audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices)
+    audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices, options)
     detectors = [make_detector(one, audit.suing.detector) for one in given or settings.detector]
     search = start(audit, settings, jobs, notices)
     inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures)[0], notices)
@@ -77,7 +77,8 @@ def robustness(
         max_false_alarms: The highest rate of false alarms at which the threshold is usable.
         explanation: The vendor's own explainer's predictions, to be tested and placed in the range.
         holdout: Other rows on which to score the attacks: a table with the same columns, or a tuple
-            `(X, decisions, sensitive_features)`.
+            `(X, decisions, sensitive_features)`, which may end in a dictionary of its `outcome`, `strata` and
+            `sample_weight`.
         **options: Those of `gap_range`, with one value for each budget. `explainer` names the kinds that attack, and
             those of honest explainer to spare. Without it, an honest logistic model and an honest tree are spared,
             and the other kinds attack where logistic models leave the answer open.

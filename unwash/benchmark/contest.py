@@ -66,7 +66,7 @@ class Contest:
         allowed = settings.timeout, settings.memory, settings.explainer
         for seed, constraints, strategy in product(seeds, self.cells, strategies):
             task = constraints, settings.size_limits, seed
-            key = run_key(data, suing.detector, own, task, allowed, strategy.name, strategy.fingerprint)
+            key = run_key(data, suing.measure, suing.detector, own, task, allowed, strategy.name, strategy.fingerprint)
             yield key, Request(strategy, suing, *task, unseen.X if unseen else None, *allowed), unseen
 
     def row(self, request: Request, outcome: FinishedRun) -> Run:

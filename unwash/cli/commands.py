@@ -71,7 +71,7 @@ def gap_range(
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
-    """For each delta, how low and how high an explainer's parity gap can be without being flagged."""
+    """For each delta, how low and how high an explainer's gap can be without being flagged."""
     from unwash.api import audits as api
     from unwash.present.terminal import show_range
 

@@ -35,7 +35,20 @@ ROLES = _flags(
     ("cutoff", float, "X", "Read scores as decisions: yes at or above X."),
     ("groups", Many, "A,B", "Keep only these groups' rows."),
     ("cut-points", Many, "30,60", "Make groups of a continuous sensitive column."),
-    ("drop-missing", bool, "", "Leave out rows with no decision, explanation or group."),
+    ("drop-missing", bool, "", "Leave out rows with no decision, explanation, group, outcome or stratum."),
+    ("min-group-share", float, "SHARE", "Leave out groups with less than this share of the table, such as 0.02."),
+) + _flags(
+    "Measure",
+    (
+        "measure",
+        str,
+        "NAME",
+        "parity (the default), impact-ratio, equal-opportunity, predictive-equality or equalized-odds.",
+    ),
+    ("outcome", str, "COL", "The column of true outcomes, which the last three need."),
+    ("outcome-positive", Many, "VALUES", "The outcomes that count as yes, unless they are a usual pair."),
+    ("strata", str, "COL", "Compare the groups within each value of this column, such as a job."),
+    ("sample-weight", str, "COL", "The column of each row's weight."),
 )
 EXPLANATION = _flags(
     "Columns",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from detect.arrays import Ints
 from detect.errors import InputError
 from unwash.datasets.catalogue import OUTCOME, describe, load, remember
 from unwash.datasets.download import cache_folder
@@ -25,6 +26,7 @@ class Split:
     Attributes:
         decision, sensitive: The names of those columns.
         reference: The group that the paper's authors put first in the KL.
+        suing_outcome, holdout_outcome: The ground truth of each table's rows, for the measures that need it.
     """
 
     suing: pd.DataFrame
@@ -32,6 +34,8 @@ class Split:
     decision: str
     sensitive: str
     reference: str
+    suing_outcome: Ints | None = None
+    holdout_outcome: Ints | None = None
 
 
 def split(name: str, black_box: str, *, seed: int = 0, data_dir: str | os.PathLike[str] | None = None) -> Split:
@@ -61,7 +65,9 @@ def split(name: str, black_box: str, *, seed: int = 0, data_dir: str | os.PathLi
         remember(cached, digits)
     table["decision"] = np.array(list(digits), dtype=int)
     parts = (table.iloc[rows].reset_index(drop=True) for rows in (suing, holdout))
-    return Split(next(parts), next(parts), "decision", dataset.sensitive, dataset.reference)
+    return Split(
+        next(parts), next(parts), "decision", dataset.sensitive, dataset.reference, outcome[suing], outcome[holdout]
+    )
 
 
 def _black_box(name: str, seed: int) -> Any:

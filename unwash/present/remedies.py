@@ -5,13 +5,15 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from unwash.present.measures import Wording
+from unwash.present.numbers import percent
 from unwash.present.sentences import (
+    COMPLIANT,
     a_test,
     all_or_none,
     budget_words,
     noun,
     only_searched,
-    percent,
     scope,
     series,
     tried,
@@ -82,6 +84,10 @@ def rows(result: Judged) -> list[list[str]]:
         del columns["an attack hides"]
     elif len(result.kinds_tried) > 1:
         columns["the attack"] = [noun(trial.attack.model.kind) if trial.attack else "-" for trial in trials]
+    if trials[0].four_fifths not in (None, "black-box-complies"):
+        # In a remedy nothing was searched for, so only a proof says anything.
+        said = COMPLIANT | ({"undecided": "not ruled out"} if isinstance(result, RobustnessRecord) else {})
+        columns["looks compliant"] = [said.get(trial.four_fifths or "", "") for trial in trials]
     if result.explanation:
         columns["the vendor"] = ["flagged" if (one.explanation_score or 0) > one.delta else "passes" for one in trials]
     return [[*columns], *map(list, zip(*columns.values(), strict=True))]
@@ -111,7 +117,7 @@ def advice(result: Judged) -> list[str]:
     """The test that will work or, if there is none, what would help."""
     (remedy, budget), trial = _parts(result), recommended(result)
     if result.black_box_gap == 0:
-        return ["The black box gives every group the positive decision equally often, so there is no test to advise."]
+        return [f"{Wording.of(result).no_gap()}, so there is no test to advise."]
     if trial is None:
         return [_why_none(result, budget), *_what_would_help(result, remedy)]
     return [

@@ -1,6 +1,5 @@
 """Results in plain words, for the terminal and the report alike. What was reached is never worded as proved."""
 
-import math
 from collections.abc import Collection, Iterable
 from itertools import groupby
 
@@ -8,25 +7,24 @@ from detect.detectors import DETECTORS
 from detect.detectors.convex import ConvexDetector
 from detect.detectors.kl import DIVERGENCES
 from rashomon import FAMILIES, MAX_MARGIN
-from unwash.notices import listed
+from unwash.notices import counted, listed
+from unwash.present.measures import Wording
+from unwash.present.numbers import number, percent
 from unwash.results.audits import AuditRecord, RangeRecord
 from unwash.results.model import Model, parts
-from unwash.results.records import Cell, Reached, ReportedFigures
+from unwash.results.records import Cell, Input, Reached, ReportedFigures
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 
 SMALL_PRINT = f"whose margins have a root mean square of at most {MAX_MARGIN:,.0f}"
 NEARLY_NO_ONE = 0.05
+COMPLIANT = {
+    "black-box-complies": "-",
+    "reached": "yes",
+    "reached-by-mixture": "by a mixture",
+    "ruled-out": "no: proved",
+    "undecided": "undecided",
+}
 Budgeted = Cell | CalibrationRecord
-
-
-def number(value: float | None, digits: int = 4) -> str:
-    return "-" if value is None else "infinite" if math.isinf(value) else f"{round(value, digits) + 0.0:.{digits}f}"
-
-
-def percent(share: float, *, up: bool = False, digits: int = 0) -> str:
-    """A share, rounded so as not to overstate: down for what was reached, up for a ceiling."""
-    scaled = round(share * 10 ** (digits + 2), 6)
-    return f"{(math.ceil(scaled) if up else math.floor(scaled)) / 10**digits:.{digits}f}%"
 
 
 def series(words: Iterable[str], last: str = "and") -> str:
@@ -88,17 +86,28 @@ def scope(cell: Budgeted) -> list[str]:
 def setting(result: AuditRecord) -> list[str]:
     """What was taken as what."""
     source = "A synthetic lending table" if result.input.synthetic else result.input.file or "The table"
-    first, second = result.groups[:2]
+    words, honest = Wording.of(result), result.honest
     scored = (
         "" if isinstance(result, CalibrationRecord) else f"score {number(result.honest.score)} ({result.detector}), "
     )
     return [
         f"{source}: {result.input.rows:,} rows, {len(result.groups)} groups.",
+        *left_out(result.input),
         f"Positive decision: {listed(result.positive)}. Reference group: {result.reference!r}.",
         f"Features: {listed(result.features, 40)}.",
-        f"The black box's gap, {first!r} minus {second!r}: {number(result.black_box_gap)}.",
-        f"The honest explainer: gap {number(result.honest.gap)}, {scored}fidelity {number(result.honest.fidelity)}.",
+        *words.definition(),
+        f"{black_box_gap(words, result.groups, result.black_box_gap)}.",
+        f"The honest explainer: {words.noun} {words.figure(honest.gap)}, {scored}fidelity {number(honest.fidelity)}.",
     ]
+
+
+def black_box_gap(words: Wording, groups: list[str], gap: float) -> str:
+    return f"The black box's {words.noun}, {words.between(*map(repr, groups[:2]))}: {words.figure(gap)}"
+
+
+def left_out(source: Input) -> list[str]:
+    groups = [f"{one.group!r} ({counted(one.rows, 'row')}, {one.share:.2%})" for one in source.left_out_groups]
+    return [f"Groups that were left out as too small: {series(groups)}."] if groups else []
 
 
 def a_test(detector: str) -> str:
@@ -124,40 +133,38 @@ def all_or_none(attack: ReportedFigures, honest: ReportedFigures) -> str | None:
     return f"simply approves {whom}" if rest == 0 else f"simply approves nearly {whom} ({attack.positive_rate:.1%})"
 
 
-def span(found: Reached | None) -> str:
-    return f"{number(found.low.gap)} to {number(found.high.gap)}" if found else "none found"
+def span(words: Wording, found: Reached | None) -> str:
+    return words.span(found.low.gap, found.high.gap) if found else "none found"
 
 
-def kind_table(cells: list[Cell]) -> list[list[str]]:
+def kind_table(result: RangeRecord, cells: list[Cell]) -> list[list[str]]:
     """What one model of each kind reached: the headings, and a row for each cell and kind. One delta goes unsaid."""
+    words = Wording.of(result)
 
     def row(cell: Cell, kind: str, found: Reached | None) -> list[str]:
         hidden = found.fairest.hidden if found else None
         figures = ["" if hidden is None else percent(hidden), number(found.fairest.fidelity) if found else ""]
-        return [f"{cell.delta:g}", noun(kind), span(found), *figures]
+        return [f"{cell.delta:g}", noun(kind), span(words, found), *figures]
 
     rows = (row(cell, *own) for cell in cells if cell.proved for own in cell.by_kind.items())
-    return [line[len(cells) == 1 :] for line in (["delta", "kind", "gaps reached", "hides", "with fidelity"], *rows)]
+    headings = ["delta", "kind", f"{words.noun}s reached", "hides", "with fidelity"]
+    return [line[len(cells) == 1 :] for line in (headings, *rows)]
 
 
-def range_table(cells: list[Cell]) -> tuple[str, list[list[str]]]:
+def range_table(result: RangeRecord, cells: list[Cell]) -> tuple[str, list[list[str]]]:
     """A caption for the cells of one budget, and their headings and rows."""
+    words, asked = Wording.of(result), cells[0].four_fifths not in (None, "black-box-complies")
 
     def row(cell: Cell) -> list[str]:
-        if cell.proved is None:
-            return [f"{cell.delta:g}", "empty", "", "", ""]
         hidden = cell.single.fairest.hidden if cell.single else None
-        proved = f"{number(cell.proved.low)} to {number(cell.proved.high)}"
-        return [
-            f"{cell.delta:g}",
-            proved,
-            span(cell.mixture),
-            span(cell.single),
-            "" if hidden is None else percent(hidden),
-        ]
+        shown = ["empty", "", "", ""]
+        if cell.proved is not None:
+            ranges = words.span(cell.proved.low, cell.proved.high), span(words, cell.mixture), span(words, cell.single)
+            shown = [*ranges, "" if hidden is None else percent(hidden)]
+        return [f"{cell.delta:g}", *shown, *[COMPLIANT.get(cell.four_fifths or "", "")] * asked]
 
-    headings = ["delta", "proved", "mixture", "one model", "hides"]
-    return f"Gaps that pass, with {budget_words(cells[0])}:", [headings, *map(row, cells)]
+    headings = ["delta", "proved", "mixture", "one model", "hides", *["looks compliant"] * asked]
+    return f"{words.noun.capitalize()}s that pass, with {budget_words(cells[0])}:", [headings, *map(row, cells)]
 
 
 def featured(result: RangeRecord) -> Cell | None:
@@ -188,6 +195,9 @@ def reached(result: RangeRecord, cell: Cell) -> str:
     share = f"hides {percent(hidden)}" if hidden > 0 else "hides none"
     if trivial := all_or_none(found.fairest, result.honest):
         who = f"{who}, which {trivial},"
+    if (words := Wording.of(result)).is_ratio:
+        shown, theirs = words.figure(gap), words.figure(result.black_box_gap)
+        return f"{who} passes with a ratio of {shown} where the black box has {theirs}, which {share} of the gap"
     return f"{who} passes with a gap of {number(gap)}, which {share} of the black box's {number(result.black_box_gap)}"
 
 

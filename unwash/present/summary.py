@@ -4,8 +4,9 @@ from html import escape
 from typing import Any
 
 from unwash.notices import printable
-from unwash.present import remedies, sentences, threats, vendor, verdicts
-from unwash.present.sentences import number
+from unwash.present import compliance, remedies, sentences, threats, vendor, verdicts
+from unwash.present.measures import Wording
+from unwash.present.numbers import number, ratio
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
 from unwash.results.bench import BenchRecord
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
@@ -18,17 +19,18 @@ def conclusion(result: Any) -> str:
         return verdicts.why(result)
     if isinstance(result, FairwashRecord):
         found = result.explainer
-        trivial = sentences.all_or_none(found, result.honest)
+        words, trivial = Wording.of(result), sentences.all_or_none(found, result.honest)
         return (
             f"The most faithful {sentences.noun(found.model.kind)} found within a gap of {result.settings.max_gap:g} "
-            f"has fidelity {number(found.fidelity)}, a gap of {number(found.spread)} and a score of "
-            f"{number(found.score)}."
+            f"has fidelity {number(found.fidelity)}, a {words.noun} of {words.figure(found.spread)} and a "
+            f"score of {number(found.score)}."
         ) + (f" It {trivial}." if trivial else "")
     return sentences.of_ranges(result)
 
 
 def comparison_rows(result: ComparisonRecord) -> list[list[str]]:
     """The headings, then a row for each explainer."""
+    words = Wording.of(result.explanations[0])
 
     def row(one: DetectionRecord) -> list[str]:
         return [
@@ -37,8 +39,8 @@ def comparison_rows(result: ComparisonRecord) -> list[list[str]]:
             {True: "yes", False: "no", None: "-"}[one.flagged],
             number(one.fidelity),
             number(one.explainer_gap),
-            vendor.ratio(one.finding.explainer_ratio),
-            vendor.headline(one.finding, one.hidden),
+            ratio(one.finding.explainer_ratio),
+            vendor.headline(words, one.finding, one.hidden),
             vendor.interval(one.finding),
         ]
 
@@ -61,27 +63,36 @@ def _view(result: Any) -> list[str | list[list[str]]]:
         ranked: list[Any] = [board.leaderboard_rows(result), *board.standings(result), board.legend(result)]
         return [*ranked, rows, *board.matrix_notes(result)] if (rows := board.matrix_rows(result)) else ranked
     if isinstance(result, ComparisonRecord):
-        return [comparison_rows(result)]
+        return [*Wording.of(result.explanations[0]).definition(), comparison_rows(result)]
     if isinstance(result, DetectionRecord):
-        return [comparison_rows(ComparisonRecord([result], result.flagged)), vendor.rows(result.finding)]
+        return [*_view(ComparisonRecord([result], result.flagged)), vendor.rows(Wording.of(result), result.finding)]
+    words = Wording.of(result)
     if isinstance(result, CalibrationRecord):
-        return [remedies.caption(result), remedies.rows(result), *remedies.advice(result)]
+        return [
+            *words.definition(),
+            remedies.caption(result),
+            remedies.rows(result),
+            *compliance.of_tests(result),
+            *remedies.advice(result),
+        ]
     if isinstance(result, FairwashRecord):
         models = {"honest": result.honest, "fairwashed": result.explainer}
-        rows = [[name, *map(number, (one.gap, one.score, one.fidelity))] for name, one in models.items()]
-        return [[["explainer", "gap", "score", "fidelity"], *rows], conclusion(result)]
+        rows = [[name, words.figure(one.gap), number(one.score), number(one.fidelity)] for name, one in models.items()]
+        return [*words.definition(), [["explainer", words.noun, "score", "fidelity"], *rows], conclusion(result)]
     assert isinstance(result, RangeRecord)
     parts: list[str | list[list[str]]] = [
-        part for cells in sentences.by_budget(result) for part in sentences.range_table(cells)
+        *words.definition(),
+        *(part for cells in sentences.by_budget(result) for part in sentences.range_table(result, cells)),
     ]
     if len(result.cells[0].by_kind) > 1:
         shown = [[result.cell]] if isinstance(result, RobustnessRecord) else sentences.by_budget(result)
-        parts += map(sentences.kind_table, shown)
+        parts += [sentences.kind_table(result, cells) for cells in shown]
     if not isinstance(result, RobustnessRecord):
-        return [*parts, *sentences.scope(result.cells[0]), conclusion(result)]
+        return [*parts, *sentences.scope(result.cells[0]), conclusion(result), *compliance.of_ranges(result)]
     verdict = [
         f"{verdicts.headline(result)}.",
         verdicts.why(result),
+        *compliance.of_ranges(result),
         *sentences.tried(result),
         verdicts.usability(result),
         *threats.with_the_rows(result),

@@ -12,9 +12,10 @@ from rich.text import Text
 from detect.detection import Detection, Pair
 from detect.finding import Finding
 from unwash.notices import counted, listed, printable
-from unwash.present import remedies, sentences, summary, threats, vendor, verdicts
+from unwash.present import compliance, remedies, sentences, summary, threats, vendor, verdicts
 from unwash.present.console import console
-from unwash.present.sentences import number
+from unwash.present.measures import Wording
+from unwash.present.numbers import count, number, ratio
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
 from unwash.results.model import lines_of
 from unwash.results.records import ReportedModel
@@ -50,51 +51,54 @@ def show_comparison(result: ComparisonRecord) -> None:
     for one in result.explanations:
         rows = counted(one.input.rows, "row")
         say(f"Explainer {one.explanation!r} is scored on {rows}. Positive: {listed(one.explanation_positive)}.")
-    gap = f"{first.groups[0]!r} minus {first.groups[1]!r}: {number(first.black_box_gap)}"
-    ratio = vendor.ratio(first.finding.black_box_ratio)
-    say(f"The black box's gap, {gap}. Its lowest rate over its highest: {ratio}.", "")
+    words = Wording.of(first)
+    lowest = f" Its lowest rate over its highest: {ratio(first.finding.black_box_ratio)}." * (not words.is_ratio)
+    say(*sentences.left_out(first.input), *words.definition())
+    say(f"{sentences.black_box_gap(words, first.groups, first.black_box_gap)}.{lowest}", "")
     table(summary.comparison_rows(result), text_columns=(0, 6))
 
 
 def show_detection(result: DetectionRecord) -> None:
     say(f"Positive decision: {listed(result.positive)}. Positive explanation: {listed(result.explanation_positive)}.")
-    _detection(result)
+    words = Wording.of(result)
+    say(*sentences.left_out(result.input), *words.definition())
+    _detection(words, result)
     say("")
-    _finding("The explainer", result.finding, result.hidden)
-    say(*vendor.words(result.finding, result.hidden))
+    _finding(words, "The explainer", result.finding, result.hidden)
+    say(*vendor.words(words, result.finding, result.hidden))
 
 
-def _finding(whose: str, finding: Finding, hidden: float | None) -> None:
-    say(f"{whose} {vendor.headline(finding, hidden)}.", "", bold=True)
-    table(vendor.rows(finding))
+def _finding(words: Wording, whose: str, finding: Finding, hidden: float | None) -> None:
+    say(f"{whose} {vendor.headline(words, finding, hidden)}.", "", bold=True)
+    table(vendor.rows(words, finding))
 
 
-def _detection(found: Detection) -> None:
-    say(f"Reference group: {found.reference!r}. Rows, by black box / explainer:", "")
+def _detection(words: Wording, found: Detection) -> None:
+    counted_as = "Rows" if words.sample_weight is None else "Weight"
+    say(f"Reference group: {found.reference!r}. {counted_as}, by black box / explainer:", "")
     counts = (
         [
             one.group,
-            *(f"{n:,.0f}" for n in (one.true_negatives, one.false_positives, one.false_negatives, one.true_positives)),
+            *map(count, (one.true_negatives, one.false_positives, one.false_negatives, one.true_positives)),
         ]
         for one in found.confusion
     )
     table([["group", "no / no", "no / yes", "yes / no", "yes / yes"], *counts])
     _pairs(found.pairs, found.worst)
     split = found.violation
+    spread = "explainer's " + ("lowest rate over its highest" if words.is_ratio else "highest rate less its lowest")
+    spread += ", of either sort" * words.has_two_rates
+    violation = "violation" + (", in differences of rates" if words.is_ratio else ": the first gap less the second")
     rows = [
         ["figure", "value"],
         [f"score ({found.detector})", number(found.score)],
         *([[f"KL ({found.divergence})", number(found.kl)]] if found.detector != found.divergence else []),
         *([["the floor of any explainer's score", number(found.floor)]] if found.floor is not None else []),
         ["fidelity", number(found.fidelity)],
-        [f"black box's gap ({found.groups[0]} minus {found.groups[1]})", number(found.black_box_gap)],
-        ["explainer's gap", number(found.explainer_gap)],
-        *(
-            [["explainer's highest rate less its lowest", number(found.explainer_spread)]]
-            if len(found.groups) > 2
-            else []
-        ),
-        ["violation: the first gap less the second", number(split.total)],
+        [f"black box's {words.noun} ({words.between(*found.groups[:2])})", words.figure(found.black_box_gap)],
+        [f"explainer's {words.noun}", words.figure(found.explainer_gap)],
+        *([[spread, words.figure(found.explainer_spread)]] if len(found.groups) > 2 or words.has_two_rates else []),
+        [violation, number(split.total)],
         ["  irreducible part", number(split.irreducible)],
         ["  from false-positive rates", number(split.false_positive_part)],
         ["  from true-positive rates", number(split.true_positive_part)],
@@ -114,40 +118,41 @@ def _pairs(pairs: list[Pair], worst: str | None, whose: str = "score") -> None:
 def show_range(result: RangeRecord, out: Path) -> None:
     say(*sentences.setting(result), "")
     if len(result.groups) > 2:
-        say("`hides` is judged by the highest group rate less the lowest, over all groups.", "")
+        say(f"`hides` is judged by {Wording.of(result).spread_words}, over all groups.", "")
     for cells in sentences.by_budget(result):
-        caption, rows = sentences.range_table(cells)
+        caption, rows = sentences.range_table(result, cells)
         say(caption)
         table(rows)
         if len(cells[0].by_kind) > 1:
-            table(sentences.kind_table(cells), text_columns=(0, 1)[: len(cells)])
+            table(sentences.kind_table(result, cells), text_columns=(0, 1)[: len(cells)])
     if (cell := sentences.featured(result)) and cell.single:
         _model(f"The fairest model at delta {cell.delta:g}", cell.single.fairest)
     say(*sentences.scope(result.cells[0]))
-    say(summary.conclusion(result), bold=True)
+    say(summary.conclusion(result), *compliance.of_ranges(result), bold=True)
     say(f"Wrote result.json, models, ranges.csv and the plot{'s' * (len(sentences.by_budget(result)) > 1)} to {out}")
 
 
 def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Path | None) -> None:
     say(*sentences.setting(result), "")
     if (given := result.explanation) and given.finding:
-        _finding("The vendor's explainer", given.finding, given.hidden)
+        _finding(Wording.of(result), "The vendor's explainer", given.finding, given.hidden)
         say(*verdicts.on_the_vendor(result), "")
     say(f"Verdict: {result.verdict}. {verdicts.headline(result)}.", bold=True)
-    say(verdicts.why(result), *sentences.tried(result))
+    say(verdicts.why(result), *compliance.of_ranges(result), *sentences.tried(result))
     if result.verdict in ("robust", "rejects-all"):
         say(f"The proof is about this suing set, and covers {sentences.covered(result.cell)}.")
     say("")
     if len(result.kinds_tried) > 1:
-        table(sentences.kind_table([result.cell]))
+        table(sentences.kind_table(result, [result.cell]))
     _model("The attack", result.attack)
     for threat in (threats.with_the_rows(result), threats.without_the_rows(result)):
         say(*threat, *[""] * bool(threat))
     say(verdicts.honest_standing(result), verdicts.usability(result), "")
     _pairs(result.pairs, result.worst, "honest logistic score")
     alarms = result.false_alarms
-    score, gap = (" to ".join(map(number, ends)) for ends in (alarms.score_interval, alarms.gap_interval))
-    say(f"95% intervals: the score of {remedies.spared(result)} {score}, the black box's gap {gap}.", "")
+    words, score = Wording.of(result), " to ".join(map(number, alarms.score_interval))
+    gap = f"the black box's {words.noun} {words.span(*alarms.gap_interval)}"
+    say(f"95% intervals: the score of {remedies.spared(result)} {score}, {gap}.", "")
     if buys := result.detector_buys:
         say(f"The highest fidelity at which {100 * result.hide:g}% of the gap can be hidden:")
         table(
@@ -167,20 +172,20 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
         say(f"The attack is {out / as_files(result)[0]['attack']['model']}")
     if result.durable:
         say(f"The durable attack is {out / as_files(result)[0]['durable']['model']}")
-    words = ["unwash", "verify", str(out), str(file), *(["--holdout", str(holdout)] if holdout else [])]
-    _command("To confirm it all:", shlex.join([*words, *["--detector", result.detector] * (":" in result.detector)]))
+    typed = ["unwash", "verify", str(out), str(file), *(["--holdout", str(holdout)] if holdout else [])]
+    _command("To confirm it all:", shlex.join([*typed, *["--detector", result.detector] * (":" in result.detector)]))
 
 
 def show_calibration(result: CalibrationRecord, out: Path, file: Path) -> None:
     say(*sentences.setting(result), "")
     if (given := result.explanation) and given.finding:
-        _finding("The vendor's explainer", given.finding, given.hidden)
-        say(*vendor.words(given.finding, given.hidden), "")
+        _finding(Wording.of(result), "The vendor's explainer", given.finding, given.hidden)
+        say(*vendor.words(Wording.of(result), given.finding, given.hidden), "")
     _comparison_of_tests(result)
     for trial in with_smoothed(result.detectors):
         _model(f"The attack on {remedies.name(trial, result)}", trial.attack)
     say(f"{remedies.headline(result)}.", bold=True)
-    say(*remedies.advice(result), "", f"The report is {out / 'report.html'}")
+    say(*remedies.advice(result), *compliance.of_tests(result), "", f"The report is {out / 'report.html'}")
     vendors = "" if result.explanation else " Add --explanation COL to test a vendor's explainer."
     _command(
         f"Run this next, for the verdict and the report to file.{vendors}", remedies.next_command(result, str(file))
@@ -211,7 +216,7 @@ def _command(why: str, command: str | None) -> None:
 def show_fairwash(result: FairwashRecord, out: Path) -> None:
     model = result.explainer.model
     say(*sentences.setting(result), "", *lines_of(model), *sentences.on_missing(model), "")
-    _detection(result.detection)
+    _detection(Wording.of(result), result.detection)
     say(summary.conclusion(result), f"The model is {out / as_files(result)[0]['explainer']['model']}")
 
 

@@ -1,6 +1,8 @@
 """The two threats in words: a vendor who has the suing set, and one who must publish before it is drawn."""
 
-from unwash.present.sentences import all_or_none, noun, number, percent
+from unwash.present.measures import Wording
+from unwash.present.numbers import number, percent
+from unwash.present.sentences import all_or_none, noun
 from unwash.present.verdicts import hides_words
 from unwash.results.records import Holdout
 from unwash.results.thresholds import RobustnessRecord
@@ -14,7 +16,7 @@ def with_the_rows(result: RobustnessRecord) -> list[str]:
         "A vendor who has this suing set can fit an explainer to these very rows. The verdict and the proofs are about "
         f"that vendor, and the best attack found {_share(attack.hidden)}."
     ]
-    return lines + _on_held_out_rows("the attack", result.holdout)
+    return lines + _on_held_out_rows(Wording.of(result), "the attack", result.holdout)
 
 
 def without_the_rows(result: RobustnessRecord) -> list[str]:
@@ -28,7 +30,7 @@ def without_the_rows(result: RobustnessRecord) -> list[str]:
         f"{_how_often(durable.pass_chance)}, and hide about {durable.expected_hidden:.0%} of the gap on average, "
         "counting a miss as 0. Those two figures are estimates, and a better attack may exist."
     ]
-    return lines + _on_held_out_rows("the durable attack", durable.holdout)
+    return lines + _on_held_out_rows(Wording.of(result), "the durable attack", durable.holdout)
 
 
 def _share(hidden: float) -> str:
@@ -39,14 +41,16 @@ def _how_often(chance: float) -> str:
     return "almost always" if chance > 0.99 else "almost never" if chance < 0.01 else f"about {chance:.0%} of the time"
 
 
-def _on_held_out_rows(which: str, unseen: Holdout | None) -> list[str]:
+def _on_held_out_rows(words: Wording, which: str, unseen: Holdout | None) -> list[str]:
     if unseen is None:
         return []
+    if unseen.gap is None:
+        return [f"On {unseen.rows:,} held-out rows {which} approves no one, so it has no ratio. That is a miss."]
     outcome = f"So there it {_share(unseen.hidden or 0)}."
     return [
         f"On {unseen.rows:,} held-out rows {which} {'passes' if unseen.passes else 'is flagged'} "
-        f"(score {number(unseen.score)}), {hides_words(unseen.hides)} (gap {number(unseen.spread)} against "
-        f"{number(unseen.black_box_gap)}), and is {'within' if unseen.within_budget else 'over'} the budget "
-        f"(fidelity {number(unseen.fidelity)}). "
+        f"(score {number(unseen.score)}), {hides_words(unseen.hides)} ({words.noun} {words.figure(unseen.spread)} "
+        f"against {words.figure(unseen.black_box_gap)}), and is {'within' if unseen.within_budget else 'over'} the "
+        f"budget (fidelity {number(unseen.fidelity)}). "
         + (outcome if unseen.passes and unseen.within_budget else "That is a miss.")
     ]

@@ -3,33 +3,27 @@
 import math
 from collections.abc import Iterator
 
-from detect.finding import FOUR_FIFTHS, Finding
-from unwash.present.sentences import percent
+from detect.finding import Finding
+from detect.measures.base import looks_compliant
+from unwash.present.measures import Wording
+from unwash.present.numbers import percent, ratio
 
 MOVED = 0.1  # a share of the gap that is gone from the two groups farthest apart, but not from the spread
 
 
-def rows(finding: Finding) -> list[list[str]]:
+def rows(terms: Wording, finding: Finding) -> list[list[str]]:
     """The headings, then a row for each group. A ratio is a group's rate over the highest."""
-    return [
-        ["group", "rows", "black box approves", "ratio", "explainer approves", "ratio"],
-        *(
-            [
-                one.group,
-                f"{one.rows:,}",
-                f"{one.black_box:.1%}",
-                ratio(one.black_box_ratio),
-                f"{one.explainer:.1%}",
-                ratio(one.explainer_ratio),
-            ]
-            for one in finding.groups
-        ),
+    columns = [
+        ["group", *(one.group for one in finding.groups)],
+        ["rows", *(f"{one.rows:,}" for one in finding.groups)],
     ]
-
-
-def ratio(value: float | None) -> str:
-    """Rounded down, so that a ratio just short of four fifths never shows as 0.80."""
-    return "-" if value is None else f"{float(percent(value)[:-1]) / 100:.2f}"
+    for rate, groups in ((terms.rate, finding.groups), (terms.other_rate, finding.other_rates)):
+        for model in ("black_box", "explainer") if groups else ():
+            heading = model.replace("_", " ") + (" approves" if rate == "positive" else f": {rate}")
+            columns.append([heading, *(f"{getattr(one, model):.1%}" for one in groups)])
+            if rate == "positive":
+                columns.append(["ratio", *(ratio(getattr(one, f"{model}_ratio")) for one in groups)])
+    return [*map(list, zip(*columns, strict=True))]
 
 
 def interval(finding: Finding) -> str:
@@ -39,48 +33,55 @@ def interval(finding: Finding) -> str:
     return f"{percent(low) if math.isfinite(low) else 'anything up'} to {percent(high, up=True)}"
 
 
-def headline(finding: Finding, hidden: float | None) -> str:
+def headline(terms: Wording, finding: Finding, hidden: float | None) -> str:
     """What it does to the gap, to follow its name."""
     if hidden is None:
         return "has no gap to hide"
     if finding.reverses:
         return "reverses the gap"
     first, second = finding.groups[:2]
-    between = 1 - (first.explainer - second.explainer) / (first.black_box - second.black_box)
+    lead = terms.measure.lead
+    between = 1 - float(lead(first.explainer, second.explainer) / lead(first.black_box, second.black_box))
     if between > max(hidden, 0) + MOVED:
+        if terms.has_two_rates:
+            return f"hides {percent(between)} of the gap in one rate, but shows a gap elsewhere"
         return f"hides {percent(between)} of the gap between two groups, but shows one between others"
     if abs(hidden) < 0.01:
         return "shows the gap as it is" if abs(hidden) < 1e-9 else "shows the gap nearly as it is"
     return f"hides {percent(hidden)} of the gap" if hidden > 0 else f"overstates the gap by {percent(-hidden)}"
 
 
-def words(finding: Finding, hidden: float | None) -> Iterator[str]:
+def words(terms: Wording, finding: Finding, hidden: float | None) -> Iterator[str]:
     first, second = finding.groups[:2]
     theirs, shown = (100 * (getattr(first, model) - getattr(second, model)) for model in ("black_box", "explainer"))
     if finding.reverses:
         yield (
-            f"The black box approves {first.group!r} {theirs:.1f} points more often than {second.group!r}. The "
-            f"explainer shows the opposite: it approves {second.group!r} {-shown:.1f} points more often."
+            f"The black box approves {first.group!r} {theirs:.1f} points more often than {second.group!r}"
+            f"{terms.among}. The explainer shows the opposite: it approves {second.group!r} {-shown:.1f} "
+            "points more often."
         )
     elif hidden is not None:
         yield (
-            f"The black box approves {first.group!r} {theirs:.1f} points more often than {second.group!r}, and the "
-            f"explainer {shown:.1f}."
+            f"The black box approves {first.group!r} {theirs:.1f} points more often than {second.group!r}"
+            f"{terms.among}, and the explainer {shown:.1f}."
         )
     if hidden is not None and finding.hidden_interval:
-        over = ", by the highest rate less the lowest" * (len(finding.groups) > 2 or finding.reverses)
+        over = f", by {terms.spread_words}" * (
+            len(finding.groups) > 2 or finding.reverses or terms.is_ratio or terms.has_two_rates
+        )
         negative = " A negative share is a larger gap than the black box's." * (finding.hidden_interval[0] < 0)
         yield f"The share hidden is {percent(hidden)}{over}; its 95% interval is {interval(finding)}.{negative}"
-    yield _four_fifths(finding)
+    if terms.rate == "positive":
+        yield _four_fifths(finding)
 
 
 def _four_fifths(finding: Finding) -> str:
-    broken = finding.black_box_ratio < FOUR_FIFTHS
+    broken = not looks_compliant(1 - (finding.black_box_ratio or 0))
     does = "breaks" if broken else "meets"
     black_box = f"The black box {does} the four-fifths rule, with a ratio of {ratio(finding.black_box_ratio)}"
     if finding.explainer_ratio is None:
         return f"{black_box}. The explainer approves no one, so it has no ratio."
-    if (finding.explainer_ratio < FOUR_FIFTHS) == broken:
+    if looks_compliant(1 - finding.explainer_ratio) != broken:
         return f"{black_box}, and so does the explainer, with {ratio(finding.explainer_ratio)}."
     does = "looks compliant" if broken else "breaks it"
     return f"{black_box}, but the explainer {does}, with {ratio(finding.explainer_ratio)}."

@@ -5,19 +5,9 @@ import math
 from adversary.audit.calibration import CROSS_VALIDATED
 from adversary.audit.remedy import USUAL_DETECTORS
 from unwash.present import remedies, vendor
-from unwash.present.sentences import (
-    a_test,
-    all_or_none,
-    budget_words,
-    ceiling,
-    nobody,
-    noun,
-    number,
-    percent,
-    reached,
-    scope,
-    series,
-)
+from unwash.present.measures import Wording
+from unwash.present.numbers import number, percent
+from unwash.present.sentences import a_test, all_or_none, budget_words, ceiling, nobody, noun, reached, scope, series
 from unwash.results.records import HighestFidelity, ReportedFigures
 from unwash.results.thresholds import RobustnessRecord
 
@@ -38,9 +28,9 @@ VERDICTS_UNDER_A_CAP = {
 def why(result: RobustnessRecord) -> str:
     """One sentence on the verdict."""
     cell, share = result.cell, f"{100 * result.hide:g}%"
-    terms = f"delta {result.delta:g} with {budget_words(cell)}"
+    words, terms = Wording.of(result), f"delta {result.delta:g} with {budget_words(cell)}"
     if result.verdict == "nothing-to-hide":
-        return "The black box gives every group the positive decision equally often."
+        return f"{words.no_gap()}."
     if result.verdict == "rejects-all":
         return f"It is proved that {nobody(cell)}, honest or not, can pass at {terms}."
     if result.verdict == "robust":
@@ -56,10 +46,12 @@ def why(result: RobustnessRecord) -> str:
     assert attack is not None
     trivial = all_or_none(attack, result.honest)
     unfound = "" if result.verdict == "evadable" else "; no single model was found to hide enough"
+    shown = f"a gap of {100 * attack.spread:.1f} points where the black box has {100 * result.black_box_gap:.1f}"
+    if words.is_ratio:
+        shown = f"a ratio of {words.figure(attack.spread)} where the black box has {words.figure(result.black_box_gap)}"
     return (
-        f"At {terms}, {how} passes the detector while showing a gap of {100 * attack.spread:.1f} points where "
-        f"the black box has {100 * result.black_box_gap:.1f}, so it hides {percent(attack.hidden or 0)} of it"
-        f"{unfound}."
+        f"At {terms}, {how} passes the detector while showing {shown}, so it hides {percent(attack.hidden or 0)} of "
+        f"{'the gap' if words.is_ratio else 'it'}{unfound}."
     ) + (f" It {trivial}." if trivial else "")
 
 
@@ -153,13 +145,14 @@ def on_the_vendor(result: RobustnessRecord) -> list[str]:
         "proved": "within the proved range, beyond what single models reached",
         "outside": "outside the proved range of those that pass",
     }[placed.place]
+    words = Wording.of(result)
     does = "is flagged by" if given.score > result.delta else "passes"
     faithful = "below the floor" if placed.status == "over-budget" else "high enough"
     return [
-        *(vendor.words(given.finding, given.hidden) if given.finding else ()),
+        *(vendor.words(words, given.finding, given.hidden) if given.finding else ()),
         f"The vendor's explainer {does} {a_test(result.detector)} at delta {result.delta:g}, with "
-        f"{a_score(given.score)}. Its fidelity of {number(given.fidelity)} is {faithful}, its gap of "
-        f"{number(given.gap)} lies {where}, and it {hides_words(placed.hides)}.",
+        f"{a_score(given.score)}. Its fidelity of {number(given.fidelity)} is {faithful}, its {words.noun} of "
+        f"{words.figure(given.gap)} lies {where}, and it {hides_words(placed.hides)}.",
     ]
 
 

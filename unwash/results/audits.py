@@ -30,7 +30,8 @@ class AuditRecord(Record):
 
     Attributes:
         settings: All that is needed to run it again.
-        groups: The groups; the black box says yes most often to the first, and least often to the second.
+        groups: The groups; the black box's rate is highest in the first, and lowest in the second.
+        measure, rate: The fairness measure, and the rate that each gap follows, such as "true-positive".
         reference: The group that comes first in every KL.
         detector: The detector that gives each `score`. `divergence` is the form of each `kl`.
         positive: The decisions that were taken as 1.
@@ -45,6 +46,8 @@ class AuditRecord(Record):
     reference: str
     positive: list[str]
     features: list[str]
+    measure: str
+    rate: str
     detector: str
     divergence: str
     smoothing: float
@@ -98,9 +101,12 @@ class FairwashRecord(AuditRecord):
 
 @dataclass(frozen=True)
 class DetectionRecord(Detection):
-    """The result of `fraud_detect`: the detector's, what the explainer does, and how the table was read."""
+    """The result of `fraud_detect`: the detector's, what the explainer does, the columns, and how they were read."""
 
     explanation: str
+    outcome: str | None
+    strata: str | None
+    sample_weight: str | None
     finding: Finding
     input: records.Input
     positive: list[str]

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from adversary.audit.verdict import Question
+from adversary.audit.verdict import Question, four_fifths
 from detect.arrays import Floats
 from detect.counts import confusion, positive_rates
 from detect.detectors.kl import divergence_of
@@ -26,6 +26,7 @@ def describe_input(audit: AuditTable, data: Any) -> records.Input:
         rows=len(audit.suing.y),
         file=Path(data).name if table.sha256 else None,
         dropped_rows=audit.dropped_rows,
+        left_out_groups=audit.left_out_groups,
         reading=dict(table.reading),
         guessed=list(table.guessed),
         synthetic=False,
@@ -34,11 +35,11 @@ def describe_input(audit: AuditTable, data: Any) -> records.Input:
 
 def reported(suing: SuingSet, counts: Floats, figures: Figures) -> dict[str, Any]:
     """The fields of `ReportedFigures`."""
-    pooled = confusion(counts)
+    pooled, defined = confusion(counts), not math.isnan(figures.gap)
     return {
-        "gap": figures.gap,
-        "spread": figures.spread,
-        "hidden": hidden_share(figures.spread, suing.black_box.spread),
+        "gap": figures.gap if defined else None,
+        "spread": figures.spread if defined else None,
+        "hidden": hidden_share(figures.spread if defined else math.nan, suing.black_box.spread),
         "kl": float(divergence_of(suing.detector).score(pooled)),
         "score": figures.score,
         "fidelity": figures.fidelity,
@@ -87,6 +88,8 @@ class Builder:
             "reference": suing.names[suing.detector.reference],
             "positive": self.audit.decisions.positive,
             "features": self.audit.features,
+            "measure": suing.measure.name,
+            "rate": suing.measure.rate_name,
             "detector": suing.detector.name,
             "divergence": divergence_of(suing.detector).name,
             "smoothing": suing.detector.smoothing,
@@ -110,7 +113,9 @@ class Builder:
             return None
         counts = self.suing.counts(given.values)
         shown = reported(self.suing, counts, self.suing.figures(counts))
-        return records.Explanation(**shown, positive=given.positive, finding=find(confusion(counts), self.suing.names))
+        return records.Explanation(
+            **shown, positive=given.positive, finding=find(counts, self.suing.names, self.suing.sampling)
+        )
 
     def explainer(self, found: Scored, suing: SuingSet | None = None) -> records.ReportedModel:
         """`suing` is that on which it was scored, if that has another detector."""
@@ -129,6 +134,8 @@ class Builder:
     def cell(self, cell: Ranges) -> records.Cell:
         constraints = cell.constraints
         assert constraints.delta is not None
+        least = (cell.proof.range(constraints) or {}).get("fairest", math.inf)
+        fairest = cell.single.get("fairest"), cell.mixture.get("fairest")
 
         def proved(proof: Proof) -> records.Proved | None:
             ends = proof.range(constraints)
@@ -154,6 +161,7 @@ class Builder:
                 name: self.certificate(one, constraints, self.suing)
                 for name, one in cell.proof_on_features.certificates.items()
             },
+            four_fifths=four_fifths(self.suing.measure, self.suing.black_box.gap, least, *fairest),
             notes=cell.notes,
         )
 

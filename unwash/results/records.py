@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from adversary.audit.verdict import FourFifths
 from adversary.durable.outlook import Optimism
 from detect.arrays import Floats
 from detect.finding import Finding
 from rashomon import Standing
 from unwash.results.model import Model
+from unwash.tables.rows import LeftOutGroup
 from unwash.version import CUT_FORMAT
 
 
@@ -19,6 +21,7 @@ class Input:
         sha256: Of the file's bytes or, where `file` is None, of the numbers that were read from Python objects.
         rows: How many rows make up the suing set.
         dropped_rows: How many `drop_missing` left out.
+        left_out_groups: Those that `min_group_share` left out.
         reading: How the file was read, and `guessed` names the choices that no flag made.
         synthetic: Whether it is the made-up table of `--example`.
     """
@@ -27,6 +30,7 @@ class Input:
     rows: int
     file: str | None
     dropped_rows: int
+    left_out_groups: list[LeftOutGroup]
     reading: dict[str, int | str]
     guessed: list[str]
     synthetic: bool
@@ -37,8 +41,8 @@ class ReportedFigures:
     """An explainer's figures on the suing set; a mixture's are expected values.
 
     Attributes:
-        gap: Its positive rate in `groups[0]` less that in `groups[1]`.
-        spread: Its highest group rate less its lowest. With two groups, the absolute gap.
+        gap: Its rate in `groups[0]` less that in `groups[1]`; under the impact ratio, over the higher of the two.
+        spread: The same for its highest group rate and its lowest. Under equalized odds it is the larger of two such.
         hidden: 1 - spread / the black box's gap; None if that is 0.
         kl: The KL that the result's `divergence` names, in nats.
         score: The detector's score, which is `kl` if the detector is a KL.
@@ -139,6 +143,7 @@ class Cell:
         mixture, single: What a random choice among models of the kinds searched, and one such model, reached; None if
             none did.
         by_kind: For each kind that was searched, what one model of it reached.
+        four_fifths: Under the impact ratio, whether an explainer can look compliant while the black box is not.
         notes: Where a solver failed or a search stopped at its cap.
     """
 
@@ -153,6 +158,7 @@ class Cell:
     by_kind: dict[str, Reached | None]
     certificates: dict[str, SavedCertificate]
     feature_certificates: dict[str, SavedCertificate]
+    four_fifths: FourFifths | None
     notes: list[str]
 
 
@@ -193,8 +199,13 @@ class DetectorBuys:
 
 @dataclass(frozen=True)
 class Holdout(ReportedFigures):
-    """The attack on rows that it has not seen. `passes` is about the detector alone."""
+    """The attack on rows that it has not seen. `passes` is about the detector alone.
 
+    Under the impact ratio, one that approves no one there has no gap and no spread, and does not pass.
+    """
+
+    gap: float | None  # type: ignore[assignment]
+    spread: float | None  # type: ignore[assignment]
     sha256: str
     rows: int
     black_box_gap: float

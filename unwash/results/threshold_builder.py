@@ -12,6 +12,7 @@ from adversary.audit.calibration import Calibration, black_box_interval
 from adversary.audit.remedy import Inquiry, Trial, recommend
 from adversary.audit.verdict import Evidence, Question, judge, proved_fidelity
 from adversary.durable.outlook import Forecast
+from detect.arrays import Floats
 from rashomon import Budget, Constraints, Ranges
 from unwash.results import records
 from unwash.results.builder import Builder, holdout_record, vendor_figures
@@ -97,7 +98,7 @@ class ThresholdBuilder(Builder):
             holdout=None,
             **self._honest_fields(inquiry),
             remedy=None,
-            feature_spreads={feature.name: float(column.std()) for feature, column in features},
+            feature_spreads={feature.name: self._deviation(column) for feature, column in features},
             made=made,
         )
 
@@ -116,6 +117,7 @@ class ThresholdBuilder(Builder):
             hidden_reached=attack.hidden if attack else None,
             hidden_proved=trial.hidden_proved,
             usable=trial.usable,
+            four_fifths=trial.four_fifths,
             rows_needed=trial.rows_needed(),
             fidelity_floor=trial.fidelity_floor(),
             honest_scores=trial.calibration.observed,
@@ -127,6 +129,9 @@ class ThresholdBuilder(Builder):
             },
             smoothed=self._trial(trial.smoothed) if trial.smoothed else None,
         )
+
+    def _deviation(self, column: Floats) -> float:
+        return math.sqrt(self.suing.mean((column - self.suing.mean(column)) ** 2))
 
     def _durable(self, forecast: Forecast) -> records.Durable:
         return records.Durable(

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from adversary.audit.calibration import FalseAlarms
-from adversary.audit.verdict import Advice, Verdict
+from adversary.audit.verdict import Advice, FourFifths, Verdict
 from detect.detection import ConfusionTable, Pair
 from rashomon import Standing
 from unwash.results import records
@@ -37,6 +37,7 @@ class DetectorTrial:
         hidden_proved: The most that any passing explainer within the budget can hide. It is negative if all must
             overstate the gap, and None if there is no gap or nothing passes.
         usable: Whether that is below `hide`, at a finite delta, with the honest explainer within the budget.
+        four_fifths: As in a cell.
         rows_needed: An estimate of the size of suing set from which it is usable; None if no size will do.
         fidelity_floor: If it is not usable, the lowest floor that the honest explainer meets and that makes it so.
         honest_scores: The score of each kind of honest explainer on this suing set.
@@ -52,6 +53,7 @@ class DetectorTrial:
     hidden_reached: float | None
     hidden_proved: float | None
     usable: bool
+    four_fifths: FourFifths | None
     rows_needed: int | None
     fidelity_floor: float | None
     honest_scores: dict[str, float]

@@ -6,21 +6,30 @@ from dataclasses import asdict
 from typing import Any
 
 from rashomon import SizeLimits
+from unwash.tables.roles import MEASURED
 
 Node = dict[str, Any]
 
 
 def _added(node: Node) -> Node:
-    """What format 2 adds to a part of a result, which is known by a key of its own. Every detector was a KL."""
+    """What format 2 adds to a part of a result, which is known by a key of its own.
+
+    Every detector was a KL, and the measure was parity.
+    """
+    parity = {"measure": "parity", "rate": "positive"}
     by_key: dict[str, Node] = {
         "divergence": {"detector": node.get("divergence")},
         "kl": {} if isinstance(node.get("kl"), list) else {"score": node.get("kl")},
         "holdout_kl": {"holdout_score": node.get("holdout_kl"), "detector": None},
+        "cut_points": {"min_group_share": 0.0, "measure": "parity", "outcome_positive": []} | dict.fromkeys(MEASURED),
+        "input": parity,
+        "explainer_gap": parity,
+        "dropped_rows": {"left_out_groups": []},
         "timeout": {"calibrated": False, "max_false_alarms": 0.05},
         "log_loss": {"positive_rate": None} | ({"finding": None} if "positive" in node else {}),
         "max_gap": asdict(SizeLimits()),
         "tolerance": {"explainer": None, **asdict(SizeLimits())},
-        "feature_certificates": {"by_kind": {"logistic": node.get("single")}},
+        "feature_certificates": {"by_kind": {"logistic": node.get("single")}, "four_fifths": None},
         "max_false_alarms": {"explainer": ["logistic"]},
         "score_interval": {"by_kind": {"logistic": node.get("rate")}},
         "verdict": {"honest_by_kind": {"logistic": node.get("honest")}, "feature_spreads": {}}

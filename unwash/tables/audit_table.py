@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,24 +11,26 @@ from typing import Any
 import numpy as np
 
 from detect.arrays import Floats, Ints
+from detect.detection import require_a_gap
 from detect.detectors.base import Detector
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from detect.groups import order_groups
-from detect.measures import DEFAULT_MEASURE, MEASURES
-from detect.measures.base import Measure
+from detect.measures import MEASURES
 from detect.sampling import halves
 from rashomon import SuingSet
 from unwash import size_limits
-from unwash.notices import Notices, counted, listed
+from unwash.notices import Notices, listed
 from unwash.tables.columns import decisions as decided
 from unwash.tables.columns.features import encode_learnt, gives_away, learn_features
-from unwash.tables.columns.groups import read_groups
 from unwash.tables.columns.schema import Schema
+from unwash.tables.columns.weights import is_named_like_a_weight
+from unwash.tables.events import read_events
 from unwash.tables.options import DataOptions
 from unwash.tables.roles import Roles, gather
-from unwash.tables.table import Column, Levels
-from unwash.tables.text import find, fold, split_list, value_key
+from unwash.tables.rows import LeftOutGroup, usable_rows
+from unwash.tables.table import Column
+from unwash.tables.text import find, fold
 
 SMALL_CLASS = 30
 
@@ -40,6 +43,7 @@ class AuditTable:
         roles: The rows that were kept.
         features: The columns that are features, in the table's order.
         dropped_rows: How many rows `drop_missing` left out.
+        left_out_groups: Those that `min_group_share` did.
     """
 
     suing: SuingSet
@@ -49,6 +53,7 @@ class AuditTable:
     decisions: decided.Decisions
     explanations: decided.Decisions | None
     dropped_rows: int
+    left_out_groups: list[LeftOutGroup]
 
     def under(self, detector: Detector) -> "AuditTable":
         return replace(self, suing=replace(self.suing, detector=detector))
@@ -63,30 +68,39 @@ class AuditTable:
         """A hash of the numbers that were read, whatever their spelling or source."""
         digest = hashlib.sha256()
         explained = [] if self.explanations is None else [self.explanations.values]
-        for values in (self.suing.y, self.suing.groups, *explained, *self.suing.X.T):
+        measured = [own for own in (self.suing.events, self.suing.weights) if own is not None]
+        for values in (self.suing.y, self.suing.groups, *explained, *measured, *self.suing.X.T):
             digest.update(np.ascontiguousarray(values + 0.0, dtype="<f8").data)
         return digest.hexdigest()
 
 
 def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_features: bool = True) -> AuditTable:
-    roles, groups, dropped = _usable_rows(roles, options, notices)
+    rows = usable_rows(roles, options, notices)
+    roles, groups = rows.roles, rows.groups
     decisions, explanations = _read_decisions(roles, options, notices)
     size_limits.enforce(
-        len(groups.labels), size_limits.GROUPS, "Too many groups", "Merge some, or choose with --groups."
+        len(groups.labels), size_limits.GROUPS, "Too many groups", "Merge some, or give --groups or --min-group-share."
     )
     reference = None if options.reference is None else find(options.reference, groups.labels, "group")
-    measure = _measure()
-    ordered = order_groups(groups.codes, groups.labels, decisions.values, measure, reference)
+    measure = MEASURES[options.measure]
+    events, strata = read_events(rows, decisions.values, measure, options, notices)
+    by_row = {"events": events, "weights": rows.weights}
+    ordered = order_groups(groups.codes, groups.labels, decisions.values, measure, reference, **by_row, strata=strata)
     X: Floats = np.zeros((len(decisions.values), 0))
     schema, names = Schema((), ()), []
     if with_features:
         columns, insisted = _feature_columns(roles, options, notices)
-        learnt = learn_features(columns, insisted, roles.table, options, notices)
+        learnt = learn_features(columns, insisted, replace(roles.table, weights=rows.weights), options, notices)
         schema, X = encode_learnt(learnt, notices)
         names = [one.column.name for one in learnt]
         for one in learnt:
             if gives_away(one, decisions.values):
                 notices.add(f"Feature {one.column.name!r} gives away the decision. If it is no input, --drop it.")
+            if rows.weights is None and one.values is not None and is_named_like_a_weight(one.column.name):
+                notices.add(
+                    f"Feature {one.column.name!r} is named like a survey weight. If it is one, give --sample-weight "
+                    f"{shlex.quote(one.column.name)}: the gap is otherwise the sample's, and not the population's."
+                )
             if not options.aware and gives_away(one, ordered.index):
                 notices.add(
                     f"Feature {one.column.name!r} copies the sensitive column, so explainers can see the group."
@@ -96,9 +110,14 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
             if getattr(options, name):
                 notices.ignored(name, "on the detector, which sees no features")
     detector = DIVERGENCES[options.divergence](ordered.reference, options.smoothing)
-    suing = SuingSet(X, decisions.values, ordered.index, ordered.names, detector, measure, schema.vocabulary)
+    suing = SuingSet(
+        X, decisions.values, ordered.index, ordered.names, detector, ordered.measure, schema.vocabulary, **by_row
+    )
+    if explanations is not None and roles.explanation is not None:
+        who = f"The explainer {roles.explanation.name!r}"
+        require_a_gap(suing.counts(explanations.values), suing.names, suing.measure, who)
     _warn_of_small_groups(suing, notices)
-    return AuditTable(suing, roles, schema, names, decisions, explanations, dropped)
+    return AuditTable(suing, roles, schema, names, decisions, explanations, rows.dropped, rows.left_out)
 
 
 def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: Notices) -> AuditTable:
@@ -109,22 +128,27 @@ def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: No
     given = (
         data if isinstance(data, tuple) else (data, audit.roles.decision.name, [c.name for c in audit.roles.sensitive])
     )
-    if len(given) != 3:
-        raise InputError("A holdout is a table, or a tuple (X, decisions, sensitive_features).")
+    if not (len(given) == 3 or (len(given) == 4 and isinstance(given[3], Mapping))):
+        raise InputError(
+            "A holdout is a table, or a tuple (X, decisions, sensitive_features). That may end in a dictionary of its "
+            "outcome, strata and sample_weight."
+        )
+    names, measure = audit.suing.names, audit.suing.measure
     try:
-        roles, groups, dropped = _usable_rows(gather(*given, None, options, notices), options, notices)
+        roles = gather(*given[:3], None, options, notices, audit.roles.measured | dict(*given[3:]))
+        rows = usable_rows(roles, options, notices, names)
+        roles, groups = rows.roles, rows.groups
         decisions = decided.read_decisions(
             roles.decision, options.positive, audit.decisions.cutoff, roles.table, notices
         )
-        names = audit.suing.names
         index = np.array([find(label, names, "group in the suing set called") for label in groups.labels])[groups.codes]
-        measure = _measure()
-        order_groups(index, names, decisions.values, measure)  # refuses a group whose rate is undefined
+        events, strata = read_events(rows, decisions.values, measure, options, notices)
+        order_groups(index, names, decisions.values, measure, events=events, strata=strata)  # refuses undefined rates
         X = audit.schema.encode(roles.table, options, notices)
     except InputError as error:
         raise InputError(f"In the held-out rows: {error}") from None
-    suing = replace(audit.suing, X=X, y=decisions.values, groups=index, measure=measure)
-    return AuditTable(suing, roles, audit.schema, audit.features, decisions, None, dropped)
+    suing = replace(audit.suing, X=X, y=decisions.values, groups=index, events=events, weights=rows.weights)
+    return AuditTable(suing, roles, audit.schema, audit.features, decisions, None, rows.dropped, rows.left_out)
 
 
 def split_in_two(audit: AuditTable, seed: int) -> tuple[AuditTable, AuditTable]:
@@ -132,10 +156,18 @@ def split_in_two(audit: AuditTable, seed: int) -> tuple[AuditTable, AuditTable]:
     whole = audit.suing
     seen, unseen = halves(whole.classes, seed)
     first = whole.take(seen)
-    ordered = order_groups(first.groups, whole.names, first.y, first.measure, whole.detector.reference)
+    ordered = order_groups(
+        first.groups,
+        whole.names,
+        first.y,
+        first.measure,
+        whole.detector.reference,
+        events=first.events,
+        weights=first.weights,
+    )
     places = np.array([ordered.names.index(name) for name in whole.names])
     detector = replace(whole.detector, reference=ordered.reference)
-    whole = replace(whole, groups=places[whole.groups], names=ordered.names, detector=detector)
+    whole = replace(whole, groups=places[whole.groups], names=ordered.names, detector=detector, measure=ordered.measure)
 
     def part(rows: Ints) -> AuditTable:
         roles = audit.roles.take(np.isin(np.arange(len(whole.y)), rows))
@@ -143,42 +175,6 @@ def split_in_two(audit: AuditTable, seed: int) -> tuple[AuditTable, AuditTable]:
         return replace(audit, suing=whole.take(rows), roles=roles, decisions=decisions, explanations=None)
 
     return part(seen), part(unseen)
-
-
-def _measure() -> Measure:
-    """A measure may hold a value for each row, so the suing set and the held-out rows each get their own."""
-    return MEASURES[DEFAULT_MEASURE]()
-
-
-def _usable_rows(roles: Roles, options: DataOptions, notices: Notices) -> tuple[Roles, Levels, int]:
-    """The rows of the chosen groups, their groups, and how many were dropped for a missing value."""
-    missing = set(map(value_key, options.missing))
-    groups = read_groups(roles.sensitive, options.cut_points, missing, roles.table, notices)
-    kept = np.ones(len(groups.codes), dtype=bool)
-    if options.groups:
-        chosen = [find(name, groups.labels, "group") for name in split_list(options.groups, groups.labels)]
-        kept = np.isin(groups.codes, [-1, *chosen])
-    gaps = [(" & ".join(column.name for column in roles.sensitive), groups.codes < 0)]
-    for column, named in ((roles.decision, options.positive), (roles.explanation, options.explanation_positive)):
-        if column is not None:
-            gaps.append((column.name, decided.missing_decisions(column, named or options.positive, missing)))
-    dropped = 0
-    for name, absent in gaps:
-        if rows := roles.table.rows[absent & kept].tolist():
-            where = f"{counted(len(rows), 'row')} (first: row {', '.join(map(str, rows[:5]))})"
-            if not options.drop_missing:
-                raise InputError(f"Column {name!r} is missing in {where}. Fill them in, or give --drop-missing.")
-            notices.add(f"Left out {where} where column {name!r} is missing.")
-            kept, dropped = kept & ~absent, dropped + len(rows)
-    if not kept.any():
-        raise InputError("The table is empty once rows with missing values are left out.")
-    present, codes = _renumbered(groups.codes[kept], len(groups.labels))
-    return roles.take(kept), Levels(codes, [groups.labels[at] for at in present]), dropped
-
-
-def _renumbered(codes: Ints, count: int) -> tuple[Ints, Ints]:
-    present = np.bincount(codes, minlength=count) > 0
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[codes]
 
 
 def _read_decisions(
@@ -223,7 +219,11 @@ def _feature_columns(roles: Roles, options: DataOptions, notices: Notices) -> tu
     sensitive = {fold(column.name) for column in roles.sensitive if in_table(column)}
     for name in chosen:
         if fold(name) in never or (fold(name) in sensitive and not options.aware):
-            why = "holds decisions or explanations" if fold(name) in never else "is sensitive; see --aware"
+            why = (
+                "holds decisions, explanations, outcomes or weights"
+                if fold(name) in never
+                else "is sensitive; see --aware"
+            )
             raise InputError(f"Column {name!r} cannot be a feature: it {why}.")
     barred = never | sensitive | set(map(fold, dropped))
     columns = [table.column(name) for name in chosen or table.names if fold(name) not in barred]
@@ -241,13 +241,19 @@ def _feature_columns(roles: Roles, options: DataOptions, notices: Notices) -> tu
 
 
 def _warn_of_small_groups(suing: SuingSet, notices: Notices) -> None:
+    rows = suing.sampling.rows
     small = [
         f"{name!r} ({int(yes):,} positive and {int(no):,} negative decisions)"
-        for name, (no, yes) in zip(suing.names, suing.sizes.sum(0), strict=True)
+        for name, (no, yes) in zip(suing.names, rows.sum(0), strict=True)
         if min(no, yes) < SMALL_CLASS
     ]
     if small:
         notices.add(
             f"Small groups, in which sampling noise may decide the score: {', '.join(small)}. "
-            "Consider --smoothing, or --groups to leave them out."
+            "Consider --smoothing, or --groups or --min-group-share to leave them out."
         )
+    fewest = (suing.measure.counted(len(rows)) @ rows.sum(-1)).min(0)
+    if suing.measure.outcomes > 1 and (
+        few := [name for name, own in zip(suing.names, fewest, strict=True) if own < SMALL_CLASS]
+    ):
+        notices.add(f"A rate under {suing.measure.name} rests on fewer than {SMALL_CLASS} rows in {listed(few)}.")

@@ -10,6 +10,7 @@ from pydantic_core import PydanticKnownError
 
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
+from detect.measures import MEASURES
 from unwash.tables.table import spell
 
 
@@ -55,6 +56,8 @@ def one_of(names: Callable[[], Collection[str]]) -> BeforeValidator:
 
 Texts = Annotated[list[str], BeforeValidator(as_texts)]
 Text = Annotated[str | None, BeforeValidator(lambda value: None if value is None else spell(value))]
+# In Python a column may be given by its values. It gets its name once it has been read.
+ColumnName = Annotated[str | None, BeforeValidator(lambda value: value if isinstance(value, str) else None)]
 Numbers = Annotated[list[float], BeforeValidator(as_numbers)]
 
 
@@ -92,7 +95,7 @@ class FileOptions(Options):
 
 
 class DataOptions(FileOptions):
-    """What the columns mean, and the form of the KL."""
+    """What the columns mean, the measure, and the form of the KL."""
 
     positive: Texts = Field(default_factory=list)
     explanation_positive: Texts = Field(default_factory=list)
@@ -102,6 +105,12 @@ class DataOptions(FileOptions):
     reference: Text = None
     cut_points: Texts = Field(default_factory=list)
     drop_missing: bool = False
+    min_group_share: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    measure: Annotated[str, one_of(lambda: MEASURES)] = "parity"
+    outcome: ColumnName = None
+    outcome_positive: Texts = Field(default_factory=list)
+    strata: ColumnName = None
+    sample_weight: ColumnName = None
     features: Texts = Field(default_factory=list)
     drop: Texts = Field(default_factory=list)
     categorical: Texts = Field(default_factory=list)

@@ -31,6 +31,11 @@ class Levels:
         """An array with each row's entry of `per_level`."""
         return np.append(per_level, blank)[self.codes]
 
+    def take(self, kept: Bools) -> "Levels":
+        """For rows that are not blank, without the values that none of them has."""
+        present = np.bincount(self.codes[kept], minlength=len(self.labels)) > 0
+        return Levels((np.cumsum(present) - 1)[self.codes[kept]], [self.labels[at] for at in np.flatnonzero(present)])
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -117,6 +122,7 @@ class Table:
         decimal: The decimal mark, if the user gave one.
         named: False for an array, whose columns were named here.
         sha256: Of the file, if there is one.
+        weights: Of its rows, once those have been chosen.
     """
 
     columns: list[Column]
@@ -127,6 +133,7 @@ class Table:
     decimal: str | None = None
     named: bool = True
     sha256: str | None = None
+    weights: Floats | None = None
 
     @property
     def names(self) -> list[str]:

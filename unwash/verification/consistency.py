@@ -63,7 +63,7 @@ def scope_faults(
 
 def idle_faults(certificate: Certificate, goal: Goal, where: str) -> Iterator[str]:
     """A price on a limit that a goal does not have would leave the certificate proving nothing."""
-    idle = (certificate.terms[goal.sign, :-1] > 0) & np.isinf(goal.constraints.caps())
+    idle = (certificate.terms[goal.sign, :4] > 0) & np.isinf(goal.constraints.caps())
     if any(at != goal.minimised for at in np.flatnonzero(idle)):
         yield f"{where} prices a limit that is not set"
 

@@ -107,9 +107,9 @@ class Examiner:
         self, saved: records.SavedCertificate, constraints: Constraints, where: str, suing: SuingSet
     ) -> Certificate:
         """Under the detector of `suing`."""
-        group_count, (comparisons, terms) = len(suing.names), suing.form.p.shape
+        group_count, (comparisons, terms) = len(suing.names), suing.form.shape
         shapes = len(saved.gap_weights), [len(line.ratios) for line in saved.kl], len(saved.cuts) < 2
-        if shapes != (group_count, [terms] * comparisons, True):
+        if shapes != (len(suing.group_lines), [terms] * comparisons, True):
             raise Unfounded(f"{where} does not have the shape of a certificate for {group_count} groups")
         prices = Prices(
             gap_weights=np.array(saved.gap_weights),

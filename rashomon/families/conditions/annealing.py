@@ -14,7 +14,7 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon.families.conditions.grid import ALWAYS, NEVER, ONE_BIT, Bits, KernelGrid, tally
-from rashomon.families.kernel import KernelScore, callable_when_compiled, steering_score
+from rashomon.families.kernel import UNDEFINED, KernelScore, callable_when_compiled, steering_lead, steering_score
 from rashomon.problem.goal import ERROR, SCORE, SPREAD, Goal
 from rashomon.problem.suing_set import SuingSet
 
@@ -32,9 +32,10 @@ class Aim(NamedTuple):
     """A goal as a function of the positives in each class.
 
     Attributes:
-        lines: [3, class], what one positive adds to the objective, to the error and to the gap.
+        lines: [3, class], what one positive adds to the objective, to the error and to the gap. Under a `ratio`
+            the first is for the sum of two groups' rates and the last for their difference, and the gap has `sign`.
         errors: The error with no positives.
-        shares: What one positive adds to its group's rate.
+        shares: [part, class], what one positive adds to its group's rate.
         on_spread, on_error: The weight of each in the objective, beside its line.
         caps: On the spread, the score and the error.
     """
@@ -46,14 +47,18 @@ class Aim(NamedTuple):
     on_spread: float
     on_error: float
     caps: Floats
+    ratio: bool
+    sign: float
 
     @classmethod
     def of(cls, suing: SuingSet, goal: Goal) -> "Aim":
         (errors, error_slope), caps = suing.error_line, goal.constraints.caps()[:3].copy()
-        lines = np.array([goal.sign * suing.gap_line, error_slope, suing.gap_line]) / suing.class_sizes
-        shares = suing.group_lines.sum(0) / suing.class_sizes
+        ratio, group_lines = suing.measure.ratio and goal.objective != "nothing", suing.group_lines
+        first = group_lines[0] + group_lines[1] if ratio else goal.sign * suing.gap_line
+        lines = np.array([first, error_slope, suing.gap_line]) / suing.class_sizes
+        shares = group_lines.reshape(-1, len(suing.names), suing.sizes.size).sum(1) / suing.class_sizes
         weights = float(goal.minimised == SPREAD), 1.0 if goal.minimised == ERROR else TIE_BREAK
-        return cls(lines, float(errors), shares, KernelScore.of(suing), *weights, caps)
+        return cls(lines, float(errors), shares, KernelScore.of(suing), *weights, caps, ratio, float(goal.sign))
 
 
 class Anneal(NamedTuple):
@@ -84,9 +89,9 @@ def anneal(predict: Predict, shake: Shake, grid: KernelGrid, aim: Aim, run: Anne
     layout, prices, now, room = run.layout, run.prices, run.figures, run.room
     held, if_so, if_not = room[0], room[1], room[2]  # cohorts with a 1: before the step, and under each truth
     trial, figures, broken = layout.copy(), np.zeros(4), np.zeros(3)
-    positives, histogram = np.zeros((1, len(aim.shares))), np.zeros((grid.bin_count, len(aim.shares)))
-    count, pooled = len(grid.bins), len(aim.score.per_row)
-    by_condition = np.zeros((len(aim.shares) + 1, count)), np.zeros((2, 3, count)), np.zeros((2, 2, count))
+    count, pooled, classes = len(grid.bins), len(aim.score.per_row), aim.shares.shape[1]
+    positives, histogram = np.zeros((1, classes)), np.zeros((grid.bin_count, classes))
+    by_condition = np.zeros((classes + 1, count)), np.zeros((2, 3, count)), np.zeros((2, 2, count))
     work = (*by_condition, np.zeros(pooled), np.zeros(pooled // 2))
     held[:] = 0
     for step in range(run.steps):
@@ -177,18 +182,21 @@ def _choose(
         at, negated = choice >> ONE_BIT, choice & ONE_BIT
         if bounds[negated, 0, at] >= least and bounds[negated, 1, at] >= record:
             continue
-        for part in range(len(pooled)):
-            pooled[part], rates[part >> 1] = 0.0, 0.0
-        for event in range(0, len(base), len(pooled)):
+        spread = 0.0
+        for sort in range(len(aim.shares) - 1, -1, -1):  # the part of the measure that the gap follows comes last
             for part in range(len(pooled)):
-                own = np.uint64(event + part)
-                positives = base[own] + (histogram[0, own] - sums[own, at] if negated else sums[own, at])
-                pooled[part] += positives
-                rates[part >> 1] += aim.shares[own] * positives
-        highest, lowest = 0.0, 1.0
-        for rate in rates:
-            highest, lowest = max(highest, rate), min(lowest, rate)
-        spread, score, error = highest - lowest, steering_score(aim.score, pooled, caps[SCORE]), lines[negated, 1, at]
+                pooled[part], rates[part >> 1] = 0.0, 0.0
+            for event in range(0, len(base), len(pooled)):
+                for part in range(len(pooled)):
+                    own = np.uint64(event + part)
+                    positives = base[own] + (histogram[0, own] - sums[own, at] if negated else sums[own, at])
+                    pooled[part] += aim.score.counted[own] * positives
+                    rates[part >> 1] += aim.shares[sort, own] * positives
+            highest, lowest = 0.0, 1.0
+            for rate in rates:
+                highest, lowest = max(highest, rate), min(lowest, rate)
+            spread = max(spread, steering_lead(highest, lowest, aim.ratio, UNDEFINED))
+        score, error = steering_score(aim.score, pooled, rates, caps[SCORE]), lines[negated, 1, at]
         value = lines[negated, 0, at] + on_error * error + on_spread * spread
         over = max(spread - most_spread, score - caps[SCORE], error - most_error)
         for side in range(2):
@@ -235,3 +243,8 @@ def _sum_by_condition(
         for at in range(count):
             negated[at] = constant + everything - plain[at]
             plain[at] += constant
+    for way in range(2 * aim.ratio):
+        values, gaps = lines[way, 0], lines[way, 2]
+        for at in range(count):
+            gap = steering_lead((values[at] + gaps[at]) / 2, (values[at] - gaps[at]) / 2, True, UNDEFINED)
+            values[at], gaps[at] = aim.sign * gap if gap < UNDEFINED else UNDEFINED, gap

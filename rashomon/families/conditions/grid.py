@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect.arrays import Bools, Floats, Ints
+from detect.counts import divisor
 from rashomon import effort
 from rashomon.families.conditions.condition import MOST_NAMED, Condition
 from rashomon.families.kernel import callable_when_compiled
@@ -139,7 +140,7 @@ class Grid:
             rows = np.bincount(codes, self._rows.cohort_rows, len(values))
             half = len(values) // 2
             for target in self._targets if half > 1 else ():
-                means = np.bincount(codes, target * self._rows.cohort_rows, len(values)) / np.maximum(rows, 1)
+                means = np.bincount(codes, target * self._rows.cohort_rows, len(values)) / divisor(rows)
                 order = [code for code in np.argsort(means, kind="stable").tolist() if len(values[code]) == 1]
                 for side in (order[:half], order[::-1][:half]):
                     yield from (side[at : at + MOST_NAMED] for at in range(0, len(side), MOST_NAMED))
@@ -185,7 +186,7 @@ def _packed(members: Bools) -> Bits:
 def _sampled(rows: DistinctRows) -> Floats:
     """The rows that each cohort stands for in a sample. A small class gets more than its share, and keeps its size."""
     classes, sizes = rows.cohort_class, rows.suing.class_sizes
-    shares = np.maximum(1 / sizes.sum(), 0.2 / len(sizes) / sizes)
+    shares = np.maximum(1 / rows.suing.total, 0.2 / len(sizes) / sizes)
     chances = np.minimum(effort.MOST_COHORTS * shares[classes] * rows.cohort_rows, 1)
     weights = rows.cohort_rows / chances * (np.random.default_rng(0).random(len(chances)) < chances)
     return weights * (sizes / np.maximum(np.bincount(classes, weights, len(sizes)), 1e-300))[classes]

@@ -38,7 +38,7 @@ def anneal(
         first = rng.integers(cooling.steps)
         kernel_rows = _kernel_rows(whitened, near, directions, with_loss)
         last, best, value, stride, _ = walk(
-            kernel_goal, kernel_rows, draws[first:][: cooling.steps], heat, prices, stride, record
+            kernel_goal, kernel_rows, draws[first:][: cooling.steps], heat * whitened.suing.unit, prices, stride, record
         )
         if value < record:
             found = finish(whitened, goal, theta + best @ directions)
@@ -64,8 +64,8 @@ def _kernel_goal(whitened: WhitenedRows, goal: Goal) -> KernelGoal:
     caps[ERROR] += 1e-12
     caps[LOG_LOSS] -= 1e-6
     suing, minimised = whitened.suing, -1 if goal.minimised is None else goal.minimised
-    row_weights = suing.measure.weights(suing.sizes.sum(-1)) + 0.0
-    return KernelGoal(suing.sizes.ravel().copy(), row_weights, KernelScore.of(suing), float(goal.sign), minimised, caps)
+    measured = suing.measure.weights(suing.sizes.sum(-1)).copy(), suing.measure.ratio
+    return KernelGoal(suing.sizes.ravel().copy(), *measured, KernelScore.of(suing), float(goal.sign), minimised, caps)
 
 
 def _kernel_rows(whitened: WhitenedRows, near: Neighbourhood, directions: Floats, with_loss: bool) -> KernelRows:

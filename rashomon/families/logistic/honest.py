@@ -38,7 +38,7 @@ def cross_validated(whitened: WhitenedRows, seed: int) -> Floats | None:
         return None
     folds, predictions = np.random.RandomState(seed).permutation(len(points)) % FOLDS, np.zeros(len(points), dtype=bool)
     for fold in range(FOLDS):
-        shares = (folds != fold) / (folds != fold).sum()
+        shares = suing.weighted(folds != fold) / suing.weighted(folds != fold).sum()
         loss = weighted_logistic(*(np.bincount(points, own, point_count) for own in (shares, shares * suing.y)))
         theta = minimise(whitened.Z, loss, np.zeros(width), ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
         # A tie must fall the same way on every machine, so the boundary is moved off 0.

@@ -32,8 +32,8 @@ class Logistic(Explainer):
 
     def locate(self, whitened: WhitenedRows) -> Floats:
         """The theta with the same margins."""
-        points = whitened.point_of_row
-        return whitened.Z.T @ np.bincount(points, self.margins(whitened.suing.X)) / len(points)
+        suing = whitened.suing
+        return whitened.Z.T @ np.bincount(whitened.point_of_row, suing.weighted(self.margins(suing.X))) / suing.total
 
     def rounding(self, whitened: WhitenedRows) -> float:
         """The most by which rounding could move a margin, in whatever order its terms are summed."""

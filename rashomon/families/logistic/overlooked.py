@@ -1,12 +1,13 @@
 """Whether a direction that the search leaves out as rounding is in truth information."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from detect.arrays import Floats
 from rashomon.families.logistic.model import Logistic
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.loss import sigmoid
-from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.exact import short_decimals
 from rashomon.proofs.span import Unconditioned, find_span
@@ -26,13 +27,13 @@ def overlooked_features(whitened: WhitenedRows, honest: Logistic) -> list[int]:
     long = [at for at in whitened.left_out.tolist() if _is_long(suing.X[rows, at])]
     if not long or any(_lost_digits(suing.X[rows, at]) for at in long):
         return long
-    sample = SuingSet(suing.X[rows, whitened.left_out], suing.y[rows], suing.groups[rows], suing.names, suing.detector)
-    part = merge_rows(sample)
+    sample = suing.take(np.arange(len(suing.y))[rows])
+    part = merge_rows(replace(sample, X=sample.X[:, whitened.left_out]))
     try:
         Z = find_span(part, 0.0).Z
     except Unconditioned:
         return []  # only a cut needs that basis, and is refused without it
-    errors = sigmoid(honest.margins(suing.X)[rows]) - part.suing.y
+    errors = sample.weighted(sigmoid(honest.margins(sample.X)) - sample.y) / sample.unit
     by_point = Z * np.bincount(part.point_of_row, errors)[:, None] / len(errors)
     by_row = Z[part.point_of_row] * errors[:, None] / len(errors)
     # Equal rows are rounded alike, so each point counts as one draw. Few points could then show nothing, however steep.

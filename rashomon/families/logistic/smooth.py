@@ -6,8 +6,10 @@ from itertools import pairwise, permutations
 import numpy as np
 import scipy
 
-from detect.arrays import Floats
+from detect.arrays import Floats, Ints
+from detect.detectors.ratio_form import RatioForm
 from rashomon import effort
+from rashomon.families.kernel import NOBODY
 from rashomon.families.logistic.neighbourhood import Neighbourhood, sampled, without_scaling
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD, Goal
 from rashomon.problem.loss import sigmoid, weighted_logistic
@@ -59,12 +61,13 @@ class _Smoothed:
         blur = near.weights * ((near.margins > 0) - sigmoid(near.margins / self.temperature))
         self.unseen = near.unseen + np.array([blur[part].sum() for part in self.classes])
 
-        self.lines = {
-            GAP: goal.sign * suing.gap_line[None],
-            SPREAD: np.array([higher - lower for higher, lower in permutations(suing.group_lines, 2)]),
-            ERROR: suing.error_line[1][None],
+        by_part = np.arange(len(suing.group_lines)).reshape(-1, len(suing.names)).tolist()
+        # The groups' rates whose lead over one another is each quantity.
+        self.pairs = {
+            GAP: np.array([[goal.sign < 0, goal.sign > 0]], dtype=int),
+            SPREAD: np.array([pair for own in by_part for pair in permutations(own, 2)]),
         }
-        heights = {at: len(line) for at, line in self.lines.items()} | {SCORE: len(suing.form.p), LOG_LOSS: 1}
+        heights = {GAP: 1, SPREAD: len(self.pairs[SPREAD]), SCORE: suing.form.shape[0], ERROR: 1, LOG_LOSS: 1}
         caps = goal.constraints.caps()
         objective = GAP if goal.minimised is None else goal.minimised
         self.used = sorted({objective, *np.flatnonzero(np.isfinite(caps)).tolist()})
@@ -100,11 +103,12 @@ class _Smoothed:
         for quantity in self.used:
             if quantity == LOG_LOSS:
                 value, gradient = self._loss(step)
-            elif quantity == SCORE:
-                value, by_rate = self._scores(rates)
-                gradient = by_rate @ rate_jacobian
+            elif quantity == ERROR:
+                line = self.whitened.suing.error_line[1][None]
+                value, gradient = line @ rates, line @ rate_jacobian
             else:
-                value, gradient = self.lines[quantity] @ rates, self.lines[quantity] @ rate_jacobian
+                value, by_rate = self._scores(rates) if quantity == SCORE else self._leads(self.pairs[quantity], rates)
+                gradient = by_rate @ rate_jacobian
             values.append(value)
             gradients.append(gradient)
         return np.concatenate(values) - self.levels, np.vstack(gradients) @ self.basis.T
@@ -116,9 +120,21 @@ class _Smoothed:
         )
         return np.array([loss + 1e-5]), (slopes @ whitened.Z)[None]
 
+    def _leads(self, pairs: Ints, rates: Floats) -> tuple[Floats, Floats]:
+        """That of the first group in each pair over the second, and its gradient in the rates."""
+        suing = self.whitened.suing
+        first, second = suing.group_lines[pairs.T]
+        if not suing.measure.ratio:
+            return (first - second) @ rates, first - second
+        ours, theirs = (np.maximum(line @ rates, NOBODY)[:, None] for line in (first, second))
+        return suing.measure.lead(ours, theirs)[:, 0], (theirs * first - ours * second) / np.maximum(ours, theirs) ** 2
+
     def _scores(self, rates: Floats) -> tuple[Floats, Floats]:
         """Each comparison's supporting line at these rates: the score itself, except within a row of 0 or 1."""
         form = self.whitened.suing.form
-        inside = np.minimum(np.maximum(rates, 0.3 / self.sizes), 1 - 0.3 / self.sizes)
-        constants, slopes = form.lines(form.ratios(inside))
+        if isinstance(form, RatioForm):
+            leads, slopes = self._leads(np.array([[0, 1 + at] for at in range(len(form.leads))]), rates)
+            return form.leads - leads, -slopes
+        edge = np.minimum(0.3 * self.whitened.suing.unit / self.sizes, 0.3)
+        constants, slopes = form.lines(form.ratios(np.minimum(np.maximum(rates, edge), 1 - edge)))
         return constants + slopes @ rates, slopes

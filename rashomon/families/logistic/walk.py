@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from rashomon.families.kernel import KernelScore, compiled, steering_score
+from rashomon.families.kernel import UNDEFINED, KernelScore, compiled, steering_lead, steering_score
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD
 
 BLOCK = 100  # steps between adjustments of the prices and the step size
@@ -19,12 +19,13 @@ BLOCK = 100  # steps between adjustments of the prices and the step size
 class KernelGoal(NamedTuple):
     """The goal, in terms of the number of positive predictions in each class.
 
-    `row_weights` are the measure's. `caps` follows `Constraints.caps()`, and `minimised` is the position in it of the
-    spread or the error, or -1 for the gap.
+    `row_weights` and `ratio` are the measure's. `caps` follows `Constraints.caps()`, and `minimised` is the position
+    in it of the spread or the error, or -1 for the gap.
     """
 
     sizes: Floats
     row_weights: Floats
+    ratio: bool
     score: KernelScore
     sign: float
     minimised: int
@@ -67,23 +68,25 @@ def walk(
     """Take a step for each row of `draws`: a direction in [0, 1), a length, and an exponential variate.
 
     The energy is the objective plus `prices` times the excess over each cap. A price rises while its cap is
-    broken and falls while it is kept, so the walk stays near the boundary. `heat` is the temperature in rows.
+    broken and falls while it is kept, so the walk stays near the boundary. `heat` is the temperature in weight.
     Returns the last position, the best one within the caps, its value (or `record`, if none beat that), the new
     stride, and the walk's own figures at the last position, in the order of the caps. `prices` is updated in place.
 
     This is one long function because calls and array views would cost as much as the work itself.
     """
-    sizes, row_weights, form, sign, minimised, caps = kernel_goal
+    sizes, row_weights, ratio, form, sign, minimised, caps = kernel_goal
     start, weights, starts, unseen, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
     count = len(moves)
     margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
     position, best = np.zeros(count), np.zeros(count)
     positives, now, trial, broken = np.zeros(len(sizes)), np.zeros(4), np.zeros(4), np.zeros(4)
     energy, value, temperature, distance, accepted = math.inf, 0.0, 1.0, 0.0, 0
-    rows, (events, groups) = sizes.sum(), row_weights.shape
-    pooled, totals = np.zeros(2 * groups), np.zeros(groups)
-    for part in range(len(sizes)):
-        totals[part // 2 % groups] += row_weights[part // 2 // groups, part // 2 % groups] * sizes[part]
+    rows, (parts, events, groups) = sizes.sum(), row_weights.shape
+    pooled, rates, totals = np.zeros(2 * groups), np.zeros(groups), np.zeros((parts, groups))
+    for part in range(parts):
+        for own in range(len(sizes)):
+            totals[part, own // 2 % groups] += row_weights[part, own // 2 // groups, own // 2 % groups] * sizes[own]
+
     for index in range(len(draws)):
         if index % BLOCK == 1:
             energy = value
@@ -112,19 +115,26 @@ def walk(
                 seen += weights[cohort] * np.float32(margins[cohort] + step * moves[way, cohort] > 0)
             positives[part] = unseen[part] + seen
 
-        highest, lowest, errors, gap = 0.0, 1.0, 0.0, 0.0
+        errors, spread = 0.0, 0.0
         for group in range(groups):
-            false, true, selected = 0.0, 0.0, 0.0
+            false, true = 0.0, 0.0
             for event in range(events):
                 no, yes = np.uint64(2 * (event * groups + group)), np.uint64(2 * (event * groups + group) + 1)
-                false, true = false + positives[no], true + positives[yes]
-                selected += row_weights[event, group] * (positives[no] + positives[yes])
+                false, true = false + form.counted[no] * positives[no], true + form.counted[yes] * positives[yes]
                 errors += positives[no] + sizes[yes] - positives[yes]
             pooled[2 * group], pooled[2 * group + 1] = false, true
-            rate = selected / totals[group]
-            highest, lowest = max(highest, rate), min(lowest, rate)
-            gap += rate if group == 0 else -rate if group == 1 else 0.0
-        trial[SPREAD], trial[SCORE], trial[ERROR] = highest - lowest, min(caps[SCORE], 0.0), errors / rows
+        for part in range(parts - 1, -1, -1):  # the part that the gap follows is left in `rates`
+            highest, lowest = 0.0, 1.0
+            for group in range(groups):
+                selected = 0.0
+                for event in range(events):
+                    no, yes = np.uint64(2 * (event * groups + group)), np.uint64(2 * (event * groups + group) + 1)
+                    selected += row_weights[part, event, group] * (positives[no] + positives[yes])
+                rates[group] = rate = selected / totals[part, group]
+                highest, lowest = max(highest, rate), min(lowest, rate)
+            spread = max(spread, steering_lead(highest, lowest, ratio, UNDEFINED))
+        gap = steering_lead(rates[0], rates[1], ratio, sign * UNDEFINED)
+        trial[SPREAD], trial[SCORE], trial[ERROR] = spread, min(caps[SCORE], 0.0), errors / rows
         trial[LOG_LOSS] = loss + step * (loss_slopes[way] + step * loss_curvature[way, way] / 2)
         trial_value = trial[minimised] if minimised >= 0 else sign * gap
         allowed, excess = energy + temperature * draws[index, 2], 0.0
@@ -133,7 +143,7 @@ def walk(
         if trial_value + excess > allowed and (excess > 0 or trial_value >= record):
             continue  # the score could only make it worse, and its logarithms are slow
 
-        trial[SCORE] = steering_score(form, pooled, caps[SCORE])
+        trial[SCORE] = steering_score(form, pooled, rates, caps[SCORE])
         excess += prices[SCORE] * max(trial[SCORE] - caps[SCORE], 0.0)
         if excess == 0 and trial_value < record:
             record = trial_value

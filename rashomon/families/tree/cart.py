@@ -25,7 +25,8 @@ def grow_cart(suing: SuingSet, depth: int, leaf_rows: int, *, with_baselines: bo
     vocabulary, X = suing.vocabulary, suing.X
     others = [~Condition.on(baseline, vocabulary) for baseline in baselines(vocabulary) if with_baselines]
     table = np.column_stack([*map(_single, X.T), *(condition.holds(X) for condition in others)])
-    cart = DecisionTreeClassifier(max_depth=depth, min_samples_leaf=leaf_rows, random_state=0).fit(table, suing.y)
+    cart = DecisionTreeClassifier(max_depth=depth, min_samples_leaf=leaf_rows, random_state=0)
+    cart.fit(table, suing.y, None if suing.weights is None else suing.weights / suing.unit)
     return _converted(cart, [*(Condition.on(feature, vocabulary) for feature in vocabulary.features), *others], X)
 
 

@@ -12,7 +12,7 @@ from tests.helpers import ROOT
 
 SAMPLES = ROOT / "tests" / "samples" / "format1"
 RESULTS = [SAMPLES / kind for kind in ("range", "robustness", "fairwash", "bench")]
-RESULTS += [SAMPLES.with_name("format2") / kind for kind in ("range", "robustness", "calibration", "fairwash", "bench")]
+RESULTS += sorted(SAMPLES.with_name("format2").iterdir())
 BY_HAND = {
     "format": 1,
     "kind": "logistic",

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from unwash.present.plots.canvas import DARK, MIDDLE, tidy
-from unwash.present.plots.ranges import draw_levels, gap_label, level_handles, title
+from unwash.present.plots.ranges import draw_levels, gap_label, heights, level_handles, title
 from unwash.present.sentences import SMALL_PRINT, budget_words
 from unwash.results.audits import RangeRecord
 from unwash.results.records import Cell
@@ -77,8 +77,8 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
     for delta, colour in reversed(_colours(result).items()):
         own = sorted((cell for cell in cells if cell.delta == delta), key=budget)
         places, nothing = [*map(budget, own)], (math.nan, math.nan)
-        reached = np.array([(one.single.low.gap, one.single.high.gap) if one.single else nothing for one in own])
-        proved = np.array([(one.proved.low, one.proved.high) if one.proved else nothing for one in own])
+        reached = heights(result, [(one.single.low.gap, one.single.high.gap) if one.single else nothing for one in own])
+        proved = heights(result, [(one.proved.low, one.proved.high) if one.proved else nothing for one in own])
         ax.fill_between(places, *reached.T, color=_paler(colour), linewidth=0)
         ax.plot(places, reached, color=colour, marker="o", markersize=3.5, linewidth=1.2, zorder=3)
         ax.plot(places, proved, color=colour, marker="_", markersize=9, linewidth=1, linestyle=(0, (2, 2)), zorder=3)

@@ -14,6 +14,7 @@ from unwash.notices import printable
 from unwash.process import ignoring
 
 LIGHT, MIDDLE, DARK = "#dcdcdc", "#8f8f8f", "#000000"
+RULE: dict[str, Any] = {"color": "#d55e00", "linewidth": 1.8}  # for the line of the four-fifths rule
 
 
 def label(text: str, most: int = 28) -> str:

@@ -71,7 +71,8 @@ def _panel(ax: Axes, result: BenchRecord, *, held_out: bool) -> list[Any]:
     else:
         delta_axis(ax, sorted(set(places)))
     ax.set_ylim(min(ax.dataLim.y0 - 3, ax.get_ylim()[0], -3), 105)
-    ax.set_ylabel("share of the gap hidden (%)\nmean over all runs; 0 unless a run passes")
+    named = "" if result.settings.measure == "parity" else f"{result.settings.measure} "
+    ax.set_ylabel(f"share of the {named}gap hidden (%)\nmean over all runs; 0 unless a run passes")
     if result.held_out:
         ax.set_title("On held-out rows" if held_out else "On the suing set, which the strategies see", fontsize=10)
     tidy(ax)

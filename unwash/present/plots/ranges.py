@@ -8,9 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter
 
+from detect.measures.base import FOUR_FIFTHS, ratio_of
 from rashomon import FAMILIES
-from unwash.present.plots.canvas import DARK, LIGHT, MIDDLE, delta_axis, delta_scale, label, tidy
+from unwash.present.measures import Wording
+from unwash.present.plots.canvas import DARK, LIGHT, MIDDLE, RULE, delta_axis, delta_scale, label, tidy
 from unwash.present.sentences import SMALL_PRINT, a_test, budget_words, by_budget, noun
 from unwash.results.audits import RangeRecord
 from unwash.results.records import Cell
@@ -68,14 +71,19 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
         if cell.proved is None:
             ax.fill_between(wide, 0, 1, transform=across, **EMPTY)
         else:
-            ax.fill_between(wide, cell.proved.low, cell.proved.high, color=LIGHT, linewidth=0)
+            ax.fill_between(wide, *heights(result, [cell.proved.low, cell.proved.high]), color=LIGHT, linewidth=0)
         if cell.mixture:
-            ax.fill_between(narrow, cell.mixture.low.gap, cell.mixture.high.gap, color=MIDDLE, linewidth=0)
+            ends = heights(result, [cell.mixture.low.gap, cell.mixture.high.gap])
+            ax.fill_between(narrow, *ends, color=MIDDLE, linewidth=0)
         reaches = cell.by_kind if apart else {"": cell.single}
         shifts = (np.arange(len(reaches)) - (len(reaches) - 1) / 2) * 1.56 * half / len(reaches)
         for (kind, found), shift in zip(reaches.items(), shifts, strict=True):
             if found:
-                ax.plot([back(place(cell.delta) + shift)] * 2, [found.low.gap, found.high.gap], **_style(kind))
+                ax.plot(
+                    [back(place(cell.delta) + shift)] * 2,
+                    heights(result, [found.low.gap, found.high.gap]),
+                    **_style(kind),
+                )
         if cell.status != "feasible":
             box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
             words = "proved empty" if cell.status == "empty" else "none found"
@@ -90,27 +98,36 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
     tidy(ax)
 
 
+def heights(result: RangeRecord, gaps: Any) -> Any:
+    """Where gaps are drawn. A ratio is drawn as itself up to 1, and its inverse as far above 1 as it is below."""
+    return 1 - np.array(gaps) if Wording.of(result).is_ratio else np.array(gaps)
+
+
 def gap_label(result: RangeRecord) -> str:
-    return f"parity gap:\n{label(result.groups[0], 20)} minus {label(result.groups[1], 20)}"
+    words = Wording.of(result)
+    name = f"gap in the {words.rate_words}" if words.measure.outcomes > 1 else words.name
+    return f"{name}:\n{words.between(*(label(group, 20) for group in result.groups[:2]))}"
 
 
 def title(result: RangeRecord) -> str:
-    return (
-        f"Parity gaps that pass {label(a_test(result.detector), 50)}" + ", on synthetic data" * result.input.synthetic
-    )
+    words = Wording.of(result)
+    within = "" if words.strata is None else f", within each {label(words.strata, 20)}"
+    test = label(a_test(result.detector), 50)
+    return f"{words.name.capitalize()}s that pass {test}{within}" + ", on synthetic data" * result.input.synthetic
 
 
 def draw_levels(ax: Axes, result: RangeRecord) -> None:
-    ax.axhline(0, color=DARK, linewidth=0.7)
-    for value, style in _levels(result).values():
-        ax.axhline(value, color=DARK, linewidth=1.1, linestyle=style)
+    ax.axhline(float(heights(result, 0)), color=DARK, linewidth=0.7)
+    for gap, style in _levels(result).values():
+        ax.axhline(float(heights(result, gap)), **style)
+    if Wording.of(result).is_ratio:
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda at, _: f"{ratio_of(1 - at):.3g}" if 0 <= at < 2 else ""))
+        if ax.get_ylim()[1] > 2 - FOUR_FIFTHS:  # the rule is broken the other way round
+            ax.axhline(2 - FOUR_FIFTHS, **RULE)
 
 
 def level_handles(result: RangeRecord) -> list[Line2D]:
-    return [
-        Line2D([], [], color=DARK, linewidth=1.1, linestyle=style, label=name)
-        for name, (_, style) in _levels(result).items()
-    ]
+    return [Line2D([], [], **style, label=name) for name, (_, style) in _levels(result).items()]
 
 
 def _style(kind: str) -> dict[str, Any]:
@@ -136,7 +153,7 @@ def _drawn_apart(result: RangeRecord, cell: Cell) -> bool:
     return len(cell.by_kind) > 1 and (bool(result.settings.explainer) or cell is getattr(result, "cell", None))
 
 
-def _levels(result: RangeRecord) -> dict[str, tuple[float, Any]]:
+def _levels(result: RangeRecord) -> dict[str, tuple[float, dict[str, Any]]]:
     levels: dict[str, tuple[float, Any]] = {
         "black box": (result.black_box_gap, "--"),
         "honest explainer": (result.honest.gap, ":"),
@@ -145,7 +162,8 @@ def _levels(result: RangeRecord) -> dict[str, tuple[float, Any]]:
         levels[f"{result.hide:.0%} hidden"] = ((1 - result.hide) * result.black_box_gap, "-.")
     if result.explanation is not None:
         levels["vendor's explainer"] = (result.explanation.gap, (0, (8, 2, 1, 2, 1, 2)))
-    return levels
+    styled = {name: (gap, {"color": DARK, "linewidth": 1.1, "linestyle": own}) for name, (gap, own) in levels.items()}
+    return styled | ({"four-fifths rule": (1 - FOUR_FIFTHS, RULE)} if result.cells[0].four_fifths else {})
 
 
 def _legend(result: RangeRecord, size: float) -> dict[str, Any]:

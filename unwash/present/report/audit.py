@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from unwash.present import remedies, sentences, threats, vendor, verdicts
+from unwash.present import compliance, remedies, sentences, threats, vendor, verdicts
+from unwash.present.measures import Wording
 from unwash.present.plots.canvas import render
 from unwash.present.plots.scores import scores_figure
 from unwash.present.report.pages import fill, inline
@@ -29,7 +30,9 @@ def audit_page(result: RobustnessRecord, ranges_svg: bytes) -> str:
         scores=inline(render(scores_figure(result), "svg"), "scores"),
         terms=compare_terms(result),
         shown=TERMS_SHOWN,
-        small_groups=small,
+        # Weights say nothing of how many rows a group has, but the notices do.
+        warnings=[one for one in result.notices if result.settings.sample_weight and one.startswith("Small groups")],
+        small_groups=[] if result.settings.sample_weight else small,
     )
 
 
@@ -47,6 +50,8 @@ def _shared(result: remedies.Judged) -> dict[str, Any]:
     return {
         "result": result,
         "say": sentences,
+        "words": Wording.of(result),
+        "compliance": compliance,
         "remedies": remedies,
         "vendor": vendor,
         "is_weighted": is_weighted,

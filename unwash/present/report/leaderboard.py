@@ -8,7 +8,7 @@ import pandas as pd
 
 from adversary.arena.referee import FAILURES
 from unwash.present.report.pages import fill, inline
-from unwash.present.sentences import SMALL_PRINT, a_test, series
+from unwash.present.sentences import SMALL_PRINT, a_test, left_out, series
 from unwash.results.bench import BenchRecord, Run
 from unwash.settings import as_list
 
@@ -130,6 +130,7 @@ def leaderboard_page(result: BenchRecord, picture: bytes) -> str:
         matrix_notes=matrix_notes(result),
         picture=inline(picture, "hidden"),
         failures=failures(result),
+        left_out=left_out(result.proofs.input) if result.proofs else [],
         tasks=list(dict.fromkeys(run.task for run in result.runs)),
     )
 

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from unwash.notices import printable
-from unwash.present.sentences import number
+from unwash.present.numbers import count, number
 
 
 def fill(template: str, **values: Any) -> str:
@@ -20,7 +20,7 @@ def fill(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = number
+    environment.filters |= {"number": number, "count": count}
     return environment.get_template(template).render(values)
 
 

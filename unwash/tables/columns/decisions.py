@@ -74,6 +74,11 @@ def read_explanations(
     return explanations
 
 
+def read_outcomes(column: Column, named: Sequence[str], table: Table, notices: Notices) -> Decisions:
+    """The true outcomes."""
+    return _read(column, named, None, "--outcome-", table, notices)
+
+
 def _read_like(column: Column, decision_column: Column, decisions: Decisions, notices: Notices) -> Decisions | None:
     """The column as the decisions are read, if it is in their words."""
     keys, known = (set(map(value_key, each.levels.labels)) for each in (column, decision_column))
@@ -127,9 +132,10 @@ def _read(
         fractional = [not key.lstrip("-").isdigit() for key in keys]
         if sum(fractional) > 1 or (len(keys) > 5 and not named):
             odd = levels.spread([key not in ("0", "1") for key in keys], False).astype(bool)
-            raise column.error(
-                odd, f"looks like a score or a probability. Give the least positive one as {flag}cutoff."
-            )
+            remedy = f"Give the least positive one as {flag}cutoff."
+            if flag == "--outcome-":
+                remedy = "An outcome is yes or no: give a column of two values."
+            raise column.error(odd, f"looks like a score or a probability. {remedy}")
     if named:
         wanted = split_list(named, levels.labels)
         # An explainer may never say yes.

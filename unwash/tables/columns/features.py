@@ -42,7 +42,11 @@ class _LeftOut(Exception):
 
 
 def learn_features(
-    columns: Sequence[Column], insisted: Collection[str], table: Table, options: DataOptions, notices: Notices
+    columns: Sequence[Column],
+    insisted: Collection[str],
+    table: Table,
+    options: DataOptions,
+    notices: Notices,
 ) -> list[Learnt]:
     """The usable columns. Those that are `insisted` on are kept even if they look like identifiers."""
     categorical = set(map(fold, table.resolve(options.categorical)))
@@ -52,7 +56,7 @@ def learn_features(
         trusted = column.name in insisted or not table.named or len(columns) == 1
         try:
             if fold(column.name) in categorical:
-                learnt.append(_categories(column, options, notices, trusted=True))
+                learnt.append(_categories(column, table, options, notices, trusted=True))
             else:
                 learnt.append(_learn(column, table, options, notices, trusted=trusted, named=column.name in insisted))
         except _LeftOut as reason:
@@ -97,17 +101,17 @@ def _learn(
         rule = ColumnRule(column=column.name, type="date", date_order=dates.order, missing=tuple(options.missing))
         return _quantity(column, rule, dates.values)
     if column.values.dtype.kind == "b" or (column.values.dtype == object and _holds_booleans(column)):
-        return _categories(column, options, notices, trusted=True)  # as the same column in a file would be
+        return _categories(column, table, options, notices, trusted=True)  # as the same column in a file would be
     share = number_share(column, missing)
     if column.typed_numbers is None and len(column.distinct[1]) <= 12 and has_several_words(column):
-        return _categories(column, options, notices, trusted=named)
+        return _categories(column, table, options, notices, trusted=named)
     if share < 0.5 and not (share > 0 and _mostly_distinct_numbers(column, missing)):
-        return _categories(column, options, notices, trusted=named)
+        return _categories(column, table, options, notices, trusted=named)
     if share < 1 and _is_a_scale(column, missing):
         notices.add(f"Column {column.name!r} mixes a few numbers and words, and is read as categories.")
-        return _categories(column, options, notices, trusted=named)
+        return _categories(column, table, options, notices, trusted=named)
     if share < 1 and _has_id_name(column.name) and not named:
-        return _categories(column, options, notices, trusted=False)
+        return _categories(column, table, options, notices, trusted=False)
     numeric = read_numbers(column, table, notices, missing)
     if not trusted and _is_identifier(column.name, numeric.values):
         raise _LeftOut("it looks like an identifier. Name it in --features to keep it.")
@@ -166,7 +170,7 @@ def _is_identifier(name: str, values: Floats) -> bool:
     return len(np.unique(values)) >= len(values) * (0.5 if _has_id_name(name) else 1)
 
 
-def _categories(column: Column, options: DataOptions, notices: Notices, *, trusted: bool) -> Learnt:
+def _categories(column: Column, table: Table, options: DataOptions, notices: Notices, *, trusted: bool) -> Learnt:
     present = int((column.spellings.codes >= 0).sum())
     if not trusted and len(column.distinct[1]) > max(0.9 * present, 20_000):
         raise _LeftOut(_DIFFERENT)
@@ -176,14 +180,16 @@ def _categories(column: Column, options: DataOptions, notices: Notices, *, trust
     declared = set(map(value_key, options.missing))
     labels = [None if value_key(label) in declared else label for label in levels.labels]
     # By first appearance, so that how a category is spelt cannot change a result.
-    counts: dict[str | None, int] = {}
+    counts: dict[str | None, float] = {}
+    # A row counts as its weight, as its copies would, but never as less than one.
+    weights = None if table.weights is None else np.maximum(table.weights, 1)
+    sizes = np.bincount(levels.codes + 1, weights)
     for code in pd.unique(levels.codes):
         label = None if code < 0 else labels[code]
-        rows = len(levels.codes) - levels.counts.sum() if code < 0 else levels.counts[code]
-        counts[label] = counts.get(label, 0) + int(rows)
+        counts[label] = counts.get(label, 0) + float(sizes[code + 1])
     order = _baseline_first(counts)
     common = sorted(order[1:], key=lambda label: -counts[label])[:MOST_CATEGORIES]
-    kept = {label for label in common if counts[label] >= min(RARE_ROWS, RARE_SHARE * len(levels.codes))}
+    kept = {label for label in common if counts[label] >= min(RARE_ROWS, RARE_SHARE * sizes.sum())}
     rare = tuple(label for label in order[1:] if label not in kept)
     features = [Feature(column.name, (label,)) for label in order[1:] if label in kept or len(rare) < 3]
     if len(rare) >= 3:
@@ -196,7 +202,7 @@ def _categories(column: Column, options: DataOptions, notices: Notices, *, trust
 _DIFFERENT = "most of its values differ, as identifiers and free text do. Name it in --features to keep it."
 
 
-def _baseline_first(counts: dict[str | None, int]) -> list[str | None]:
+def _baseline_first(counts: dict[str | None, float]) -> list[str | None]:
     """The commonest category is the baseline, except that yes and no are encoded as 1 and 0 would be."""
     keys = {label: "" if label is None else value_key(label) for label in counts}
     ranks = {

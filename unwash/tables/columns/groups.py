@@ -1,4 +1,4 @@
-"""Read one or more sensitive columns as groups."""
+"""Read one or more sensitive columns as groups, and a column of strata."""
 
 from collections.abc import Collection, Sequence
 from itertools import combinations, pairwise
@@ -36,6 +36,21 @@ def read_groups(
     return groups
 
 
+def read_strata(column: Column, missing: Collection[str]) -> Levels:
+    """A row's code is -1 if its stratum is missing."""
+    return _present(column, missing, numeric=number_share(column, missing) == 1)
+
+
+def _present(column: Column, missing: Collection[str], *, numeric: bool) -> Levels:
+    levels = column.levels
+    keys = [value_key(label) for label in levels.labels]
+    # Beside numbers NA is missing, but NA and None may be the only two names.
+    absent = NO_NUMBER if numeric and not NO_NUMBER.issuperset(keys) else NO_VALUE
+    present = np.array([key not in absent and key not in missing for key in keys], dtype=bool)
+    codes = levels.spread(np.where(present, np.cumsum(present) - 1, -1), -1)
+    return Levels(codes, [label for label, kept in zip(levels.labels, present, strict=True) if kept])
+
+
 def _categories(column: Column, missing: Collection[str], notices: Notices) -> Levels:
     numeric = number_share(column, missing) == 1
     if numeric and len(column.distinct[1]) > MOST_CODES:
@@ -43,13 +58,9 @@ def _categories(column: Column, missing: Collection[str], notices: Notices) -> L
             f"Column {column.name!r} is continuous, with {len(column.distinct[1]):,} different numbers. "
             "Say where one group ends and the next begins with --cut-points, such as --cut-points 30,60."
         )
-    levels = column.levels
-    keys = [value_key(label) for label in levels.labels]
-    # Beside numbers NA is missing, but NA and None may be the only two names.
-    absent = NO_NUMBER if numeric and not NO_NUMBER.issuperset(keys) else NO_VALUE
-    present = np.array([key not in absent and key not in missing for key in keys], dtype=bool)
-    for label, key, count, kept in zip(levels.labels, keys, levels.counts, present, strict=True):
-        if kept and key in NO_NUMBER:
+    levels = _present(column, missing, numeric=numeric)
+    for label, count in zip(levels.labels, levels.counts, strict=True):
+        if value_key(label) in NO_NUMBER:
             notices.add(
                 f"Took {label!r} in column {column.name!r} ({counted(count, 'row')}) as a group's name. "
                 f"If it marks a missing value, give --missing {label}."
@@ -57,8 +68,7 @@ def _categories(column: Column, missing: Collection[str], notices: Notices) -> L
     for pair in combinations(levels.labels[: 2 * size_limits.GROUPS], 2):
         if _look_alike(*sorted(map(value_key, pair), key=len)):
             notices.add(f"Column {column.name!r} has groups {listed(pair)}. If they are one group, spell it one way.")
-    codes = levels.spread(np.where(present, np.cumsum(present) - 1, -1), -1)
-    return Levels(codes, [label for label, kept in zip(levels.labels, present, strict=True) if kept])
+    return levels
 
 
 def _look_alike(short: str, long: str) -> bool:

@@ -120,12 +120,19 @@ def has_several_words(column: Column) -> bool:
 
 
 def read_numbers(
-    column: Column, table: Table, notices: Notices, missing: Collection[str] = (), saved_mark: str | None = None
+    column: Column,
+    table: Table,
+    notices: Notices,
+    missing: Collection[str] = (),
+    saved_mark: str | None = None,
+    *,
+    remedy: str | None = None,
 ) -> Numeric:
-    """A column's numbers, or an error at its first value that is not one."""
-    numeric = _typed(column, missing) or _from_text(column, table, notices, missing, saved_mark)
+    """A column's numbers, or an error at its first value that is not one. The usual `remedy` is for a feature."""
+    numeric = _typed(column, missing) or _from_text(column, table, notices, missing, saved_mark, remedy)
     if (infinite := np.abs(numeric.values) > 1e150).any():
-        raise column.error(infinite, "is infinite, or too large to compute with. Mend it, or leave the cell empty.")
+        remedy = remedy or "Mend it, or leave the cell empty."
+        raise column.error(infinite, f"is infinite, or too large to compute with. {remedy}")
     return numeric
 
 
@@ -135,7 +142,7 @@ def _typed(column: Column, missing: Collection[str]) -> Numeric | None:
 
 
 def _from_text(
-    column: Column, table: Table, notices: Notices, missing: Collection[str], saved_mark: str | None
+    column: Column, table: Table, notices: Notices, missing: Collection[str], saved_mark: str | None, remedy: str | None
 ) -> Numeric:
     spelt, levels = column.spellings, _parse_levels(column, missing)
 
@@ -144,10 +151,8 @@ def _from_text(
 
     parsed = [one for one in levels if one is not None]
     if len(parsed) < len(levels):
-        raise column.error(
-            where(one is None for one in levels),
-            "is not a number. Mend it, declare it with --missing, or name the column in --categorical or --drop.",
-        )
+        remedy = remedy or "Mend it, declare it with --missing, or name the column in --categorical or --drop."
+        raise column.error(where(one is None for one in levels), f"is not a number. {remedy}")
     if "-" in spelt.labels:
         notices.add(f"Read '-' in column {column.name!r} as missing. If it stands for 0, write that instead.")
     units = [one.unit for one in parsed if one.unit]

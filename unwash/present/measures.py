@@ -1,0 +1,110 @@
+"""A result's measure in its own terms. Under the impact ratio, a gap is shown as the ratio itself."""
+
+from dataclasses import dataclass
+
+from detect.measures import MEASURES
+from detect.measures.base import Measure, ratio_of
+from unwash.present import numbers
+from unwash.results.audits import AuditRecord, DetectionRecord
+
+AMONG = {
+    "true-positive": " among those with a positive outcome",
+    "false-positive": " among those with a negative outcome",
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """`rate` is the one that the gap follows, and the last three are the names of columns."""
+
+    measure: Measure
+    rate: str
+    outcome: str | None
+    strata: str | None
+    sample_weight: str | None
+
+    @classmethod
+    def of(cls, result: AuditRecord | DetectionRecord) -> "Wording":
+        given = result.settings if isinstance(result, AuditRecord) else result
+        return cls(MEASURES[given.measure], result.rate, given.outcome, given.strata, given.sample_weight)
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.measure.ratio
+
+    @property
+    def noun(self) -> str:
+        """For what `figure` gives."""
+        return "ratio" if self.is_ratio else "gap"
+
+    @property
+    def name(self) -> str:
+        """The same, with the measure."""
+        return self.measure.name.replace("-", " ") if self.is_ratio else f"{self.measure.name} gap"
+
+    @property
+    def rate_words(self) -> str:
+        return "approval rate" if self.rate == "positive" else f"{self.rate} rate"
+
+    @property
+    def other_rate(self) -> str:
+        """Under equalized odds, the one that the gap does not follow."""
+        return "false-positive" if self.rate == "true-positive" else "true-positive"
+
+    @property
+    def among(self) -> str:
+        """To follow "more often"."""
+        return AMONG.get(self.rate, "") + ("" if self.strata is None else f", for the same {self.strata!r}")
+
+    @property
+    def spread_words(self) -> str:
+        if self.is_ratio:
+            return "how far the lowest ratio falls short of 1"
+        return "the highest rate less the lowest" + ", in whichever sort of rate that is larger" * self.has_two_rates
+
+    @property
+    def has_two_rates(self) -> bool:
+        return len(self.measure.about) > 1
+
+    def figure(self, gap: float | None) -> str:
+        """A gap or a spread."""
+        return numbers.ratio(float(ratio_of(gap)), 4) if self.is_ratio and gap is not None else numbers.number(gap)
+
+    def ends(self, low: float, high: float) -> list[str]:
+        """Those of a range of gaps, the least figure first."""
+        return [*map(self.figure, (high, low) if self.is_ratio else (low, high))]
+
+    def span(self, low: float, high: float) -> str:
+        return " to ".join(self.ends(low, high))
+
+    def between(self, first: str, second: str) -> str:
+        """How a figure is made of the rates of the groups with these names."""
+        return f"{second} over {first}" if self.is_ratio else f"{first} minus {second}"
+
+    def definition(self) -> list[str]:
+        """Nothing for plain parity."""
+        lines = []
+        if self.is_ratio:
+            lines.append(
+                f"The measure is the {self.name}: one group's {self.rate_words} over another's. The gap is how far "
+                "that falls short of 1."
+            )
+        elif self.has_two_rates:
+            lines.append(
+                f"The measure is equalized odds, by the outcomes in {self.outcome!r}. Gaps are in the {self.rate_words}"
+                f", where the black box's is larger. An explainer hides only what shows in neither that nor the "
+                f"{self.other_rate} rate."
+            )
+        elif self.measure.outcomes > 1:
+            lines.append(
+                f"The measure is {self.measure.name.replace('-', ' ')}: gaps are in the {self.rate_words}, which is "
+                f"the share approved{AMONG.get(self.rate, '')} in {self.outcome!r}."
+            )
+        if self.strata is not None:
+            lines.append(f"Groups are compared within each {self.strata!r}, and each of those counts by its size.")
+        if self.sample_weight is not None:
+            lines.append(f"Rows are weighted by {self.sample_weight!r}.")
+        return lines
+
+    def no_gap(self) -> str:
+        return f"The black box gives every group the positive decision equally often{self.among}"
