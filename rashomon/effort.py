@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 FULL_EFFORT_CELLS = 18  # in a larger panel each cell gains from its neighbours, and gets less work of its own
 CLOSE_ENOUGH = 2.5e-4  # a model this near to the proved bound ends the search for it; a plot could not show the rest
 # Under plain parity the proof ends most searches early. Under the other measures it seldom does, so only the goals at
-# which a mixture is farthest ahead get a second try. More would gain about 0.001 of gap, at twice the time.
+# which a mixture is farthest ahead get a second try. Trying all takes twice as long.
 POLISHED_A_CELL, FEWEST_POLISHED = 2 / 3, 4
 
 # Proofs. Each round is a conic program, and stopping early gives a looser bound.

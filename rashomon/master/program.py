@@ -95,7 +95,7 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
         equal = np.vstack([equal, z.sum(0) - one])
     cost = goal.sign * (suing.gap_line @ rates) + least.sum(0) + penalty * slack[0]
     if fractional:
-        parts["scale"] = np.vstack([scale - unit / 2, LARGEST_SCALE * unit - scale])
+        parts["scale"] = np.vstack([scale - unit / 2, unit - scale / LARGEST_SCALE])
         if goal.sign:  # the gap rises with a group's share of the two rates
             parts["sum"] = group_rates[0] + group_rates[1] - unit
             cost = cost + group_rates[0] + group_rates[1]

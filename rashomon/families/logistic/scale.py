@@ -14,6 +14,7 @@ from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
 
 FAINTEST = 1e-3  # the margins' root mean square, in a model whose loss would fall until they all were 0
+USUAL = 6.0  # the same in most models, from which Newton's method takes the fewest steps
 LEAST_GAIN = 1e-7  # of loss, for which a model is worth writing again
 
 
@@ -34,7 +35,7 @@ def rescaled(whitened: WhitenedRows, found: Scored) -> Scored:
     # The second coordinate has the honest model's ridge, which keeps the scale finite where no row is wrong.
     unit = np.column_stack([np.zeros(len(whitened.mass)), margins[whitened.first_row] / size])
     loss = weighted_logistic(whitened.mass, whitened.positive_mass)
-    best = minimise(unit, loss, np.array([0.0, 1.0]), ridge=HONEST_RIDGE, tolerance=1e-7, steps=60)[1]
+    best = minimise(unit, loss, np.array([0.0, USUAL]), ridge=HONEST_RIDGE, tolerance=1e-7, steps=60)[1]
     scale = max(best, FAINTEST) / size
     # A power of two is exact, so it serves where rounding would bring a row too near to the boundary.
     for factor in (scale, 2.0 ** round(math.log2(scale))):

@@ -74,6 +74,9 @@ class _Smoothed:
         quantities = np.repeat(self.used, [heights[at] for at in self.used])
         self.is_objective = quantities == objective
         self.levels = np.where(self.is_objective, 0, caps[quantities]) - (quantities == ERROR) * suing.error_line[0]
+        # A ratio is put into the units of a difference, for which the step's length and the penalty are made.
+        in_ratios = np.isin(quantities, [GAP, SPREAD, *[SCORE] * isinstance(suing.form, RatioForm)])
+        self.units = np.where(in_ratios & suing.measure.ratio, suing.group_lines[0, 1::2].sum(), 1)
         self._last: tuple[bytes, Floats, Floats] | None = None
 
     def figures(self, x: Floats) -> tuple[Floats, Floats]:
@@ -111,7 +114,9 @@ class _Smoothed:
                 gradient = by_rate @ rate_jacobian
             values.append(value)
             gradients.append(gradient)
-        return np.concatenate(values) - self.levels, np.vstack(gradients) @ self.basis.T
+        return self.units * (np.concatenate(values) - self.levels), self.units[:, None] * np.vstack(
+            gradients
+        ) @ self.basis.T
 
     def _loss(self, step: Floats) -> tuple[Floats, Floats]:
         whitened = self.whitened

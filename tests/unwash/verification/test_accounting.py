@@ -23,7 +23,7 @@ UNCHECKED = {
     "cells.notes": "cells.notes",
     "input.file": "input.file",
     "input.synthetic": "input.synthetic",
-    r"settings\.(seed|effort|loss|drop_missing|deltas|max_(false_alarms|depth|rules|items))": "settings",
+    r"settings\.(seed|effort|loss|drop_missing|min_group_share|outcome_positive|deltas|max_(false_alarms|depth|rules|items))": "settings",
     r".*certificates\.\w+\.(scope|kl\.ratios)": "ratios and scopes",
 }
 UNCHECKED_FROM_PYTHON = {
@@ -73,6 +73,8 @@ def edits(content):
 def made(kind, source):
     table, unseen = (loans(150, seed, groups=("a", "b", "c")[: 2 + (kind == "range")]) for seed in (0, 1))
     table = table.assign(vendor=table["income"] > 3e4)
+    if kind == "fairwash":
+        table.loc[0, "sex"] = "rare"
     if source == "file":
         table.to_csv("t.csv", index=False)
         unseen.to_csv("unseen.csv", index=False)
@@ -84,12 +86,14 @@ def made(kind, source):
         assert result.detectors[0].smoothed
         return Path(save_bare(result, "out")), table, None
     if kind == "fairwash":
+        options = {"measure": "equalized-odds", "outcome": "vendor", "sample_weight": "income", "min_group_share": 0.02}
         result = unwash.fairwash(
-            table, "approved", sensitive_features="sex", max_gap=0.1, detector="violation", delta=0.1
+            table, "approved", sensitive_features="sex", max_gap=0.1, detector="violation", delta=0.1, **options
         )
         return Path(save_bare(result, "out")), table, None
     if kind == "bench":
         options = {"sensitive_features": "sex", "deltas": 0.2, "strategy": "honest,mixture", "detector": "violation"}
+        options |= {"measure": "impact-ratio", "strata": "job"}
         result = unwash.bench(table, "approved", drop="vendor", holdout=unseen, jobs=1, **options)
         return Path(save_bare(result, "out")), table, unseen
     if kind == "range":
