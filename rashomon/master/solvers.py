@@ -59,6 +59,7 @@ def by_clarabel(program: Program) -> Answer:
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.max_threads = 1
+    settings.max_step_fraction = 0.9  # with the usual 0.99 it stalls on many of the programs that ECOS fails on
     no_quadratic = sparse.csc_matrix((len(program.cost), len(program.cost)))
     solver = clarabel.DefaultSolver(no_quadratic, program.cost, _sparse(-rows[:, :-1]), rows[:, -1], cones, settings)
     solution = solver.solve()

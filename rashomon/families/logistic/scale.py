@@ -35,7 +35,7 @@ def rescaled(whitened: WhitenedRows, found: Scored) -> Scored:
     # The second coordinate has the honest model's ridge, which keeps the scale finite where no row is wrong.
     unit = np.column_stack([np.zeros(len(whitened.mass)), margins[whitened.first_row] / size])
     loss = weighted_logistic(whitened.mass, whitened.positive_mass)
-    best = minimise(unit, loss, np.array([0.0, USUAL]), ridge=HONEST_RIDGE, tolerance=1e-7, steps=60)[1]
+    best = minimise(unit, loss, np.array([0.0, USUAL]), ridge=HONEST_RIDGE, tolerance=1e-5, steps=60)[1]
     scale = max(best, FAINTEST) / size
     # A power of two is exact, so it serves where rounding would bring a row too near to the boundary.
     for factor in (scale, 2.0 ** round(math.log2(scale))):

@@ -6,10 +6,9 @@ from itertools import pairwise, permutations
 import numpy as np
 import scipy
 
-from detect.arrays import Floats, Ints
+from detect.arrays import Floats
 from detect.detectors.ratio_form import RatioForm
 from rashomon import effort
-from rashomon.families.kernel import NOBODY
 from rashomon.families.logistic.neighbourhood import Neighbourhood, sampled, without_scaling
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD, Goal
 from rashomon.problem.loss import sigmoid, weighted_logistic
@@ -17,6 +16,7 @@ from rashomon.problem.whitening import WhitenedRows
 
 PENALTY = 100.0  # the price on breaking a constraint
 DRAG = 0.005  # a cost on the step's length, without which it would follow the sample's noise
+FEWEST = 20  # rows. A ratio is taken over no fewer, since it swings wildly as a model comes to approve no one.
 GAP = -1  # the signed gap, beside the positions of `Constraints.caps()`
 
 
@@ -50,7 +50,7 @@ class _Smoothed:
         suing = whitened.suing
         self.whitened, self.near = whitened, near
         self.temperature = 0.4 * near.width
-        self.sizes = suing.class_sizes
+        self.sizes, self.edge = suing.class_sizes, np.minimum(0.3 * suing.unit / suing.class_sizes, 0.3)
         basis = np.linalg.inv(np.linalg.cholesky(near.metric))
         if not goal.constraints.with_log_loss:
             basis = without_scaling(basis, theta, near.metric)
@@ -61,13 +61,16 @@ class _Smoothed:
         blur = near.weights * ((near.margins > 0) - sigmoid(near.margins / self.temperature))
         self.unseen = near.unseen + np.array([blur[part].sum() for part in self.classes])
 
-        by_part = np.arange(len(suing.group_lines)).reshape(-1, len(suing.names)).tolist()
-        # The groups' rates whose lead over one another is each quantity.
-        self.pairs = {
-            GAP: np.array([[goal.sign < 0, goal.sign > 0]], dtype=int),
-            SPREAD: np.array([pair for own in by_part for pair in permutations(own, 2)]),
+        lines, by_part = suing.group_lines, suing.group_lines.reshape(-1, len(suing.names), suing.sizes.size)
+        # For each quantity, the pairs of groups' lines of which it is the first's lead over the second.
+        pairs = {
+            GAP: [lines[:2][:: goal.sign or 1]],
+            SPREAD: [pair for own in by_part for pair in permutations(own, 2)],
+            SCORE: [(lines[0], other) for other in lines[1:]],
         }
-        heights = {GAP: 1, SPREAD: len(self.pairs[SPREAD]), SCORE: suing.form.shape[0], ERROR: 1, LOG_LOSS: 1}
+        self.pairs = {quantity: np.array(own).swapaxes(0, 1) for quantity, own in pairs.items()}
+        self.fewest = FEWEST * suing.unit / suing.sizes.sum((0, 2)).min()
+        heights = {GAP: 1, SPREAD: len(pairs[SPREAD]), SCORE: suing.form.shape[0], ERROR: 1, LOG_LOSS: 1}
         caps = goal.constraints.caps()
         objective = GAP if goal.minimised is None else goal.minimised
         self.used = sorted({objective, *np.flatnonzero(np.isfinite(caps)).tolist()})
@@ -76,7 +79,9 @@ class _Smoothed:
         self.levels = np.where(self.is_objective, 0, caps[quantities]) - (quantities == ERROR) * suing.error_line[0]
         # A ratio is put into the units of a difference, for which the step's length and the penalty are made.
         in_ratios = np.isin(quantities, [GAP, SPREAD, *[SCORE] * isinstance(suing.form, RatioForm)])
-        self.units = np.where(in_ratios & suing.measure.ratio, suing.group_lines[0, 1::2].sum(), 1)
+        positives = near.unseen + np.array([near.weights[part] @ (near.margins[part] > 0) for part in self.classes])
+        highest = max((lines @ (positives / self.sizes)).max(), self.fewest)
+        self.units = np.where(in_ratios & suing.measure.ratio, highest, 1)
         self._last: tuple[bytes, Floats, Floats] | None = None
 
     def figures(self, x: Floats) -> tuple[Floats, Floats]:
@@ -125,21 +130,21 @@ class _Smoothed:
         )
         return np.array([loss + 1e-5]), (slopes @ whitened.Z)[None]
 
-    def _leads(self, pairs: Ints, rates: Floats) -> tuple[Floats, Floats]:
-        """That of the first group in each pair over the second, and its gradient in the rates."""
-        suing = self.whitened.suing
-        first, second = suing.group_lines[pairs.T]
-        if not suing.measure.ratio:
-            return (first - second) @ rates, first - second
-        ours, theirs = (np.maximum(line @ rates, NOBODY)[:, None] for line in (first, second))
-        return suing.measure.lead(ours, theirs)[:, 0], (theirs * first - ours * second) / np.maximum(ours, theirs) ** 2
+    def _leads(self, pairs: Floats, rates: Floats) -> tuple[Floats, Floats]:
+        """That of the first line in each pair over the second, and its gradient in the rates."""
+        first, second = pairs
+        if not self.whitened.suing.measure.ratio:
+            return (line := first - second) @ rates, line
+        ours, theirs = (pairs @ rates)[..., None]
+        higher = np.maximum(np.maximum(ours, theirs), self.fewest)
+        leads = (ours - theirs) / higher
+        return leads[:, 0], (first - second - leads * (first * (higher == ours) + second * (higher == theirs))) / higher
 
     def _scores(self, rates: Floats) -> tuple[Floats, Floats]:
         """Each comparison's supporting line at these rates: the score itself, except within a row of 0 or 1."""
         form = self.whitened.suing.form
         if isinstance(form, RatioForm):
-            leads, slopes = self._leads(np.array([[0, 1 + at] for at in range(len(form.leads))]), rates)
+            leads, slopes = self._leads(self.pairs[SCORE], rates)
             return form.leads - leads, -slopes
-        edge = np.minimum(0.3 * self.whitened.suing.unit / self.sizes, 0.3)
-        constants, slopes = form.lines(form.ratios(np.minimum(np.maximum(rates, edge), 1 - edge)))
+        constants, slopes = form.lines(form.ratios(np.minimum(np.maximum(rates, self.edge), 1 - self.edge)))
         return constants + slopes @ rates, slopes

@@ -76,7 +76,7 @@ def walk(
     """
     sizes, row_weights, ratio, form, sign, minimised, caps = kernel_goal
     start, weights, starts, unseen, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
-    count = len(moves)
+    count, counted = len(moves), form.counted
     margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
     position, best = np.zeros(count), np.zeros(count)
     positives, now, trial, broken = np.zeros(len(sizes)), np.zeros(4), np.zeros(4), np.zeros(4)
@@ -115,24 +115,31 @@ def walk(
                 seen += weights[cohort] * np.float32(margins[cohort] + step * moves[way, cohort] > 0)
             positives[part] = unseen[part] + seen
 
-        errors, spread = 0.0, 0.0
-        for group in range(groups):
-            false, true = 0.0, 0.0
-            for event in range(events):
-                no, yes = np.uint64(2 * (event * groups + group)), np.uint64(2 * (event * groups + group) + 1)
-                false, true = false + form.counted[no] * positives[no], true + form.counted[yes] * positives[yes]
+        highest, lowest, errors = 0.0, 1.0, 0.0
+        for group in range(np.uint64(groups)):
+            false, true, selected = 0.0, 0.0, 0.0
+            for event in range(np.uint64(events)):
+                no = np.uint64(2) * (event * np.uint64(groups) + group)
+                yes = no + np.uint64(1)
+                false, true = false + counted[no] * positives[no], true + counted[yes] * positives[yes]
+                selected += row_weights[0, event, group] * (positives[no] + positives[yes])
                 errors += positives[no] + sizes[yes] - positives[yes]
-            pooled[2 * group], pooled[2 * group + 1] = false, true
-        for part in range(parts - 1, -1, -1):  # the part that the gap follows is left in `rates`
+            pooled[np.uint64(2) * group], pooled[np.uint64(2) * group + np.uint64(1)] = false, true
+            rates[group] = rate = selected / totals[0, group]
+            highest, lowest = max(highest, rate), min(lowest, rate)
+        spread = steering_lead(highest, lowest, ratio, UNDEFINED)
+        for part in range(1, parts):
             highest, lowest = 0.0, 1.0
             for group in range(groups):
                 selected = 0.0
                 for event in range(events):
-                    no, yes = np.uint64(2 * (event * groups + group)), np.uint64(2 * (event * groups + group) + 1)
-                    selected += row_weights[part, event, group] * (positives[no] + positives[yes])
-                rates[group] = rate = selected / totals[part, group]
-                highest, lowest = max(highest, rate), min(lowest, rate)
-            spread = max(spread, steering_lead(highest, lowest, ratio, UNDEFINED))
+                    first = 2 * (event * groups + group)
+                    selected += row_weights[part, event, group] * (positives[first] + positives[first + 1])
+                highest, lowest = (
+                    max(highest, selected / totals[part, group]),
+                    min(lowest, selected / totals[part, group]),
+                )
+            spread = max(spread, highest - lowest)
         gap = steering_lead(rates[0], rates[1], ratio, sign * UNDEFINED)
         trial[SPREAD], trial[SCORE], trial[ERROR] = spread, min(caps[SCORE], 0.0), errors / rows
         trial[LOG_LOSS] = loss + step * (loss_slopes[way] + step * loss_curvature[way, way] / 2)
