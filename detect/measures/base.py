@@ -119,7 +119,7 @@ def classes_of(events: Ints | None, groups: Ints, decisions: Ints, group_count: 
 
 def gap_weights(count: int) -> Floats:
     """The weights that give group 0's rate less group 1's, among this many rates."""
-    return np.r_[1.0, -1.0, np.zeros(count - 2)]
+    return np.array([1.0, -1.0, *[0.0] * (count - 2)])
 
 
 def ratio_of(gap: Floats | float) -> Floats:

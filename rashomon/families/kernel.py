@@ -53,13 +53,10 @@ def compiled(function: Function) -> Function:
     return cast(Function, call)
 
 
-class KernelScore(NamedTuple):
-    """The detector's `ConvexForm`, or the `leads` of its `RatioForm`.
+class KernelForm(NamedTuple):
+    """The detector's `ConvexForm`. Each further array here would cost time at every step, to count its references.
 
-    Attributes:
-        counted: What a positive of each class adds to those of its [group, decision].
-        per_row: Takes those to their rate.
-        least: An entry below this is 0 but for rounding.
+    `per_row` takes the positives in each [group, decision] to their rate. An entry below `least` is 0 but for rounding.
     """
 
     linear: Floats
@@ -67,10 +64,19 @@ class KernelScore(NamedTuple):
     slope: Floats
     p: Ints
     q: Ints
-    counted: Floats
     per_row: Floats
-    leads: Floats
     least: float
+
+
+class KernelScore(NamedTuple):
+    """The detector's score, by `form` or else by the `leads` of its `RatioForm`.
+
+    `counted` is what a positive of each class adds to those of its [group, decision].
+    """
+
+    form: KernelForm
+    counted: Floats
+    leads: Floats
 
     @classmethod
     def of(cls, suing: SuingSet) -> "KernelScore":
@@ -78,11 +84,12 @@ class KernelScore(NamedTuple):
         if isinstance(form, RatioForm):
             leads, form = form.leads, ConvexForm.unknown(suing.sizes)
         # A linear part that is all zeros is left out, as it would cost more than the rest with many groups.
-        linear, counted = form.linear if form.linear.any() else form.linear[:, :0], form.row_weights.repeat(2)
+        linear = form.linear if form.linear.any() else form.linear[:, :0]
         per_row = 1 / divisor((form.row_weights[..., None] * suing.sizes).sum(0).ravel())
         least = 1e-12 if suing.weights is None else NOBODY
         # The copy is in C order. Numba would compile every kernel again for another.
-        return cls(linear.copy(), form.offset, form.slope, form.p, form.q, counted, per_row, leads, least)
+        convex = KernelForm(linear.copy(), form.offset, form.slope, form.p, form.q, per_row, least)
+        return cls(convex, form.row_weights.repeat(2), leads)
 
 
 @callable_when_compiled
@@ -94,15 +101,18 @@ def steering_lead(first: float, second: float, ratio: bool, undefined: float) ->
 
 
 @callable_when_compiled
-def steering_score(form: KernelScore, pooled: Floats, rates: Floats, cap: float) -> float:
-    """The score of the positives in each [group, decision], which give the groups these rates.
+def steering_violation(leads: Floats, rates: Floats) -> float:
+    """The violation of a ratio, by an explainer that gives the groups these rates."""
+    worst = -UNDEFINED
+    for other in range(len(leads)):
+        worst = max(worst, leads[other] - steering_lead(rates[0], rates[other + 1], True, -UNDEFINED))
+    return worst
 
-    It only steers, and a test holds it to the detector's.
-    """
+
+@callable_when_compiled
+def steering_score(form: KernelForm, pooled: Floats, cap: float) -> float:
+    """The score of the positives in each [group, decision]. It only steers, and a test holds it to the detector's."""
     two, worst = np.uint64(2), min(cap, 0.0)  # an unsigned index is not checked for being negative
-    for comparison in range(len(form.leads) if cap < math.inf else 0):
-        pair = form.leads[comparison] - steering_lead(rates[0], rates[comparison + 1], True, -UNDEFINED)
-        worst = max(worst, pair) if comparison else pair
     for comparison in range(len(form.linear) if cap < math.inf else 0):
         pair = 0.0
         for at in range(form.linear.shape[1]):

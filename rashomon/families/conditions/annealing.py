@@ -14,7 +14,14 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon.families.conditions.grid import ALWAYS, NEVER, ONE_BIT, Bits, KernelGrid, tally
-from rashomon.families.kernel import UNDEFINED, KernelScore, callable_when_compiled, steering_lead, steering_score
+from rashomon.families.kernel import (
+    UNDEFINED,
+    KernelScore,
+    callable_when_compiled,
+    steering_lead,
+    steering_score,
+    steering_violation,
+)
 from rashomon.problem.goal import ERROR, SCORE, SPREAD, Goal
 from rashomon.problem.suing_set import SuingSet
 
@@ -89,7 +96,7 @@ def anneal(predict: Predict, shake: Shake, grid: KernelGrid, aim: Aim, run: Anne
     layout, prices, now, room = run.layout, run.prices, run.figures, run.room
     held, if_so, if_not = room[0], room[1], room[2]  # cohorts with a 1: before the step, and under each truth
     trial, figures, broken = layout.copy(), np.zeros(4), np.zeros(3)
-    count, pooled, classes = len(grid.bins), len(aim.score.per_row), aim.shares.shape[1]
+    count, pooled, classes = len(grid.bins), len(aim.score.form.per_row), aim.shares.shape[1]
     positives, histogram = np.zeros((1, classes)), np.zeros((grid.bin_count, classes))
     by_condition = np.zeros((classes + 1, count)), np.zeros((2, 3, count)), np.zeros((2, 2, count))
     work = (*by_condition, np.zeros(pooled), np.zeros(pooled // 2))
@@ -162,7 +169,7 @@ def _choose(
     choice that was there. With no place, the layout is judged as it stands.
     """
     caps, prices, records, count = aim.caps, run.prices, run.records, len(grid.bins) if place >= 0 else 1
-    sums, lines, bounds, pooled, rates = work
+    (sums, lines, bounds, pooled, rates), (form, counted, leads) = work, aim.score
     _sum_by_condition(grid, aim, base, histogram, count, sums, lines)
     # A first pass, without the score, gives a floor under each choice's energy and one under its claim to a record.
     on_spread, on_error, spread_price, error_price = aim.on_spread, aim.on_error, prices[SPREAD], prices[ERROR]
@@ -190,13 +197,14 @@ def _choose(
                 for part in range(len(pooled)):
                     own = np.uint64(event + part)
                     positives = base[own] + (histogram[0, own] - sums[own, at] if negated else sums[own, at])
-                    pooled[part] += aim.score.counted[own] * positives
+                    pooled[part] += counted[own] * positives
                     rates[part >> 1] += aim.shares[sort, own] * positives
             highest, lowest = 0.0, 1.0
             for rate in rates:
                 highest, lowest = max(highest, rate), min(lowest, rate)
             spread = max(spread, steering_lead(highest, lowest, aim.ratio, UNDEFINED))
-        score, error = steering_score(aim.score, pooled, rates, caps[SCORE]), lines[negated, 1, at]
+        score = steering_violation(leads, rates) if len(leads) else steering_score(form, pooled, caps[SCORE])
+        error = lines[negated, 1, at]
         value = lines[negated, 0, at] + on_error * error + on_spread * spread
         over = max(spread - most_spread, score - caps[SCORE], error - most_error)
         for side in range(2):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from rashomon.families.kernel import UNDEFINED, KernelScore, compiled, steering_lead, steering_score
+from rashomon.families.kernel import UNDEFINED, KernelScore, compiled, steering_lead, steering_score, steering_violation
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD
 
 BLOCK = 100  # steps between adjustments of the prices and the step size
@@ -74,9 +74,9 @@ def walk(
 
     This is one long function because calls and array views would cost as much as the work itself.
     """
-    sizes, row_weights, ratio, form, sign, minimised, caps = kernel_goal
+    sizes, row_weights, ratio, (form, counted, leads), sign, minimised, caps = kernel_goal
     start, weights, starts, unseen, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
-    count, counted = len(moves), form.counted
+    count = len(moves)
     margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
     position, best = np.zeros(count), np.zeros(count)
     positives, now, trial, broken = np.zeros(len(sizes)), np.zeros(4), np.zeros(4), np.zeros(4)
@@ -150,7 +150,7 @@ def walk(
         if trial_value + excess > allowed and (excess > 0 or trial_value >= record):
             continue  # the score could only make it worse, and its logarithms are slow
 
-        trial[SCORE] = steering_score(form, pooled, rates, caps[SCORE])
+        trial[SCORE] = steering_violation(leads, rates) if len(leads) else steering_score(form, pooled, caps[SCORE])
         excess += prices[SCORE] * max(trial[SCORE] - caps[SCORE], 0.0)
         if excess == 0 and trial_value < record:
             record = trial_value
