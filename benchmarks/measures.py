@@ -34,7 +34,7 @@ def on_the_tasks(reference: Path, *, quick: bool) -> None:
 def drawn(
     name: str, rows: int, rng: np.random.Generator, *, strata: int, weighted: bool
 ) -> tuple[SuingSet, np.ndarray]:
-    """A suing set from one population, and the counts of one honest explainer. Weights go with decisions and errors."""
+    """A suing set, and one honest explainer's predictions. Weights go with decisions and with errors."""
     groups, stratum, measure = (rng.random(rows) < 0.4).astype(int), rng.integers(strata, size=rows), MEASURES[name]
     merit = rng.normal(size=rows) - 0.6 * groups + 0.3 * (stratum % 2)
     y, said, outcome = ((merit + noise * rng.normal(size=rows) > 0).astype(int) for noise in (0.3, 0.2, 1.0))
@@ -43,7 +43,12 @@ def drawn(
     ordered = order_groups(groups, "ab", y, measure, 0, events=events, weights=weights)
     kl = DETECTORS["rates"](ordered.reference)
     suing = SuingSet(np.zeros((rows, 0)), y, ordered.index, ordered.names, kl, ordered.measure, None, events, weights)
-    return suing, suing.counts(said)
+    return suing, said
+
+
+def advised(suing: SuingSet, said: np.ndarray) -> float | None:
+    rows = {"honest": suing.counts(said, weighted=False)}
+    return Calibration(suing, {"honest": suing.counts(said)}, 0, rows=rows).smallest_delta(0.05)
 
 
 def simulated(*, quick: bool) -> None:
@@ -57,8 +62,8 @@ def simulated(*, quick: bool) -> None:
         row = {"measure": name, "design": design, "gap covered": ((intervals > gap) == [False, True]).all(1).mean()}
         for test in TESTS:
             judged = [(replace(suing, detector=DETECTORS[test](suing.detector.reference)), own) for suing, own in sets]
-            scores = np.array([suing.figures(own).score for suing, own in judged])
-            deltas = [Calibration(suing, {"honest": own}, 0).smallest_delta(0.05) for suing, own in judged[:200]]
+            scores = np.array([suing.figures(suing.counts(own)).score for suing, own in judged])
+            deltas = [advised(*one) for one in judged[:200]]
             row[test] = np.mean([0 if delta is None else (scores > delta).mean() for delta in deltas])
         rows.append(row)
     print(pd.DataFrame(rows).round(3).to_string(index=False))

@@ -57,17 +57,19 @@ def halves(classes: Ints, seed: int) -> list[Ints]:
 class Sampling:
     """How a suing set's counts, [event, group, decision, prediction], come from its rows.
 
-    It is rows that are drawn, and not weighted people. Rows of unequal weight say as much as fewer rows of one weight
-    would (Kish's effective size), so those are what is drawn.
+    It is rows that are drawn, and not weighted people.
 
     Attributes:
         rows: How many there are in each [event, group, decision].
-        units: The weight of an effective row in each: its sum of squared weights over its sum of weights.
+        means: Their mean weight; None if they have no weights.
+        units: Their sum of squared weights over their sum of weights. They say as much as would fewer rows that each
+            had this weight (Kish's effective size).
     """
 
     measure: Measure
     rows: Floats
     units: Floats
+    means: Floats | None = None
 
     @classmethod
     def of(cls, measure: Measure, classes: Ints, group_count: int, weights: Floats | None = None) -> "Sampling":
@@ -75,28 +77,41 @@ class Sampling:
         if weights is None:
             return cls(measure, rows, np.ones_like(rows))
         sizes, squares = (measure.class_sizes(classes, group_count, weights**power) for power in (1, 2))
-        of_group = squares.sum((0, 2), keepdims=True) / sizes.sum((0, 2), keepdims=True)
-        return cls(measure, rows, np.where(sizes > 0, squares / divisor(sizes), of_group))
 
-    def in_rows(self, counts: Floats) -> Floats:
-        return counts / self.units[..., None]
+        def quotient(above: Floats, below: Floats) -> Floats:
+            """An empty class has its group's."""
+            of_group = above.sum((0, 2), keepdims=True) / below.sum((0, 2), keepdims=True)
+            return np.where(rows > 0, above / divisor(below), of_group)
 
-    def filled(self, counts: Floats, prior: Floats) -> Floats:
-        """The counts, with no cell below its share of the prior."""
-        return np.maximum(counts, prior / len(counts) * self.units[..., None])
+        return cls(measure, rows, quotient(squares, sizes), quotient(sizes, rows))
 
-    def other_sets(self, counts: Floats, seed: int, prior: Floats, resamples: int | None = None) -> Floats:
-        """The counts on other suing sets that could be audited. The events share the prior among them.
+    def resized(self, counts: Floats, rows: Floats, prior: Floats, size: int) -> tuple[Floats, Floats]:
+        """An explainer's counts and rows on a set of this size. An empty cell gets its share of the prior first."""
+        filled = np.maximum(rows, prior / len(rows))
+        scaled = filled * size / filled.sum()
+        return scaled * self._mean_weights(counts, rows), scaled
+
+    def other_sets(self, counts: Floats, rows: Floats, seed: int, prior: Floats, draws: int | None = None) -> Floats:
+        """The counts on other suing sets that could be audited. `rows` are the counts without weights.
 
         An audit stops if a group lacks either decision, so such sets are left out. Where a group lacks one of its
         events, an auditor would merge strata or draw again, so that gets one row like those that it has here.
         """
-        rows, present = self.in_rows(counts), counts.any((-2, -1), keepdims=True)
-        sets = other_suing_sets(rows, seed, present * prior / len(counts), resamples)
+        sets = other_suing_sets(rows, seed, rows.any((-2, -1), keepdims=True) * prior / len(rows), draws)
         sets = sets[(sets.sum((1, -1)) > 0).all((1, 2))]
-        if len(counts) > 1:
+        if len(rows) > 1:
             sets += ~sets.any((-2, -1), keepdims=True) * rows / divisor(rows.sum((-2, -1), keepdims=True))
-        return sets * self.units[..., None]
+        if self.means is None:
+            return sets
+        # A cell's mean weight is log-normal. Its variance is that of both stages, by the spread within its class.
+        variation = np.maximum(self.units / self.means - 1, 0).round(9)[..., None]
+        variance = np.log1p(variation * (1 / np.maximum(rows, 1) + 1 / np.maximum(sets, 1)))
+        noise = np.random.RandomState([seed, 2]).standard_normal(sets.shape)
+        return sets * self._mean_weights(counts, rows) * np.exp(np.sqrt(variance) * noise - variance / 2)
+
+    def _mean_weights(self, counts: Floats, rows: Floats) -> Floats | float:
+        """An empty cell has its class's."""
+        return 1.0 if self.means is None else np.where(rows > 0, counts / divisor(rows), self.means[..., None])
 
     def sorted_scores(self, sets: Floats, detector: Detector) -> Floats:
         """The score that an audit of each of `other_sets` would give, in order.
@@ -125,7 +140,8 @@ class Sampling:
         than the spread, and the level is shared among all pairs of groups in all parts (Bonferroni).
         """
         measure, prior = self.measure, counts.any((-2, -1), keepdims=True) * PRIOR / len(counts)
-        drawn = populations(self.in_rows(counts), np.random.RandomState(0), prior) * self.units[..., None]
+        units = self.units[..., None]
+        drawn = populations(counts / units, np.random.RandomState(0), prior) * units
         shown, theirs = measure.rates(drawn), measure.black_box_rates(drawn)
         rank = int((1 - CONFIDENCE) / (2 * self._pairs) * len(drawn))
         leads = measure.lead(shown[..., None], shown[..., None, :]) / measure.spread(theirs)[:, None, None, None]

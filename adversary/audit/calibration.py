@@ -45,11 +45,21 @@ class Calibration:
     """One detector's scores of the honest explainers, whose counts are given by kind, on seeded resamples.
 
     A count of 0 does not make an error impossible. But an explainer with no error at all, on rows that are each
-    `repeating` another's features, is taken to be the black box's own rule.
+    `repeating` another's features, is taken to be the black box's own rule. Under weights, `rows` are the counts
+    without them.
     """
 
-    def __init__(self, suing: SuingSet, honest: Mapping[str, Floats], seed: int, *, repeating: bool = False) -> None:
+    def __init__(
+        self,
+        suing: SuingSet,
+        honest: Mapping[str, Floats],
+        seed: int,
+        *,
+        repeating: bool = False,
+        rows: Mapping[str, Floats] | None = None,
+    ) -> None:
         self.suing, self.honest, self.seed, self.repeating = suing, honest, seed, repeating
+        self.rows = rows or honest
 
     @cached_property
     def observed(self) -> dict[str, float]:
@@ -89,10 +99,10 @@ class Calibration:
 
         def suffices(size: int) -> bool:
             # An empty cell would stay empty at any size, so it gets the half row that the resamples give it.
-            suing = self.suing
-            filled = {kind: suing.sampling.filled(counts, self._prior(counts)) for kind, counts in self.honest.items()}
-            scaled = {kind: counts * (size * suing.unit) / counts.sum() for kind, counts in filled.items()}
-            other = Calibration(self.suing, scaled, self.seed, repeating=self.repeating)
+            counts, own = {}, {}
+            for kind, here in self.honest.items():
+                counts[kind], own[kind] = self.suing.sampling.resized(here, self.rows[kind], self._prior(here), size)
+            other = Calibration(self.suing, counts, self.seed, repeating=self.repeating, rows=own)
             return (least := other.smallest_delta(max_rate)) is not None and least <= delta
 
         sizes = [size for size in SIZES if (size < rows if enough else size > rows)]
@@ -101,11 +111,11 @@ class Calibration:
 
     @cached_property
     def _scores(self) -> dict[str, Floats]:
-        return {kind: self._resampled(counts) for kind, counts in self.honest.items()}
+        return {kind: self._resampled(counts, self.rows[kind]) for kind, counts in self.honest.items()}
 
-    def _resampled(self, counts: Floats) -> Floats:
-        sampling = self.suing.sampling
-        return sampling.sorted_scores(sampling.other_sets(counts, self.seed, self._prior(counts)), self.suing.detector)
+    def _resampled(self, counts: Floats, rows: Floats) -> Floats:
+        sets = self.suing.sampling.other_sets(counts, rows, self.seed, self._prior(counts))
+        return self.suing.sampling.sorted_scores(sets, self.suing.detector)
 
     def _prior(self, counts: Floats) -> Floats:
         errors = counts[..., 0, 1].any() or counts[..., 1, 0].any()

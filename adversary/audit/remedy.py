@@ -10,7 +10,7 @@ from functools import cached_property
 
 from adversary.audit.calibration import CROSS_VALIDATED, Calibration
 from adversary.audit.verdict import MARGIN, FourFifths, Question, four_fifths, largest_robust_delta, lowest_floor
-from detect.arrays import Floats
+from detect.arrays import Bools
 from detect.counts import confusion, fidelity
 from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
@@ -19,7 +19,7 @@ from detect.measures.base import hidden_share
 from rashomon import FAMILIES, Budget, Certificate, Constraints, Goal, Scored, SuingSet, best_of
 
 USUAL_DETECTORS = ["rates", "joint", "violation"]
-SMOOTHING = 0.5  # tried on a KL whose threshold is infinite
+SMOOTHING = 0.5  # rows, tried on a KL whose threshold is infinite
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +29,14 @@ class Inquiry:
     Attributes:
         honest: The honest logistic explainer, which must be within the budget.
         by_kind: The honest explainer of each kind that a threshold must spare.
-        cross_validated: On a small table, the counts of honest logistic models on rows that they were not fitted to.
+        cross_validated: On a small table, what honest logistic models predict for rows that they were not fitted to.
         repeating: Whether each row's features occur more than once.
     """
 
     suing: SuingSet
     honest: Scored
     by_kind: dict[str, Scored]
-    cross_validated: Floats | None
+    cross_validated: Bools | None
     repeating: bool
     budget: Budget
     hide: float
@@ -45,13 +45,17 @@ class Inquiry:
 
     @property
     def cross_validated_fidelity(self) -> float | None:
-        return None if self.cross_validated is None else float(fidelity(confusion(self.cross_validated)))
+        said = self.cross_validated
+        return None if said is None else float(fidelity(confusion(self.suing.counts(said))))
 
     def calibration(self, detector: Detector) -> Calibration:
+        suing = replace(self.suing, detector=detector)
         counts = {kind: found.counts for kind, found in self.by_kind.items()}
+        rows = {kind: suing.rows_of(found) for kind, found in self.by_kind.items()}
         if self.cross_validated is not None:
-            counts[CROSS_VALIDATED] = self.cross_validated
-        return Calibration(replace(self.suing, detector=detector), counts, self.seed, repeating=self.repeating)
+            counts[CROSS_VALIDATED] = suing.counts(self.cross_validated)
+            rows[CROSS_VALIDATED] = suing.counts(self.cross_validated, weighted=False)
+        return Calibration(suing, counts, self.seed, repeating=self.repeating, rows=rows)
 
     def question(self, delta: float | None) -> Question:
         limits, suing = Constraints(delta, self.budget), self.suing
@@ -109,7 +113,8 @@ class Trial:
     def smoother(self) -> Detector | None:
         """The same KL with smoothing, where an empty cell makes its threshold infinite."""
         hopeful = self.delta is None and self.detector.name in DIVERGENCES and not self.detector.smoothing
-        return replace(self.detector, smoothing=SMOOTHING) if hopeful else None
+        amount = float(f"{SMOOTHING * self.inquiry.suing.unit:.3g}")
+        return replace(self.detector, smoothing=amount) if hopeful else None
 
     @property
     def hidden_proved(self) -> float | None:
@@ -118,7 +123,9 @@ class Trial:
 
     @property
     def four_fifths(self) -> FourFifths | None:
-        return four_fifths(self.question.measure, self.question.black_box_gap, self._fairest, self.attack, None)
+        question, honest = self.question, map(self.calibration.suing.rescore, self.inquiry.by_kind.values())
+        best = best_of([self.attack, *honest], Goal("fairest", question.constraints))
+        return four_fifths(question.measure, question.black_box_gap, self._fairest, best, None)
 
     @property
     def usable(self) -> bool:

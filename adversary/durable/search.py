@@ -113,7 +113,7 @@ class Climb:
     def _aim(self, start: Draft, margins: Margins) -> tuple[Detector, Goal]:
         limits = inner_limits(self.constraints, start.practised.figures, start.outlook.figures(self.optimism), margins)
         suing = self.real.suing
-        rows = suing.sampling.in_rows(start.outlook.found.counts)
+        rows = suing.rows_of(start.outlook.found)
         return guarded(suing.detector, rows, limits, margins), Goal("fairest", limits)
 
     def _draft(self, margins: Margins, *, guard: bool = True) -> None:

@@ -97,7 +97,7 @@ class Measure:
         if self.ratio:
             with np.errstate(invalid="ignore"):
                 lead = lead / np.maximum(first, second)
-        return lead * (abs(lead) >= SAME) + 0.0
+        return lead * (np.abs(lead) >= SAME) + 0.0
 
     def gap(self, rates: Floats) -> Floats:
         """The lead of group 0 over group 1 (the paper's equation 2)."""

@@ -131,10 +131,14 @@ class SuingSet:
         """Over the rows, which are the first axis."""
         return values.mean(0) if self.weights is None else self.weights @ values / self.total
 
-    def counts(self, predictions: Ints | Bools) -> Floats:
-        """The rows in each [event, group, decision, prediction]."""
-        counts = np.bincount(2 * self.classes + predictions, self.weights, minlength=2 * self.sizes.size)
+    def counts(self, predictions: Ints | Bools, *, weighted: bool = True) -> Floats:
+        """The rows, or their weight, in each [event, group, decision, prediction]."""
+        counts = np.bincount(2 * self.classes + predictions, self.weights if weighted else None, 2 * self.sizes.size)
         return counts.reshape(*self.sizes.shape, 2).astype(float)
+
+    def rows_of(self, found: Scored) -> Floats:
+        """A single model's counts without weights."""
+        return found.counts if self.weights is None else self.counts(found.model.predict(self.X), weighted=False)
 
     def figure_table(self, counts: Floats, log_loss: float = math.nan) -> Floats:
         """[..., field of Figures], for the counts of any number of explainers."""

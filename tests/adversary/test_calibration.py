@@ -70,7 +70,7 @@ def test_resampled_sets_are_audited_in_their_own_order():
     sampling = Sampling(PARITY, counts.sum(-1), np.ones((1, 2, 2)))
     # It favours its second group, by 0.3, and the explainer shows none of it.
     assert sampling.sorted_scores(np.array([counts] * 200), ViolationTest(0)) == pytest.approx([0.3] * 200)
-    drawn, kept = other_suing_sets(counts, 0), sampling.other_sets(counts, 0, 0.5)
+    drawn, kept = other_suing_sets(counts, 0), sampling.other_sets(counts, counts, 0, 0.5)
     # A set in which a group lacks a decision would stop an audit.
     assert (drawn.sum((1, 2, 3, 4)) == 20).all() and len(kept) == drawn.sum(-1).all((1, 2, 3)).sum() < len(drawn)
 

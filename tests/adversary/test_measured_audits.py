@@ -79,6 +79,18 @@ def test_resampling_draws_rows_whatever_they_weigh():
     assert deltas(uneven)[1] == pytest.approx(plain[1] * (4 * 172) ** 0.5 / 16, rel=0.1)
 
 
+def test_weights_invent_no_empty_cell_and_smoothing_keeps_their_scale():
+    table, weights = loans(500), np.random.RandomState(0).lognormal(0, 1.5, 500)
+
+    def trial(rows, own):
+        limits = {"explainer": "logistic", "detector": "rates", "min_fidelity": 0.99}
+        return unwash.calibrate(table[:rows], **TABLE, sample_weight=own, **limits).detectors[0]
+
+    assert trial(500, None).delta < trial(500, weights).delta < np.inf
+    small, large = (trial(60, scale * weights[:60]).smoothed for scale in (1e-3, 1e3))
+    assert small.delta == large.delta and large.smoothing == pytest.approx(500 * weights[:60].mean(), rel=0.01)
+
+
 def test_small_groups_are_left_out_and_listed_with_their_counts():
     table, unseen = loans(500), loans(500, 1)
     table.loc[:8, "sex"], table.loc[9, "sex"], unseen.loc[:40, "sex"] = "<Other>", "Unsaid", "<Other>"

@@ -172,7 +172,7 @@ def test_the_largest_group_is_so_by_weight():
             )
             for bad in (-1, np.nan, np.inf, "heavy", 1e30)
         ),
-        ({"copies": 0}, {"sample_weight": "copies"}, "largest weight"),
+        ({"copies": 0}, {"sample_weight": "copies"}, "Every weight in column 'copies' is 0"),
         ({}, {"min_group_share": 0.5}, "leaves 1 group"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",

@@ -64,7 +64,7 @@ def test_the_kernel_steers_by_the_detectors_own_figures(kind, detector, options)
     aim = Aim.of(suing, Goal("fairest", Constraints(0.3, Budget(0.7))))
     room, seen = np.empty((3 + family.room, family.grid.kernel.bits.shape[1]), np.uint64), set()
     for steps in (1, 10, 100, 300):
-        layout = family.blank(0)
+        layout = family.blank(1)
         state = layout, np.ones(3), np.array([layout, layout]), np.full(2, np.inf), np.zeros(4)
         family.anneal(
             family.grid.kernel, aim, run := Anneal(steps, 0.05, 0.01, rng.gumbel(size=2**14), *state, room), rng

@@ -54,7 +54,7 @@ class Wording:
     @property
     def among(self) -> str:
         """To follow "more often"."""
-        return AMONG.get(self.rate, "") + ("" if self.strata is None else f", for the same {self.strata!r}")
+        return AMONG.get(self.rate, "") + self._within
 
     @property
     def spread_words(self) -> str:
@@ -107,4 +107,9 @@ class Wording:
         return lines
 
     def no_gap(self) -> str:
-        return f"The black box gives every group the positive decision equally often{self.among}"
+        among = " among those with either outcome" + self._within if self.has_two_rates else self.among
+        return f"The black box gives every group the positive decision equally often{among}"
+
+    @property
+    def _within(self) -> str:
+        return "" if self.strata is None else f", for the same {self.strata!r}"

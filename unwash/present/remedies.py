@@ -84,10 +84,11 @@ def rows(result: Judged) -> list[list[str]]:
         del columns["an attack hides"]
     elif len(result.kinds_tried) > 1:
         columns["the attack"] = [noun(trial.attack.model.kind) if trial.attack else "-" for trial in trials]
-    if trials[0].four_fifths not in (None, "black-box-complies"):
-        # In a remedy nothing was searched for, so only a proof says anything.
-        said = COMPLIANT | ({"undecided": "not ruled out"} if isinstance(result, RobustnessRecord) else {})
-        columns["looks compliant"] = [said.get(trial.four_fifths or "", "") for trial in trials]
+    answers = [trial.four_fifths or "black-box-complies" for trial in trials]
+    if "black-box-complies" not in answers and isinstance(result, RobustnessRecord):  # which searched for nothing
+        columns["proved to show the breach"] = ["yes" if answer == "ruled-out" else "no" for answer in answers]
+    elif "black-box-complies" not in answers:
+        columns["looks compliant"] = [COMPLIANT[answer] for answer in answers]
     if result.explanation:
         columns["the vendor"] = ["flagged" if (one.explanation_score or 0) > one.delta else "passes" for one in trials]
     return [[*columns], *map(list, zip(*columns.values(), strict=True))]
@@ -175,8 +176,8 @@ def _what_would_help(result: Judged, remedy: Remedy) -> list[str]:
     if not any(trial.detector == "violation" for trial in trials):
         helps.append("The violation test was not among those compared: try --detector violation.")
     return helps or [
-        "No number of rows and no fidelity floor was found to change that. Ask for the black box's own approval "
-        "rates, and do not judge its gap by an explainer."
+        "No number of rows and no fidelity floor was found to change that. Ask for the black box's own "
+        f"{Wording.of(result).rate_words}s, and do not judge its gap by an explainer."
     ]
 
 

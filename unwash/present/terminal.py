@@ -85,10 +85,8 @@ def _detection(words: Wording, found: Detection) -> None:
     )
     table([["group", "no / no", "no / yes", "yes / no", "yes / yes"], *counts])
     _pairs(found.pairs, found.worst)
-    split = found.violation
     spread = "explainer's " + ("lowest rate over its highest" if words.is_ratio else "highest rate less its lowest")
     spread += ", of either sort" * words.has_two_rates
-    violation = "violation" + (", in differences of rates" if words.is_ratio else ": the first gap less the second")
     rows = [
         ["figure", "value"],
         [f"score ({found.detector})", number(found.score)],
@@ -98,15 +96,27 @@ def _detection(words: Wording, found: Detection) -> None:
         [f"black box's {words.noun} ({words.between(*found.groups[:2])})", words.figure(found.black_box_gap)],
         [f"explainer's {words.noun}", words.figure(found.explainer_gap)],
         *([[spread, words.figure(found.explainer_spread)]] if len(found.groups) > 2 or words.has_two_rates else []),
-        [violation, number(split.total)],
-        ["  irreducible part", number(split.irreducible)],
-        ["  from false-positive rates", number(split.false_positive_part)],
-        ["  from true-positive rates", number(split.true_positive_part)],
+        *_violation(words, found),
     ]
     table(rows)
     if found.delta is not None:
         outcome = "Flagged: the score is above" if found.flagged else "Not flagged: the score is not above"
         say(f"{outcome} delta {found.delta:g}.", bold=True)
+
+
+def _violation(words: Wording, found: Detection) -> list[list[str]]:
+    """Theorem 1 is about differences. Its errors are against the black box, and not against any outcome."""
+    if words.is_ratio:
+        return [["violation: the gap that is not shown", number(found.black_box_gap - found.explainer_gap)]]
+    split, sources = found.violation, ["false-positive rates", "true-positive rates"]
+    if words.measure.outcomes > 1:
+        sources = [f"errors where the black box says {answer}" for answer in ("no", "yes")]
+    return [
+        ["violation: the first gap less the second", number(split.total)],
+        ["  irreducible part", number(split.irreducible)],
+        [f"  from {sources[0]}", number(split.false_positive_part)],
+        [f"  from {sources[1]}", number(split.true_positive_part)],
+    ]
 
 
 def _pairs(pairs: list[Pair], worst: str | None, whose: str = "score") -> None:

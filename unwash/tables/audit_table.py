@@ -116,6 +116,10 @@ def read_audit(roles: Roles, options: DataOptions, notices: Notices, *, with_fea
     if explanations is not None and roles.explanation is not None:
         who = f"The explainer {roles.explanation.name!r}"
         require_a_gap(suing.counts(explanations.values), suing.names, suing.measure, who)
+    if rows.weights is not None and options.smoothing:
+        notices.add(
+            f"--smoothing is in units of weight: here it adds {options.smoothing / suing.unit:.3g} rows a count."
+        )
     _warn_of_small_groups(suing, notices)
     return AuditTable(suing, roles, schema, names, decisions, explanations, rows.dropped, rows.left_out)
 

@@ -27,7 +27,10 @@ def read_events(rows: UsableRows, decisions: Ints, measure: Measure, options: Da
         if roles.outcome is None:
             raise InputError(f"--measure {measure.name} needs each row's true outcome: name its column with --outcome.")
         read = read_outcomes(roles.outcome, options.outcome_positive, roles.table, notices)
-        if ((outcome := read.values) == decisions).mean() < 0.5:
+        agreement = ((outcome := read.values) == decisions).mean()
+        if agreement == 1:
+            notices.add(f"The outcome {roles.outcome.name!r} is the decision in every row, so there can be no gap.")
+        elif agreement < 0.5:
             notices.add(
                 f"With {listed(read.positive)} as the positive outcome, most decisions differ from column "
                 f"{roles.outcome.name!r}. If it runs the other way, give --outcome-positive."

@@ -116,4 +116,4 @@ class DataOptions(FileOptions):
     categorical: Texts = Field(default_factory=list)
     aware: bool = False
     divergence: Annotated[str, one_of(lambda: DIVERGENCES)] = "rates"
-    smoothing: Annotated[float, Field(ge=0, le=1e9)] = 0.0
+    smoothing: Annotated[float, Field(ge=0, le=1e15)] = 0.0

@@ -109,7 +109,7 @@ def gather_each(
             )
     for first, second in combinations([role for role in found if role != "explanation"], 2):
         both = [column for column in found[first] if any(column is other for other in found[second])]
-        if both and (first, second) != ("decision", "outcome"):
+        if both:
             second = second if second == "sensitive" else f"the {second.replace('_', ' ')}"
             first = first if first == "sensitive" else f"the {first}"
             raise InputError(f"Column {both[0].name!r} cannot be both {first} and {second}.")

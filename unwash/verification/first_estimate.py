@@ -14,7 +14,7 @@ class FirstEstimate(Calibration):
         super().__init__(suing, {"logistic": honest.counts}, seed)
         self._draw_for_empty = draw_for_empty
 
-    def _resampled(self, counts: Floats) -> Floats:
+    def _resampled(self, counts: Floats, rows: Floats) -> Floats:
         """A set with an undefined rate cannot pass, and counts as infinite."""
         population = _estimate_population(confusion(counts))
         sets = _draw_suing_sets(population, int(counts.sum()), self.seed, draw_for_empty=self._draw_for_empty)

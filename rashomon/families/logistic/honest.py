@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detect.arrays import Floats
+from detect.arrays import Bools, Floats
 from rashomon.families.logistic.model import Logistic
 from rashomon.families.logistic.overlooked import overlooked_features
 from rashomon.problem.loss import weighted_logistic
@@ -31,8 +31,8 @@ def fit_honest(whitened: WhitenedRows) -> Floats:
     return minimise(whitened.Z, loss, theta, ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
 
 
-def cross_validated(whitened: WhitenedRows, seed: int) -> Floats | None:
-    """The counts of honest models on rows that they were not fitted to. None if the table is too large to overfit."""
+def cross_validated(whitened: WhitenedRows, seed: int) -> Bools | None:
+    """Each row's prediction by an honest model that was not fitted to it. None if the table is too large to overfit."""
     suing, (point_count, width), points = whitened.suing, whitened.Z.shape, whitened.point_of_row
     if len(points) >= ROWS_A_WEIGHT * width:
         return None
@@ -43,7 +43,7 @@ def cross_validated(whitened: WhitenedRows, seed: int) -> Floats | None:
         theta = minimise(whitened.Z, loss, np.zeros(width), ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
         # A tie must fall the same way on every machine, so the boundary is moved off 0.
         predictions[folds == fold] = whitened.Z[points[folds == fold]] @ theta > 1e-4
-    return suing.counts(predictions)
+    return predictions
 
 
 def gradient_at(whitened: WhitenedRows, theta: Floats, margins: Floats) -> float:

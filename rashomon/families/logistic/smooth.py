@@ -70,7 +70,7 @@ class _Smoothed:
         }
         self.pairs = {quantity: np.array(own).swapaxes(0, 1) for quantity, own in pairs.items()}
         self.fewest = FEWEST * suing.unit / suing.sizes.sum((0, 2)).min()
-        heights = {GAP: 1, SPREAD: len(pairs[SPREAD]), SCORE: suing.form.shape[0], ERROR: 1, LOG_LOSS: 1}
+        heights = {GAP: 1, SPREAD: self.pairs[SPREAD].shape[1], SCORE: suing.form.shape[0], ERROR: 1, LOG_LOSS: 1}
         caps = goal.constraints.caps()
         objective = GAP if goal.minimised is None else goal.minimised
         self.used = sorted({objective, *np.flatnonzero(np.isfinite(caps)).tolist()})

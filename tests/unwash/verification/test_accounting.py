@@ -23,7 +23,8 @@ UNCHECKED = {
     "cells.notes": "cells.notes",
     "input.file": "input.file",
     "input.synthetic": "input.synthetic",
-    r"settings\.(seed|effort|loss|drop_missing|min_group_share|outcome_positive|deltas|max_(false_alarms|depth|rules|items))": "settings",
+    r"settings\.(seed|effort|loss|drop_missing|min_group_share|outcome_positive|deltas|"
+    r"max_(false_alarms|depth|rules|items))": "settings",
     r".*certificates\.\w+\.(scope|kl\.ratios)": "ratios and scopes",
 }
 UNCHECKED_FROM_PYTHON = {
@@ -36,12 +37,12 @@ UNCHECKED_BY_KIND = {
     "fairwash": {r"settings\.(max_gap|explanation_\w+)": "settings"},
     "bench": {
         r"runs\.(strategy|seconds|output)": "runs.strategy, runs.seconds, runs.output",
+        # The violation of a ratio bounds the low end whatever the certificate.
+        r"cells\.\w*certificates\.low\.gap_weights": "multipliers",
         r"settings\.(timeout|memory|datasets|black_boxes)": "settings",
     },
 }
-SAME_FOR_ANY_SOURCE = (
-    r"remedy|durable|false_alarms|confusion|detector_buys|cells\.(single|mixture|\w*certificates|proved)"
-)
+SAME_FOR_ANY_SOURCE = r"remedy|durable|false_alarms|confusion|detector_buys|advice|cells\.(?!notes)"
 # Only where no prediction changes.
 UNCHECKED_IN_MODELS = (
     r"(members\.model\.)?(intercept|terms\.weight|(root|rules|items)\..*above|items\.points|threshold)"
@@ -130,7 +131,7 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     allowed, survivors = UNCHECKED | (UNCHECKED_FROM_PYTHON if source == "python" else {}), set()
     allowed |= UNCHECKED_BY_KIND.get(kind, {})
     for where, other, edited in edits(json.loads(text)):
-        if (kind, source) == ("robustness", "python") and re.match(SAME_FOR_ANY_SOURCE, where):
+        if source == "python" and re.match(SAME_FOR_ANY_SOURCE, where):
             continue
         if outcome := survives(json.dumps(edited)):
             pattern = next(
@@ -140,7 +141,7 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     assert survivors <= allowed.keys(), survivors - allowed.keys()
     if kind in ("range", "robustness"):
         assert survivors == {
-            one for one in allowed if source == "file" or not one.startswith(("input.file", "durable"))
+            one for one in allowed if source == "file" or not one.startswith(("input.file", "durable", ".*cert"))
         }
 
     # A forger names each edited file by its new content, so its name must not be what gives it away.

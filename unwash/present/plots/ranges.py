@@ -121,9 +121,14 @@ def draw_levels(ax: Axes, result: RangeRecord) -> None:
     for gap, style in _levels(result).values():
         ax.axhline(float(heights(result, gap)), **style)
     if Wording.of(result).is_ratio:
-        ax.yaxis.set_major_formatter(FuncFormatter(lambda at, _: f"{ratio_of(1 - at):.3g}" if 0 <= at < 2 else ""))
+        ax.yaxis.set_major_formatter(FuncFormatter(_ratio_tick))
         if ax.get_ylim()[1] > 2 - FOUR_FIFTHS:  # the rule is broken the other way round
             ax.axhline(2 - FOUR_FIFTHS, **RULE)
+
+
+def _ratio_tick(height: float, _: int) -> str:
+    gap = round(1 - height, 9)
+    return f"{ratio_of(gap):.3g}" if abs(gap) <= 1 else ""
 
 
 def level_handles(result: RangeRecord) -> list[Line2D]:

@@ -6,12 +6,13 @@ from collections.abc import Collection
 import numpy as np
 
 from detect.arrays import Floats
+from detect.errors import InputError
 from unwash.notices import Notices
 from unwash.tables.columns.numbers import read_numbers
 from unwash.tables.table import Column, Table
 from unwash.tables.text import fold
 
-LEAST, MOST = 1e-15, 1e15  # for a weight that is not 0, so that sums of weights stay within single precision
+LEAST, MOST = 1e-15, 1e15  # for the largest weight, so that sums of weights stay within single precision
 REMEDY = "Every row needs a weight of 0 or more."
 # As the large censuses and surveys name them. Other weights, such as a birth weight, are features.
 _NAME = re.compile(
@@ -28,11 +29,12 @@ def read_weights(column: Column, table: Table, missing: Collection[str], notices
         f"is a negative weight. {REMEDY}": weights < 0,
         f"is too large a weight; the limit is {MOST:g}. Scale them all down.": weights > MOST,
     }
-    if weights.max(initial=0) < LEAST:
-        faults[f"is the largest weight, and must be at least {LEAST:g}."] = weights == weights.max(initial=0)
     for problem, where in faults.items():
         if where.any():
             raise column.error(where, problem)
+    if len(weights) and weights.max() < LEAST:
+        why = f"below {LEAST:g}. Scale them all up" if weights.any() else "0, so no row counts"
+        raise InputError(f"Every weight in column {column.name!r} is {why}.")
     return weights
 
 
