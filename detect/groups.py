@@ -88,5 +88,5 @@ def _refuse_undefined_rates(names: Sequence[str], sizes: Ints) -> None:
     ]
     if findings:
         more = [f"So it is for {len(findings) - 5} more groups."] if len(findings) > 5 else []
-        advice = "That is a finding in itself. To audit the other groups, name them with --groups."
+        advice = "That is a finding in itself. To audit the others, name them with --groups, or give --min-group-share."
         raise InputError(" ".join([*findings[:5], *more, advice]))

@@ -17,9 +17,8 @@ from rashomon.problem.goal import ENDS, ERROR, LOG_LOSS, SCORE, SPREAD, Goal
 from rashomon.problem.suing_set import SuingSet
 
 LARGEST_SCALE = 1e3  # so the master looks at no explainer whose highest rate is below 0.001
-SPARE = (
-    3e-7  # a reward on the scale. It leaves a certificate this much above 0, which the solver's error must not undo.
-)
+# A reward on the scale. It leaves a certificate this much above 0, which the solver's error must not undo.
+SPARE = 3e-7
 
 
 @dataclass(frozen=True, eq=False)

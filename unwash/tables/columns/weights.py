@@ -16,7 +16,7 @@ LEAST, MOST = 1e-15, 1e15  # for the largest weight, so that sums of weights sta
 REMEDY = "Every row needs a weight of 0 or more."
 # As the large censuses and surveys name them. Other weights, such as a birth weight, are features.
 _NAME = re.compile(
-    r"(sampl(e|ing)|survey|person|household|hh|final|design|case|row|freq(uency)?|pop(ulation)?|instance|[pfaw])?"
+    r"(sampl(e|ing)|survey|svy|person|household|hh|final|design|case|row|freq(uency)?|pop(ulation)?|[pfaw])?"
     r"(weights?|wght|wgt|wt)\d*|p?wgtp\d*|fnlwgt|(per|hh|asec|marsup|llcp|earn)wt[h]?|wt(finl|ssall|ss|mec\d+yr|int\d+yr|fa)"
     r"|pspwght|(d|an|pw)(weight|sswgt)"
 )
