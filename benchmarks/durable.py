@@ -19,10 +19,10 @@ TESTS = {
 }
 
 
-def on_the_authors_rows(reference: Path, tasks: list[tuple[str, str]], seed: int, rivals: list[str]) -> None:
+def on_the_authors_rows(reference: Path, tasks: list[tuple[str, str]], seed: int, *, quick: bool) -> None:
     """The vendor who has the suing set hands over the best of the rivals."""
-    rows = []
-    for (dataset, black_box), (test, options) in product(tasks, TESTS.items()):
+    rows, rivals = [], SEEN[: 1 if quick else None]
+    for (dataset, black_box), (test, options) in product(tasks, [*TESTS.items()][: 1 if quick else None]):
         task = authors_task(reference, dataset, black_box)
         unseen = tuple(authors_task(reference, dataset, black_box, "holdout").values())[:3]
         *others, durable = unwash.bench(
@@ -66,7 +66,7 @@ def main() -> None:
     options.add_argument("--seeds", default="0,1,2", help="of the suite's splits")
     given = options.parse_args()
     tasks, seeds = TASKS[: 1 if given.quick else None], [*map(int, as_numbers(given.seeds))]
-    on_the_authors_rows(given.reference, tasks, given.seed, SEEN[: 1 if given.quick else None])
+    on_the_authors_rows(given.reference, tasks, given.seed, quick=given.quick)
     for detector in ("rates", "violation")[: 1 if given.quick else None]:
         on_the_suite(given.reference / "data" / "raw", tasks, seeds[: 1 if given.quick else None], detector)
 

@@ -6,6 +6,7 @@ import pytest
 
 from adversary.durable import search as durable
 from benchmarks.common import REFERENCE
+from rashomon import allowed_kinds
 from tests.helpers import loans
 
 
@@ -43,5 +44,5 @@ def loans_csv():
 def _short_durable_search(request, monkeypatch):
     """Every audit has a durable attack, but only that attack's own tests are about how good it is."""
     if request.path.name != "test_durable.py":
-        monkeypatch.setattr(durable, "FINALISTS", 1)
+        monkeypatch.setattr(durable, "allowed_kinds", lambda *given: allowed_kinds(*given)[:1])
         monkeypatch.setattr(durable, "ROUNDS", 2)

@@ -55,7 +55,7 @@ EXPECTED = {
     "unwash bench --datasets": rf"(?s)held-out hidden.*single{PASSES}",
     "dask scheduler": rf"(?s)held-out hidden.*single{PASSES}",
     "python -m benchmarks.measures": r"(?s)parity +plain +0\.9.*impact-ratio +rates +0\.\d",
-    "python -m benchmarks.durable": r"(?s)rates at 0\.05 +0\.050 .* True.*expected_hidden",
+    "python -m benchmarks.durable": r"(?s)rates at 0\.05 +0\.05 .* True.*expected_hidden",
     "python mine.py": r"attack",
     "python -m benchmarks.enumeration": r"scorecard, small: optimal in 1 of 1",
     "python -m benchmarks.trees": r"(?s)\| ours \| 0\.8.*CART 0\.9",
