@@ -18,7 +18,6 @@ from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 SMALL_PRINT = f"whose margins have a root mean square of at most {MAX_MARGIN:,.0f}"
 NEARLY_NO_ONE = 0.05
 COMPLIANT = {
-    "black-box-complies": "-",
     "reached": "yes",
     "reached-by-mixture": "by a mixture",
     "ruled-out": "no: proved",

@@ -134,8 +134,6 @@ class Builder:
     def cell(self, cell: Ranges) -> records.Cell:
         constraints = cell.constraints
         assert constraints.delta is not None
-        least = (cell.proof.range(constraints) or {}).get("fairest", math.inf)
-        fairest = cell.single.get("fairest"), cell.mixture.get("fairest")
 
         def proved(proof: Proof) -> records.Proved | None:
             ends = proof.range(constraints)
@@ -144,12 +142,15 @@ class Builder:
         def reached(found: dict[Objective, Scored]) -> records.Reached | None:
             return records.Reached(**{end: self.explainer(one) for end, one in found.items()}) if found else None
 
+        of_any = proved(cell.proof)
+        least = of_any.fairest if of_any else math.inf
+        fairest = cell.single.get("fairest"), cell.mixture.get("fairest")
         return records.Cell(
             delta=constraints.delta,
             min_fidelity=constraints.budget.min_fidelity,
             max_log_loss=constraints.budget.max_log_loss,
             status=cell.status,
-            proved=proved(cell.proof),
+            proved=of_any,
             proved_on_features=proved(cell.proof_on_features),
             mixture=reached(cell.mixture),
             single=reached(cell.single),

@@ -9,7 +9,7 @@ from adversary.audit.remedy import Inquiry, Trial, remedies_for
 from adversary.audit.verdict import Evidence
 from adversary.durable.outlook import Forecast, Outlook
 from detect.detectors.base import Detector
-from rashomon import FAMILIES, Budget, Certificate, Constraints, Goal, SuingSet
+from rashomon import FAMILIES, Budget, Certificate, Constraints, Goal, SuingSet, allowed_kinds
 from unwash.notices import Notices
 from unwash.results import records
 from unwash.results.builder import vendor_figures
@@ -78,9 +78,7 @@ def _durable(
     saved: records.Durable, settings: RobustnessSettings, constraints: Constraints, derivation: Derivation
 ) -> Forecast:
     suing, ledger = derivation.audit.suing, derivation.ledger
-    found = derivation.examiner.score(
-        saved, "durable", ["logistic"] if settings.with_log_loss else settings.explainer or FAMILIES
-    )
+    found = derivation.examiner.score(saved, "durable", allowed_kinds(constraints, settings.explainer))
     if not constraints.admit(found.figures):
         ledger.faults.append("durable breaks a constraint")
     why = "the estimates were worked out again from it, but only a new search would show that it is right"
