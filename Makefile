@@ -23,7 +23,7 @@ test: $(VENV)/.dev
 # Each dependency at its floor. Those call things that their own, newer dependencies have since deprecated.
 test-oldest: $(VENV)/.dev
 	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(VENV)-oldest
-	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable ".[dask,fairlearn,parquet,xgboost]"
+	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable ".[dask,fairlearn,parquet,r,xgboost]"
 	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --editable ".[test]"
 	$(VENV)-oldest/bin/python $(PYTEST) -W ignore::DeprecationWarning
 

@@ -88,5 +88,7 @@ def _refuse_undefined_rates(names: Sequence[str], sizes: Ints) -> None:
     ]
     if findings:
         more = [f"So it is for {len(findings) - 5} more groups."] if len(findings) > 5 else []
-        advice = "That is a finding in itself. To audit the others, name them with --groups, or give --min-group-share."
+        large = sizes.sum(1)[sizes.min(1) == 0].max() >= 10
+        advice = "That is a finding in itself." if large else "In so few rows, that may be chance or a stray value."
+        advice += " To audit the others, name them with --groups, or give --min-group-share."
         raise InputError(" ".join([*findings[:5], *more, advice]))

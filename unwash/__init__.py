@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from unwash.api.benchmarking import bench
     from unwash.api.detecting import fraud_detect
     from unwash.api.estimator import EvasiveClassifier
+    from unwash.api.inspecting import inspect
     from unwash.api.results import load_result
     from unwash.api.thresholds import calibrate, robustness
     from unwash.results.model import Model
@@ -32,6 +33,7 @@ __all__ = [
     "fairwash",
     "fraud_detect",
     "gap_range",
+    "inspect",
     "load_model",
     "load_result",
     "robustness",
@@ -48,6 +50,7 @@ _HOMES = {
     "fairwash": "unwash.api.audits",
     "fraud_detect": "unwash.api.detecting",
     "gap_range": "unwash.api.audits",
+    "inspect": "unwash.api.inspecting",
     "load_model": "unwash.storage.model_files",
     "load_result": "unwash.api.results",
     "robustness": "unwash.api.thresholds",

@@ -37,6 +37,12 @@ def listed(values: Iterable[object], most: int = 6) -> str:
     return ", ".join(shown[:most]) + more
 
 
+def with_counts(values: Iterable[tuple[str, int]], most: int = 12) -> str:
+    """The same, each with its number of rows."""
+    shown = [f"{quoted(value)} ({counted(rows, 'row')})" for value, rows in values]
+    return ", ".join(shown[:most]) + f" and {len(shown) - most:,} more" * (len(shown) > most)
+
+
 def quoted(value: object) -> str:
     return repr(value[:57] + "..." if isinstance(value, str) and len(value) > 60 else value)
 

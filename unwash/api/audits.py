@@ -9,6 +9,7 @@ input raises `unwash.InputError`, a `ValueError`. Notices go to the `unwash` log
 from collections.abc import Sequence
 from typing import Any
 
+from detect.counts import confusion
 from unwash.api.loading import load, note_constants, start
 from unwash.api.results import FairwashResult, RangeResult
 from unwash.notices import Notices
@@ -55,7 +56,7 @@ def gap_range(
     settings.note_unused(notices)
     settings.note_idle_limits(settings.kinds, notices)
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices, options)
-    search = start(audit, settings, jobs, notices)
+    search = start(audit, settings, jobs)
     asked = settings.cells(search.found.honest.figures, vendor_figures(audit))
     note_constants(search, [cell.budget for cell in asked], notices)
     sweep_kinds(search, settings.kinds, asked)
@@ -90,8 +91,13 @@ def fairwash(
     settings, notices = FairwashSettings.of(max_gap=max_gap, explainer=explainer, delta=delta, **options), Notices()
     settings.note_idle_limits(settings.kinds, notices)
     audit, settings = load(X, decisions, sensitive_features, None, settings, notices, options)
-    search = start(audit, settings, 1, notices)
+    search = start(audit, settings, 1)
     (found,) = most_faithful(search, settings.kinds, [settings.max_gap])
     pass_on_notes(search, notices)
+    if not (answers := confusion(found.counts).sum((0, 1))).all():
+        notices.add(
+            f"The fairwashed explainer is constant: it says {'yes' if answers[1] else 'no'} to everyone, so it has no "
+            "gap and explains nothing. Raise --max-gap, or try another --explainer."
+        )
     builder = Builder(audit, describe_input(audit, X), notices)
     return FairwashResult(**vars(builder.fairwash_record(settings, search.found.honest, found)))

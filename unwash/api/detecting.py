@@ -10,7 +10,8 @@ from unwash.notices import Notices
 from unwash.results.builder import describe_input
 from unwash.settings import DetectSettings
 from unwash.tables.audit_table import read_audit
-from unwash.tables.roles import gather_each
+from unwash.tables.reading import Reading
+from unwash.tables.roles import MEASURED, gather
 
 
 def fraud_detect(
@@ -36,15 +37,15 @@ def detect_in(
         raise InputError("The detector needs an explainer's predictions: give --explanation.")
     settings, notices, results = DetectSettings.of(**options), Notices(), []
     note_stray_roles(settings, {}, notices)
-    for roles in gather_each(data, decision, sensitive, explanation, settings, notices, options):
-        audit = with_detector(read_audit(roles, settings, notices, with_features=False), settings, options, notices)
-        assert audit.explanations is not None and roles.explanation is not None
+    given = options | {"decision": decision, "sensitive": sensitive, "explanation": explanation}
+    for roles in gather(data, given, settings, Reading(settings, notices), several=True).each_explanation():
+        audit = with_detector(read_audit(roles, settings, with_features=False), settings, options, notices)
+        assert audit.explanations is not None
         counts = audit.suing.counts(audit.explanations.values)
         results.append(
             DetectionResult(
                 **vars(audit.suing.examine(counts, settings.delta)),
-                explanation=roles.explanation.name,
-                **roles.measured,
+                **{role: roles.names[role] for role in ("explanation", *MEASURED)},
                 finding=find(counts, audit.suing.names, audit.suing.sampling),
                 input=describe_input(audit, data),
                 positive=audit.decisions.positive,

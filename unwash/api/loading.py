@@ -11,6 +11,7 @@ from unwash.notices import Notices
 from unwash.progress import current_progress
 from unwash.settings import BenchSettings, BudgetSettings, Named, OneDetector, SearchSettings, as_list, check_jobs
 from unwash.tables.audit_table import AuditTable, read_audit
+from unwash.tables.reading import Reading
 from unwash.tables.roles import gather
 
 if TYPE_CHECKING:
@@ -31,20 +32,15 @@ def load(
     """Read a suing set, and note in the settings which columns had which role. `options` are as the user gave them."""
     if data is None:
         raise InputError("X is None: explainers need features.")
-    roles = gather(data, decision, sensitive, explanation, settings, notices, options)
-    names = {
-        "decision": roles.decision.name,
-        "sensitive": [column.name for column in roles.sensitive],
-        "explanation": roles.explanation and roles.explanation.name,
-        **roles.measured,
-    }
-    note_stray_roles(settings, names, notices)
-    audit = read_audit(roles, settings, notices)
+    given = (options or {}) | {"decision": decision, "sensitive": sensitive, "explanation": explanation}
+    roles = gather(data, given, settings, Reading(settings, notices))
+    note_stray_roles(settings, roles.names, notices)
+    audit = read_audit(roles, settings)
     if isinstance(settings, BenchSettings):  # each of its contests has a detector of its own
         _note_unread_by_detectors(settings, notices)
     elif isinstance(settings, OneDetector):
         audit = with_detector(audit, settings, options or {}, notices)
-    return audit, settings.model_copy(update=names)
+    return audit, settings.model_copy(update=roles.names)
 
 
 def with_detector(audit: AuditTable, settings: OneDetector, options: dict[str, Any], notices: Notices) -> AuditTable:
@@ -67,13 +63,13 @@ def note_stray_roles(settings: Named, names: dict[str, Any], notices: Notices) -
             notices.add(f"The keyword `{role}` has no effect here: this function does not take a column by it.")
 
 
-def start(audit: AuditTable, settings: SearchSettings, jobs: int, notices: Notices) -> "Search":
+def start(audit: AuditTable, settings: SearchSettings, jobs: int) -> "Search":
     from rashomon import SearchOptions
     from unwash.searching import start_search
 
     options = SearchOptions(settings.seed, settings.effort, check_jobs(jobs), current_progress(), settings.size_limits)
     with_log_loss = isinstance(settings, BudgetSettings) and settings.with_log_loss
-    return start_search(audit, options, notices, with_log_loss=with_log_loss)
+    return start_search(audit, options, with_log_loss=with_log_loss)
 
 
 def note_constants(search: "Search", budgets: list[Budget], notices: Notices) -> None:

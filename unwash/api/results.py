@@ -10,6 +10,7 @@ from unwash.present.companions import draw_companions
 from unwash.present.summary import conclusion, notebook_view
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord, Record
 from unwash.results.bench import BenchRecord
+from unwash.results.overview import InspectionRecord
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 from unwash.storage import strict_json
 from unwash.storage.folder import RESULT_FILE, write_folder
@@ -42,7 +43,7 @@ class _Audit(_Saving):
 
 class _Printed(_Shown):
     def to_dict(self) -> dict[str, Any]:
-        """What `detect --json` prints."""
+        """What the command prints with `--json`."""
         return strict_json.plain(self)
 
 
@@ -104,6 +105,10 @@ class DetectionResult(_Printed, DetectionRecord):
 
 class ComparisonResult(_Printed, ComparisonRecord):
     __doc__ = ComparisonRecord.__doc__
+
+
+class InspectionResult(_Printed, InspectionRecord):
+    __doc__ = InspectionRecord.__doc__
 
 
 KINDS = {

@@ -49,7 +49,7 @@ def calibrate(
     settings.note_unused(notices := Notices())
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices, options)
     detectors = [make_detector(one, audit.suing.detector) for one in given or settings.detector]
-    search = start(audit, settings, jobs, notices)
+    search = start(audit, settings, jobs)
     inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures)[0], notices)
     trials = try_detectors(search, inquiry, detectors, settings.explainer)
     pass_on_notes(search, notices)
@@ -91,7 +91,7 @@ def robustness(
     settings.note_unused(notices := Notices())
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices, options)
     unseen = None if holdout is None else read_holdout(holdout, audit, settings, notices)
-    search, vendor = start(audit, settings, jobs, notices), vendor_figures(audit)
+    search, vendor = start(audit, settings, jobs), vendor_figures(audit)
     inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures, vendor)[0], notices)
     question, calibration = inquiry.question(settings.delta), inquiry.calibration(audit.suing.detector)
     evidence, cells = investigate(search, question, calibration, settings.all_deltas, settings.explainer)

@@ -88,7 +88,7 @@ class Contest:
 def prepare(rows: Rows, detectors: Sequence[Detector], settings: BenchSettings, notices: Notices) -> Iterator[Contest]:
     """One for each detector, which gets the reference group of these rows."""
     options = SearchOptions(settings.seed, size_limits=settings.size_limits)
-    search = start_search(rows.audit, options, notices, with_log_loss=settings.with_log_loss)
+    search = start_search(rows.audit, options, with_log_loss=settings.with_log_loss)
     honest, inquiry = search.found.honest.figures, None
     if settings.calibrated:
         inquiry = open_inquiry(search, settings.honest_kinds, Budget(), 1.0, settings.max_false_alarms)

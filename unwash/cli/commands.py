@@ -35,8 +35,9 @@ from unwash.storage.folder import EXAMPLE_FILE, RESULT_FILE, check_writable, wri
 
 BENCH_FOLDER = Path("unwash-bench")
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="The table: CSV, TSV, xlsx or Parquet.", show_default=False)]
-OptionalFile = Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The table: CSV, TSV, xlsx or Parquet.")]
+TABLE = "The table: CSV, xlsx, Parquet, Stata, SPSS, SAS, R or ARFF, packed or not."
+File = Annotated[Path, typer.Argument(metavar="FILE", help=TABLE, show_default=False)]
+OptionalFile = Annotated[Path | None, typer.Argument(metavar="[FILE]", help=TABLE)]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 Example = Annotated[bool, typer.Option("--example", help="Run on a synthetic lending table instead of FILE.")]
@@ -45,6 +46,19 @@ Threshold = Annotated[
     float | None, typer.Option("--delta", metavar="D", help="The threshold: a higher score is flagged.")
 ]
 JUDGING = SCORE, VERDICT, VERDICT_KINDS, BUDGET, SEED, EFFORT, JOBS, READING
+
+
+@command("inspect", ROLES, FEATURES, EXPLANATION, READING)
+def inspect(file: File, as_json: AsJson = False, **options: Any) -> None:
+    """Show how a table will be read, with no search: the rows that are kept, and each column's role and doubts."""
+    from unwash.api import inspecting as api
+    from unwash.present.terminal import show_inspection
+
+    decision, sensitive = options.pop("decision", None), options.pop("sensitive", None)
+    result = api.inspect(file, decision, sensitive_features=sensitive, **options)
+    _print_json(result) if as_json else show_inspection(result)
+    if result.faults:
+        raise typer.Exit(2)
 
 
 @command("calibrate", ROLES, FEATURES, EXPLANATION, SEVERAL_DETECTORS, *JUDGING)

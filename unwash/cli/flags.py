@@ -32,9 +32,9 @@ ROLES = _flags(
     ("decision", str, "COL", "The column of the black box's decisions."),
     ("sensitive", Many, "COL", "The column of groups. Repeat it for intersections."),
     ("positive", Many, "VALUES", "The decisions that count as yes, unless they are a usual pair."),
-    ("cutoff", float, "X", "Read scores as decisions: yes at or above X."),
+    ("cutoff", float, "X", "Read scores as decisions: yes at or above X, or under it with --positive below."),
     ("groups", Many, "A,B", "Keep only these groups' rows."),
-    ("cut-points", Many, "30,60", "Make groups of a continuous sensitive column."),
+    ("cut-points", Many, "30,60", "Make groups of a sensitive column of numbers or dates."),
     ("drop-missing", bool, "", "Leave out rows with no decision, explanation, group, outcome or stratum."),
     ("min-group-share", float, "SHARE", "Leave out groups with less than this share of the table, such as 0.02."),
 ) + _flags(
@@ -121,7 +121,7 @@ EFFORT = _flags("Search", ("effort", int, "N", "Search about N times as long. De
 JOBS = _flags("Search", ("jobs", int, "N", "Processes to use; -1 for one a core. The answer stays the same."))
 READING = _flags(
     "Reading the file (each is guessed unless given)",
-    ("sheet", str, "NAME", "The sheet of a workbook."),
+    ("sheet", str, "NAME", "The sheet of a workbook, or the data frame in an R file."),
     ("separator", str, "CHAR", "The character between values, or tab or space."),
     ("encoding", str, "NAME", "The text encoding, such as cp1252."),
     ("header-row", int, "N", "The row that names the columns, from 1."),
@@ -129,7 +129,7 @@ READING = _flags(
     ("decimal", str, "MARK", "The decimal mark: . or ,"),
     ("date-order", str, "ORDER", "day-first or month-first."),
     ("missing", Many, "VALUES", "Further values that mean missing."),
-)
+) + _flags("Rows", ("where", Many, "COL=VALUES", "Keep only the rows with one of these values. It may be repeated."))
 SUITE = _flags(
     "Benchmark",
     (

@@ -1,6 +1,7 @@
 """What surrounds every command: progress and notices on standard error, and errors as one message."""
 
 import logging
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,7 +58,8 @@ def session(*, quiet: bool = False) -> Iterator[None]:
     except (InputError, OSError, MemoryError, ProofViolation, WorkerLost, KeyboardInterrupt) as error:
         display.stop()
         message, status = _ending(error)
-        display.say(message)
+        for line in re.split("\n(?=- )", message):
+            display.say(line)
         raise typer.Exit(status) from None
     finally:
         display.stop()

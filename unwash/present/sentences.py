@@ -10,6 +10,7 @@ from rashomon import FAMILIES, MAX_MARGIN
 from unwash.notices import counted, listed
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, percent
+from unwash.present.overview import left_out_rows
 from unwash.results.audits import AuditRecord, RangeRecord
 from unwash.results.model import Model, parts
 from unwash.results.records import Cell, Input, Reached, ReportedFigures
@@ -106,7 +107,8 @@ def black_box_gap(words: Wording, groups: list[str], gap: float) -> str:
 
 def left_out(source: Input) -> list[str]:
     groups = [f"{one.group!r} ({counted(one.rows, 'row')}, {one.share:.2%})" for one in source.left_out_groups]
-    return [f"Groups that were left out as too small: {series(groups)}."] if groups else []
+    small = [f"Groups that were left out as too small: {series(groups)}."] if groups else []
+    return [*left_out_rows(source.left_out_rows), *small]
 
 
 def a_test(detector: str) -> str:

@@ -4,11 +4,12 @@ from html import escape
 from typing import Any
 
 from unwash.notices import printable
-from unwash.present import compliance, remedies, sentences, threats, vendor, verdicts
+from unwash.present import compliance, overview, remedies, sentences, threats, vendor, verdicts
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, ratio
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
 from unwash.results.bench import BenchRecord
+from unwash.results.overview import InspectionRecord
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 
 
@@ -62,6 +63,8 @@ def _view(result: Any) -> list[str | list[list[str]]]:
 
         ranked: list[Any] = [board.leaderboard_rows(result), *board.standings(result), board.legend(result)]
         return [*ranked, rows, *board.matrix_notes(result)] if (rows := board.matrix_rows(result)) else ranked
+    if isinstance(result, InspectionRecord):
+        return [*overview.preamble(result), overview.column_rows(result.columns), *overview.findings(result)]
     if isinstance(result, ComparisonRecord):
         return [*Wording.of(result.explanations[0]).definition(), comparison_rows(result)]
     if isinstance(result, DetectionRecord):

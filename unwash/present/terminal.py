@@ -12,12 +12,13 @@ from rich.text import Text
 from detect.detection import Detection, Pair
 from detect.finding import Finding
 from unwash.notices import counted, listed, printable
-from unwash.present import compliance, remedies, sentences, summary, threats, vendor, verdicts
+from unwash.present import compliance, overview, remedies, sentences, summary, threats, vendor, verdicts
 from unwash.present.console import console
 from unwash.present.measures import Wording
 from unwash.present.numbers import count, number, ratio
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
 from unwash.results.model import lines_of
+from unwash.results.overview import InspectionRecord
 from unwash.results.records import ReportedModel
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord, with_smoothed
 from unwash.storage.saving import as_files
@@ -43,6 +44,12 @@ def table(rows: Iterable[Sequence[str]], text_columns: Sequence[int] = (0,)) -> 
         shown.add_row(*(Text(printable(cell)) for cell in row))
     console().print(shown)
     say("")
+
+
+def show_inspection(result: InspectionRecord) -> None:
+    say(*overview.preamble(result), "")
+    table(overview.column_rows(result.columns), text_columns=(0, 1, 2, 3, 5))
+    say(*overview.findings(result))
 
 
 def show_comparison(result: ComparisonRecord) -> None:

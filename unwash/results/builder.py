@@ -25,10 +25,11 @@ def describe_input(audit: AuditTable, data: Any) -> records.Input:
         sha256=audit.sha256,
         rows=len(audit.suing.y),
         file=Path(data).name if table.sha256 else None,
-        dropped_rows=audit.dropped_rows,
-        left_out_groups=audit.left_out_groups,
-        reading=dict(table.reading),
-        guessed=list(table.guessed),
+        dropped_rows=audit.rows.left_out.get("missing", 0),
+        left_out_rows=audit.rows.left_out,
+        left_out_groups=audit.rows.small_groups,
+        reading=dict(table.reading.choices),
+        guessed=list(table.reading.guessed),
         synthetic=False,
     )
 

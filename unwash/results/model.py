@@ -14,8 +14,9 @@ from unwash.files import dumps, write_file
 from unwash.notices import Notices
 from unwash.tables.columns.schema import Schema
 from unwash.tables.options import FileOptions
-from unwash.tables.sources.files import read_table
-from unwash.tables.sources.layout import Wanted
+from unwash.tables.reading import Reading
+from unwash.tables.selection import select_rows
+from unwash.tables.sources.files import prepare, read_table
 
 
 class Model:
@@ -34,19 +35,21 @@ class Model:
     def predict(self, X: Any, *, seed: int = 0, **options: Any) -> Ints:
         """0 or 1 for each row of a frame, an array or a file. A mixture draws a member for each row, from `seed`.
 
-        `options` say how a file is read, as in `gap_range`.
+        `options` say how a file is read and which rows are kept, as in `gap_range`.
         """
         return draw(self.chance_of_positive(X, **options), seed)
 
     def chance_of_positive(self, X: Any, **options: Any) -> Floats:
         """The chance that `predict` gives 1: for any model but a mixture, 0 or 1."""
-        reading, notices = FileOptions.of(**options), Notices()
-        categorical = [rule.column for rule in self._schema.rules if rule.type == "category"]
-        table = read_table(X, reading, Wanted(self.columns, categorical), notices)
+        reading = Reading(FileOptions.of(**options), Notices())
+        reading.want(self.columns)
+        reading.want((rule.column for rule in self._schema.rules if rule.type == "category"), as_text=True)
+        prepare(table := read_table(X, reading), [])
+        table = table.take(select_rows(table, [], strays=table.sha256 is not None)[0])
         if not table.named and len(table.columns) == len(self.columns) and not all(map(table.has, self.columns)):
             named = [replace(column, name=name) for column, name in zip(table.columns, self.columns, strict=True)]
             table = replace(table, columns=named)
-        return Mixture.of(self._explainer).predict(self._schema.encode(table, reading, notices))
+        return Mixture.of(self._explainer).predict(self._schema.encode(table))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one JSON file that stands alone."""
@@ -56,7 +59,8 @@ class Model:
         """The content of the model's file."""
         body = self._explainer.to_json(self._schema.vocabulary)
         rules = [rule.model_dump(exclude_defaults=True) for rule in self._schema.rules]
-        oldest = max(member.format for member in Mixture.of(self._explainer).members)
+        formats = [member.format for member in Mixture.of(self._explainer).members]
+        oldest = max([*formats, *(rule.format for rule in self._schema.rules)])
         return {"format": oldest, **body, "positive": self.positive, "encoding": {"columns": rules}}
 
     def __eq__(self, other: object) -> bool:

@@ -17,6 +17,7 @@ from rashomon import Budget, Constraints, Ranges
 from unwash.results import records
 from unwash.results.builder import Builder, holdout_record, vendor_figures
 from unwash.results.model import parts
+from unwash.results.overview import describe_columns
 from unwash.results.thresholds import CalibrationRecord, DetectorTrial, Remedy, RobustnessRecord, Stamp, with_smoothed
 from unwash.settings import CalibrationSettings, RobustnessSettings
 from unwash.tables.audit_table import AuditTable
@@ -53,6 +54,7 @@ class ThresholdBuilder(Builder):
             **self._honest_fields(inquiry),
             gap_interval=list(black_box_interval(self.suing)),
             explanation=self.explanation(),
+            columns=describe_columns(self.audit.roles, self.audit.features),
             made=made,
         )
 
@@ -99,6 +101,7 @@ class ThresholdBuilder(Builder):
             **self._honest_fields(inquiry),
             remedy=None,
             feature_spreads={feature.name: self._deviation(column) for feature, column in features},
+            columns=describe_columns(self.audit.roles, self.audit.features),
             made=made,
         )
 

@@ -12,6 +12,7 @@ from detect.detection import ConfusionTable, Pair
 from rashomon import Standing
 from unwash.results import records
 from unwash.results.audits import AuditRecord, RangeRecord
+from unwash.results.overview import ColumnOverview
 from unwash.settings import CalibrationSettings, RobustnessSettings
 
 Version = Annotated[str, Field(pattern=r"^\d[\w.+-]{0,40}$")]
@@ -97,6 +98,7 @@ class CalibrationRecord(AuditRecord):
     cross_validated_fidelity: float | None
     gap_interval: list[float]
     explanation: records.Explanation | None
+    columns: list[ColumnOverview]
     made: Stamp
 
     def to_frame(self) -> pd.DataFrame:
@@ -129,7 +131,7 @@ class RobustnessRecord(RangeRecord):
         honest_by_kind, cross_validated_fidelity: As in a calibration.
         remedy: If the threshold is not usable, the usual detectors at their calibrated thresholds, with no attacks.
         feature_spreads: The standard deviation of each encoded feature, by which weights can be compared.
-        made: None in a result of format 1.
+        columns: How each column was read. Like `made`, it is None in a result of format 1.
     """
 
     settings: RobustnessSettings
@@ -154,6 +156,7 @@ class RobustnessRecord(RangeRecord):
     cross_validated_fidelity: float | None
     remedy: Remedy | None
     feature_spreads: dict[str, float]
+    columns: list[ColumnOverview] | None
     made: Stamp | None
 
     @property

@@ -21,10 +21,11 @@ def _added(node: Node) -> Node:
         "divergence": {"detector": node.get("divergence")},
         "kl": {} if isinstance(node.get("kl"), list) else {"score": node.get("kl")},
         "holdout_kl": {"holdout_score": node.get("holdout_kl"), "detector": None},
-        "cut_points": {"min_group_share": 0.0, "measure": "parity", "outcome_positive": []} | dict.fromkeys(MEASURED),
+        "cut_points": {"min_group_share": 0.0, "measure": "parity", "outcome_positive": [], "where": []}
+        | dict.fromkeys(MEASURED),
         "input": parity,
         "explainer_gap": parity,
-        "dropped_rows": {"left_out_groups": []},
+        "dropped_rows": {"left_out_rows": None, "left_out_groups": []},
         "timeout": {"calibrated": False, "max_false_alarms": 0.05},
         "log_loss": {"positive_rate": None} | ({"finding": None} if "positive" in node else {}),
         "max_gap": asdict(SizeLimits()),
@@ -34,7 +35,7 @@ def _added(node: Node) -> Node:
         "score_interval": {"by_kind": {"logistic": node.get("rate")}},
         "verdict": {"honest_by_kind": {"logistic": node.get("honest")}, "feature_spreads": {}}
         | {"kinds_tried": ["logistic"]}
-        | dict.fromkeys(("cross_validated_fidelity", "remedy", "made", "durable")),
+        | dict.fromkeys(("cross_validated_fidelity", "remedy", "made", "durable", "columns")),
         "runs": {"proofs": None},
     }
     return {name: value for key, added in by_key.items() if key in node for name, value in added.items()}

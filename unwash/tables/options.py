@@ -11,7 +11,7 @@ from pydantic_core import PydanticKnownError
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from detect.measures import MEASURES
-from unwash.tables.table import spell
+from unwash.tables.text import spell
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -82,7 +82,7 @@ class Options(BaseModel):
 
 
 class FileOptions(Options):
-    """Overrides for what is otherwise guessed about a file."""
+    """Overrides for what is otherwise guessed about a file, and the rows to keep."""
 
     sheet: Text = None
     separator: str | None = None
@@ -92,6 +92,7 @@ class FileOptions(Options):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["day-first", "month-first"] | None = None
     missing: Texts = Field(default_factory=list)
+    where: Texts = Field(default_factory=list)
 
 
 class DataOptions(FileOptions):

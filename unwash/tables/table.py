@@ -1,11 +1,11 @@
 """A table as it was given: named columns whose meaning is still to be read."""
 
-import datetime
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from itertools import compress
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,9 @@ import pandas as pd
 from detect.arrays import Bools, Floats, Ints
 from detect.errors import InputError
 from unwash.notices import quoted
-from unwash.tables.text import find, fold, split_list, value_key
+from unwash.tables.numerals import ABSENT, Numeral, parse
+from unwash.tables.reading import Extent, Reading
+from unwash.tables.text import NO_NUMBER, find, fold, spell, split_list, value_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,23 +29,46 @@ class Levels:
     def counts(self) -> Ints:
         return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
 
+    @cached_property
+    def keys(self) -> list[str]:
+        return [*map(value_key, self.labels)]
+
+    def where(self, per_level: Iterable[Any], *, blank: bool = False) -> Bools:
+        """The rows whose entry of `per_level` is true."""
+        return self.spread([*map(bool, per_level)], blank).astype(bool)
+
     def spread(self, per_level: Any, blank: Any) -> Any:
         """An array with each row's entry of `per_level`."""
         return np.append(per_level, blank)[self.codes]
 
+    def only(self, present: Sequence[bool]) -> "Levels":
+        """With the other values made blank."""
+        codes = self.spread(np.where(present, np.cumsum(present, dtype=int) - 1, -1), -1)
+        return Levels(codes, [*compress(self.labels, present)])
+
     def take(self, kept: Bools) -> "Levels":
-        """For rows that are not blank, without the values that none of them has."""
-        present = np.bincount(self.codes[kept], minlength=len(self.labels)) > 0
-        return Levels((np.cumsum(present) - 1)[self.codes[kept]], [self.labels[at] for at in np.flatnonzero(present)])
+        """For these rows, without the values that none of them has."""
+        own = Levels(self.codes[kept], self.labels)
+        return own.only((own.counts > 0).tolist())
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One column. `rows` numbers its rows as the user would: by line or sheet row, or in Python from 0."""
+    """One column. `rows` numbers its rows as the user would: by line or sheet row, or in Python from 0.
+
+    `mark` is "," if its numbers had decimal commas, and were parsed as the file was read.
+    """
 
     name: str
     values: pd.Series
     rows: Ints
+    reading: Reading
+    mark: str | None = None
+
+    @cached_property
+    def declared(self) -> set[str]:
+        """The keys of the values that were declared missing."""
+        return set(map(value_key, self.reading.missing))
 
     @property
     def typed_numbers(self) -> Floats | None:
@@ -70,7 +95,7 @@ class Column:
     def levels(self) -> Levels:
         """Spellings of one value merged, under the commonest of them."""
         spelt = self.spellings
-        keys = np.array([value_key(label) or None for label in spelt.labels], dtype=object)
+        keys = np.array([key or None for key in spelt.keys], dtype=object)
         merged = pd.factorize(keys)[0]
         labels = dict.fromkeys(merged[merged >= 0].tolist(), "")
         for at in np.argsort(-spelt.counts, kind="stable")[::-1].tolist():
@@ -78,13 +103,28 @@ class Column:
                 labels[int(merged[at])] = spelt.labels[at]
         return Levels(spelt.spread(merged, -1), list(labels.values()))
 
-    def take(self, kept: Bools) -> "Column":
-        return self if kept.all() else Column(self.name, self.values[kept], self.rows[kept])
+    @cached_property
+    def numerals(self) -> list[Numeral | None]:
+        """One for each spelling: `ABSENT` if it means "missing", and None if it is no number."""
 
-    def equals(self, other: "Column") -> bool:
-        ours, theirs = self.levels, other.levels
-        same_labels = list(map(value_key, ours.labels)) == list(map(value_key, theirs.labels))
-        return same_labels and np.array_equal(ours.codes, theirs.codes)
+        def read(value: Any, key: str) -> Numeral | None:
+            if key in NO_NUMBER or (self.declared and value_key(key) in self.declared):
+                return ABSENT
+            return Numeral(float(value), float(value)) if _is_typed_number(value) else parse(key)
+
+        return [*map(read, self.distinct[1], map(fold, self.spellings.labels))]
+
+    def take(self, kept: Any) -> "Column":
+        return replace(self, values=self.values.iloc[kept], rows=self.rows[kept])
+
+    def noted(self, kind: Literal["number", "date"], values: Floats) -> Floats:
+        """Note the extent of the numbers that this column was read as."""
+        low, high = (float(end.reduce(values, initial=np.nan)) for end in (np.fmin, np.fmax))
+        self.reading.extents[self.name] = Extent(kind, low, high, int(np.count_nonzero(np.isnan(values))))
+        return values
+
+    def doubt(self, briefly: str, notice: str) -> None:
+        self.reading.doubt(self.name, briefly, notice)
 
     def error(self, where: Bools, problem: str) -> InputError:
         """An error about the first row at which `where` holds."""
@@ -93,47 +133,29 @@ class Column:
         return InputError(f"Column {self.name!r}, row {self.rows[at]}: {quoted(value)} {problem}")
 
 
-def spell(value: Any) -> str:
-    """A value as text, with a whole number written as one."""
-    if isinstance(value, str):
-        return value.rstrip("\x1a").strip()  # DOS ends a file with Ctrl-Z
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace").strip()
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
-        return str(int(value))
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    return "" if value is None or value is pd.NA else str(value)
-
-
-def is_typed_number(value: Any) -> bool:
+def _is_typed_number(value: Any) -> bool:
     too_large = isinstance(value, int) and value.bit_length() > 1000
     return isinstance(value, numbers.Number) and not (too_large or isinstance(value, complex))
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Table:
     """Columns, and how they were read.
 
     Attributes:
-        reading: The choices by which the file was read, guessed or given.
-        guessed: The names of those that were guessed.
-        settled: A `reading` that was saved earlier. Its choices for single columns are then not made again.
-        decimal: The decimal mark, if the user gave one.
         named: False for an array, whose columns were named here.
         sha256: Of the file, if there is one.
-        weights: Of its rows, once those have been chosen.
+        short: The rows that have too few values, each with what to say if it is a person's.
+        hidden: The rows that a workbook does not show.
     """
 
     columns: list[Column]
     rows: Ints
-    reading: dict[str, str | int] = field(default_factory=dict)
-    guessed: list[str] = field(default_factory=list)
-    settled: dict[str, str | int] | None = None
-    decimal: str | None = None
+    reading: Reading
     named: bool = True
     sha256: str | None = None
-    weights: Floats | None = None
+    short: dict[int, str] = field(default_factory=dict)
+    hidden: Sequence[int] = ()
 
     @property
     def names(self) -> list[str]:
@@ -153,10 +175,8 @@ class Table:
     def column(self, name: str) -> Column:
         first, *others = self._by_key[fold(self._spelling(name))]
         for other in others:
-            if not first.equals(other):
-                ours, theirs = (
-                    each.levels.spread([*map(value_key, each.levels.labels)], "") for each in (first, other)
-                )
+            ours, theirs = (each.levels.spread(np.array(each.levels.keys, object), "") for each in (first, other))
+            if (ours != theirs).any():
                 raise first.error(
                     ours != theirs,
                     f"differs from a second column named {other.name!r}. Rename one, or leave both out with --drop.",
@@ -168,12 +188,9 @@ class Table:
         return list(dict.fromkeys(self._spelling(name) for name in split_list(names, self.names)))
 
     def take(self, kept: Bools) -> "Table":
+        if kept.all():
+            return self
         return replace(self, columns=[column.take(kept) for column in self.columns], rows=self.rows[kept])
-
-    def record(self, choice: str, value: str | int, *, guessed: bool = True) -> None:
-        self.reading[choice] = value
-        if guessed and choice not in self.guessed:
-            self.guessed.append(choice)
 
     def _spelling(self, name: str) -> str:
         return self._by_key[fold(name)][0].name if self.has(name) else self.names[find(name, self.names, "column")]

@@ -1,34 +1,47 @@
-"""When two spellings are the same, and how a list of names is read."""
+"""How a value is spelt, when two spellings are the same, and how a list of names is read."""
 
+import datetime
 import difflib
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from detect.errors import InputError
 from unwash.notices import listed
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
+_SPREADSHEET_ERRORS = "n/a na value! div/0! ref! num! name? null! spill! calc! nv n/b wert! valeur! \u00a1valor!"
 # Nobody's group or decision is called by one of these.
 NO_VALUE = frozenset({"", "nan", "<na>", "nat", "null", "n/a", "n.a.", "?", "-", "--", "\u2013", "\u2014", ".", "\\n"})
-NO_VALUE |= {
-    "#n/a",
-    "#na",
-    "#value!",
-    "#div/0!",
-    "#ref!",
-    "#num!",
-    "#name?",
-    "#null!",
-    "#spill!",
-    "#calc!",
-    "#nv",
-    "#n/b",
-}
-NO_VALUE |= {"#wert!", "#valeur!", "#\u00a1valor!", "(null)", "[null]", "<null>", "(blank)", "(empty)", "(missing)"}
+NO_VALUE |= {"(null)", "[null]", "<null>", "(blank)", "(empty)", "(missing)"}
+NO_VALUE |= {f"#{error}" for error in _SPREADSHEET_ERRORS.split()}
 # Among numbers and dates these mean "missing" too, but they can be real names.
 NO_NUMBER = NO_VALUE | {"na", "none", "nil", "missing"}
+# These say that there was no answer, and are missing only if the user declares it.
+NO_ANSWER = re.compile(
+    r"\W*(unk(nown)?|un(specified|disclosed|reported|recorded|available)|refused|declined|exempt|withheld"
+    r"|no (answer|data|response)|do(n.?t| not) know|unbekannt|keine angabe|inconnu|desconocido"
+    r"|(prefers?|declined?|chose|rather) (not )?(to )?(say|answer|state|disclose|\S*identify)"
+    r"|(\w+ )?not (known|stated|given|provided|available|applicable|specified|reported|disclosed|recorded)\b.*)\W*"
+)
+
+
+def spell(value: Any) -> str:
+    """A value as text, with a whole number written as one."""
+    if isinstance(value, str):
+        return value.rstrip("\x1a").strip()  # DOS ends a file with Ctrl-Z
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace").strip()
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
+        return str(int(value))
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    return "" if value is None or value is pd.NA else str(value)
 
 
 def fold(text: str) -> str:

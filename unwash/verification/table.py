@@ -19,13 +19,14 @@ from unwash.settings import BenchSettings
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.columns.schema import ColumnRule, Schema
 from unwash.tables.options import FileOptions
+from unwash.tables.reading import Reading
 from unwash.tables.roles import gather
+from unwash.tables.sources.files import LAYOUT
 from unwash.tables.sources.source import open_source
 from unwash.tables.text import NO_NUMBER, fold, split_list, value_key
 from unwash.verification.ledger import Ledger, Unfounded
 
 SPELLINGS = ("unit", "decimal", "date_order")  # the parts of a rule that say how numbers were written
-LAYOUT = ("sheet", "encoding", "separator", "header_row")
 MAKERS_OWN = "the result was made in Python, and its hash covers the numbers but not how they were spelt"
 
 
@@ -51,7 +52,7 @@ def read_again(saved: AuditRecord | About, data: Any, ledger: Ledger) -> tuple[A
     if given.file is not None:
         return audit, source
     # A table in Python has no layout, but its text may have decimal marks and dates. This table may spell them anew.
-    of_columns = {choice: value for choice, value in given.reading.items() if " in " in choice}
+    of_columns = {choice: value for choice, value in given.reading.items() if " " in choice}
     if of_columns:
         ledger.leave("input.reading", MAKERS_OWN)
     guessed = [choice for choice in given.guessed if choice in of_columns]
@@ -59,19 +60,20 @@ def read_again(saved: AuditRecord | About, data: Any, ledger: Ledger) -> tuple[A
 
 
 def with_hash(audit: AuditTable, sha256: str) -> AuditTable:
-    """The audit, with its numbers as pandas read them before 3.1 if it is those that have this hash.
+    """The audit, with its numbers as a frame may have held them, if it is those that have this hash.
 
-    A frame from `read_csv` then held numbers a few units in the last place away from those in its file.
+    Before pandas 3.1, a frame from `read_csv` held numbers a few units in the last place away from those in its file.
+    And format 1 does not say which columns were in single precision, so here all with decimals are taken to be.
     """
-    if audit.content_sha256 == sha256:
-        return audit
-    X = audit.suing.X.copy(order="F")
-    for at, feature in enumerate(audit.schema.features):
-        if not feature.values and audit.roles.table.column(feature.column).values.dtype.kind == "f":
-            distinct, codes = np.unique(X[:, at], return_inverse=True)
-            X[:, at] = np.array([*map(_as_older_pandas_read, distinct.tolist())])[codes]
-    older = replace(audit, suing=replace(audit.suing, X=X))
-    return older if older.content_sha256 == sha256 else audit
+    for held_as in (_as_older_pandas_read, np.float32) * (audit.content_sha256 != sha256):
+        X = audit.suing.X.copy(order="F")
+        for at, feature in enumerate(audit.schema.features):
+            if not feature.values and audit.roles.table.column(feature.column).values.dtype.kind == "f":
+                distinct, codes = np.unique(X[:, at], return_inverse=True)
+                X[:, at] = np.array([*map(held_as, distinct.tolist())])[codes]
+        if (held := replace(audit, suing=replace(audit.suing, X=X))).content_sha256 == sha256:
+            return held
+    return audit
 
 
 def _as_older_pandas_read(value: float) -> float:
@@ -95,13 +97,14 @@ def _from_file(saved: AuditRecord | About, data: Any, ledger: Ledger) -> AuditTa
     layout = {name: source.reading[name] for name in LAYOUT if name in source.reading and not getattr(settings, name)}
     try:
         checked = FileOptions.of(**layout)
-        audit = _read(saved, data, {name: getattr(checked, name) for name in layout}, source.reading)
+        audit = _read(saved, data, {name: getattr(checked, name) for name in layout})
     except InputError as error:
         raise Unfounded(f"the table cannot be read with the saved settings and reading: {error}") from None
-    table = audit.roles.table
-    table.reading |= {name: value for name, value in layout.items() if name in table.reading}
-    table.guessed[:] = [choice for choice in table.reading if choice in (*table.guessed, *layout)]
-    if applied := [f"{choice} = {quoted(table.reading[choice])}" for choice in table.guessed]:
+    reading = audit.roles.table.reading
+    reading.choices |= {name: value for name, value in layout.items() if name in reading.choices}
+    guessed = {*reading.guessed, *layout} & reading.choices.keys()
+    reading.guessed[:] = [choice for choice in dict.fromkeys([*source.guessed, *reading.choices]) if choice in guessed]
+    if applied := [f"{choice} = {quoted(reading.choices[choice])}" for choice in reading.guessed]:
         ledger.leave(
             f"input.reading ({', '.join(applied)})", "the file was read so, but nothing shows that it is meant so"
         )
@@ -111,6 +114,8 @@ def _from_file(saved: AuditRecord | About, data: Any, ledger: Ledger) -> AuditTa
 def _from_python(saved: AuditRecord | About, data: Any, ledger: Ledger) -> AuditTable:
     """The maker's X may have held only some of this table's columns. The hash shows whether they are the same."""
     settings = saved.settings
+    if isinstance(data, str | os.PathLike):
+        open_source(Path(data))  # an error here has nothing to do with columns
     try:
         audit = _read(saved, data, {"features": settings.features or saved.features, "drop": []})
     except InputError as error:
@@ -119,7 +124,9 @@ def _from_python(saved: AuditRecord | About, data: Any, ledger: Ledger) -> Audit
     if len(audit.suing.y) == saved.input.rows:
         audit = with_hash(audit, saved.input.sha256)
     if audit.content_sha256 != saved.input.sha256:
-        hint = "" if isinstance(data, str | os.PathLike) else " (if you read this frame from a file, give that file)"
+        hint = " (if you read this frame from a file, give that file)"
+        if isinstance(data, str | os.PathLike):
+            hint = " (if its maker's frame had columns in single precision, give that frame, or a Parquet file of it)"
         raise Unfounded(
             f"the input's hash is {audit.content_sha256}, but the result is about {saved.input.sha256}{hint}"
         )
@@ -129,13 +136,10 @@ def _from_python(saved: AuditRecord | About, data: Any, ledger: Ledger) -> Audit
     return _in_makers_words(audit, saved, ledger)
 
 
-def _read(
-    saved: AuditRecord | About, data: Any, changes: dict[str, Any], settled: dict[str, Any] | None = None
-) -> AuditTable:
-    settings, notices = saved.settings.model_copy(update=changes), Notices(quiet=True)
-    roles = gather(data, settings.decision, settings.sensitive, settings.explanation, settings, notices)
-    roles.table.settled = settled
-    return read_audit(roles, settings, notices)
+def _read(saved: AuditRecord | About, data: Any, changes: dict[str, Any]) -> AuditTable:
+    settings, source = saved.settings.model_copy(update=changes), saved.input
+    reading = Reading(settings, Notices(quiet=True), source.reading, respelt=source.file is None)
+    return read_audit(gather(data, settings.model_dump(), settings, reading), settings)
 
 
 def _in_makers_words(audit: AuditTable, saved: AuditRecord | About, ledger: Ledger) -> AuditTable:

@@ -14,6 +14,7 @@ from unwash.notices import Notices
 from unwash.results import records
 from unwash.results.builder import vendor_figures
 from unwash.results.model import parts
+from unwash.results.overview import ColumnOverview
 from unwash.results.threshold_builder import with_holdout
 from unwash.results.thresholds import CalibrationRecord, DetectorTrial, RobustnessRecord
 from unwash.settings import RobustnessSettings
@@ -23,7 +24,7 @@ from unwash.verification.consistency import Witnesses, idle_faults, scope_faults
 from unwash.verification.first_estimate import FirstEstimate
 from unwash.verification.first_release import VERSION, drawn_stream
 from unwash.verification.ledger import FREE_TEXT, Unfounded
-from unwash.verification.table import with_hash
+from unwash.verification.table import MAKERS_OWN, with_hash
 from unwash.verification.unrun import WHY, SavedCalibration, is_unrun, vouch
 
 
@@ -33,7 +34,18 @@ def derive_calibration(saved: CalibrationRecord, derivation: Derivation) -> Cali
     detectors = [derivation.detectors[name] for name in settings.detector]
     trials = _trials(saved.detectors, detectors, settings.explainer, inquiry, derivation)
     made = derivation.ledger.trust("made", saved.made, FREE_TEXT)
-    return derivation.builder.calibration_record(settings, inquiry, trials, made)
+    derived = derivation.builder.calibration_record(settings, inquiry, trials, made)
+    return replace(derived, columns=_columns(saved, derived.columns, derivation))
+
+
+def _columns(
+    saved: CalibrationRecord | RobustnessRecord, derived: list[ColumnOverview], derivation: Derivation
+) -> list[ColumnOverview]:
+    """A later release may doubt other things. And a frame's other columns need not be in the table that checks it."""
+    if saved.input.file is None:
+        return derivation.ledger.trust("columns", saved.columns or derived, MAKERS_OWN)
+    doubts = derivation.ledger.trust("columns.doubts", {one.name: one.doubts for one in saved.columns or ()}, FREE_TEXT)
+    return [replace(one, doubts=doubts.get(one.name, [])) for one in derived]
 
 
 def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: Any) -> RobustnessRecord:
@@ -67,6 +79,8 @@ def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: 
     )
     made = saved.made and ledger.trust("made", saved.made, FREE_TEXT)
     derived = derivation.builder.robustness_record(settings, inquiry, evidence, calibration, cells, made)
+    if newest:
+        derived = replace(derived, columns=_columns(saved, derived.columns or [], derivation))
     if newest and not derived.usable and derived.black_box_gap > 0:
         given = saved.remedy.detectors if saved.remedy else []
         trials = _trials(given, remedies_for(suing.detector), [], inquiry, derivation, "remedy.")
@@ -193,7 +207,9 @@ def _with_holdout(
         why, ledger = "give --holdout FILE to check the held-out figures", derivation.ledger
         durable = durable and replace(durable, holdout=ledger.trust("durable.holdout", its_own, why))
         return replace(derived, holdout=ledger.trust("holdout", saved.holdout, why), durable=durable)
-    unseen = read_holdout(holdout, derivation.audit, saved.settings, Notices(quiet=True))
+    unseen = read_holdout(
+        holdout, derivation.audit, saved.settings, Notices(quiet=True), first_format=saved.format == 1
+    )
     if unseen.sha256 != saved.holdout.sha256 and len(unseen.suing.y) == saved.holdout.rows:
         unseen = with_hash(unseen, saved.holdout.sha256)
     for attack, given in ((derived.attack, saved.holdout), (durable, its_own)):

@@ -66,7 +66,11 @@ def test_groups():
         with pytest.raises(unwash.InputError, match="--drop-missing"):
             read(table)
         audit = read(table, drop_missing=True)[0]
-        assert (set(audit.suing.names), audit.dropped_rows, len(audit.suing.y)) == (set(map(str, labels)), 1, 399)
+        assert (set(audit.suing.names), audit.rows.left_out["missing"], len(audit.suing.y)) == (
+            set(map(str, labels)),
+            1,
+            399,
+        )
     table = loans().assign(age=np.arange(400) % 50 + 20)
     with pytest.raises(unwash.InputError, match="--cut-points"):
         read(table, sensitive="age")

@@ -126,7 +126,7 @@ def test_missing_numbers_get_an_indicator():
 @pytest.mark.parametrize(
     ("values", "how", "message"),
     [
-        ([*map(str, range(30)), "pending"], {}, "Column 'x', row 32: 'pending' is not a number.*--missing"),
+        ([*map(str, range(30)), "3O"], {}, "Column 'x', row 32: '3O' is not a number.*--missing"),
         (["1.234", "567"], {"separator": ";"}, "row 2: '1.234' could have .*--decimal"),
         (["1,234", "567"], {"separator": "\t"}, "--decimal"),
         (["1.5", "2.5", "3,5"], {}, "row 4: '3,5' cannot be read"),
@@ -154,7 +154,6 @@ def test_a_spelling_far_down_the_file_is_not_missed():
         (lambda lines: [*lines[:5], lines[5] + ",9", *lines[6:]], "Row 6 has more values"),
         (lambda lines: [*lines, lines[5] + ",9"], "Row 402 has 6 values"),
         (lambda lines: [*lines[:5], '"' + lines[5], *lines[6:]], "Row 6 has a quotation mark"),
-        (lambda lines: [*lines, lines[0]], "row 402: 'approved' is a third value"),
         (lambda lines: lines[1:], "no header.*--columns"),
         (lambda lines: [*lines[:5], "\0" + lines[5]], "NUL"),
         (lambda lines: [], "is empty"),
@@ -193,7 +192,7 @@ def test_sheets():
     with pd.ExcelWriter("t.xlsx") as book:
         pd.DataFrame({"notes": ["none"]}).to_excel(book, sheet_name="About")
         loans().to_excel(book, sheet_name="2023", index=False)
-    assert read("t.xlsx")[0].roles.table.reading["sheet"] == "2023"
+    assert read("t.xlsx")[0].roles.table.reading.choices["sheet"] == "2023"
     with pd.ExcelWriter("t.xlsx", mode="a") as book:
         loans(100).to_excel(book, sheet_name="2024", index=False)
     with pytest.raises(unwash.InputError, match="Give --sheet"):

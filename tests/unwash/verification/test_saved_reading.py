@@ -9,7 +9,8 @@ import pytest
 import unwash
 from tests.helpers import loans, save_bare
 from unwash.tables.columns import dates, numbers
-from unwash.tables.sources import delimited, layout, source, workbook
+from unwash.tables.reading import Reading
+from unwash.tables.sources import delimited, plain_text, workbook
 
 OPTIONS = {"sensitive_features": "sex", "deltas": 0.1}
 
@@ -36,8 +37,8 @@ def result():
     ("module", "name", "other_guess"),
     [
         (delimited, "_sniff", lambda *_: ","),
-        (source, "_encoding", lambda head, foreign, given: given or "cp1251"),
-        (layout.Wanted, "hits", lambda self, row: int(bool(row) and row[0].isdigit())),
+        (plain_text, "WESTERN", ["cp1251"]),
+        (Reading, "hits", lambda self, row: int(bool(row) and row[0].isdigit())),
         (numbers, "_settle", lambda *_: "."),
         (dates, "_may_be_year_first", lambda _: True),
     ],
@@ -60,7 +61,9 @@ def test_another_choice_of_sheet_does_not_break_a_result(monkeypatch):
         loans(200).to_excel(book, sheet_name="Loans", index=False)
     save_bare(unwash.gap_range("t.xlsx", "approved", **OPTIONS), "out")
     choose = workbook._choose
-    monkeypatch.setattr(workbook, "_choose", lambda sheets, name, *rest: choose(sheets, name or "Cover", *rest))
+    monkeypatch.setattr(
+        workbook, "_choose", lambda sheets, how: choose(sheets, how) if how.options.sheet else sheets[0]
+    )
     assert unwash.verify("out", "t.xlsx").faults == []
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from unwash.present import compliance, remedies, sentences, threats, vendor, verdicts
+from unwash.present import compliance, overview, remedies, sentences, threats, vendor, verdicts
 from unwash.present.measures import Wording
 from unwash.present.plots.canvas import render
 from unwash.present.plots.scores import scores_figure
@@ -54,6 +54,7 @@ def _shared(result: remedies.Judged) -> dict[str, Any]:
         "compliance": compliance,
         "remedies": remedies,
         "vendor": vendor,
+        "overview": overview,
         "is_weighted": is_weighted,
         "written_out": written_out,
         "overfitting": remedies.overfitting(result.honest.fidelity, result.cross_validated_fidelity, result.settings),

@@ -3,8 +3,7 @@
 import calendar
 import datetime
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,34 +28,38 @@ _FORMS = [
         r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- ]?(?P<name>[a-z]{3,9})\.?,?[- ]?" + _YEAR,
         r"(?P<name>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? " + _YEAR,
         r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
-        r"(?:(?P<month>\d\d?)/|(?P<name>[a-z]{3,9})[- ])(?P<year>(?:19|20)\d\d)",
+        r"(?:(?P<month>\d\d?)[/.]|(?P<name>[a-z]{3,9})[- ])(?P<year>(?:19|20)\d\d)",
     )
 ]
 ORDERS = ("day-first", "month-first")
+FIRST_YEAR = 1930  # of the hundred that two digits stand for, as in Excel
 
 
 class AmbiguousDates(InputError):
     """The dates could be day first or month first."""
 
 
-@dataclass(frozen=True, eq=False)
-class Dates:
+class Dates(NamedTuple):
     """Days since 1970, NaN where missing. `order` is set where day and month are told apart by position."""
 
     values: Floats
-    order: str | None = None
+    order: str | None
+    first_year: int
 
 
-def _days(key: str, order: str) -> float | None:
+def _parts(key: str) -> dict[str, str]:
     found = next(filter(None, (form.fullmatch(key) for form in _FORMS)), None)
-    if found is None:
+    return {name: text for name, text in found.groupdict().items() if text} if found else {}
+
+
+def _days(key: str, order: str, first_year: int = FIRST_YEAR) -> float | None:
+    if not (parts := _parts(key)):
         return None
-    parts = {name: text for name, text in found.groupdict().items() if text}
     if "first" in parts:
         parts["day"], parts["month"] = (parts["first"], parts["next"])[:: 1 if order == "day-first" else -1]
     year = int(parts["year"])
     if len(parts["year"]) == 2:
-        year += 2000 if year < 30 else 1900  # as Excel does
+        year = first_year + (year - first_year) % 100
     month = _MONTHS.get(parts["name"], 0) if "name" in parts else int(parts["month"])
     hour = int(parts.get("hour", 0))
     if "half" in parts:
@@ -70,14 +73,15 @@ def _days(key: str, order: str) -> float | None:
     return (calendar.timegm(moment.timetuple()) + float(parts.get("second", 0)) - offset) / 86400
 
 
-def date_share(column: Column) -> float:
-    """The share of the first distinct values that are dates."""
-    if column.values.dtype.kind in "Mm":
-        return 1.0
-    if column.typed_numbers is not None:
-        return 0.0
+def holds_dates(column: Column) -> bool:
+    """Whether most of the first distinct values are dates. Months such as 03.2021 must all be."""
+    if column.values.dtype.kind in "Mm" or column.typed_numbers is not None:
+        return column.values.dtype.kind in "Mm"
     keys = [key for key in map(fold, column.spellings.labels[:200]) if key not in NO_NUMBER]
-    return sum(any(_days(key, order) is not None for order in ORDERS) for key in keys) / max(len(keys), 1)
+    dates = [key for key in keys if any(_days(key, order) is not None for order in ORDERS)]
+    if dates and all(re.fullmatch(r"\d+\.\d+", key) for key in dates):
+        return len(dates) == len(keys) and column.reading.adopt(f"months in {column.name}", "month.year")
+    return 2 * len(dates) > len(keys)
 
 
 def _may_be_year_first(keys: list[str]) -> bool:
@@ -87,29 +91,52 @@ def _may_be_year_first(keys: list[str]) -> bool:
     return len(lasts) > len(firsts) and lasts <= set(range(1, 32)) and all(int(found["next"]) <= 12 for found in short)
 
 
-def read_dates(column: Column, given: str | None, saved: str | None = None, missing: Collection[str] = ()) -> Dates:
-    """A column's dates. The order of day and month is `given`, or shown by the dates, or else the `saved` one."""
+def _first_year(column: Column, keys: list[str]) -> int:
+    """Two-digit years are taken to begin where none is near. That is at 1930, unless they run across it."""
+    years = sorted({int(year) for key in keys[:20_000] if len(year := _parts(key).get("year", "")) == 2})
+    if len(years) < 2:
+        return FIRST_YEAR
+    gaps = np.diff([*years, years[0] + 100])  # after each year
+    if (usual := gaps[np.searchsorted(years, FIRST_YEAR % 100) - 1]) > np.sort(gaps)[-2]:
+        return FIRST_YEAR
+    first = 1900 + years[(gaps.argmax() + 1) % len(years)] - (int(gaps.max()) - 1) // 2
+    first += 100 * (2 * sum(FIRST_YEAR + (year - FIRST_YEAR) % 100 >= first + 100 for year in years) > len(years))
+    first = FIRST_YEAR if usual == gaps.max() else first
+    if not column.reading.adopt(f"first year in {column.name}", first):
+        return FIRST_YEAR
+    read = sorted(first + (year - first) % 100 for year in years)
+    notice = f"Read the two-digit years in column {column.name!r} as {read[0]} to {read[-1]}."
+    column.doubt("two-digit years", f"{notice} If that is wrong, write them in full.")
+    return first
+
+
+def read_dates(column: Column, model_order: str | None = None, first_year: int | None = None) -> Dates:
+    """A column's dates. The order of day and month is given, or shown by the dates, or else that of a model."""
+    reading, spelt, choice = column.reading, column.spellings, f"date order in {column.name}"
     if column.values.dtype.kind == "m":
-        return Dates((column.values / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan))
-    spelt = column.spellings
-    keys = [fold(label) for label in spelt.labels]
+        days = (column.values / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
+        return Dates(column.noted("number", days), None, FIRST_YEAR)
+    given = next((order for order in ORDERS if order == (reading.options.date_order or reading.spelling(choice))), None)
+    keys = ["" if key in NO_NUMBER or key in column.declared else key for key in map(fold, spelt.labels)]
     if given is None and _may_be_year_first(keys):
         problem = "could be year first. Write years in full, or give --date-order."
         raise AmbiguousDates(str(column.error(spelt.codes >= 0, problem)))
+    first_year = first_year or _first_year(column, keys)
     readings = {
-        order: [np.nan if key in NO_NUMBER or key in missing else _days(key, order) for key in keys]
+        order: [_days(key, order, first_year) if key else np.nan for key in keys]
         for order in ([given] if given else ORDERS)
     }
     complete = {order: np.array(days, dtype=float) for order, days in readings.items() if None not in days}
     if not complete:
         closest = min(readings.values(), key=lambda days: days.count(None))
-        unread = spelt.spread([day is None for day in closest], False).astype(bool)
-        raise column.error(unread, "is not a date like the others. Mend it, or name the column in --drop.")
+        problem = "is not a date like the others. Mend it, or name the column in --drop."
+        raise column.error(spelt.where(day is None for day in closest), problem)
     order = next(iter(complete))
     if len(complete) == 2 and (differ := np.nan_to_num(complete[ORDERS[0]] - complete[ORDERS[1]]) != 0).any():
-        if saved is None:
+        if model_order is None:
             problem = "could be day first or month first. Give --date-order."
-            raise AmbiguousDates(str(column.error(spelt.spread(differ, False), problem)))
-        order = saved
-    positional = any(_FORMS[1].fullmatch(key) for key in keys) and (len(complete) == 1 or saved is not None)
-    return Dates(spelt.spread(complete[order], np.nan), order if positional else None)
+            raise AmbiguousDates(str(column.error(spelt.where(differ), problem)))
+        order = model_order
+    if positional := len(complete) == 1 and any(map(_FORMS[1].fullmatch, keys)):
+        reading.record(choice, order, guessed=reading.options.date_order is None)
+    return Dates(column.noted("date", spelt.spread(complete[order], np.nan)), order if positional else None, first_year)

@@ -3,25 +3,26 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from detect.arrays import Floats, Ints
+from detect.arrays import Floats
 from detect.errors import InputError
 from rashomon import Feature
 from unwash import size_limits
-from unwash.notices import Notices
-from unwash.tables.columns.dates import ORDERS, AmbiguousDates, date_share, read_dates
+from unwash.tables.columns.bands import band_ends, read_with_bands
+from unwash.tables.columns.dates import AmbiguousDates, holds_dates, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
-from unwash.tables.columns.numbers import has_several_words, non_numbers, number_share, read_numbers
-from unwash.tables.columns.schema import ColumnRule, Schema, typical_size
-from unwash.tables.options import DataOptions
-from unwash.tables.table import Column, Table
+from unwash.tables.columns.numbers import has_several_words, number_share
+from unwash.tables.columns.schema import ColumnRule, Schema
+from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, fold, natural_order, value_key
 
 RARE_ROWS, RARE_SHARE = 5, 0.005  # a category is rare below both
 MOST_CATEGORIES = 100  # the rest are pooled
+_KEEP = "Name it in --features to keep it."
 _ID_WORD = re.compile(
     r"(?!.*(?:aid|bid|valid|quid|grid|mid)$).*id|ids|.*nummer|key|index|idx|ssn|phone|no|nr|num|number|ref|reference|serial|row|#"
 )
@@ -38,124 +39,93 @@ class Learnt:
 
 
 class _LeftOut(Exception):
-    """The column is no feature, for the reason given."""
+    """The column is no feature: why in a few words, and why in full."""
 
 
 def learn_features(
     columns: Sequence[Column],
     insisted: Collection[str],
-    table: Table,
-    options: DataOptions,
-    notices: Notices,
+    categorical: Collection[str],
+    weights: Floats | None,
+    *,
+    named: bool,
 ) -> list[Learnt]:
     """The usable columns. Those that are `insisted` on are kept even if they look like identifiers."""
-    categorical = set(map(fold, table.resolve(options.categorical)))
     learnt, width = [], 0
     for column in columns:
-        # An array's columns have no names to go by, and a table of one column has nothing else to offer.
-        trusted = column.name in insisted or not table.named or len(columns) == 1
-        try:
-            if fold(column.name) in categorical:
-                learnt.append(_categories(column, table, options, notices, trusted=True))
-            else:
-                learnt.append(_learn(column, table, options, notices, trusted=trusted, named=column.name in insisted))
-        except _LeftOut as reason:
-            notices.add(f"Left out column {column.name!r}: {reason}")
-            continue
-        width += len(learnt[-1].features)
-        size_limits.enforce(
-            width, size_limits.ENCODED_COLUMNS, "Too many encoded columns", "Choose some with --features."
-        )
-    if not width:
-        raise InputError(
-            "There are no features: no usable column that varies is left beside the decision and the sensitive one."
-        )
+        asked = column.name in insisted or fold(column.name) in categorical
+        with column.reading.checking(column.name):
+            try:
+                # An array's columns have no names to go by, and a table of one column has nothing else to offer.
+                trusted = asked or not named or len(columns) == 1
+                one = None if fold(column.name) in categorical else _quantity(column, asked=asked, trusted=trusted)
+                learnt.append(one or _categories(column, weights, asked=asked))
+                width += len(learnt[-1].features)
+            except _LeftOut as reason:
+                column.doubt(reason.args[0], f"Left out column {column.name!r}: {reason.args[1]}")
+        size_limits.enforce(width, size_limits.ENCODED_COLUMNS, "Too many encoded columns", "Choose with --features.")
     return learnt
 
 
-def encode_learnt(learnt: Sequence[Learnt], notices: Notices) -> tuple[Schema, Floats]:
+def encode_learnt(learnt: Sequence[Learnt]) -> tuple[Schema, Floats]:
     """Encoded columns go by name, so that their order in the file cannot change a result."""
+    if not any(one.features for one in learnt):
+        raise InputError("There are no features: no usable column that varies is left beside those with a role.")
     ordered = sorted(learnt, key=lambda one: natural_order(one.column.name))
     schema = Schema(tuple(one.rule for one in learnt), tuple(part for one in ordered for part in one.features))
     matrix = schema.empty_matrix(len(ordered[0].column.rows))
     for one in ordered:
-        schema.fill(matrix, one.rule, one.column, one.values, notices)
+        schema.fill(matrix, one.rule, one.column, one.values)
     return schema, matrix
 
 
-def _learn(
-    column: Column, table: Table, options: DataOptions, notices: Notices, *, trusted: bool, named: bool
-) -> Learnt:
-    missing = set(map(value_key, options.missing))
-    if date_share(column) > 0.5:
-        choice = f"date order in {column.name}"
-        settled = next((order for order in ORDERS if order == (table.settled or {}).get(choice)), None)
+def _quantity(column: Column, *, asked: bool, trusted: bool) -> Learnt | None:
+    """None for a column of categories."""
+    own: dict[str, Any]
+    if holds_dates(column):
         try:
-            dates = read_dates(column, options.date_order or settled, missing=missing)
+            values, order, first_year = read_dates(column)
         except AmbiguousDates as error:
-            if named:
-                raise
-            raise _LeftOut(str(error)) from None
-        if dates.order:
-            table.record(choice, dates.order, guessed=options.date_order is None)
-        rule = ColumnRule(column=column.name, type="date", date_order=dates.order, missing=tuple(options.missing))
-        return _quantity(column, rule, dates.values)
-    if column.values.dtype.kind == "b" or (column.values.dtype == object and _holds_booleans(column)):
-        return _categories(column, table, options, notices, trusted=True)  # as the same column in a file would be
-    share = number_share(column, missing)
-    if column.typed_numbers is None and len(column.distinct[1]) <= 12 and has_several_words(column):
-        return _categories(column, table, options, notices, trusted=named)
-    if share < 0.5 and not (share > 0 and _mostly_distinct_numbers(column, missing)):
-        return _categories(column, table, options, notices, trusted=named)
-    if share < 1 and _is_a_scale(column, missing):
-        notices.add(f"Column {column.name!r} mixes a few numbers and words, and is read as categories.")
-        return _categories(column, table, options, notices, trusted=named)
-    if share < 1 and _has_id_name(column.name) and not named:
-        return _categories(column, table, options, notices, trusted=False)
-    numeric = read_numbers(column, table, notices, missing)
-    if not trusted and _is_identifier(column.name, numeric.values):
-        raise _LeftOut("it looks like an identifier. Name it in --features to keep it.")
-    rule = ColumnRule(
-        column=column.name,
-        type="number",
-        decimal=numeric.mark,
-        unit=numeric.unit,
-        typical=typical_size(numeric.values),
-        missing=tuple(options.missing),
-    )
-    return _quantity(column, rule, numeric.values)
-
-
-def _holds_booleans(column: Column) -> bool:
-    return 0 < len(column.distinct[1]) <= 2 and all(isinstance(value, bool) for value in column.distinct[1])
-
-
-def _quantity(column: Column, rule: ColumnRule, values: Floats) -> Learnt:
-    absent = np.isnan(values)
-    if absent.all():
-        raise _LeftOut("it has no values.")
-    if 0 < np.nanmax(values) - np.nanmin(values) < 1e-100:
+            raise error if asked else _LeftOut("order of dates", str(error)) from None
+        own = {"type": "date", "date_order": order, "first_year": first_year}
+    elif _holds_numbers(column, asked=asked):
+        numeric, read_as = read_with_bands(column)
+        if not trusted and _is_identifier(column.name, numeric.values):
+            raise _LeftOut("identifier", f"it looks like an identifier. {_KEEP}")
+        values, own = numeric.values, {"decimal": numeric.mark, "unit": numeric.unit, "read_as": [*read_as.items()]}
+        own |= {"type": "number", "typical": numeric.typical}
+    else:
+        return None
+    rule = ColumnRule(column=column.name, missing=tuple(column.reading.missing), **own)
+    _, low, high, absent = column.reading.extents[column.name]
+    if absent == len(values):
+        raise _LeftOut("empty", "it has no values.")
+    if 0 < high - low < 1e-100:
         raise InputError(f"The numbers in column {column.name!r} are too small to compute with. Scale them up.")
-    varies = absent.any() or values.min() < values.max()
-    features = [Feature(column.name), *[Feature(column.name, (None,))] * bool(absent.any())]
-    return Learnt(column, rule, features if varies else [], values)
+    features = [Feature(column.name), *[Feature(column.name, (None,))] * bool(absent)]
+    return Learnt(column, rule, features if absent or low < high else [], values)
 
 
-def _mostly_distinct_numbers(column: Column, missing: Collection[str]) -> bool:
-    """Many different numbers beside one or two words are a number column, however often those words stand."""
-    labels = column.spellings.labels
-    return len(labels) > 20 and len(non_numbers(column, missing)) <= 2
-
-
-def _is_a_scale(column: Column, missing: Collection[str]) -> bool:
-    """A few values such as 0, 1, 2 and 3+, where the words are too common to be slips."""
-    spelt = column.spellings
-    if len(spelt.labels) > 12:
+def _holds_numbers(column: Column, *, asked: bool) -> bool:
+    if column.typed_numbers is not None:
+        return column.values.dtype.kind != "b"  # True and False are categories, as they would be in a file
+    spelt, few = column.spellings, len(column.distinct[1]) <= 12
+    if few and (has_several_words(column) or {*map(type, column.distinct[1])} == {bool}):
         return False
-    return bool(spelt.counts[non_numbers(column, missing)].min() >= max(3, 0.02 * len(spelt.codes)))
+    if (share := number_share(column)) in (0, 1):
+        return share == 1
+    odd = [at for at, one in enumerate(column.numerals) if one is None]
+    # Many different numbers beside one or two words are a number column, however often those words stand.
+    mostly_words = share < 0.5 and not (len(spelt.labels) > 20 and len(odd) <= 2)
+    # In a short scale such as 0, 1, 2 and 3+, the words are too common to be slips.
+    scale = few and spelt.counts[odd].min() >= max(3, 0.02 * len(spelt.codes))
+    if any(band_ends(spelt.labels[at]) for at in odd[:100]) if mostly_words else scale:
+        notice = f"Column {column.name!r} mixes numbers with words or bands, and is read as categories."
+        column.doubt("bands or words", notice)
+    return not (mostly_words or scale or (has_id_name(column.name) and not asked))
 
 
-def _has_id_name(name: str) -> bool:
+def has_id_name(name: str) -> bool:
     words = re.findall(r"[a-z]+|#", fold(re.sub(r"([a-z])([A-Z])", r"\1 \2", name)))
     return bool(words) and (bool(_ID_WORD.fullmatch(words[-1])) or words[0] == "id")
 
@@ -165,25 +135,26 @@ def _is_identifier(name: str, values: Floats) -> bool:
     if len(values) < 10 or not (np.nan_to_num(values[:1000]) % 1 == 0).all():
         return False
     counts_rows = len(values) >= 50 and np.ptp(values) == len(values) - 1
-    if not (counts_rows or _has_id_name(name)):
+    if not (counts_rows or has_id_name(name)):
         return False
-    return len(np.unique(values)) >= len(values) * (0.5 if _has_id_name(name) else 1)
+    return len(np.unique(values)) >= len(values) * (0.5 if has_id_name(name) else 1)
 
 
-def _categories(column: Column, table: Table, options: DataOptions, notices: Notices, *, trusted: bool) -> Learnt:
+def _categories(column: Column, weights: Floats | None, *, asked: bool) -> Learnt:
     present = int((column.spellings.codes >= 0).sum())
-    if not trusted and len(column.distinct[1]) > max(0.9 * present, 20_000):
-        raise _LeftOut(_DIFFERENT)
+    different = _LeftOut(
+        "identifier or free text", f"most of its values differ, as identifiers and free text do. {_KEEP}"
+    )
+    if not asked and len(column.distinct[1]) > max(0.9 * present, 20_000):
+        raise different
     levels = column.levels
-    if not trusted and len(levels.labels) >= 10 and (levels.counts == 1).sum() > present / 2:
-        raise _LeftOut(_DIFFERENT)
-    declared = set(map(value_key, options.missing))
-    labels = [None if value_key(label) in declared else label for label in levels.labels]
+    if not asked and len(levels.labels) >= 10 and (levels.counts == 1).sum() > present / 2:
+        raise different
+    labels = [None if key in column.declared else label for label, key in zip(levels.labels, levels.keys, strict=True)]
     # By first appearance, so that how a category is spelt cannot change a result.
     counts: dict[str | None, float] = {}
     # A row counts as its weight, as its copies would, but never as less than one.
-    weights = None if table.weights is None else np.maximum(table.weights, 1)
-    sizes = np.bincount(levels.codes + 1, weights)
+    sizes = np.bincount(levels.codes + 1, None if weights is None else np.maximum(weights, 1))
     for code in pd.unique(levels.codes):
         label = None if code < 0 else labels[code]
         counts[label] = counts.get(label, 0) + float(sizes[code + 1])
@@ -194,12 +165,9 @@ def _categories(column: Column, table: Table, options: DataOptions, notices: Not
     features = [Feature(column.name, (label,)) for label in order[1:] if label in kept or len(rare) < 3]
     if len(rare) >= 3:
         features.append(Feature(column.name, rare))
-        notices.add(f"Pooled {len(rare):,} rare categories of column {column.name!r} into one feature.")
-    rule = ColumnRule(column=column.name, type="category", categories=tuple(order), missing=tuple(options.missing))
+        column.doubt("rare values", f"Pooled {len(rare):,} rare categories of column {column.name!r} into one feature.")
+    rule = ColumnRule(column=column.name, type="category", categories=tuple(order), missing=(*column.reading.missing,))
     return Learnt(column, rule, features, None)
-
-
-_DIFFERENT = "most of its values differ, as identifiers and free text do. Name it in --features to keep it."
 
 
 def _baseline_first(counts: dict[str | None, float]) -> list[str | None]:
@@ -212,18 +180,3 @@ def _baseline_first(counts: dict[str | None, float]) -> list[str | None]:
         return sorted(counts, key=lambda label: ranks[label])
     baseline = max(counts, key=lambda label: counts[label])
     return [baseline, *(label for label in counts if label != baseline)]
-
-
-def gives_away(learnt: Learnt, target: Ints) -> bool:
-    """Whether this column alone all but determines the target, by its categories or by one threshold."""
-    sample = slice(None, None, max(1, len(target) // 3000))
-    target = target[sample]
-    raw = learnt.column.levels.codes if learnt.values is None else np.nan_to_num(learnt.values[sample], nan=-np.inf)
-    distinct, codes = np.unique(raw[sample] if learnt.values is None else raw, return_inverse=True)
-    width = int(target.max()) + 1
-    table = np.bincount(codes * width + target, minlength=len(distinct) * width).reshape(-1, width)
-    right = table.max(1).sum() if len(distinct) * 10 <= len(target) else 0
-    if learnt.values is not None:
-        below = table.cumsum(0)
-        right = max(right, (below.max(1) + (below[-1] - below).max(1)).max())
-    return bool(len(target) - right <= 0.03 * (len(target) - table.sum(0).max()))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -13,11 +13,11 @@ from detect.arrays import Bools, Floats
 from detect.errors import InputError
 from rashomon import DATE, UNSEEN, Feature, Vocabulary
 from unwash import size_limits
-from unwash.notices import Notices, counted, listed
-from unwash.tables.columns.dates import read_dates
+from unwash.notices import counted, listed
+from unwash.tables.columns.bands import read_with_bands
+from unwash.tables.columns.dates import FIRST_YEAR, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import read_numbers
-from unwash.tables.options import FileOptions
 from unwash.tables.table import Column, Table
 from unwash.tables.text import NO_NUMBER, value_key
 
@@ -31,6 +31,8 @@ class ColumnRule(BaseModel):
         unit: The per cent sign, currency or unit beside the numbers.
         typical: The mean absolute value, roughly. It tells 12 from 0.12 where only one table has per cent signs.
         missing: Values that the user declared to be missing.
+        read_as: The number for each band, or None for each word, that stood among the numbers.
+        first_year: The first of the hundred years that two digits stand for.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -43,6 +45,13 @@ class ColumnRule(BaseModel):
     unit: str = ""
     typical: float | None = None
     missing: tuple[str, ...] = ()
+    read_as: tuple[tuple[str, float | None], ...] = ()
+    first_year: Annotated[int, Field(ge=1800, lt=2100)] = FIRST_YEAR
+
+    @property
+    def format(self) -> int:
+        """The oldest format of a model's file that can hold this rule."""
+        return 2 if self.read_as or self.first_year != FIRST_YEAR else 1
 
 
 @dataclass(frozen=True)
@@ -59,13 +68,14 @@ class Schema:
         units = {rule.column: DATE if rule.type == "date" else rule.unit for rule in self.rules}
         return Vocabulary(self.features, {rule.column: rule.categories for rule in self.rules}, units)
 
-    def encode(self, table: Table, options: FileOptions, notices: Notices) -> Floats:
+    def encode(self, table: Table) -> Floats:
         """The matrix for new rows."""
         matrix = self.empty_matrix(len(table.rows))
         for rule in self.rules:
-            column = table.column(rule.column)
-            values = None if rule.type == "category" else read_by_rule(column, rule, table, options, notices)
-            self.fill(matrix, rule, column, values, notices)
+            with table.reading.checking():
+                column = table.column(rule.column)
+                self.fill(matrix, rule, column, None if rule.type == "category" else _read_by_rule(column, rule))
+        table.reading.refuse_faults()
         return matrix
 
     def empty_matrix(self, rows: int) -> Floats:
@@ -76,11 +86,11 @@ class Schema:
         )
         return np.zeros((rows, len(self.features)), order="F")
 
-    def fill(self, matrix: Floats, rule: ColumnRule, column: Column, values: Floats | None, notices: Notices) -> None:
+    def fill(self, matrix: Floats, rule: ColumnRule, column: Column, values: Floats | None) -> None:
         """Write one column's features, from its numbers or, without those, from its categories."""
         own = [(at, feature) for at, feature in enumerate(self.features) if feature.column == rule.column]
         if values is None:
-            codes = _category_codes(column, rule, notices)
+            codes = _category_codes(column, rule)
             position = {category: at for at, category in enumerate(rule.categories)}
             for at, feature in own:
                 chosen = np.append(np.zeros(len(position)), UNSEEN)
@@ -91,37 +101,39 @@ class Schema:
         for at, feature in own:
             matrix[:, at] = absent if feature.values else np.where(absent, 0.0, values) if absent.any() else values
         if absent.any() and not any(feature.values for _, feature in own):
-            notices.add(
+            column.reading.notices.add(
                 f"Column {rule.column!r} is missing in {counted(int(absent.sum()), 'row')}, and the model has no "
                 "term for that. It counts as 0 there."
             )
 
 
-def truth_values(column: Column) -> Floats | None:
+def _truth_values(column: Column) -> Floats | None:
     """1, 0 and NaN, if the column holds nothing but yes, no and missing, in any of their spellings."""
-    if column.typed_numbers is not None or len(column.distinct[1]) > 40:
+    if column.declared or column.typed_numbers is not None or len(column.distinct[1]) > 40:
         return None
-    keys = [value_key(label) for label in column.levels.labels]
-    if not set(keys) <= TRUE | FALSE | NO_NUMBER:
+    if not set(keys := column.levels.keys) <= TRUE | FALSE | NO_NUMBER:
         return None
     return column.levels.spread([np.nan if key in NO_NUMBER else float(key in TRUE) for key in keys], np.nan)
 
 
-def read_by_rule(column: Column, rule: ColumnRule, table: Table, options: FileOptions, notices: Notices) -> Floats:
-    missing = {*map(value_key, rule.missing), *map(value_key, options.missing)}
+def _read_by_rule(column: Column, rule: ColumnRule) -> Floats:
+    column = replace(column, reading=replace(column.reading, missing=[*rule.missing, *column.reading.missing]))
     if rule.type == "date":
-        return read_dates(column, options.date_order, rule.date_order, missing).values
-    if not missing and (truths := truth_values(column)) is not None:
+        return read_dates(column, rule.date_order, rule.first_year).values
+    if (truths := _truth_values(column)) is not None:
         return truths
-    numeric = read_numbers(column, table, notices, missing, rule.decimal)
+    if rule.read_as:
+        numeric = read_with_bands(column, rule.decimal, dict(rule.read_as), rule.typical)[0]
+    else:
+        numeric = read_numbers(column, rule.decimal)
     units = {rule.unit, numeric.unit} - {""}
     if len(units) > 1:
         raise InputError(f"Column {column.name!r} is in {numeric.unit!r}, but the model was made on {rule.unit!r}.")
-    size = typical_size(numeric.values)
+    size = numeric.typical
     if not (size and rule.typical) or 0.2 < size / rule.typical < 5:
         return numeric.values
     if rule.unit == numeric.unit or units != {"%"}:
-        _question_scale(column, numeric.values, size / rule.typical, options, notices)
+        _question_scale(column, numeric.values, size / rule.typical)
         return numeric.values
     factor = 100 if numeric.unit else 0.01
     if not 0.2 < factor * size / rule.typical < 5:
@@ -130,34 +142,25 @@ def read_by_rule(column: Column, rule: ColumnRule, table: Table, options: FileOp
             f"could be in per cent or a share. Write the column {'with' if rule.unit else 'without'} per cent "
             "signs, as when the model was made.",
         )
-    notices.add(f"Read column {column.name!r} as per cent points, which matches the model's scale.")
+    column.reading.notices.add(f"Read column {column.name!r} as per cent points, which matches the model's scale.")
     return np.round(numeric.values * factor, 12)
 
 
-def _question_scale(column: Column, values: Floats, ratio: float, options: FileOptions, notices: Notices) -> None:
+def _question_scale(column: Column, values: Floats, ratio: float) -> None:
     """New numbers that are `ratio` times the size of those that the model was made on may have been misread."""
     if 1 / 20 < ratio < 20:
         return
     labels = [] if column.typed_numbers is not None else column.spellings.labels
-    if (
-        options.decimal is None
-        and not 1 / 200 < ratio < 200
-        and any(re.search(r"[.,]\d{3}\b", text) for text in labels)
-    ):
+    separated = any(re.search(r"[.,]\d{3}\b", text) for text in labels)
+    if separated and column.reading.options.decimal is None and not 1 / 200 < ratio < 200:
         problem = "is far off the model's scale, so its separator may be misread. Give --decimal . or --decimal ,"
         raise column.error(np.abs(values) > 0, problem)
-    notices.add(
+    column.reading.notices.add(
         f"Column {column.name!r} is about {ratio:.2g} times as large as when the model was made. Check its unit."
     )
 
 
-def typical_size(values: Floats) -> float | None:
-    absent = np.isnan(values)
-    present = np.abs(values[~absent] if absent.any() else values)
-    return float(f"{present.mean():.1e}") if len(present) else None
-
-
-def _category_codes(column: Column, rule: ColumnRule, notices: Notices) -> np.ndarray:
+def _category_codes(column: Column, rule: ColumnRule) -> np.ndarray:
     """Each row's position among the rule's categories; -1 for one that is new."""
     levels = column.levels
     keys = ["" if category is None else value_key(category) for category in rule.categories]
@@ -171,12 +174,12 @@ def _category_codes(column: Column, rule: ColumnRule, notices: Notices) -> np.nd
         alike = [at for kind in kinds if key in kind for at, known in enumerate(keys) if known in kind]
         return alike[0] if len(alike) == 1 else position.get("", -1) if key in kinds[0] else -1
 
-    located = [locate(value_key(label)) for label in levels.labels]
+    located = [*map(locate, levels.keys)]
     codes = levels.spread(np.array(located, dtype=int), locate(""))
     unseen: Bools = codes < 0
     if unseen.any():
         names = [label for label, at in zip(levels.labels, located, strict=True) if at < 0] or [""]
-        notices.add(
+        column.reading.notices.add(
             f"Column {rule.column!r} has unseen categories in {counted(int(unseen.sum()), 'row')} ({listed(names)}). "
             "They match no term of the model."
         )

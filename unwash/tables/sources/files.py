@@ -1,72 +1,54 @@
 """Read any supported file as a table."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from detect.errors import InputError
-from unwash import size_limits
-from unwash.notices import Notices
-from unwash.tables.options import FileOptions
+from unwash.tables.reading import Reading
 from unwash.tables.sources.delimited import read_delimited
 from unwash.tables.sources.frames import from_python
-from unwash.tables.sources.layout import Wanted
-from unwash.tables.sources.source import Source, open_source
+from unwash.tables.sources.source import open_source
+from unwash.tables.sources.typed import read_typed
 from unwash.tables.sources.workbook import read_workbook
-from unwash.tables.table import Table
+from unwash.tables.table import Column, Table
+from unwash.tables.text import split_list
 
-# The options that a kind of table has no use for.
-UNUSED = {
-    "xlsx": ("separator", "encoding"),
-    "parquet": ("separator", "encoding", "header_row"),
-    "python": ("separator", "encoding", "header_row", "sheet"),
-    "values": ("separator", "encoding", "header_row", "sheet", "columns"),
-}
+LAYOUT = ("sheet", "encoding", "separator", "header_row")
+# Those of these options that each kind of file has a use for. Any other kind has one for the encoding.
+USED = {"text": LAYOUT[1:], "xlsx": ("sheet", "header_row"), "parquet": (), "por": (), "r": LAYOUT[:2]}
 
 
-def note_unused(options: FileOptions, kind: str, why: str, notices: Notices) -> None:
-    for name in UNUSED.get(kind, ()):
-        if getattr(options, name):
-            notices.ignored(name, why)
+def note_unused(reading: Reading, names: set[str], why: str) -> None:
+    for name in sorted(names):
+        if getattr(reading.options, name):
+            reading.notices.ignored(name, why)
 
 
-def read_table(data: object, options: FileOptions, wanted: Wanted, notices: Notices) -> Table:
-    """A table from a path, or from a frame, an array or a list."""
+def read_table(data: object, reading: Reading) -> Table:
+    """A table from a path, or from a frame, an array or a list. `prepare` must follow."""
+    reading.want((entry.partition("=")[0] for entry in reading.options.where), as_text=True, in_header=False)
     if not isinstance(data, str | os.PathLike):
-        note_unused(options, "python", "on a table that is not read from a file", notices)
-        return from_python(data, "X", options, notices)
+        note_unused(reading, {*LAYOUT}, "on a table that is not read from a file")
+        return from_python(data, "X", reading)
     source = open_source(Path(data))
-    if options.sheet is not None and source.kind != "xlsx":
+    unused = {*LAYOUT} - {*USED.get(source.kind, ["encoding"])}
+    if reading.options.sheet is not None and "sheet" in unused:
         raise InputError(f"--sheet is for workbooks, and {source.path} is not one.")
-    note_unused(options, source.kind, f"on {source.path.name}, which is not delimited text", notices)
-    if source.kind == "xlsx":
-        table = read_workbook(source, options, wanted, notices)
-    elif source.kind == "parquet":
-        table = _read_parquet(source, options, notices)
-    else:
-        table = read_delimited(source, options, wanted, notices)
-    table.sha256 = source.sha256()
-    table.record("kind", source.kind, guessed=False)
-    return table
+    note_unused(reading, unused, f"on {source.path.name}, which is not delimited text")
+    table = {"text": read_delimited, "xlsx": read_workbook}.get(source.kind, read_typed)(source, reading)
+    reading.record(
+        "kind", source.layers[0][0] if source.kind == "text" and source.layers else source.kind, guessed=False
+    )
+    return replace(table, sha256=source.sha256())
 
 
-def _read_parquet(source: Source, options: FileOptions, notices: Notices) -> Table:
-    try:
-        import pyarrow
-        from pyarrow import parquet
-    except ImportError:
-        raise InputError(
-            'Reading Parquet needs the `parquet` extra: pip install ".[parquet]" in the checkout.'
-        ) from None
-    with source.raw() as file:
-        try:
-            opened = parquet.ParquetFile(file)
-            about = opened.metadata
-            size_limits.enforce_shape(about.num_rows, about.num_columns)
-            size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-            size_limits.enforce(
-                size, size_limits.FILE_BYTES, f"{source.path} unpacks to too many bytes", "Use a sample."
-            )
-            frame = opened.read().to_pandas(ignore_metadata=True)  # a named index is a column like any other
-        except (pyarrow.ArrowException, OSError) as error:
-            raise InputError(f"{source.path} is a damaged Parquet file ({error}).") from None
-    return from_python(frame, "X", options, notices, first_row=1)
+def prepare(table: Table, others: list[Column]) -> None:
+    """Tell the reading what it must know of the whole table, and of columns beside it, before any column is read."""
+    reading, given = table.reading, table.reading.options.missing
+    reading.sample = [(column.values.iloc[:2000].to_numpy(copy=True), column.mark) for column in table.columns]
+    reading.missing = given
+    if any("," in value for value in given):
+        known = [label for column in (*table.columns, *others) for label in column.spellings.labels if "," in label]
+        if (split := split_list(given, known)) != given and reading.adopt("missing values", len(split)):
+            reading.missing = split

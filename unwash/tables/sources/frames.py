@@ -1,42 +1,45 @@
-"""Lists, NumPy arrays, sparse matrices, pandas and Polars as tables. The caller's data is only ever read."""
+"""Frames, arrays, sparse matrices and lists as tables. The caller's data is only ever read."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
 from detect.errors import InputError
 from unwash import size_limits
-from unwash.notices import Notices
-from unwash.tables.options import FileOptions
+from unwash.tables.reading import Reading
 from unwash.tables.sources.layout import is_saved_index
-from unwash.tables.table import Column, Table, spell
-from unwash.tables.text import split_list
+from unwash.tables.table import Column, Table
+from unwash.tables.text import spell, split_list
+
+Columns = tuple[list[str] | None, list[pd.Series]]
+_IN_NUMPY = (nw.Float64, nw.Float32, nw.Duration, nw.Int64, nw.Int32, nw.Int16, nw.Int8, nw.UInt32, nw.UInt16, nw.UInt8)
 
 
-def from_python(data: Any, role: str, options: FileOptions, notices: Notices, first_row: int = 0) -> Table:
+def from_python(data: Any, role: str, reading: Reading, first_row: int = 0) -> Table:
     """A table of one or more columns. Those without names are called x0, x1, ..., or after their role."""
     names, series = _columns(data, role)
     if not series or not len(series[0]):
         raise InputError(f"{role} is empty: it has no {'rows' if series else 'columns'}.")
     if len({len(values) for values in series}) > 1:
         raise InputError(f"The columns of {role} differ in length.")
-    if role == "X" and options.columns:
-        names = split_list(options.columns, [])
+    if role == "X" and reading.options.columns:
+        names = split_list(reading.options.columns, [])
         if len(names) != len(series):
             raise InputError(f"--columns gives {len(names)} names, but X has {len(series)} columns.")
     rows = first_row + np.arange(len(series[0]))
-    table = Table([], rows, decimal=options.decimal, named=names is not None)
+    table = Table([], rows, reading, named=names is not None)
     if names is None:
         names = [role] if len(series) == 1 and role != "X" else [f"{role.lower()}{at}" for at in range(len(series))]
     for name, values in zip(names, series, strict=True):
         if values.dtype.kind == "c":
             raise InputError(f"Column {name!r} holds complex numbers.")
         if role == "X" and (not name or is_saved_index(name)):
-            notices.add(f"Left out column {name!r}: it looks like a saved index.")
+            reading.notices.add(f"Left out column {name!r}: it looks like a saved index.")
         else:
-            table.columns.append(Column(name, values, rows))
+            table.columns.append(Column(name, values, rows, reading))
     return table
 
 
@@ -55,32 +58,30 @@ def check_alignment(arguments: Mapping[str, Any]) -> None:
             )
 
 
-def _columns(data: Any, role: str) -> tuple[list[str] | None, list[pd.Series]]:
-    if hasattr(data, "collect") and type(data).__module__.startswith("polars"):
-        data = data.collect()
+def _columns(data: Any, role: str) -> Columns:
+    """A column is held as a pandas Series, so pandas objects need no adapter. Any other frame goes through narwhals."""
+    if not isinstance(data, pd.DataFrame | pd.Series):
+        data = nw.from_native(data, pass_through=True, allow_series=True)
+        data = data.collect() if isinstance(data, nw.LazyFrame) else data
     shape: Sequence[int] = getattr(data, "shape", ())
     if len(shape) in (1, 2):
         size_limits.enforce_shape(shape[0], shape[1] if len(shape) == 2 else 1)
     if isinstance(data, pd.DataFrame):
         columns = [values for _, values in data.items()]
         return (None if data.columns.equals(pd.RangeIndex(len(columns))) else [*map(spell, data.columns)]), columns
-    if isinstance(data, pd.Series | pd.Index):
-        return (None if data.name is None else [spell(data.name)]), [pd.Series(data)]
-    if type(data).__module__.startswith("polars"):
-        parts = data.get_columns() if len(shape) == 2 else [data]
-        columns = [_series(_from_polars(part), role) for part in parts]
-        return ([part.name.strip() for part in parts] if parts and parts[0].name else None), columns
+    if isinstance(data, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        return (None if (series := pd.Series(data)).name is None else [spell(series.name)]), [series]
+    if isinstance(data, nw.DataFrame | nw.Series):
+        parts = [*data.iter_columns()] if isinstance(data, nw.DataFrame) else [data]
+        columns = [_series(part.to_numpy() if part.dtype in _IN_NUMPY else part.to_list(), role) for part in parts]
+        return ([spell(part.name) for part in parts] if parts and parts[0].name else None), columns
     if isinstance(data, Mapping):
         return [*map(spell, data)], [_series(values, role) for values in data.values()]
     if hasattr(data, "toarray"):
-        size_limits.enforce(
-            shape[-1], size_limits.ENCODED_COLUMNS, "Too many columns in the sparse matrix", "Select some."
-        )
+        size_limits.enforce(shape[-1], size_limits.ENCODED_COLUMNS, "Too many sparse columns", "Select some.")
         data = data.toarray()
     if isinstance(data, np.ndarray):
         return _array_columns(data, role)
-    if isinstance(data, pd.api.extensions.ExtensionArray):
-        return None, [pd.Series(data)]
     if hasattr(data, "to_pandas"):
         return _columns(data.to_pandas(), role)
     if not isinstance(data, Iterable) or isinstance(data, str | bytes | Set):
@@ -90,12 +91,7 @@ def _columns(data: Any, role: str) -> tuple[list[str] | None, list[pd.Series]]:
     return _list_columns(list(data), role)
 
 
-def _from_polars(part: Any) -> Any:
-    in_numpy = part.dtype.is_float() or (part.dtype.is_integer() and "128" not in str(part.dtype))
-    return part.to_numpy() if in_numpy or str(part.dtype).startswith("Duration") else part.to_list()
-
-
-def _array_columns(data: Any, role: str) -> tuple[list[str] | None, list[pd.Series]]:
+def _array_columns(data: Any, role: str) -> Columns:
     if data.dtype.names:
         return list(data.dtype.names), [_series(data[name], role) for name in data.dtype.names]
     if data.ndim not in (1, 2):
@@ -104,7 +100,7 @@ def _array_columns(data: Any, role: str) -> tuple[list[str] | None, list[pd.Seri
     return None, [_series(values, role) for values in (data.T if data.ndim == 2 else [data])]
 
 
-def _list_columns(rows: list[Any], role: str) -> tuple[list[str] | None, list[pd.Series]]:
+def _list_columns(rows: list[Any], role: str) -> Columns:
     if rows and all(isinstance(row, Mapping) for row in rows):
         return _columns(pd.DataFrame(rows, dtype=object), role)
     if role != "X" and rows and all(isinstance(row, pd.Series) for row in rows):

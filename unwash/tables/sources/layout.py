@@ -3,52 +3,33 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from detect.arrays import Bools, Ints
+from detect.arrays import Bools
 from detect.errors import InputError
-from unwash.notices import Notices, counted, listed
-from unwash.tables.options import FileOptions
-from unwash.tables.table import Column, Table, spell
-from unwash.tables.text import fold, split_list
+from unwash.notices import counted, listed
+from unwash.tables.reading import Reading
+from unwash.tables.table import Column, Table
+from unwash.tables.text import fold, spell, split_list
 
 SEARCHED_ROWS = 200
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _PANDAS_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|\.\.\.1")
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """Names that the caller will ask for. They show which row is the header. `as_text` keep their spelling."""
-
-    names: Sequence[str] = ()
-    as_text: Sequence[str] = ()
-
-    def hits(self, row: Sequence[str]) -> int:
-        return len(_keys(self.names) & {fold(cell) for cell in row})
-
-    def is_text(self, name: str) -> bool:
-        return fold(name) in _keys(self.as_text)
-
-
-def _keys(names: Sequence[str]) -> set[str]:
-    return {fold(part) for name in names for part in (name, *name.split(","))} - {""}
-
-
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """The columns' names ("" for none), and how many rows of the grid come before the data."""
 
     names: list[str]
     skip: int
-    has_header: bool
 
 
-def find_layout(head: list[list[str]], options: FileOptions, wanted: Wanted, where: str) -> Layout:
+def find_layout(head: list[list[str]], reading: Reading, where: str) -> Layout:
     """Read the layout off the first rows of a grid."""
+    options = reading.options
     filled = [sum(bool(cell.strip()) for cell in row) for row in head]
     if not any(filled):
         raise InputError(f"{where} is empty.")
@@ -59,20 +40,26 @@ def find_layout(head: list[list[str]], options: FileOptions, wanted: Wanted, whe
     if options.columns:
         names, skip = split_list(options.columns, []), options.header_row or first_full
         used = [at for row in head[skip:] for at, cell in enumerate(row) if cell.strip()] or [0]
-        if len(names) != max(used) - min(used) + 1:
-            raise InputError(
-                f"--columns gives {len(names)} names, but {where} has {max(used) - min(used) + 1} columns."
-            )
-        return Layout([""] * min(used) + names, skip, has_header=options.header_row is not None)
+        if len(names) != (width := max(used) - min(used) + 1):
+            raise InputError(f"--columns gives {len(names)} names, but {where} has {width} columns.")
+        first = int(np.flatnonzero(filled)[0])
+        if options.header_row:
+            reading.record("header_row", skip, guessed=False)
+        elif first < skip and reading.adopt("first row", first + 1):
+            skip = first  # a sparse row may be a title or a person, which is told later
+        return Layout([""] * min(used) + names, skip)
     if options.header_row is not None:
         at = options.header_row - 1
     else:
-        hits = [wanted.hits(row) if count > usual / 3 else 0 for row, count in zip(head, filled, strict=True)]
+        hits = [reading.hits(row) if count > usual / 3 else 0 for row, count in zip(head, filled, strict=True)]
         at = max(range(min(len(head), SEARCHED_ROWS)), key=lambda row: (hits[row], hits[row] and row >= first_full))
         if not hits[at]:
             at = first_full
             _refuse_data_as_header(head[at], head[at + 1 :], where)
-    return Layout([cell.strip() for cell in head[at]], at + 1, has_header=True)
+        if full := sum(count >= max(usual, 3) for count in filled[:at]):
+            reading.notices.add(f"Skipped {counted(full, 'full row')} above the header, which is row {at + 1}.")
+    reading.record("header_row", at + 1, guessed=options.header_row is None)
+    return Layout([cell.strip() for cell in head[at]], at + 1)
 
 
 def _refuse_data_as_header(row: list[str], below: list[list[str]], where: str) -> None:
@@ -87,10 +74,10 @@ def _refuse_data_as_header(row: list[str], below: list[list[str]], where: str) -
         )
 
 
-def assemble(body: Sequence[pd.Series], rows: Ints, layout: Layout, options: FileOptions, notices: Notices) -> Table:
+def assemble(body: Sequence[Column], layout: Layout, reading: Reading) -> Table:
     """The table, from the grid's columns below the header."""
-    names = [*layout.names, *[""] * (len(body) - len(layout.names))]
-    columns = [Column(name, values, rows) for name, values in zip(names, body, strict=True)]
+    names, rows, notices = [*layout.names, *[""] * (len(body) - len(layout.names))], body[0].rows, reading.notices
+    columns = [replace(column, name=name) for name, column in zip(names, body, strict=True)]
     empty = np.ones(len(rows), dtype=bool)
     for column in columns:
         if empty.any():
@@ -101,9 +88,9 @@ def assemble(body: Sequence[pd.Series], rows: Ints, layout: Layout, options: Fil
         empty[:] = False  # with one column, an empty row is a missing value
     if inside := int(empty[: len(empty) - np.argmin(empty[::-1])].sum()):
         notices.add(f"Skipped {counted(inside, 'empty row')} inside the table.")
-    table = Table([], rows[~empty], decimal=options.decimal)
+    table = Table([], rows[~empty], reading)
     past_a_gap = False
-    for position, column in enumerate((column.take(~empty) for column in columns), 1):
+    for position, column in enumerate(Table(columns, rows, reading).take(~empty).columns, 1):
         if column.name and past_a_gap and _blank(column).mean() > 0.9:
             notices.add(f"Left out column {column.name!r}: it looks like a note beside the table.")
         elif column.name and not is_saved_index(column.name):
@@ -111,7 +98,7 @@ def assemble(body: Sequence[pd.Series], rows: Ints, layout: Layout, options: Fil
         elif (blank := _blank(column)).all():
             past_a_gap = bool(table.columns)
         elif not table.columns:
-            table.record("saved_index", position)
+            reading.record("saved_index", position)
             notices.add(f"Left out column {position}, which has no name: it looks like a saved index.")
         elif past_a_gap or any(names[position:]) or blank.mean() < 0.5:
             notices.add(f"Left out column {position}, which has no name.")
@@ -123,8 +110,6 @@ def assemble(body: Sequence[pd.Series], rows: Ints, layout: Layout, options: Fil
             )
     if not table.columns:
         raise InputError("No column has a name. Give --header-row or --columns.")
-    if layout.has_header:
-        table.record("header_row", layout.skip, guessed=options.header_row is None)
     return table
 
 
@@ -135,5 +120,4 @@ def is_saved_index(name: str) -> bool:
 def _blank(column: Column) -> Bools:
     if column.values.dtype.kind in "biuf":
         return column.values.isna().to_numpy()
-    spelt = column.spellings
-    return spelt.spread([not label for label in spelt.labels], True).astype(bool)
+    return column.spellings.where((not label for label in column.spellings.labels), blank=True)

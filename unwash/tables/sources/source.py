@@ -1,161 +1,142 @@
-"""A file as bytes: what kind it is, whether it is within the limits, and how its text is encoded."""
+"""A file as bytes: what it is packed in, what kind it is, and whether it is within the limits."""
 
-import codecs
+import bz2
 import difflib
 import gzip
 import hashlib
 import io
+import lzma
 import re
+import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, cast
-
-import numpy as np
+from typing import IO, Any, cast
 
 from detect.errors import InputError
 from unwash import size_limits
+from unwash.notices import listed
 
-CHUNK = 1 << 18  # small enough to stay in the processor's cache over several passes
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-UNREADABLE = {
-    b"\xd0\xcf\x11\xe0": "an old-style .xls or a password-protected workbook",
-    b"%PDF": "a PDF",
-    b"BZh9": "packed with bzip2",
-    b"\xfd7zX": "packed with xz",
-    b"\x28\xb5\x2f\xfd": "packed with Zstandard",
-    b"\x80\x04\x95": "a pickle, which unwash never opens",
-    b"\x80\x05\x95": "a pickle, which unwash never opens",
+UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
+# How each kind of file begins. A kind whose name has a space is one that is not read.
+BEGINNINGS = {
+    "gzip": rb"\x1f\x8b",
+    "bzip2": rb"BZh\d1AY&SY",
+    "xz": rb"\xfd7zXZ",
+    "zip": rb"PK(\x03\x04|\x05\x06)",
+    "parquet": rb"PAR1[\0-\x1f]",
+    "dta": rb"<stata_dta>|[\x66-\x73][\0-\x02]\x01",
+    "sav": rb"\$FL[23]",
+    "por": rb".{40,200}SPSS PORT FILE",
+    "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+    "r": rb"RD[ABX][23]\n|[XB]\n.{0,3}\0\0|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}",
+    "arff": rb"(\xef\xbb\xbf)?(\s|%[^\r\n]*+)*+@(?i:relation)\s",
+    "an old-style .xls or a password-protected workbook": rb"\xd0\xcf\x11\xe0",
+    "a pickle, which unwash never opens": rb"\x80[\x02-\x05]",
+    "a Feather or Arrow file": rb"ARROW1|FEA1|\xff{4}",
+    "an SQLite database": rb"SQLite format 3",
+    "a DuckDB database": rb".{8}DUCK.\0",
+    "an Access database": rb"\0\x01\0\0Standard",
+    "a dBase table": rb"[\x03\x30\x83].[\x01-\x0c][\x01-\x1f].{8}\0\0",
+    "an HDF5 file": rb"\x89HDF",
+    "an ORC or Avro file": rb"ORC[\0-\x1f]|Obj\x01",
+    "a NumPy or MATLAB array": rb"\x93NUMPY|MATLAB \d\.\d MAT",
+    "a tar, 7z, RAR or Zstandard archive": rb".{257}ustar|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd",
+    "a PDF": rb"%PDF",
+    "a picture": rb"\x89PNG|\xff\xd8\xff",
+    "a JSON file": rb'(\xef\xbb\xbf)?[\s\[]*+\{\s*+"[^"]*+"\s*+:|\s*+\[\s*+\[',
+    "an XML or HTML file": rb"(\xef\xbb\xbf)?\s*+<(?i:\?xml|!doctype|html|table)",
 }
+# These are zip files too, and are known by a member.
+MEMBERS = {
+    "a binary .xlsb workbook": r"xl/workbook\.bin",
+    "xlsx": r"xl/.*",
+    "an OpenDocument file": "mimetype",
+    "a Word or PowerPoint file": r"(word|ppt)/.*\.xml",
+    "a Numbers file": r"Index/.*\.iwa",
+}
+_BESIDE_TABLES = re.compile(r"(?i)/$|^__MACOSX|(^|/)(\.|read_?me|licen[cs]e)|\.(pdf|md|docx?|html?|names|do|png)$")
+MOST_LAYERS = 3
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file, known by its first bytes and not by its name. A pipe is held in `content`."""
+    """A file, known by its first bytes and not by its name. A pipe is held in `content`.
+
+    `layers` are what it is packed in, outermost first, each with the function that unpacks it.
+    """
 
     path: Path
-    kind: str
     content: bytes | None = None
-
-    def raw(self) -> IO[bytes]:
-        return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
-
-    @contextmanager
-    def unpacked(self) -> Iterator[IO[bytes]]:
-        with self.raw() as file:
-            try:
-                yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if self.kind == "gzip" else file
-            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-                raise InputError(f"{self.path} is a damaged or cut-off gzip file ({error}).") from None
+    layers: tuple[tuple[str, Callable[[Any], Any]], ...] = ()
+    kind: str = "text"
 
     @contextmanager
-    def text(self, encoding: str) -> Iterator[IO[str]]:
-        """The text, with every kind of line end read as one."""
-        with self.unpacked() as file, io.TextIOWrapper(file, encoding) as text:
+    def open(self) -> Iterator[IO[bytes]]:
+        """The unpacked bytes."""
+        with ExitStack() as stack:
+            file: IO[bytes] = self.path.open("rb") if self.content is None else io.BytesIO(self.content)
+            stack.enter_context(file)
             try:
-                yield text
-            except UnicodeError as error:
-                raise InputError(f"{self.path} is not {encoding} text ({error}). Name its --encoding.") from None
+                for _, unpack in self.layers:
+                    file = stack.enter_context(unpack(file))
+                yield file
+            except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+                raise InputError(f"{self.path} is damaged or cut off ({error}).") from None
+
+    def enforce_size(self, size: int) -> None:
+        how = "unpacks to" if self.layers or self.kind != "text" else "has"
+        size_limits.enforce(size, size_limits.FILE_BYTES, f"{self.path} {how} too many bytes", "Use a sample.")
 
     def sha256(self) -> str:
-        with self.raw() as file:
+        with replace(self, layers=()).open() as file:
             return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
 
 
 def open_source(path: Path) -> Source:
     try:
-        content = None
         with path.open("rb") as file:
-            if path.is_file():
-                size_limits.enforce(
-                    path.stat().st_size, size_limits.FILE_BYTES, f"{path} has too many bytes", "Use a sample."
-                )
-                head = file.read(8)
-            else:
-                head = content = file.read(size_limits.FILE_BYTES // 10 + 1)
-                size_limits.enforce(
-                    len(content), size_limits.FILE_BYTES // 10, "Too many bytes from a pipe", "Use a file."
-                )
+            source = Source(path, None if path.is_file() else file.read(size_limits.PIPE_BYTES + 1))
+            source.enforce_size(path.stat().st_size)
     except FileNotFoundError:
-        raise InputError(f"There is no file {path}.{_nearest(path)}") from None
+        names = difflib.get_close_matches(path.name, [entry.name for entry in path.parent.glob("*")], n=1)
+        hint = f" Did you mean {path.with_name(names[0])}?" if names else ""
+        raise InputError(f"There is no file {path}.{hint}") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    for mark, what in UNREADABLE.items():
-        if head.startswith(mark):
-            raise InputError(f"{path} is {what}. Save the table as CSV or xlsx.")
-    kinds = {b"\x1f\x8b": "gzip", b"PK\x03\x04": "xlsx", b"PAR1": "parquet"}
-    return Source(path, next((kind for mark, kind in kinds.items() if head.startswith(mark)), "text"), content)
+    size_limits.enforce(len(source.content or b""), size_limits.PIPE_BYTES, "Too many bytes from a pipe", "Use a file.")
+    while len(source.layers) <= MOST_LAYERS:
+        with source.open() as unpacked:
+            head = unpacked.read(100_000)
+            kind = next((kind for kind, start in BEGINNINGS.items() if re.match(start, head, re.DOTALL)), "text")
+            if source.layers and kind != "text":  # text is measured as it is surveyed
+                source.enforce_size(unpacked.seek(size_limits.FILE_BYTES + 1))
+            kind, unpack = (
+                _look_inside(zipfile.ZipFile(unpacked), path) if kind == "zip" else (kind, UNPACKERS.get(kind))
+            )
+        if " " in kind:
+            raise InputError(f"{path} is {kind}. unwash does not read that: save the table as CSV or xlsx.")
+        if unpack is None:
+            return replace(source, kind=kind)
+        source = replace(source, layers=(*source.layers, (kind, unpack)))
+    raise InputError(f"{path} is packed more than {MOST_LAYERS} times over. Unpack it.")
 
 
-def _nearest(path: Path) -> str:
+def _look_inside(archive: zipfile.ZipFile, path: Path) -> tuple[str, Callable[[Any], Any] | None]:
+    names = archive.namelist()
+    for kind, member in MEMBERS.items():
+        if any(re.fullmatch(member, name) for name in names):
+            return kind, None
+    tables = [name for name in names if not _BESIDE_TABLES.search(name)]
+    if len(tables) != 1:
+        held = f"{listed(tables, 12)}. Unpack the one to audit" if tables else "no table"
+        raise InputError(f"{path} is a zip file that holds {held}.")
     try:
-        names = difflib.get_close_matches(path.name, [entry.name for entry in path.parent.iterdir()], n=1)
-    except OSError:
-        return ""
-    return f" Did you mean {path.with_name(names[0])}?" if names else ""
-
-
-def survey(source: Source, encoding: str | None) -> tuple[str, int]:
-    """The text's encoding and its number of lines, from one pass that holds little and enforces the limits."""
-    if encoding is not None:
-        try:
-            "".encode(encoding)
-        except (LookupError, UnicodeError):
-            raise InputError(f"--encoding {encoding!r} is not a known text encoding.") from None
-    size = lines = unbroken = 0
-    head, foreign, last = b"", b"", b"\n"
-    utf8 = codecs.getincrementaldecoder("utf-8")()
-    has_nul = False
-    with source.unpacked() as file:
-        while chunk := file.read(CHUNK):
-            head, last, size = head or chunk[:4096], chunk[-1:], size + len(chunk)
-            ends = max(int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == end)) for end in b"\n\r")
-            lines, unbroken = lines + ends, 0 if ends else unbroken + len(chunk)
-            size_limits.enforce(
-                size, size_limits.FILE_BYTES, f"{source.path} unpacks to too many bytes", "Use a sample."
-            )
-            size_limits.enforce(
-                unbroken, size_limits.LINE_BYTES, f"Line {lines + 1} has too many bytes", "Is this a table?"
-            )
-            size_limits.enforce_shape(lines - 1, 1)
-            has_nul = has_nul or b"\0" in chunk
-            if not foreign and not (chunk.isascii() and not utf8.getstate()[0]):
-                try:
-                    utf8.decode(chunk)
-                except UnicodeDecodeError as error:
-                    foreign = chunk[max(error.start - 1000, 0) :][:100_000]
-    encoding = _encoding(head, foreign, encoding)
-    if has_nul and not codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")):
-        raise InputError(f"{source.path} holds NUL bytes, so it is damaged or not text. Export the table again.")
-    return encoding, lines + (last not in b"\r\n\0")
-
-
-def _encoding(head: bytes, foreign: bytes, given: str | None) -> str:
-    if given is not None:
-        return "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
-    for mark, name in MARKS:
-        if head.startswith(mark):
-            return name
-    for start, name in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if head[start::2].count(0) > len(head) / 4 > 4 * head[1 - start :: 2].count(0):
-            return name
-    if not foreign:
-        return "utf-8"
-    # Western text has accents here and there, and other scripts have runs of high bytes. Statistical guesses
-    # confuse the Western code pages with each other, and Windows' is by far the commonest.
-    runs = re.findall(rb"[\x80-\xff]+", foreign)
-    western = re.findall(rb"(?<![\x80-\xff])[\x80-\xff](?![\x80-\xff])|[a-zA-Z][\xc0-\xff]{2}(?![\x80-\xff])", foreign)
-    if len(western) > 0.6 * len(runs) and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", foreign):
-        return "cp1252"
-    import charset_normalizer
-
-    best = charset_normalizer.from_bytes(b"\n".join(line for line in foreign.splitlines() if not line.isascii())).best()
-    return "latin-1" if best is None else best.encoding
+        archive.open(tables[0]).close()
+    except RuntimeError as error:
+        why = "with a method that Python lacks" if isinstance(error, NotImplementedError) else "with a password"
+        raise InputError(f"{path} is a zip file that was packed {why}. Unpack it.") from None
+    return "zip", lambda file: zipfile.ZipFile(file).open(tables[0])

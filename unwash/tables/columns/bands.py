@@ -1,0 +1,81 @@
+"""Bands and words among numbers. A band counts as its middle, an open band as its end, and a word as missing."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from unwash.notices import quoted
+from unwash.tables.columns.numbers import Numeric, read_numbers
+from unwash.tables.numerals import ABSENT, Numeral, parse
+from unwash.tables.table import Column
+from unwash.tables.text import NO_ANSWER, fold
+
+_BEYOND = "(?:more|less|fewer|over|under|above|below|up|older|younger|earlier|later|higher|lower)"
+_BANDS = (
+    re.compile(rf"(?:[<>]=?|[\u2264\u2265]|{_BEYOND}(?: than| to)?|at least|at most|before|after) ?(\W?\d.*)"),
+    re.compile(rf"(\W?\d.*?) ?(?:\+\D*|(?:or|and|&) {_BEYOND})"),
+    re.compile(r"(\W?\d.*?) ?(?:[-\u2013]|to) ?(?:<=?|under)? ?(\W?\d.*)"),
+)
+_WORDS = re.compile(r"[^\W\d_]\D*")
+Spellings = dict[str, float | None]
+
+
+def band_ends(label: str) -> list[Numeral]:
+    """The one or two ends of a band, with no regard to per cent signs. Anything else has none."""
+    found = next(filter(None, (band.fullmatch(fold(label)[:60].replace("%", "")) for band in _BANDS)), None)
+    ends = [end for text in (found.groups() if found else ()) if (end := parse(text.strip()))]
+    return ends if found and len(ends) == len(found.groups()) and ends[0].under(".") <= ends[-1].under(".") else []
+
+
+def read_with_bands(
+    column: Column, model_mark: str | None = None, known: Spellings | None = None, typical: float | None = None
+) -> tuple[Numeric, Spellings]:
+    """A feature's numbers, and what each band and word was read as. For new rows, `known` are a model's."""
+    if column.typed_numbers is not None:
+        return read_numbers(column), {}
+    spelt = column.spellings
+    read_as = _bottom_code(column) if known is None else _in_this_spelling(known, spelt.labels)
+    odd = {label: rows for label, rows, one in zip(spelt.labels, spelt.counts, column.numerals, strict=True) if not one}
+    # A word in one row alone is more often a slip than a code, and stays an error.
+    words = [word for word in odd if _WORDS.fullmatch(word) and (odd[word] > 1 or NO_ANSWER.fullmatch(fold(word)))]
+    bands = {label: ends for label in odd if (ends := band_ends(label))}
+    numeric = read_numbers(column, model_mark, spared={*read_as, *words, *bands})
+    in_shares = numeric.unit == "%" or (typical or numeric.typical or 100) < 1.5
+    for label, ends in bands.items():
+        middle = float(np.mean([end.under(numeric.mark) for end in ends]))
+        read_as.setdefault(label, round(middle / (100 if "%" in label and in_shares else 1), 12))
+    if not (read_as := dict.fromkeys(words) | read_as):
+        return numeric, {}
+    put = spelt.spread(np.array([read_as.get(label) for label in spelt.labels], dtype=float), np.nan)
+    rules = [f"{quoted(label)} as {'missing' if to is None else f'{to:.12g}'}" for label, to in read_as.items()]
+    column.doubt(
+        "bands or words",
+        f"Column {column.name!r} has bands or words among its numbers, first in row "
+        f"{column.rows[spelt.where(label in read_as for label in spelt.labels)][0]}. Read {', '.join(rules[:8])}"
+        f"{', and so on' * (len(rules) > 8)}. To read the column as categories, give --categorical.",
+    )
+    return replace(numeric, values=column.noted("number", np.where(np.isnan(put), numeric.values, put))), read_as
+
+
+def _in_this_spelling(known: Mapping[str, float | None], labels: list[str]) -> Spellings:
+    by_key = {fold(label): value for label, value in known.items()}
+    return {label: by_key[fold(label)] for label in labels if fold(label) in by_key}
+
+
+def _bottom_code(column: Column) -> Spellings:
+    """`1939-` is "or earlier" if nothing else is negative or below it, and all the rest is near. Else it is a debit."""
+    pairs = zip(column.spellings.labels, column.numerals, strict=True)
+    values = {label: one.under(".") for label, one in pairs if one and one != ABSENT}
+    negative = [label for label, value in values.items() if value < 0]
+    if len(negative) != 1 or not re.fullmatch(r"\d+-", label := negative[0]):
+        return {}
+    end = -values.pop(label)
+    if end > min(values.values(), default=0):
+        return {}
+    if max(values.values()) < 2 * end and column.reading.adopt(f"lowest band in {column.name}", label):
+        return {label: end}
+    notice = f"Read {label!r} in column {column.name!r} as {-end:g}. If it means {end:g} or less, write <={end:g}."
+    column.doubt("trailing minus", notice)
+    return {}

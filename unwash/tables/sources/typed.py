@@ -1,0 +1,131 @@
+"""Formats whose columns have types: Parquet, Stata, SPSS, SAS, R and ARFF. A library reads each into a frame."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detect.errors import InputError
+from unwash import size_limits
+from unwash.notices import listed, quoted
+from unwash.process import ignoring
+from unwash.tables.reading import Reading
+from unwash.tables.sources.frames import from_python
+from unwash.tables.sources.plain_text import survey
+from unwash.tables.sources.source import Source
+from unwash.tables.table import Table
+from unwash.tables.text import find, spell
+
+_STAT_NAMES = {"dta": "Stata", "sav": "SPSS", "por": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
+# The reader knows no dates, and would cut the decimals off a column that is declared to be whole.
+_ARFF_TYPES = re.compile(r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+))\s+(?:(date)\b.*|integer\b.*)""")
+
+
+def read_typed(source: Source, reading: Reading) -> Table:
+    readers = {"parquet": ("Parquet", _parquet), "r": ("R", _r), "arff": ("ARFF", _arff)}
+    name, reader = readers.get(source.kind) or (_STAT_NAMES[source.kind], _statistical)
+    try:
+        with ignoring(UserWarning):
+            frame = reader(source, reading)
+    except ImportError:
+        raise InputError(f'Reading {name} needs an extra: pip install ".[{source.kind}]" in the checkout.') from None
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each library fails in ways of its own
+        raise InputError(f"{source.path} begins as {name} files do, but cannot be read as one ({error}).") from None
+    for key, values in frame.items():
+        if labels := frame.attrs.get("labels", {}).get(key):
+            frame[key] = _labelled(str(key), values, labels, reading)
+    return from_python(frame, "X", reading, first_row=1)
+
+
+def _labelled(name: str, values: pd.Series, labels: Mapping[Any, str], reading: Reading) -> pd.Series:
+    """Labels on most of a column's values are its categories. On a few, they mark codes among numbers."""
+    distinct = values.dropna().unique().tolist()
+    used = [code for code in distinct if code in labels]
+    if 2 * len(used) > len(distinct):
+        return values.map({code: labels.get(code, spell(code)) for code in distinct})
+    if used := [code for code in used if not any(spell(code) in own.split(",") for own in reading.options.missing)]:
+        codes = ", ".join(f"{spell(code)} ({quoted(labels[code])})" for code in used[:6])
+        remedy = "They are read as numbers; give --missing for any that stands for no answer."
+        reading.doubt(name, "labelled codes", f"Column {name!r} has labels on only some values: {codes}. {remedy}")
+    return values
+
+
+def _parquet(source: Source, reading: Reading) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    with source.open() as file:
+        about = (opened := parquet.ParquetFile(file)).metadata
+        size_limits.enforce_shape(about.num_rows, about.num_columns)
+        source.enforce_size(sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups)))
+        return opened.read().to_pandas(ignore_metadata=True)  # a named index is a column like any other
+
+
+def _statistical(source: Source, reading: Reading) -> pd.DataFrame:
+    """The reader makes each of these programs' missing codes a missing value."""
+    import pyreadstat
+
+    def read(**more: Any) -> Any:
+        with source.open() as file:
+            return getattr(pyreadstat, f"read_{source.kind}")(file, **more, **encoding)
+
+    encoding = {"encoding": reading.options.encoding} if reading.options.encoding and source.kind != "por" else {}
+    about = read(metadataonly=True)[1]
+    size_limits.enforce_shape(about.number_rows or 1, about.number_columns)
+    most = min(size_limits.ROWS, size_limits.VALUES // max(about.number_columns, 1))
+    frame, about = read() if about.number_rows else read(row_limit=most + 1)
+    frame = frame.astype({name: np.float32 for name, kind in about.readstat_variable_types.items() if kind == "float"})
+    formats = about.value_labels
+    catalogues = [source.path.with_suffix(".sas7bcat"), source.path.with_name("formats.sas7bcat")]
+    if source.kind == "sas7bdat" and (catalogue := next((path for path in catalogues if path.is_file()), None)):
+        formats = pyreadstat.read_sas7bcat(catalogue, **encoding)[1].value_labels
+        reading.notices.add(f"Took the value labels from {catalogue.name}, which must stay beside the table.")
+    frame.attrs["labels"] = {name: formats.get(own) for name, own in about.variable_to_label.items()}
+    return frame
+
+
+def _r(source: Source, reading: Reading) -> pd.DataFrame:
+    import rdata
+
+    def sequence(info: Any, state: Any = None) -> Any:
+        """R saves 1:1e10 in a few bytes."""
+        size_limits.enforce_shape(int(state.value[0]), 1)
+        return rdata.parser.DEFAULT_ALTREP_MAP[info](state)
+
+    def labelled(values: Any, about: Mapping[str, Any]) -> Any:
+        series, codes = pd.Series(values), about.get("labels", ())
+        labels = dict(zip(codes.values.tolist(), map(str, codes.dim_0.values), strict=True)) if len(codes) else {}
+        absent = series.isin(about.get("na_values", ())) | series.between(*about.get("na_range", (1, 0)))
+        return _labelled(str(about.get("label", [""])[0]), series.mask(absent), labels, reading).array
+
+    def moments(unit: str) -> Any:
+        return lambda values, _: pd.to_datetime(pd.Series(values, dtype=float), unit=unit).array
+
+    classes = {"haven_labelled": labelled, "Date": moments("D"), "POSIXct": moments("s")}
+    compact = {name: lambda state, name=name: sequence(name, state) for name in (b"compact_intseq", b"compact_realseq")}
+    with source.open() as file:
+        parsed = rdata.parser.parse_data(file.read(), altrep_constructor_dict=rdata.parser.DEFAULT_ALTREP_MAP | compact)
+    found = rdata.conversion.convert(
+        parsed, rdata.conversion.DEFAULT_CLASS_MAP | classes, default_encoding=reading.options.encoding or "utf-8"
+    )
+    held = found.items() if isinstance(found, dict) else [("", found)]
+    frames = {str(name): frame for name, frame in held if isinstance(frame, pd.DataFrame)}
+    if frames and reading.options.sheet is not None:
+        return [*frames.values()][find(reading.options.sheet, [*frames], "data frame")]
+    if len(frames) != 1:
+        which = f"the data frames {listed(frames)}. Choose one with --sheet" if frames else "no data frame"
+        raise InputError(f"{source.path} holds {which}.")
+    return frames.popitem()[1]
+
+
+def _arff(source: Source, reading: Reading) -> pd.DataFrame:
+    import arff
+
+    with (text := survey(source, reading)).open() as file:
+        lines = (_ARFF_TYPES.sub(lambda found: f"{found[1]} {'string' if found[2] else 'real'}", line) for line in file)
+        found = arff.load(lines, return_type=arff.DENSE_GEN)
+        size_limits.enforce_shape(text.line_count - len(found["attributes"]), len(found["attributes"]))
+        return pd.DataFrame(found["data"], columns=[name for name, _ in found["attributes"]])
