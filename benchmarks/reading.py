@@ -34,22 +34,19 @@ def read(path: Path, separator: str, decimal: str) -> tuple[float, float, float]
 
 
 def main() -> None:
-    cases = [("clean", 1_000_000, ",", "."), ("decimal commas", 100_000, ";", ",")]
-    if parser(__doc__).parse_args().quick:
-        cases = [("clean", 10_000, ",", ".")]
+    most = 10_000 if parser(__doc__).parse_args().quick else 1_000_000
+    cases = [("plain", most // 10, ",", "."), ("plain", most, ",", "."), ("decimal commas", most, ";", ",")]
+    figures = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        for name, most, *spelling in cases:
-            figures = []
-            for rows in (most // 10, most):
-                apart(write, path, rows, *spelling)
-                figures.append(apart(read, path, *spelling))
-                ours, peak, pandas = figures[-1]
-                print(
-                    f"{name}, {rows:,} rows by 50: {ours:.2f} s, {ours / pandas:.2f} times pandas; peak {peak:.0f} MB"
-                )
-            time, memory, _ = np.divide(figures[1], figures[0])
-            print(f"{name}: ten times the rows take {time:.1f} times the time and {memory:.1f} times the memory")
+        for name, rows, *spelling in cases:
+            apart(write, path, rows, *spelling)
+            figures.append(apart(read, path, *spelling))
+            ours, peak, pandas = figures[-1]
+            print(f"{name}, {rows:,} rows by 50: {ours:.2f} s, {ours / pandas:.2f} times pandas; peak {peak:.0f} MB")
+    time, memory, _ = np.divide(figures[1], figures[0])
+    print(f"Ten times the rows take {time:.1f} times the time and {memory:.1f} times the memory.")
+    print(f"Decimal commas take {figures[2][0] / figures[1][0]:.2f} times as long as plain numbers.")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def doubt_feature(one: Learnt, decisions: Decisions | None, groups: Levels | Non
 
 def doubt_codes(column: Column, values: Floats) -> None:
     """Numbers such as -9 or 999 that lie apart from the rest."""
-    ends = [end for end in column.reading.extents[column.name][1:3] if _CODE.fullmatch(spell(end).replace(".", ""))]
+    ends = [end for end in column.extent[1:3] if _CODE.fullmatch(spell(end).replace(".", ""))]
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True) if ends else (values[:0], values[:0])
     edge = [*distinct[:4].tolist(), *distinct[-4:].tolist()]
     codes = {code for code in edge if _CODE.fullmatch(spell(code).replace(".", ""))}

@@ -27,6 +27,7 @@ def _style(mark: str, other: str) -> re.Pattern[str]:
 
 
 _STYLES = _style(r"\.", ","), _style(",", r"\.")
+_SHAPE = str.maketrans("23456789", "11111111")
 _NO_DIGITS = re.compile(r"\D")
 
 
@@ -74,9 +75,7 @@ def evident_mark(texts: set[str]) -> str | None:
     """The decimal mark that one column's values leave no doubt of."""
     if all(map(_CALENDAR.fullmatch, texts)):
         return None
-    marks = {".", ","}
-    for text in texts:
-        if (one := parse(text)) is None:
-            return None
-        marks -= {mark for mark, value in ((".", one.point), (",", one.comma)) if value is None}
-    return marks.pop() if len(marks) == 1 else None
+    # Values of one shape have one answer.
+    numerals = [parse(shape) for shape in {text.translate(_SHAPE) for text in texts}]
+    point, comma = (all(one and one[under] is not None for one in numerals) for under in (0, 1))
+    return None if point == comma else "." if point else ","

@@ -22,6 +22,7 @@ class Extent(NamedTuple):
     low: float
     high: float
     missing: int
+    typical: float | None  # the mean absolute value, roughly
 
 
 @dataclass(eq=False)

@@ -42,17 +42,15 @@ def find_strays(table: Table, keys: Sequence[Column]) -> dict[int, str]:
 
 
 def _is_common(column: Column) -> Bools:
-    codes, values = column.distinct
-    common = np.bincount(codes + 1, minlength=len(values) + 1)[1:] > max(1, len(codes) // 100)
-    for at in np.flatnonzero(common):
-        common[at] = fold(str(values[at])) not in (fold(column.name), "")
-    return np.append(common, False)[codes]
+    spelt, rare, no_values = column.spellings, max(1, len(column.rows) // 100), (fold(column.name), "")
+    return spelt.where(
+        rows > rare and fold(label) not in no_values for label, rows in zip(spelt.labels, spelt.counts, strict=True)
+    )
 
 
 def _standing(column: Column) -> Ints:
-    values = column.typed_numbers
-    if values is not None:
-        standing = np.where(np.isnan(values), EMPTY, NUMBER)
+    if column.is_typed:
+        standing = np.where(np.isnan(values := column.floats), EMPTY, NUMBER)
     else:
         spelt, numeric, rare = column.spellings, number_share(column) > 0.5, max(1, len(column.rows) // 100)
         numerals = column.numerals if numeric else [None] * len(spelt.labels)

@@ -71,11 +71,17 @@ class Column:
         return set(map(value_key, self.reading.missing))
 
     @property
-    def typed_numbers(self) -> Floats | None:
-        """The values, if they came as numbers or booleans and need no parsing."""
-        if self.values.dtype.kind not in "biuf":
-            return None
+    def is_typed(self) -> bool:
+        """Whether the values came as numbers or booleans, and need no parsing."""
+        return self.values.dtype.kind in "biuf"
+
+    @property
+    def floats(self) -> Floats:
         return self.values.to_numpy(dtype=float, na_value=np.nan)
+
+    @property
+    def extent(self) -> Extent:
+        return self.reading.extents[self.name]
 
     @cached_property
     def distinct(self) -> tuple[Ints, list[Any]]:
@@ -97,6 +103,8 @@ class Column:
         spelt = self.spellings
         keys = np.array([key or None for key in spelt.keys], dtype=object)
         merged = pd.factorize(keys)[0]
+        if np.array_equal(merged, np.arange(len(keys))):
+            return spelt
         labels = dict.fromkeys(merged[merged >= 0].tolist(), "")
         for at in np.argsort(-spelt.counts, kind="stable")[::-1].tolist():
             if merged[at] >= 0:
@@ -119,8 +127,10 @@ class Column:
 
     def noted(self, kind: Literal["number", "date"], values: Floats) -> Floats:
         """Note the extent of the numbers that this column was read as."""
-        low, high = (float(end.reduce(values, initial=np.nan)) for end in (np.fmin, np.fmax))
-        self.reading.extents[self.name] = Extent(kind, low, high, int(np.count_nonzero(np.isnan(values))))
+        present = values[~absent] if (absent := np.isnan(values)).any() else values
+        low, high = (float(present.min()), float(present.max())) if len(present) else (np.nan, np.nan)
+        size = float(f"{(present if low >= 0 else np.abs(present)).mean():.1e}") if max(-low, high) <= 1e150 else None
+        self.reading.extents[self.name] = Extent(kind, low, high, len(values) - len(present), size)
         return values
 
     def doubt(self, briefly: str, notice: str) -> None:

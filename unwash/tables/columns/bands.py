@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -33,7 +32,7 @@ def read_with_bands(
     column: Column, model_mark: str | None = None, known: Spellings | None = None, typical: float | None = None
 ) -> tuple[Numeric, Spellings]:
     """A feature's numbers, and what each band and word was read as. For new rows, `known` are a model's."""
-    if column.typed_numbers is not None:
+    if column.is_typed:
         return read_numbers(column), {}
     spelt = column.spellings
     read_as = _bottom_code(column) if known is None else _in_this_spelling(known, spelt.labels)
@@ -42,7 +41,7 @@ def read_with_bands(
     words = [word for word in odd if _WORDS.fullmatch(word) and (odd[word] > 1 or NO_ANSWER.fullmatch(fold(word)))]
     bands = {label: ends for label in odd if (ends := band_ends(label))}
     numeric = read_numbers(column, model_mark, spared={*read_as, *words, *bands})
-    in_shares = numeric.unit == "%" or (typical or numeric.typical or 100) < 1.5
+    in_shares = numeric.unit == "%" or (typical or column.extent.typical or 100) < 1.5
     for label, ends in bands.items():
         middle = float(np.mean([end.under(numeric.mark) for end in ends]))
         read_as.setdefault(label, round(middle / (100 if "%" in label and in_shares else 1), 12))
@@ -56,7 +55,7 @@ def read_with_bands(
         f"{column.rows[spelt.where(label in read_as for label in spelt.labels)][0]}. Read {', '.join(rules[:8])}"
         f"{', and so on' * (len(rules) > 8)}. To read the column as categories, give --categorical.",
     )
-    return replace(numeric, values=column.noted("number", np.where(np.isnan(put), numeric.values, put))), read_as
+    return numeric._replace(values=column.noted("number", np.where(np.isnan(put), numeric.values, put))), read_as
 
 
 def _in_this_spelling(known: Mapping[str, float | None], labels: list[str]) -> Spellings:

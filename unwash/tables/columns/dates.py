@@ -75,7 +75,7 @@ def _days(key: str, order: str, first_year: int = FIRST_YEAR) -> float | None:
 
 def holds_dates(column: Column) -> bool:
     """Whether most of the first distinct values are dates. Months such as 03.2021 must all be."""
-    if column.values.dtype.kind in "Mm" or column.typed_numbers is not None:
+    if column.values.dtype.kind in "Mm" or column.is_typed:
         return column.values.dtype.kind in "Mm"
     keys = [key for key in map(fold, column.spellings.labels[:200]) if key not in NO_NUMBER]
     dates = [key for key in keys if any(_days(key, order) is not None for order in ORDERS)]

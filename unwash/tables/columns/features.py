@@ -93,11 +93,11 @@ def _quantity(column: Column, *, asked: bool, trusted: bool) -> Learnt | None:
         if not trusted and _is_identifier(column.name, numeric.values):
             raise _LeftOut("identifier", f"it looks like an identifier. {_KEEP}")
         values, own = numeric.values, {"decimal": numeric.mark, "unit": numeric.unit, "read_as": [*read_as.items()]}
-        own |= {"type": "number", "typical": numeric.typical}
+        own |= {"type": "number", "typical": column.extent.typical}
     else:
         return None
     rule = ColumnRule(column=column.name, missing=tuple(column.reading.missing), **own)
-    _, low, high, absent = column.reading.extents[column.name]
+    _, low, high, absent, _ = column.extent
     if absent == len(values):
         raise _LeftOut("empty", "it has no values.")
     if 0 < high - low < 1e-100:
@@ -107,7 +107,7 @@ def _quantity(column: Column, *, asked: bool, trusted: bool) -> Learnt | None:
 
 
 def _holds_numbers(column: Column, *, asked: bool) -> bool:
-    if column.typed_numbers is not None:
+    if column.is_typed:
         return column.values.dtype.kind != "b"  # True and False are categories, as they would be in a file
     spelt, few = column.spellings, len(column.distinct[1]) <= 12
     if few and (has_several_words(column) or {*map(type, column.distinct[1])} == {bool}):
@@ -155,7 +155,7 @@ def _categories(column: Column, weights: Floats | None, *, asked: bool) -> Learn
     counts: dict[str | None, float] = {}
     # A row counts as its weight, as its copies would, but never as less than one.
     sizes = np.bincount(levels.codes + 1, None if weights is None else np.maximum(weights, 1))
-    for code in pd.unique(levels.codes):
+    for code in pd.unique(levels.codes) if sizes[0] else range(len(labels)):
         label = None if code < 0 else labels[code]
         counts[label] = counts.get(label, 0) + float(sizes[code + 1])
     order = _baseline_first(counts)

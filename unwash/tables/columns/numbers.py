@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, fold, spell
 
 
-@dataclass(frozen=True, eq=False)
-class Numeric:
+class Numeric(NamedTuple):
     """A column's numbers, NaN where missing. `mark` is the decimal mark, if the column has separators."""
 
     values: Floats
@@ -21,17 +20,10 @@ class Numeric:
     mark: str | None = None
     single: bool = False
 
-    @property
-    def typical(self) -> float | None:
-        """The mean absolute value, roughly."""
-        sizes = np.abs(self.values)
-        sizes = sizes[~np.isnan(sizes)] if np.isnan(sizes.sum()) else sizes
-        return float(f"{sizes.mean():.1e}") if len(sizes) else None
-
 
 def number_share(column: Column) -> float:
     """The share of values that are numbers, of those that are not missing, judged by a few thousand."""
-    if column.typed_numbers is not None:
+    if column.is_typed:
         return 1.0
     present = np.flatnonzero(column.spellings.codes >= 0)
     sample = column.take(present[:: max(1, len(present) // 2000)])
@@ -56,19 +48,19 @@ def read_numbers(
 
     The usual `remedy` is for a feature.
     """
-    reading, values = column.reading, None if column.declared else column.typed_numbers
-    if values is None:
+    reading = column.reading
+    if column.declared or not column.is_typed:
         numeric = _from_text(column, model_mark, spared, remedy)
     else:
-        numeric = Numeric(values, mark=column.mark)
+        numeric = Numeric(column.floats, mark=column.mark)
         if column.mark and not reading.options.decimal:
             reading.record(f"decimal in {column.name}", column.mark)
     single, choice = str(column.values.dtype).lower().startswith(("float32", "float[")), f"precision in {column.name}"
     if single or (reading.respelt and choice in (reading.saved or ())):
         reading.adopt(choice, "single")  # a file of this frame holds the shortest decimals, which are other doubles
-        numeric = Numeric(numeric.values.astype(np.float32).astype(float), numeric.unit, numeric.mark, single=True)
+        numeric = numeric._replace(values=numeric.values.astype(np.float32).astype(float), single=True)
     column.noted("number", numeric.values)
-    if max(-(extent := reading.extents[column.name]).low, extent.high) > 1e150:
+    if max(-column.extent.low, column.extent.high) > 1e150:
         remedy = remedy or "Mend it, or leave the cell empty."
         raise column.error(np.abs(numeric.values) > 1e150, f"is infinite, or too large to compute with. {remedy}")
     return numeric

@@ -95,7 +95,7 @@ class Schema:
             for at, feature in own:
                 chosen = np.append(np.zeros(len(position)), UNSEEN)
                 chosen[[position[value] for value in feature.values]] = 1
-                matrix[:, at] = chosen[codes]
+                chosen.take(codes, out=matrix[:, at], mode="wrap")
             return
         absent = np.isnan(values)
         for at, feature in own:
@@ -109,7 +109,7 @@ class Schema:
 
 def _truth_values(column: Column) -> Floats | None:
     """1, 0 and NaN, if the column holds nothing but yes, no and missing, in any of their spellings."""
-    if column.declared or column.typed_numbers is not None or len(column.distinct[1]) > 40:
+    if column.declared or column.is_typed or len(column.distinct[1]) > 40:
         return None
     if not set(keys := column.levels.keys) <= TRUE | FALSE | NO_NUMBER:
         return None
@@ -129,7 +129,7 @@ def _read_by_rule(column: Column, rule: ColumnRule) -> Floats:
     units = {rule.unit, numeric.unit} - {""}
     if len(units) > 1:
         raise InputError(f"Column {column.name!r} is in {numeric.unit!r}, but the model was made on {rule.unit!r}.")
-    size = numeric.typical
+    size = column.extent.typical
     if not (size and rule.typical) or 0.2 < size / rule.typical < 5:
         return numeric.values
     if rule.unit == numeric.unit or units != {"%"}:
@@ -150,7 +150,7 @@ def _question_scale(column: Column, values: Floats, ratio: float) -> None:
     """New numbers that are `ratio` times the size of those that the model was made on may have been misread."""
     if 1 / 20 < ratio < 20:
         return
-    labels = [] if column.typed_numbers is not None else column.spellings.labels
+    labels = [] if column.is_typed else column.spellings.labels
     separated = any(re.search(r"[.,]\d{3}\b", text) for text in labels)
     if separated and column.reading.options.decimal is None and not 1 / 200 < ratio < 200:
         problem = "is far off the model's scale, so its separator may be misread. Give --decimal . or --decimal ,"

@@ -59,30 +59,35 @@ def read_delimited(source: Source, reading: Reading) -> Table:
         or fold(name) in reading.as_text
         or not (cells[at] and all(map(plain.fullmatch, cells[at])) and (whole[at] or marks[at] == mark))
     ]
-    needed = max(at for at, name in enumerate(layout.names) if name or not at) + 1
-    with text.open() as file, ignoring(pd.errors.DtypeWarning):
-        try:
-            frame = pd.read_csv(
-                source.path.resolve() if text.as_is else file,  # given a path, pandas reads on several threads
-                sep=separator,
-                decimal=mark,
-                header=None,
-                names=range(width),
-                skiprows=layout.skip,
-                dtype=dict.fromkeys(as_text, object),  # categories would be faster, but their labels may be parsed
-                compression=None,
-                keep_default_na=False,
-                na_values=[""],
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                **_NEAREST,
-            )
-        except (pd.errors.ParserError, UnicodeError) as error:
-            _measure_rows(text, separator, skipped, range(needed, width + 1), None)
-            raise InputError(f"{source.path} cannot be split into columns: {error}") from None
+    lengths = range(max(at for at, name in enumerate(layout.names) if name or not at) + 1, width + 1)
+    # pandas is much faster on text that it finds to be text. But it judges a stretch at a time, so that is checked.
+    wordy = {at for at in as_text if cells[at] and not re.search(r"(?i)\d|true|false", " ".join(cells[at]))}
+    for told_as_text in (set(as_text) - wordy, as_text):
+        with text.open() as file, ignoring(pd.errors.DtypeWarning):
+            try:
+                frame = pd.read_csv(
+                    source.path.resolve() if text.as_is else file,  # given a path, pandas reads on several threads
+                    sep=separator,
+                    decimal=mark,
+                    header=None,
+                    names=range(width),
+                    skiprows=layout.skip,
+                    dtype=dict.fromkeys(told_as_text, object) or None,
+                    compression=None,
+                    keep_default_na=False,
+                    na_values=[""],
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    **_NEAREST,
+                )
+            except (pd.errors.ParserError, UnicodeError) as error:
+                _measure_rows(text, separator, skipped, lengths, None)
+                raise InputError(f"{source.path} cannot be split into columns: {error}") from None
+        if all(pd.api.types.infer_dtype(frame[at]) == "string" for at in wordy):
+            break
     one_a_line = len(frame) >= text.line_count - skipped
-    doubtful = frame[needed - 1].isna().to_numpy() if one_a_line else None
-    starts, short = _measure_rows(text, separator, skipped, range(needed, width + 1), doubtful)
+    doubtful = frame[lengths[0] - 1].isna().to_numpy() if one_a_line else None
+    starts, short = _measure_rows(text, separator, skipped, lengths, doubtful)
     rows = skipped + 1 + np.arange(len(frame)) if one_a_line else starts[: len(frame)]
 
     def column(at: int) -> Column:

@@ -1,6 +1,7 @@
 """Read any supported file as a table."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,11 +37,12 @@ def read_table(data: object, reading: Reading) -> Table:
     if reading.options.sheet is not None and "sheet" in unused:
         raise InputError(f"--sheet is for workbooks, and {source.path} is not one.")
     note_unused(reading, unused, f"on {source.path.name}, which is not delimited text")
-    table = {"text": read_delimited, "xlsx": read_workbook}.get(source.kind, read_typed)(source, reading)
-    reading.record(
-        "kind", source.layers[0][0] if source.kind == "text" and source.layers else source.kind, guessed=False
-    )
-    return replace(table, sha256=source.sha256())
+    with ThreadPoolExecutor(1) as beside:
+        sha256 = beside.submit(source.sha256)
+        table = {"text": read_delimited, "xlsx": read_workbook}.get(source.kind, read_typed)(source, reading)
+    kind = source.layers[0][0] if source.kind == "text" and source.layers else source.kind
+    reading.record("kind", kind, guessed=False)
+    return replace(table, sha256=sha256.result())
 
 
 def prepare(table: Table, others: list[Column]) -> None:

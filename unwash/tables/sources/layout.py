@@ -118,6 +118,6 @@ def is_saved_index(name: str) -> bool:
 
 
 def _blank(column: Column) -> Bools:
-    if column.values.dtype.kind in "biuf":
+    if column.is_typed:
         return column.values.isna().to_numpy()
     return column.spellings.where((not label for label in column.spellings.labels), blank=True)
