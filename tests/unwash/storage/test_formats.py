@@ -57,10 +57,21 @@ def test_a_saved_result_still_verifies(folder):
         "empty-cell-numpy-2.4",
         "empty-cell-numpy-2.5",
         "frame-pandas-2.2",
+        "frame-single-precision",
+        "misread",
+        "sparse-first-rows",
     ],
 )
 def test_what_the_first_release_worked_out_in_another_way_still_verifies(name):
     assert unwash.verify(SAMPLES / name, *(SAMPLES / name).glob("table.*")).faults == []
+
+
+@pytest.mark.parametrize("name", ["cp1252", "utf-16", "workbook"])
+def test_a_result_from_another_kind_of_file_verifies_and_predicts_as_it_did(name):
+    (table,) = (SAMPLES / name).glob("table.*")
+    assert unwash.verify(SAMPLES / name, table).faults == []
+    predicted = unwash.load_result(SAMPLES / name).honest.model.predict(table)
+    assert "".join(map(str, predicted)) == (SAMPLES / name / "predicted.txt").read_text()
 
 
 def test_a_result_of_format_1_has_the_newer_attributes_but_may_not_hold_them():

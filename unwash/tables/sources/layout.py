@@ -56,7 +56,7 @@ def find_layout(head: list[list[str]], reading: Reading, where: str) -> Layout:
         if not hits[at]:
             at = first_full
             _refuse_data_as_header(head[at], head[at + 1 :], where)
-        if full := sum(count >= max(usual, 3) for count in filled[:at]):
+        if full := sum(count >= max(0.75 * usual, 3) for count in filled[:at]):
             reading.notices.add(f"Skipped {counted(full, 'full row')} above the header, which is row {at + 1}.")
     reading.record("header_row", at + 1, guessed=options.header_row is None)
     return Layout([cell.strip() for cell in head[at]], at + 1)

@@ -35,9 +35,9 @@ def read_typed(source: Source, reading: Reading) -> Table:
         raise
     except Exception as error:  # each library fails in ways of its own
         raise InputError(f"{source.path} begins as {name} files do, but cannot be read as one ({error}).") from None
-    for key, values in frame.items():
-        if labels := frame.attrs.get("labels", {}).get(key):
-            frame[key] = _labelled(str(key), values, labels, reading)
+    for key, labels in frame.attrs.pop("labels", {}).items():
+        if labels:
+            frame[key] = _labelled(str(key), frame[key], labels, reading)
     return from_python(frame, "X", reading, first_row=1)
 
 
@@ -88,37 +88,42 @@ def _statistical(source: Source, reading: Reading) -> pd.DataFrame:
 
 
 def _r(source: Source, reading: Reading) -> pd.DataFrame:
-    import rdata
+    from rdata import conversion, parser
 
-    def sequence(info: Any, state: Any = None) -> Any:
+    def sequence(state: Any) -> Any:
         """R saves 1:1e10 in a few bytes."""
         size_limits.enforce_shape(int(state.value[0]), 1)
-        return rdata.parser.DEFAULT_ALTREP_MAP[info](state)
+        return parser.DEFAULT_ALTREP_MAP[b"compact_realseq"](state)
 
     def labelled(values: Any, about: Mapping[str, Any]) -> Any:
         series, codes = pd.Series(values), about.get("labels", ())
-        labels = dict(zip(codes.values.tolist(), map(str, codes.dim_0.values), strict=True)) if len(codes) else {}
-        absent = series.isin(about.get("na_values", ())) | series.between(*about.get("na_range", (1, 0)))
-        return _labelled(str(about.get("label", [""])[0]), series.mask(absent), labels, reading).array
+        absent = series.isin(about.get("na_values", ()))
+        absent |= series.between(*about["na_range"]) if "na_range" in about else False
+        return series.mask(absent).array, codes.to_series().reset_index().values if len(codes) else ()
+
+    def data_frame(columns: Mapping[str, Any], about: Mapping[str, Any]) -> pd.DataFrame:
+        pairs = {name: own if isinstance(own, tuple) else (own, ()) for name, own in columns.items()}
+        frame = conversion.dataframe_constructor({name: own for name, (own, _) in pairs.items()}, about)
+        frame = frame.apply(lambda own: own.mask(own.isna()))  # R's NA is a kind of NaN that makes NumPy warn
+        frame.attrs["labels"] = {name: {code: label for label, code in own} for name, (_, own) in pairs.items()}
+        return frame
 
     def moments(unit: str) -> Any:
         return lambda values, _: pd.to_datetime(pd.Series(values, dtype=float), unit=unit).array
 
-    classes = {"haven_labelled": labelled, "Date": moments("D"), "POSIXct": moments("s")}
-    compact = {name: lambda state, name=name: sequence(name, state) for name in (b"compact_intseq", b"compact_realseq")}
+    classes = {"data.frame": data_frame, "haven_labelled": labelled, "Date": moments("D"), "POSIXct": moments("s")}
+    compact = parser.DEFAULT_ALTREP_MAP | dict.fromkeys((b"compact_intseq", b"compact_realseq"), sequence)
     with source.open() as file:
-        parsed = rdata.parser.parse_data(file.read(), altrep_constructor_dict=rdata.parser.DEFAULT_ALTREP_MAP | compact)
-    found = rdata.conversion.convert(
-        parsed, rdata.conversion.DEFAULT_CLASS_MAP | classes, default_encoding=reading.options.encoding or "utf-8"
+        parsed = parser.parse_data(file.read(), altrep_constructor_dict=compact)
+    found = conversion.convert(
+        parsed, conversion.DEFAULT_CLASS_MAP | classes, default_encoding=reading.options.encoding or "utf-8"
     )
     held = found.items() if isinstance(found, dict) else [("", found)]
     frames = {str(name): frame for name, frame in held if isinstance(frame, pd.DataFrame)}
-    if frames and reading.options.sheet is not None:
-        return [*frames.values()][find(reading.options.sheet, [*frames], "data frame")]
-    if len(frames) != 1:
+    if not frames or (len(frames) > 1 and reading.options.sheet is None):
         which = f"the data frames {listed(frames)}. Choose one with --sheet" if frames else "no data frame"
         raise InputError(f"{source.path} holds {which}.")
-    return frames.popitem()[1]
+    return [*frames.values()][find(reading.options.sheet, [*frames], "data frame") if reading.options.sheet else 0]
 
 
 def _arff(source: Source, reading: Reading) -> pd.DataFrame:

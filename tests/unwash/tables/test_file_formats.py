@@ -1,0 +1,187 @@
+"""Each format gives the table that was put in it. One that is not read is named."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sqlite3
+import sys
+import tarfile
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyreadstat
+import pytest
+
+import unwash
+from tests.helpers import ROOT, loans, read
+from unwash import size_limits
+
+FOREIGN = ROOT / "tests" / "samples" / "foreign"  # made-up people, saved by R and by ReadStat
+SEXES = {1: "Male", 2: "Female"}
+
+
+def packed(members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, member in members.items():
+            archive.writestr(name, member)
+    return content.getvalue()
+
+
+def saved(content, name="t"):
+    Path(name).write_bytes(content)
+    return name
+
+
+def test_packed_tables():
+    text, clean = loans().to_csv(index=False).encode(), read(loans())[0].content_sha256
+    loans().to_excel("t.xlsx", index=False)
+    beside = {"data/": "", "README.txt": "Loans", "codebook.pdf": "%PDF", "__MACOSX/._t.csv": "\0"}
+    for content in (
+        bz2.compress(text),
+        lzma.compress(text),
+        packed({"data/t.csv": text} | beside),
+        packed({"t.xlsx": Path("t.xlsx").read_bytes()}),
+        packed({"inner.zip": packed({"t.csv.gz": gzip.compress(text)})}),
+    ):
+        assert read(saved(content))[0].content_sha256 == clean
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (packed({"a.csv": "x", "b.csv": "x"}), "holds 'a.csv', 'b.csv'"),
+        (packed({"README": "x"}), "no table"),
+        (packed({"t.csv": "x\n" * 1000})[:-30], "damaged or cut off"),
+        (gzip.compress(b"x\n" * 1000)[:-9], "damaged or cut off"),
+        (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"x")))), "more than 3 times"),
+        (b"<stata_dta><header>", "begins as Stata files do"),
+    ],
+    ids=range(6),
+)
+def test_packed_and_damaged_files_are_refused(content, message):
+    with pytest.raises(unwash.InputError, match=message):
+        read(saved(content))
+
+
+def test_a_sound_file_of_another_format_is_named_and_not_called_damaged():
+    table = loans(30)
+    table.to_feather("Feather")
+    table.to_pickle("pickle")
+    table.to_json("JSON", orient="records")
+    table.to_html("HTML")
+    with closing(sqlite3.connect("SQLite")) as base:
+        table.to_sql("loans", base)
+    with tarfile.open("tar", "w:gz") as archive:
+        archive.add("JSON")
+    saved(packed({"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": ""}), "OpenDocument")
+    saved(packed({"xl/workbook.bin": ""}), "xlsb")
+    saved(bytes(range(256)), "neither")
+    for name in ("Feather", "pickle", "JSON", "HTML", "SQLite", "tar", "OpenDocument", "xlsb", "neither"):
+        with pytest.raises(unwash.InputError, match=f"^{name} .*{name}") as caught:
+            read(name)
+        assert "damaged" not in str(caught.value)
+
+
+@pytest.mark.parametrize("kind", ["dta", "sav", "zsav"])
+def test_stata_and_spss_with_labels_and_missing_codes(kind, monkeypatch):
+    table = loans().assign(age=np.arange(400) % 50 + 20.0)
+    coded = table.assign(sex=table["sex"].map({"Male": 1, "Female": 2}))
+    coded["ratio"] = table["ratio"].astype(object).fillna("a") if kind == "dta" else table["ratio"].fillna(-9)
+    labels = {"variable_value_labels": {"sex": SEXES, "age": {69: "69 or older"}}}
+    if kind == "dta":
+        pyreadstat.write_dta(coded, "t", missing_user_values={"ratio": ["a"]}, **labels)
+    else:
+        pyreadstat.write_sav(coded, "t", missing_ranges={"ratio": [-9]}, compress=kind == "zsav", **labels)
+    audit, notices = read(saved(gzip.compress(Path("t").read_bytes()), "t.gz"))
+    assert (audit.content_sha256, audit.suing.names) == (read(table)[0].content_sha256, ("Male", "Female"))
+    assert "'age' has labels on only some values: 69 ('69 or older')" in notices
+    monkeypatch.setattr(size_limits, "ROWS", 399)
+    with pytest.raises(unwash.InputError, match="Too many rows: at least 400"):
+        read("t")
+
+
+def test_a_cutoff_in_single_precision():
+    table = loans().assign(score=np.float32([0.7, 0.2, 0.2, 0.9] * 100))
+    table[["income", "sex", "score"]].to_stata("t.dta", write_index=False)
+    assert read("t.dta", "score", cutoff=0.7)[0].suing.y.tolist() == [1, 0, 0, 1] * 100
+
+
+def overview(file, **options):
+    found = unwash.inspect(file, **options)
+    return {one.name: one.commonest or [one.low, one.high] for one in found.columns}, found
+
+
+def test_sas_with_its_catalogue():
+    pyreadstat.write_xport(loans().drop(columns="job"), "t.xpt")
+    assert read("t.xpt")[0].suing.X == pytest.approx(read(loans(), drop="job")[0].suing.X, rel=1e-14)
+    for name in ("people.sas7bdat", "formats.sas7bcat"):
+        saved(gzip.decompress((FOREIGN / f"{name}.gz").read_bytes()), name)
+    values, found = overview("people.sas7bdat")
+    assert values == {"income": [21.5, 80.5], "sex": ["Female", "Male"], "approved": [0, 1]}
+    assert found.columns[0].missing == 1 and "formats.sas7bcat" in found.notices[0]
+    assert overview(FOREIGN / "people.sas7bdat.gz")[0]["sex"] == [1, 2]
+
+
+def test_r_with_factors_labels_dates_and_missing_codes(monkeypatch):
+    values, found = overview(FOREIGN / "people.rds")
+    assert values["sex"] == ["Female", "Male"] and values["job"] == ["Chef", "Clerk", "Café owner"]
+    assert values["applied"] == [19726, 19843] and values["age"] == [20, 49]
+    assert [one.missing for one in found.columns] == [1, 10, 0, 0, 0, 3]
+    assert overview(FOREIGN / "two.RData", sheet="people")[0] == values
+    for name, message in (
+        ("two.RData", "'people', 'other'. Choose one with --sheet"),
+        ("endless.rds", "Too many rows"),
+    ):
+        with pytest.raises(unwash.InputError, match=message):
+            unwash.inspect(FOREIGN / name)
+    monkeypatch.setitem(sys.modules, "rdata", None)
+    with pytest.raises(unwash.InputError, match=r"\[r\]"):
+        unwash.inspect(FOREIGN / "people.rds")
+
+
+def test_arff():
+    table = loans().assign(day=["2024-01-31", "2024-02-01"] * 200)
+    header = (
+        "% Loans\n\n@Relation 'made up'\n@attribute income numeric\n@attribute ratio integer\n"
+        "@attribute job {Clerk, Chef, 'Café owner'}\n@attribute 'sex' string\n@attribute approved {0,1}\n"
+        "@attribute day date 'yyyy-MM-dd'\n@data\n"
+    )
+    body = table.to_csv(header=False, index=False, na_rep="?").replace("Café owner", "'Café owner'")
+    for encoding in ("utf-8-sig", "cp1252"):
+        assert read(saved((header + body).encode(encoding)))[0].content_sha256 == read(table)[0].content_sha256
+
+
+def test_frames_of_other_libraries():
+    table = loans().assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(400) % 90, "D"))
+    table = table.assign(owner=[True, False] * 200, kids=pd.array([1, None, 2, 0] * 100)).astype({"job": "category"})
+    arrow = pa.Table.from_pandas(table)
+    for given in ((arrow,), (pl.from_arrow(arrow).lazy(),), (arrow, arrow["approved"], arrow["sex"].combine_chunks())):
+        own = {"drop": "approved,sex"} if len(given) > 1 else {}
+        assert read(*given, **own)[0].content_sha256 == read(table)[0].content_sha256
+
+
+@pytest.mark.parametrize("job", ["5 € an hour", "Œuvre", "ÉÈ", "Señor", "Šárka", "Größe"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-be"])
+def test_one_rare_letter_far_down_a_file(job, encoding):
+    text = "job,sex\n" + "Clerk,Male\nChef,Female\n" * 15_000 + f"{job},Male\n" * 5
+    assert job in overview(saved(text.encode(encoding)))[0]["job"]
+
+
+def test_names_in_another_script_widen_the_choice_of_encodings():
+    table = loans().assign(job=["\u0432\u0440\u0430\u0447", "\u0443\u0447\u0438\u0442\u0435\u043b\u044c"] * 200)
+    name = "\u0440\u0435\u0448\u0435\u043d\u0438\u0435"
+    table.rename(columns={"approved": name}).to_csv("t.csv", index=False, encoding="cp1251")
+    assert read("t.csv", name)[0].schema.rules[2].categories == tuple(table["job"][:2])
+
+
+def test_text_that_turns_into_digits_far_down_keeps_its_spelling():
+    codes = ["north", "south"] * 500 + ["007", "7"] * 300_000
+    saved(("code,x\n" + "".join(f"{code},1\n" for code in codes)).encode())
+    assert overview("t", categorical="x")[1].columns[0].high == 7
+    assert overview("t", categorical="code")[0]["code"] == ["007", "7", "north", "south"]
