@@ -8,7 +8,7 @@ from unwash.notices import counted, listed, with_counts
 from unwash.results.overview import ColumnOverview, InspectionRecord
 
 REASONS = {
-    "not people": "headers, totals or notes",
+    "not people": "for being a header, a total or a note",
     "where": "outside --where",
     "other groups": "outside --groups",
     "no weight": "of weight 0",

@@ -151,4 +151,4 @@ def _gives_away(one: Learnt, target: Ints) -> bool:
         below = sides.cumsum(1)
         wrong = np.minimum(wrong, (below.min(0) + (below[:, -1:] - below).min(0)).min(0))
     fewer = sides.sum(1).min(0)
-    return bool(((wrong <= 0.03 * fewer) & (fewer >= (10 if width > 2 else 1))).any())
+    return bool(((wrong <= 0.03 * fewer) & (fewer >= 10)).any())
