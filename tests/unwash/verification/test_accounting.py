@@ -31,9 +31,10 @@ UNCHECKED_FROM_PYTHON = {
     "explanation.positive": "explanation.positive",
     r"settings\.(sheet|separator|encoding|cutoff|explanation_cutoff|drop)": "settings",
 }
+DOUBTS = {"columns.doubts": "columns.doubts"}
 UNCHECKED_BY_KIND = {
-    "robustness": {r"made\.versions\..*": "made", r"durable\.optimism\.\w+": "durable.optimism"},
-    "calibration": {r"made\.versions\..*": "made"},
+    "robustness": {r"made\.versions\..*": "made", r"durable\.optimism\.\w+": "durable.optimism"} | DOUBTS,
+    "calibration": {r"made\.versions\..*": "made"} | DOUBTS,
     "fairwash": {r"settings\.(max_gap|explanation_\w+)": "settings"},
     "bench": {
         r"runs\.(strategy|seconds|output)": "runs.strategy, runs.seconds, runs.output",
@@ -42,7 +43,7 @@ UNCHECKED_BY_KIND = {
         r"settings\.(timeout|memory|datasets|black_boxes)": "settings",
     },
 }
-SAME_FOR_ANY_SOURCE = r"remedy|durable|false_alarms|confusion|detector_buys|advice|cells\.(?!notes)"
+SAME_FOR_ANY_SOURCE = r"columns|remedy|durable|false_alarms|confusion|detector_buys|advice|cells\.(?!notes)"
 # Only where no prediction changes.
 UNCHECKED_IN_MODELS = (
     r"(members\.model\.)?(intercept|terms\.weight|(root|rules|items)\..*above|items\.points|threshold)"
@@ -141,7 +142,9 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     assert survivors <= allowed.keys(), survivors - allowed.keys()
     if kind in ("range", "robustness"):
         assert survivors == {
-            one for one in allowed if source == "file" or not one.startswith(("input.file", "durable", ".*cert"))
+            one
+            for one in allowed
+            if source == "file" or not one.startswith(("input.file", "durable", "columns", ".*cert"))
         }
 
     # A forger names each edited file by its new content, so its name must not be what gives it away.
