@@ -1,6 +1,6 @@
 """`unwash.gap_range` and `unwash.fairwash`. Each command is a thin layer over the function of the same purpose.
 
-Every function takes its table alike. `X` is a pandas, Polars or Arrow frame, an array, a sparse matrix, a list of rows or
+Every function takes its table alike. `X` is a frame, an array, a sparse matrix, a list of rows or
 the path of a file. `decisions`, `sensitive_features` and `explanation` are one value a row, or names of columns in
 `X`; several sensitive columns mean their intersections. Other options are keywords, named as the flags are. Bad
 input raises `unwash.InputError`, a `ValueError`. Notices go to the `unwash` logger, and stay in the result.

@@ -105,10 +105,8 @@ def read_holdout(
     """
     in_sheets = isinstance(data, str | os.PathLike) and str(data).lower().endswith((".xlsx", ".xlsm"))
     options = options.model_copy(update={"header_row": None, "sheet": options.sheet if in_sheets else None})
-    named, reading = (
-        audit.roles.names | {"explanation": None},
-        Reading(options, notices, {} if first_format else None, True),
-    )
+    named = audit.roles.names | {"explanation": None}
+    reading = Reading(options, notices, {} if first_format else None, respelt=True)
     given = data if isinstance(data, tuple) else (data, named["decision"], named["sensitive"])
     if not (len(given) == 3 or (len(given) == 4 and isinstance(given[3], Mapping))):
         raise InputError(
@@ -125,19 +123,11 @@ def read_holdout(
         read_events(meaning := Meaning(rows), options)
         X = audit.schema.encode(rows.roles.table)
         index = np.array([find(label, names, "group in the suing set called") for label in rows.groups.labels])
-        suing = replace(
-            audit.suing,
-            X=X,
-            y=decisions.values,
-            groups=index[rows.groups.codes],
-            events=meaning.events,
-            weights=rows.weights,
-        )
-        order_groups(
-            suing.groups, names, suing.y, measure, events=suing.events, strata=meaning.strata
-        )  # refuses undefined rates
+        groups, events = index[rows.groups.codes], meaning.events
+        order_groups(groups, names, decisions.values, measure, events=events, strata=meaning.strata)  # or it refuses
     except InputError as error:
         raise InputError(f"In the held-out rows: {error}") from None
+    suing = replace(audit.suing, X=X, y=decisions.values, groups=groups, events=events, weights=rows.weights)
     return AuditTable(suing, rows, audit.schema, audit.features, decisions, None)
 
 

@@ -16,6 +16,7 @@ from unwash.tables.columns.numbers import number_share
 from unwash.tables.table import Column, Levels
 from unwash.tables.text import NO_ANSWER, NO_NUMBER, fold, spell
 
+LAST_LIKELY_DAY = 300_000  # since 1970
 _CODE = re.compile(r"-[1-9]|-?(9+[5-9]|([678])\2+)")
 _AMOUNT = re.compile("amount|amt|income|salar|wage|pay|earn|price|value|balance|loan|debt|limit|cost|revenue|sales|fee")
 # As the large censuses and surveys name them. Other weights, such as a birth weight, are features.
@@ -52,6 +53,9 @@ def doubt_feature(one: Learnt, decisions: Decisions | None, groups: Levels | Non
     if groups is not None and _gives_away(one, groups.codes):
         notice = f"Feature {name!r} copies the sensitive column, so explainers can see the group."
         column.doubt("copies a group", f"{notice} If they should not, --drop it.")
+    if one.rule.type == "date" and one.values is not None and column.extent.high > LAST_LIKELY_DAY:
+        problem = "is far in the future. If it means that there is no date, declare it with --missing."
+        column.doubt("a code?", str(column.error(one.values > LAST_LIKELY_DAY, problem)))
     if one.values is not None and one.rule.type == "number":
         doubt_codes(column, one.values)
         if not asked and not one.rule.unit and _is_serial(name, one.values):
@@ -71,7 +75,7 @@ def doubt_codes(column: Column, values: Floats) -> None:
     codes = {
         code
         for code in codes
-        if code < rest[0] - (min(far, 5 * step) if rest[0] >= 0 > code else far)
+        if code < rest[0] - (min(far, 5 * step, 6) if rest[0] >= 0 > code else far)
         or (code > rest[-1] + far and 2 * counts[distinct == code][0] < len(values))  # most rows cannot be unknown
     }
     if codes:
@@ -85,7 +89,8 @@ def doubt_groups(column: Column, decisions: Decisions | None) -> None:
     levels, name = present_levels(column), column.name
     known = [*zip(levels.labels, levels.keys, levels.counts.tolist(), strict=True)][: 2 * size_limits.GROUPS]
     for label, key, rows in known:
-        if key in NO_NUMBER or NO_ANSWER.fullmatch(key) or (_CODE.fullmatch(key) and key != "-1" and len(known) > 2):
+        coded = (_CODE.fullmatch(key) and key != "-1") or (key == "9" and not {"7", "8", "10"} & {*levels.keys})
+        if key in NO_NUMBER or NO_ANSWER.search(key) or (coded and len(known) > 2):
             column.doubt(
                 "no answer?",
                 f"Took {label!r} in column {name!r} ({counted(rows, 'row')}) as a group's name. "
@@ -110,8 +115,9 @@ def doubt_direction(column: Column, answers: Decisions, decisions: Decisions, fl
     ours, theirs = decisions.values, answers.values
     agreement, spread = np.mean(ours == theirs), ours.std() * theirs.std()
     if (np.mean(ours * theirs) - ours.mean() * theirs.mean()) * len(ours) ** 0.5 < -2 * spread:
-        low = " If low scores are the good ones, give --positive below." * (decisions.cutoff is not None)
-        turn = f"--{flag}-positive {'with its other value' if answers.cutoff is None else 'below'}"
+        low = " If low scores are the good ones, give --positive below." * decisions.positive[0].startswith(">= ")
+        side = "below" if "".join(answers.positive).startswith(">=") else "above"
+        turn = f"--{flag}-positive {'with its other value' if answers.cutoff is None else side}"
         column.doubt(
             "runs the other way?",
             f"Column {column.name!r} seems to run the other way: with {listed(answers.positive)} as positive, "

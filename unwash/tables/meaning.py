@@ -42,7 +42,7 @@ def interpret(rows: UsableRows, options: DataOptions, *, with_features: bool = T
     with reading.checking():
         remedy = "Merge some, or give --groups or --min-group-share."
         size_limits.enforce(len(rows.groups.labels), size_limits.GROUPS, "Too many groups", remedy)
-    for column in (*roles.sensitive, *roles.columns.get("decision", ())):
+    for column in (*roles.sensitive, *roles.columns.get("decision", ()), *roles.columns.get("explanation", ())):
         if column.name in reading.extents and not reading.faults and reading.extents[column.name].type == "number":
             doubts.doubt_codes(column, read_numbers(column).values)
         elif column in roles.sensitive and column.name not in reading.extents:

@@ -73,7 +73,7 @@ def parse(text: str) -> Numeral | None:
 
 def evident_mark(texts: set[str]) -> str | None:
     """The decimal mark that one column's values leave no doubt of."""
-    if all(map(_CALENDAR.fullmatch, texts)):
+    if all(map(_CALENDAR.fullmatch, texts)) and not all(text[1:2] == "." and len(text) < 5 for text in texts):
         return None
     # Values of one shape have one answer.
     numerals = [parse(shape) for shape in {text.translate(_SHAPE) for text in texts}]

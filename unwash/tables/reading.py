@@ -34,6 +34,7 @@ class Reading:
         respelt: Whether `saved` is from a frame, whose numbers and dates this table may spell otherwise.
         wanted: The keys of the names that will be asked for. They show which row is the header.
         as_text: Those of the columns whose values keep their spelling.
+        categorical: Those of the columns that the file declares to be categories.
         missing: The values that were declared missing.
         choices: How the table was read. `guessed` names those that no flag made.
         sample: The first values of each column, which may show the decimal mark, and any that they were parsed by.
@@ -46,6 +47,7 @@ class Reading:
     respelt: bool = False
     wanted: set[str] = field(default_factory=set)
     as_text: set[str] = field(default_factory=set)
+    categorical: set[str] = field(default_factory=set)
     missing: list[str] = field(default_factory=list)
     choices: dict[str, str | int] = field(default_factory=dict)
     guessed: list[str] = field(default_factory=list)

@@ -10,7 +10,7 @@ from detect.errors import InputError
 from unwash.notices import counted, listed
 from unwash.tables.strays import find_strays
 from unwash.tables.table import Column, Table
-from unwash.tables.text import find, split_list, value_key
+from unwash.tables.text import find, fold, spell, split_list, value_key
 
 
 def select_rows(table: Table, keys: Sequence[Column], *, strays: bool = True) -> tuple[Bools, dict[str, int]]:
@@ -19,6 +19,7 @@ def select_rows(table: Table, keys: Sequence[Column], *, strays: bool = True) ->
     found = find_strays(table, keys) if strays else {}
     if found and reading.adopt("rows that are not people", len(found)):
         kept[[*found]] = False
+        _refuse_another_order(table, [at for at, looks in found.items() if looks == "a second header"])
         for looks in dict.fromkeys(found.values()):
             rows = [int(table.rows[at]) for at, own in found.items() if own == looks]
             which = f"row {rows[0]}, which looks" if len(rows) == 1 else f"rows {listed(rows)}, which each look"
@@ -40,6 +41,16 @@ def select_rows(table: Table, keys: Sequence[Column], *, strays: bool = True) ->
     return kept, {"not people": len(kept) - people, "where": people - int(kept.sum())}
 
 
+def _refuse_another_order(table: Table, headers: list[int]) -> None:
+    for at in headers:
+        cells = {column.name: spell(column.values.iloc[at]) for column in table.columns}
+        if len(moved := [cell for name, cell in cells.items() if table.has(cell) and fold(cell) != fold(name)]) > 1:
+            raise InputError(
+                f"Row {table.rows[at]} is a header with {listed(moved)} in other places, so the rows below it have "
+                "their columns in another order. Put the columns of both parts in one order."
+            )
+
+
 def conditions(table: Table) -> dict[str, list[str]]:
     """The columns that `--where` names, and the lists of values for each. Names and values may hold `=` too."""
     found: dict[str, list[str]] = {}
@@ -53,11 +64,14 @@ def conditions(table: Table) -> dict[str, list[str]]:
 
 
 def _matches(column: Column, lists: list[str]) -> Bools:
-    labels = [label.removesuffix("T00:00:00") for label in column.levels.labels]  # a day, as a workbook holds it
-    asked = {value_key(value.removesuffix("T00:00:00")): value for value in split_list(lists, labels)}
-    keys = [*map(value_key, labels)]
-    if absent := [asked[key] for key in asked.keys() - keys]:
+    def key(text: str) -> str:
+        """A workbook holds a day as its midnight, and 0.50 is 0.5."""
+        return re.sub(r"^(-?\d+\.\d*[1-9])0+$", r"\1", value_key(text.removesuffix("T00:00:00")))
+
+    labels = column.levels.labels
+    asked, keys = {key(value): value for value in split_list(lists, labels)}, [*map(key, labels)]
+    if absent := [asked[own] for own in asked.keys() - keys]:
         if len(absent) == len(asked):
             find(absent[0], labels, f"value in column {column.name!r} spelt")
         column.doubt("value not found", f"No row of column {column.name!r} has {listed(sorted(absent))}, from --where.")
-    return column.levels.where(key in asked for key in keys)
+    return column.levels.where(own in asked for own in keys)

@@ -1,7 +1,7 @@
 """A table as it was given: named columns whose meaning is still to be read."""
 
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -56,7 +56,8 @@ class Levels:
 class Column:
     """One column. `rows` numbers its rows as the user would: by line or sheet row, or in Python from 0.
 
-    `mark` is "," if its numbers had decimal commas, and were parsed as the file was read.
+    `mark` is "," if its numbers had decimal commas, and were parsed as the file was read. `codes` are the numbers
+    beneath a file's value labels.
     """
 
     name: str
@@ -64,6 +65,7 @@ class Column:
     rows: Ints
     reading: Reading
     mark: str | None = None
+    codes: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def declared(self) -> set[str]:
@@ -74,6 +76,13 @@ class Column:
     def is_typed(self) -> bool:
         """Whether the values came as numbers or booleans, and need no parsing."""
         return self.values.dtype.kind in "biuf"
+
+    @cached_property
+    def is_single(self) -> bool:
+        """Whether its numbers are in single precision, or were so in the frame that this file was written from."""
+        reading, choice = self.reading, f"precision in {self.name}"
+        typed = str(self.values.dtype).lower().startswith(("float32", "float["))
+        return (typed or (reading.respelt and choice in (reading.saved or ()))) and reading.adopt(choice, "single")
 
     @property
     def floats(self) -> Floats:
@@ -95,6 +104,8 @@ class Column:
     def spellings(self) -> Levels:
         """Every spelling apart."""
         codes, uniques = self.distinct
+        if self.is_typed and self.is_single:
+            uniques = [float(str(np.float32(value))) for value in uniques]
         return Levels(codes, [spell(value) for value in uniques])
 
     @cached_property

@@ -24,10 +24,10 @@ NO_VALUE |= {f"#{error}" for error in _SPREADSHEET_ERRORS.split()}
 NO_NUMBER = NO_VALUE | {"na", "none", "nil", "missing"}
 # These say that there was no answer, and are missing only if the user declares it.
 NO_ANSWER = re.compile(
-    r"\W*(unk(nown)?|un(specified|disclosed|reported|recorded|available)|refused|declined|exempt|withheld"
-    r"|no (answer|data|response)|do(n.?t| not) know|unbekannt|keine angabe|inconnu|desconocido"
-    r"|(prefers?|declined?|chose|rather) (not )?(to )?(say|answer|state|disclose|\S*identify)"
-    r"|(\w+ )?not (known|stated|given|provided|available|applicable|specified|reported|disclosed|recorded)\b.*)\W*"
+    r"\b(unk(nown)?|un(specified|disclosed|reported|recorded|available)|refused|declined?|exempt|withheld|dk"
+    r"|no (answer|data|response)|(don.?t|do not) (know|wish|want)|(prefers?|chose|choose|rather) not"
+    r"|not (known|stated|given|provided|available|applicable|specified|reported|disclosed|recorded|ascertained)"
+    r"|unbekannt|keine angabe|inconnu|desconocido)\b"
 )
 
 

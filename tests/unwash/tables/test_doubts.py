@@ -28,11 +28,13 @@ def inspected(table, **options):
         (np.where(ROW % 9, AGE, -999), "a code?", "-999 in 67 rows.*--missing -999"),
         (np.where(ROW % 9, AGE, -8 - ROW % 2), "a code?", "--missing -9,-8"),
         (np.where(ROW % 9, AGE, 999), "a code?", "--missing 999"),
+        (np.where(ROW % 9, ROW % 50 * 1000, -9), "a code?", "--missing -9"),
+        (np.where(ROW % 9, "2024-01-31", "9999-12-31"), "a code?", "9999-12-31.*--missing"),
         ((TABLE["sex"] == "Male") * 1, "copies a group", "--drop"),
         (TABLE["approved"] + RNG.random(600) / 2, "gives away the decision", "--drop"),
         (np.where(ROW % 9, AGE.astype(str), "18-"), "trailing minus", "as -18"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_doubtful_feature_is_kept_and_named(values, briefly, words):
     found = inspected(TABLE.assign(x=values))
@@ -64,7 +66,7 @@ def test_each_dummy_of_three_groups_is_a_copy():
     assert re.findall(r"'(\w+)' copies the sensitive", notices) == ["is_a", "is_b", "is_c"]
 
 
-@pytest.mark.parametrize("name", ["Unknown", "Prefer not to say", "Sex Not Available", "Declined to state", "-9"])
+@pytest.mark.parametrize("name", ["Unknown", "Prefer not to say", "Sex Not Available", "Patient Refused", "-9"])
 def test_a_group_that_is_no_answer(name):
     table = TABLE.assign(sex=TABLE["sex"].where(ROW % 4 > 0, name))
     assert re.search(f"Took '{name}'.* \\(150 rows\\).*--missing '?{name}'? --drop-missing", read(table)[1])
@@ -160,7 +162,7 @@ def test_inspect_and_the_appendix_of_a_report():
 
 
 def column_of(values, **options):
-    table = loans(len(values) * 10).assign(x=values * 10)
+    table = loans(len(values) * 10).assign(x=values * 10).drop(columns="ratio")
     table.to_csv("t.csv", index=False, sep=options.pop("separator", ","))
     audit, notices = read("t.csv", features="x", **options)
     return audit.suing.X[: len(values)].T.tolist(), notices
@@ -173,6 +175,11 @@ def test_bands_and_words_among_numbers():
     assert "first in row 16" in notices and "'20%-<30%' as 25" in notices and "'Exempt' as missing" in notices
     assert column_of([*(at / 100 for at in plain), "<20%", "20%-<30%"])[0][0][-2:] == [0.2, 0.25]
     assert column_of([*(f"{at},5" for at in plain), "1,5-2,5"], separator=";")[0][0][-2:] == [49.5, 2]
+    assert column_of([*(f"{at}%" for at in plain), ">60"])[0][0][-1] == 0.6
+    assert column_of([*plain, "10.000-20.000"], separator=";", decimal=",")[0][0][-1] == 15000
+    for odd, message in (("100.000+", "--decimal"), ("over 1 million", "one unit"), ("02134-5678", "not a number")):
+        with pytest.raises(unwash.InputError, match=message):
+            column_of([*plain, odd], separator=";")
     assert "read as categories" in column_of(["1", "2", "3-5", "3-5", "6+", "6+"])[1]
 
 
@@ -216,6 +223,7 @@ def test_other_spellings_of_roles():
     assert column_of(["02.1970", "03.1970"], separator=";")[0] == [[31, 59]]
     assert column_of(["1", "-8", "-9"], missing="-8,-9")[0] == [[1, 0, 0], [0, 1, 1]]
     assert column_of(["1", "9", "none, sorry"], missing="none, sorry,9")[0] == [[1, 0, 0], [0, 1, 1]]
+    assert column_of(["1,5", "9", "7"], separator=";", missing="-99,9")[0] == [[1.5, 9, 7]]
     mixed = np.where(TABLE["approved"], np.resize(["Y", "yes", "TRUE"], 600), np.resize(["N", "no"], 600))
     audit, notices = read(TABLE.assign(approved=mixed))
     assert (audit.suing.y == TABLE["approved"]).all() and not notices

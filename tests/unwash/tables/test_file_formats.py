@@ -45,7 +45,7 @@ def test_packed_tables():
     for content in (
         bz2.compress(text),
         lzma.compress(text),
-        packed({"data/t.csv": text} | beside),
+        packed({"data/licences.csv": text} | beside),
         packed({"t.xlsx": Path("t.xlsx").read_bytes()}),
         packed({"inner.zip": packed({"t.csv.gz": gzip.compress(text)})}),
     ):
@@ -106,10 +106,21 @@ def test_stata_and_spss_with_labels_and_missing_codes(kind, monkeypatch):
         read("t")
 
 
-def test_a_cutoff_in_single_precision():
-    table = loans().assign(score=np.float32([0.7, 0.2, 0.2, 0.9] * 100))
-    table[["income", "sex", "score"]].to_stata("t.dta", write_index=False)
-    assert read("t.dta", "score", cutoff=0.7)[0].suing.y.tolist() == [1, 0, 0, 1] * 100
+def test_single_precision_matches_what_is_typed():
+    table = loans().assign(score=np.float32([0.7, 0.2, -99.9, 0.9] * 100))
+    table[["income", "sex", "approved", "score"]].to_stata("t.dta", write_index=False)
+    assert read("t.dta", "score", cutoff=0.7, missing=-99.9, drop_missing=True)[0].suing.y.tolist() == [1, 0, 1] * 100
+    assert overview("t.dta", sensitive_features="score", cut_points=0.7)[1].groups["score >= 0.7"] == 200
+    assert overview("t.dta", where="score=0.70")[1].rows == 100
+
+
+def test_the_codes_beneath_labels_still_serve():
+    labels = {"risk": {1: "Low", 3: "Middle", 5: "High", 9: "Not asked"}}
+    pyreadstat.write_sav(loans().assign(risk=[1, 2, 3, 4, 5, 9, 1, 5] * 50), "t", variable_value_labels=labels)
+    assert overview("t")[0]["risk"][:2] == ["Low", "High"]
+    for missing in (9, "Not asked"):
+        audit = read("t", "risk", cutoff=4, missing=missing, drop_missing=True)[0]
+        assert audit.suing.y.tolist() == [0, 0, 0, 1, 1, 0, 1] * 50
 
 
 def overview(file, **options):
@@ -119,7 +130,7 @@ def overview(file, **options):
 
 def test_sas_with_its_catalogue():
     pyreadstat.write_xport(loans().drop(columns="job"), "t.xpt")
-    assert read("t.xpt")[0].suing.X == pytest.approx(read(loans(), drop="job")[0].suing.X, rel=1e-14)
+    assert pytest.approx(read(loans(), drop="job")[0].suing.X, rel=1e-14) == read("t.xpt")[0].suing.X
     for name in ("people.sas7bdat", "formats.sas7bcat"):
         saved(gzip.decompress((FOREIGN / f"{name}.gz").read_bytes()), name)
     values, found = overview("people.sas7bdat")
@@ -155,6 +166,8 @@ def test_arff():
     body = table.to_csv(header=False, index=False, na_rep="?").replace("Café owner", "'Café owner'")
     for encoding in ("utf-8-sig", "cp1252"):
         assert read(saved((header + body).encode(encoding)))[0].content_sha256 == read(table)[0].content_sha256
+    tabbed = "@relation\tt\n@attribute\tregion{1,2,3}\n@attribute\tx\treal\n@data\n" + "1\t5\n3\t6\n" * 5
+    assert overview(saved(tabbed.encode()))[0] == {"region": ["1", "3"], "x": [5, 6]}
 
 
 def test_frames_of_other_libraries():

@@ -24,6 +24,13 @@ def summary(figures, label=""):
     return ",".join(str(figures.get(name, label if name == "job" else "")) for name in TABLE)
 
 
+SUBTOTALS = [
+    line
+    for at in range(0, 400, 25)
+    for line in (*LINES[at : at + 25], summary({**TABLE[at : at + 25].sum(numeric_only=True), "sex": "Male"}, "Total"))
+]
+
+
 def written(*lines):
     Path("t.csv").write_text("\n".join(lines), encoding="utf-8")
     return "t.csv"
@@ -39,9 +46,12 @@ def written(*lines):
         ([summary(SUMS), *LINES], "row 2, which looks like a total"),
         ([*LINES, summary(SUMS, "Sum"), summary(MEANS, "Average")], "rows 402, 403, which each look like a total"),
         ([*LINES[:50], summary(TABLE[:50].sum(numeric_only=True), "North total"), *LINES[50:]], "row 52"),
+        ([*LINES, summary(TABLE.median(numeric_only=True), "Median:")], "row 402, which looks like a total"),
+        ([*LINES, summary(MEANS.round(), "Avg").replace(",0.0,", ",,")], "row 402"),
+        (SUBTOTALS, "rows 27, 53, 79"),
         ([*LINES, "", "Source: the vendor"], "row 403, which looks like a note"),
     ],
-    ids=["second", "repeated", "total", "unlabelled", "mean", "subtotal", "footnote"],
+    ids=["second", "repeated", "total", "unlabelled", "mean", "subtotal", "median", "rounded", "many", "footnote"],
 )
 def test_a_row_that_is_no_person_is_skipped_with_a_notice(lines, notice, roles):
     audit, notices = read(written(HEADER, *lines), **roles)
@@ -57,9 +67,28 @@ def test_people_are_never_skipped():
         read(written(HEADER, "30000,0.5,Chef,,,30,400", *LINES))
 
 
+def test_nor_are_people_whose_words_could_be_labels():
+    table = TABLE.assign(name=[f"Person {at}" for at in range(400)], tags=[[]] * 400).astype({"age": object})
+    table.loc[[7, 399], "job"], table.loc[[20, 30, 40], "job"] = ["Total Wine", "Total Care"], "average"
+    table.loc[50, "age"] = "90+"
+    audit, notices = read(table, "score", "income", cutoff=500, cut_points=3e4, drop="tags")
+    assert len(audit.suing.y) == 400 and "Skipped" not in notices
+
+
+def test_a_repeated_header_in_another_order_is_refused():
+    turned = TABLE[200:].rename(columns={"age": "score", "score": "age"})
+    with pytest.raises(unwash.InputError, match="Row 202 is a header with 'score', 'age' in other places"):
+        read(written(HEADER, *LINES[:200], *turned.to_csv(index=False).splitlines()))
+    assert unwash.inspect(written("Run by,JS,Date,2024,,,", HEADER, *LINES[:9], HEADER, *LINES[9:])).rows == 400
+
+
 def test_without_a_header_a_sparse_first_row_is_a_person_and_a_title_is_not():
     audit, notices = read(written("Loans of 2024", ",,,Male,1,,", ",,,Female,0,,", *LINES), columns=HEADER)
     assert audit.roles.table.rows[[0, -1]].tolist() == [2, 403] and "Skipped row 1, which looks like a note" in notices
+    turned = TABLE[["job", *TABLE.columns.drop("job")]]
+    assert (
+        len(read(written("Loans,2024", turned.to_csv(header=False, index=False)), columns=[*turned])[0].suing.y) == 400
+    )
     assert "Skipped 5 full rows above the header" in read(written(*LINES[:5], HEADER, *LINES[5:]))[1]
 
 

@@ -39,7 +39,7 @@ def result():
         (delimited, "_sniff", lambda *_: ","),
         (plain_text, "WESTERN", ["cp1251"]),
         (Reading, "hits", lambda self, row: int(bool(row) and row[0].isdigit())),
-        (numbers, "_settle", lambda *_: "."),
+        (numbers, "settle_mark", lambda *_: "."),
         (dates, "_may_be_year_first", lambda _: True),
     ],
     ids=["separator", "encoding", "header", "decimal", "dates"],

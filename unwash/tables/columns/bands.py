@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from unwash.notices import quoted
-from unwash.tables.columns.numbers import Numeric, read_numbers
-from unwash.tables.numerals import ABSENT, Numeral, parse
+from unwash.tables.columns.numbers import Numeric, read_numbers, settle_mark
+from unwash.tables.numerals import ABSENT, MONEY, Numeral, parse
 from unwash.tables.table import Column
 from unwash.tables.text import NO_ANSWER, fold
 
@@ -18,33 +18,44 @@ _BANDS = (
     re.compile(r"(\W?\d.*?) ?(?:[-\u2013]|to) ?(?:<=?|under)? ?(\W?\d.*)"),
 )
 _WORDS = re.compile(r"[^\W\d_]\D*")
+MOST_BANDS = 200
 Spellings = dict[str, float | None]
 
 
 def band_ends(label: str) -> list[Numeral]:
-    """The one or two ends of a band, with no regard to per cent signs. Anything else has none."""
-    found = next(filter(None, (band.fullmatch(fold(label)[:60].replace("%", "")) for band in _BANDS)), None)
-    ends = [end for text in (found.groups() if found else ()) if (end := parse(text.strip()))]
-    return ends if found and len(ends) == len(found.groups()) and ends[0].under(".") <= ends[-1].under(".") else []
+    """The one or two ends of a band, with no regard to per cent signs. Anything else, such as 02134-5678, has none."""
+    text = "" if re.match(r"0\d", label) else fold(label)[:60].replace("%", "")
+    found = next(filter(None, (band.fullmatch(text) for band in _BANDS)), None)
+    ends = [end for part in (found.groups() if found else ()) if (end := parse(part.strip()))]
+    rising = any(ends[0].under(mark) <= ends[-1].under(mark) for mark in ".," if ends)
+    return ends if found and len(ends) == len(found.groups()) and rising else []
 
 
 def read_with_bands(
     column: Column, model_mark: str | None = None, known: Spellings | None = None, typical: float | None = None
 ) -> tuple[Numeric, Spellings]:
     """A feature's numbers, and what each band and word was read as. For new rows, `known` are a model's."""
-    if column.is_typed:
+    if column.is_typed or column.codes:
         return read_numbers(column), {}
     spelt = column.spellings
     read_as = _bottom_code(column) if known is None else _in_this_spelling(known, spelt.labels)
     odd = {label: rows for label, rows, one in zip(spelt.labels, spelt.counts, column.numerals, strict=True) if not one}
     # A word in one row alone is more often a slip than a code, and stays an error.
-    words = [word for word in odd if _WORDS.fullmatch(word) and (odd[word] > 1 or NO_ANSWER.fullmatch(fold(word)))]
-    bands = {label: ends for label in odd if (ends := band_ends(label))}
+    words = [word for word in odd if _WORDS.fullmatch(word) and (odd[word] > 1 or NO_ANSWER.search(fold(word)))]
+    bands = {label: ends for label in [*odd][:MOST_BANDS] if (ends := band_ends(label))}
     numeric = read_numbers(column, model_mark, spared={*read_as, *words, *bands})
-    in_shares = numeric.unit == "%" or (typical or column.extent.typical or 100) < 1.5
+    in_shares = (typical or column.extent.typical or 100) < 1.5
     for label, ends in bands.items():
-        middle = float(np.mean([end.under(numeric.mark) for end in ends]))
-        read_as.setdefault(label, round(middle / (100 if "%" in label and in_shares else 1), 12))
+        own, mark = (
+            spelt.where(other == label for other in spelt.labels),
+            numeric.mark or column.reading.options.decimal,
+        )
+        if any(end.unit not in ("", numeric.unit or "year") and not re.fullmatch(MONEY, end.unit) for end in ends):
+            raise column.error(own, "is not in the unit of the other values. Write the column in one unit.")
+        if not mark and any(end.under(".") != end.under(",") for end in ends):
+            mark = settle_mark(column, own, numeric.unit, model_mark)
+        scale = 100 if numeric.unit == "%" or ("%" in label and in_shares) else 1
+        read_as.setdefault(label, round(float(np.mean([end.under(mark) for end in ends])) / scale, 12))
     if not (read_as := dict.fromkeys(words) | read_as):
         return numeric, {}
     put = spelt.spread(np.array([read_as.get(label) for label in spelt.labels], dtype=float), np.nan)

@@ -8,7 +8,7 @@ import numpy as np
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
 from unwash.notices import listed, with_counts
-from unwash.tables.columns.numbers import number_share, read_numbers
+from unwash.tables.columns.numbers import FOR_A_ROLE, number_share, read_numbers
 from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, find, split_list, value_key
 
@@ -86,8 +86,11 @@ def _read_like(column: Column, decision_column: Column, decisions: Decisions) ->
 
 
 def _by_cutoff(column: Column, cutoff: float, flag: str, *, below: bool) -> Decisions:
-    scores = (numeric := read_numbers(column)).values
-    exact = float(np.float32(cutoff)) if numeric.single else cutoff  # in single precision, 0.7 is a little less
+    scores, single = (
+        read_numbers(column, remedy=FOR_A_ROLE).values,
+        column.is_single or str(column.values.dtype).lower() == "float32",
+    )
+    exact = float(np.float32(cutoff)) if single else cutoff  # in single precision, 0.7 is a little less
     if scores.min() < scores.max() and not scores.min() < exact <= scores.max():
         raise InputError(
             f"The cutoff {cutoff:g} is outside column {column.name!r}, which runs from {scores.min():g} to "

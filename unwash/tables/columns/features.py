@@ -58,7 +58,8 @@ def learn_features(
             try:
                 # An array's columns have no names to go by, and a table of one column has nothing else to offer.
                 trusted = asked or not named or len(columns) == 1
-                one = None if fold(column.name) in categorical else _quantity(column, asked=asked, trusted=trusted)
+                declared = fold(column.name) in categorical or fold(column.name) in column.reading.categorical
+                one = None if declared else _quantity(column, asked=asked, trusted=trusted)
                 learnt.append(one or _categories(column, weights, asked=asked))
                 width += len(learnt[-1].features)
             except _LeftOut as reason:
@@ -112,7 +113,7 @@ def _holds_numbers(column: Column, *, asked: bool) -> bool:
     spelt, few = column.spellings, len(column.distinct[1]) <= 12
     if few and (has_several_words(column) or {*map(type, column.distinct[1])} == {bool}):
         return False
-    if (share := number_share(column)) in (0, 1):
+    if (share := number_share(column) * (not column.codes)) in (0, 1):
         return share == 1
     odd = [at for at, one in enumerate(column.numerals) if one is None]
     # Many different numbers beside one or two words are a number column, however often those words stand.

@@ -9,7 +9,7 @@ import pandas as pd
 from detect.errors import InputError
 from unwash import size_limits
 from unwash.tables.columns.dates import holds_dates, read_dates
-from unwash.tables.columns.numbers import number_share, read_numbers
+from unwash.tables.columns.numbers import FOR_A_ROLE, number_share, read_numbers
 from unwash.tables.table import Column, Levels
 from unwash.tables.text import NO_NUMBER, NO_VALUE, find, spell
 
@@ -57,13 +57,14 @@ def _bands(column: Column, points: list[str]) -> Levels:
     if not (np.abs(cuts) < 1e18).all():
         what = "dates such as 1980-01-31" if dated else "numbers"
         raise InputError(f"--cut-points for column {column.name!r} must be {what}, not {','.join(points)!r}.")
-    cuts, values = np.unique(cuts), (read_dates(column) if dated else read_numbers(column)).values
+    cuts, values = np.unique(cuts), (read_dates(column) if dated else read_numbers(column, remedy=FOR_A_ROLE)).values
     edges = [str(np.datetime64(int(cut), "D")) if dated else spell(cut) for cut in cuts.tolist()]
     labels = [
         f"{column.name} < {edges[0]}",
         *(f"{low} <= {column.name} < {high}" for low, high in pairwise(edges)),
         f"{column.name} >= {edges[-1]}",
     ]
+    cuts = cuts.astype(np.float32) if column.is_single else cuts
     return Levels(np.where(np.isnan(values), -1, np.searchsorted(cuts, values, side="right")), labels)
 
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from detect.arrays import Bools, Floats
-from unwash.tables.numerals import ABSENT, MONEY, evident_mark
+from unwash.tables.numerals import ABSENT, MONEY, Numeral, evident_mark
 from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, fold, spell
+
+FOR_A_ROLE = "Mend it, or declare it with --missing."
 
 
 class Numeric(NamedTuple):
@@ -18,7 +20,6 @@ class Numeric(NamedTuple):
     values: Floats
     unit: str = ""
     mark: str | None = None
-    single: bool = False
 
 
 def number_share(column: Column) -> float:
@@ -55,10 +56,8 @@ def read_numbers(
         numeric = Numeric(column.floats, mark=column.mark)
         if column.mark and not reading.options.decimal:
             reading.record(f"decimal in {column.name}", column.mark)
-    single, choice = str(column.values.dtype).lower().startswith(("float32", "float[")), f"precision in {column.name}"
-    if single or (reading.respelt and choice in (reading.saved or ())):
-        reading.adopt(choice, "single")  # a file of this frame holds the shortest decimals, which are other doubles
-        numeric = numeric._replace(values=numeric.values.astype(np.float32).astype(float), single=True)
+    if column.is_single:
+        numeric = numeric._replace(values=numeric.values.astype(np.float32).astype(float))
     column.noted("number", numeric.values)
     if max(-column.extent.low, column.extent.high) > 1e150:
         remedy = remedy or "Mend it, or leave the cell empty."
@@ -69,6 +68,10 @@ def read_numbers(
 def _from_text(column: Column, model_mark: str | None, spared: Collection[str], remedy: str | None) -> Numeric:
     spelt, reading = column.spellings, column.reading
     numerals = [ABSENT if label in spared else one for label, one in zip(spelt.labels, column.numerals, strict=True)]
+    if codes := column.codes:
+        numerals = [
+            one or Numeral(codes[label], codes[label]) for label, one in zip(spelt.labels, numerals, strict=True)
+        ]
     parsed = [one for one in numerals if one is not None]
     if len(parsed) < len(numerals):
         remedy = remedy or "Mend it, declare it with --missing, or name the column in --categorical or --drop."
@@ -91,7 +94,7 @@ def _from_text(column: Column, model_mark: str | None, spared: Collection[str], 
         if (saved := reading.spelling(choice)) is not None:
             mark = "," if saved == "," else "."
         elif all(readable["."]) and all(readable[","]):
-            mark = _settle(column, spelt.where(differs), unit, model_mark)
+            mark = settle_mark(column, spelt.where(differs), unit, model_mark)
         else:
             mark = max(readable, key=lambda option: (all(readable[option]), spelt.counts @ readable[option]))
         if mark == "," or commas:
@@ -103,7 +106,7 @@ def _from_text(column: Column, model_mark: str | None, spared: Collection[str], 
     return Numeric(values, unit, mark if commas or mark == "," else None)
 
 
-def _settle(column: Column, doubtful: Bools, unit: str, model_mark: str | None) -> str:
+def settle_mark(column: Column, doubtful: Bools, unit: str, model_mark: str | None) -> str:
     """The decimal mark of a column such as 1,234 and 5,678, which could be read either way."""
     separator = column.reading.choices.get("separator")
     shown = {mark for values, parsed_by in column.reading.sample if (mark := _shown_mark(values, parsed_by, separator))}

@@ -1,6 +1,7 @@
 """Read any supported file as a table."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -52,5 +53,9 @@ def prepare(table: Table, others: list[Column]) -> None:
     reading.missing = given
     if any("," in value for value in given):
         known = [label for column in (*table.columns, *others) for label in column.spellings.labels if "," in label]
+        if any(re.fullmatch(r"-?[\d.]+,\d+", one) for one in known):
+            for number in (value for value in given if re.fullmatch(r"-?\d+,\d+", value) and value not in known):
+                reading.notices.add(f"Took --missing {number} as one number. If it is two, give the flag twice.")
+                known.append(number)
         if (split := split_list(given, known)) != given and reading.adopt("missing values", len(split)):
             reading.missing = split

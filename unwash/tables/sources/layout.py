@@ -54,8 +54,10 @@ def find_layout(head: list[list[str]], reading: Reading, where: str) -> Layout:
         hits = [reading.hits(row) if count > usual / 3 else 0 for row, count in zip(head, filled, strict=True)]
         at = max(range(min(len(head), SEARCHED_ROWS)), key=lambda row: (hits[row], hits[row] and row >= first_full))
         if not hits[at]:
-            at = first_full
-            _refuse_data_as_header(head[at], head[at + 1 :], where)
+            # A row of words that is fuller than a first one is the header below a long title.
+            wordy = [filled[row] >= usual and not any(map(_NUMBER.fullmatch, head[row])) for row in range(len(head))]
+            at = wordy.index(True) if filled[first_full] < usual and any(wordy[: first_full + 10]) else first_full
+            _refuse_data_as_header(head[at], [row for row in head[at + 1 :] if row != head[at]], where)
         if full := sum(count >= max(0.75 * usual, 3) for count in filled[:at]):
             reading.notices.add(f"Skipped {counted(full, 'full row')} above the header, which is row {at + 1}.")
     reading.record("header_row", at + 1, guessed=options.header_row is None)

@@ -58,7 +58,9 @@ MEMBERS = {
     "a Word or PowerPoint file": r"(word|ppt)/.*\.xml",
     "a Numbers file": r"Index/.*\.iwa",
 }
-_BESIDE_TABLES = re.compile(r"(?i)/$|^__MACOSX|(^|/)(\.|read_?me|licen[cs]e)|\.(pdf|md|docx?|html?|names|do|png)$")
+_BESIDE_TABLES = re.compile(
+    r"(?i)/$|^__MACOSX|(^|/)(\.|(read_?me|licen[cs]e)(\.\w+)?$)|\.(pdf|md|docx?|html?|names|do|png)$"
+)
 MOST_LAYERS = 3
 
 

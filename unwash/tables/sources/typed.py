@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,11 @@ from unwash.tables.reading import Reading
 from unwash.tables.sources.frames import from_python
 from unwash.tables.sources.plain_text import survey
 from unwash.tables.sources.source import Source
-from unwash.tables.table import Table
-from unwash.tables.text import find, spell
+from unwash.tables.table import Column, Table
+from unwash.tables.text import find, fold, spell, value_key
 
 _STAT_NAMES = {"dta": "Stata", "sav": "SPSS", "por": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
-# The reader knows no dates, and would cut the decimals off a column that is declared to be whole.
-_ARFF_TYPES = re.compile(r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+))\s+(?:(date)\b.*|integer\b.*)""")
+_ARFF_ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(date|integer)?(.*)""", re.DOTALL)
 
 
 def read_typed(source: Source, reading: Reading) -> Table:
@@ -35,23 +35,29 @@ def read_typed(source: Source, reading: Reading) -> Table:
         raise
     except Exception as error:  # each library fails in ways of its own
         raise InputError(f"{source.path} begins as {name} files do, but cannot be read as one ({error}).") from None
-    for key, labels in frame.attrs.pop("labels", {}).items():
-        if labels:
-            frame[key] = _labelled(str(key), frame[key], labels, reading)
-    return from_python(frame, "X", reading, first_row=1)
+    labels = frame.attrs.pop("labels", {})
+    table = from_python(frame, "X", reading, first_row=1)
+    return replace(table, columns=[_labelled(column, labels.get(column.name) or {}) for column in table.columns])
 
 
-def _labelled(name: str, values: pd.Series, labels: Mapping[Any, str], reading: Reading) -> pd.Series:
-    """Labels on most of a column's values are its categories. On a few, they mark codes among numbers."""
+def _labelled(column: Column, labels: Mapping[Any, str]) -> Column:
+    """Labels on most of a column are its categories. On a few values, they mark codes among numbers."""
+    if not labels:
+        return column
+    declared = {value_key(code) for listing in column.reading.options.missing for code in listing.split(",")}
+    values = column.values.mask(column.spellings.where(key in declared for key in column.spellings.keys))
     distinct = values.dropna().unique().tolist()
-    used = [code for code in distinct if code in labels]
-    if 2 * len(used) > len(distinct):
-        return values.map({code: labels.get(code, spell(code)) for code in distinct})
-    if used := [code for code in used if not any(spell(code) in own.split(",") for own in reading.options.missing)]:
-        codes = ", ".join(f"{spell(code)} ({quoted(labels[code])})" for code in used[:6])
+    used = {code: labels[code].strip() for code in distinct if code in labels}
+    if 2 * values.isin(used).sum() >= values.count() and len(distinct) <= len(used) + len(labels):
+        codes = {label: code for code, label in used.items() if not isinstance(code, str)}
+        return replace(column, values=values.map({code: used.get(code, spell(code)) for code in distinct}), codes=codes)
+    if used:
+        codes_shown = ", ".join(f"{spell(code)} ({quoted(label)})" for code, label in [*used.items()][:6])
         remedy = "They are read as numbers; give --missing for any that stands for no answer."
-        reading.doubt(name, "labelled codes", f"Column {name!r} has labels on only some values: {codes}. {remedy}")
-    return values
+        column.doubt(
+            "labelled codes", f"Column {column.name!r} has labels on only some values: {codes_shown}. {remedy}"
+        )
+    return column
 
 
 def _parquet(source: Source, reading: Reading) -> pd.DataFrame:
@@ -130,7 +136,14 @@ def _arff(source: Source, reading: Reading) -> pd.DataFrame:
     import arff
 
     with (text := survey(source, reading)).open() as file:
-        lines = (_ARFF_TYPES.sub(lambda found: f"{found[1]} {'string' if found[2] else 'real'}", line) for line in file)
-        found = arff.load(lines, return_type=arff.DENSE_GEN)
+        found = arff.load(map(_as_the_reader_takes_it, file), return_type=arff.DENSE_GEN)
         size_limits.enforce_shape(text.line_count - len(found["attributes"]), len(found["attributes"]))
+        reading.categorical |= {fold(name) for name, kind in found["attributes"] if isinstance(kind, list)}
         return pd.DataFrame(found["data"], columns=[name for name, _ in found["attributes"]])
+
+
+def _as_the_reader_takes_it(line: str) -> str:
+    """It knows no tabs and no dates, and would cut the decimals off a column that is declared to be whole."""
+    if found := _ARFF_ATTRIBUTE.fullmatch(line):
+        return f"@attribute {found[1]} { ({'date': 'string', 'integer': 'real'}.get(fold(found[2] or ''), found[3])) }"
+    return line.strip().replace("\t", " " if "," in line or line.lstrip().startswith("@") else ",")
