@@ -16,21 +16,30 @@ from .problem.loss import row_losses
 from .problem.suing_set import Scored, SuingSet, summable
 from .problem.vocabulary import DATE, UNSEEN, Feature, Vocabulary
 from .problem.whitening import WhitenedRows, whiten
+from .proofs.branches import MOST_NODES, MOST_PAIRS, MOST_PRICES, Branches, BranchProof, check_branches
 from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covered_by_cuts, covers
+from .proofs.frame import Frame, OutOfReach, frame_of
 from .proofs.span import Span, Unconditioned, find_span
 from .search.findings import Findings
-from .search.ranges import Proof, Ranges
+from .search.logistic_proofs import goal_for_the_fairest, prove_logistic
+from .search.ranges import CLAIM_MARGIN, LogisticBound, Proof, Ranges
 from .search.stages import Search, SearchOptions
-from .search.sweep import best_models, mix_kinds, read_ranges, sweep, sweep_kinds
+from .search.sweep import best_models, logistic_bounds, mix_kinds, prove_logistic_cells, read_ranges, sweep, sweep_kinds
 from .threads import one_thread
 
 __all__ = [
+    "CLAIM_MARGIN",
     "DATE",
     "ENDS",
     "FAMILIES",
     "LARGEST",
     "MAX_MARGIN",
+    "MOST_NODES",
+    "MOST_PAIRS",
+    "MOST_PRICES",
     "UNSEEN",
+    "BranchProof",
+    "Branches",
     "Budget",
     "Certificate",
     "Constraints",
@@ -39,10 +48,13 @@ __all__ = [
     "Feature",
     "Figures",
     "Findings",
+    "Frame",
     "Goal",
     "Logistic",
+    "LogisticBound",
     "Mixture",
     "Objective",
+    "OutOfReach",
     "Prices",
     "Proof",
     "Ranges",
@@ -63,22 +75,28 @@ __all__ = [
     "best_models",
     "best_of",
     "certify",
+    "check_branches",
     "covered_by_cuts",
     "covers",
     "cross_validated",
     "every_row_repeats",
     "find_span",
     "first_fault",
+    "frame_of",
     "from_scikit_learn",
+    "goal_for_the_fairest",
     "gradient_at",
     "honest_gradient",
     "is_distribution",
+    "logistic_bounds",
     "loss_rounding",
     "merge_rows",
     "mix_kinds",
     "one_thread",
     "overlooked_features",
     "parse_model",
+    "prove_logistic",
+    "prove_logistic_cells",
     "read_ranges",
     "row_losses",
     "summable",

@@ -109,3 +109,8 @@ APPROACH = Race(runners=9, rounds=1, steps=300)
 IMPROVE = Race(runners=9, rounds=4, steps=300)
 DRAFT = Race(runners=9, rounds=1, steps=300)
 REDRAFT = Race(runners=2, rounds=0, steps=200)
+
+# Branch and bound, for one end at effort 1. Past this many distinct rows a node takes longer, so there are fewer.
+NODES = 20_000
+NODES_UNDER_A_CAP = 40_000
+FULL_EFFORT_POINTS = 750

@@ -42,6 +42,8 @@ EXPECTED = {
     ".ci/run": r"(?s)ruff check.*-m pytest.*lowest-direct.*--upgrade",
     "pip install .": r"(?s)Would install unwash-.*synthetic.*Use the violation test",
     "# How fair": rf"(?s)to ranges{RANKED}",
+    "unwash inspect": r"(?s)400 rows kept.*ratio +feature +number",
+    "python -m benchmarks.logistic_proofs": r"min_fidelity +low +0\.0",
     "unwash --help": r"robustness",
     "unwash range": r"(?s)Gaps that pass.*one logistic model passes",
     "unwash robustness": r"(?s)Verdict: \w+.*report\.html",
@@ -71,7 +73,7 @@ NEEDS_REFERENCE = r"benchmarks\W(?!reading|enumeration)|paper|unwash bench --(?!
 MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} -o {sys.prefix}/.base -o {sys.prefix}/.xgboost -o {sys.prefix}/.dev"
 REWRITES = {
     # Placeholders.
-    r"^unwash range$": "unwash range FILE",
+    r"^unwash (range|inspect)$": r"unwash \1 FILE",
     r"\[?FILE\]?(?<!MODEL FILE)(?<!DIR FILE)": f"loans.csv {' '.join(ROLES)}",
     "MODEL FILE": "model.json loans.csv",
     "DIR FILE": "audit loans.csv",

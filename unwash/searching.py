@@ -24,3 +24,8 @@ def pass_on_notes(search: Search, notices: Notices) -> None:
     if notes := [note for _, note in search.found.notes]:
         more = f" There are {len(notes) - 1} more such notes." if len(notes) > 1 else ""
         notices.add(f"{notes[0]} The answer is true, but may be less tight than it could be.{more}")
+    if search.out_of_reach:
+        notices.add(
+            f"No closer proof was sought for logistic models: the table has {search.out_of_reach[0]}. "
+            "The general bounds stand."
+        )

@@ -32,7 +32,7 @@ from unwash.tables.text import split_list
 DEFAULT_DELTAS = [0.01, 0.03, 0.05, 0.07, 0.1, 0.2]
 DEFAULT_TOLERANCE = 0.05
 HONEST_KINDS = ["logistic", "tree"]
-UNREAD_BY_BENCH = {"effort", "explanation", "explanation_positive", "explanation_cutoff"}
+UNREAD_BY_BENCH = {"effort", "prove_logistic", "explanation", "explanation_positive", "explanation_cutoff"}
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 LARGEST_SIGNED = 1e12
 MOST_DETECTORS = 20
@@ -167,6 +167,7 @@ class BudgetSettings(SearchSettings):
     )
     tolerance: Annotated[Numbers, AfterValidator(_within(0, 1, "from 0 to 1"))] = Field(default_factory=list)
     loss: Literal["zero-one", "log"] = "zero-one"
+    prove_logistic: bool = False
 
     @property
     def kinds(self) -> list[str]:

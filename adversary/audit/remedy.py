@@ -16,7 +16,18 @@ from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
 from detect.detectors.kl import DIVERGENCES
 from detect.measures.base import hidden_share
-from rashomon import FAMILIES, Budget, Certificate, Constraints, Goal, Scored, SuingSet, best_of
+from rashomon import (
+    FAMILIES,
+    Budget,
+    Certificate,
+    Constraints,
+    Goal,
+    LogisticBound,
+    Objective,
+    Scored,
+    SuingSet,
+    best_of,
+)
 
 USUAL_DETECTORS = ["rates", "joint", "violation"]
 SMOOTHING = 0.5  # rows, tried on a KL whose threshold is infinite
@@ -69,6 +80,7 @@ class Trial:
     Attributes:
         certificates: One for each of `goals`.
         by_kind: For each kind that was tried, the fairest model that was found to pass.
+        logistic: What is proved of single logistic models beyond the certificates.
         smoothed: The trial of `smoother`, if there is one.
     """
 
@@ -76,6 +88,7 @@ class Trial:
     calibration: Calibration
     certificates: dict[str, Certificate]
     by_kind: dict[str, Scored | None] = field(default_factory=dict)
+    logistic: dict[Objective, LogisticBound] = field(default_factory=dict)
     smoothed: "Trial | None" = None
 
     @property
@@ -120,6 +133,17 @@ class Trial:
     def hidden_proved(self) -> float | None:
         """None if there is no gap, or it is proved that nothing passes."""
         return hidden_share(self._fairest, self.question.black_box_gap) if self._fairest <= 1 else None
+
+    @property
+    def hidden_proved_logistic(self) -> float | None:
+        least = max([self._fairest, *(one.bound for one in self.logistic.values())])
+        return hidden_share(least, self.question.black_box_gap) if least <= 1 else None
+
+    @property
+    def is_undecided(self) -> bool:
+        """Whether hiding was neither done nor ruled out."""
+        hidden = self.attack is not None and self.question.hides(self.attack.figures)
+        return bool(self.certificates) and not hidden and self._fairest <= self.question.target + MARGIN
 
     @property
     def four_fifths(self) -> FourFifths | None:

@@ -5,21 +5,42 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adversary.audit.calibration import Calibration
-from adversary.audit.verdict import Evidence, Question
+from adversary.audit.verdict import MARGIN, Evidence, Question
 from adversary.durable.outlook import Forecast
 from adversary.durable.search import find_durable
-from rashomon import FAMILIES, Goal, Ranges, Scope, Scored, Search, best_of, mix_kinds, read_ranges, sweep, sweep_kinds
+from rashomon import (
+    FAMILIES,
+    Goal,
+    Ranges,
+    Scope,
+    Scored,
+    Search,
+    best_of,
+    goal_for_the_fairest,
+    mix_kinds,
+    prove_logistic,
+    prove_logistic_cells,
+    read_ranges,
+    sweep,
+    sweep_kinds,
+)
 
 ATTACKED = ("with_detector", "without_detector")
 
 
 def investigate(
-    search: Search, question: Question, calibration: Calibration, deltas: Sequence[float], named: Sequence[str] | None
+    search: Search,
+    question: Question,
+    calibration: Calibration,
+    deltas: Sequence[float],
+    named: Sequence[str] | None,
+    *,
+    prove_every_cell: bool = False,
 ) -> tuple[Evidence, list[Ranges]]:
     """The evidence, and a cell for each of `deltas`, which include the one asked about.
 
     Where no kinds are `named`, the others are tried at that one delta if logistic models leave the answer open,
-    or if they hide less than the durable attack does.
+    or if they hide less than the durable attack does. If it stays open, logistic models get a closer proof.
     """
     goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
     # The advice must come out the same at any delta, so its proofs are made before anything else is known.
@@ -45,6 +66,13 @@ def investigate(
         if (best := search.across(kinds).found.single(fairest)) and best.model.kind in others:
             winner = search.of_kind(best.model.kind)
             winner.run_stage("Pricing the detector", [*attacked.values()], ("attack", "polish"))
+
+    best = search.across(kinds).found.single(fairest)
+    unsettled = question.black_box_gap > 0 and not (best and question.hides(best.figures))
+    if unsettled and "logistic" in kinds and _least_spread(search, fairest, "features") <= question.target + MARGIN:
+        prove_logistic(search, [goal_for_the_fairest(search, question.constraints)], target=question.target)
+    if prove_every_cell:
+        prove_logistic_cells(search, cells)
 
     if durable:
         search.found.check(fairest, durable.found.figures)

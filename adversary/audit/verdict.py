@@ -12,6 +12,7 @@ from rashomon import Budget, Certificate, Constraints, Figures, Goal, Ranges, Sc
 
 Verdict = Literal["nothing-to-hide", "rejects-all", "evadable", "evadable-by-mixture", "robust", "undecided"]
 FourFifths = Literal["black-box-complies", "reached", "reached-by-mixture", "ruled-out", "undecided"]
+VerdictScope = Literal["any", "logistic"]
 MARGIN = 1e-9  # by which a proof must clear the target, so that rounding decides no verdict
 
 
@@ -98,6 +99,7 @@ class Judgement:
     """`attack` is the fairest explainer that was found to pass, and a mixture only if no single model hides."""
 
     verdict: Verdict
+    scope: VerdictScope
     honest_status: Standing
     usable: bool
     false_alarms: FalseAlarms
@@ -129,8 +131,15 @@ def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
     return None if error > 1 + MARGIN else min(max(1 - error, 0.0), 1.0)
 
 
-def judge(question: Question, evidence: Evidence, calibration: Calibration) -> Judgement:
+def judge(question: Question, evidence: Evidence, calibration: Calibration, *, logistic_only: bool) -> Judgement:
+    """A verdict rests on what is proved of logistic models only if the auditor asks about those alone."""
     verdict = _verdict(question, evidence.cell, evidence.vendor)
+    scope: VerdictScope = "any"
+    if verdict == "undecided" and logistic_only:
+        if (proved := evidence.cell.logistic_range) is None:
+            verdict, scope = "rejects-all", "logistic"
+        elif proved["fairest"] > question.target + MARGIN:
+            verdict, scope = "robust", "logistic"
     honest_status = question.constraints.standing(evidence.honest.figures)
     assert question.constraints.delta is not None
     alarms = calibration.false_alarms(question.constraints.delta)
@@ -140,6 +149,7 @@ def judge(question: Question, evidence: Evidence, calibration: Calibration) -> J
     single, mixture = evidence.cell.single.get("fairest"), evidence.cell.mixture.get("fairest")
     return Judgement(
         verdict=verdict,
+        scope=scope,
         honest_status=honest_status,
         usable=verdict == "robust" and honest_status != "over-budget" and spared,
         false_alarms=alarms,

@@ -1,13 +1,33 @@
 """The answer for one delta and one budget."""
 
-from dataclasses import dataclass
-from typing import Literal
+import math
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from rashomon.problem.goal import Constraints, Goal, Objective
+from rashomon.problem.goal import ENDS, Constraints, Goal, Objective
 from rashomon.problem.suing_set import Scored
+from rashomon.proofs.branches import BranchProof
 from rashomon.proofs.certificates import Certificate
 
 CellStatus = Literal["feasible", "empty", "unknown"]
+CLAIM_MARGIN = 1e-7  # taken off a branch certificate's bound, so that it holds where exponentials round otherwise
+
+
+class LogisticBound(NamedTuple):
+    """What is claimed of one end for single logistic models, and the proof."""
+
+    bound: float
+    proof: BranchProof
+
+
+def logistic_ends(ends: dict[str, float] | None, bounds: dict[Objective, LogisticBound]) -> dict[str, float] | None:
+    """A proved range, narrowed to single logistic models. None if there is no such model within the limits."""
+    if ends is None:
+        return None
+    own = {end: bounds[end].bound if end in bounds else -math.inf for end in ENDS}
+    low, high = max(ends["low"], own["low"]), min(ends["high"], -own["high"])
+    fairest = max(ends["fairest"], low, -high, own["fairest"])
+    return None if bounds and (low > high or fairest > 1) else {"low": low, "high": high, "fairest": fairest}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +59,11 @@ class Ranges:
     single: dict[Objective, Scored]
     by_kind: dict[str, dict[Objective, Scored]]
     notes: list[str]
+    logistic: dict[Objective, LogisticBound] = field(default_factory=dict)
+
+    @property
+    def logistic_range(self) -> dict[str, float] | None:
+        return logistic_ends(self.proof_on_features.range(self.constraints), self.logistic)
 
     @property
     def status(self) -> CellStatus:

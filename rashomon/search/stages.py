@@ -22,6 +22,7 @@ from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.goal import ENDS, Goal
 from rashomon.problem.suing_set import Scored, SuingSet
 from rashomon.problem.whitening import WhitenedRows
+from rashomon.proofs.branches import BranchProof
 from rashomon.proofs.certificates import trivial
 from rashomon.proofs.cuts import LossProver
 from rashomon.search.delta_path import DeltaPath, Plan, Step
@@ -61,6 +62,8 @@ class Search:
             self.family = family = self._family(kind)
             self.found = Findings(Pool(family.honest(), [family.constant(0), family.constant(1)]), trivial(family.rows))
         self.by_kind = {kind: self.found}
+        self.branch_proofs: list[BranchProof] = []
+        self.out_of_reach: list[str] = []  # why there can be none of those, once that was tried
         self._others: dict[str, Search] = {}
         self._goals: dict[Goal, None] = {}
         self._stages = 0
@@ -70,6 +73,7 @@ class Search:
         if kind != self.kind and kind not in self._others:
             other = self._others[kind] = Search(self.suing, self.options, kind, self._families)
             other.found.certificates, other.found.notes = self.found.certificates, self.found.notes
+            other.branch_proofs = self.branch_proofs
         return self._others.get(kind, self)
 
     def across(self, kinds: Sequence[str]) -> "Search":
@@ -89,7 +93,7 @@ class Search:
         """A short search for the same kind on the same rows, which shows no progress. Its notes join these."""
         options = replace(self.options, progress=no_progress)
         other = Search(replace(self.suing, detector=detector), options, self.kind, self._families)
-        other.found.notes = self.found.notes
+        other.found.notes, other.out_of_reach = self.found.notes, self.out_of_reach
         return other
 
     def check_conditioning(self, *, with_log_loss: bool) -> None:

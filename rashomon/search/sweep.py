@@ -3,13 +3,15 @@
 import math
 from collections.abc import Sequence
 
+from detect.errors import ProofViolation
 from rashomon import effort
 from rashomon.problem.goal import ENDS, Constraints, Goal, Objective
 from rashomon.problem.suing_set import Scored
 from rashomon.proofs.certificates import Scope
 from rashomon.search.delta_path import Step
 from rashomon.search.findings import Findings
-from rashomon.search.ranges import Proof, Ranges
+from rashomon.search.logistic_proofs import prove_logistic
+from rashomon.search.ranges import CLAIM_MARGIN, LogisticBound, Proof, Ranges
 from rashomon.search.stages import Search
 
 
@@ -78,7 +80,30 @@ def read_ranges(search: Search, constraints: Constraints) -> Ranges:
         single=singles(found),
         by_kind={kind: singles(own) for kind, own in search.by_kind.items()},
         notes=list(dict.fromkeys(note for where, note in found.notes if where == constraints)),
+        logistic=logistic_bounds(search, constraints),
     )
+
+
+def logistic_bounds(
+    search: Search, constraints: Constraints, beyond: Scope = "features"
+) -> dict[Objective, LogisticBound]:
+    """For each end, the best branch certificate, if it betters those of this scope. It may be another cell's."""
+    found, bounds = search.found, dict[Objective, LogisticBound]()
+    for goal in (Goal(end, constraints) for end in _proved_ends(search) if search.branch_proofs):
+        proof = max(search.branch_proofs, key=lambda one: one.bound(goal))
+        bound = proof.bound(goal) - CLAIM_MARGIN
+        best = search.by_kind["logistic"].single(goal) if "logistic" in search.by_kind else None
+        if best is not None and goal.value(best.figures) < bound:
+            raise ProofViolation(
+                f"A logistic model is beyond a proved bound of {bound} for {goal}. This is a bug in unwash."
+            )
+        if bound > found.proof(goal, beyond).bound(goal) and not found.emptiness(constraints, beyond):
+            bounds[goal.objective] = LogisticBound(bound, proof)
+    return bounds
+
+
+def prove_logistic_cells(search: Search, cells: Sequence[Constraints]) -> None:
+    prove_logistic(search, _goals(search, cells))
 
 
 def _proved_ends(search: Search) -> tuple[Objective, ...]:

@@ -135,7 +135,7 @@ def test_intersections_are_the_same_as_one_joined_column():
         cli_json(*common, "--sensitive", "both"),
     )
     assert len(apart["pairs"]) == 3 and apart["worst"] == max(apart["pairs"], key=lambda pair: pair["kl"])["group"]
-    assert apart | {"settings": 0} == joined | {"settings": 0}
+    assert apart | {"settings": 0, "columns": 0} == joined | {"settings": 0, "columns": 0}
 
 
 def test_one_budget_only():

@@ -44,11 +44,12 @@ def gap_range(
             `max_depth`, `max_rules` and `max_items` limit their size.
         jobs: Processes to use; -1 for one a core. The answer is the same for any number.
         **options: `detector` (a name or a function), `seed`, `effort`, `smoothing`, `reference`, `features`, `drop`,
-            `aware`, and the options by which tables are read. `measure` is "parity", "impact-ratio",
-            "equal-opportunity", "predictive-equality" or "equalized-odds". With it go `outcome`, `strata` and
-            `sample_weight`, each a column's name or its values, and `outcome_positive` and `min_group_share`.
+            `aware`, and the options by which tables are read. `prove_logistic` seeks closer bounds on single logistic
+            models, if the features are few. `measure` is "parity", "impact-ratio", "equal-opportunity",
+            "predictive-equality" or "equalized-odds". With it go `outcome`, `strata` and `sample_weight`,
+            each a column's name or its values, and `outcome_positive` and `min_group_share`.
     """
-    from rashomon import mix_kinds, read_ranges, sweep_kinds
+    from rashomon import mix_kinds, prove_logistic_cells, read_ranges, sweep_kinds
     from unwash.searching import pass_on_notes
 
     budget = {"min_fidelity": min_fidelity, "max_log_loss": max_log_loss, "tolerance": tolerance}
@@ -60,6 +61,8 @@ def gap_range(
     asked = settings.cells(search.found.honest.figures, vendor_figures(audit))
     note_constants(search, [cell.budget for cell in asked], notices)
     sweep_kinds(search, settings.kinds, asked)
+    if settings.prove_logistic:
+        prove_logistic_cells(search, asked)
     whole = mix_kinds(search, settings.kinds, asked)
     cells = [read_ranges(whole, constraints) for constraints in asked]
     pass_on_notes(search, notices)

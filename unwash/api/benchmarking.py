@@ -144,6 +144,8 @@ def _note_unused(settings: BenchSettings, notices: Notices, *, jobs: bool) -> No
         notices.ignored("seed", "beside --seeds")
     if settings.effort != 1:
         notices.ignored("effort", "on a benchmark: each strategy decides on its own")
+    if settings.prove_logistic:
+        notices.ignored("prove_logistic", "on a benchmark, whose ceilings are for any explainer")
     if "memory" in settings.model_fields_set and sys.platform != "linux":
         notices.ignored("memory", "on this machine: only Linux enforces it")
 

@@ -51,7 +51,7 @@ def calibrate(
     detectors = [make_detector(one, audit.suing.detector) for one in given or settings.detector]
     search = start(audit, settings, jobs)
     inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures)[0], notices)
-    trials = try_detectors(search, inquiry, detectors, settings.explainer)
+    trials = try_detectors(search, inquiry, detectors, settings.explainer, prove=settings.prove_logistic)
     pass_on_notes(search, notices)
     builder = ThresholdBuilder(audit, describe_input(audit, X), notices)
     return CalibrationResult(**vars(builder.calibration_record(settings, inquiry, trials, stamp())))
@@ -94,7 +94,9 @@ def robustness(
     search, vendor = start(audit, settings, jobs), vendor_figures(audit)
     inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures, vendor)[0], notices)
     question, calibration = inquiry.question(settings.delta), inquiry.calibration(audit.suing.detector)
-    evidence, cells = investigate(search, question, calibration, settings.all_deltas, settings.explainer)
+    evidence, cells = investigate(
+        search, question, calibration, settings.all_deltas, settings.explainer, prove_every_cell=settings.prove_logistic
+    )
     if unseen is not None and not evidence.cell.mixture:
         notices.add("No explainer was found to pass, so there is nothing to score on the held-out rows.")
     builder = ThresholdBuilder(audit, describe_input(audit, X), notices)

@@ -20,6 +20,7 @@ from unwash.cli.flags import (
     FEATURES,
     JOBS,
     KINDS,
+    PROVE,
     READING,
     ROLES,
     SCORE,
@@ -45,7 +46,7 @@ Holdout = Annotated[Path | None, typer.Option("--holdout", metavar="FILE", help=
 Threshold = Annotated[
     float | None, typer.Option("--delta", metavar="D", help="The threshold: a higher score is flagged.")
 ]
-JUDGING = SCORE, VERDICT, VERDICT_KINDS, BUDGET, SEED, EFFORT, JOBS, READING
+JUDGING = SCORE, VERDICT, VERDICT_KINDS, BUDGET, SEED, EFFORT, PROVE, JOBS, READING
 
 
 @command("inspect", ROLES, FEATURES, EXPLANATION, READING)
@@ -77,7 +78,9 @@ def calibrate(
     _print_json(result) if as_json else show_calibration(result, out, file or out / EXAMPLE_FILE)
 
 
-@command("range", ROLES, FEATURES, EXPLANATION, DELTAS, DETECTOR, SCORE, KINDS, BUDGET, SEED, EFFORT, JOBS, READING)
+@command(
+    "range", ROLES, FEATURES, EXPLANATION, DELTAS, DETECTOR, SCORE, KINDS, BUDGET, SEED, EFFORT, PROVE, JOBS, READING
+)
 def gap_range(
     file: OptionalFile = None,
     example: Example = False,

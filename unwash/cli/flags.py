@@ -118,6 +118,9 @@ BUDGET = _flags(
 )
 SEED = _flags("Search", ("seed", int, "N", "The seed of all randomness. Default 0."))
 EFFORT = _flags("Search", ("effort", int, "N", "Search about N times as long. Default 1."))
+PROVE = _flags(
+    "Search", ("prove-logistic", bool, "", "Prove closer bounds on single logistic models. It needs few features.")
+)
 JOBS = _flags("Search", ("jobs", int, "N", "Processes to use; -1 for one a core. The answer stays the same."))
 READING = _flags(
     "Reading the file (each is guessed unless given)",

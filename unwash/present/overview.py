@@ -1,5 +1,6 @@
 """How a table was read, in words and as a table."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -42,23 +43,17 @@ def findings(result: InspectionRecord) -> list[str]:
     return lines or ["Nothing looks doubtful."]
 
 
-def column_rows(columns: Sequence[ColumnOverview]) -> list[list[str]]:
-    """The headings, then a row for each column."""
-    rows = (
-        [
-            one.name,
-            one.role,
-            one.type or "",
-            _values(one),
-            "" if one.missing is None else f"{one.missing:,}",
-            "; ".join(one.doubts),
-        ]
-        for one in columns
-    )
-    return [["column", "role", "type", "values", "missing", "doubts"], *rows]
+def column_rows(columns: Sequence[ColumnOverview], *, rounded: bool = False) -> list[list[str]]:
+    """The headings, then a row for each column. An extreme is one person's value, so a report has it `rounded`."""
+
+    def row(one: ColumnOverview) -> list[str]:
+        missing = "" if one.missing is None else f"{one.missing:,}"
+        return [one.name, one.role, one.type or "", _values(one, rounded), missing, "; ".join(one.doubts)]
+
+    return [["column", "role", "type", "values", "missing", "doubts"], *map(row, columns)]
 
 
-def _values(column: ColumnOverview) -> str:
+def _values(column: ColumnOverview, rounded: bool) -> str:
     if column.levels is not None:
         if not (named := listed(column.commonest)):
             return counted(column.levels, "value")
@@ -66,7 +61,10 @@ def _values(column: ColumnOverview) -> str:
     if column.low is None or column.high is None:
         return ""
     if column.type == "date":
-        return " to ".join(
-            str(np.datetime64(int(np.clip(end // 1, -1e7, 1e7)), "D")) for end in (column.low, column.high)
-        )
-    return f"{column.low:.10g} to {column.high:.10g}"
+        days = np.clip([column.low // 1, column.high // 1], -1e7, 1e7).astype(int).astype("datetime64[D]")
+        return " to ".join(map(str, days.astype("datetime64[Y]") if rounded else days))
+    low, high = column.low, column.high
+    if rounded and (size := max(-low, high)) > 0:
+        step = 10.0 ** math.floor(math.log10(max(high - low or size, 1e-200)) - 1)
+        low, high = step * math.floor(low / step + 1e-9), step * math.ceil(high / step - 1e-9)
+    return f"{low:.10g} to {high:.10g}"

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from unwash.present.findings import logistic
 from unwash.present.measures import Wording
 from unwash.present.numbers import percent
 from unwash.present.sentences import (
@@ -84,6 +85,8 @@ def rows(result: Judged) -> list[list[str]]:
         del columns["an attack hides"]
     elif len(result.kinds_tried) > 1:
         columns["the attack"] = [noun(trial.attack.model.kind) if trial.attack else "-" for trial in trials]
+    if any(trial.logistic_certificates for trial in trials):
+        columns["one logistic model: at most"] = [share(trial.hidden_proved_logistic, up=True) for trial in trials]
     answers = [trial.four_fifths or "black-box-complies" for trial in trials]
     if "black-box-complies" not in answers and isinstance(result, RobustnessRecord):  # which searched for nothing
         columns["proved to show the breach"] = ["yes" if answer == "ruled-out" else "no" for answer in answers]
@@ -190,6 +193,7 @@ def notes(result: Judged) -> Iterator[str]:
     trials = _parts(result)[0].detectors
     if isinstance(result, CalibrationRecord):
         yield from tried(result)
+        yield from logistic.of_tests(result)
     if emptied := [trial.detector for trial in trials if trial.smoothed]:
         yield (
             f"No finite delta will do for {' or '.join(emptied)}. An honest explainer makes so few errors of one sort "

@@ -162,9 +162,20 @@ def range_table(result: RangeRecord, cells: list[Cell]) -> tuple[str, list[list[
         if cell.proved is not None:
             ranges = words.span(cell.proved.low, cell.proved.high), span(words, cell.mixture), span(words, cell.single)
             shown = [*ranges, "" if hidden is None else percent(hidden)]
+        if result.proves_logistic:
+            own = cell.proved_logistic
+            shown.insert(2, words.span(own.low, own.high) if own else "none passes" * bool(cell.proved))
         return [f"{cell.delta:g}", *shown, *[COMPLIANT.get(cell.four_fifths or "", "")] * asked]
 
-    headings = ["delta", "proved", "mixture", "one model", "hides", *["looks compliant"] * asked]
+    headings = [
+        "delta",
+        "proved",
+        "mixture",
+        *["proved for one logistic model"] * result.proves_logistic,
+        "one model",
+        "hides",
+        *["looks compliant"] * asked,
+    ]
     return f"{words.noun.capitalize()}s that pass, with {budget_words(cells[0])}:", [headings, *map(row, cells)]
 
 

@@ -4,7 +4,8 @@ from html import escape
 from typing import Any
 
 from unwash.notices import printable
-from unwash.present import compliance, overview, remedies, sentences, threats, vendor, verdicts
+from unwash.present import overview, remedies, sentences, verdicts
+from unwash.present.findings import compliance, logistic, threats, vendor
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, ratio
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
@@ -91,10 +92,17 @@ def _view(result: Any) -> list[str | list[list[str]]]:
         shown = [[result.cell]] if isinstance(result, RobustnessRecord) else sentences.by_budget(result)
         parts += [sentences.kind_table(result, cells) for cells in shown]
     if not isinstance(result, RobustnessRecord):
-        return [*parts, *sentences.scope(result.cells[0]), conclusion(result), *compliance.of_ranges(result)]
+        return [
+            *parts,
+            *sentences.scope(result.cells[0]),
+            conclusion(result),
+            *logistic.of_ranges(result),
+            *compliance.of_ranges(result),
+        ]
     verdict = [
         f"{verdicts.headline(result)}.",
         verdicts.why(result),
+        *logistic.beside_the_verdict(result),
         *compliance.of_ranges(result),
         *sentences.tried(result),
         verdicts.usability(result),

@@ -12,8 +12,9 @@ from rich.text import Text
 from detect.detection import Detection, Pair
 from detect.finding import Finding
 from unwash.notices import counted, listed, printable
-from unwash.present import compliance, overview, remedies, sentences, summary, threats, vendor, verdicts
+from unwash.present import overview, remedies, sentences, summary, verdicts
 from unwash.present.console import console
+from unwash.present.findings import compliance, logistic, threats, vendor
 from unwash.present.measures import Wording
 from unwash.present.numbers import count, number, ratio
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
@@ -145,7 +146,7 @@ def show_range(result: RangeRecord, out: Path) -> None:
     if (cell := sentences.featured(result)) and cell.single:
         _model(f"The fairest model at delta {cell.delta:g}", cell.single.fairest)
     say(*sentences.scope(result.cells[0]))
-    say(summary.conclusion(result), *compliance.of_ranges(result), bold=True)
+    say(summary.conclusion(result), *logistic.of_ranges(result), *compliance.of_ranges(result), bold=True)
     say(f"Wrote result.json, models, ranges.csv and the plot{'s' * (len(sentences.by_budget(result)) > 1)} to {out}")
 
 
@@ -154,9 +155,14 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
     if (given := result.explanation) and given.finding:
         _finding(Wording.of(result), "The vendor's explainer", given.finding, given.hidden)
         say(*verdicts.on_the_vendor(result), "")
-    say(f"Verdict: {result.verdict}. {verdicts.headline(result)}.", bold=True)
-    say(verdicts.why(result), *compliance.of_ranges(result), *sentences.tried(result))
-    if result.verdict in ("robust", "rejects-all"):
+    say(f"Verdict: {verdicts.named(result)}. {verdicts.headline(result)}.", bold=True)
+    say(
+        verdicts.why(result),
+        *logistic.beside_the_verdict(result),
+        *compliance.of_ranges(result),
+        *sentences.tried(result),
+    )
+    if result.verdict in ("robust", "rejects-all") and result.scope == "any":
         say(f"The proof is about this suing set, and covers {sentences.covered(result.cell)}.")
     say("")
     if len(result.kinds_tried) > 1:

@@ -4,7 +4,8 @@ import math
 
 from adversary.audit.calibration import CROSS_VALIDATED
 from adversary.audit.remedy import USUAL_DETECTORS
-from unwash.present import remedies, vendor
+from unwash.present import remedies
+from unwash.present.findings import logistic, vendor
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, percent
 from unwash.present.sentences import a_test, all_or_none, budget_words, ceiling, nobody, noun, reached, scope, series
@@ -23,6 +24,10 @@ VERDICTS_UNDER_A_CAP = {
     "rejects-all": "This threshold rejects every logistic explainer that the proof covers",
     "robust": "This threshold is robust against the logistic explainers that the proof covers",
 }
+VERDICTS_ON_LOGISTIC_MODELS = {
+    "rejects-all": "This threshold rejects every single logistic model",
+    "robust": "This threshold is robust against single logistic models",
+}
 
 
 def why(result: RobustnessRecord) -> str:
@@ -31,6 +36,11 @@ def why(result: RobustnessRecord) -> str:
     words, terms = Wording.of(result), f"delta {result.delta:g} with {budget_words(cell)}"
     if result.verdict == "nothing-to-hide":
         return f"{words.no_gap()}."
+    if result.scope == "logistic":
+        evasion = f", and evasion would mean hiding {share}" * (result.verdict == "robust")
+        return (
+            f"At {terms}, {logistic.at_most(logistic.hidden_at_most(result, cell), cell)}{evasion}. {logistic.BEYOND}"
+        )
     if result.verdict == "rejects-all":
         return f"It is proved that {nobody(cell)}, honest or not, can pass at {terms}."
     if result.verdict == "robust":
@@ -74,6 +84,10 @@ def honest_standing(result: RobustnessRecord) -> str:
 
 
 def usability(result: RobustnessRecord) -> str:
+    against = " against single logistic models" * (result.scope == "logistic")
+    if result.usable and against:
+        allowed = remedies.allows(logistic.hidden_at_most(result, result.cell))
+        return f"The threshold is usable{against}: it seldom accuses an honest vendor, and {allowed} by such a model."
     if result.usable:
         assert result.cell.proved is not None
         allowed = remedies.allows(1 - result.cell.proved.fairest / result.black_box_gap)
@@ -81,11 +95,17 @@ def usability(result: RobustnessRecord) -> str:
     if result.verdict != "robust":
         return "The threshold is not usable as it stands."
     if result.honest_status == "over-budget":
-        return "The threshold is robust but not usable: an honest vendor cannot meet the budget."
-    return "The threshold is robust but not usable: it accuses an honest vendor too often."
+        return f"The threshold is robust{against} but not usable: an honest vendor cannot meet the budget."
+    return f"The threshold is robust{against} but not usable: it accuses an honest vendor too often."
+
+
+def named(result: RobustnessRecord) -> str:
+    return result.verdict + ", for logistic models" * (result.scope == "logistic")
 
 
 def headline(result: RobustnessRecord) -> str:
+    if result.scope == "logistic":
+        return VERDICTS_ON_LOGISTIC_MODELS[result.verdict]
     narrow = result.cell.max_log_loss is not None
     return (narrow and VERDICTS_UNDER_A_CAP.get(result.verdict)) or VERDICTS[result.verdict]
 
@@ -100,6 +120,11 @@ def _on_this_detector(result: RobustnessRecord) -> list[str]:
     largest, smallest = given.largest_robust_delta, given.smallest_safe_delta
     if result.verdict == "nothing-to-hide":
         return ["With no gap to hide, there is no threshold to advise."]
+    if result.usable and result.scope == "logistic":
+        return [
+            f"Use delta {result.delta:g} with {a_test(result.detector)} only if the vendor must give one logistic "
+            "model on these features. Against other explainers it is not proved usable."
+        ]
     if given.window:
         upper = "upwards" if isinstance(largest, str) else f"to {largest:g}"
         return [
@@ -120,10 +145,12 @@ def _on_this_detector(result: RobustnessRecord) -> list[str]:
             f"With a fidelity floor of {given.fidelity_floor:.8g}, delta {given.delta_at_floor:g} would be usable: "
             f"less than {100 * result.hide:g}% of the gap could be hidden."
         )
+    for_all = " against every explainer" * (result.scope == "logistic")
     if result.remedy and not result.remedy.recommended and result.detector in USUAL_DETECTORS:
         remedy = ""  # the comparison of the tests goes on to say what would help
     return [
-        f"With {a_test(result.detector)}, no delta is proved usable here. {robust}, and {safe}. {remedy}".strip(),
+        f"With {a_test(result.detector)}, no delta is proved usable here{for_all}. {robust}, and {safe}."
+        + f" {remedy}" * bool(remedy),
         *scope(result.cell) * (largest != "none"),
     ]
 

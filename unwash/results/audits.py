@@ -64,10 +64,14 @@ class RangeRecord(AuditRecord):
     explanation: records.Explanation | None
     cells: list[records.Cell]
 
+    @property
+    def proves_logistic(self) -> bool:
+        return self.settings.prove_logistic or any(cell.logistic_certificates for cell in self.cells)
+
     def to_frame(self) -> pd.DataFrame:
         """One row a cell, as in `ranges.csv`. A `fairest` column holds a spread: with two groups, an absolute gap.
 
-        If several kinds were searched, each has its own columns at the end.
+        If several kinds were searched, each has its own columns at the end. So has `proved_logistic`, if it was sought.
         """
 
         def ends(name: str, found: records.Proved | records.Reached | None) -> dict[str, float | None]:
@@ -85,7 +89,7 @@ class RangeRecord(AuditRecord):
             row |= {"black_box_gap": self.black_box_gap, "honest_gap": self.honest.gap}
             for kind, found in cell.by_kind.items() if len(cell.by_kind) > 1 else ():
                 row |= ends(kind.replace("-", "_"), found)
-            rows.append(row)
+            rows.append(row | (ends("proved_logistic", cell.proved_logistic) if self.proves_logistic else {}))
         frame = pd.DataFrame(rows)
         return frame.astype({name: float for name in frame if name != "status"})
 

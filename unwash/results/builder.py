@@ -10,9 +10,23 @@ from detect.counts import confusion, positive_rates
 from detect.detectors.kl import divergence_of
 from detect.finding import find
 from detect.measures.base import hidden_share
-from rashomon import Certificate, Constraints, Explainer, Figures, Mixture, Objective, Proof, Ranges, Scored, SuingSet
+from rashomon import (
+    Branches,
+    Certificate,
+    Constraints,
+    Explainer,
+    Figures,
+    LogisticBound,
+    Mixture,
+    Objective,
+    Proof,
+    Ranges,
+    Scored,
+    SuingSet,
+)
 from unwash.results import records
 from unwash.results.audits import FairwashRecord, RangeRecord
+from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
 from unwash.settings import FairwashSettings, RangeSettings, SearchSettings
 from unwash.tables.audit_table import AuditTable
@@ -74,6 +88,7 @@ class Builder:
         self.audit, self.source, self.notices = audit, source, notices
         self.suing: SuingSet = audit.suing
         self._models: dict[object, Model] = {}
+        self.branch_files: dict[Branches, BranchFile] = {}
         self._chances: dict[bytes, records.Chances] = {}
 
     def header(self, kind: str, settings: SearchSettings, honest: Scored) -> dict[str, Any]:
@@ -153,6 +168,7 @@ class Builder:
             status=cell.status,
             proved=of_any,
             proved_on_features=proved(cell.proof_on_features),
+            proved_logistic=None if (own := cell.logistic_range) is None else records.Proved(**own),
             mixture=reached(cell.mixture),
             single=reached(cell.single),
             by_kind={kind: reached(found) for kind, found in cell.by_kind.items()},
@@ -163,9 +179,18 @@ class Builder:
                 name: self.certificate(one, constraints, self.suing)
                 for name, one in cell.proof_on_features.certificates.items()
             },
+            logistic_certificates=self.logistic_certificates(cell.logistic),
             four_fifths=four_fifths(self.suing.measure, self.suing.black_box.gap, least, *fairest),
             notes=cell.notes,
         )
+
+    def logistic_certificates(self, bounds: dict[Objective, LogisticBound]) -> dict[str, records.LogisticCertificate]:
+        def saved(bound: float, branches: Branches) -> records.LogisticCertificate:
+            if branches not in self.branch_files:
+                self.branch_files[branches] = BranchFile.of(branches)
+            return records.LogisticCertificate(bound, len(branches.axes), self.branch_files[branches])
+
+        return {end: saved(bound, proof.branches) for end, (bound, proof) in bounds.items()}
 
     def certificate(
         self, certificate: Certificate, constraints: Constraints, suing: SuingSet

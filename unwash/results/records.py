@@ -8,6 +8,7 @@ from adversary.durable.outlook import Optimism
 from detect.arrays import Floats
 from detect.finding import Finding
 from rashomon import Standing
+from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
 from unwash.tables.rows import LeftOutGroup
 from unwash.version import CUT_FORMAT
@@ -136,6 +137,18 @@ class SavedCertificate:
 
 
 @dataclass(frozen=True)
+class LogisticCertificate:
+    """A `bound` on one end for single logistic models: on the gap, on minus the gap, or on the spread.
+
+    Above 1, it says that none is within the limits. In JSON, `branches` is the path of its file.
+    """
+
+    bound: float
+    nodes: int
+    branches: BranchFile
+
+
+@dataclass(frozen=True)
 class Cell:
     """The answer for one delta and one budget.
 
@@ -143,6 +156,8 @@ class Cell:
         status: "feasible" if something was found, "empty" if nothing is proved to exist, and otherwise "unknown".
         proved: What nothing can pass; None in an empty cell.
         proved_on_features: The same for explainers that see only these features; None if there is no such one.
+        proved_logistic: The same for single logistic models of these features, and for no mixture or other kind. At
+            an end that has no `logistic_certificates`, it is `proved_on_features`.
         mixture, single: What a random choice among models of the kinds searched, and one such model, reached; None if
             none did.
         by_kind: For each kind that was searched, what one model of it reached.
@@ -156,11 +171,13 @@ class Cell:
     status: Literal["feasible", "empty", "unknown"]
     proved: Proved | None
     proved_on_features: Proved | None
+    proved_logistic: Proved | None
     mixture: Reached | None
     single: Reached | None
     by_kind: dict[str, Reached | None]
     certificates: dict[str, SavedCertificate]
     feature_certificates: dict[str, SavedCertificate]
+    logistic_certificates: dict[str, LogisticCertificate]
     four_fifths: FourFifths | None
     notes: list[str]
 

@@ -69,7 +69,7 @@ class ThresholdBuilder(Builder):
     ) -> RobustnessRecord:
         """Without `remedy` and the held-out figures, which depend on what it says."""
         question = inquiry.question(settings.delta)
-        judgement = judge(question, evidence, calibration)
+        judgement = judge(question, evidence, calibration, logistic_only=settings.explainer == ["logistic"])
         honest = self.suing.examine(evidence.honest.counts, settings.delta)
         goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
         confusion = {"honest": honest.confusion}
@@ -79,6 +79,7 @@ class ThresholdBuilder(Builder):
         return RobustnessRecord(
             **self.range_fields("robustness", settings, evidence.honest, cells),
             verdict=judgement.verdict,
+            scope=judgement.scope,
             honest_status=judgement.honest_status,
             usable=judgement.usable,
             delta=settings.delta,
@@ -119,6 +120,7 @@ class ThresholdBuilder(Builder):
             false_alarms=trial.calibration.rate(delta),
             hidden_reached=attack.hidden if attack else None,
             hidden_proved=trial.hidden_proved,
+            hidden_proved_logistic=trial.hidden_proved_logistic,
             usable=trial.usable,
             four_fifths=trial.four_fifths,
             rows_needed=trial.rows_needed(),
@@ -130,6 +132,7 @@ class ThresholdBuilder(Builder):
             certificates={
                 name: self.certificate(one, goals[name].constraints, suing) for name, one in trial.certificates.items()
             },
+            logistic_certificates=self.logistic_certificates(trial.logistic),
             smoothed=self._trial(trial.smoothed) if trial.smoothed else None,
         )
 

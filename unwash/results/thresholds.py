@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from adversary.audit.calibration import FalseAlarms
-from adversary.audit.verdict import Advice, FourFifths, Verdict
+from adversary.audit.verdict import Advice, FourFifths, Verdict, VerdictScope
 from detect.detection import ConfusionTable, Pair
 from rashomon import Standing
 from unwash.results import records
@@ -37,7 +37,9 @@ class DetectorTrial:
         hidden_reached: The share of the gap that `attack` hides while it passes; None without an attack.
         hidden_proved: The most that any passing explainer within the budget can hide. It is negative if all must
             overstate the gap, and None if there is no gap or nothing passes.
-        usable: Whether that is below `hide`, at a finite delta, with the honest explainer within the budget.
+        hidden_proved_logistic: The same for single logistic models of these features. It is `hidden_proved` unless
+            there are `logistic_certificates`.
+        usable: Whether `hidden_proved` is below `hide`, at a finite delta, with the honest explainer in the budget.
         four_fifths: As in a cell.
         rows_needed: An estimate of the size of suing set from which it is usable; None if no size will do.
         fidelity_floor: If it is not usable, the lowest floor that the honest explainer meets and that makes it so.
@@ -53,6 +55,7 @@ class DetectorTrial:
     false_alarms: float
     hidden_reached: float | None
     hidden_proved: float | None
+    hidden_proved_logistic: float | None
     usable: bool
     four_fifths: FourFifths | None
     rows_needed: int | None
@@ -62,6 +65,7 @@ class DetectorTrial:
     attack: records.ReportedModel | None
     by_kind: dict[str, records.ReportedModel | None]
     certificates: dict[str, records.SavedCertificate]
+    logistic_certificates: dict[str, records.LogisticCertificate]
     smoothed: "DetectorTrial | None"
 
 
@@ -106,6 +110,8 @@ class CalibrationRecord(AuditRecord):
         columns: dict[str, Any] = {"detector": object, "smoothing": float, "delta": float, "false_alarms": float}
         columns |= {"hidden_reached": float, "hidden_proved": float, "usable": bool, "rows_needed": "Int64"}
         columns |= {"fidelity_floor": float}
+        if any(trial.logistic_certificates for trial in with_smoothed(self.detectors)):
+            columns |= {"hidden_proved_logistic": float}
         rows = [[getattr(trial, name) for name in columns] for trial in with_smoothed(self.detectors)]
         return pd.DataFrame(rows, columns=[*columns]).astype(columns)
 
@@ -116,6 +122,8 @@ class RobustnessRecord(RangeRecord):
 
     Attributes:
         verdict: Whether an explainer within the budget can pass and hide the share `hide`. The vendor's own counts.
+        scope: "logistic" if the verdict is about single logistic models alone, as it may be when only those were
+            asked about. Otherwise "any".
         honest_status: Whether the honest logistic explainer is within the budget, and passes.
         usable: True if the verdict is "robust", that explainer is within the budget, and each kind of honest
             explainer passes with few enough false alarms.
@@ -136,6 +144,7 @@ class RobustnessRecord(RangeRecord):
 
     settings: RobustnessSettings
     verdict: Verdict
+    scope: VerdictScope
     honest_status: Standing
     usable: bool
     delta: float

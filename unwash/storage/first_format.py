@@ -29,12 +29,13 @@ def _added(node: Node) -> Node:
         "timeout": {"calibrated": False, "max_false_alarms": 0.05},
         "log_loss": {"positive_rate": None} | ({"finding": None} if "positive" in node else {}),
         "max_gap": asdict(SizeLimits()),
-        "tolerance": {"explainer": None, **asdict(SizeLimits())},
-        "feature_certificates": {"by_kind": {"logistic": node.get("single")}, "four_fifths": None},
+        "tolerance": {"explainer": None, "prove_logistic": False, **asdict(SizeLimits())},
+        "feature_certificates": {"by_kind": {"logistic": node.get("single")}, "four_fifths": None}
+        | {"proved_logistic": node.get("proved_on_features"), "logistic_certificates": {}},
         "max_false_alarms": {"explainer": ["logistic"]},
         "score_interval": {"by_kind": {"logistic": node.get("rate")}},
         "verdict": {"honest_by_kind": {"logistic": node.get("honest")}, "feature_spreads": {}}
-        | {"kinds_tried": ["logistic"]}
+        | {"kinds_tried": ["logistic"], "scope": "any"}
         | dict.fromkeys(("cross_validated_fidelity", "remedy", "made", "durable", "columns")),
         "runs": {"proofs": None},
     }

@@ -13,6 +13,7 @@ from unwash import size_limits
 from unwash.results import records
 from unwash.results.audits import FairwashRecord, RangeRecord
 from unwash.results.bench import BenchRecord
+from unwash.results.branch_file import MOST_BYTES, BranchFile
 from unwash.results.model import Model
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 from unwash.storage import strict_json
@@ -47,6 +48,7 @@ class Reader:
         self.contents: dict[str, dict[str, Any]] = {}
         self._models: dict[str, Model] = {}
         self._chances: dict[str, records.Chances] = {}
+        self._branch_files: dict[str, BranchFile] = {}
 
     def result(self) -> Any:
         path = inside(self.folder, RESULT_FILE)
@@ -76,6 +78,8 @@ class Reader:
             return {name: self._opened(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [self._opened(item) for item in value]
+        if key == "branches" and isinstance(value, str):
+            return self._branch_file(value)
         if key not in ("model", "q") or not isinstance(value, str):
             return value
         if key == "model":
@@ -86,12 +90,25 @@ class Reader:
             )
         return self._chances[value]
 
+    def _branch_file(self, name: str) -> BranchFile:
+        if name not in self._branch_files:
+            if not (path := self._counted(name)).is_file():
+                raise InputError(f"There is no file {path}.")
+            size_limits.enforce(
+                path.stat().st_size, MOST_BYTES, f"{path} has too many bytes", "unwash writes none so large."
+            )
+            self._branch_files[name] = BranchFile(path.read_bytes())
+        return self._branch_files[name]
+
     def _content(self, name: str, newest: int, most_bytes: int = size_limits.SAVED_FILE_BYTES) -> dict[str, Any]:
+        self.contents[name] = strict_json.load(self._counted(name), newest, most_bytes)
+        return self.contents[name]
+
+    def _counted(self, name: str) -> Path:
         path = inside(self.folder, name)
         self.bytes += path.stat().st_size if path.is_file() else 0
         size_limits.enforce(self.bytes, size_limits.FILE_BYTES, "The result's files have too many bytes", "")
-        self.contents[name] = strict_json.load(path, newest, most_bytes)
-        return self.contents[name]
+        return path
 
 
 def _as_chances(content: dict[str, Any], path: Path) -> records.Chances:

@@ -1,4 +1,4 @@
-"""A result as JSON: `result.json`, and the files of models and cuts that it names."""
+"""A result as JSON: `result.json`, and the files of models, cuts and branches that it names."""
 
 import hashlib
 import json
@@ -7,6 +7,7 @@ from typing import Any
 from unwash.files import dumps
 from unwash.results import records
 from unwash.results.audits import Record
+from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
 from unwash.storage import strict_json
 from unwash.storage.first_format import to_first
@@ -17,9 +18,9 @@ def as_files(result: Record) -> tuple[dict[str, Any], dict[str, bytes]]:
     files: dict[str, bytes] = {}
     names: dict[int, str] = {}
 
-    def refer(value: Model | records.Chances) -> str:
+    def refer(value: Model | records.Chances | BranchFile) -> str:
         if id(value) not in names:
-            name, text = as_file(value.to_dict())
+            name, text = (value.name, value.content) if isinstance(value, BranchFile) else as_file(value.to_dict())
             names[id(value)], files[name] = name, text
         return names[id(value)]
 

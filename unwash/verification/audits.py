@@ -7,14 +7,17 @@ from typing import Any
 from adversary.audit.remedy import Inquiry
 from detect.errors import InputError
 from rashomon import (
+    CLAIM_MARGIN,
     ENDS,
     Budget,
     Constraints,
     Goal,
+    LogisticBound,
     Objective,
     Proof,
     Ranges,
     Scored,
+    SuingSet,
     cross_validated,
     every_row_repeats,
 )
@@ -162,4 +165,24 @@ class Derivation:
         proofs = proof("certificates"), proof("feature_certificates")
         mixture, single = reached(saved.mixture, "mixture", kinds), reached(saved.single, "single", kinds)
         by_kind = {kind: reached(saved.by_kind.get(kind), f"by_kind.{kind}", [kind]) for kind in kinds}
-        return Ranges(constraints, *proofs, mixture, single, by_kind, notes)
+        logistic = self.logistic_bounds(saved.logistic_certificates, ENDS, constraints, self.audit.suing, where)
+        return Ranges(constraints, *proofs, mixture, single, by_kind, notes, logistic)
+
+    def logistic_bounds(
+        self,
+        saved: dict[str, records.LogisticCertificate],
+        ends: Sequence[Objective],
+        constraints: Constraints,
+        suing: SuingSet,
+        where: str,
+    ) -> dict[Objective, LogisticBound]:
+        """A claim stands if its certificate proves that, and no more than rounding beyond it."""
+        bounds = {}
+        for end in (end for end in ends if end in saved):
+            given, goal = saved[end], Goal(end, constraints)
+            proof = self.examiner.check(given.branches, suing, f"{where}.logistic_certificates.{end}")
+            self.builder.branch_files[proof.branches], proved = given.branches, proof.bound(goal)
+            bounds[end] = LogisticBound(
+                given.bound if 0 <= proved - given.bound <= 10 * CLAIM_MARGIN else proved, proof
+            )
+        return bounds

@@ -35,7 +35,7 @@ def check_companions(saved: Record, reader: Reader, ledger: Ledger) -> None:
             ledger.leave(f"the shapes and axes in {name}", "they differ from ours, as another matplotlib's would")
         else:
             ledger.faults.append(f"{name} does not say what result.json says")
-    ours = {RESULT_FILE, "models", "cuts", *COMPANIONS[saved.kind]}
+    ours = {RESULT_FILE, "models", "cuts", "branches", *COMPANIONS[saved.kind]}
     if others := sorted(path.name for path in folder.glob("[!.]*") if path.name not in ours):
         ledger.leave(listed(others), "no part of the result")
 

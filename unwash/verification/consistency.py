@@ -7,7 +7,19 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon import ENDS, Certificate, Constraints, Goal, Ranges, Scope, Scored, SuingSet, covers
+from rashomon import (
+    ENDS,
+    Certificate,
+    Constraints,
+    Goal,
+    LogisticBound,
+    Objective,
+    Ranges,
+    Scope,
+    Scored,
+    SuingSet,
+    covers,
+)
 
 SLACK = 1e-9
 
@@ -22,6 +34,7 @@ class Witness(NamedTuple):
     kinds: frozenset[str]
     counts: Floats
     log_loss: float
+    single: bool = False
 
 
 class Witnesses:
@@ -29,7 +42,7 @@ class Witnesses:
 
     def __init__(self, found: list[Witness], suing: SuingSet) -> None:
         self.names, self.origins = np.array([one.name for one in found]), np.array([one.origin for one in found])
-        self.kinds = [one.kinds for one in found]
+        self.kinds, self.single = [one.kinds for one in found], np.array([one.single for one in found])
         self.figures = suing.figure_table(np.array([one.counts for one in found]))
         self.figures[:, -1] = [one.log_loss for one in found]
 
@@ -37,6 +50,14 @@ class Witnesses:
         covered = (self.origins != "vendor") | (certificate.scope == "any")
         if name := self._beats(certificate.bound(goal), goal, covered):
             yield f"{name} meets the limits of {where}, and lies outside what that proves"
+
+    def logistic_faults(
+        self, bounds: dict[Objective, LogisticBound], constraints: Constraints, where: str
+    ) -> Iterator[str]:
+        covered = self.single & [own == {"logistic"} for own in self.kinds]
+        for end, (bound, _) in bounds.items():
+            if name := self._beats(bound, Goal(end, constraints), covered):
+                yield f"{name} is within the limits of {where}.logistic_certificates.{end}, and beyond its bound"
 
     def order_faults(
         self, best: Scored | None, goal: Goal, where: str, kinds: Collection[str], *, mixed: bool = False
@@ -77,6 +98,7 @@ def cell_faults(cell: Ranges, witnesses: Witnesses, where: str) -> Iterator[str]
                 yield f"{where}.{name}.empty does not prove the cell empty"
             goal = Goal(next((one for one in ENDS if one == end), "nothing"), constraints)
             yield from witnesses.proof_faults(certificate, goal, f"{where}.{name}.{end}")
+    yield from witnesses.logistic_faults(cell.logistic, constraints, where)
     reached = {"mixture": (cell.mixture, [*cell.by_kind]), "single": (cell.single, [*cell.by_kind])}
     reached |= {f"by_kind.{kind}": (found, [kind]) for kind, found in cell.by_kind.items()}
     for (name, (found, kinds)), end in product(reached.items(), ENDS):

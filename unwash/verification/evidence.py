@@ -10,12 +10,15 @@ import numpy as np
 from detect.arrays import Floats
 from rashomon import (
     FAMILIES,
+    BranchProof,
     Certificate,
     Constraints,
     Cut,
     Explainer,
+    Frame,
     Logistic,
     Mixture,
+    OutOfReach,
     Prices,
     Scored,
     SizeLimits,
@@ -23,8 +26,10 @@ from rashomon import (
     SuingSet,
     Unconditioned,
     certify,
+    check_branches,
     covered_by_cuts,
     find_span,
+    frame_of,
     honest_gradient,
     loss_rounding,
     merge_rows,
@@ -35,6 +40,7 @@ from rashomon import (
 from unwash.notices import listed
 from unwash.results import records
 from unwash.results.bench import Run
+from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model, parts
 from unwash.tables.audit_table import AuditTable
 from unwash.verification.consistency import Origin, Witness
@@ -50,6 +56,7 @@ class Examiner:
         self.whitened = whiten(merge_rows(audit.suing))
         self.witnesses: list[Witness] = []
         self._scored: dict[int, Scored] = {}
+        self._branch_proofs: dict[object, BranchProof] = {}
         self._cuts: dict[int, Cut] = {}
         self.honest = self.score(honest, "honest", ["logistic"])
         assert isinstance(self.honest.model, Logistic)
@@ -124,6 +131,21 @@ class Examiner:
         except ValueError as error:
             raise Unfounded(f"{where} is no certificate: {error}") from None
 
+    def check(self, file: BranchFile, suing: SuingSet, where: str) -> BranchProof:
+        """A branch certificate, under the detector of `suing`."""
+        if (key := (file, suing.detector.name, suing.detector.smoothing)) not in self._branch_proofs:
+            try:
+                self._branch_proofs[key] = check_branches(replace(self.whitened, suing=suing), self._frame, file.open())
+            except OutOfReach as error:
+                raise Unfounded(f"{where} cannot be checked: the table has {error}") from None
+            except ValueError as error:
+                raise Unfounded(f"{where} is no certificate: {error}") from None
+        return self._branch_proofs[key]
+
+    @cached_property
+    def _frame(self) -> Frame:
+        return frame_of(self.whitened)
+
     def _cut(self, chances: records.Chances, where: str) -> Cut:
         q = chances.values
         if len(q) != len(self.whitened.Z) or not ((q >= 0) & (q <= 1)).all():
@@ -155,7 +177,8 @@ class Examiner:
     def _add_witness(self, name: str, origin: Origin, found: Scored, log_loss: float) -> None:
         """A stranger whose margins no cut covers says nothing against a proof under a cap."""
         covered = origin != "stranger" or covered_by_cuts(self.audit.suing, found.model)
-        self.witnesses.append(Witness(name, origin, found.model.kinds, found.counts, log_loss if covered else math.nan))
+        loss = log_loss if covered else math.nan
+        self.witnesses.append(Witness(name, origin, found.model.kinds, found.counts, loss, single=not found.members))
 
     def _score(self, model: Explainer, where: str, *, ours: bool) -> Scored:
         found = self.audit.suing.score(model)

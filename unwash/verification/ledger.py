@@ -10,6 +10,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
 from unwash.results.records import Chances
 from unwash.storage.saving import as_file
@@ -58,6 +59,8 @@ class Ledger:
     def _walk(self, saved: Any, derived: Any, where: str, *, exact: bool) -> None:
         if isinstance(derived, Model | Chances) and isinstance(saved, str):
             self._walk_file(saved, derived)
+        elif isinstance(derived, BranchFile):
+            self.faults += [f"{saved} was changed after it was named by its content"] * (saved != derived.name)
         elif isinstance(saved, dict) and isinstance(derived, dict):
             for key in derived | saved:
                 inner = f"{where}.{key}".lstrip(".").replace(":.", ": ")

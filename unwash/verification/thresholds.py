@@ -180,7 +180,12 @@ def _trial(
         vouch(detector, derivation.vendor_counts, saved.explanation_score)
     trial = Trial(inquiry, calibration, {})
     certificates = _certificates(saved.certificates, trial.goals, f"{where}.certificates", suing, derivation)
-    trial = replace(trial, certificates=certificates)
+    limits = trial.question.constraints
+    logistic = derivation.logistic_bounds(saved.logistic_certificates, ("low", "fairest"), limits, suing, where)
+    derivation.ledger.faults += (
+        Witnesses(derivation.examiner.witnesses, suing).logistic_faults(logistic, limits, where) if logistic else ()
+    )
+    trial = replace(trial, certificates=certificates, logistic=logistic)
     while tried := trial.next_kind(kinds):
         attack = None
         if given := saved.by_kind.get(tried):

@@ -157,7 +157,7 @@ def test_inspect_and_the_appendix_of_a_report():
     assert "1970-01-01" in cli("inspect", "t.csv", *words).stdout
     result = cli_json("calibrate", "t.csv", *words, "--detector", "rates", "--explainer", "logistic", "--out", "o")
     appendix = Path("o/report.html").read_text(encoding="utf-8").split("Appendix")[1]
-    assert result["columns"] == shown["columns"] and "300 outside --where" in appendix and "1970-01-31" in appendix
+    assert result["columns"] == shown["columns"] and "300 outside --where" in appendix and "1970 to 1970" in appendix
     assert "Person" not in appendix and "Astronaut" not in appendix
 
 

@@ -20,6 +20,7 @@ from unwash.results.records import Cell
 from unwash.results.thresholds import RobustnessRecord
 
 MOST_PANELS = 24
+ONE_LOGISTIC: dict[str, Any] = {"facecolor": "none", "edgecolor": "#b35900", "linewidth": 1.5, "zorder": 3}
 EMPTY: dict[str, Any] = {"facecolor": "white", "edgecolor": "#b0b0b0", "hatch": "xx", "linewidth": 0}
 
 
@@ -75,6 +76,9 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
         if cell.mixture:
             ends = heights(result, [cell.mixture.low.gap, cell.mixture.high.gap])
             ax.fill_between(narrow, *ends, color=MIDDLE, linewidth=0)
+        if cell.proved_logistic and (cell.logistic_certificates or result.settings.prove_logistic):
+            ends = heights(result, [cell.proved_logistic.low, cell.proved_logistic.high])
+            ax.fill_between(wide, *ends, **ONE_LOGISTIC)
         reaches = cell.by_kind if apart else {"": cell.single}
         shifts = (np.arange(len(reaches)) - (len(reaches) - 1) / 2) * 1.56 * half / len(reaches)
         for (kind, found), shift in zip(reaches.items(), shifts, strict=True):
@@ -180,6 +184,8 @@ def _legend(result: RangeRecord, size: float) -> dict[str, Any]:
         *(Line2D([], [], **_style(kind), label=f"reached by one {name}") for kind, name in _reaches(result).items()),
         *level_handles(result),
     ]
+    if result.proves_logistic:
+        handles.insert(1, Patch(label=f"proved: no single logistic model{'*' * capped} lies outside", **ONE_LOGISTIC))
     if any(cell.status == "empty" for cell in result.cells):
         handles.append(Patch(label=f"proved empty: {who} passes", **EMPTY))
     if isinstance(result, RobustnessRecord):

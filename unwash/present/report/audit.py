@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from unwash.present import compliance, overview, remedies, sentences, threats, vendor, verdicts
+from unwash.present import overview, remedies, sentences, verdicts
+from unwash.present.findings import compliance, logistic, threats, vendor
 from unwash.present.measures import Wording
 from unwash.present.plots.canvas import render
 from unwash.present.plots.scores import scores_figure
@@ -26,6 +27,7 @@ def audit_page(result: RobustnessRecord, ranges_svg: bytes) -> str:
         cell=result.cell,
         verdicts=verdicts,
         threats=threats,
+        logistic=logistic,
         ranges=inline(ranges_svg, "ranges"),
         scores=inline(render(scores_figure(result), "svg"), "scores"),
         terms=compare_terms(result),

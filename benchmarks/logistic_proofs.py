@@ -1,0 +1,81 @@
+"""What --prove-logistic gains and costs on the COMPAS cells of the reference table, and the verdicts it settles."""
+
+import time
+from itertools import product
+
+import pandas as pd
+
+import unwash
+from benchmarks.common import authors_task, medians, parser, seconds
+from benchmarks.speed import yardstick
+from rashomon import (
+    ENDS,
+    Budget,
+    Constraints,
+    Goal,
+    Search,
+    SearchOptions,
+    check_branches,
+    frame_of,
+    one_thread,
+    prove_logistic,
+    read_ranges,
+    sweep,
+)
+from unwash.api.loading import load
+from unwash.datasets.splits import BLACK_BOXES
+from unwash.notices import Notices
+from unwash.results.branch_file import BranchFile
+from unwash.settings import RangeSettings
+
+
+def ends(task: dict, budget: str, part: pd.DataFrame, effort: int) -> list[dict]:
+    """A row for each end of each cell. Times are in fairlearn fits."""
+    settings = RangeSettings.of(reference=task["reference"], divergence=part["divergence"].iloc[0])
+    suing = load(task["X"], task["decisions"], task["sensitive_features"], None, settings, Notices())[0].suing
+    cells = [
+        Constraints(delta, Budget(**{budget: limit})) for delta, limit in part[["delta", budget]].to_numpy().tolist()
+    ]
+    sweep(search := Search(suing, SearchOptions(rounds=effort)), cells)
+    fit, rows, costs = medians(3, fit=yardstick(**task))["fit"], search.family.rows, {}
+    for goal in (Goal(end, cell) for cell in cells for end in ENDS[:2]):
+        before, started = len(search.branch_proofs), time.perf_counter()
+        prove_logistic(search, [goal])
+        costs[goal] = {"fits": (time.perf_counter() - started) / fit}
+        for proof in search.branch_proofs[before:]:
+            file = BranchFile.of(proof.branches)
+            check = seconds(lambda: check_branches(rows, frame_of(rows), file.open()))  # noqa: B023
+            costs[goal] |= {"check": check / fit, "MB": len(file.content) / 1e6}
+    found = []
+    for goal, cost in costs.items():
+        cell, end = read_ranges(search, goal.constraints), goal.objective
+        if cell.single:
+            proved = {"before": cell.proof.range(goal.constraints), "slack": cell.logistic_range}
+            slacks = {name: abs(cell.single[end].figures.gap - own[end]) for name, own in proved.items()}
+            found.append({"budget": budget, "end": end, **slacks, **cost})
+    return found
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--effort", type=int, default=1)
+    given = options.parse_args()
+    table = pd.read_csv(given.reference / "reference" / "ranges.csv").query("dataset == 'compas'")[
+        : 1 if given.quick else None
+    ]
+    with one_thread():
+        found = pd.DataFrame(
+            row
+            for budget in ("min_fidelity", "max_log_loss")
+            for (box, _), part in table.dropna(subset=budget).groupby(["black_box", "divergence"])
+            for row in ends(authors_task(given.reference, "compas", box), budget, part, given.effort)
+        )
+    by_end = found.groupby(["budget", "end"])
+    print("Medians:", by_end.median().assign(worst_slack=by_end["slack"].max(), ends=by_end.size()).round(4), sep="\n")
+    for box, delta in [*product(BLACK_BOXES, (0.01, 0.03, 0.05))] * (not given.quick):
+        result = unwash.robustness(**authors_task(given.reference, "compas", box), delta=delta, explainer="logistic")
+        print(f"{box}, delta {delta}: {result.verdict}, for {result.scope}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Bounds on single logistic models, by branch and bound over their coefficients."""

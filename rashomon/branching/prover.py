@@ -1,0 +1,210 @@
+"""Find a branch certificate for one goal, and any better model on the way."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect.arrays import Floats, Ints
+from detect.detectors.convex import ConvexDetector
+from rashomon.branching.fit import Points
+from rashomon.branching.kernel import Menu, Nodes, advance
+from rashomon.branching.menu import FIRST_RUNG, as_menu, as_row, list_prices
+from rashomon.families.logistic.model import Logistic, export
+from rashomon.families.pool import best_of
+from rashomon.master.prices import Prices
+from rashomon.problem.goal import Goal
+from rashomon.problem.loss import softplus
+from rashomon.problem.suing_set import Scored
+from rashomon.problem.whitening import WhitenedRows
+from rashomon.proofs.branches import FAR, MOST_PAIRS, MOST_PRICES, Branches, most_nodes
+from rashomon.proofs.frame import Frame
+
+CLOSE_ENOUGH = 0.001  # to the best model
+BATCH = 1000  # nodes between two looks for a better model
+FOR_A_VERDICT = 4
+SPARE = 2e-5  # left in each leaf for what the checker charges for rounding, under a price of 1
+NO_PAIRS = np.zeros((0, 4))
+
+
+@dataclass(frozen=True, eq=False)
+class Errand:
+    """Prove `goal` beyond `proved`, with about this many `nodes`. A verdict may hang on passing `target`.
+
+    `best` is the best logistic model that is known, and `near` that or else the honest one.
+    """
+
+    goal: Goal
+    proved: float
+    best: Scored | None
+    near: Scored
+    hints: Sequence[Prices]
+    nodes: int
+    target: float | None = None
+
+
+class BranchAndBound:
+    def __init__(self, rows: WhitenedRows, frame: Frame, errand: Errand) -> None:
+        self.rows, self.frame, self.errand, self.best = rows, frame, errand, errand.best
+        longest = float(frame.largest[frame.pivots].max())
+        ZT, scaled = frame.Z.T.copy(), frame.scaled.copy()  # in C order: Numba would compile again for another
+        self.points = Points(ZT, scaled, 2 * frame.doubt, rows.mass, rows.positive_mass, frame.largest, longest)
+        self.count, room = 2 * len(frame.pivots), errand.nodes * (1 if errand.target is None else FOR_A_VERDICT)
+        self.nodes, self.roots = _room(frame, max(min(room, most_nodes(frame)), self.count)), np.arange(self.count)
+
+    def run(self) -> Branches | None:
+        """None if it proves no more than is known."""
+        if self.errand.proved >= self._enough:
+            return None
+        # Under a ratio a leaf's value is positive if it proves the level. Otherwise it is the bound.
+        ratio, level, due = self.rows.suing.measure.ratio, min(self._enough, 0.999), self.roots
+        listed, menu = self._menu(level)
+        while True:
+            before, most = self.count, min(self.count + BATCH, self._limit())
+            enough = SPARE if ratio else self._enough
+            self.count = advance(self.points, menu, self.nodes, due, before, most, enough, NO_PAIRS)[0]
+            self._look_at(np.arange(before, self.count))
+            if self.count == before and not len(due):
+                break
+            due = due[:0]
+        least = self._least()
+        if ratio:
+            return self._by_levels(level, listed, menu, least)
+        if least <= self.errand.proved + SPARE:
+            return None
+        order, leaves = self._cut_back(least := min(least, 1.01))
+        return self._written(order, leaves, [(listed, menu, leaves, least)])
+
+    @property
+    def _enough(self) -> float:
+        if self.best is None:
+            return 1.01
+        reached, target = float(self.errand.goal.value(self.best.figures)), self.errand.target
+        return max(
+            reached - CLOSE_ENOUGH, target + 10 * SPARE if target is not None and target < reached else -math.inf
+        )
+
+    def _limit(self) -> int:
+        """Where a verdict hangs on it, the search ends soon once that is settled, and goes on for longer until then."""
+        errand, room = self.errand, len(self.nodes.bound)
+        if errand.target is None:
+            return room
+        hides = self.best is not None and errand.goal.value(self.best.figures) <= errand.target
+        settled = hides or (not self.rows.suing.measure.ratio and self._least() > errand.target + 10 * SPARE)
+        return min(errand.nodes // FOR_A_VERDICT, room) if settled else room
+
+    def _menu(self, level: float) -> tuple[list[Prices], Menu]:
+        errand = self.errand
+        listed = list_prices(self.rows.suing, errand.goal, errand.hints, errand.near, level)
+        return listed, as_menu(self.rows, errand.goal, listed)
+
+    def _least(self) -> float:
+        return float(self.nodes.known[: self.count][self.nodes.lower[: self.count] == 0].min())
+
+    def _cut_back(self, least: float) -> tuple[Ints, Ints]:
+        """The nodes in breadth-first order, down to the first that prove this much, and the leaves among them."""
+        nodes, levels, level = self.nodes, [], self.roots
+        while len(level):
+            levels.append(level)
+            nodes.lower[level[nodes.bound[level] >= least]] = 0
+            halved = nodes.lower[level][nodes.lower[level] > 0]
+            level = np.column_stack([halved, halved + 1]).ravel()
+        order = np.concatenate(levels)
+        return order, order[nodes.lower[order] == 0]
+
+    def _by_levels(self, level: float, listed: list[Prices], menu: Menu, least: float) -> Branches | None:
+        """Leaves that do not prove the level are priced again at lower ones, until none is left."""
+        order, leaves = self._cut_back(min(least, SPARE))
+        left, parts, bound = leaves, [], self.nodes.bound
+        while True:
+            parts.append((listed, menu, left[bound[left] >= SPARE], SPARE))
+            if not len(left := left[bound[left] < SPARE]):
+                return self._written(order, leaves, parts)
+            # A leaf's value rises no faster than the level falls, so the level must fall by this much at least.
+            level -= max(SPARE - bound[left].min(), CLOSE_ENOUGH * len(parts) / 2)
+            if level <= max(self.errand.proved, -0.999):
+                return None
+            listed, menu = self._menu(level)
+            advance(self.points, menu, self.nodes, left, self.count, 0, SPARE, NO_PAIRS)
+
+    def _written(
+        self, order: Ints, leaves: Ints, parts: list[tuple[list[Prices], Menu, Ints, float]]
+    ) -> Branches | None:
+        """Each part is some leaves, with their menu and the value that they must keep."""
+        nodes, prices, found = self.nodes, list[Floats](), []
+        entries, place = np.zeros(self.count, dtype=int), np.zeros(self.count, dtype=int)
+        place[leaves] = np.arange(len(leaves))
+        for listed, menu, own, least in parts:
+            used, codes = np.unique(nodes.entry[own], return_inverse=True)
+            entries[own] = len(prices) + codes
+            prices += [as_row(listed[at]) for at in used]
+            step = max(2_000_000 // len(self.rows.mass), 1)
+            found += [self._needed_pairs(menu, own[at : at + step], least) for at in range(0, len(own), step)]
+        if len(pairs := np.concatenate(found)) > MOST_PAIRS or len(prices) > MOST_PRICES:
+            return None
+        pairs = pairs[np.argsort(owners := place[pairs[:, 0].astype(int)], kind="stable")]
+        return Branches(
+            axes=np.where(nodes.lower[order] > 0, nodes.axis[order], -1),
+            prices=np.array(prices),
+            entries=entries[leaves],
+            fits=nodes.fits[leaves[: len(leaves) * any(row[-1] for row in prices)]],
+            pair_counts=np.bincount(owners, minlength=len(leaves)),
+            pairs=pairs[:, 1:3].astype(int),
+            flows=pairs[:, 3].astype(np.float32).astype(float),
+        )
+
+    def _needed_pairs(self, menu: Menu, leaves: Ints, least: float) -> Floats:
+        """A pair adds at most its flow to a leaf's value. So the smallest go, as far as there is value to spare."""
+        room = np.empty((len(leaves) * len(self.rows.mass), 4))
+        pairs = room[: advance(self.points, menu, self.nodes, leaves, self.count, 0, math.inf, room)[1]]
+        pairs = pairs[np.argsort(pairs[:, 0] + pairs[:, 3] / (1 + pairs[:, 3]), kind="stable")]
+        owners, lost = pairs[:, 0].astype(int), np.cumsum(pairs[:, 3])
+        lost -= (lost - pairs[:, 3])[np.searchsorted(owners, owners)]
+        price = 1 + menu.on_loss[self.nodes.entry[owners]] + np.abs(menu.constants[self.nodes.entry[owners]])
+        return pairs[lost > self.nodes.bound[owners] - least - SPARE * price]
+
+    def _look_at(self, fresh: Ints) -> None:
+        """Score a model in each of these cones: its centre or, under a cap on the loss, its fit."""
+        rows, goal, nodes = self.rows, self.errand.goal, self.nodes
+        # A user's detector is called for one model at a time.
+        fresh = fresh[np.argsort(nodes.known[fresh])][
+            : BATCH // 4 if isinstance(rows.suing.detector, ConvexDetector) else 10
+        ]
+        if not len(fresh):
+            return
+        low, high = nodes.low[fresh], nodes.high[fresh]
+        centres = np.select(
+            [low + high == 0, high == FAR, low == -FAR], [0, 2 * low + 1, 2 * high - 1], (low + high) / 2
+        )
+        thetas = nodes.fits[fresh] if goal.constraints.with_log_loss else centres
+        margins, sizes = thetas @ self.points.ZT, rows.suing.sizes
+        by_class = np.zeros((len(rows.mass), sizes.size))
+        by_class[rows.cohort_point, rows.cohort_class] = rows.cohort_rows
+        positives = ((margins > 0) @ by_class).reshape(-1, *sizes.shape)
+        figures = rows.suing.figure_table(np.stack([sizes - positives, positives], -1))
+        if goal.constraints.with_log_loss:
+            figures[:, -1] = softplus(margins) @ rows.mass - margins @ rows.positive_mass
+        at = goal.best(figures)
+        if at is not None and (self.best is None or goal.value(figures[at]) < goal.value(self.best.figures)):
+            coefficients = np.zeros(rows.suing.X.shape[1])
+            coefficients[self.frame.columns] = thetas[at, 1:] / self.frame.scale
+            model = Logistic(coefficients, float(thetas[at, 0] - thetas[at] @ self.frame.centre))
+            self.best = best_of([self.best, export(rows, model.locate(rows))], goal)
+
+
+def _room(frame: Frame, limit: int) -> Nodes:
+    """With the roots in place."""
+    shape = limit, len(frame.doubt)
+    nodes = Nodes(
+        np.full(shape, -FAR),
+        np.full(shape, FAR),
+        np.zeros(shape),
+        *np.full((2, limit), -math.inf),
+        *np.zeros((4, limit), dtype=np.int64),
+    )
+    nodes.entry[:] = FIRST_RUNG
+    for root in range(2 * len(frame.pivots)):
+        nodes.low[root, frame.pivots], nodes.high[root, frame.pivots] = -1, 1
+        nodes.low[root, frame.pivots[root // 2]] = nodes.high[root, frame.pivots[root // 2]] = (-1) ** root
+    return nodes

@@ -1,0 +1,71 @@
+"""A branch certificate as a file: NumPy arrays in a zip archive, with nothing pickled."""
+
+import hashlib
+import io
+import math
+import zipfile
+from typing import Self
+
+import numpy as np
+
+from rashomon import MOST_NODES, MOST_PAIRS, MOST_PRICES, Branches
+from unwash.version import BRANCH_FORMAT
+
+# Each array's type, its number of dimensions, and the most rows that it may have.
+ARRAYS = {
+    "format": ("<i2", 1, 1),
+    "axes": ("i1", 1, MOST_NODES),
+    "prices": ("<f8", 2, MOST_PRICES),
+    "entries": ("<i2", 1, MOST_NODES),
+    "fits": ("<f8", 2, MOST_NODES),
+    "pair_counts": ("<i2", 1, MOST_NODES),
+    "pairs": ("<i2", 2, MOST_PAIRS),
+    "flows": ("<f4", 1, MOST_PAIRS),
+}
+MOST_BYTES = 250_000_000  # packed or unpacked
+
+
+class BranchFile:
+    """Held as it was saved, so that saving it again gives the same file."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content, self.name = content, f"branches/{hashlib.sha256(content).hexdigest()[:12]}.npz"
+
+    @classmethod
+    def of(cls, branches: Branches) -> Self:
+        arrays = {"format": np.array([BRANCH_FORMAT]), **vars(branches)}
+        typed = {name: arrays[name].astype(kind) for name, (kind, _, _) in ARRAYS.items()}
+        np.savez_compressed(content := io.BytesIO(), **typed)
+        return cls(content.getvalue())
+
+    def open(self) -> Branches:
+        """Raises ValueError. The file may come from an opponent, so each size is checked before memory is taken."""
+        try:
+            with zipfile.ZipFile(io.BytesIO(self.content)) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+                    raise ValueError(f"it unpacks to more than the limit of {MOST_BYTES:,} bytes")
+                arrays = {name: _array(name, archive.read(f"{name}.npy")) for name in ARRAYS}
+        except ValueError:
+            raise
+        except Exception as error:  # a damaged archive can fail anywhere in the zip reader
+            raise ValueError(f"it cannot be unpacked ({error})") from None
+        if arrays.pop("format").tolist() != [BRANCH_FORMAT]:
+            raise ValueError(f"it does not have format {BRANCH_FORMAT}")
+        return Branches(**{name: own.astype(float if own.dtype.kind == "f" else int) for name, own in arrays.items()})
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, BranchFile) and self.content == other.content
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+def _array(name: str, content: bytes) -> np.ndarray:
+    kind, dimensions, most = ARRAYS[name]
+    np.lib.format.read_magic(file := io.BytesIO(content))
+    shape, _, given = np.lib.format.read_array_header_1_0(file)
+    if (given, len(shape)) != (np.dtype(kind), dimensions) or math.prod(shape) * given.itemsize > len(content):
+        raise ValueError(f"`{name}` is not an array of {np.dtype(kind)} in {dimensions} dimensions")
+    if shape[0] > most:
+        raise ValueError(f"`{name}` has {shape[0]:,} rows, and the limit is {most:,}")
+    return np.load(io.BytesIO(content), allow_pickle=False)
