@@ -6,7 +6,7 @@ import pytest
 
 from adversary.durable import search as durable
 from benchmarks.common import REFERENCE
-from rashomon import allowed_kinds
+from rashomon import allowed_kinds, effort
 from tests.helpers import loans
 
 
@@ -46,3 +46,10 @@ def _short_durable_search(request, monkeypatch):
     if request.path.name != "test_durable.py":
         monkeypatch.setattr(durable, "allowed_kinds", lambda *given: allowed_kinds(*given)[:1])
         monkeypatch.setattr(durable, "ROUNDS", 2)
+
+
+@pytest.fixture(autouse=True)
+def _short_branch_and_bound(monkeypatch):
+    """Any audit may turn to it. Its own tests ask for more nodes."""
+    monkeypatch.setattr(effort, "NODES", 100)
+    monkeypatch.setattr(effort, "NODES_UNDER_A_CAP", 100)

@@ -61,7 +61,7 @@ EXPECTED = {
     "python mine.py": r"attack",
     "python -m benchmarks.enumeration": r"scorecard, small: optimal in 1 of 1",
     "python -m benchmarks.trees": r"(?s)\| ours \| 0\.8.*CART 0\.9",
-    "python -m benchmarks.verdicts": r"(?s)logistic +undecided.*default +evadable",
+    "python -m benchmarks.verdicts": r"(?s)logistic +robust.*default +evadable",
     "python -m benchmarks.exact": r"\d of 2 solved",
     "python -m benchmarks.false_alarms": r"(?s)\| 2, equal errors \| 1,000 \| \d.*flagged there.*\| 300 \| 9",
     "python -m benchmarks.reading": r"times pandas",

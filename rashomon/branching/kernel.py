@@ -11,19 +11,27 @@ from rashomon.branching.fit import STEPS, UNBOUNDED, Points, fit_in_cone
 from rashomon.families.kernel import callable_when_compiled, compiled
 
 DEPTH_AN_AXIS = 12  # exact ties stall any box
+HEAVY = 0.25  # of the blame, from which one point is split
 
 
 class Menu(NamedTuple):
-    """Prices in rows of `rungs`, along which the budget costs more. Each is a constant + costs . predictions."""
+    """Prices in rows of `rungs`, along which the budget costs more. Each is a constant + costs . predictions.
+
+    A node tries the `usual_rows`, which come first, and that of its parent.
+    """
 
     costs: Floats
     constants: Floats
     on_loss: Floats
     rungs: int
+    usual_rows: int
 
 
 class Nodes(NamedTuple):
-    """`lower` is the first of a node's halves, or 0. `known` is the best of its own bound and those above it."""
+    """`lower` is the first of a node's halves, or 0. `known` is the best of its own bound and those above it.
+
+    `said` has the predictions that are given in it, each as twice the point plus the prediction, and then -1.
+    """
 
     low: Floats
     high: Floats
@@ -34,6 +42,7 @@ class Nodes(NamedTuple):
     axis: Ints
     lower: Ints
     depth: Ints
+    said: Ints
 
 
 @callable_when_compiled
@@ -140,9 +149,10 @@ def advance(
     Returns the number of nodes, and of pairs.
     """
     width, point_count = points.ZT.shape
+    most_given, free = nodes.said.shape[1], np.zeros(point_count)
     ones, slope, tried = np.zeros(point_count), np.zeros(point_count), np.zeros(len(menu.constants), np.uint8)
     ordered, flows = np.empty(point_count**2, np.uint8), np.empty((point_count, 3))
-    queue, written, capped = [node for node in due], 0, menu.on_loss[-1] > 0  # noqa: C416 (Numba needs it so)
+    queue, written, capped = [node for node in due], 0, menu.on_loss[menu.rungs - 1] > 0  # noqa: C416 (Numba needs it so)
     heap = [(math.inf, 0)]
     for node in range(count * (not len(due))):
         if not nodes.lower[node]:
@@ -152,18 +162,23 @@ def advance(
         if not queue:
             known, parent = heapq.heappop(heap)
             axis = nodes.axis[parent]
-            if known >= enough or count + 2 > limit or axis < 0 or nodes.depth[parent] >= DEPTH_AN_AXIS * width:
+            if known >= enough or count + 2 > limit or axis < 0:
                 return count, written
             nodes.lower[parent] = count
             for half in (count, count + 1):
                 for own in range(width):
                     nodes.low[half, own], nodes.high[half, own] = nodes.low[parent, own], nodes.high[parent, own]
                     nodes.fits[half, own] = nodes.fits[parent, own]
+                shift = int(axis >= width)
+                nodes.said[half, 0] = 2 * (axis - width) + half - count
+                for own in range(shift, most_given):
+                    nodes.said[half, own] = nodes.said[parent, own - shift]
                 nodes.entry[half], nodes.known[half] = nodes.entry[parent], known
-                nodes.depth[half] = nodes.depth[parent] + 1
+                nodes.depth[half] = nodes.depth[parent] + 1 - shift
                 queue.append(half)
-            middle = middle_of(nodes.low[parent, axis], nodes.high[parent, axis])
-            nodes.high[count, axis] = nodes.low[count + 1, axis] = middle
+            if axis < width:
+                middle = middle_of(nodes.low[parent, axis], nodes.high[parent, axis])
+                nodes.high[count, axis] = nodes.low[count + 1, axis] = middle
             count += 2
         node = queue.pop()
         low, high, cut = nodes.low[node], nodes.high[node], 0.0
@@ -171,7 +186,18 @@ def advance(
             steps = 0 if len(pairs) else STEPS
             cut = fit_in_cone(points, low, high, nodes.fits[node], slope, steps)
         found = _open_points(points, low, high, ones)
-        size = len(found)
+        size, void = len(found), False
+        for at in range(point_count):
+            free[at] = 0
+        for point in found:
+            free[point] = 1
+        for said in nodes.said[node]:
+            if said >= 0:
+                void |= not free[said // 2] and ones[said // 2] != said % 2
+                free[said // 2], ones[said // 2] = 0, said % 2
+        if void:
+            nodes.bound[node] = nodes.known[node] = math.inf
+            continue
         rows, left, blame = np.empty((size, width)), np.empty(size), np.zeros(size)
         for at in range(size):
             for own in range(width):
@@ -187,7 +213,7 @@ def advance(
             for at in range(point_count):
                 value += ones[at] * (costs[at] + on_loss * slope[at])
             for at in range(size):
-                left[at] = costs[found[at]] + on_loss * slope[found[at]]
+                left[at] = free[found[at]] * (costs[found[at]] + on_loss * slope[found[at]])
             matched = _match(rows, low, high, points.doubt, ordered, left, flows)
             for at in range(size):
                 value += min(left[at], 0.0)
@@ -201,11 +227,19 @@ def advance(
                 written += 1
             # Go on to a neighbour of the best entry: the next rungs, and then the same rung of the other rows.
             chosen, entry = nodes.entry[node], -1
-            for at in range(len(tried) // menu.rungs + 2 if best < enough and not len(pairs) else 0):
+            for at in range(menu.usual_rows + 2 if best < enough and not len(pairs) else 0):
                 other = chosen + 1 - 2 * at if at < 2 else (at - 2) * menu.rungs + chosen % menu.rungs
                 if (at >= 2 or other // menu.rungs == chosen // menu.rungs) and not tried[other]:
                     entry = other
                     break
         nodes.bound[node], nodes.known[node] = best, max(nodes.known[node], best)
-        nodes.axis[node] = _best_axis(points.ZT, found, blame, low, high)
+        # No box parts two labellings that differ in one point, so in the end it is that point's prediction that is split.
+        heaviest, whole, deep = -1, 0.0, nodes.depth[node] >= DEPTH_AN_AXIS * width
+        for at in range(size):
+            whole += blame[at] * free[found[at]]
+            heaviest = at if free[found[at]] and (heaviest < 0 or blame[at] > blame[heaviest]) else heaviest
+        if heaviest >= 0 and nodes.said[node, -1] < 0 and (deep or blame[heaviest] > HEAVY * whole):
+            nodes.axis[node] = width + found[heaviest]
+        else:
+            nodes.axis[node] = -1 if deep else _best_axis(points.ZT, found, blame, low, high)
         heapq.heappush(heap, (nodes.known[node], node))

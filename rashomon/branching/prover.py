@@ -10,7 +10,7 @@ from detect.arrays import Floats, Ints
 from detect.detectors.convex import ConvexDetector
 from rashomon.branching.fit import Points
 from rashomon.branching.kernel import Menu, Nodes, advance
-from rashomon.branching.menu import FIRST_RUNG, as_menu, as_row, list_prices
+from rashomon.branching.menu import FIRST_RUNG, as_menu, as_row, list_prices, prices_against
 from rashomon.families.logistic.model import Logistic, export
 from rashomon.families.pool import best_of
 from rashomon.master.prices import Prices
@@ -18,13 +18,16 @@ from rashomon.problem.goal import Goal
 from rashomon.problem.loss import softplus
 from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
-from rashomon.proofs.branches import FAR, MOST_PAIRS, MOST_PRICES, Branches, most_nodes
+from rashomon.proofs.branches import FAR, MOST_GIVEN, MOST_PAIRS, MOST_PRICES, Branches, most_nodes
 from rashomon.proofs.frame import Frame
 
 CLOSE_ENOUGH = 0.001  # to the best model
+LEVELS, LEVEL_STEP = 6, 0.0005
+MOST_ROWS, OFFERED = 100, 200  # of prices that are added where a leaf stalls, and the leaves that try each
 BATCH = 1000  # nodes between two looks for a better model
-FOR_A_VERDICT = 4
-SPARE = 2e-5  # left in each leaf for what the checker charges for rounding, under a price of 1
+FOR_A_VERDICT = 4  # times as many nodes until a target is passed, or times fewer once it is `CLEAR`
+CLEAR = 0.005
+SPARE = 2e-5  # by which a value must pass another, for it to count
 NO_PAIRS = np.zeros((0, 4))
 
 
@@ -53,28 +56,50 @@ class BranchAndBound:
         self.count, room = 2 * len(frame.pivots), errand.nodes * (1 if errand.target is None else FOR_A_VERDICT)
         self.nodes, self.roots = _room(frame, max(min(room, most_nodes(frame)), self.count)), np.arange(self.count)
 
+        self._held: list[tuple[Floats, Prices]] = []  # the rates and the prices of leaves that got a row of their own
+
     def run(self) -> Branches | None:
         """None if it proves no more than is known."""
         if self.errand.proved >= self._enough:
             return None
-        # Under a ratio a leaf's value is positive if it proves the level. Otherwise it is the bound.
-        ratio, level, due = self.rows.suing.measure.ratio, min(self._enough, 0.999), self.roots
-        listed, menu = self._menu(level)
+        if self.rows.suing.measure.ratio:
+            return self._for_a_ratio()
+        listed, menu = self._grow(0.0)
+        if (least := min(self._least(), 1.01)) <= self.errand.proved + SPARE:
+            return None
+        order, leaves = self._cut_back(least)
+        return self._written(order, leaves, [(listed, menu, leaves, least)])
+
+    def _for_a_ratio(self) -> Branches | None:
+        """A leaf's value is then positive if it proves one level. A search that stalls early tries a lower level."""
+        following = 0.999
+        for _ in range(LEVELS):
+            listed, menu = self._grow(level := min(following, self._enough))
+            least, outdone = self._least(), self._enough < level - CLEAR
+            following = level if outdone else level + 2 * least - LEVEL_STEP
+            if not outdone and (least >= SPARE or self.count + 2 > self._limit() or following <= self.errand.proved):
+                break
+        return self._by_levels(level, listed, menu, least)
+
+    def _grow(self, level: float) -> tuple[list[Prices], Menu]:
+        """From the roots, until the lowest leaf has enough or cannot be raised. `level` is for a ratio."""
+        self.nodes, self.count, self._held = _room(self.frame, len(self.nodes.bound)), len(self.roots), []
+        (listed, menu), ratio, due = self._menu(level), self.rows.suing.measure.ratio, self.roots
         while True:
             before, most = self.count, min(self.count + BATCH, self._limit())
             enough = SPARE if ratio else self._enough
             self.count = advance(self.points, menu, self.nodes, due, before, most, enough, NO_PAIRS)[0]
             self._look_at(np.arange(before, self.count))
-            if self.count == before and not len(due):
-                break
-            due = due[:0]
-        least = self._least()
-        if ratio:
-            return self._by_levels(level, listed, menu, least)
-        if least <= self.errand.proved + SPARE:
-            return None
-        order, leaves = self._cut_back(least := min(least, 1.01))
-        return self._written(order, leaves, [(listed, menu, leaves, least)])
+            stalled, due = self.count + 2 <= most and not len(due), due[:0]
+            outdone = ratio and self._enough < level - CLEAR
+            if self._least() >= enough or self.count + 2 > self._limit() or outdone:
+                return listed, menu
+            if stalled:
+                lowest = np.argmin(np.where(self.nodes.lower[: self.count], math.inf, self.nodes.known[: self.count]))
+                least = self.nodes.known[lowest]
+                listed, menu = self._price_the_lowest(listed, menu, level, enough)
+                if self.nodes.known[lowest] <= least + SPARE or len(self._held) >= MOST_ROWS:
+                    return listed, menu
 
     @property
     def _enough(self) -> float:
@@ -91,13 +116,42 @@ class BranchAndBound:
         if errand.target is None:
             return room
         hides = self.best is not None and errand.goal.value(self.best.figures) <= errand.target
-        settled = hides or (not self.rows.suing.measure.ratio and self._least() > errand.target + 10 * SPARE)
-        return min(errand.nodes // FOR_A_VERDICT, room) if settled else room
+        lead = -math.inf if self.rows.suing.measure.ratio else self._least() - errand.target
+        if hides or lead > CLEAR:
+            return min(errand.nodes // FOR_A_VERDICT, room)
+        return min(errand.nodes, room) if lead > 10 * SPARE else room
 
     def _menu(self, level: float) -> tuple[list[Prices], Menu]:
-        errand = self.errand
-        listed = list_prices(self.rows.suing, errand.goal, errand.hints, errand.near, level)
-        return listed, as_menu(self.rows, errand.goal, listed)
+        errand, suing = self.errand, self.rows.suing
+        usual = list_prices(suing, errand.goal, errand.hints, errand.near, level)
+        listed = [*usual, *(one for held in self._held for one in prices_against(suing, errand.goal, *held, level))]
+        return listed, as_menu(self.rows, self.frame, errand.goal, listed, len(usual))
+
+    def _price_the_lowest(
+        self, listed: list[Prices], menu: Menu, level: float, enough: float
+    ) -> tuple[list[Prices], Menu]:
+        """Add a row of prices against the model in the lowest leaf, and offer it to the low leaves."""
+        nodes, goal = self.nodes, self.errand.goal
+        leaves = np.flatnonzero((nodes.lower[: self.count] == 0) & (nodes.known[: self.count] < enough))
+        leaves = leaves[np.argsort(nodes.known[leaves], kind="stable")[:OFFERED]]
+        self._look_at(leaves[:1])
+        predictions, said = 1.0 * (self._centres(leaves[:1])[0] @ self.points.ZT > 0), nodes.said[leaves[0]]
+        predictions[said[said >= 0] // 2] = said[said >= 0] % 2
+        self._held.append((self.rows.rates(predictions), listed[nodes.entry[leaves[0]]]))
+        row = prices_against(self.rows.suing, goal, *self._held[-1], level)
+        more = as_menu(self.rows, self.frame, goal, row, 0)
+        menu = Menu(*(np.concatenate(pair) for pair in zip(menu[:3], more[:3], strict=True)), *menu[3:])
+        kept = [own[leaves] for own in nodes]
+        nodes.entry[leaves] = len(listed) + FIRST_RUNG
+        advance(self.points, menu, nodes, leaves, self.count, 0, enough, NO_PAIRS)
+        worse = nodes.bound[leaves] <= kept[Nodes._fields.index("bound")]
+        for own, before in zip(nodes, kept, strict=True):
+            own[leaves[worse]] = before[worse]
+        return [*listed, *row], menu
+
+    def _centres(self, cones: Ints) -> Floats:
+        low, high = self.nodes.low[cones], self.nodes.high[cones]
+        return np.select([low + high == 0, high == FAR, low == -FAR], [0, 2 * low + 1, 2 * high - 1], (low + high) / 2)
 
     def _least(self) -> float:
         return float(self.nodes.known[: self.count][self.nodes.lower[: self.count] == 0].min())
@@ -122,7 +176,7 @@ class BranchAndBound:
             if not len(left := left[bound[left] < SPARE]):
                 return self._written(order, leaves, parts)
             # A leaf's value rises no faster than the level falls, so the level must fall by this much at least.
-            level -= max(SPARE - bound[left].min(), CLOSE_ENOUGH * len(parts) / 2)
+            level -= max(SPARE - bound[left].min(), LEVEL_STEP * len(parts))
             if level <= max(self.errand.proved, -0.999):
                 return None
             listed, menu = self._menu(level)
@@ -161,8 +215,7 @@ class BranchAndBound:
         pairs = pairs[np.argsort(pairs[:, 0] + pairs[:, 3] / (1 + pairs[:, 3]), kind="stable")]
         owners, lost = pairs[:, 0].astype(int), np.cumsum(pairs[:, 3])
         lost -= (lost - pairs[:, 3])[np.searchsorted(owners, owners)]
-        price = 1 + menu.on_loss[self.nodes.entry[owners]] + np.abs(menu.constants[self.nodes.entry[owners]])
-        return pairs[lost > self.nodes.bound[owners] - least - SPARE * price]
+        return pairs[lost > self.nodes.bound[owners] - least - SPARE / 2]
 
     def _look_at(self, fresh: Ints) -> None:
         """Score a model in each of these cones: its centre or, under a cap on the loss, its fit."""
@@ -173,11 +226,7 @@ class BranchAndBound:
         ]
         if not len(fresh):
             return
-        low, high = nodes.low[fresh], nodes.high[fresh]
-        centres = np.select(
-            [low + high == 0, high == FAR, low == -FAR], [0, 2 * low + 1, 2 * high - 1], (low + high) / 2
-        )
-        thetas = nodes.fits[fresh] if goal.constraints.with_log_loss else centres
+        thetas = nodes.fits[fresh] if goal.constraints.with_log_loss else self._centres(fresh)
         margins, sizes = thetas @ self.points.ZT, rows.suing.sizes
         by_class = np.zeros((len(rows.mass), sizes.size))
         by_class[rows.cohort_point, rows.cohort_class] = rows.cohort_rows
@@ -202,6 +251,7 @@ def _room(frame: Frame, limit: int) -> Nodes:
         np.zeros(shape),
         *np.full((2, limit), -math.inf),
         *np.zeros((4, limit), dtype=np.int64),
+        np.full((limit, MOST_GIVEN), -1, dtype=np.int16),
     )
     nodes.entry[:] = FIRST_RUNG
     for root in range(2 * len(frame.pivots)):

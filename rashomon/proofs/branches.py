@@ -18,7 +18,7 @@ from rashomon.proofs.certificates import Certificate, bounds, certify
 from rashomon.proofs.frame import Frame
 
 FAR = 1e100  # stands for an infinite side. A coordinate's doubt times this outweighs any finite side.
-DEEPEST = 200
+DEEPEST, MOST_GIVEN = 200, 24  # halvings above a leaf, and those of them that are by a prediction
 ROUNDING = 1e-11  # taken off a leaf's value for each unit of size in its terms, of which there are at most 10,000
 MOST_NODES, MOST_PAIRS, MOST_PRICES = 400_000, 20_000_000, 2_000
 MOST_WORK = 400_000_000  # nodes times points
@@ -30,7 +30,8 @@ class Branches:
     """A certificate. Nodes are in breadth-first order, the lower half first, and leaves are numbered in that order.
 
     Attributes:
-        axes: For each node, the coordinate on which it is halved; -1 for a leaf.
+        axes: For each node, the coordinate on which it is halved; -1 for a leaf. Past the coordinates come the
+            points: the halves are then the models that predict 0 there, and those that predict 1.
         prices: [entry, term]: the gap weights, the score multipliers, the ratios, and those on the error and the loss.
         entries: Each leaf's row of `prices`.
         fits: [leaf, coordinate], the model whose chances make each leaf's cut. No rows if no loss has a price.
@@ -67,12 +68,12 @@ def check_branches(rows: DistinctRows, frame: Frame, given: Branches) -> BranchP
     """Work out what a certificate proves. Raises ValueError if it is none."""
     if len(given.axes) > most_nodes(frame):
         raise ValueError(f"it has {len(given.axes):,} nodes, and the limit on this table is {most_nodes(frame):,}")
-    low, high = _leaves(frame, given.axes)
+    low, high, told = _leaves(frame, given.axes)
     Z, count = frame.Z, len(frame.scaled)
     _check_shapes(given, len(low), *Z.shape)
     menu = [_prices(rows, line) for line in given.prices]
-    costs = np.array([rows.point_costs(prices.line(rows.suing)[1]) for prices in menu])
     values = np.array([certify(rows, replace(prices, loss_multiplier=0.0), "features").value for prices in menu])
+    costs = np.array([rows.point_costs(prices.line(rows.suing)[1]) for prices in menu])
     constants, least = values - np.minimum(costs, 0).sum(1), np.full(len(menu), math.inf)
     ends, step = np.append(0, np.cumsum(given.pair_counts)), max(BLOCK // count, 1)
     for first in range(0, len(low), step):
@@ -99,37 +100,45 @@ def check_branches(rows: DistinctRows, frame: Frame, given: Branches) -> BranchP
         moved = np.bincount(leaf * count + j, flows, cost.size) - np.bincount(leaf * count + i, flows, cost.size)
         cost += moved.reshape(cost.shape)
         ones, zeros = (_least_margins(sign * Z, frame.doubt, lo, hi) >= 0 for sign in (1, -1))
-        value += (cost * (ones | (cost < 0) & ~zeros)).sum(1) - ROUNDING * (
-            size + 2 * np.bincount(leaf, flows, len(lo))
-        )
-        np.minimum.at(least, entries, np.where(np.isfinite(value), value, -FAR))
+        at, point, said = told[:, slice(*np.searchsorted(told[0], [first, first + step]))]
+        void = at[np.where(said, zeros[at - first, point], ones[at - first, point])] - first  # no model lies in these
+        ones[at - first, point], zeros[at - first, point] = said, 1 - said
+        value += (cost * (ones | (cost < 0) & ~zeros)).sum(1)
+        value = np.nan_to_num(value - ROUNDING * (size + 2 * np.bincount(leaf, flows, len(lo))), nan=-FAR, posinf=-FAR)
+        value[void] = math.inf
+        np.minimum.at(least, entries, value)
     used = [(prices, value) for prices, value in zip(menu, least.tolist(), strict=True) if value < math.inf]
     return BranchProof(
         given, np.array([Certificate.of(rows.suing, own, "features", None, value).terms for own, value in used])
     )
 
 
-def _leaves(frame: Frame, axes: Ints) -> tuple[Floats, Floats]:
-    """The sides of each leaf. They cover every model, since each node that is no leaf gives way to both its halves."""
-    width, roots = len(frame.doubt), np.arange(2 * len(frame.pivots))
+def _leaves(frame: Frame, axes: Ints) -> tuple[Floats, Floats, Ints]:
+    """The sides of each leaf, and the (leaf, point, prediction) that are given, as three rows.
+
+    The leaves cover every model, since each node that is no leaf gives way to both its halves.
+    """
+    (count, width), roots = frame.scaled.shape, np.arange(2 * len(frame.pivots))
     boxes = np.tile([[-FAR], [FAR]], (len(roots), 1, width))  # [node, side, coordinate]
     boxes[:, :, frame.pivots] = [[-1], [1]]
     boxes[roots, :, frame.pivots[roots // 2]] = (1 - 2 * (roots % 2))[:, None]
-    leaves: list[Floats] = []
+    said = np.full((len(roots), MOST_GIVEN), -1, dtype=np.int16)  # twice a point, plus its prediction
+    leaves: list[tuple[Floats, np.ndarray]] = []
     while len(boxes):
         own, axes = axes[: len(boxes)], axes[len(boxes) :]
-        if len(own) < len(boxes) or len(leaves) > DEEPEST or own.max() >= width:
+        if len(own) < len(boxes) or len(leaves) > DEEPEST or own.max() >= width + count:
             raise ValueError("its leaves do not cover every model")
-        leaves.append(boxes[own < 0])
-        boxes, own = boxes[own >= 0].repeat(2, axis=0), own[own >= 0].repeat(2)
-        low, high = boxes[at := np.arange(len(own)), :, own].T
-        middle = np.select(
-            [low + high == 0, high == FAR, low == -FAR], [0, 2 * low + 1, 2 * high - 1], (low + high) / 2
-        )
-        boxes[at, 1 - at % 2, own] = middle
+        leaves.append((boxes[own < 0], said[own < 0]))
+        boxes, said, own = (part[own >= 0].repeat(2, axis=0) for part in (boxes, said, own))
+        at = np.flatnonzero(own >= width)
+        said[at] = np.column_stack([2 * (own[at] - width) + at % 2, said[at, :-1]])  # to forget one only widens a leaf
+        low, high = boxes[at := np.flatnonzero(own < width), :, own[at]].T
+        halves = [0, 2 * low + 1, 2 * high - 1]
+        boxes[at, 1 - at % 2, own[at]] = np.select([low == -high, high == FAR, low == -FAR], halves, (low + high) / 2)
     if len(axes):
         raise ValueError("it has nodes that hang from no other")
-    return np.concatenate(leaves)[:, 0], np.concatenate(leaves)[:, 1]
+    boxes, said = (np.concatenate(part) for part in zip(*leaves, strict=True))
+    return boxes[:, 0], boxes[:, 1], np.array([np.nonzero(said >= 0)[0], *np.divmod(said[said >= 0], 2)], dtype=int)
 
 
 def _least_margins(Z: Floats, doubt: Floats, low: Floats, high: Floats) -> Floats:
@@ -150,9 +159,8 @@ def _cuts(rows: DistinctRows, frame: Frame, fits: Floats, low: Floats, high: Flo
     edges = np.where(gradient > 0, low, high)
     terms = np.where(free := np.abs(edges) == FAR, 0, gradient * edges)
     shortfall = np.maximum(1e-14 * np.abs(terms).sum(1) - terms.sum(1), 0)
-    unknown = 2e-16 * (len(Z) + 16) * rows.mass @ np.abs(Z) + frame.doubt
-    charge = shortfall * frame.largest[frame.pivots].max() + (np.abs(gradient) * free + unknown) @ frame.largest
-    return entropy @ rows.mass - np.minimum(slope, 0).sum(1) - charge, slope
+    charge = shortfall * frame.largest[frame.pivots].max() + (np.abs(gradient) * free) @ frame.largest
+    return entropy @ rows.mass - np.minimum(slope, 0).sum(1) - charge - frame.gradient_error(rows.mass), slope
 
 
 def _prices(rows: DistinctRows, line: Floats) -> Prices:

@@ -45,6 +45,10 @@ class Frame:
     def Z(self) -> Floats:
         return self.scaled - self.centre
 
+    def gradient_error(self, mass: Floats) -> float:
+        """The most that rounding in a gradient of the loss, and in the table's decimals, can take off a cut."""
+        return float((2e-16 * (len(mass) + 16) * mass @ np.abs(self.Z) + self.doubt / 100) @ self.largest)
+
 
 def frame_of(rows: DistinctRows) -> Frame:
     if len(rows.mass) > MOST_POINTS:

@@ -86,8 +86,7 @@ def honest_standing(result: RobustnessRecord) -> str:
 def usability(result: RobustnessRecord) -> str:
     against = " against single logistic models" * (result.scope == "logistic")
     if result.usable and against:
-        allowed = remedies.allows(logistic.hidden_at_most(result, result.cell))
-        return f"The threshold is usable{against}: it seldom accuses an honest vendor, and {allowed} by such a model."
+        return f"The threshold is usable{against}: it seldom accuses an honest vendor, and no such model can evade it."
     if result.usable:
         assert result.cell.proved is not None
         allowed = remedies.allows(1 - result.cell.proved.fairest / result.black_box_gap)

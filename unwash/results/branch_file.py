@@ -14,7 +14,7 @@ from unwash.version import BRANCH_FORMAT
 # Each array's type, its number of dimensions, and the most rows that it may have.
 ARRAYS = {
     "format": ("<i2", 1, 1),
-    "axes": ("i1", 1, MOST_NODES),
+    "axes": ("<i2", 1, MOST_NODES),
     "prices": ("<f8", 2, MOST_PRICES),
     "entries": ("<i2", 1, MOST_NODES),
     "fits": ("<f8", 2, MOST_NODES),

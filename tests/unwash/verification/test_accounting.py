@@ -12,7 +12,10 @@ from adversary.audit import calibration, remedy
 from adversary.durable import outlook
 from detect import sampling
 from tests.helpers import leaves, loans, part, save_bare
+from unwash.storage import loading
 from unwash.storage.saving import as_file
+from unwash.verification import evidence, thresholds
+from unwash.verification import table as reread
 
 GONE = object()
 # Each kind of leaf that may change unnoticed, and the words by which `verify` lists it. A setting is among them only
@@ -23,7 +26,7 @@ UNCHECKED = {
     "cells.notes": "cells.notes",
     "input.file": "input.file",
     "input.synthetic": "input.synthetic",
-    r"settings\.(seed|effort|loss|drop_missing|min_group_share|outcome_positive|deltas|"
+    r"settings\.(seed|effort|prove_logistic|loss|drop_missing|min_group_share|outcome_positive|deltas|"
     r"max_(false_alarms|depth|rules|items))": "settings",
     r".*certificates\.\w+\.(scope|kl\.ratios)": "ratios and scopes",
 }
@@ -70,6 +73,18 @@ def edits(content):
             else:
                 part(edited, path[:-1])[path[-1]] = other
             yield ".".join(key for key in path if isinstance(key, str)), other, edited
+
+
+def remember(monkeypatch, module, name, key):
+    """Work out a step of `verify` once for each input. `key` must hold all of the input that an edit can reach."""
+    step, known = getattr(module, name), {}
+
+    def remembered(*given, **named):
+        if (own := repr(key(*given, **named))) not in known:
+            known[own] = step(*given, **named)
+        return known[own]
+
+    monkeypatch.setattr(module, name, remembered)
 
 
 def made(kind, source):
@@ -120,6 +135,13 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     monkeypatch.setattr(remedy, "USUAL_DETECTORS", ["violation"])
     folder, table, unseen = made(kind, source)
     text = (folder / "result.json").read_text()
+    for module, name, key in (
+        (reread, "_read", lambda saved, _, changes: (saved.settings, saved.input.reading, saved.input.file, changes)),
+        (thresholds, "read_holdout", lambda _, audit, settings, *__, **named: (id(audit.schema), settings, named)),
+        (loading, "model_from_json", lambda content, _: content),
+        (evidence, "frame_of", lambda rows: (rows.suing.X.tobytes(), rows.mass.tobytes())),
+    ):
+        remember(monkeypatch, module, name, key)
 
     def survives(edited):
         (folder / "result.json").write_text(edited)

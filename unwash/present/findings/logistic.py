@@ -20,7 +20,9 @@ def at_most(hidden: float | None, budget: Budgeted) -> str:
         return f"it is proved that {no_model(budget)} passes"
     if hidden >= 1:
         return "no proof keeps a logistic model from hiding all of the gap"
-    return f"it is proved that {no_model(budget)} hides more than {percent(max(hidden, 0), up=True)} of the gap"
+    return (
+        f"it is proved that {no_model(budget)} hides more than {percent(max(hidden, 0), up=True, digits=1)} of the gap"
+    )
 
 
 def hidden_at_most(result: RangeRecord, cell: Cell) -> float | None:
