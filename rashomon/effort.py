@@ -110,8 +110,8 @@ IMPROVE = Race(runners=9, rounds=4, steps=300)
 DRAFT = Race(runners=9, rounds=1, steps=300)
 REDRAFT = Race(runners=2, rounds=0, steps=200)
 
-# Branch and bound, for one end at effort 1. Past this many distinct rows a node takes longer, so there are fewer.
+# Branch and bound, for one end at effort 1.
 # The rules by which it stops early are beside it, in `rashomon/branching/prover.py`.
 NODES = 20_000
 NODES_UNDER_A_CAP = 34_000
-FULL_EFFORT_POINTS = 750
+WORK_A_NODE = 50_000  # looks at a number, on average. It ends a search whose nodes are slower than that.

@@ -11,6 +11,7 @@ from rashomon.branching.fit import STEPS, UNBOUNDED, Points, fit_in_cone
 from rashomon.families.kernel import callable_when_compiled, compiled
 
 DEPTH_AN_AXIS = 12  # exact ties stall any box
+MOST_LOOKS = 200  # for a partner, by one open point. Among more gains than this, it skips some.
 HEAVY = 0.25  # of the blame, from which one point is split
 
 
@@ -77,24 +78,24 @@ def _open_points(points: Points, low: Floats, high: Floats, ones: Floats) -> Int
 @callable_when_compiled
 def _match(
     rows: Floats, low: Floats, high: Floats, doubt: Floats, ordered: np.ndarray, left: Floats, flows: Floats
-) -> int:
-    """Cancel each cost against the nearest gains below it, and count the (i, j, flow) that this writes to `flows`.
+) -> tuple[int, int]:
+    """Cancel each cost against the nearest gains below it. Returns how many (i, j, flow) it wrote, and its work.
 
     `ordered` remembers for each two open points whether their margins keep their order: 1 if so, and 2 if not.
     """
     size, width = rows.shape
-    waiting, stacked, matched = np.empty(size, np.int64), 0, 0
+    waiting, stacked, matched, work = np.empty(size, np.int64), 0, 0, 0
     for i in range(size):
         if left[i] < 0:
             waiting[stacked] = i
             stacked += 1
             continue
-        place = stacked
+        place, stride = stacked, 1 + stacked // MOST_LOOKS
         while place and left[i] > 0:
-            place -= 1
-            j = waiting[place]
+            place = max(place - stride, 0)
+            j, work = waiting[place], work + 1
             if not ordered[i * size + j]:
-                least = 0.0
+                least, work = 0.0, work + width
                 for axis in range(width):
                     apart = rows[i, axis] - rows[j, axis]
                     edge = low[axis] if apart > 0 else high[axis]
@@ -109,7 +110,7 @@ def _match(
                     stacked -= 1
                     for later in range(place, stacked):
                         waiting[later] = waiting[later + 1]
-    return matched
+    return matched, work
 
 
 @callable_when_compiled
@@ -142,18 +143,18 @@ def _best_axis(ZT: Floats, found: Ints, blame: Floats, low: Floats, high: Floats
 @compiled
 def advance(
     points: Points, menu: Menu, nodes: Nodes, due: Ints, count: int, limit: int, enough: float, pairs: Floats
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
     """Price the nodes that are `due`, then halve the lowest leaf until it has `enough` or there are `limit` nodes.
 
     Given room for `pairs`, each node keeps its entry and its fit, and writes each (node, i, j, flow) there.
-    Returns the number of nodes, and of pairs.
+    Returns the number of nodes and of pairs, and the work that was done, in looks at a number.
     """
     width, point_count = points.ZT.shape
     most_given, free = nodes.said.shape[1], np.zeros(point_count)
     ones, slope, tried = np.zeros(point_count), np.zeros(point_count), np.zeros(len(menu.constants), np.uint8)
     ordered, flows = np.empty(point_count**2, np.uint8), np.empty((point_count, 3))
     queue, written, capped = [node for node in due], 0, menu.on_loss[menu.rungs - 1] > 0  # noqa: C416 (Numba needs it so)
-    heap = [(math.inf, 0)]
+    heap, work = [(math.inf, 0)], 0
     for node in range(count * (not len(due))):
         if not nodes.lower[node]:
             heap.append((nodes.known[node], node))
@@ -163,7 +164,7 @@ def advance(
             known, parent = heapq.heappop(heap)
             axis = nodes.axis[parent]
             if known >= enough or count + 2 > limit or axis < 0:
-                return count, written
+                return count, written, work
             nodes.lower[parent] = count
             for half in (count, count + 1):
                 for own in range(width):
@@ -214,7 +215,8 @@ def advance(
                 value += ones[at] * (costs[at] + on_loss * slope[at])
             for at in range(size):
                 left[at] = free[found[at]] * (costs[found[at]] + on_loss * slope[found[at]])
-            matched = _match(rows, low, high, points.doubt, ordered, left, flows)
+            matched, spent = _match(rows, low, high, points.doubt, ordered, left, flows)
+            work += 2 * point_count + spent
             for at in range(size):
                 value += min(left[at], 0.0)
             if value > best:
@@ -233,7 +235,7 @@ def advance(
                     entry = other
                     break
         nodes.bound[node], nodes.known[node] = best, max(nodes.known[node], best)
-        # No box parts two labellings that differ in one point, so in the end it is that point's prediction that is split.
+        # No box parts two labellings that differ in one point, so in the end that point's prediction is split.
         heaviest, whole, deep = -1, 0.0, nodes.depth[node] >= DEPTH_AN_AXIS * width
         for at in range(size):
             whole += blame[at] * free[found[at]]

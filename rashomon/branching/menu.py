@@ -59,7 +59,7 @@ def list_prices(suing: SuingSet, goal: Goal, hints: Sequence[Prices], near: Scor
 
 
 def prices_against(suing: SuingSet, goal: Goal, rates: Floats, budget: Prices, level: float) -> list[Prices]:
-    """A row for a cone that is held down by a model with these rates. Here it is the score that costs more by the rung."""
+    """A row for a cone that a model with these rates holds down. Here the score costs more from rung to rung."""
     form, delta = suing.form, goal.constraints.delta
     prices = replace(budget, gap_weights=_lead(suing, *_pairs(suing, goal, suing.group_lines @ rates)[0], level))
     if delta is None or not form.shape[0]:

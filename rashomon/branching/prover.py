@@ -8,6 +8,7 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from detect.detectors.convex import ConvexDetector
+from rashomon import effort
 from rashomon.branching.fit import Points
 from rashomon.branching.kernel import Menu, Nodes, advance
 from rashomon.branching.menu import FIRST_RUNG, as_menu, as_row, list_prices, prices_against
@@ -56,6 +57,7 @@ class BranchAndBound:
         self.count, room = 2 * len(frame.pivots), errand.nodes * (1 if errand.target is None else FOR_A_VERDICT)
         self.nodes, self.roots = _room(frame, max(min(room, most_nodes(frame)), self.count)), np.arange(self.count)
 
+        self._work = 0
         self._held: list[tuple[Floats, Prices]] = []  # the rates and the prices of leaves that got a row of their own
 
     def run(self) -> Branches | None:
@@ -85,10 +87,12 @@ class BranchAndBound:
         """From the roots, until the lowest leaf has enough or cannot be raised. `level` is for a ratio."""
         self.nodes, self.count, self._held = _room(self.frame, len(self.nodes.bound)), len(self.roots), []
         (listed, menu), ratio, due = self._menu(level), self.rows.suing.measure.ratio, self.roots
+        batch = max(min(BATCH, 500_000_000 // len(self.rows.mass) ** 2), 20)
         while True:
-            before, most = self.count, min(self.count + BATCH, self._limit())
+            before, most = self.count, min(self.count + batch, self._limit())
             enough = SPARE if ratio else self._enough
-            self.count = advance(self.points, menu, self.nodes, due, before, most, enough, NO_PAIRS)[0]
+            self.count, _, work = advance(self.points, menu, self.nodes, due, before, most, enough, NO_PAIRS)
+            self._work += work
             self._look_at(np.arange(before, self.count))
             stalled, due = self.count + 2 <= most and not len(due), due[:0]
             outdone = ratio and self._enough < level - CLEAR
@@ -111,15 +115,16 @@ class BranchAndBound:
         )
 
     def _limit(self) -> int:
-        """Where a verdict hangs on it, the search ends soon once that is settled, and goes on for longer until then."""
-        errand, room = self.errand, len(self.nodes.bound)
-        if errand.target is None:
-            return room
-        hides = self.best is not None and errand.goal.value(self.best.figures) <= errand.target
-        lead = -math.inf if self.rows.suing.measure.ratio else self._least() - errand.target
-        if hides or lead > CLEAR:
-            return min(errand.nodes // FOR_A_VERDICT, room)
-        return min(errand.nodes, room) if lead > 10 * SPARE else room
+        """The most nodes. Where a verdict hangs on them there are more, until it is settled."""
+        errand, times = self.errand, 1.0
+        if errand.target is not None:
+            hides = self.best is not None and errand.goal.value(self.best.figures) <= errand.target
+            lead = -math.inf if self.rows.suing.measure.ratio else self._least() - errand.target
+            times = 1 / FOR_A_VERDICT if hides or lead > CLEAR else 1 if lead > 10 * SPARE else FOR_A_VERDICT
+        # Where nodes are slow, as on many rows, there are fewer. A search that is far behind ends sooner still.
+        hopeless = not self.rows.suing.measure.ratio and self._least() < errand.proved - 4 * CLEAR
+        spent = self._work > effort.WORK_A_NODE * errand.nodes * min(times, 1 / FOR_A_VERDICT if hopeless else 1)
+        return self.count if spent else min(round(errand.nodes * times), len(self.nodes.bound))
 
     def _menu(self, level: float) -> tuple[list[Prices], Menu]:
         errand, suing = self.errand, self.rows.suing
@@ -140,7 +145,8 @@ class BranchAndBound:
         self._held.append((self.rows.rates(predictions), listed[nodes.entry[leaves[0]]]))
         row = prices_against(self.rows.suing, goal, *self._held[-1], level)
         more = as_menu(self.rows, self.frame, goal, row, 0)
-        menu = Menu(*(np.concatenate(pair) for pair in zip(menu[:3], more[:3], strict=True)), *menu[3:])
+        costs, constants, on_loss = (np.concatenate(pair) for pair in zip(menu[:3], more[:3], strict=True))
+        menu = Menu(costs, constants, on_loss, menu.rungs, menu.usual_rows)
         kept = [own[leaves] for own in nodes]
         nodes.entry[leaves] = len(listed) + FIRST_RUNG
         advance(self.points, menu, nodes, leaves, self.count, 0, enough, NO_PAIRS)
@@ -245,14 +251,9 @@ class BranchAndBound:
 def _room(frame: Frame, limit: int) -> Nodes:
     """With the roots in place."""
     shape = limit, len(frame.doubt)
-    nodes = Nodes(
-        np.full(shape, -FAR),
-        np.full(shape, FAR),
-        np.zeros(shape),
-        *np.full((2, limit), -math.inf),
-        *np.zeros((4, limit), dtype=np.int64),
-        np.full((limit, MOST_GIVEN), -1, dtype=np.int16),
-    )
+    (bound, known), (entry, axis, lower, depth) = np.full((2, limit), -math.inf), np.zeros((4, limit), dtype=np.int64)
+    sides, said = (np.full(shape, -FAR), np.full(shape, FAR)), np.full((limit, MOST_GIVEN), -1, dtype=np.int16)
+    nodes = Nodes(*sides, np.zeros(shape), bound, known, entry, axis, lower, depth, said)
     nodes.entry[:] = FIRST_RUNG
     for root in range(2 * len(frame.pivots)):
         nodes.low[root, frame.pivots], nodes.high[root, frame.pivots] = -1, 1

@@ -55,9 +55,8 @@ def _errand(search: Search, goal: Goal, target: float | None, beyond: Scope) -> 
     found = search.found
     hints = [found.proof(goal, "features").prices, *filter(None, [found.prices_of(found.mixture(goal))])]
     nodes = effort.NODES_UNDER_A_CAP if goal.constraints.with_log_loss else effort.NODES
-    share = min(1.0, (effort.FULL_EFFORT_POINTS / len(search.family.rows.mass)) ** 1.5)
     proved, best = found.proof(goal, beyond).bound(goal), found.single(goal)
-    return Errand(goal, proved, best, best or found.honest, hints, round(nodes * share * search.options.rounds), target)
+    return Errand(goal, proved, best, best or found.honest, hints, nodes * search.options.rounds, target)
 
 
 def _run(rows: WhitenedRows, frame: Frame, errand: Errand) -> tuple[BranchProof | None, Scored | None]:

@@ -56,6 +56,9 @@ class BranchFile:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, BranchFile) and self.content == other.content
 
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
     def __hash__(self) -> int:
         return hash(self.name)
 
