@@ -11,7 +11,8 @@ from detect.detectors.convex import ConvexDetector
 from rashomon import effort
 from rashomon.branching.fit import Points
 from rashomon.branching.kernel import Menu, Nodes, advance
-from rashomon.branching.menu import FIRST_RUNG, as_menu, as_row, list_prices, prices_against
+from rashomon.branching.menu import FIRST_RUNG, as_menu, list_prices, prices_against
+from rashomon.branching.writing import SPARE, PricedLeaves, cut_back, write
 from rashomon.families.logistic.model import Logistic, export
 from rashomon.families.pool import best_of
 from rashomon.master.prices import Prices
@@ -19,16 +20,15 @@ from rashomon.problem.goal import Goal
 from rashomon.problem.loss import softplus
 from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
-from rashomon.proofs.branches import FAR, MOST_GIVEN, MOST_PAIRS, MOST_PRICES, Branches, most_nodes
+from rashomon.proofs.branches import FAR, MOST_GIVEN, Branches, most_nodes
 from rashomon.proofs.frame import Frame
 
 CLOSE_ENOUGH = 0.001  # to the best model
-LEVELS, LEVEL_STEP = 6, 0.0005
+LEVELS, LEVEL_STEP = 6, 0.0005  # under a ratio: the most searches, and the least by which a level falls
 MOST_ROWS, OFFERED = 100, 200  # of prices that are added where a leaf stalls, and the leaves that try each
 BATCH = 1000  # nodes between two looks for a better model
 FOR_A_VERDICT = 4  # times as many nodes until a target is passed, or times fewer once it is `CLEAR`
-CLEAR = 0.005
-SPARE = 2e-5  # by which a value must pass another, for it to count
+CLEAR = 0.005  # a distance between two bounds that matters
 NO_PAIRS = np.zeros((0, 4))
 
 
@@ -56,7 +56,6 @@ class BranchAndBound:
         self.points = Points(ZT, scaled, 2 * frame.doubt, rows.mass, rows.positive_mass, frame.largest, longest)
         self.count, room = 2 * len(frame.pivots), errand.nodes * (1 if errand.target is None else FOR_A_VERDICT)
         self.nodes, self.roots = _room(frame, max(min(room, most_nodes(frame)), self.count)), np.arange(self.count)
-
         self._work = 0
         self._held: list[tuple[Floats, Prices]] = []  # the rates and the prices of leaves that got a row of their own
 
@@ -69,8 +68,9 @@ class BranchAndBound:
         listed, menu = self._grow(0.0)
         if (least := min(self._least(), 1.01)) <= self.errand.proved + SPARE:
             return None
-        order, leaves = self._cut_back(least)
-        return self._written(order, leaves, [(listed, menu, leaves, least)])
+        order = cut_back(self.nodes, self.roots, least)
+        leaves = PricedLeaves(order[self.nodes.lower[order] == 0], listed, menu, least)
+        return write(self.points, self.nodes, order, [leaves])
 
     def _for_a_ratio(self) -> Branches | None:
         """A leaf's value is then positive if it proves one level. A search that stalls early tries a lower level."""
@@ -110,9 +110,8 @@ class BranchAndBound:
         if self.best is None:
             return 1.01
         reached, target = float(self.errand.goal.value(self.best.figures)), self.errand.target
-        return max(
-            reached - CLOSE_ENOUGH, target + 10 * SPARE if target is not None and target < reached else -math.inf
-        )
+        beyond = target + 10 * SPARE if target is not None and target < reached else -math.inf
+        return max(reached - CLOSE_ENOUGH, beyond)
 
     def _limit(self) -> int:
         """The most nodes. Where a verdict hangs on them there are more, until it is settled."""
@@ -162,25 +161,14 @@ class BranchAndBound:
     def _least(self) -> float:
         return float(self.nodes.known[: self.count][self.nodes.lower[: self.count] == 0].min())
 
-    def _cut_back(self, least: float) -> tuple[Ints, Ints]:
-        """The nodes in breadth-first order, down to the first that prove this much, and the leaves among them."""
-        nodes, levels, level = self.nodes, [], self.roots
-        while len(level):
-            levels.append(level)
-            nodes.lower[level[nodes.bound[level] >= least]] = 0
-            halved = nodes.lower[level][nodes.lower[level] > 0]
-            level = np.column_stack([halved, halved + 1]).ravel()
-        order = np.concatenate(levels)
-        return order, order[nodes.lower[order] == 0]
-
     def _by_levels(self, level: float, listed: list[Prices], menu: Menu, least: float) -> Branches | None:
         """Leaves that do not prove the level are priced again at lower ones, until none is left."""
-        order, leaves = self._cut_back(min(least, SPARE))
-        left, parts, bound = leaves, [], self.nodes.bound
+        order = cut_back(self.nodes, self.roots, min(least, SPARE))
+        left, parts, bound = order[self.nodes.lower[order] == 0], [], self.nodes.bound
         while True:
-            parts.append((listed, menu, left[bound[left] >= SPARE], SPARE))
+            parts.append(PricedLeaves(left[bound[left] >= SPARE], listed, menu, SPARE))
             if not len(left := left[bound[left] < SPARE]):
-                return self._written(order, leaves, parts)
+                return write(self.points, self.nodes, order, parts)
             # A leaf's value rises no faster than the level falls, so the level must fall by this much at least.
             level -= max(SPARE - bound[left].min(), LEVEL_STEP * len(parts))
             if level <= max(self.errand.proved, -0.999):
@@ -188,48 +176,12 @@ class BranchAndBound:
             listed, menu = self._menu(level)
             advance(self.points, menu, self.nodes, left, self.count, 0, SPARE, NO_PAIRS)
 
-    def _written(
-        self, order: Ints, leaves: Ints, parts: list[tuple[list[Prices], Menu, Ints, float]]
-    ) -> Branches | None:
-        """Each part is some leaves, with their menu and the value that they must keep."""
-        nodes, prices, found = self.nodes, list[Floats](), []
-        entries, place = np.zeros(self.count, dtype=int), np.zeros(self.count, dtype=int)
-        place[leaves] = np.arange(len(leaves))
-        for listed, menu, own, least in parts:
-            used, codes = np.unique(nodes.entry[own], return_inverse=True)
-            entries[own] = len(prices) + codes
-            prices += [as_row(listed[at]) for at in used]
-            step = max(2_000_000 // len(self.rows.mass), 1)
-            found += [self._needed_pairs(menu, own[at : at + step], least) for at in range(0, len(own), step)]
-        if len(pairs := np.concatenate(found)) > MOST_PAIRS or len(prices) > MOST_PRICES:
-            return None
-        pairs = pairs[np.argsort(owners := place[pairs[:, 0].astype(int)], kind="stable")]
-        return Branches(
-            axes=np.where(nodes.lower[order] > 0, nodes.axis[order], -1),
-            prices=np.array(prices),
-            entries=entries[leaves],
-            fits=nodes.fits[leaves[: len(leaves) * any(row[-1] for row in prices)]],
-            pair_counts=np.bincount(owners, minlength=len(leaves)),
-            pairs=pairs[:, 1:3].astype(int),
-            flows=pairs[:, 3].astype(np.float32).astype(float),
-        )
-
-    def _needed_pairs(self, menu: Menu, leaves: Ints, least: float) -> Floats:
-        """A pair adds at most its flow to a leaf's value. So the smallest go, as far as there is value to spare."""
-        room = np.empty((len(leaves) * len(self.rows.mass), 4))
-        pairs = room[: advance(self.points, menu, self.nodes, leaves, self.count, 0, math.inf, room)[1]]
-        pairs = pairs[np.argsort(pairs[:, 0] + pairs[:, 3] / (1 + pairs[:, 3]), kind="stable")]
-        owners, lost = pairs[:, 0].astype(int), np.cumsum(pairs[:, 3])
-        lost -= (lost - pairs[:, 3])[np.searchsorted(owners, owners)]
-        return pairs[lost > self.nodes.bound[owners] - least - SPARE / 2]
-
     def _look_at(self, fresh: Ints) -> None:
         """Score a model in each of these cones: its centre or, under a cap on the loss, its fit."""
         rows, goal, nodes = self.rows, self.errand.goal, self.nodes
         # A user's detector is called for one model at a time.
-        fresh = fresh[np.argsort(nodes.known[fresh])][
-            : BATCH // 4 if isinstance(rows.suing.detector, ConvexDetector) else 10
-        ]
+        most = BATCH // 4 if isinstance(rows.suing.detector, ConvexDetector) else 10
+        fresh = fresh[np.argsort(nodes.known[fresh], kind="stable")[:most]]
         if not len(fresh):
             return
         thetas = nodes.fits[fresh] if goal.constraints.with_log_loss else self._centres(fresh)

@@ -83,16 +83,10 @@ def check_branches(rows: DistinctRows, frame: Frame, given: Branches) -> BranchP
         size = np.abs(cost).sum(1) + np.abs(value)
         if (on_loss := given.prices[entries, -1]).any():
             constant, slope = _cuts(rows, frame, given.fits[own], lo, hi)
-            cost, value, size = (
-                cost + on_loss[:, None] * slope,
-                value + on_loss * constant,
-                size + on_loss * (2 + np.abs(constant)),
-            )
-        leaf, (i, j), flows = (
-            np.repeat(np.arange(len(lo)), given.pair_counts[own]),
-            given.pairs[pairs].T,
-            given.flows[pairs],
-        )
+            cost, value = cost + on_loss[:, None] * slope, value + on_loss * constant
+            size += on_loss * (2 + np.abs(constant))
+        leaf = np.repeat(np.arange(len(lo)), given.pair_counts[own])
+        (i, j), flows = given.pairs[pairs].T, given.flows[pairs]
         apart = frame.scaled[i] - frame.scaled[j]
         edges = np.where(apart > 0, lo[leaf], hi[leaf])
         if ((apart * edges - frame.doubt * np.abs(edges) * (apart != 0)).sum(1) < 0).any():
@@ -108,9 +102,8 @@ def check_branches(rows: DistinctRows, frame: Frame, given: Branches) -> BranchP
         value[void] = math.inf
         np.minimum.at(least, entries, value)
     used = [(prices, value) for prices, value in zip(menu, least.tolist(), strict=True) if value < math.inf]
-    return BranchProof(
-        given, np.array([Certificate.of(rows.suing, own, "features", None, value).terms for own, value in used])
-    )
+    terms = [Certificate.of(rows.suing, prices, "features", None, value).terms for prices, value in used]
+    return BranchProof(given, np.array(terms))
 
 
 def _leaves(frame: Frame, axes: Ints) -> tuple[Floats, Floats, Ints]:

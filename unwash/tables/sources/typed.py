@@ -145,5 +145,6 @@ def _arff(source: Source, reading: Reading) -> pd.DataFrame:
 def _as_the_reader_takes_it(line: str) -> str:
     """It knows no tabs and no dates, and would cut the decimals off a column that is declared to be whole."""
     if found := _ARFF_ATTRIBUTE.fullmatch(line):
-        return f"@attribute {found[1]} { ({'date': 'string', 'integer': 'real'}.get(fold(found[2] or ''), found[3])) }"
+        kind = {"date": "string", "integer": "real"}.get(fold(found[2] or ""), found[3])
+        return f"@attribute {found[1]} {kind}"
     return line.strip().replace("\t", " " if "," in line or line.lstrip().startswith("@") else ",")
