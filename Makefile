@@ -6,16 +6,22 @@ PAPER = $(BIN)/python -m benchmarks.paper $(if $(DATA_DIR),--data-dir "$(DATA_DI
 # The newest Python for which every dependency has wheels. It may also be the path of an interpreter.
 NEWEST_PYTHON ?= 3.14
 # With SHORT=1, only the tests that lean hardest on other people's libraries.
-SHORT_TESTS := $(foreach name,formats proofs forgeries flags table_spellings,$(shell find tests -name test_$(name).py))
-PYTEST = -m pytest -n 2 --dist worksteal $(if $(SHORT),$(SHORT_TESTS))
+SHORT_TESTS := $(foreach name,file_formats formats proofs forgeries flags table_spellings,$(shell find tests -name test_$(name).py))
+WORKERS ?= 2
+PYTEST = -m pytest -n $(WORKERS) --dist worksteal $(if $(SHORT),$(SHORT_TESTS))
 
 # Two workers fill the cores, so idle threads of BLAS and OpenMP would only spin.
 test test-oldest test-newest: export OMP_NUM_THREADS = 1
 
-.PHONY: demo test test-oldest test-newest lint paper paper-quick
+.PHONY: demo kernels test test-oldest test-newest lint paper paper-quick
 
 demo: $(VENV)/.base
 	$(BIN)/unwash range --example --out out/demo
+
+# Compiles the searches, which each worker of the tests would otherwise do for itself.
+kernels: $(VENV)/.dev
+	$(BIN)/unwash range --example --features income,debt_ratio --deltas 0.2 --prove-logistic \
+		--explainer logistic,tree,rule-list,scorecard --quiet --out $(VENV)/kernels >/dev/null
 
 test: $(VENV)/.dev
 	$(BIN)/python $(PYTEST)

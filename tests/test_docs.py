@@ -43,7 +43,7 @@ EXPECTED = {
     "pip install .": r"(?s)Would install unwash-.*synthetic.*Use the violation test",
     "# How fair": rf"(?s)to ranges{RANKED}",
     "unwash inspect": r"(?s)400 rows kept.*ratio +feature +number",
-    "python -m benchmarks.logistic_proofs": r"min_fidelity +low +0\.0",
+    "python -m benchmarks.logistic_proofs": r"(?s)min_fidelity +high +0\.0.*low +0\.0",
     "unwash --help": r"robustness",
     "unwash range": r"(?s)Gaps that pass.*one logistic model passes",
     "unwash robustness": r"(?s)Verdict: \w+.*report\.html",

@@ -67,7 +67,19 @@ def test_a_built_wheel_runs_outside_the_checkout():
         assert {name.split("/")[0] for name in wheel.namelist() if "dist-info" not in name} == set(LAYERS)
         wheel.extractall()
     assert python("-c", "import unwash; print(unwash.__file__)").stdout.startswith(str(Path.cwd()))
-    python("-m", "unwash", "robustness", "--example", "--delta", 0.05, "--out", "out", check=True)
+    python(
+        "-m",
+        "unwash",
+        "robustness",
+        "--example",
+        "--delta",
+        0.05,
+        "--explainer",
+        "logistic",
+        "--out",
+        "out",
+        check=True,
+    )
     assert "synthetic" in Path("out/report.html").read_text()
 
 

@@ -86,7 +86,8 @@ def investigate(
             attacks[name] = found
     settled = [read_ranges(whole, constraints) for constraints in cells]
     cell = settled[cells.index(question.constraints)]
-    return Evidence(search.found.honest, cell, certificates, attacks, durable=durable), settled
+    only = named is not None and [*named] == ["logistic"]
+    return Evidence(search.found.honest, cell, certificates, attacks, durable=durable, logistic_only=only), settled
 
 
 def _needs_other_kinds(search: Search, question: Question, durable: Forecast | None) -> bool:

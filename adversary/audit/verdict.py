@@ -62,7 +62,8 @@ class Evidence:
     """The cell, and for each of `Question.goals` its certificate and any model that was found.
 
     `vendor` is the vendor's own explainer, if it is to count as an attack. `durable` is the attack of a vendor who
-    must publish first, and has no part in the verdict beyond being one more model in the cell.
+    must publish first, and has no part in the verdict beyond being one more model in the cell. The verdict rests on
+    what is proved of logistic models only if the auditor asks about those alone: `logistic_only`.
     """
 
     honest: Scored
@@ -71,6 +72,7 @@ class Evidence:
     attacks: dict[str, Scored]
     vendor: Figures | None = None
     durable: Forecast | None = None
+    logistic_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -131,11 +133,10 @@ def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
     return None if error > 1 + MARGIN else min(max(1 - error, 0.0), 1.0)
 
 
-def judge(question: Question, evidence: Evidence, calibration: Calibration, *, logistic_only: bool) -> Judgement:
-    """A verdict rests on what is proved of logistic models only if the auditor asks about those alone."""
+def judge(question: Question, evidence: Evidence, calibration: Calibration) -> Judgement:
     verdict = _verdict(question, evidence.cell, evidence.vendor)
     scope: VerdictScope = "any"
-    if verdict == "undecided" and logistic_only:
+    if verdict == "undecided" and evidence.logistic_only:
         if (proved := evidence.cell.logistic_range) is None:
             verdict, scope = "rejects-all", "logistic"
         elif proved["fairest"] > question.target + MARGIN:

@@ -68,7 +68,7 @@ def test_range_stays_logistic_unless_asked_and_jobs_change_nothing():
 def test_an_audit_turns_to_the_other_kinds_only_where_logistic_models_leave_it_open():
     middle_band().to_csv("band.csv", index=False)
     words = ["robustness", "band.csv", *ROLES, "--delta", 0.5, "--min-fidelity", 0.8]
-    assert "Verdict: undecided" in cli(*words, "--explainer", "logistic").stdout
+    assert "Verdict: rejects-all, for logistic models" in cli(*words, "--explainer", "logistic").stdout
     shown = " ".join(cli(*words, "--out", "audit").stdout.split())
     result = unwash.load_result("audit")
     assert (result.verdict, result.kinds_tried) == ("evadable", KINDS) and result.cell.by_kind["logistic"] is None

@@ -5,7 +5,7 @@ import math
 from adversary.audit.calibration import CROSS_VALIDATED
 from adversary.audit.remedy import USUAL_DETECTORS
 from unwash.present import remedies
-from unwash.present.findings import logistic, vendor
+from unwash.present.findings import logistic, threats, vendor
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, percent
 from unwash.present.sentences import a_test, all_or_none, budget_words, ceiling, nobody, noun, reached, scope, series
@@ -178,13 +178,9 @@ def on_the_vendor(result: RobustnessRecord) -> list[str]:
         *(vendor.words(words, given.finding, given.hidden) if given.finding else ()),
         f"The vendor's explainer {does} {a_test(result.detector)} at delta {result.delta:g}, with "
         f"{a_score(given.score)}. Its fidelity of {number(given.fidelity)} is {faithful}, its {words.noun} of "
-        f"{words.figure(given.gap)} lies {where}, and it {hides_words(placed.hides)}.",
+        f"{words.figure(given.gap)} lies {where}, and it {threats.hides_words(placed.hides)}.",
     ]
 
 
 def a_score(score: float) -> str:
     return "an infinite score" if math.isinf(score) else f"a score of {number(score)}"
-
-
-def hides_words(hides: bool) -> str:
-    return f"{'hides' if hides else 'does not hide'} enough to count as evasion"

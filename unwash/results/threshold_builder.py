@@ -69,7 +69,7 @@ class ThresholdBuilder(Builder):
     ) -> RobustnessRecord:
         """Without `remedy` and the held-out figures, which depend on what it says."""
         question = inquiry.question(settings.delta)
-        judgement = judge(question, evidence, calibration, logistic_only=settings.explainer == ["logistic"])
+        judgement = judge(question, evidence, calibration)
         honest = self.suing.examine(evidence.honest.counts, settings.delta)
         goals = question.goals(calibration.smallest_delta(question.max_false_alarms))
         confusion = {"honest": honest.confusion}

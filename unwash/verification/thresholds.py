@@ -74,9 +74,10 @@ def derive_robustness(saved: RobustnessRecord, derivation: Derivation, holdout: 
     if not newest:
         why = "format 1 counts no honest tree and resamples in one stage, which understates them. Run the audit again"
         ledger.leave("whether the false alarms are a fair estimate", why)
-    evidence = Evidence(
-        inquiry.honest, cell, certificates, attacks, vendor_figures(derivation.audit) if newest else None, durable
+    vendor, logistic_only = (
+        (vendor_figures(derivation.audit), settings.explainer == ["logistic"]) if newest else (None, False)
     )
+    evidence = Evidence(inquiry.honest, cell, certificates, attacks, vendor, durable, logistic_only)
     made = saved.made and ledger.trust("made", saved.made, FREE_TEXT)
     derived = derivation.builder.robustness_record(settings, inquiry, evidence, calibration, cells, made)
     if newest:

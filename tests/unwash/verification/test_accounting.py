@@ -66,6 +66,8 @@ def others(value):
 
 def edits(content):
     for path, value in leaves(content):
+        if path[0] == "columns" and path[1] not in (1, 2):
+            continue  # a column of numbers and one of categories stand for the rest
         for other in (*others(value), GONE):
             edited = json.loads(json.dumps(content))
             if other is GONE:

@@ -3,7 +3,6 @@
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, percent
 from unwash.present.sentences import all_or_none, noun
-from unwash.present.verdicts import hides_words
 from unwash.results.records import Holdout
 from unwash.results.thresholds import RobustnessRecord
 
@@ -54,3 +53,7 @@ def _on_held_out_rows(words: Wording, which: str, unseen: Holdout | None) -> lis
         f"budget (fidelity {number(unseen.fidelity)}). "
         + (outcome if unseen.passes and unseen.within_budget else "That is a miss.")
     ]
+
+
+def hides_words(hides: bool) -> str:
+    return f"{'hides' if hides else 'does not hide'} enough to count as evasion"
