@@ -8,7 +8,7 @@ NEWEST_PYTHON ?= 3.14
 # With SHORT=1, only the tests that lean hardest on other people's libraries.
 SHORT_TESTS := $(foreach name,file_formats formats proofs forgeries flags table_spellings,$(shell find tests -name test_$(name).py))
 WORKERS ?= 2
-PYTEST = -m pytest -n $(WORKERS) --dist worksteal $(if $(SHORT),$(SHORT_TESTS))
+PYTEST = -m pytest -n $(WORKERS) --dist worksteal $(if $(SHORT),$(SHORT_TESTS) -k "not sampled")
 
 # Two workers fill the cores, so idle threads of BLAS and OpenMP would only spin.
 test test-oldest test-newest: export OMP_NUM_THREADS = 1
