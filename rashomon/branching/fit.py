@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon.families.kernel import callable_when_compiled
+from rashomon.compiling import callable_when_compiled
 
 STEPS = 40
 SETTLED = 1e-6  # a charge for the gradient that is not worth another step

@@ -8,7 +8,7 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon.branching.fit import STEPS, UNBOUNDED, Points, fit_in_cone
-from rashomon.families.kernel import callable_when_compiled, compiled
+from rashomon.compiling import callable_when_compiled, compiled
 
 DEPTH_AN_AXIS = 12  # exact ties stall any box
 MOST_LOOKS = 200  # for a partner, by one open point. Among more gains than this, it skips some.

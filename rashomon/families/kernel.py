@@ -1,9 +1,7 @@
-"""What the compiled searches share: how they are compiled, and the score by which they steer."""
+"""The score by which the compiled searches steer."""
 
 import math
-from collections.abc import Callable
-from functools import cache, wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,46 +9,11 @@ from detect.arrays import Floats, Ints
 from detect.counts import divisor
 from detect.detectors.convex import ConvexForm
 from detect.detectors.ratio_form import RatioForm
+from rashomon.compiling import callable_when_compiled
 from rashomon.problem.suing_set import SuingSet
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 NOBODY = 1e-6  # a rate that sums of weights in single precision cannot tell from 0
 UNDEFINED = 2.0  # for the spread of an explainer that has no ratio: worse than any that has one
-_unregistered: list[Callable[..., Any]] = []
-
-
-def callable_when_compiled(function: Function) -> Function:
-    """For a function that `compiled` ones call. Numba's cache does not notice a change to one in another file."""
-    _unregistered.append(function)
-    return function
-
-
-def compiled(function: Function) -> Function:
-    """Compile on first use, so that loading a model or verifying a result does not wait for Numba.
-
-    The cache on disk only saves time, so whatever goes wrong with it costs only that.
-    """
-    on_disk = True
-
-    @cache
-    def build(cached: bool) -> Function:
-        import numba.extending
-
-        while _unregistered:
-            numba.extending.register_jitable(**OPTIONS, forceinline=True)(_unregistered.pop())
-        return numba.njit(cache=cached, nogil=True, **OPTIONS)(function)
-
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        nonlocal on_disk
-        try:
-            return build(on_disk)(*arguments)
-        except Exception:  # no writable folder, a full disk, or a file cut short; a fault of our own is raised again
-            on_disk = False
-            return build(on_disk)(*arguments)
-
-    return cast(Function, call)
 
 
 class KernelForm(NamedTuple):

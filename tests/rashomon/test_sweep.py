@@ -11,10 +11,10 @@ from detect.detectors.kl import JointKL, RatesKL
 from detect.detectors.violation import ViolationTest
 from rashomon import effort
 from rashomon.effort import Cooling
-from rashomon.families.logistic import annealing
-from rashomon.families.logistic.annealing import anneal
 from rashomon.families.logistic.honest import fit_honest
-from rashomon.families.logistic.walk import walk
+from rashomon.families.logistic.local import annealing
+from rashomon.families.logistic.local.annealing import anneal
+from rashomon.families.logistic.local.walk import walk
 from rashomon.master import solvers
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.goal import Budget, Constraints, Goal

@@ -13,15 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from detect.arrays import Floats, Ints
+from rashomon.compiling import callable_when_compiled
 from rashomon.families.conditions.grid import ALWAYS, NEVER, ONE_BIT, Bits, KernelGrid, tally
-from rashomon.families.kernel import (
-    UNDEFINED,
-    KernelScore,
-    callable_when_compiled,
-    steering_lead,
-    steering_score,
-    steering_violation,
-)
+from rashomon.families.kernel import UNDEFINED, KernelScore, steering_lead, steering_score, steering_violation
 from rashomon.problem.goal import ERROR, SCORE, SPREAD, Goal
 from rashomon.problem.suing_set import SuingSet
 

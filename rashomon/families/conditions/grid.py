@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from detect.arrays import Bools, Floats, Ints
 from detect.counts import divisor
 from rashomon import effort
+from rashomon.compiling import callable_when_compiled
 from rashomon.families.conditions.condition import MOST_NAMED, Condition
-from rashomon.families.kernel import callable_when_compiled
 from rashomon.problem.distinct_rows import DistinctRows
 from rashomon.problem.vocabulary import Feature
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rashomon.families.base import Attempt, Family
 from rashomon.families.logistic.honest import fit_honest
-from rashomon.families.logistic.local_search import LocalSearch, with_a_boundary
+from rashomon.families.logistic.local.search import LocalSearch, with_a_boundary
 from rashomon.families.logistic.model import SavedLogistic, export, theta_of
 from rashomon.families.logistic.oracle import respond
 from rashomon.families.logistic.scale import rescaled

@@ -3,10 +3,10 @@
 import numpy as np
 
 from detect.arrays import Ints
+from rashomon.compiling import callable_when_compiled, compiled
 from rashomon.families.conditions.annealing import Aim, Anneal, anneal
 from rashomon.families.conditions.family import ConditionFamily
 from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, negation
-from rashomon.families.kernel import callable_when_compiled, compiled
 from rashomon.families.rule_list.model import RuleList, SavedRuleList
 from rashomon.problem.suing_set import Scored
 

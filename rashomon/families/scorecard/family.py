@@ -6,10 +6,10 @@ Its points are all positive, since points off for a condition are points for its
 import numpy as np
 
 from detect.arrays import Ints
+from rashomon.compiling import callable_when_compiled, compiled
 from rashomon.families.conditions.annealing import Aim, Anneal, anneal
 from rashomon.families.conditions.family import ConditionFamily
 from rashomon.families.conditions.grid import NEVER, Bits, KernelGrid, negation
-from rashomon.families.kernel import callable_when_compiled, compiled
 from rashomon.families.scorecard.model import MOST_POINTS, SavedScorecard, Scorecard
 from rashomon.problem.suing_set import Scored
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
+from rashomon.compiling import compiled
 from rashomon.families.conditions.annealing import copy
 from rashomon.families.conditions.grid import ALWAYS, Bits, Grid, KernelGrid, chosen, tally
-from rashomon.families.kernel import compiled
 
 Levels = list[list[int]]
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
+from rashomon.compiling import callable_when_compiled, compiled
 from rashomon.families.base import Attempt
 from rashomon.families.conditions.annealing import Aim, Anneal, anneal
 from rashomon.families.conditions.condition import Condition
 from rashomon.families.conditions.family import ConditionFamily, seeded_by
 from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, negation
 from rashomon.families.conditions.racing import costs_of
-from rashomon.families.kernel import callable_when_compiled, compiled
 from rashomon.families.tree.cart import baselines, grow_cart
 from rashomon.families.tree.dynamic import Levels, TreeProgram
 from rashomon.families.tree.model import Branch, Node, SavedTree, Tree, split

@@ -10,10 +10,10 @@ from detect.arrays import Floats
 from rashomon import effort
 from rashomon.effort import Cooling
 from rashomon.families.base import Attempt
-from rashomon.families.logistic.annealing import anneal, finish
+from rashomon.families.logistic.local.annealing import anneal, finish
+from rashomon.families.logistic.local.smooth import descend
 from rashomon.families.logistic.model import theta_of
 from rashomon.families.logistic.scale import calibrated
-from rashomon.families.logistic.smooth import descend
 from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
 

@@ -9,10 +9,10 @@ from detect.arrays import Floats
 from rashomon import effort
 from rashomon.effort import Cooling
 from rashomon.families.kernel import KernelScore
+from rashomon.families.logistic.local.neighbourhood import Neighbourhood, nearest, without_scaling
+from rashomon.families.logistic.local.walk import KernelGoal, KernelRows, walk
 from rashomon.families.logistic.model import export
-from rashomon.families.logistic.neighbourhood import Neighbourhood, nearest, without_scaling
 from rashomon.families.logistic.scale import calibrated
-from rashomon.families.logistic.walk import KernelGoal, KernelRows, walk
 from rashomon.problem.goal import ERROR, LOG_LOSS, Goal
 from rashomon.problem.loss import sigmoid, weighted_logistic
 from rashomon.problem.newton import gram

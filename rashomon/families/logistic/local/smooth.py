@@ -9,7 +9,7 @@ import scipy
 from detect.arrays import Floats
 from detect.detectors.ratio_form import RatioForm
 from rashomon import effort
-from rashomon.families.logistic.neighbourhood import Neighbourhood, sampled, without_scaling
+from rashomon.families.logistic.local.neighbourhood import Neighbourhood, sampled, without_scaling
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD, Goal
 from rashomon.problem.loss import sigmoid, weighted_logistic
 from rashomon.problem.whitening import WhitenedRows

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from rashomon.families.kernel import UNDEFINED, KernelScore, compiled, steering_lead, steering_score, steering_violation
+from rashomon.compiling import compiled
+from rashomon.families.kernel import UNDEFINED, KernelScore, steering_lead, steering_score, steering_violation
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD
 
 BLOCK = 100  # steps between adjustments of the prices and the step size

@@ -1,0 +1,1 @@
+"""The search for one deterministic logistic model."""
