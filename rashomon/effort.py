@@ -15,6 +15,10 @@ POLISHED_A_CELL, FEWEST_POLISHED = 2 / 3, 4
 
 # Proofs. Each round is a conic program, and stopping early gives a looser bound.
 BUNDLE_ROUNDS = 20  # of splitting the points that share a variable; the prices are usually optimal well before
+CUT_GAIN = 2e-6
+CUT_PASSES = 40
+CUT_ENOUGH = 2e-4
+WARM_BUNDLES = 3
 CUT_ROUNDS = 14  # of fitting a cut on the logistic loss to its goal; each is a Newton fit on all rows too
 
 # The reduction. Each round asks the family for models and solves the master; stopping early gives a worse mixture.
@@ -34,6 +38,8 @@ ORACLE_TEMPERATURES = (0.4, 0.12)  # ever sharper sigmoids; each costs a dozen p
 # Logistic models: smooth descent. A tuple lists the shares of rows that successive sigmoids blur. A wide one
 # crosses valleys, a narrow one is accurate, and each costs one descent.
 DESCENT_COHORTS = 2500  # or 2% of them if that is more. A smaller sample is faster, and its noise steers the step.
+DESCENT_CLASS = 0
+DESCENT_GAIN = 2e-4
 DESCENT_STEPS = 20  # more would fit that noise, and the next sigmoid goes on from here in any case
 FROM_AFAR = (0.28, 0.15, 0.08, 0.04, 0.02)
 FROM_NEARBY = (0.12, 0.05, 0.02)

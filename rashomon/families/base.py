@@ -73,10 +73,15 @@ class Attempt:
     rng: np.random.Generator
 
     @property
-    def slack(self) -> float:
-        """How far the best model so far is from the bound."""
+    def reached(self) -> float:
+        """The goal's value for the best model so far."""
         best = self.pool.best(self.goal)
-        return math.inf if best is None else float(self.goal.value(best.figures)) - self.bound
+        return math.inf if best is None else float(self.goal.value(best.figures))
+
+    @property
+    def slack(self) -> float:
+        """How far that is from the bound."""
+        return math.inf if (reached := self.reached) == math.inf else reached - self.bound
 
 
 class Family(ABC):

@@ -17,6 +17,7 @@ class Pool:
         self.honest, self.constants, self.given = honest, constants, (honest, *constants)
         self.models = [*self.given, *found]
         self._table = np.zeros((0, len(Figures._fields) + honest.counts.size // 2))
+        self._best: dict[Goal, tuple[int, Scored | None]] = {}  # among that many models
 
     @property
     def found(self) -> list[Scored]:
@@ -30,8 +31,12 @@ class Pool:
         return Pool(self.honest, self.constants, found)
 
     def best(self, goal: Goal) -> Scored | None:
-        index = goal.best(self.figures)
-        return None if index is None else self.models[index]
+        count, best = self._best.get(goal, (0, None))
+        if count < len(self.models):
+            index = goal.best(self.figures)
+            best = None if index is None else self.models[index]
+            self._best[goal] = len(self.models), best
+        return best
 
     @property
     def figures(self) -> Floats:

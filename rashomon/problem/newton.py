@@ -46,3 +46,31 @@ def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: f
         theta = theta + step
         value, gradient, curvatures = trial
     return theta
+
+
+def minimise_roughly(Z: Floats, loss: Loss, theta: Floats, inverse: Floats, *, tolerance: float, passes: int) -> Floats:
+    """The same by BFGS, which needs no Hessian, until a step promises less than `tolerance`.
+
+    `inverse` is a guess at the Hessian's inverse. It is improved in place, and so can serve the next problem.
+    """
+
+    def evaluate(point: Floats) -> tuple[float, Floats]:
+        value, slopes, _ = loss(Z @ point.astype(Z.dtype))
+        return value, slopes.astype(Z.dtype) @ Z
+
+    (value, gradient), length = evaluate(theta), 1.0
+    for _ in range(passes):
+        step = -length * (inverse @ gradient)
+        if not (promised := -float(gradient @ step)) > tolerance:
+            break
+        new_value, new_gradient = evaluate(theta + step)
+        if not value - new_value >= 1e-4 * promised:
+            length *= max(0.1, promised / (2 * (promised + new_value - value)))
+            continue
+        change = new_gradient - gradient
+        if (along := float(change @ step)) > 1e-3 * promised:
+            bent = inverse @ change
+            half = np.outer(step, (step * ((1 + change @ bent / along) / 2) - bent) / along)
+            inverse += half + half.T
+        theta, value, gradient, length = theta + step, new_value, new_gradient, 1.0
+    return theta

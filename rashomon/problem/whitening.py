@@ -19,6 +19,7 @@ class WhitenedRows(DistinctRows):
     Attributes:
         Z: [point, coordinate]. Over all rows, its columns are orthogonal, with mean square 1.
         cohort_length: The root mean square of each cohort's coordinates; the longer, the more a step moves its margin.
+        cohort_starts: Where each class begins among the cohorts, and where the last ends.
         centre, transform: `Z[:, 1:]` is `(X - centre) @ transform`.
         axes: For each encoded feature that varies, the theta whose margins are that feature.
         reach: The largest absolute value of each encoded feature.
@@ -27,6 +28,7 @@ class WhitenedRows(DistinctRows):
 
     Z: Floats
     cohort_length: Floats
+    cohort_starts: Ints
     centre: Floats
     transform: Floats
     axes: Floats
@@ -63,6 +65,7 @@ def whiten(rows: DistinctRows, faintest: float = 0.0) -> WhitenedRows:
         **vars(rows),
         Z=Z,
         cohort_length=np.sqrt(np.einsum("ij,ij->i", Z, Z) / Z.shape[1])[rows.cohort_point],
+        cohort_starts=np.searchsorted(rows.cohort_class, np.arange(rows.suing.sizes.size + 1)),
         centre=centre,
         transform=transform,
         axes=axes,

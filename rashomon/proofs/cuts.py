@@ -7,22 +7,27 @@ minimising, over logistic models, the convex envelope of each point's priced ste
 import math
 
 import numpy as np
-from scipy.special import entr, logit
+from scipy.special import entr
 
 from detect.arrays import Floats
 from rashomon import effort
+from rashomon.compiling import compiled
 from rashomon.master.prices import Prices
 from rashomon.master.program import Choices
 from rashomon.master.solution import solve_master
 from rashomon.problem.goal import Goal
-from rashomon.problem.loss import Loss, sigmoid, softplus, weighted_logistic
-from rashomon.problem.newton import minimise
+from rashomon.problem.loss import sigmoid, weighted_logistic
+from rashomon.problem.newton import gram, minimise, minimise_roughly
+from rashomon.problem.quick_loss import quick_logistic, softplus_and_sigmoid
 from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.certificates import Certificate, Cut
 from rashomon.proofs.finding import prove_on_features
 from rashomon.proofs.span import Span, find_span
 
 ROUNDED_CORNER = 0.02  # how far fractional predictions stay from 0 and 1, so that the envelope has a gradient
+LOG_2 = math.log(2)
+_TANGENTS = np.geomspace(1e-4, 20, 400)  # margins, and what a point loses by crossing the boundary from each
+_CROSSING = LOG_2 - entr(sigmoid(_TANGENTS)) - entr(sigmoid(-_TANGENTS))
 
 
 def balanced_cut(whitened: WhitenedRows, span: Span, logits: Floats) -> Cut:
@@ -42,44 +47,70 @@ class LossProver:
         self.span = find_span(whitened, scoring_error)
         self.plain = balanced_cut(whitened, self.span, whitened.Z @ honest)
 
+
+class CutFitter:
+    """Proves goals that differ in delta alone, by column generation on the relaxed problem.
+
+    A column is a model with fractional predictions. The columns, the prices and the fit all serve the next goal too.
+    """
+
+    def __init__(self, prover: LossProver) -> None:
+        self.prover, self.whitened, self.theta = prover, prover.whitened, prover.honest
+        self.prices: Prices | None = None
+        whitened, classes = self.whitened, self.whitened.suing.sizes.size
+        margins = whitened.Z @ self.theta
+        loss, _, curvatures = quick_logistic(whitened.mass, whitened.positive_mass)(margins)
+        self.Z = np.asfortranarray(whitened.Z, dtype=np.float32)
+        self.inverse = np.linalg.inv(gram(self.Z, curvatures) + 1e-4 * np.eye(len(self.theta)))
+        self.rates = [whitened.rates((margins > 0).astype(float)), np.zeros(classes), np.ones(classes)]
+        self.losses = [loss, LOG_2, LOG_2]
+
     def prove(self, goal: Goal) -> list[Certificate]:
-        """First from the plain fit's cut, then from one made for the goal."""
-        found = prove_on_features(self.whitened, goal, self.plain)
-        if any(certificate.empties(goal.constraints) for certificate in found):
-            return found
-        start = max(found, key=lambda certificate: certificate.bound(goal))
-        if start.prices.loss_multiplier < 1e-6:
-            return found
-        cut = balanced_cut(self.whitened, self.span, _best_logits(self.whitened, goal, self.honest, start.prices))
-        return found + prove_on_features(self.whitened, goal, cut)
+        """From a cut that is made for the goal. The plain fit's cut gives the first prices."""
+        found = []
+        if self.prices is None:
+            found = prove_on_features(self.whitened, goal, self.prover.plain)
+            start = max(found, key=lambda certificate: certificate.bound(goal))
+            if any(one.empties(goal.constraints) for one in found) or start.prices.loss_multiplier < 1e-6:
+                return found
+            self.prices = start.prices
+        logits, prices = self._fit(goal, self.prices)
+        cut = balanced_cut(self.whitened, self.prover.span, np.clip(logits, -30, 30))
+        found += prove_on_features(self.whitened, goal, cut, prices)
+        # The prices of a goal that cannot be met are all penalty.
+        self.prices = None if any(one.empties(goal.constraints) for one in found) else prices
+        return found
 
-
-def _best_logits(whitened: WhitenedRows, goal: Goal, theta: Floats, prices: Prices) -> Floats:
-    """Column generation on the relaxed problem. A column is a model with fractional predictions."""
-    suing = whitened.suing
-    margins = whitened.Z @ theta
-    rates = [whitened.rates((margins > 0).astype(float)), np.zeros(suing.sizes.size), np.ones(suing.sizes.size)]
-    losses = [weighted_logistic(whitened.mass, whitened.positive_mass)(margins)[0], math.log(2), math.log(2)]
-    best, best_logits, best_prices = -math.inf, margins, prices
-    for _ in range(effort.CUT_ROUNDS):
-        constant, slope = prices.line(suing)
-        on_loss = max(prices.loss_multiplier, 1e-4)
-        envelope = _Envelope(whitened, whitened.point_costs(slope) / on_loss)
-        theta = minimise(whitened.Z, envelope.loss(), theta, ridge=1e-9, tolerance=1e-5, steps=12)
-        margins = whitened.Z @ theta
-        logits, chances, loss = envelope.solution(margins)
-        rates.append(whitened.rates(chances))
-        losses.append(loss)
-        value = constant + on_loss * loss + float(slope @ rates[-1])
-        estimate = Certificate.of(suing, prices, "features", None, value).estimate(goal)
-        if estimate > best:
-            best, best_logits, best_prices = estimate, logits, prices
-        solution = solve_master(suing, goal, Choices(np.array(rates).T, np.array(losses), simplex=True), 100.0)
-        if solution.value - best < effort.WORTHWHILE:
-            break
-        # With few columns the master's prices swing widely, so stay close to the best ones so far.
-        prices = _between(best_prices, solution.prices)
-    return np.clip(best_logits, -30, 30)
+    def _fit(self, goal: Goal, prices: Prices) -> tuple[Floats, Prices]:
+        """The logits of the best q, and its prices."""
+        whitened, suing, best = self.whitened, self.whitened.suing, None
+        for _ in range(effort.CUT_ROUNDS):
+            constant, slope = prices.line(suing)
+            on_loss = max(prices.loss_multiplier, 1e-4)
+            envelope = _Envelope(whitened, whitened.point_costs(slope) / on_loss)
+            self.theta = minimise_roughly(
+                self.Z,
+                envelope,
+                self.theta,
+                self.inverse,
+                tolerance=effort.CUT_GAIN / on_loss,
+                passes=effort.CUT_PASSES,
+            )
+            logits, chances, loss = envelope.solution(self.Z @ self.theta.astype(np.float32))
+            self.rates.append(whitened.rates(chances))
+            self.losses.append(loss)
+            value = constant + on_loss * loss + float(slope @ self.rates[-1])
+            estimate = Certificate.of(suing, prices, "features", None, value).estimate(goal)
+            if best is None or estimate > best[0]:
+                best = estimate, logits, prices
+            columns = Choices(np.array(self.rates).T, np.array(self.losses), simplex=True)
+            solution = solve_master(suing, goal, columns, 100.0)
+            if solution.value - best[0] < effort.CUT_ENOUGH:
+                break
+            # With few columns the master's prices swing widely, so stay close to the best ones so far.
+            prices = _between(best[2], solution.prices)
+        assert best is not None
+        return best[1:]
 
 
 def _between(centre: Prices, new: Prices) -> Prices:
@@ -105,32 +136,31 @@ class _Envelope:
     """
 
     def __init__(self, whitened: WhitenedRows, costs: Floats) -> None:
-        self.whitened, self.costs = whitened, costs
-        grid = np.linspace(0.5, 1 - 1e-9, 4001)
-        crossing = math.log(2) - entr(grid) - entr(1 - grid)
-        self.tangent = np.maximum(logit(np.interp(np.abs(costs) / whitened.mass, crossing, grid)), 1e-6)
+        tangents = np.interp(np.abs(costs) / whitened.mass, _CROSSING, _TANGENTS)
+        self.given = whitened.mass, whitened.positive_mass, costs, tangents
 
-    def _shares(self, margins: Floats) -> tuple[Floats, Floats]:
-        """Each point's share s, and 1 where s is at a limit, so that the envelope is curved."""
-        wanted = np.where(margins * self.costs > 0, np.abs(margins) / self.tangent, 1.0)
-        shares = np.clip(wanted, ROUNDED_CORNER, 1 - ROUNDED_CORNER)
-        # Both sides must agree at m = 0: there the dearer side keeps the least share, and the cheaper the rest.
-        return shares, ((shares != wanted) | (wanted == 1.0)).astype(float)
+    def __call__(self, margins: Floats) -> tuple[float, Floats, Floats]:
+        loss, cost, slopes, _, _ = _relaxed(margins, *self.given)
+        return loss + cost, slopes, slopes
 
     def solution(self, margins: Floats) -> tuple[Floats, Floats, float]:
         """The logits of q, the fractional predictions, and their relaxed logistic loss."""
-        shares, _ = self._shares(margins)
-        logits = margins / shares
-        mean_softplus = shares * softplus(logits) + (1 - shares) * math.log(2)
-        loss = float(self.whitened.mass @ mean_softplus - self.whitened.positive_mass @ margins)
-        return logits, np.where(margins > 0, shares, 1 - shares), loss
+        loss, _, _, logits, chances = _relaxed(margins, *self.given)
+        return logits, chances, loss
 
-    def loss(self) -> Loss:
-        def evaluate(margins: Floats) -> tuple[float, Floats, Floats]:
-            shares, curved = self._shares(margins)
-            logits, chances, loss = self.solution(margins)
-            q, mass = sigmoid(logits), self.whitened.mass
-            curvatures = mass * q * (1 - q) * np.maximum(curved / shares, 0.1)
-            return loss + float(self.costs @ chances), mass * q - self.whitened.positive_mass, curvatures
 
-        return evaluate
+@compiled
+def _relaxed(
+    margins: Floats, mass: Floats, positive_mass: Floats, costs: Floats, tangents: Floats
+) -> tuple[float, float, Floats, Floats, Floats]:
+    loss, cost, slopes, logits, chances = 0.0, 0.0, np.empty(len(mass)), np.empty(len(mass)), np.empty(len(mass))
+    for at in range(len(mass)):
+        margin, wanted = margins[at], abs(margins[at]) / tangents[at]
+        # Both sides must agree at m = 0: there the dearer side keeps the least share, and the cheaper the rest.
+        share = min(max(wanted if margin * costs[at] > 0 else 1.0, ROUNDED_CORNER), 1 - ROUNDED_CORNER)
+        logit, chance = margin / share, share if margin > 0 else 1 - share
+        softplus, q = softplus_and_sigmoid(logit)
+        loss += mass[at] * (share * softplus + (1 - share) * LOG_2) - positive_mass[at] * margin
+        cost += costs[at] * chance
+        slopes[at], logits[at], chances[at] = mass[at] * q - positive_mass[at], logit, chance
+    return loss, cost, slopes, logits, chances

@@ -6,6 +6,7 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
+from rashomon.master.prices import Prices
 from rashomon.master.program import Choices
 from rashomon.master.solution import solve_master
 from rashomon.problem.distinct_rows import DistinctRows
@@ -27,7 +28,9 @@ def prove_for_any(rows: DistinctRows, goal: Goal) -> list[Certificate]:
     return [certify(rows, solution.prices.on_the_gap(rows.suing)), *emptiness]
 
 
-def prove_on_features(rows: DistinctRows, goal: Goal, cut: Cut | None = None) -> list[Certificate]:
+def prove_on_features(
+    rows: DistinctRows, goal: Goal, cut: Cut | None = None, near: Prices | None = None
+) -> list[Certificate]:
     """Certificates for explainers that give equal rows one prediction; with a cut, for logistic models.
 
     A variable for each point would be too much for a conic solver. So points share variables, and a variable is
@@ -35,21 +38,37 @@ def prove_on_features(rows: DistinctRows, goal: Goal, cut: Cut | None = None) ->
     """
     if cut is None:
         goal = replace(goal, constraints=goal.constraints.without_log_loss())
-    bundles = _first_bundles(rows, cut)
+    bundles = _first_bundles(rows, cut) if near is None else _bundles_near(rows, near, cut)
     tried: list[Certificate] = []
-    for _ in range(effort.BUNDLE_ROUNDS):
+    for _ in range(effort.BUNDLE_ROUNDS if near is None else effort.WARM_BUNDLES):
         solution = solve_master(rows.suing, goal, _bundled(rows, bundles, cut), PENALTY)
         tried.append(certify(rows, solution.prices.on_the_gap(rows.suing), "features", cut))
-        costs = rows.point_costs(solution.prices.line(rows.suing)[1])
-        if cut is not None:
-            costs += solution.prices.loss_multiplier * cut.slope
+        costs = _costs(rows, solution.prices, cut)
         if _regret(bundles, costs) < 1e-6:
             break
-        bundles = np.unique(2 * bundles + (costs < 0), return_inverse=True)[1]
+        bundles = _renumbered(2 * bundles + (costs < 0))
     found = [max(reversed(tried), key=lambda certificate: certificate.bound(goal))]
     if goal.objective != "nothing" and solution.slack > BROKEN:
         found += prove_on_features(rows, replace(goal, objective="nothing"), cut)
     return found
+
+
+def _costs(rows: DistinctRows, prices: Prices, cut: Cut | None) -> Floats:
+    costs = rows.point_costs(prices.line(rows.suing)[1])
+    return costs if cut is None else costs + prices.loss_multiplier * cut.slope
+
+
+def _bundles_near(rows: DistinctRows, prices: Prices, cut: Cut | None) -> Ints:
+    """Bundle points of a like class and a like cost by these prices, and the more finely the nearer that is to 0."""
+    costs = _costs(rows, prices, cut) / rows.mass
+    levels = np.digitize(costs / max(np.abs(costs).mean(), 1e-300), [-0.3, -0.03, -0.003, 0.003, 0.03, 0.3])
+    classes = np.zeros(len(costs), dtype=int)
+    classes[rows.cohort_point] = rows.cohort_class
+    return _renumbered(7 * classes + levels)
+
+
+def _renumbered(keys: Ints) -> Ints:
+    return (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
 
 
 def _regret(bundles: Ints, costs: Floats) -> float:
@@ -67,7 +86,7 @@ def _first_bundles(rows: DistinctRows, cut: Cut | None) -> Ints:
     if cut is not None:
         levels = max(2, 32 // class_count)
         keys = np.rint(mean_class).astype(int) * (2 * levels + 1) + np.rint(2 * levels * cut.q).astype(int)
-    return np.unique(keys, return_inverse=True)[1]
+    return _renumbered(keys)
 
 
 def _bundled(rows: DistinctRows, bundles: Ints, cut: Cut | None) -> Choices:

@@ -1,7 +1,7 @@
 """A path: goals that differ in delta alone, worked through in turn. Paths are the units of parallel work."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from rashomon.families.base import Attempt, Family
 from rashomon.master.prices import Prices
 from rashomon.master.solvers import SolverError
 from rashomon.problem.goal import ENDS, Goal
-from rashomon.proofs.cuts import LossProver
+from rashomon.proofs.cuts import CutFitter, LossProver
 from rashomon.proofs.finding import prove_for_any, prove_on_features
 from rashomon.search.findings import Additions, Findings
 from rashomon.search.reduction import Blend, Reduction
@@ -69,7 +69,7 @@ class DeltaPath:
         if known.emptiness(goal.constraints):
             return
         if goal.constraints.with_log_loss and self.plan.loss_prover is not None:
-            known.certificates += self.plan.loss_prover.prove(goal)
+            known.certificates += self._cut_fitter.prove(goal)
         elif len(rows.cohort_rows) > len(rows.mass):  # otherwise no two equal rows differ in class
             known.certificates += prove_on_features(rows, goal)
 
@@ -103,6 +103,11 @@ class DeltaPath:
         """Mix the models that are known by now."""
         if not self._is_settled(goal):
             self._keep_mixture(goal, self._reduction(goal).best_blend(self._hint(goal)))
+
+    @cached_property
+    def _cut_fitter(self) -> CutFitter:
+        assert self.plan.loss_prover is not None
+        return CutFitter(self.plan.loss_prover)
 
     def _attempt(self, goal: Goal) -> Attempt:
         known, prices = self.known, partial(self._prices, goal)

@@ -8,8 +8,7 @@ import numpy as np
 from detect.arrays import Floats
 from rashomon.families.logistic.honest import HONEST_RIDGE
 from rashomon.families.logistic.model import Logistic
-from rashomon.problem.loss import weighted_logistic
-from rashomon.problem.newton import minimise
+from rashomon.problem.quick_loss import quick_logistic
 from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
 
@@ -20,9 +19,7 @@ LEAST_GAIN = 1e-7  # of loss, for which a model is worth writing again
 
 def calibrated(whitened: WhitenedRows, theta: Floats) -> Floats:
     """The positive multiple of a model that has the least logistic loss, if that is near. It is quick, and steers."""
-    loss = weighted_logistic(whitened.mass, whitened.positive_mass)
-    (scale,) = minimise((whitened.Z @ theta)[:, None], loss, np.ones(1), ridge=0.0, tolerance=1e-5, steps=8)
-    return theta * max(scale, 1e-3)
+    return theta * _best_scale(whitened, whitened.Z @ theta, 1.0, 0.0, 8)
 
 
 def rescaled(whitened: WhitenedRows, found: Scored) -> Scored:
@@ -32,11 +29,8 @@ def rescaled(whitened: WhitenedRows, found: Scored) -> Scored:
     margins = model.margins(suing.X)
     if not (size := math.sqrt(margins @ margins / len(margins))):
         return found
-    # The second coordinate has the honest model's ridge, which keeps the scale finite where no row is wrong.
-    unit = np.column_stack([np.zeros(len(whitened.mass)), margins[whitened.first_row] / size])
-    loss = weighted_logistic(whitened.mass, whitened.positive_mass)
-    best = minimise(unit, loss, np.array([0.0, USUAL]), ridge=HONEST_RIDGE, tolerance=1e-5, steps=60)[1]
-    scale = max(best, FAINTEST) / size
+    # The honest model's ridge keeps the scale finite where no row is wrong.
+    scale = _best_scale(whitened, margins[whitened.first_row] / size, USUAL, HONEST_RIDGE, 60) / size
     # A power of two is exact, so it serves where rounding would bring a row too near to the boundary.
     for factor in (scale, 2.0 ** round(math.log2(scale))):
         other = replace(model, coefficients=model.coefficients * factor, intercept=model.intercept * factor)
@@ -45,3 +39,15 @@ def rescaled(whitened: WhitenedRows, found: Scored) -> Scored:
             scored = suing.score(other, moved)
             return scored if scored.figures.log_loss < found.figures.log_loss - LEAST_GAIN else found
     return found
+
+
+def _best_scale(whitened: WhitenedRows, margins: Floats, scale: float, ridge: float, steps: int) -> float:
+    """By Newton's method from `scale`. The slope is concave, so only a step down can go too far."""
+    loss, squares = quick_logistic(whitened.mass, whitened.positive_mass), margins**2
+    for _ in range(steps):
+        _, slopes, curvatures = loss(scale * margins)
+        slope = float(slopes @ margins) + ridge * scale
+        if abs(slope) <= 1e-5 or (slope > 0 and scale == FAINTEST):
+            break
+        scale = min(max(scale - slope / (float(curvatures @ squares) + ridge + 1e-12), scale / 4, FAINTEST), 10 * scale)
+    return scale

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from rashomon.families.logistic.local.walk import KernelGoal, KernelRows, walk
 from rashomon.families.logistic.model import export
 from rashomon.families.logistic.scale import calibrated
 from rashomon.problem.goal import ERROR, LOG_LOSS, Goal
-from rashomon.problem.loss import sigmoid, weighted_logistic
 from rashomon.problem.newton import gram
+from rashomon.problem.quick_loss import quick_logistic
 from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
 
@@ -24,21 +25,27 @@ LARGEST_WEIGHT = 1e6  # of a whitened coefficient, where no loss holds the scale
 
 
 def anneal(
-    whitened: WhitenedRows, goal: Goal, theta: Floats, cooling: Cooling, rng: np.random.Generator
+    whitened: WhitenedRows,
+    goal: Goal,
+    theta: Floats,
+    cooling: Cooling,
+    rng: np.random.Generator,
+    record: float = math.inf,
 ) -> Iterator[Scored]:
-    """Cool from `theta`. Yields each stage's best model if it seems to beat the earlier ones, and then the last."""
+    """Cool from `theta`. Yields each stage's best model if it seems to beat the `record`, and then the last."""
     kernel_goal = _kernel_goal(whitened, goal)
     with_loss = goal.constraints.with_log_loss
-    prices, stride, record = np.full(4, 2.0), 0.1, math.inf
-    draws = _draws(rng, 2 * cooling.steps)
-    for heat in np.geomspace(cooling.heat, cooling.chill, cooling.stages):
+    prices, stride, record = np.full(4, 2.0), 0.1, record - 1e-12
+    draws, hessian = _draws(cooling.steps.bit_length() + 2), _hessian(whitened, theta) if with_loss else None
+    for stage in range(cooling.stages):
+        heat = cooling.heat * (cooling.chill / cooling.heat) ** (stage / (cooling.stages - 1))
         share = min(15 * heat * len(theta) / len(whitened.suing.y), 0.5)
         near = nearest(whitened, theta, share, cooling.seen)
-        directions = _directions(near.metric, whitened.axes, theta, with_loss, rng) * near.width
-        first = rng.integers(cooling.steps)
-        kernel_rows = _kernel_rows(whitened, near, directions, with_loss)
+        directions = _directions(near, whitened.axes, theta, with_loss, rng)
+        own = draws[rng.integers(len(draws) - cooling.steps) :][: cooling.steps]
+        kernel_rows = _kernel_rows(whitened, near, directions, hessian)
         last, best, value, stride, _ = walk(
-            kernel_goal, kernel_rows, draws[first:][: cooling.steps], heat * whitened.suing.unit, prices, stride, record
+            kernel_goal, kernel_rows, own, heat * whitened.suing.unit, prices, stride, record
         )
         if value < record:
             found = finish(whitened, goal, theta + best @ directions)
@@ -68,35 +75,43 @@ def _kernel_goal(whitened: WhitenedRows, goal: Goal) -> KernelGoal:
     return KernelGoal(suing.sizes.ravel().copy(), *measured, KernelScore.of(suing), float(goal.sign), minimised, caps)
 
 
-def _kernel_rows(whitened: WhitenedRows, near: Neighbourhood, directions: Floats, with_loss: bool) -> KernelRows:
-    count = len(directions)
-    loss, slopes, curvature = 0.0, np.zeros(count), np.zeros((count, count))
-    if with_loss:
-        loss, by_margin, _ = weighted_logistic(whitened.mass, whitened.positive_mass)(near.point_margins)
-        chances = sigmoid(near.point_margins)
-        stride = max(1, len(chances) // 20_000)
-        hessian = stride * gram(whitened.Z[::stride], (whitened.mass * chances * (1 - chances))[::stride])
-        # Rows far from the boundary have no curvature here, but gain it along a long step.
-        hessian += 1e-3 * np.eye(len(hessian))
+def _hessian(whitened: WhitenedRows, theta: Floats) -> Floats:
+    """That of the logistic loss, roughly."""
+    stride = 1 + len(whitened.Z) // 20_000
+    Z = whitened.Z[::stride].astype(np.float32)
+    loss = quick_logistic(whitened.mass[::stride].copy(), whitened.positive_mass[::stride].copy())
+    # Rows far from the boundary have no curvature here, but gain it along a long step.
+    return stride * gram(Z, loss(Z @ theta.astype(np.float32))[2]) + 1e-3 * np.eye(len(theta))
+
+
+def _kernel_rows(whitened: WhitenedRows, near: Neighbourhood, directions: Floats, hessian: Floats | None) -> KernelRows:
+    loss, slopes, curvature = 0.0, np.zeros(len(directions)), np.zeros((len(directions),) * 2)
+    if hessian is not None:
+        loss, by_margin, _ = quick_logistic(whitened.mass, whitened.positive_mass)(near.point_margins)
         slopes, curvature = directions @ (by_margin @ whitened.Z), directions @ hessian @ directions.T
     moves = directions.astype(np.float32) @ near.Z.T
     overlap = directions @ directions.T / max(TRUST * near.radius, 1e-12) ** 2
-    return KernelRows(near.margins, near.weights, near.starts, near.unseen, moves, overlap, loss, slopes, curvature)
+    return KernelRows(near.margins, near.weights, near.starts, near.positives, moves, overlap, loss, slopes, curvature)
 
 
-def _directions(metric: Floats, axes: Floats, theta: Floats, with_loss: bool, rng: np.random.Generator) -> Floats:
+def _directions(near: Neighbourhood, axes: Floats, theta: Floats, with_loss: bool, rng: np.random.Generator) -> Floats:
     """Random directions and single features, each of which moves the rows near the boundary about equally."""
-    size = len(theta)
+    size, metric = len(theta), near.metric
     # Single features gain most, except under a logistic loss, which few of them can move along cheaply.
     count = max(32 - size, min(size, effort.MOST_DIRECTIONS) // (1 if with_loss else 4), 8)
-    random = rng.standard_normal((count, size)) @ np.linalg.inv(np.linalg.cholesky(metric))
-    axes = np.vstack([np.eye(size)[0], axes[rng.permutation(len(axes))[: effort.MOST_DIRECTIONS]]])
-    directions = np.vstack([random, axes])
-    directions /= np.sqrt(((directions @ metric) * directions).sum(1, keepdims=True))
+    if len(axes) > effort.MOST_DIRECTIONS:
+        axes = rng.permutation(axes)[: effort.MOST_DIRECTIONS]
+    directions = np.concatenate([rng.standard_normal((count, size)) @ near.basis, np.eye(1, size), axes])
+    directions *= near.width / np.sqrt(((directions @ metric) * directions).sum(1, keepdims=True))
     return directions if with_loss else without_scaling(directions, theta, metric)
 
 
-def _draws(rng: np.random.Generator, steps: int) -> Floats:
-    """For each step: which direction, a signed length that is now and then far off 1, and the uphill allowance."""
-    lengths = rng.standard_normal(steps) * np.exp(rng.standard_normal(steps))
-    return np.column_stack([rng.random(steps), lengths, rng.standard_exponential(steps)])
+@cache
+def _draws(bits: int) -> Floats:
+    """For each step: which direction, a signed length that is now and then far off 1, and the uphill allowance.
+
+    Each walk takes a stretch of these, and has directions of its own.
+    """
+    rng, count = np.random.default_rng(0), 2**bits
+    lengths = rng.standard_normal(count) * np.exp(rng.standard_normal(count))
+    return np.column_stack([rng.random(count), lengths, rng.standard_exponential(count)])

@@ -4,11 +4,15 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
+from rashomon.compiling import compiled
 from rashomon.problem.newton import gram
 from rashomon.problem.whitening import WhitenedRows
+
+LANES = 8  # numbers that a processor takes at once. What is left over in a class it would take one at a time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +22,7 @@ class Neighbourhood:
     Attributes:
         margins, weights: Each cohort's margin, and the rows that it stands for.
         starts: Where each class begins.
-        unseen: What these cohorts lack of the model's positive predictions in each class.
+        positives: The model's positive predictions in each class, among all rows.
         width: The margin within which the rows of interest lie.
         radius: About the length of a step that would flip the nearest cohort that is not accounted for.
         metric: The second moments of the rows of interest: a step of length 1 in it moves their margins by 1.
@@ -29,11 +33,16 @@ class Neighbourhood:
     margins: Floats
     weights: Floats
     starts: Ints
-    unseen: Floats
+    positives: Floats
     width: float
     radius: float
     metric: Floats
     point_margins: Floats
+
+    @property
+    def basis(self) -> Floats:
+        """Directions that are orthonormal in the metric."""
+        return lapack.dtrtri(lapack.dpotrf(self.metric, lower=1)[0], lower=1)[0]
 
 
 def nearest(whitened: WhitenedRows, theta: Floats, share: float, size: int) -> Neighbourhood:
@@ -41,9 +50,9 @@ def nearest(whitened: WhitenedRows, theta: Floats, share: float, size: int) -> N
     view = _View(whitened, theta, share)
     if len(view.steps) <= size:
         return view.through(np.arange(len(view.steps)), whitened.cohort_rows, math.inf)
-    order = np.argpartition(view.steps, size)
-    seen = np.sort(order[:size])
-    return view.through(seen, whitened.cohort_rows[seen], float(view.steps[order[size]]))
+    radius = float(np.partition(view.steps, size)[size])
+    seen = np.flatnonzero(view.steps <= radius)[:size]
+    return view.through(seen, whitened.cohort_rows[seen], radius)
 
 
 def sampled(whitened: WhitenedRows, theta: Floats, share: float, size: int, rng: np.random.Generator) -> Neighbourhood:
@@ -53,12 +62,13 @@ def sampled(whitened: WhitenedRows, theta: Floats, share: float, size: int, rng:
     if count <= size:
         return view.through(np.arange(count), whitened.cohort_rows, math.inf)
     interest = whitened.cohort_rows / (1 + (view.steps / view.width) ** 2)
-    scale = size / interest.sum()
-    for _ in range(5):
-        scale *= size / count / np.minimum(interest[:: max(1, count // effort.ROUGH_COHORTS)] * scale, 1).mean()
-    chances = np.minimum(interest * scale, 1)
+    rough = interest[:: 1 + count // effort.ROUGH_COHORTS]
+    scale = size / count / rough.mean()
+    for _ in range(3):
+        scale *= size / count / np.minimum(rough * scale, 1).mean()
+    chances = interest * scale
     seen = np.flatnonzero(rng.random(count) < chances)
-    return view.through(seen, whitened.cohort_rows[seen] / chances[seen], math.inf)
+    return view.through(seen, whitened.cohort_rows[seen] / np.minimum(chances[seen], 1), math.inf)
 
 
 def without_scaling(directions: Floats, theta: Floats, metric: Floats) -> Floats:
@@ -68,36 +78,64 @@ def without_scaling(directions: Floats, theta: Floats, metric: Floats) -> Floats
 
 
 class _View:
-    """A model's margins, and the `width` of margin that holds `share` of the cohorts."""
+    """A model's margins, and the `width` of margin that holds `share` of the points."""
 
     def __init__(self, whitened: WhitenedRows, theta: Floats, share: float) -> None:
         self.whitened = whitened
         self.point_margins = whitened.Z @ theta
-        self.margins = self.point_margins[whitened.cohort_point]
-        distances = np.abs(self.margins)
-        self.steps = distances / whitened.cohort_length
-        rough = distances[:: max(1, len(distances) // effort.ROUGH_COHORTS)]
+        self.steps, self.positives = _survey(
+            self.point_margins,
+            whitened.cohort_point,
+            whitened.cohort_starts,
+            whitened.cohort_rows,
+            whitened.cohort_length,
+        )
+        rough = np.abs(self.point_margins[:: 1 + len(whitened.Z) // effort.ROUGH_COHORTS])
         rank = min(max(int(share * len(rough)), 8), len(rough) - 1)
-        self.width = max(float(np.partition(rough, rank)[rank]), 1e-6 * float(np.linalg.norm(theta)), 1e-9)
+        self.width = max(float(np.partition(rough, rank)[rank]), 1e-6 * math.sqrt(theta @ theta), 1e-9)
 
     def through(self, seen: Ints, weights: Floats, radius: float) -> Neighbourhood:
-        whitened, margins = self.whitened, self.margins[seen]
-        class_count = whitened.suing.sizes.size
-        Z, classes = (
-            whitened.Z.take(whitened.cohort_point[seen], axis=0).astype(np.float32),
-            whitened.cohort_class[seen],
+        whitened = self.whitened
+        ends = np.searchsorted(seen, whitened.cohort_starts)
+        Z, margins, weights, starts = _gather(
+            whitened.Z, self.point_margins, whitened.cohort_point[seen], weights, ends
         )
-        positives = np.bincount(whitened.cohort_class, whitened.cohort_rows * (self.margins > 0), class_count)
-        nearness = weights / (1 + (margins / self.width) ** 2) ** 2
+        nearness = weights / (1 + (margins / np.float32(self.width)) ** 2) ** 2
+        # The added spread stands for rows that are far now, and would come near along a long step.
+        metric = gram(Z, nearness / max(nearness.sum(), np.float32(1e-30))) + 0.05 * np.eye(Z.shape[1])
         return Neighbourhood(
-            Z=Z,
-            margins=margins.astype(np.float32),
-            weights=weights.astype(np.float32),
-            starts=np.searchsorted(classes, np.arange(class_count + 1)),
-            unseen=positives - np.bincount(classes, weights * (margins > 0), class_count),
-            width=self.width,
-            radius=radius,
-            # The added spread stands for rows that are far now, and would come near along a long step.
-            metric=gram(Z, nearness / nearness.sum()) + 0.05 * np.eye(Z.shape[1]),
-            point_margins=self.point_margins,
+            Z, margins, weights, starts, self.positives, self.width, radius, metric, self.point_margins
         )
+
+
+@compiled
+def _survey(margins: Floats, points: Ints, starts: Ints, rows: Floats, lengths: Floats) -> tuple[Floats, Floats]:
+    """About how long a step would flip each cohort, and the positive predictions in each class."""
+    steps, positives = np.empty(len(points)), np.zeros(len(starts) - 1)
+    for part in range(len(positives)):
+        total = 0.0
+        for cohort in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
+            margin = margins[np.uint64(points[cohort])]
+            steps[cohort] = abs(margin) / lengths[cohort]
+            total += rows[cohort] * (margin > 0)
+        positives[part] = total
+    return steps, positives
+
+
+@compiled
+def _gather(
+    all_Z: Floats, all_margins: Floats, points: Ints, rows: Floats, ends: Ints
+) -> tuple[Floats, Floats, Floats, Ints]:
+    """Those points in single precision. Cohorts with no weight fill each class up to a multiple of LANES."""
+    starts = np.zeros(len(ends), np.int64)
+    for part in range(len(ends) - 1):
+        starts[part + 1] = starts[part] + (ends[part + 1] - ends[part] + LANES - 1) // LANES * LANES
+    Z = np.zeros((starts[-1], all_Z.shape[1]), np.float32)
+    margins, weights = np.zeros(len(Z), np.float32), np.zeros(len(Z), np.float32)
+    for part in range(len(ends) - 1):
+        for given in range(ends[part], ends[part + 1]):
+            at, point = starts[part] + given - ends[part], points[given]
+            margins[at], weights[at] = all_margins[point], rows[given]
+            for column in range(Z.shape[1]):
+                Z[at, column] = all_Z[point, column]
+    return Z, margins, weights, starts

@@ -111,8 +111,8 @@ class LocalSearch:
     def draft(self) -> None:
         """Descend by wide sigmoids, which no single row can sway."""
         theta = with_a_boundary(self.pool.found[::-1], self.pool.honest)[0]
-        for share in effort.REDRAFT_SHARES if self.pool.found else effort.DRAFT_SHARES:
-            theta = descend(self.whitened, self.goal, theta, share, self.rng)
+        shares = effort.REDRAFT_SHARES if self.pool.found else effort.DRAFT_SHARES
+        theta = descend(self.whitened, self.goal, theta, shares, self.rng)
         self.pool.add(finish(self.whitened, self.goal, theta))
 
     def _best(self, leeway: float = 1.0) -> Floats:
@@ -125,8 +125,7 @@ class LocalSearch:
         while shares[-1] * len(self.whitened.cohort_rows) > 2000:
             shares = (*shares, shares[-1] / 4)
         if self.attempt.slack > effort.CLOSE_ENOUGH:
-            for share in shares:
-                theta = descend(self.whitened, self.goal, theta, share, self.rng)
+            theta = descend(self.whitened, self.goal, theta, shares, self.rng)
             self.pool.add(finish(self.whitened, self.goal, theta))
         return theta
 
@@ -135,7 +134,7 @@ class LocalSearch:
             return
         root = math.sqrt(self.work)
         cooling = replace(cooling, stages=max(round(cooling.stages * root), 2), steps=int(cooling.steps * root))
-        for model in anneal(self.whitened, self.goal, theta, cooling, self.rng):
+        for model in anneal(self.whitened, self.goal, theta, cooling, self.rng, self.attempt.reached):
             self.pool.add(model)
             if self.attempt.slack <= effort.CLOSE_ENOUGH:
                 return

@@ -39,7 +39,7 @@ class KernelRows(NamedTuple):
     Attributes:
         margins, weights: Each cohort's margin at the start, and the rows that it stands for.
         starts: Where each class begins among the cohorts.
-        unseen: The positive predictions in each class that the cohorts do not account for.
+        at_start: The positive predictions in each class, among all rows.
         moves: [direction, cohort], the change in margin for a unit step.
         overlap: The squared distance from the start as a quadratic in the steps. Beyond 1, unseen rows would flip.
         loss, loss_slopes, loss_curvature: The logistic loss as a quadratic in the steps.
@@ -48,7 +48,7 @@ class KernelRows(NamedTuple):
     margins: Floats
     weights: Floats
     starts: Ints
-    unseen: Floats
+    at_start: Floats
     moves: Floats
     overlap: Floats
     loss: float
@@ -76,11 +76,12 @@ def walk(
     This is one long function because calls and array views would cost as much as the work itself.
     """
     sizes, row_weights, ratio, (form, counted, leads), sign, minimised, caps = kernel_goal
-    start, weights, starts, unseen, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
+    start, weights, starts, at_start, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
     count = len(moves)
     margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
     position, best = np.zeros(count), np.zeros(count)
     positives, now, trial, broken = np.zeros(len(sizes)), np.zeros(4), np.zeros(4), np.zeros(4)
+    unseen = np.zeros(len(sizes))
     energy, value, temperature, distance, accepted = math.inf, 0.0, 1.0, 0.0, 0
     rows, (parts, events, groups) = sizes.sum(), row_weights.shape
     pooled, rates, totals = np.zeros(2 * groups), np.zeros(groups), np.zeros((parts, groups))
@@ -114,6 +115,8 @@ def walk(
             # An unsigned index is not checked for being negative.
             for cohort in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
                 seen += weights[cohort] * np.float32(margins[cohort] + step * moves[way, cohort] > 0)
+            if not index:
+                unseen[part] = at_start[part] - seen
             positives[part] = unseen[part] + seen
 
         highest, lowest, errors = 0.0, 1.0, 0.0
