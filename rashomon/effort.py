@@ -33,6 +33,10 @@ SKETCH_PLANES = 12  # laid before the first round, each by one linear program. T
 
 # Logistic models: the response to prices.
 ORACLE_POINTS = 4000  # or 2% of them if that is more. A smaller sample is faster, and follows the prices less well.
+ORACLE_GAIN = 2e-5
+ORACLE_FIT = 12
+ORACLE_PASSES = 10
+METRIC_EVERY = 3
 ORACLE_TEMPERATURES = (0.4, 0.12)  # ever sharper sigmoids; each costs a dozen passes, and is nearer to the true cost
 
 # Logistic models: smooth descent. A tuple lists the shares of rows that successive sigmoids blur. A wide one
@@ -53,6 +57,23 @@ SETTLED = 5e-4  # a try that gains less than this is not repeated
 WITHIN_REACH = 0.01  # a slack that more annealing may well close; a larger one is mostly the model class's
 UNUSED = 0.4  # a model whose score is below this share of delta was not held back by it, and needs no new descent
 
+SMALL_MOVES=("afar","settle","coarse","roam","narrow")
+MOVES=("narrow","afar","deepen","coarse")
+LOSS_MOVES=("over","narrow","afar","over")
+PATIENCE=[[[3,1],[4,2]],[[4,3],[8,6]]]
+LONGEST=4
+GAINED=5e-4
+LAST_TRIES=4
+NARROW=(.06,.04,.03,.02,.01)
+HELD=(.06,.06,.04)
+RELEASED=(.04,.02,.01)
+COARSE=(.015,.04)
+CB=.7
+PAID=2
+OVER=(.08,.06,.05,.04,.04,.03,.02)
+CREDIT=(.05,.2)
+EARLY=2
+HOPE=.005
 # Logistic models: annealing.
 MOST_DIRECTIONS = 64  # of each sort in one walk. More reach more models, and each takes a product to set up.
 ROUGH_COHORTS = 50_000  # enough for a quantile or a mean; more would only cost time

@@ -8,7 +8,7 @@ import pandas as pd
 from detect.arrays import Floats, Ints
 from rashomon.problem.suing_set import SuingSet
 
-BLOCK = 8192  # rows at a time, so that no temporary array is as large as the table
+BLOCK = 2048  # rows at a time, so that no temporary array is as large as the table
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +71,10 @@ def blocks(count: int) -> list[slice]:
 
 def _points(X: Floats) -> tuple[Ints, Ints]:
     """Each row's point, numbered by first appearance, and each point's first row."""
-    hashes = [
-        pd.util.hash_pandas_object(pd.DataFrame(X[block] + 0.0), index=False).to_numpy() for block in blocks(len(X))
-    ]
+    factors, hashes = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1, []
+    for block in blocks(len(X)):
+        bits = (X[block] + 0.0).view(np.uint64)
+        hashes.append((bits ^ (bits >> 32)) @ factors)
     point_of_row, first = _number(np.concatenate(hashes))
     repeats = np.flatnonzero(first[point_of_row] != np.arange(len(X)))
     for block in blocks(len(repeats)):

@@ -27,10 +27,13 @@ def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: f
 
     value, gradient, curvatures = evaluate(theta)
     rounding = 50 * float(np.finfo(Z.dtype).eps)
+    before = 0.0
     for _ in range(steps):
-        if np.linalg.norm(gradient) <= tolerance:
+        if (size := np.linalg.norm(gradient)) <= tolerance:
             break
-        hessian = gram(Z, curvatures) + np.diag(penalty)
+        if size > before / 20:  # a Hessian that has just served so well serves again
+            hessian = gram(Z, curvatures) + np.diag(penalty)
+        before = float(size)
         damping = max(rounding * hessian.diagonal().max(), 1e-16)
         step = np.linalg.solve(hessian + damping * np.eye(len(theta)), -gradient)
         # Where the loss is all but linear, a full step would be absurdly long.

@@ -45,6 +45,8 @@ class Findings:
     _mixed: Floats = field(init=False, default_factory=lambda: np.zeros((0, len(Figures._fields))))
     _terms: Floats = field(init=False, default_factory=lambda: np.zeros(0))
     _narrow: Bools = field(init=False, default_factory=lambda: np.zeros(0, dtype=bool))
+    _mixture_of: dict[Goal, tuple[int, Scored | None, Scored | None]] = field(init=False, default_factory=dict)
+    _bounds_of: dict[Goal, Floats] = field(init=False, default_factory=dict)
 
     @property
     def honest(self) -> Scored:
@@ -55,13 +57,16 @@ class Findings:
 
     def mixture(self, goal: Goal) -> Scored | None:
         """The best mixture; a single model is a mixture of one."""
+        single = self.single(goal)
+        if (known := self._mixture_of.get(goal)) and known[:2] == (len(self.mixtures), single):
+            return known[2]
         if fresh := self.mixtures[len(self._mixed) :]:
             self._mixed = np.vstack([self._mixed, [mixture.figures for mixture, _ in fresh]])
-        single, at = self.single(goal), goal.best(self._mixed)
-        mixture = None if at is None else self.mixtures[at][0]
-        if single is None or (mixture and goal.best(np.array([single.figures, mixture.figures])) == 1):
-            return mixture
-        return replace(single, model=Mixture.of(single.model), members=(single,))
+        best = None if (at := goal.best(self._mixed)) is None else self.mixtures[at][0]
+        if single and not (best and goal.best(np.array([single.figures, best.figures])) == 1):
+            best = replace(single, model=Mixture.of(single.model), members=(single,))
+        self._mixture_of[goal] = len(self.mixtures), single, best
+        return best
 
     def prices_of(self, mixture: Scored | None) -> Prices | None:
         """Those of the master that chose this mixture, if one did."""
@@ -99,7 +104,8 @@ class Findings:
             new = np.array([certificate.terms for certificate in fresh])
             self._terms = np.concatenate([self._terms, new]) if len(self._terms) else new
             self._narrow = np.append(self._narrow, [certificate.scope != "any" for certificate in fresh])
-        found = bounds(self._terms, goal)
+        if (found := self._bounds_of.get(goal)) is None or len(found) < len(self._terms):
+            found = self._bounds_of[goal] = bounds(self._terms, goal)
         return found if covers("features", goal.constraints, scope) else np.where(self._narrow, -math.inf, found)
 
     def fork(self) -> "Findings":
@@ -127,7 +133,7 @@ class Findings:
         for at, (mixture, prices) in enumerate(self.mixtures):
             if (members := tuple(map(changed, mixture.members))) != mixture.members:
                 self.mixtures[at] = suing.mix(members, Mixture.of(mixture.model).weights), prices
-        self._mixed = self._mixed[:0]
+        self._mixed, self._mixture_of = self._mixed[:0], {}
 
     def keep_best(self, goals: Collection[Goal]) -> None:
         """Drop the models that are best for none of these goals, and in no best mixture."""
@@ -143,7 +149,7 @@ class Findings:
             self.pool.holding(kept.values()),
             [(one, prices[one]) for one in dict.fromkeys(mixtures)],
         )
-        self._mixed = self._mixed[:0]
+        self._mixed, self._mixture_of = self._mixed[:0], {}
 
 
 def _fingerprint(model: Scored) -> bytes:

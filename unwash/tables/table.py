@@ -138,7 +138,8 @@ class Column:
 
     def noted(self, kind: Literal["number", "date"], values: Floats) -> Floats:
         """Note the extent of the numbers that this column was read as."""
-        present = values[~absent] if (absent := np.isnan(values)).any() else values
+        present = np.ascontiguousarray(values)  # an array's column is slow to go through
+        present = present[~absent] if (absent := np.isnan(present)).any() else present
         low, high = (float(present.min()), float(present.max())) if len(present) else (np.nan, np.nan)
         size = float(f"{(present if low >= 0 else np.abs(present)).mean():.1e}") if max(-low, high) <= 1e150 else None
         self.reading.extents[self.name] = Extent(kind, low, high, len(values) - len(present), size)

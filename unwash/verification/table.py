@@ -66,7 +66,7 @@ def with_hash(audit: AuditTable, sha256: str) -> AuditTable:
     And format 1 does not say which columns were in single precision, so here all with decimals are taken to be.
     """
     for held_as in (_as_older_pandas_read, np.float32) * (audit.content_sha256 != sha256):
-        X = audit.suing.X.copy(order="F")
+        X = audit.suing.X.copy()
         for at, feature in enumerate(audit.schema.features):
             if not feature.values and audit.roles.table.column(feature.column).values.dtype.kind == "f":
                 distinct, codes = np.unique(X[:, at], return_inverse=True)

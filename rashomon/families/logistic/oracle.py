@@ -3,14 +3,16 @@
 It fits an even sample of the points in single precision, since its models are only proposals.
 """
 
+from functools import partial
+
 import numpy as np
-import scipy
 
 from detect.arrays import Floats
 from rashomon import effort
+from rashomon.compiling import compiled
 from rashomon.master.prices import Prices
-from rashomon.problem.loss import sigmoid, weighted_logistic
-from rashomon.problem.newton import gram, minimise
+from rashomon.problem.newton import gram, minimise_roughly
+from rashomon.problem.quick_loss import quick_logistic, softplus_and_sigmoid
 from rashomon.problem.whitening import WhitenedRows
 
 
@@ -24,34 +26,33 @@ def respond(whitened: WhitenedRows, prices: Prices, start: Floats) -> list[Float
     total = np.abs(costs).sum() + mass.sum()
     if total == 0:
         return []
-    costs, mass, positive_mass = ((part / total).astype(np.float32) for part in (costs, mass, positive_mass))
+    costs, mass, positive_mass = costs / total, mass / total, positive_mass / total
     # A point is labelled with its cheaper prediction, and weighs what the other one costs more.
-    surrogate = weighted_logistic(mass + np.abs(costs), positive_mass + np.maximum(-costs, 0))
-    start = start * 8 / max(8.0, float(np.linalg.norm(start)))
-    fitted = minimise(Z, surrogate, start, ridge=1e-5, tolerance=2e-3, steps=6)
-    return [fitted, _sharpen(Z, fitted, costs, mass, positive_mass)]
-
-
-def _sharpen(Z: Floats, theta: Floats, costs: Floats, mass: Floats, positive_mass: Floats) -> Floats:
-    """Quasi-Newton steps on the true cost, with a sigmoid in place of the step function."""
-    chances = sigmoid(Z @ theta.astype(np.float32))
-    curvature = gram(Z, (mass + np.abs(costs)) * chances * (1 - chances))
-    basis = np.linalg.inv(np.linalg.cholesky(curvature + 1e-4 * np.eye(len(theta))))
-    priced_loss = weighted_logistic(mass, positive_mass) if mass.any() else None
-
-    def objective(move: Floats, origin: Floats, temperature: float) -> tuple[float, Floats]:
-        margins = Z @ (origin + move @ basis).astype(np.float32)
-        soft = sigmoid(margins / temperature)
-        value, slopes = costs @ soft, costs * soft * (1 - soft) / temperature
-        if priced_loss is not None:
-            loss, loss_slopes, _ = priced_loss(margins)
-            value, slopes = value + loss, slopes + loss_slopes
-        return float(value), basis @ (slopes @ Z)
-
+    surrogate = quick_logistic(mass + np.abs(costs), positive_mass + np.maximum(-costs, 0))
+    theta = start * 8 / max(8.0, float(np.linalg.norm(start)))
+    curvatures = surrogate(Z @ theta.astype(np.float32))[2]
+    inverse = np.linalg.inv(gram(Z, curvatures + 0.01 * np.abs(costs)) + 1e-4 * np.eye(len(theta)))
+    theta = fitted = minimise_roughly(
+        Z, surrogate, theta, inverse, tolerance=effort.ORACLE_GAIN, passes=effort.ORACLE_FIT
+    )
     for temperature in effort.ORACLE_TEMPERATURES:
-        options = {"maxiter": 8, "maxfun": 12}
-        found = scipy.optimize.minimize(
-            objective, 0 * theta, (theta, temperature), "L-BFGS-B", jac=True, options=options
-        )
-        theta = theta + found.x @ basis
-    return theta
+        sharper = partial(_sharper, costs, temperature, mass if mass.any() else mass[:0], positive_mass)
+        theta = minimise_roughly(Z, sharper, theta, inverse, tolerance=effort.ORACLE_GAIN, passes=effort.ORACLE_PASSES)
+    return [fitted, theta]
+
+
+@compiled
+def _sharper(
+    costs: Floats, temperature: float, mass: Floats, positive_mass: Floats, margins: Floats
+) -> tuple[float, Floats, Floats]:
+    """The true cost, with a sigmoid in place of the step function. `mass` is empty if the loss has no price."""
+    total, slopes, steepness = 0.0, np.empty(len(costs)), 1 / temperature
+    for at in range(len(costs)):
+        _, soft = softplus_and_sigmoid(margins[at] * steepness)
+        total += costs[at] * soft
+        slopes[at] = costs[at] * soft * (1 - soft) * steepness
+    for at in range(len(mass)):
+        softplus, chance = softplus_and_sigmoid(margins[at] * 1.0)
+        total += mass[at] * softplus - positive_mass[at] * margins[at]
+        slopes[at] += mass[at] * chance - positive_mass[at]
+    return total, slopes, slopes

@@ -75,9 +75,28 @@ def encode_learnt(learnt: Sequence[Learnt]) -> tuple[Schema, Floats]:
     ordered = sorted(learnt, key=lambda one: natural_order(one.column.name))
     schema = Schema(tuple(one.rule for one in learnt), tuple(part for one in ordered for part in one.features))
     matrix = schema.empty_matrix(len(ordered[0].column.rows))
+    if (given := _given_matrix(ordered, matrix)) is not None:
+        return schema, given
     for one in ordered:
         schema.fill(matrix, one.rule, one.column, one.values)
     return schema, matrix
+
+
+def _given_matrix(ordered: Sequence[Learnt], like: Floats) -> Floats | None:
+    """The caller's own array, read-only, if it is the encoded matrix already. A copy would be a quarter of all memory."""
+    columns = [one.values for one in ordered if one.values is not None and len(one.features) == 1]
+    if len(columns) != like.shape[1] or len(columns) != len(ordered):
+        return None
+    whole = columns[0].base
+    if not (isinstance(whole, np.ndarray) and (whole.shape, whole.strides) == (like.shape, like.strides)):
+        return None
+    if any(
+        ours.ctypes.data != theirs.ctypes.data or ours.strides != theirs.strides or ours.dtype != theirs.dtype
+        for ours, theirs in zip(columns, whole.T, strict=True)
+    ):
+        return None
+    (view := np.asarray(whole).view()).setflags(write=False)
+    return view
 
 
 def _quantity(column: Column, *, asked: bool, trusted: bool) -> Learnt | None:

@@ -84,7 +84,7 @@ class Schema:
         size_limits.enforce(
             rows * len(self.features), size_limits.VALUES, "Too many encoded values (rows times columns)", remedy
         )
-        return np.zeros((rows, len(self.features)), order="F")
+        return np.zeros((rows, len(self.features)))
 
     def fill(self, matrix: Floats, rule: ColumnRule, column: Column, values: Floats | None) -> None:
         """Write one column's features, from its numbers or, without those, from its categories."""

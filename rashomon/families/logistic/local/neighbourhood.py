@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -25,7 +26,6 @@ class Neighbourhood:
         positives: The model's positive predictions in each class, among all rows.
         width: The margin within which the rows of interest lie.
         radius: About the length of a step that would flip the nearest cohort that is not accounted for.
-        metric: The second moments of the rows of interest: a step of length 1 in it moves their margins by 1.
         point_margins: The margins of all points.
     """
 
@@ -36,10 +36,16 @@ class Neighbourhood:
     positives: Floats
     width: float
     radius: float
-    metric: Floats
     point_margins: Floats
 
-    @property
+    @cached_property
+    def metric(self) -> Floats:
+        """The second moments of the rows of interest: a step of length 1 in it moves their margins by 1."""
+        nearness = self.weights / (1 + (self.margins / np.float32(self.width)) ** 2) ** 2
+        # The added spread stands for rows that are far now, and would come near along a long step.
+        return gram(self.Z, nearness) / max(float(nearness.sum()), 1e-30) + 0.05 * np.eye(self.Z.shape[1])
+
+    @cached_property
     def basis(self) -> Floats:
         """Directions that are orthonormal in the metric."""
         return lapack.dtrtri(lapack.dpotrf(self.metric, lower=1)[0], lower=1)[0]
@@ -100,12 +106,7 @@ class _View:
         Z, margins, weights, starts = _gather(
             whitened.Z, self.point_margins, whitened.cohort_point[seen], weights, ends
         )
-        nearness = weights / (1 + (margins / np.float32(self.width)) ** 2) ** 2
-        # The added spread stands for rows that are far now, and would come near along a long step.
-        metric = gram(Z, nearness / max(nearness.sum(), np.float32(1e-30))) + 0.05 * np.eye(Z.shape[1])
-        return Neighbourhood(
-            Z, margins, weights, starts, self.positives, self.width, radius, metric, self.point_margins
-        )
+        return Neighbourhood(Z, margins, weights, starts, self.positives, self.width, radius, self.point_margins)
 
 
 @compiled

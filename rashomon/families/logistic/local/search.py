@@ -11,6 +11,7 @@ from rashomon import effort
 from rashomon.effort import Cooling
 from rashomon.families.base import Attempt
 from rashomon.families.logistic.local.annealing import anneal, finish
+from rashomon.families.logistic.local.coarsening import coarsened
 from rashomon.families.logistic.local.smooth import descend
 from rashomon.families.logistic.model import theta_of
 from rashomon.families.logistic.scale import calibrated
@@ -67,46 +68,57 @@ class LocalSearch:
         else:
             nearby = effort.FROM_NEARBY if self.work > 0.7 else effort.IN_A_PANEL
             self._cool(self._descend(theta, nearby if inherited else effort.FROM_AFAR), effort.FINISH)
+            if self._with_loss and self.goal.objective != "high":
+                for _ in range(effort.EARLY):
+                    self._over()
 
     def improve(self) -> None:
-        """Start again from the best model so far, and from the members of the best mixture."""
-        others, mixture = self.starts, self.attempt.mixture
-        mixed = float(self.goal.value(mixture.figures)) if mixture else math.inf
-        if self._small:
-            # Fairwashing is about the low end, so the high end gets fewer runs.
-            for _ in range((2 if self.goal.objective == "high" else 3) * (3 if self._with_loss else 1)):
-                self._cool(others[self.rng.integers(len(others))], effort.ROAM)
-                self._cool(self._best(), effort.ROAM if self.rng.random() < 0.5 else effort.SETTLE)
-            return
-        fewest = 6 if self._with_loss else 1
-        for turn in range(fewest + round(3 * self.work**2)):
+        """Take turns at several ways out of the best model's valley, until they stop gaining."""
+        moves = effort.SMALL_MOVES if self._small else effort.LOSS_MOVES if self._with_loss else effort.MOVES
+        # Fairwashing is about the low end, so the high end gets fewer tries.
+        patience = effort.PATIENCE[self._small][self._with_loss][self.goal.objective == "high"]
+        patience, idle = max(round(patience * self.work), 1), 0
+        for turn in range(effort.LONGEST * patience):
             before = self.attempt.slack
-            if before < 2 * effort.SETTLED:
+            if before < 2 * effort.SETTLED or idle >= patience:
                 break
-            if turn % 2 == 0:
-                # A looser cell's model may lie in a better valley.
-                start = self._descend(self._best(leeway=3), effort.FROM_NEARBY)
-            else:
-                widest = self.rng.uniform(0.2, 0.5)
-                start = self._descend(others[turn // 2 % len(others)], (widest, *effort.FROM_AFAR[1:]))
-            self._cool(start, effort.DEEPEN if self._with_loss else effort.FINISH)
-            # A mixture that does much better hints at a better model nearby.
-            behind = self.attempt.bound + self.attempt.slack - mixed
-            if (
-                turn + 1 >= fewest
-                and self.attempt.slack > before - 2 * effort.SETTLED
-                and behind < (2 + turn) * effort.SETTLED
-            ):
-                break
-        for _ in range(round(3 * self.work)):
-            before = self.attempt.slack
-            if before > 2 * effort.SETTLED:
-                self._cool(self._best(), effort.DEEPEN)
-            if self.attempt.slack > before - effort.SETTLED:
-                break
-        for _ in range(round(4 * self.work**2)):
+            getattr(self, "_" + moves[turn % len(moves)])()
+            idle = 0 if self.attempt.slack < before - effort.GAINED else idle + 1
+        for _ in range(round(effort.LAST_TRIES * self.work**2)):
             if self.goal.objective != "high" and 8 * effort.SETTLED < self.attempt.slack < effort.WITHIN_REACH:
                 self._cool(self._best(), effort.LAST_ROWS)
+
+    def _other(self) -> Floats:
+        return self.starts[self.rng.integers(len(self.starts))]
+
+    def _narrow(self) -> None:
+        self._cool(self._descend(self._best(leeway=3), effort.NARROW), effort.FINISH)
+
+    def _afar(self) -> None:
+        start = self._descend(self._other(), (self.rng.uniform(0.2, 0.5), *effort.FROM_AFAR[1:]))
+        self._cool(start, effort.SETTLE if self._small else effort.FINISH)
+
+    def _coarse(self) -> None:
+        start = self._best(leeway=3) if self.rng.random() < effort.CB else self._other()
+        theta, held = coarsened(self.whitened, calibrated(self.whitened, start), self.rng.uniform(*effort.COARSE), self.rng)
+        if len(held):
+            theta = descend(self.whitened, self.goal, theta, effort.HELD, self.rng, held)
+        self._cool(self._descend(theta, effort.RELEASED), effort.FINISH)
+
+    def _over(self) -> None:
+        theta = descend(self.whitened, self.goal, self._best(leeway=3), effort.OVER, self.rng, credit=self.rng.uniform(*effort.CREDIT))
+        self.pool.add(found := finish(self.whitened, self.goal, theta))
+        if self.goal.value(found.figures) < self.attempt.reached + effort.HOPE:
+            self._cool(theta, effort.FINISH)
+
+    def _deepen(self) -> None:
+        self._cool(self._best(), effort.DEEPEN)
+
+    def _roam(self) -> None:
+        self._cool(self._other(), effort.ROAM)
+
+    def _settle(self) -> None:
+        self._cool(self._best(), effort.ROAM if self.rng.random() < 0.5 else effort.SETTLE)
 
     def draft(self) -> None:
         """Descend by wide sigmoids, which no single row can sway."""

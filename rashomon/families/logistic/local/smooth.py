@@ -19,12 +19,17 @@ FEWEST = 20  # rows. A ratio is taken over no fewer, since it swings wildly as a
 
 
 def descend(
-    whitened: WhitenedRows, goal: Goal, theta: Floats, shares: tuple[float, ...], rng: np.random.Generator
+    whitened: WhitenedRows,
+    goal: Goal,
+    theta: Floats,
+    shares: tuple[float, ...],
+    rng: np.random.Generator,
+    held: Floats | None = None, credit: float = 0.0
 ) -> Floats:
     """A better model. Each step of the way has a sigmoid that blurs the predictions of about this share of the rows."""
     suing, with_loss, smooth = whitened.suing, goal.constraints.with_log_loss, None
     size = max(effort.DESCENT_COHORTS, len(whitened.cohort_rows) // 50, effort.DESCENT_CLASS * suing.sizes.size)
-    for share in shares:
+    for stage, share in enumerate(shares):
         near = sampled(whitened, theta, share, size, rng)
         rates = near.positives / suing.class_sizes
         by_part = (suing.group_lines @ rates).reshape(-1, len(suing.names))
@@ -35,11 +40,14 @@ def descend(
             loss_slopes = by_margin @ whitened.Z
         else:
             basis = without_scaling(basis, theta, near.metric)
+        if held is not None:
+            along = basis @ held.T
+            basis = basis - along @ np.linalg.lstsq(along, basis)[0]
         # The descent starts from unit curvature, which in these units is about right.
         basis = np.ascontiguousarray(basis * (near.width / math.sqrt(share)))
         rows = SmoothRows(
             near.Z, near.margins, near.weights, near.starts, basis, 0.4 * near.width, suing.class_sizes, suing.total,
-            np.append(rates, loss + 1e-5), loss_slopes,
+            np.append(rates, loss + 1e-5 - credit * max(1 - stage / max(len(shares) - effort.PAID, 1), 0)), loss_slopes,
         )  # fmt: skip
         extras = np.concatenate([[0, 0], by_part.max(1)])
         step = descend_smoothly(rows, smooth, extras, effort.DESCENT_STEPS, effort.DESCENT_GAIN * share)[: len(theta)]
