@@ -142,3 +142,11 @@ REDRAFT = Race(runners=2, rounds=0, steps=200)
 NODES = 20_000
 NODES_UNDER_A_CAP = 34_000
 WORK_A_NODE = 50_000  # looks at a number, on average. It ends a search whose nodes are slower than that.
+
+DESCENT_GAIN=2e-5;DESCENT_STEPS=28;HOPE=.01;SMALL_MOVES=('afar','settle','narrow','roam');MOVES=('narrow','afar','deepen');LOSS_MOVES=('narrow','over','deepen','narrow','afar');WARM_BUNDLES=8;NARROW=(.07,.05,.03,.015)
+FLAT=0;LD=64;LA=64
+DMIN=0;DK=1e9;DEVERY=1
+DEVERY=3;DMIN=1200;DK=6;PATIENCE[0][1]=[4,3];GAINED=3e-4;FINISH=Cooling(.25,.04,3,6000,768);DEEPEN=Cooling(.4,.05,4,10000,1024)
+RE=1;CHECKER=1;RAW=1;PP=2.5;LAST_TRIES=3;LAST_ROWS=Cooling(.7,.07,12,12000,1536)
+RE=2;RAW=0;PP=1.6;COLUMNS_AT_ONCE=16;UNUSED=0
+UH=.4;UNUSED2=.3;EXTRA=4;FAR_BEHIND=.002;ON_SMALL_SETS=(.25,.1,.04);IN_A_PANEL=(.12,.05,.02)

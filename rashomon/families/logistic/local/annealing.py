@@ -99,8 +99,8 @@ def _kernel_rows(whitened: WhitenedRows, near: Neighbourhood, directions: Floats
 def _directions(near: Neighbourhood, axes: Floats, theta: Floats, with_loss: bool, rng: np.random.Generator) -> Floats:
     """Random directions and single features, each of which moves the rows near the boundary about equally."""
     size, metric = len(theta), near.metric
-    # Single features gain most, except under a logistic loss, which few of them can move along cheaply.
-    count = max(32 - size, min(size, effort.MOST_DIRECTIONS) // (1 if with_loss else 4), 8)
+    # Single features gain most.
+    count = max(32 - size, min(size, effort.MOST_DIRECTIONS) // 4, 8)
     if len(axes) > effort.MOST_DIRECTIONS:
         axes = rng.permutation(axes)[: effort.MOST_DIRECTIONS]
     directions = np.concatenate([rng.standard_normal((count, size)) @ near.basis, np.eye(1, size), axes])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class LocalSearch:
         self.whitened, self.attempt = whitened, attempt
         self.goal, self.pool, self.work, self.rng = attempt.goal, attempt.pool, attempt.work, attempt.rng
         self.starts = with_a_boundary(attempt.mixture.members if attempt.mixture else (), self.pool.honest)
+        self._others = cycle(self.starts)
 
     @property
     def _small(self) -> bool:
@@ -77,19 +79,30 @@ class LocalSearch:
         moves = effort.SMALL_MOVES if self._small else effort.LOSS_MOVES if self._with_loss else effort.MOVES
         # Fairwashing is about the low end, so the high end gets fewer tries.
         patience = effort.PATIENCE[self._small][self._with_loss][self.goal.objective == "high"]
+        if self._unhindered:
+            patience *= effort.UH
         patience, idle = max(round(patience * self.work), 1), 0
+        mixed = float(self.goal.value(self.attempt.mixture.figures)) if self.attempt.mixture else math.inf
         for turn in range(effort.LONGEST * patience):
             before = self.attempt.slack
             if before < 2 * effort.SETTLED or idle >= patience:
                 break
             getattr(self, "_" + moves[turn % len(moves)])()
             idle = 0 if self.attempt.slack < before - effort.GAINED else idle + 1
+        for _ in range(0 if self._small or self._with_loss else round(effort.EXTRA * self.work)):
+            if self.attempt.reached > mixed + effort.FAR_BEHIND:
+                self._afar()
         for _ in range(round(effort.LAST_TRIES * self.work**2)):
             if self.goal.objective != "high" and 8 * effort.SETTLED < self.attempt.slack < effort.WITHIN_REACH:
                 self._cool(self._best(), effort.LAST_ROWS)
 
     def _other(self) -> Floats:
-        return self.starts[self.rng.integers(len(self.starts))]
+        return next(self._others)
+
+    @property
+    def _unhindered(self) -> bool:
+        best, delta = self.pool.best(self.goal), self.goal.constraints.delta
+        return best is not None and delta is not None and 0 <= best.figures.score < effort.UNUSED2 * delta
 
     def _narrow(self) -> None:
         self._cool(self._descend(self._best(leeway=3), effort.NARROW), effort.FINISH)
@@ -138,7 +151,7 @@ class LocalSearch:
             shares = (*shares, shares[-1] / 4)
         if self.attempt.slack > effort.CLOSE_ENOUGH:
             theta = descend(self.whitened, self.goal, theta, shares, self.rng)
-            self.pool.add(finish(self.whitened, self.goal, theta))
+            if effort.RAW: self.pool.add(finish(self.whitened, self.goal, theta))
         return theta
 
     def _cool(self, theta: Floats, cooling: Cooling) -> None:

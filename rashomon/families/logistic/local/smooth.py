@@ -30,16 +30,18 @@ def descend(
     suing, with_loss, smooth = whitened.suing, goal.constraints.with_log_loss, None
     size = max(effort.DESCENT_COHORTS, len(whitened.cohort_rows) // 50, effort.DESCENT_CLASS * suing.sizes.size)
     for stage, share in enumerate(shares):
-        near = sampled(whitened, theta, share, size, rng)
+        near = sampled(whitened, theta, share, max(effort.DMIN, min(size, int(effort.DK*share*len(whitened.cohort_rows)))), rng)
+        if stage % effort.DEVERY == 0:
+            shape = near
         rates = near.positives / suing.class_sizes
         by_part = (suing.group_lines @ rates).reshape(-1, len(suing.names))
         smooth = smooth or _smooth_goal(suing, goal, by_part.max())
-        loss, loss_slopes, basis = 0.0, np.zeros(0), near.basis
+        loss, loss_slopes, basis = 0.0, np.zeros(0), shape.basis
         if with_loss:
             loss, by_margin, _ = quick_logistic(whitened.mass, whitened.positive_mass)(near.point_margins)
             loss_slopes = by_margin @ whitened.Z
         else:
-            basis = without_scaling(basis, theta, near.metric)
+            basis = without_scaling(basis, theta, shape.metric)
         if held is not None:
             along = basis @ held.T
             basis = basis - along @ np.linalg.lstsq(along, basis)[0]
