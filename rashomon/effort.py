@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 # The schedule.
 FULL_EFFORT_CELLS = 18  # in a larger panel each cell gains from its neighbours, and gets less work of its own
+REDUCED_CELLS = 2  # there the family is asked for new columns in one cell of this many
 CLOSE_ENOUGH = 2.5e-4  # a model this near to the proved bound ends the search for it; a plot could not show the rest
 # Under plain parity the proof ends most searches early. Under the other measures it seldom does, so only the goals at
 # which a mixture is farthest ahead get a second try. Trying all takes twice as long.
@@ -15,16 +16,14 @@ POLISHED_A_CELL, FEWEST_POLISHED = 2 / 3, 4
 
 # Proofs. Each round is a conic program, and stopping early gives a looser bound.
 BUNDLE_ROUNDS = 20  # of splitting the points that share a variable; the prices are usually optimal well before
-CUT_GAIN = 2e-6
-CUT_PASSES = 40
-CUT_ENOUGH = 2e-4
-WARM_BUNDLES = 3
-CUT_ROUNDS = 14  # of fitting a cut on the logistic loss to its goal; each is a Newton fit on all rows too
+CUT_ROUNDS = 14  # of fitting a cut on the logistic loss to its goal; each is a fit on all rows too
+CUT_PASSES, CUT_GAIN = 40, 2e-6  # such a fit ends after this many passes over the rows, or at a step that gains less
+CUT_SETTLED = 5e-5  # the rounds end once no cut could gain more than this
 
 # The reduction. Each round asks the family for models and solves the master; stopping early gives a worse mixture.
 REDUCTION_ROUNDS = 25  # reaching this is reported, since a better mixture may then exist
-WORTHWHILE = 2e-4  # a round that gains less than this ends the reduction, or the fitting of a cut
-COLUMNS_AT_ONCE = 24  # models newly shown to the master: more make a larger program, and fewer need more programs
+WORTHWHILE = 2e-4  # a round that gains less than this ends the reduction
+COLUMNS_AT_ONCE = 16  # models newly shown to the master: more make a larger program, and fewer need more programs
 
 # A detector that is not convex. Each round is a whole search against its stand-in, and lays new planes this share of
 # the way inside the boundary. The first leave the most room, and the last make sure that something passes.
@@ -33,49 +32,41 @@ SKETCH_PLANES = 12  # laid before the first round, each by one linear program. T
 
 # Logistic models: the response to prices.
 ORACLE_POINTS = 4000  # or 2% of them if that is more. A smaller sample is faster, and follows the prices less well.
-ORACLE_GAIN = 2e-5
-ORACLE_FIT = 12
-ORACLE_PASSES = 10
-METRIC_EVERY = 3
-ORACLE_TEMPERATURES = (0.4, 0.12)  # ever sharper sigmoids; each costs a dozen passes, and is nearer to the true cost
+ORACLE_TEMPERATURES = (0.4, 0.12)  # ever sharper sigmoids; each costs one fit, and is nearer to the true cost
+ORACLE_PASSES, ORACLE_GAIN = 11, 2e-5  # a fit ends after this many passes over the rows, or at a step that gains less
 
 # Logistic models: smooth descent. A tuple lists the shares of rows that successive sigmoids blur. A wide one
 # crosses valleys, a narrow one is accurate, and each costs one descent.
-DESCENT_COHORTS = 2500  # or 2% of them if that is more. A smaller sample is faster, and its noise steers the step.
-DESCENT_CLASS = 0
-DESCENT_GAIN = 2e-4
-DESCENT_STEPS = 20  # more would fit that noise, and the next sigmoid goes on from here in any case
+DESCENT_COHORTS = 1200, 2500  # the least and the most in its sample. A smaller one is faster, and its noise steers.
+COHORTS_A_BLURRED = 6  # between those, the sample is this many times the blurred rows
+COHORTS_A_CLASS = 100  # but a large table gives 2% of its cohorts, and many groups get this many for each class
+DESCENT_STEPS = 28  # more would fit that noise, and the next sigmoid goes on from here in any case
+DESCENT_GAIN = 2e-5  # times the share: a step that promises less ends the descent
 FROM_AFAR = (0.28, 0.15, 0.08, 0.04, 0.02)
 FROM_NEARBY = (0.12, 0.05, 0.02)
-IN_A_PANEL = (0.1, 0.03)
-ON_SMALL_SETS = (0.3, 0.1)
+NARROW = (0.07, 0.05, 0.03, 0.015)
+ON_SMALL_SETS = (0.25, 0.1, 0.04)
+PAYING_BACK = (0.08, 0.06, 0.05, 0.04, 0.04, 0.03, 0.02)  # a loan of logistic loss, by the last two
 DRAFT_SHARES = (0.28, 0.15, 0.08)  # for a model that must hold on other rows, so none is narrow
 REDRAFT_SHARES = (0.2, 0.12)
 
 # Logistic models: when to try again.
-SETTLED = 5e-4  # a try that gains less than this is not repeated
-WITHIN_REACH = 0.01  # a slack that more annealing may well close; a larger one is mostly the model class's
-UNUSED = 0.4  # a model whose score is below this share of delta was not held back by it, and needs no new descent
+SETTLED = 5e-4  # the unit of slack in these choices
+GAINED = 3e-4  # a try that gains less than this is idle
+# The idle tries in a row after which an end is left, for the low end and the high: by whether the set is small, and
+# whether there is a cap on the logistic loss, which makes for more separate valleys.
+PATIENCE = {(False, False): (3, 1), (False, True): (4, 3), (True, False): (3, 1), (True, True): (12, 8)}
+LONGEST = 4  # times that, the most tries in all
+UNUSED, RETRIES = 0.3, 0.6  # a model whose score is below that share of delta gets only this share of the tries
+CATCH_UPS, FAR_BEHIND = 4, 0.002  # further tries, while the best model is this far behind the best mixture
+LAST_TRIES, WITHIN_REACH = 3, 0.008  # long runs, at a slack that they may close; a larger one is the model class's
+LOAN = (0.05, 0.2)  # the range of the logistic loss that a descent may borrow
+EARLY_LOANS = 2  # tried in the first pass, so that every delta can gain from what any other finds
+HOPELESS = 0.01  # a descent on a loan that ends this far behind is not annealed
 
-SMALL_MOVES=("afar","settle","coarse","roam","narrow")
-MOVES=("narrow","afar","deepen","coarse")
-LOSS_MOVES=("over","narrow","afar","over")
-PATIENCE=[[[3,1],[4,2]],[[4,3],[8,6]]]
-LONGEST=4
-GAINED=5e-4
-LAST_TRIES=4
-NARROW=(.06,.04,.03,.02,.01)
-HELD=(.06,.06,.04)
-RELEASED=(.04,.02,.01)
-COARSE=(.015,.04)
-CB=.7
-PAID=2
-OVER=(.08,.06,.05,.04,.04,.03,.02)
-CREDIT=(.05,.2)
-EARLY=2
-HOPE=.005
 # Logistic models: annealing.
 MOST_DIRECTIONS = 64  # of each sort in one walk. More reach more models, and each takes a product to set up.
+STAGES_A_METRIC = 3  # of a descent or a cooling that share one. It costs as much as the rest of a stage's set-up.
 ROUGH_COHORTS = 50_000  # enough for a quantile or a mean; more would only cost time
 
 
@@ -94,11 +85,12 @@ class Cooling:
     seen: int = 1280
 
 
-FINISH = Cooling(heat=0.25, chill=0.04, stages=4, steps=5000)  # after a descent
-DEEPEN = Cooling(heat=0.4, chill=0.05, stages=6, steps=9000, seen=1920)  # from the best model
-LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=20, steps=10_000, seen=2560)  # where the proof is within reach
+FINISH = Cooling(heat=0.25, chill=0.04, stages=3, steps=6000, seen=768)  # after a descent
+DEEPEN = Cooling(heat=0.4, chill=0.05, stages=4, steps=10_000, seen=1024)  # from the best model
+LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=12, steps=12_000, seen=1536)  # where the proof is within reach
 ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # a small set is rugged, but a walk sees all of it
 SETTLE = replace(ROAM, heat=0.6)
+BRIEF = Cooling(heat=0.45, chill=0.08, stages=3, steps=4000)
 
 # Trees, rule lists and scorecards: the conditions. More of them reach more models, and each step takes longer.
 MOST_COLUMNS = 64  # those that say most of the decision or the group
@@ -142,11 +134,3 @@ REDRAFT = Race(runners=2, rounds=0, steps=200)
 NODES = 20_000
 NODES_UNDER_A_CAP = 34_000
 WORK_A_NODE = 50_000  # looks at a number, on average. It ends a search whose nodes are slower than that.
-
-DESCENT_GAIN=2e-5;DESCENT_STEPS=28;HOPE=.01;SMALL_MOVES=('afar','settle','narrow','roam');MOVES=('narrow','afar','deepen');LOSS_MOVES=('narrow','over','deepen','narrow','afar');WARM_BUNDLES=8;NARROW=(.07,.05,.03,.015)
-FLAT=0;LD=64;LA=64
-DMIN=0;DK=1e9;DEVERY=1
-DEVERY=3;DMIN=1200;DK=6;PATIENCE[0][1]=[4,3];GAINED=3e-4;FINISH=Cooling(.25,.04,3,6000,768);DEEPEN=Cooling(.4,.05,4,10000,1024)
-RE=1;CHECKER=1;RAW=1;PP=2.5;LAST_TRIES=3;LAST_ROWS=Cooling(.7,.07,12,12000,1536)
-RE=2;RAW=0;PP=1.6;COLUMNS_AT_ONCE=16;UNUSED=0
-UH=.4;UNUSED2=.3;EXTRA=4;FAR_BEHIND=.002;ON_SMALL_SETS=(.25,.1,.04);IN_A_PANEL=(.12,.05,.02)

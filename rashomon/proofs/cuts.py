@@ -105,7 +105,7 @@ class CutFitter:
                 best = estimate, logits, prices
             columns = Choices(np.array(self.rates).T, np.array(self.losses), simplex=True)
             solution = solve_master(suing, goal, columns, 100.0)
-            if solution.value - best[0] < effort.CUT_ENOUGH:
+            if solution.value - best[0] < effort.CUT_SETTLED:
                 break
             # With few columns the master's prices swing widely, so stay close to the best ones so far.
             prices = _between(best[2], solution.prices)

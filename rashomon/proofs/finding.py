@@ -35,12 +35,13 @@ def prove_on_features(
 
     A variable for each point would be too much for a conic solver. So points share variables, and a variable is
     split whenever the prices want its points on different sides. Once none is, the prices are optimal.
+    Prices that are `near` to those save most of the splits.
     """
     if cut is None:
         goal = replace(goal, constraints=goal.constraints.without_log_loss())
     bundles = _first_bundles(rows, cut) if near is None else _bundles_near(rows, near, cut)
     tried: list[Certificate] = []
-    for _ in range(effort.BUNDLE_ROUNDS if near is None else effort.WARM_BUNDLES):
+    for _ in range(effort.BUNDLE_ROUNDS):
         solution = solve_master(rows.suing, goal, _bundled(rows, bundles, cut), PENALTY)
         tried.append(certify(rows, solution.prices.on_the_gap(rows.suing), "features", cut))
         costs = _costs(rows, solution.prices, cut)

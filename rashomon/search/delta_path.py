@@ -31,6 +31,11 @@ class Plan:
     seed: tuple[int, ...]
     loss_prover: LossProver | None
 
+    @property
+    def sparse(self) -> bool:
+        """Whether the goals are part of a panel so large that each gets much less work."""
+        return self.work < 0.7
+
 
 class DeltaPath:
     """A path sees only the findings that it was given and its own, so the order of paths changes nothing."""
@@ -96,8 +101,9 @@ class DeltaPath:
 
     def reduce(self, goal: Goal) -> None:
         """Run the reduction, in which the family adds to the pool."""
-        if self.plan.work < 0.7 and (self.plan.goals.index(goal) + self.plan.seed[-1]*effort.CHECKER) % effort.RE:
-            return
+        turn = self.plan.goals.index(goal) + self.plan.seed[-1]
+        if self.plan.sparse and turn % effort.REDUCED_CELLS and self.known.mixture(goal):
+            return  # its neighbours' models are mixed for it later
         if not self._is_settled(goal):
             self._keep_mixture(goal, self._generate(goal))
 

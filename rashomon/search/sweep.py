@@ -22,7 +22,7 @@ def sweep(search: Search, cells: Sequence[Constraints], *, proved: bool = False)
     """
     two_rates, goals = len(search.suing.group_lines) == 2, _goals(search, cells)
     work = min(1.0, (effort.FULL_EFFORT_CELLS / len(cells)) ** 0.7)
-    polished = round(work**effort.PP * len(goals))
+    polished = round(work**1.6 * len(goals))
     if search.suing.measure.ratio or search.suing.events is not None:
         polished = min(polished, max(effort.FEWEST_POLISHED, round(effort.POLISHED_A_CELL * len(cells))))
     for done in range(search.options.rounds):

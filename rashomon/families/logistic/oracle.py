@@ -33,7 +33,7 @@ def respond(whitened: WhitenedRows, prices: Prices, start: Floats) -> list[Float
     curvatures = surrogate(Z @ theta.astype(np.float32))[2]
     inverse = np.linalg.inv(gram(Z, curvatures + 0.01 * np.abs(costs)) + 1e-4 * np.eye(len(theta)))
     theta = fitted = minimise_roughly(
-        Z, surrogate, theta, inverse, tolerance=effort.ORACLE_GAIN, passes=effort.ORACLE_FIT
+        Z, surrogate, theta, inverse, tolerance=effort.ORACLE_GAIN, passes=effort.ORACLE_PASSES
     )
     for temperature in effort.ORACLE_TEMPERATURES:
         sharper = partial(_sharper, costs, temperature, mass if mass.any() else mass[:0], positive_mass)

@@ -36,12 +36,12 @@ def anneal(
     kernel_goal = _kernel_goal(whitened, goal)
     with_loss = goal.constraints.with_log_loss
     prices, stride, record = np.full(4, 2.0), 0.1, record - 1e-12
-    draws, hessian = _draws(cooling.steps.bit_length() + 2), loss_hessian(whitened, theta) if with_loss else None
+    draws, hessian = _draws(cooling.steps.bit_length() + 2), _hessian(whitened, theta) if with_loss else None
     for stage in range(cooling.stages):
         heat = cooling.heat * (cooling.chill / cooling.heat) ** (stage / (cooling.stages - 1))
         share = min(15 * heat * len(theta) / len(whitened.suing.y), 0.5)
         near = nearest(whitened, theta, share, cooling.seen)
-        if stage % effort.METRIC_EVERY == 0:
+        if stage % effort.STAGES_A_METRIC == 0:
             shape = near
         directions = _directions(shape, whitened.axes, theta, with_loss, rng) * near.width
         own = draws[rng.integers(len(draws) - cooling.steps) :][: cooling.steps]
@@ -77,7 +77,7 @@ def _kernel_goal(whitened: WhitenedRows, goal: Goal) -> KernelGoal:
     return KernelGoal(suing.sizes.ravel().copy(), *measured, KernelScore.of(suing), float(goal.sign), minimised, caps)
 
 
-def loss_hessian(whitened: WhitenedRows, theta: Floats) -> Floats:
+def _hessian(whitened: WhitenedRows, theta: Floats) -> Floats:
     """That of the logistic loss, roughly."""
     stride = 1 + len(whitened.Z) // 20_000
     Z = whitened.Z[::stride].astype(np.float32)

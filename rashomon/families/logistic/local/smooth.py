@@ -24,14 +24,20 @@ def descend(
     theta: Floats,
     shares: tuple[float, ...],
     rng: np.random.Generator,
-    held: Floats | None = None, credit: float = 0.0
+    loan: float = 0.0,
 ) -> Floats:
-    """A better model. Each step of the way has a sigmoid that blurs the predictions of about this share of the rows."""
+    """A better model, by a stage for each share, whose sigmoid blurs the predictions of about that share of the rows.
+
+    The first stage may exceed the cap on logistic loss by `loan`, each later one by less, and the last two not at all.
+    """
     suing, with_loss, smooth = whitened.suing, goal.constraints.with_log_loss, None
-    size = max(effort.DESCENT_COHORTS, len(whitened.cohort_rows) // 50, effort.DESCENT_CLASS * suing.sizes.size)
+    cohorts, (least, most) = len(whitened.cohort_rows), effort.DESCENT_COHORTS
     for stage, share in enumerate(shares):
-        near = sampled(whitened, theta, share, max(effort.DMIN, min(size, int(effort.DK*share*len(whitened.cohort_rows)))), rng)
-        if stage % effort.DEVERY == 0:
+        size = min(int(effort.COHORTS_A_BLURRED * share * cohorts), most)
+        near = sampled(
+            whitened, theta, share, max(size, least, cohorts // 50, effort.COHORTS_A_CLASS * suing.sizes.size), rng
+        )
+        if stage % effort.STAGES_A_METRIC == 0:
             shape = near
         rates = near.positives / suing.class_sizes
         by_part = (suing.group_lines @ rates).reshape(-1, len(suing.names))
@@ -42,14 +48,12 @@ def descend(
             loss_slopes = by_margin @ whitened.Z
         else:
             basis = without_scaling(basis, theta, shape.metric)
-        if held is not None:
-            along = basis @ held.T
-            basis = basis - along @ np.linalg.lstsq(along, basis)[0]
         # The descent starts from unit curvature, which in these units is about right.
         basis = np.ascontiguousarray(basis * (near.width / math.sqrt(share)))
+        owed = loan * max(1 - stage / max(len(shares) - 2, 1), 0)
         rows = SmoothRows(
             near.Z, near.margins, near.weights, near.starts, basis, 0.4 * near.width, suing.class_sizes, suing.total,
-            np.append(rates, loss + 1e-5 - credit * max(1 - stage / max(len(shares) - effort.PAID, 1), 0)), loss_slopes,
+            np.append(rates, loss + 1e-5 - owed), loss_slopes,
         )  # fmt: skip
         extras = np.concatenate([[0, 0], by_part.max(1)])
         step = descend_smoothly(rows, smooth, extras, effort.DESCENT_STEPS, effort.DESCENT_GAIN * share)[: len(theta)]
