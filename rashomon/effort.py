@@ -4,11 +4,12 @@ None of them bears on what is true: models are scored by the detector, and bound
 gives tighter ranges and takes longer. `benchmarks/tightness.py` and `benchmarks/speed.py` measure the two sides.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 # The schedule.
 FULL_EFFORT_CELLS = 18  # in a larger panel each cell gains from its neighbours, and gets less work of its own
-REDUCED_CELLS = 2  # there the family is asked for new columns in one cell of this many
+POLISHED_AGAIN = 0.75  # the share of the goals that get a third try, where there are several budgets
+REDUCED_CELLS = 2  # in a much larger panel, the family is asked for new columns in one cell of this many
 CLOSE_ENOUGH = 2.5e-4  # a model this near to the proved bound ends the search for it; a plot could not show the rest
 # Under plain parity the proof ends most searches early. Under the other measures it seldom does, so only the goals at
 # which a mixture is farthest ahead get a second try. Trying all takes twice as long.
@@ -39,7 +40,7 @@ ORACLE_PASSES, ORACLE_GAIN = 11, 2e-5  # a fit ends after this many passes over 
 # crosses valleys, a narrow one is accurate, and each costs one descent.
 DESCENT_COHORTS = 1200, 2500  # the least and the most in its sample. A smaller one is faster, and its noise steers.
 COHORTS_A_BLURRED = 6  # between those, the sample is this many times the blurred rows
-COHORTS_A_CLASS = 100  # but a large table gives 2% of its cohorts, and many groups get this many for each class
+COHORTS_A_GROUP = 1000  # but a large table gives 2% of its cohorts, and each group after the first brings this many
 DESCENT_STEPS = 28  # more would fit that noise, and the next sigmoid goes on from here in any case
 DESCENT_GAIN = 2e-5  # times the share: a step that promises less ends the descent
 FROM_AFAR = (0.28, 0.15, 0.08, 0.04, 0.02)
@@ -55,7 +56,7 @@ SETTLED = 5e-4  # the unit of slack in these choices
 GAINED = 3e-4  # a try that gains less than this is idle
 # The idle tries in a row after which an end is left, for the low end and the high: by whether the set is small, and
 # whether there is a cap on the logistic loss, which makes for more separate valleys.
-PATIENCE = {(False, False): (3, 1), (False, True): (4, 3), (True, False): (3, 1), (True, True): (12, 8)}
+PATIENCE = {(False, False): (3, 1), (False, True): (4, 3), (True, False): (4, 2), (True, True): (12, 8)}
 LONGEST = 4  # times that, the most tries in all
 UNUSED, RETRIES = 0.3, 0.6  # a model whose score is below that share of delta gets only this share of the tries
 CATCH_UPS, FAR_BEHIND = 4, 0.002  # further tries, while the best model is this far behind the best mixture
@@ -89,8 +90,7 @@ FINISH = Cooling(heat=0.25, chill=0.04, stages=3, steps=6000, seen=768)  # after
 DEEPEN = Cooling(heat=0.4, chill=0.05, stages=4, steps=10_000, seen=1024)  # from the best model
 LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=12, steps=12_000, seen=1536)  # where the proof is within reach
 ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # a small set is rugged, but a walk sees all of it
-SETTLE = replace(ROAM, heat=0.6)
-BRIEF = Cooling(heat=0.45, chill=0.08, stages=3, steps=4000)
+SETTLE = Cooling(heat=0.7, chill=0.1, stages=4, steps=4500)
 
 # Trees, rule lists and scorecards: the conditions. More of them reach more models, and each step takes longer.
 MOST_COLUMNS = 64  # those that say most of the decision or the group

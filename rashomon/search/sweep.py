@@ -22,14 +22,17 @@ def sweep(search: Search, cells: Sequence[Constraints], *, proved: bool = False)
     """
     two_rates, goals = len(search.suing.group_lines) == 2, _goals(search, cells)
     work = min(1.0, (effort.FULL_EFFORT_CELLS / len(cells)) ** 0.7)
-    polished = round(work**1.6 * len(goals))
+    polished = round(work**2.2 * len(goals))
     if search.suing.measure.ratio or search.suing.events is not None:
         polished = min(polished, max(effort.FEWEST_POLISHED, round(effort.POLISHED_A_CELL * len(cells))))
+    several_budgets = len({cell.budget for cell in cells}) > 1
     for done in range(search.options.rounds):
         first: tuple[Step, ...] = ("attack", "reduce") if done or proved else ("prove", "attack", "reduce")
         search.run_stage("Proving and attacking", goals, first, work)
-        behind = sorted(goals, key=lambda goal: -_lead_of_mixture(search.found, goal))
-        search.run_stage("Improving the attacks", behind[:polished], ("polish",), work)
+        # What is found under one budget reaches the others only between stages, so several budgets get a second.
+        for count in (polished, round(effort.POLISHED_AGAIN * polished) * several_budgets):
+            behind = sorted(goals, key=lambda goal: -_lead_of_mixture(search.found, goal))
+            search.run_stage("Improving the attacks", behind[:count], ("polish",), work)
         search.run_stage("Mixing the attacks", goals, ("blend",))
         if two_rates:
             # One model with no gap serves every looser cell, so these go in one path.

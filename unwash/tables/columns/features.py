@@ -83,17 +83,14 @@ def encode_learnt(learnt: Sequence[Learnt]) -> tuple[Schema, Floats]:
 
 
 def _given_matrix(ordered: Sequence[Learnt], like: Floats) -> Floats | None:
-    """The caller's own array, read-only, if it is the encoded matrix already. A copy would be a quarter of all memory."""
+    """The caller's own array, read-only, if it is the encoded matrix already. A copy would take as much memory."""
     columns = [one.values for one in ordered if one.values is not None and len(one.features) == 1]
-    if len(columns) != like.shape[1] or len(columns) != len(ordered):
-        return None
-    whole = columns[0].base
+    whole = columns[0].base if len(columns) == len(ordered) else None
     if not (isinstance(whole, np.ndarray) and (whole.shape, whole.strides) == (like.shape, like.strides)):
         return None
-    if any(
-        ours.ctypes.data != theirs.ctypes.data or ours.strides != theirs.strides or ours.dtype != theirs.dtype
-        for ours, theirs in zip(columns, whole.T, strict=True)
-    ):
+    if [column.ctypes.data for column in columns] != [column.ctypes.data for column in whole.T]:
+        return None
+    if whole.dtype != like.dtype or any(column.strides != like.strides[:1] for column in columns):
         return None
     (view := np.asarray(whole).view()).setflags(write=False)
     return view

@@ -29,8 +29,7 @@ class LocalSearch:
         self._next_start = cycle(self.starts).__next__
         self._with_loss, self._high = self.goal.constraints.with_log_loss, self.goal.objective == "high"
         self._small = len(whitened.cohort_rows) <= effort.ROAM.seen
-        # Fairwashing is about the low end, so the high end gets shorter runs and fewer.
-        self._finish = effort.FINISH if not self._small else effort.BRIEF if self._high else effort.SETTLE
+        self._finish = effort.SETTLE if self._small else effort.FINISH
 
     def bridge(self, below: Floats, above: Floats) -> None:
         """Anneal from the model with no gap that lies between one with a negative gap and one with a positive."""
@@ -69,10 +68,12 @@ class LocalSearch:
         """Take turns at several ways out of the best model's valley, until they stop gaining."""
         moves: list[Callable[[], None]] = [self._narrow, self._afar, self._deepen]
         if self._small:
-            moves = [self._afar, self._narrow] if self._high else [self._roam_from_best, self._roam]
+            moves = [self._afar, self._roam_from_best] if self._high else [self._roam_from_best, self._roam]
         elif self._with_loss:
             moves = [self._narrow, self._borrow, self._deepen, self._narrow, self._afar]
-        tries = effort.PATIENCE[self._small, self._with_loss][self._high] * (effort.RETRIES if self._unhindered else 1)
+        # Fairwashing is about the low end, so between two groups the high end gets fewer tries.
+        tries: float = effort.PATIENCE[self._small, self._with_loss][self._high and len(self.whitened.suing.names) == 2]
+        tries *= effort.RETRIES if self._unhindered else 1
         patience, idle = max(round(tries * self.work), 1), 0
         for move in islice(cycle(moves), effort.LONGEST * patience):
             if (before := self.attempt.slack) < 2 * effort.SETTLED or idle >= patience:

@@ -35,7 +35,11 @@ def descend(
     for stage, share in enumerate(shares):
         size = min(int(effort.COHORTS_A_BLURRED * share * cohorts), most)
         near = sampled(
-            whitened, theta, share, max(size, least, cohorts // 50, effort.COHORTS_A_CLASS * suing.sizes.size), rng
+            whitened,
+            theta,
+            share,
+            max(size, least, cohorts // 50, effort.COHORTS_A_GROUP * (len(suing.names) - 1)),
+            rng,
         )
         if stage % effort.STAGES_A_METRIC == 0:
             shape = near
