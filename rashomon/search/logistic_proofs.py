@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from joblib import Parallel, delayed
-
 from rashomon import effort
 from rashomon.branching.prover import BranchAndBound, Errand
 from rashomon.problem.goal import Constraints, Goal, Objective
@@ -23,6 +21,8 @@ def prove_logistic(
 
     `search` is for logistic models. A verdict hangs on whether the goals' bounds pass `target`, if there is one.
     """
+    from joblib import Parallel, delayed
+
     rows, found, stage = search.family.rows, search.found, "Proving for logistic models"
     assert isinstance(rows, WhitenedRows)
     try:

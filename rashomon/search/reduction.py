@@ -7,7 +7,6 @@ new models; and the detector has the last word on the mixture that comes out.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import nnls
 
 from detect.arrays import Floats
 from rashomon import effort
@@ -112,8 +111,12 @@ class Reduction:
         kept = [np.ones(len(columns)), *self.pool.rates[columns].T]
         if self.goal.constraints.with_log_loss:
             kept.append(self.pool.losses[columns])
-        if len(columns) > len(kept):
-            weights = nnls(np.array(kept), np.array(kept) @ weights, maxiter=100 * len(columns))[0]
-            columns, weights = columns[weights > 1e-12], weights[weights > 1e-12]
+        table = np.array(kept)
+        while len(columns) > len(table):
+            # Caratheodory's step: along a direction that changes no figure, until a weight is 0.
+            free = np.linalg.svd(table)[2][-1]
+            weights = weights - free / (free / weights).max()
+            left = weights > 1e-12
+            columns, weights, table = columns[left], weights[left], table[:, left]
         order = np.argsort(-weights, kind="stable")
         return self.suing.mix([self.pool.models[at] for at in columns[order]], weights[order] / weights.sum())

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 import cloudpickle
 import numpy as np
-from joblib import Parallel, delayed
 
 from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector
@@ -36,6 +36,10 @@ Progress = Callable[[str, int, int], None]
 
 def no_progress(stage: str, done: int, total: int) -> None:
     """Show nothing."""
+
+
+if TYPE_CHECKING:
+    from joblib import Parallel
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,8 @@ class Search:
             if self.options.jobs == 1 or len(plans) == 1:
                 results = (_run(self.family, given, plan) for plan in plans)
             else:
+                from joblib import delayed
+
                 # Packed once here, the findings' many small arrays travel far faster than joblib would send them.
                 packed = cloudpickle.dumps(given)
                 results = self._workers(delayed(_run_path)(self.family, packed, plan) for plan in plans)
@@ -158,8 +164,10 @@ class Search:
                 yield additions
 
     @cached_property
-    def _workers(self) -> Parallel:
+    def _workers(self) -> "Parallel":
         """Kept open from stage to stage, so that the table is shared with the processes only once."""
+        from joblib import Parallel
+
         # The caller may have set joblib to a backend that cannot hand over results one by one.
         parallel = Parallel(self.options.jobs, "loky", return_as="generator", batch_size=1, pre_dispatch="all")
         weakref.finalize(self, parallel.__enter__().__exit__, None, None, None)

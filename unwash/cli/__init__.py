@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 import traceback
 
@@ -11,6 +12,8 @@ CRASHED = 70  # Python's own status for an error is 1, which here means "flagged
 
 
 def main() -> None:
+    # Imports make half a million objects that live to the end, and to search them for garbage is slow.
+    gc.set_threshold(200_000)
     with guarded_streams():
         try:
             app(prog_name="unwash")
@@ -18,3 +21,5 @@ def main() -> None:
             traceback.print_exc()
             print("This is a bug in unwash; please report it.", file=sys.stderr)
             sys.exit(CRASHED)
+        finally:
+            gc.freeze()

@@ -250,12 +250,12 @@ def _run_and_save(
         result = run(file, decision, sensitive_features=sensitive, **options)
         result.save(out)
         return result
-    from unwash.datasets.synthetic import DECISION, SENSITIVE, synthetic_lending
+    from unwash.datasets import synthetic
 
-    table = synthetic_lending()
-    result = run(table, decision or DECISION, sensitive_features=sensitive or SENSITIVE, **options)
+    text, table = synthetic.example()
+    result = run(table, decision or synthetic.DECISION, sensitive_features=sensitive or synthetic.SENSITIVE, **options)
     result = replace(result, input=replace(result.input, synthetic=True))
-    write_folder(out, {EXAMPLE_FILE: table.to_csv(index=False).encode(), **all_files(result)})
+    write_folder(out, {EXAMPLE_FILE: text, **all_files(result)})
     return result
 
 

@@ -1,5 +1,8 @@
 """A seeded, synthetic lending table, and a black box that decides on it. No row is a real person."""
 
+import io
+from importlib.resources import files
+
 import numpy as np
 import pandas as pd
 
@@ -42,3 +45,9 @@ def synthetic_lending(rows: int = 4000, *, seed: int = 0) -> pd.DataFrame:
     table[DECISION] = np.where(black_box.predict(inputs), "yes", "no")
     table.loc[rng.random_sample(count) < 0.03, "years_employed"] = np.nan
     return table[:rows]
+
+
+def example() -> tuple[bytes, pd.DataFrame]:
+    """The default table as a CSV and as a frame. It is kept in a file, as making it takes longer than a whole sweep."""
+    text = files(__package__).joinpath("synthetic-lending.csv").read_bytes()
+    return text, pd.read_csv(io.BytesIO(text))

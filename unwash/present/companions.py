@@ -11,7 +11,7 @@ from unwash.storage.spreadsheet import to_csv
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-BUDGET_PLOTS = ("budgets.png", "budgets.svg")  # only where there are several budgets
+BUDGET_PLOTS = ("budgets.svg", "budgets.png")  # only where there are several budgets
 COMPANIONS = {
     "range": ("ranges.csv", "ranges.png", "ranges.svg", *BUDGET_PLOTS),
     "robustness": ("ranges.csv", "ranges.png", "ranges.svg", "report.html"),
@@ -32,7 +32,7 @@ def draw_companions(result: Any, content: dict[str, Any], names: Collection[str]
     if wanted.keys() - {"csv"}:
         from unwash.present.plots.canvas import render
 
-        # Each drawing moves the layout a little, so the one that `verify` draws again comes first.
+        # The first drawing sets the layout, so that is the one which `verify` draws again.
         files["svg"] = render(figure := _figure(result), "svg")
         files["png"] = render(figure, "png") if "png" in wanted else b""
         files["html"] = _page(result, files["svg"]).encode() if "html" in wanted else b""

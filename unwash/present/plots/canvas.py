@@ -57,6 +57,7 @@ def render(figure: Figure, kind: str) -> bytes:
         renderer = _SvgRenderer(figure, text := io.StringIO())
         figure.draw(renderer)
         renderer.finalize()
+        figure.set_layout_engine(None)  # the layout takes longer than the drawing, and this one serves a PNG too
         return text.getvalue().encode()
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -22,6 +23,12 @@ from unwash.results.thresholds import RobustnessRecord
 MOST_PANELS = 24
 ONE_LOGISTIC: dict[str, Any] = {"facecolor": "none", "edgecolor": "#b35900", "linewidth": 1.5, "zorder": 3}
 EMPTY: dict[str, Any] = {"facecolor": "white", "edgecolor": "#b0b0b0", "hatch": "xx", "linewidth": 0}
+BARS = {
+    "proved": {"color": LIGHT, "linewidth": 0},
+    "mixture": {"color": MIDDLE, "linewidth": 0},
+    "logistic": ONE_LOGISTIC,
+}
+GAP = (math.nan, math.nan)  # a point that breaks a line
 
 
 def ranges_figure(result: RangeRecord, figure: Figure | None = None) -> Figure:
@@ -65,6 +72,8 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
     place, back = delta_scale(deltas)
     half = max(min(float(np.diff(place(deltas)).min(initial=0.5)) / 2, 0.25), np.ptp(place(deltas)) / 120)
     across = ax.get_xaxis_transform()
+    bars: dict[str, list[Any]] = {style: [] for style in BARS}
+    lines: dict[str, list[Any]] = {}
     for cell in cells:
         apart = _drawn_apart(result, cell)
         shares = 0.92, 0.78 if apart else 0.45
@@ -72,26 +81,28 @@ def _panel(ax: Axes, result: RangeRecord, cells: list[Cell]) -> None:
         if cell.proved is None:
             ax.fill_between(wide, 0, 1, transform=across, **EMPTY)
         else:
-            ax.fill_between(wide, *heights(result, [cell.proved.low, cell.proved.high]), color=LIGHT, linewidth=0)
+            bars["proved"].append((wide, heights(result, [cell.proved.low, cell.proved.high])))
         if cell.mixture:
-            ends = heights(result, [cell.mixture.low.gap, cell.mixture.high.gap])
-            ax.fill_between(narrow, *ends, color=MIDDLE, linewidth=0)
+            bars["mixture"].append((narrow, heights(result, [cell.mixture.low.gap, cell.mixture.high.gap])))
         if cell.proved_logistic and (cell.logistic_certificates or result.settings.prove_logistic):
-            ends = heights(result, [cell.proved_logistic.low, cell.proved_logistic.high])
-            ax.fill_between(wide, *ends, **ONE_LOGISTIC)
+            bars["logistic"].append((wide, heights(result, [cell.proved_logistic.low, cell.proved_logistic.high])))
         reaches = cell.by_kind if apart else {"": cell.single}
         shifts = (np.arange(len(reaches)) - (len(reaches) - 1) / 2) * 1.56 * half / len(reaches)
         for (kind, found), shift in zip(reaches.items(), shifts, strict=True):
             if found:
-                ax.plot(
-                    [back(place(cell.delta) + shift)] * 2,
-                    heights(result, [found.low.gap, found.high.gap]),
-                    **_style(kind),
-                )
+                ends = heights(result, [found.low.gap, found.high.gap])
+                lines.setdefault(kind, []).extend([*((back(place(cell.delta) + shift), end) for end in ends), GAP])
         if cell.status != "feasible":
             box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
             words = "proved empty" if cell.status == "empty" else "none found"
             ax.text(cell.delta, 0.5, words, transform=across, rotation=90, ha="center", va="center", size=8, bbox=box)
+    # One artist for each style. One for each cell made a large panel slower to draw than to solve.
+    for style, own in bars.items():
+        corners = [[(left, low), (right, low), (right, high), (left, high)] for (left, right), (low, high) in own]
+        ax.add_collection(PolyCollection(corners, **BARS[style]))
+    for kind, points in lines.items():
+        ax.plot(*np.transpose(points), **_style(kind))
+    ax.autoscale_view()
     draw_levels(ax, result)
     delta_axis(ax, deltas)
     ax.set_xlim(back(place(deltas[0]) - 1.5 * half), back(place(deltas[-1]) + 1.5 * half))
