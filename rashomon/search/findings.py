@@ -6,7 +6,6 @@ That one rule makes the three ranges nested, and makes them widen as the limits 
 import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -127,8 +126,14 @@ class Findings:
         self.notes += additions.notes
 
     def rewrite(self, change: Callable[[Scored], Scored], suing: SuingSet) -> None:
-        """Replace each model that was found, in mixtures too, with one that predicts the same."""
-        changed = cache(lambda one: one if one in self.pool.given else change(one))
+        """Replace each model that was found, in mixtures too, with one that has the same counts."""
+        done = {_fingerprint(one): one for one in self.pool.given}
+
+        def changed(one: Scored) -> Scored:
+            if (key := _fingerprint(one)) not in done:
+                done[key] = change(one)
+            return done[key]
+
         self.pool = self.pool.holding(map(changed, self.pool.found))
         for at, (mixture, prices) in enumerate(self.mixtures):
             if (members := tuple(map(changed, mixture.members))) != mixture.members:
