@@ -1,6 +1,7 @@
 """How long the main jobs take, in fits of fairlearn's ExponentiatedGradient on the same rows."""
 
 import os
+import platform
 import subprocess
 import sys
 import tempfile
@@ -20,10 +21,13 @@ from threadpoolctl import threadpool_limits
 import unwash
 from benchmarks.common import apart, authors_outcome, authors_task, medians, parser, peak_megabytes, seconds
 from detect.measures import MEASURES
+from rashomon import FAMILIES
 from unwash.api.results import all_files
 
+HERE = Path(__file__).resolve().parents[1]
+LIBRARIES = "matplotlib.figure, numba, pandas, pydantic, scipy.linalg, scipy.sparse, scipy.special, typer"
 PANEL = [step / 100 for step in range(1, 11)]
-PARTS = ("sweeps", "measures", "audit", "jobs", "million", "start")
+PARTS = ("sweeps", "measures", "audit", "jobs", "groups", "growth", "million", "start")
 
 
 def yardstick(X: Any, decisions: Any, sensitive_features: Any, **_: Any) -> Callable[[], object]:
@@ -43,10 +47,11 @@ def yardstick(X: Any, decisions: Any, sensitive_features: Any, **_: Any) -> Call
 
 def sweeps(reference: Path, dataset: str, black_box: str, repeats: int) -> str:
     task = authors_task(reference, dataset, black_box)
-    works = {"fit": yardstick(**task), "sweep": lambda: unwash.gap_range(**task)}
-    medians(1, **works)
-    times = medians(repeats, **works, panel=lambda: unwash.gap_range(**task, tolerance=PANEL))
-    ratios = ", ".join(f"{name} {times[name] / times['fit']:.2f} ({times[name]:.2f} s)" for name in ("sweep", "panel"))
+    works = {"fit": yardstick(**task), "sweep": partial(unwash.gap_range, **task)}
+    medians(1, **works, log=partial(unwash.gap_range, **task, loss="log", deltas=0.05))
+    works["log"] = partial(unwash.gap_range, **task, loss="log")
+    times = medians(repeats, **works, panel=partial(unwash.gap_range, **task, tolerance=PANEL))
+    ratios = ", ".join(f"{name} {times[name] / times['fit']:.2f}" for name in ("sweep", "log", "panel"))
     return f"{dataset}, {black_box}: one fit is {times['fit']:.2f} s; {ratios}; peak {peak_megabytes():.0f} MB"
 
 
@@ -74,22 +79,23 @@ def audit(reference: Path, repeats: int) -> str:
         def whole() -> Any:
             return unwash.robustness(file, "adaboost", sensitive_features="gender", delta=0.05)
 
-        result = whole()
-        result.save(out)
+        (result := whole()).save(out)
+        kinds = {kind: partial(unwash.gap_range, **task, explainer=kind) for kind in FAMILIES}
+        hundred = unwash.gap_range(**task, deltas=PANEL, tolerance=PANEL)
+        medians(1, **kinds)
         times = medians(
             repeats,
             fit=yardstick(**task),
-            sweep=lambda: unwash.gap_range(**task),
+            **kinds,
             audit=whole,
             calibrate=lambda: unwash.calibrate(**task),
             drawing=lambda: all_files(result),
             verify=lambda: unwash.verify(out, file),
+            saving_100_cells=lambda: hundred.save(tempfile.mkdtemp(dir=folder)),
         )
-    return (
-        f"adult: an audit is {times['audit'] / times['sweep']:.2f} sweeps ({times['audit']:.2f} s), plus "
-        f"{times['drawing']:.2f} s to draw; verify is {times['verify'] / times['fit']:.2f} fits; "
-        f"calibrate is {times['calibrate'] / times['sweep']:.2f} sweeps ({times['calibrate']:.2f} s)"
-    )
+    times["durable"] = unwash.bench(**task, strategy="durable", deltas=0.05, jobs=1).runs[0].seconds
+    ratios = ", ".join(f"{name} {took / times['fit']:.2f}" for name, took in times.items() if name != "fit")
+    return f"adult: one fit is {times['fit']:.2f} s; {ratios}"
 
 
 def jobs(reference: Path, repeats: int) -> str:
@@ -101,46 +107,83 @@ def jobs(reference: Path, repeats: int) -> str:
     return f"bank's panel: two jobs are {times['1'] / times['2']:.2f} times as fast as one ({times['2']:.2f} s)"
 
 
-def synthetic(rows: int) -> dict[str, Any]:
+def synthetic(rows: int, columns: int = 50, groups: int = 2) -> dict[str, Any]:
+    """The groups differ in five features, and the black box is harder on some of them than those explain."""
     rng = np.random.default_rng(0)
-    X, groups = rng.standard_normal((rows, 50)), rng.random(rows) < 0.4
-    X[:, :5] -= 0.4 * groups[:, None]
-    merit = X @ np.linspace(1, 0, 50) ** 3 + 0.5 * X[:, 5] * X[:, 6] - 0.5 * groups
-    return {"X": X, "decisions": merit + 0.3 * rng.standard_normal(rows) > 0, "sensitive_features": groups}
+    X = rng.standard_normal((rows, columns))
+    group = rng.random(rows) < 0.4 if groups == 2 else rng.integers(groups, size=rows)
+    X[:, :5] -= 0.4 * (place := group / (groups - 1))[:, None]
+    merit = X @ np.linspace(1, 0, columns) ** 3 + 0.5 * X[:, 5] * X[:, 6] - 0.5 * place
+    return {"X": X, "decisions": merit + 0.3 * rng.standard_normal(rows) > 0, "sensitive_features": group}
 
 
-def large(rows: int, with_fit: bool) -> tuple[float, float, float, float]:
+def groups(reference: Path, repeats: int) -> str:
+    """Adult's are its two sexes, each split at random. Groups that small need smoothing and a wide delta."""
+    adult, lines = authors_task(reference, "adult", "forest") | {"reference": None, "deltas": 0.2, "smoothing": 0.5}, []
+
+    def split(count: int) -> dict[str, Any]:
+        parts = np.random.default_rng(0).integers(count // 2, size=len(adult["X"])).astype(str)
+        return adult | {"sensitive_features": adult["sensitive_features"] + parts}
+
+    tables = {
+        "adult": split,
+        "12,000 by 10": lambda count: synthetic(12_000, 10, count) | {"deltas": 0.2},
+        "60,000 by 20": lambda count: synthetic(60_000, 20, count) | {"deltas": 0.1},
+    }
+    for name, table in tables.items():
+        works = {str(count): partial(unwash.gap_range, **table(count)) for count in (6, 60)}
+        works["6"]()
+        times = medians(repeats, **works)
+        lines.append(f"{name}: 60 groups take {times['60'] / times['6']:.1f} times as long as 6 ({times['60']:.1f} s)")
+    return "\n".join(lines)
+
+
+def sized(deltas: float | None, with_fit: bool, *shape: int) -> tuple[float, float, float, float]:
     """Seconds, peak megabytes (the table's own included), the slack, and the yardstick's seconds."""
-    small, task, found = synthetic(5000), synthetic(rows), []
+    small, task, found = synthetic(5000), synthetic(*shape), []
     unwash.gap_range(**small, deltas=0.05)
-    took = seconds(lambda: found.extend(unwash.gap_range(**task, deltas=0.05).cells))
-    peak, slack = peak_megabytes(), found[0].single.low.gap - found[0].proved.low
-    yardstick(**small)()
+    took = seconds(lambda: found.extend(unwash.gap_range(**task, deltas=deltas).cells))
+    peak, slack = peak_megabytes(), found[-1].single.low.gap - found[-1].proved.low
+    if with_fit:
+        yardstick(**small)()
     return took, peak, slack, seconds(yardstick(**task)) if with_fit else np.nan
 
 
-def million() -> str:
-    (tenth, tenth_peak, _, _), (took, peak, slack, fit) = apart(large, 100_000, False), apart(large, 1_000_000, True)
-    return (
-        f"a million rows by 50 columns, one delta: {took / fit:.2f} fits ({took:.1f} s against {fit:.1f} s), peak "
-        f"{peak:.0f} MB, slack {slack:.4f}; {took / tenth:.1f} times the time and {peak / tenth_peak:.1f} times the "
-        "memory of a tenth of the rows"
+def growth() -> str:
+    shapes = (10_000, 30, 2), (100_000, 30, 2), (10_000, 300, 2), (10_000, 30, 20)
+    return "\n".join(
+        "{:,} rows, {} columns, {} groups: the default sweep takes {:.2f} s, and {:.0f} MB".format(
+            *shape, *apart(sized, None, False, *shape)
+        )
+        for shape in shapes
     )
 
 
-def start() -> str:
+def million() -> str:
+    took, peak, slack, fit = apart(sized, 0.05, True, 1_000_000)
+    return (
+        f"a million rows by 50 columns, one delta: {took / fit:.2f} fits ({took:.1f} s against {fit:.1f} s), peak "
+        f"{peak:.0f} MB, slack {slack:.4f}"
+    )
+
+
+def start(repeats: int, earlier: Path | None) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+        # An installed package has its modules compiled.
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder, "PYTHONDONTWRITEBYTECODE": ""}
 
-        def run(*words: str) -> float:
-            command = [sys.executable, *words]
-            return seconds(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))
+        def run(checkout: Path, *words: str) -> None:
+            subprocess.run([sys.executable, *words], cwd=checkout, env=environment, check=True, capture_output=True)
 
-        first, later = (run("-m", "unwash", "range", "--example", "--out", f"{folder}/out") for _ in range(2))
-        return (
-            f"`range --example` takes {first:.1f} s when it must compile its kernel, and {later:.1f} s after that; "
-            f"importing Numba takes {run('-c', 'import numba'):.2f} s, and "
-            f"`--help` {run('-m', 'unwash', '--help'):.2f} s"
+        def example(checkout: Path) -> None:
+            run(checkout, "-m", "unwash", "range", "--example", "--out", tempfile.mkdtemp(dir=folder))
+
+        works = {"the example": partial(example, HERE)} | ({str(earlier): partial(example, earlier)} if earlier else {})
+        first = medians(1, **works)["the example"]
+        works["importing the libraries"] = partial(run, HERE, "-c", f"import gc; gc.disable(); import {LIBRARIES}")
+        times = medians(repeats, **works, help=partial(run, HERE, "-m", "unwash", "--help"))
+        return f"`range --example` takes {first:.1f} s when it must compile; after that, " + ", ".join(
+            f"{name} {took:.2f} s" for name, took in times.items()
         )
 
 
@@ -149,19 +192,25 @@ def main() -> None:
     options.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
     options.add_argument("--black-boxes", default="adaboost")
     options.add_argument("--repeats", type=int, default=5)
+    options.add_argument("--earlier", type=Path, help="a checkout of another release, to start side by side")
     given = options.parse_args()
     if given.quick:
         print(apart(sweeps, given.reference, "compas", given.black_boxes.split(",")[0], 1))
         return
     parts = given.parts or PARTS
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for name, each in {"sweeps": sweeps, "measures": measures}.items():
         for dataset in ("compas", "adult", "bank") * (name in parts):
             for black_box in given.black_boxes.split(","):
                 print(apart(each, given.reference, dataset, black_box, given.repeats), flush=True)
-    for name, part in {"audit": audit, "jobs": jobs}.items():
+    for name, part in {"audit": audit, "jobs": jobs, "groups": groups}.items():
         if name in parts:
             print(apart(part, given.reference, given.repeats), flush=True)
-    for name, measure in {"million": million, "start": start}.items():
+    for name, measure in {
+        "growth": growth,
+        "million": million,
+        "start": partial(start, given.repeats, given.earlier),
+    }.items():
         if name in parts:
             print(measure(), flush=True)
 

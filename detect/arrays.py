@@ -1,5 +1,6 @@
 """Names for the array types that every layer passes around."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,3 +10,12 @@ from numpy.typing import NDArray
 Floats = NDArray[Any]
 Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
+
+
+def columns_of(matrix: Floats) -> Iterator[Floats]:
+    """A copy of each column. One at a time, they would each take a pass through the whole matrix."""
+    for first in range(0, matrix.shape[1], 8):
+        columns = np.empty((min(8, matrix.shape[1] - first), len(matrix)), matrix.dtype)
+        for row in range(0, len(matrix), 2048):
+            columns[:, row : row + 2048] = matrix[row : row + 2048, first : first + 8].T
+        yield from columns

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from scipy import linalg
 
-from detect.arrays import Bools, Floats
+from detect.arrays import Bools, Floats, columns_of
 from detect.errors import InputError
 from rashomon import Feature
 from unwash.notices import listed
@@ -32,7 +32,7 @@ def refusal(features: Iterable[Feature]) -> InputError:
 def check_columns(audit: AuditTable, *, with_log_loss: bool) -> None:
     findings, flags, reading = [], dict[str, None](), audit.roles.table.reading
     for name, numbers, present in _numbers(audit):
-        values = numbers[present]
+        values = numbers if present.all() else numbers[present]
         size = max(float(np.abs(values).max()), 1e-300)
         if np.ptp(values) > ROUNDING * size and np.std(values / size) < 1 / TOO_NARROW:
             raise refusal([Feature(name)])
@@ -55,10 +55,10 @@ def check_columns(audit: AuditTable, *, with_log_loss: bool) -> None:
 def _numbers(audit: AuditTable) -> Iterator[tuple[str, Floats, Bools]]:
     """Each numeric feature's name, its values, and where it is not missing."""
     X, position = audit.suing.X, {feature: at for at, feature in enumerate(audit.schema.features)}
-    for feature, at in position.items():
+    for feature, values in zip(position, columns_of(X), strict=True):
         if not feature.values:
             absent = position.get(Feature(feature.column, (None,)))
-            yield feature.column, X[:, at], np.ones(len(X), dtype=bool) if absent is None else X[:, absent] == 0
+            yield feature.column, values, np.ones(len(X), dtype=bool) if absent is None else X[:, absent] == 0
 
 
 def _column(audit: AuditTable, name: str) -> Column:

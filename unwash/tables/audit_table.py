@@ -5,11 +5,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from detect.arrays import Ints
+from detect.arrays import Ints, columns_of
 from detect.detection import require_a_gap
 from detect.detectors.base import Detector
 from detect.detectors.kl import DIVERGENCES
@@ -66,7 +67,7 @@ class AuditTable:
         digest = hashlib.sha256()
         explained = [] if self.explanations is None else [self.explanations.values]
         measured = [own for own in (self.suing.events, self.suing.weights) if own is not None]
-        for values in (self.suing.y, self.suing.groups, *explained, *measured, *self.suing.X.T):
+        for values in chain((self.suing.y, self.suing.groups, *explained, *measured), columns_of(self.suing.X)):
             digest.update(np.ascontiguousarray(values + 0.0, dtype="<f8").data)
         return digest.hexdigest()
 
