@@ -206,11 +206,8 @@ def main() -> None:
     for name, part in {"audit": audit, "jobs": jobs, "groups": groups}.items():
         if name in parts:
             print(apart(part, given.reference, given.repeats), flush=True)
-    for name, measure in {
-        "growth": growth,
-        "million": million,
-        "start": partial(start, given.repeats, given.earlier),
-    }.items():
+    whole: dict[str, Callable[[], str]] = {"growth": growth, "million": million}
+    for name, measure in (whole | {"start": partial(start, given.repeats, given.earlier)}).items():
         if name in parts:
             print(measure(), flush=True)
 

@@ -17,14 +17,16 @@ POLISHED_A_CELL, FEWEST_POLISHED = 2 / 3, 4
 
 # Proofs. Each round is a conic program, and stopping early gives a looser bound.
 BUNDLE_ROUNDS = 20  # of splitting the points that share a variable; the prices are usually optimal well before
+LAST_BUNDLE_ROUNDS = 4  # the same, from prices that are nearly optimal already
 CUT_ROUNDS = 14  # of fitting a cut on the logistic loss to its goal; each is a fit on all rows too
 CUT_PASSES, CUT_GAIN = 40, 2e-6  # such a fit ends after this many passes over the rows, or at a step that gains less
-CUT_SETTLED = 5e-5  # the rounds end once no cut could gain more than this
+CUT_SETTLED = 2e-4  # the rounds end once no cut could gain more than this
 
 # The reduction. Each round asks the family for models and solves the master; stopping early gives a worse mixture.
 REDUCTION_ROUNDS = 25  # reaching this is reported, since a better mixture may then exist
 WORTHWHILE = 2e-4  # a round that gains less than this ends the reduction
-COLUMNS_AT_ONCE = 16  # models newly shown to the master: more make a larger program, and fewer need more programs
+COLUMNS_AT_ONCE = 24  # models newly shown to the master: more make a larger program, and fewer need more programs
+WORTH_A_COLUMN = 5e-5  # a known model that could gain less than this is not worth solving the master again
 
 # A detector that is not convex. Each round is a whole search against its stand-in, and lays new planes this share of
 # the way inside the boundary. The first leave the most room, and the last make sure that something passes.

@@ -24,7 +24,7 @@ from rashomon.proofs.certificates import Certificate, Cut
 from rashomon.proofs.finding import prove_on_features
 from rashomon.proofs.span import Span, find_span
 
-ROUNDED_CORNER = 0.02  # how far fractional predictions stay from 0 and 1, so that the envelope has a gradient
+ROUNDED_CORNER = 0.004  # how far fractional predictions stay from 0 and 1, so that the envelope has a gradient
 LOG_2 = math.log(2)
 _TANGENTS = np.geomspace(1e-4, 20, 400)  # margins, and what a point loses by crossing the boundary from each
 _CROSSING = LOG_2 - entr(sigmoid(_TANGENTS)) - entr(sigmoid(-_TANGENTS))

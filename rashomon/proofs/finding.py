@@ -41,7 +41,7 @@ def prove_on_features(
         goal = replace(goal, constraints=goal.constraints.without_log_loss())
     bundles = _first_bundles(rows, cut) if near is None else _bundles_near(rows, near, cut)
     tried: list[Certificate] = []
-    for _ in range(effort.BUNDLE_ROUNDS):
+    for _ in range(effort.BUNDLE_ROUNDS if near is None else effort.LAST_BUNDLE_ROUNDS):
         solution = solve_master(rows.suing, goal, _bundled(rows, bundles, cut), PENALTY)
         tried.append(certify(rows, solution.prices.on_the_gap(rows.suing), "features", cut))
         costs = _costs(rows, solution.prices, cut)

@@ -68,7 +68,7 @@ class Reduction:
         while True:
             blend = self._solve(sorted(chosen), BACK_OFF[0])
             costs = self._costs(blend.solution.prices)
-            better = np.flatnonzero(costs < costs[blend.columns].min() - 1e-6)
+            better = np.flatnonzero(costs < costs[blend.columns].min() - effort.WORTH_A_COLUMN)
             if not len(better):
                 return blend
             chosen.update(better[np.argsort(costs[better], kind="stable")[: effort.COLUMNS_AT_ONCE]].tolist())
