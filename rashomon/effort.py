@@ -69,7 +69,7 @@ EARLY_LOANS = 2  # tried in the first pass, so that every delta can gain from wh
 HOPELESS = 0.01  # a descent on a loan that ends this far behind is not annealed
 
 # Logistic models: annealing.
-MOST_DIRECTIONS = 64  # of each sort in one walk. More reach more models, and each takes a product to set up.
+MOST_DIRECTIONS = 64  # single features in one walk. More reach more models, and each takes a product to set up.
 STAGES_A_METRIC = 3  # of a descent or a cooling that share one. It costs as much as the rest of a stage's set-up.
 ROUGH_COHORTS = 50_000  # enough for a quantile or a mean; more would only cost time
 

@@ -1,4 +1,7 @@
-"""Newton's method for sums of convex functions of the margins."""
+"""Newton's method, and a rougher one, for sums of convex functions of the margins."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -51,14 +54,22 @@ def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: f
     return theta
 
 
-def minimise_roughly(Z: Floats, loss: Loss, theta: Floats, inverse: Floats, *, tolerance: float, passes: int) -> Floats:
-    """The same by BFGS, which needs no Hessian, until a step promises less than `tolerance`.
+def minimise_roughly(
+    Z: Floats,
+    loss: Callable[[Floats], tuple[Any, ...]],
+    theta: Floats,
+    inverse: Floats,
+    *,
+    tolerance: float,
+    passes: int,
+) -> Floats:
+    """Minimise loss(Z theta) by BFGS, which needs no curvatures, until a step promises less than `tolerance`.
 
     `inverse` is a guess at the Hessian's inverse. It is improved in place, and so can serve the next problem.
     """
 
     def evaluate(point: Floats) -> tuple[float, Floats]:
-        value, slopes, _ = loss(Z @ point.astype(Z.dtype))
+        value, slopes, *_ = loss(Z @ point.astype(Z.dtype))
         return value, slopes.astype(Z.dtype) @ Z
 
     (value, gradient), length = evaluate(theta), 1.0

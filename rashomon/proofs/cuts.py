@@ -40,7 +40,7 @@ def balanced_cut(whitened: WhitenedRows, span: Span, logits: Floats) -> Cut:
 
 
 class LossProver:
-    """Finds certificates under a logistic-loss budget. Making one raises Unconditioned if no cut can be sound."""
+    """What all proofs under a logistic-loss budget share. Making one raises Unconditioned if no cut can be sound."""
 
     def __init__(self, whitened: WhitenedRows, honest: Floats, scoring_error: float) -> None:
         self.whitened, self.honest = whitened, honest
@@ -139,9 +139,9 @@ class _Envelope:
         tangents = np.interp(np.abs(costs) / whitened.mass, _CROSSING, _TANGENTS)
         self.given = whitened.mass, whitened.positive_mass, costs, tangents
 
-    def __call__(self, margins: Floats) -> tuple[float, Floats, Floats]:
+    def __call__(self, margins: Floats) -> tuple[float, Floats]:
         loss, cost, slopes, _, _ = _relaxed(margins, *self.given)
-        return loss + cost, slopes, slopes
+        return loss + cost, slopes
 
     def solution(self, margins: Floats) -> tuple[Floats, Floats, float]:
         """The logits of q, the fractional predictions, and their relaxed logistic loss."""

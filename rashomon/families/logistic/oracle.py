@@ -44,7 +44,7 @@ def respond(whitened: WhitenedRows, prices: Prices, start: Floats) -> list[Float
 @compiled
 def _sharper(
     costs: Floats, temperature: float, mass: Floats, positive_mass: Floats, margins: Floats
-) -> tuple[float, Floats, Floats]:
+) -> tuple[float, Floats]:
     """The true cost, with a sigmoid in place of the step function. `mass` is empty if the loss has no price."""
     total, slopes, steepness = 0.0, np.empty(len(costs)), 1 / temperature
     for at in range(len(costs)):
@@ -55,4 +55,4 @@ def _sharper(
         softplus, chance = softplus_and_sigmoid(margins[at] * 1.0)
         total += mass[at] * softplus - positive_mass[at] * margins[at]
         slopes[at] += mass[at] * chance - positive_mass[at]
-    return total, slopes, slopes
+    return total, slopes

@@ -32,15 +32,10 @@ def descend(
     """
     suing, with_loss, smooth = whitened.suing, goal.constraints.with_log_loss, None
     cohorts, (least, most) = len(whitened.cohort_rows), effort.DESCENT_COHORTS
+    least = max(least, cohorts // 50, effort.COHORTS_A_GROUP * (len(suing.names) - 1))
     for stage, share in enumerate(shares):
-        size = min(int(effort.COHORTS_A_BLURRED * share * cohorts), most)
-        near = sampled(
-            whitened,
-            theta,
-            share,
-            max(size, least, cohorts // 50, effort.COHORTS_A_GROUP * (len(suing.names) - 1)),
-            rng,
-        )
+        size = max(min(int(effort.COHORTS_A_BLURRED * share * cohorts), most), least)
+        near = sampled(whitened, theta, share, size, rng)
         if stage % effort.STAGES_A_METRIC == 0:
             shape = near
         rates = near.positives / suing.class_sizes
