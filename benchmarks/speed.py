@@ -27,7 +27,7 @@ from unwash.api.results import all_files
 HERE = Path(__file__).resolve().parents[1]
 LIBRARIES = "matplotlib.figure, numba, pandas, pydantic, scipy.linalg, scipy.sparse, scipy.special, typer"
 PANEL = [step / 100 for step in range(1, 11)]
-PARTS = ("sweeps", "measures", "audit", "jobs", "groups", "growth", "million", "start")
+PARTS = ("sweeps", "panels", "measures", "audit", "jobs", "groups", "growth", "million", "start")
 
 
 def yardstick(X: Any, decisions: Any, sensitive_features: Any, **_: Any) -> Callable[[], object]:
@@ -53,6 +53,16 @@ def sweeps(reference: Path, dataset: str, black_box: str, repeats: int) -> str:
     times = medians(repeats, **works, panel=partial(unwash.gap_range, **task, tolerance=PANEL))
     ratios = ", ".join(f"{name} {times[name] / times['fit']:.2f}" for name in ("sweep", "log", "panel"))
     return f"{dataset}, {black_box}: one fit is {times['fit']:.2f} s; {ratios}; peak {peak_megabytes():.0f} MB"
+
+
+def panels(reference: Path, dataset: str, black_box: str, _: int) -> str:
+    """What the lesser effort in a large panel costs, beside a sweep for each floor."""
+    task = authors_task(reference, dataset, black_box)
+    panel = unwash.gap_range(**task, tolerance=PANEL).to_frame()
+    alone = pd.concat(unwash.gap_range(**task, tolerance=one).to_frame() for one in PANEL)
+    both = panel.merge(alone, on=["delta", "min_fidelity"], suffixes=("", "_alone"))
+    behind = both["single_low"] - both["single_low_alone"]
+    return f"{dataset}, {black_box}: a panel adds {behind.mean():.4f} to the slack, and at most {behind.max():.4f}"
 
 
 def measures(reference: Path, dataset: str, black_box: str, repeats: int) -> str:
@@ -114,7 +124,8 @@ def synthetic(rows: int, columns: int = 50, groups: int = 2) -> dict[str, Any]:
     group = rng.random(rows) < 0.4 if groups == 2 else rng.integers(groups, size=rows)
     X[:, :5] -= 0.4 * (place := group / (groups - 1))[:, None]
     merit = X @ np.linspace(1, 0, columns) ** 3 + 0.5 * X[:, 5] * X[:, 6] - 0.5 * place
-    return {"X": X, "decisions": merit + 0.3 * rng.standard_normal(rows) > 0, "sensitive_features": group}
+    named = group if groups == 2 else np.char.add("group ", group.astype(str))
+    return {"X": X, "decisions": merit + 0.3 * rng.standard_normal(rows) > 0, "sensitive_features": named}
 
 
 def groups(reference: Path, repeats: int) -> str:
@@ -199,7 +210,7 @@ def main() -> None:
         return
     parts = given.parts or PARTS
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    for name, each in {"sweeps": sweeps, "measures": measures}.items():
+    for name, each in {"sweeps": sweeps, "panels": panels, "measures": measures}.items():
         for dataset in ("compas", "adult", "bank") * (name in parts):
             for black_box in given.black_boxes.split(","):
                 print(apart(each, given.reference, dataset, black_box, given.repeats), flush=True)
