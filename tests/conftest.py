@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -8,6 +9,8 @@ from adversary.durable import search as durable
 from benchmarks.common import REFERENCE
 from rashomon import allowed_kinds, effort
 from tests.helpers import loans
+
+gc.set_threshold(200_000)  # as the command line does
 
 
 def _needs(present, what):
