@@ -1,4 +1,4 @@
-"""The logistic loss for searches, compiled. It is ten times as fast as NumPy's, and nothing reported rests on it."""
+"""The logistic loss for searches, compiled. It is not exact, so nothing that is reported rests on it."""
 
 import numpy as np
 

@@ -1,7 +1,9 @@
 """The compiled descent: sequential quadratic programming, as in Kraft's SLSQP, on smoothed counts.
 
-SciPy's SLSQP spends ten times as long in Python as on the rows. The variables are x = (step, extras). They give the
+SciPy's SLSQP spends longer in Python than on the rows. The variables are x = (step, extras). They give the
 *quantities* (each class's rate, the logistic loss, the extras, 1), and the limits are functions of those.
+
+Numba takes up to half a second to compile each form of `@` or of an array's arithmetic, so this uses none.
 """
 
 import math
@@ -83,7 +85,7 @@ def descend_smoothly(rows: SmoothRows, goal: SmoothGoal, extras: Floats, steps: 
                 trial[at] = x[at] + length * way[at]
             continue
 
-        jacobian = by_quantity @ by_x
+        jacobian = _product(by_quantity, by_x)
         if turn:
             _learn_curvature(inverse, way, length, pull, _pull(gradient, jacobian, multipliers))
         for at in range(size):
@@ -91,11 +93,11 @@ def descend_smoothly(rows: SmoothRows, goal: SmoothGoal, extras: Floats, steps: 
         if taken == steps:
             break
         # The quadratic program, by its dual.
-        bent = jacobian @ inverse
+        bent = _product(jacobian, inverse)
         wanted = _times(bent, gradient)
         for limit in range(count):
             wanted[limit] = limits[limit] - wanted[limit]
-        least_not_negative(bent @ jacobian.T, wanted, multipliers)
+        least_not_negative(_product(bent, jacobian.T), wanted, multipliers)
         for limit in range(count):
             fines[limit] = max(multipliers[limit], (fines[limit] + multipliers[limit]) / 2)
         pull = _pull(gradient, jacobian, multipliers)
@@ -116,11 +118,12 @@ def _quantities(rows: SmoothRows, x: Floats, shifts: Floats, tilt: Floats, first
     (width, columns), classes = basis.shape, len(sizes)
     quantities = np.zeros(classes + 2 + len(x) - width)
     by_x, by_theta = np.zeros((len(quantities), len(x))), np.zeros((classes + 1, columns))
-    change = np.zeros(columns, np.float32)
+    change, found = np.zeros(columns, np.float32), np.zeros(columns, np.float32)
     for at in range(width):
         for column in range(columns):
             change[column] += x[at] * basis[at, column]
-    moved, slopes = Z @ change, np.zeros(len(Z), np.float32)
+    moved, slopes = np.zeros(len(Z), np.float32), np.zeros(len(Z), np.float32)
+    np.dot(Z, change, moved)
     for part in range(classes + (len(loss_slopes) > 0)):
         is_loss = part == classes
         low, high = (0, len(Z)) if is_loss else (starts[part], starts[part + 1])
@@ -130,7 +133,7 @@ def _quantities(rows: SmoothRows, x: Floats, shifts: Floats, tilt: Floats, first
             value += weights[cohort] * (softplus if is_loss else soft)
             slopes[cohort] = weights[cohort] * (soft if is_loss else soft * (1 - soft)) * (steepness / whole)
         if high > low:
-            found = slopes[low:high] @ Z[low:high]
+            np.dot(slopes[low:high], Z[low:high], found)
             for column in range(columns):
                 by_theta[part, column] = found[column]
         if first:
@@ -141,7 +144,7 @@ def _quantities(rows: SmoothRows, x: Floats, shifts: Floats, tilt: Floats, first
             tilt[column] = loss_slopes[column] - by_theta[classes, column]
         by_theta[classes, column] += tilt[column]
         quantities[classes] += tilt[column] * change[column]
-    by_step = by_theta @ basis.T
+    by_step = _product(by_theta, basis.T)
     for part in range(classes + 1):
         for at in range(width):
             by_x[part, at] = by_step[part, at]
@@ -259,4 +262,15 @@ def _fined(limits: Floats, fines: Floats) -> float:
 
 @callable_when_compiled
 def _times(matrix: Floats, vector: Floats) -> Floats:
-    return matrix @ vector
+    product = np.zeros(len(matrix))
+    for row in range(len(matrix)):
+        total = 0.0
+        for at in range(len(vector)):
+            total += matrix[row, at] * vector[at]
+        product[row] = total
+    return product
+
+
+@callable_when_compiled
+def _product(first: Floats, second: Floats) -> Floats:
+    return np.dot(first, second, np.zeros((len(first), second.shape[1])))

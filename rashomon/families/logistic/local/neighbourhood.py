@@ -89,30 +89,29 @@ class _View:
     def __init__(self, whitened: WhitenedRows, theta: Floats, share: float) -> None:
         self.whitened = whitened
         self.point_margins = whitened.Z @ theta
-        self.steps, self.positives = _survey(
-            self.point_margins,
-            whitened.cohort_point,
-            whitened.cohort_starts,
-            whitened.cohort_rows,
-            whitened.cohort_length,
-        )
+        self.steps, self.positives = np.empty(len(whitened.cohort_rows)), np.empty(whitened.suing.sizes.size)
+        cohorts = whitened.cohort_point, whitened.cohort_starts, whitened.cohort_rows, whitened.cohort_length
+        _survey(self.point_margins, *cohorts, self.steps, self.positives)
         rough = np.abs(self.point_margins[:: 1 + len(whitened.Z) // effort.ROUGH_COHORTS])
         rank = min(max(int(share * len(rough)), 8), len(rough) - 1)
         self.width = max(float(np.partition(rough, rank)[rank]), 1e-6 * math.sqrt(theta @ theta), 1e-9)
 
-    def through(self, seen: Ints, weights: Floats, radius: float) -> Neighbourhood:
-        whitened = self.whitened
+    def through(self, seen: Ints, rows: Floats, radius: float) -> Neighbourhood:
+        """Cohorts with no weight fill each class up to a multiple of LANES."""
+        whitened, starts = self.whitened, np.zeros_like(self.whitened.cohort_starts)
         ends = np.searchsorted(seen, whitened.cohort_starts)
-        Z, margins, weights, starts = _gather(
-            whitened.Z, self.point_margins, whitened.cohort_point[seen], weights, ends
-        )
+        starts[1:] = ((ends[1:] - ends[:-1] + LANES - 1) // LANES * LANES).cumsum()
+        Z = np.zeros((starts[-1], whitened.Z.shape[1]), np.float32)
+        margins, weights = np.zeros((2, len(Z)), np.float32)
+        _gather(whitened.Z, self.point_margins, whitened.cohort_point[seen], rows, ends, starts, Z, margins, weights)
         return Neighbourhood(Z, margins, weights, starts, self.positives, self.width, radius, self.point_margins)
 
 
 @compiled
-def _survey(margins: Floats, points: Ints, starts: Ints, rows: Floats, lengths: Floats) -> tuple[Floats, Floats]:
-    """About how long a step would flip each cohort, and the positive predictions in each class."""
-    steps, positives = np.empty(len(points)), np.zeros(len(starts) - 1)
+def _survey(
+    margins: Floats, points: Ints, starts: Ints, rows: Floats, lengths: Floats, steps: Floats, positives: Floats
+) -> None:
+    """Fill in about how long a step would flip each cohort, and the positive predictions in each class."""
     for part in range(len(positives)):
         total = 0.0
         for cohort in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
@@ -120,23 +119,17 @@ def _survey(margins: Floats, points: Ints, starts: Ints, rows: Floats, lengths: 
             steps[cohort] = abs(margin) / lengths[cohort]
             total += rows[cohort] * (margin > 0)
         positives[part] = total
-    return steps, positives
 
 
 @compiled
 def _gather(
-    all_Z: Floats, all_margins: Floats, points: Ints, rows: Floats, ends: Ints
-) -> tuple[Floats, Floats, Floats, Ints]:
-    """Those points in single precision. Cohorts with no weight fill each class up to a multiple of LANES."""
-    starts = np.zeros(len(ends), np.int64)
-    for part in range(len(ends) - 1):
-        starts[part + 1] = starts[part] + (ends[part + 1] - ends[part] + LANES - 1) // LANES * LANES
-    Z = np.zeros((starts[-1], all_Z.shape[1]), np.float32)
-    margins, weights = np.zeros(len(Z), np.float32), np.zeros(len(Z), np.float32)
+    all_Z: Floats, all_margins: Floats, points: Ints, rows: Floats, ends: Ints, starts: Ints,
+    Z: Floats, margins: Floats, weights: Floats,
+) -> None:  # fmt: skip
+    """Fill in the last three from those points, moving each class from its place in `ends` to that in `starts`."""
     for part in range(len(ends) - 1):
         for given in range(ends[part], ends[part + 1]):
             at, point = starts[part] + given - ends[part], points[given]
             margins[at], weights[at] = all_margins[point], rows[given]
             for column in range(Z.shape[1]):
                 Z[at, column] = all_Z[point, column]
-    return Z, margins, weights, starts

@@ -83,10 +83,11 @@ def walk(
     positives, now, trial, broken = np.zeros(len(sizes)), np.zeros(4), np.zeros(4), np.zeros(4)
     unseen = np.zeros(len(sizes))
     energy, value, temperature, distance, accepted = math.inf, 0.0, 1.0, 0.0, 0
-    rows, (parts, events, groups) = sizes.sum(), row_weights.shape
+    rows, (parts, events, groups) = 0.0, row_weights.shape
     pooled, rates, totals = np.zeros(2 * groups), np.zeros(groups), np.zeros((parts, groups))
-    for part in range(parts):
-        for own in range(len(sizes)):
+    for own in range(len(sizes)):
+        rows += sizes[own]
+        for part in range(parts):
             totals[part, own // 2 % groups] += row_weights[part, own // 2 // groups, own // 2 % groups] * sizes[own]
 
     for index in range(len(draws)):
