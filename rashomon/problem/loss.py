@@ -12,7 +12,8 @@ Loss = Callable[[Floats], tuple[float, Floats, Floats]]
 
 def softplus(values: Floats) -> Floats:
     """log(1 + exp(values)), without overflow. Several times faster than `np.logaddexp`."""
-    return np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values)))
+    small = np.copysign(values, -1.0)
+    return np.maximum(values, 0) + np.log1p(np.exp(small, out=small), out=small)
 
 
 def sigmoid(values: Floats) -> Floats:
@@ -34,8 +35,10 @@ def weighted_logistic(mass: Floats, positive_mass: Floats, offset: Floats | floa
 
     def loss(margins: Floats) -> tuple[float, Floats, Floats]:
         margins = margins + offset
-        chances = sigmoid(margins)
-        value = float(mass @ softplus(margins) - positive_mass @ margins)
-        return value, mass * chances - positive_mass, mass * chances * (1 - chances)
+        odds, errors = np.exp(-np.abs(margins)), mass * (margins > 0) - positive_mass
+        lesser = odds / (1 + odds)
+        # No term is negative. If they cancelled, rounding would hide the last gains from a line search.
+        value = float(mass @ np.log1p(odds) + errors @ margins)
+        return value, errors + mass * lesser * (1 - 2 * (margins > 0)), mass * lesser * (1 - lesser)
 
     return loss

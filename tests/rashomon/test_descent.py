@@ -11,7 +11,7 @@ from rashomon.families.logistic.local.smooth import descend
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.loss import weighted_logistic
-from rashomon.problem.newton import minimise_roughly
+from rashomon.problem.newton import minimise, minimise_roughly
 from rashomon.problem.quick_loss import quick_logistic
 from rashomon.problem.whitening import whiten
 from tests.helpers import loans, read
@@ -62,3 +62,19 @@ def test_a_loan_finds_the_models_that_press_rows_onto_the_boundary(reference):
     """Without one, the search stops at a gap of 0.05."""
     task = authors_task(reference, "adult", "forest")
     assert unwash.gap_range(**task, deltas=[0.03, 0.1], loss="log").cells[1].single.low.gap < 0.03
+
+
+def test_newton_ends_where_nearly_every_row_is_far_on_its_own_side():
+    """Summed as two large parts that cancel, the loss is too noisy for the last steps to be accepted."""
+    for seed in range(8):
+        rng, calls = np.random.default_rng(seed), []
+        Z = rng.standard_normal((3000, 60))
+        decisions = Z.sum(1) + 0.4 * rng.standard_normal(3000) > 0
+        loss = weighted_logistic(np.full(3000, 1 / 3000), decisions / 3000)
+
+        def counted(margins, loss=loss, calls=calls):
+            calls.append(1)
+            return loss(margins)
+
+        theta = minimise(Z, counted, np.zeros(60), ridge=0.0, tolerance=1e-14, steps=200)
+        assert np.linalg.norm((special.expit(Z @ theta) - decisions) @ Z / 3000) < 1e-13 and len(calls) < 25
