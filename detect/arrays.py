@@ -1,4 +1,4 @@
-"""Names for the array types that every layer passes around."""
+"""The arrays that every layer passes around: names for their types, and ways through a large one."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,11 +11,17 @@ Floats = NDArray[Any]
 Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
 
+BLOCK = 2048  # rows at a time, so that no temporary array is as large as the table
+
+
+def blocks(count: int) -> list[slice]:
+    return [slice(start, start + BLOCK) for start in range(0, count, BLOCK)]
+
 
 def columns_of(matrix: Floats) -> Iterator[Floats]:
     """A copy of each column. One at a time, they would each take a pass through the whole matrix."""
     for first in range(0, matrix.shape[1], 8):
         columns = np.empty((min(8, matrix.shape[1] - first), len(matrix)), matrix.dtype)
-        for row in range(0, len(matrix), 2048):
-            columns[:, row : row + 2048] = matrix[row : row + 2048, first : first + 8].T
+        for rows in blocks(len(matrix)):
+            columns[:, rows] = matrix[rows, first : first + 8].T
         yield from columns

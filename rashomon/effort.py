@@ -9,7 +9,7 @@ from dataclasses import dataclass
 # The schedule.
 FULL_EFFORT_CELLS = 18  # in a larger panel each cell gains from its neighbours, and gets less work of its own
 POLISHED_AGAIN = 0.75  # the share of the goals that get a third try, where there are several budgets
-REDUCED_CELLS = 2  # in a much larger panel, the family is asked for new columns in one cell of this many
+SPARING_CELLS = 30  # from this many on, the family is asked for new columns in only half of the cells
 CLOSE_ENOUGH = 2.5e-4  # a model this near to the proved bound ends the search for it; a plot could not show the rest
 # Under plain parity the proof ends most searches early. Under the other measures it seldom does, so only the goals at
 # which a mixture is farthest ahead get a second try. Trying all takes twice as long.

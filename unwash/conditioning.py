@@ -33,10 +33,13 @@ def check_columns(audit: AuditTable, *, with_log_loss: bool) -> None:
     findings, flags, reading = [], dict[str, None](), audit.roles.table.reading
     for name, numbers, present in _numbers(audit):
         values = numbers if present.all() else numbers[present]
-        size = max(float(np.abs(values).max()), 1e-300)
-        if np.ptp(values) > ROUNDING * size and np.std(values / size) < 1 / TOO_NARROW:
+        low, high = float(values.min()), float(values.max())
+        size, span = max(-low, high, 1e-300), high - low
+        # The two extremes alone give a spread of over span / sqrt(2 n), which settles nearly every column.
+        may_be_narrow = ROUNDING * size < span < size * (2 * len(values)) ** 0.5 / TOO_NARROW
+        if may_be_narrow and np.std(values / size) < 1 / TOO_NARROW:
             raise refusal([Feature(name)])
-        if (far := _far_values(values)).size:
+        if (far := _far_values(values, span)).size:
             rows = [np.argmax(present & (numbers == value)) for value in far]
             codes = [spell(_column(audit, name).values.iloc[row]) for row in rows]
             findings.append(f"Column {name!r} holds {' and '.join(codes)}, far from all its other values.")
@@ -67,11 +70,11 @@ def _column(audit: AuditTable, name: str) -> Column:
     return table.column(name) if table.has(name) else next(one for one in audit.roles.sensitive if one.name == name)
 
 
-def _far_values(values: Floats) -> Floats:
+def _far_values(values: Floats, span: float) -> Floats:
     """The fewest extreme values that lie far from the rest, which is the bulk. There may be none."""
     # Any bulk holds these, so the first rows settle most columns with no need to sort them all.
     inner = np.unique(values[:1000])[CODES:-CODES]
-    if inner.size and np.ptp(values) <= FAR * np.ptp(inner):
+    if inner.size and span <= FAR * np.ptp(inner):
         return values[:0]
     distinct = np.unique(values)
     for count in range(1, min(CODES, len(distinct) - 2) + 1):
@@ -79,7 +82,7 @@ def _far_values(values: Floats) -> Floats:
             bulk = distinct[below : len(distinct) - count + below]
             # A few close values, such as 99.99 and 100, say nothing of the column's scale.
             width = bulk[-1] - bulk[0] if len(bulk) >= 10 else max(bulk[-1] - bulk[0], np.abs(bulk).max(), 1)
-            if distinct[-1] - distinct[0] > FAR * width:
+            if span > FAR * width:
                 distances = values - np.clip(values, bulk[0], bulk[-1])
                 if linalg.norm(distances) > FAR * width * len(values) ** 0.5:
                     return np.setdiff1d(distinct, bulk)

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from detect.arrays import Floats, Ints
+from detect.arrays import Floats, Ints, blocks
 from rashomon.problem.suing_set import SuingSet
-
-BLOCK = 2048  # rows at a time, so that no temporary array is as large as the table
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +61,6 @@ def merge_rows(suing: SuingSet) -> DistinctRows:
 def every_row_repeats(rows: DistinctRows) -> bool:
     """If so, another suing set is unlikely to hold features that this one lacks."""
     return bool(np.bincount(rows.point_of_row).min() > 1)
-
-
-def blocks(count: int) -> list[slice]:
-    return [slice(start, start + BLOCK) for start in range(0, count, BLOCK)]
 
 
 def _points(X: Floats) -> tuple[Ints, Ints]:

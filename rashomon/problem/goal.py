@@ -1,8 +1,9 @@
 """An explainer's figures, the constraints that it must meet, and the goal of a search."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Budget:
 
     def allows(self, figures: Floats | Figures) -> Bools:
         """Which explainers are in the Rashomon set: the first constraint of the paper's Definition 5."""
-        *_, fidelity, log_loss = np.asarray(figures).T
+        *_, fidelity, log_loss = _fields(figures)
         return _at_most(log_loss, self.max_log_loss) & (fidelity >= (self.min_fidelity or -math.inf))
 
 
@@ -54,7 +55,7 @@ class Constraints:
 
     def admit(self, figures: Floats | Figures) -> Bools:
         """The constraints of the paper's Definition 5, with no slack. Every attack that is reported passed this."""
-        gap, spread, score, *_ = np.asarray(figures).T
+        gap, spread, score, *_ = _fields(figures)
         within = self.budget.allows(figures) & _at_most(score, self.delta) & _at_most(spread, self.max_spread)
         return within & ~np.isnan(gap)
 
@@ -83,6 +84,10 @@ class Constraints:
         delta = None if self.delta is None else max(self.delta - margin, 0.0 if self.delta > 0 else -math.inf)
         floor = None if self.budget.min_fidelity is None else min(self.budget.min_fidelity + margin, 1.0)
         return Constraints(delta, Budget(floor, log_loss), spread)
+
+
+def _fields(figures: Floats | Figures) -> Sequence[Any]:
+    return figures if isinstance(figures, Figures) else tuple(figures.T)
 
 
 def _at_most(values: Floats, cap: float | None) -> Bools | bool:
@@ -114,16 +119,20 @@ class Goal:
         return Goal(self.objective, replace(self.constraints, delta=delta))
 
     def value(self, figures: Floats | Figures) -> Floats:
-        gap, spread, score, fidelity, _ = np.asarray(figures).T
+        gap, spread, score, fidelity, _ = _fields(figures)
         if self.minimised is None:
             return self.sign * gap
         return spread if self.minimised == SPREAD else 1 - fidelity if self.minimised == ERROR else np.maximum(score, 0)
 
+    def prefers(self, first: Figures, second: Figures) -> bool:
+        """Whether `best` would choose the first of two admitted explainers, even if it came last."""
+        return (float(self.value(first)), -first.fidelity) < (float(self.value(second)), -second.fidelity)
+
     def best(self, figures: Floats) -> int | None:
         """The admitted row with the least value; of several, the most faithful. None if no row is admitted."""
-        rows = np.flatnonzero(self.constraints.admit(figures))
+        (rows,) = self.constraints.admit(figures).nonzero()
         if not len(rows):
             return None
         values = self.value(figures)[rows]
         tied = rows[values == values.min()]
-        return int(tied[np.argmax(figures[tied, Figures._fields.index("fidelity")])])
+        return int(tied[figures[tied, Figures._fields.index("fidelity")].argmax()])

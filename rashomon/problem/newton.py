@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from detect.arrays import Floats
-from rashomon.problem.distinct_rows import blocks
+from detect.arrays import Floats, blocks
 from rashomon.problem.loss import Loss
 
 

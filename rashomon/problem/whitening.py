@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from detect.arrays import Floats, Ints
-from rashomon.problem.distinct_rows import DistinctRows, blocks
+from detect.arrays import Floats, Ints, blocks
+from rashomon.problem.distinct_rows import DistinctRows
 
 NOISE = 1e-14  # a direction whose spread is at most this share of the values that make it up is their rounding
 

@@ -142,18 +142,22 @@ def certify(rows: DistinctRows, prices: Prices, scope: Scope = "any", cut: Cut |
         cut = None
     elif cut is None or scope != "features":
         raise ValueError("a price on the logistic loss needs a cut, and covers models on these features only")
-    constant, costs = prices.line(rows.suing)
-    if scope == "features":
-        costs = rows.point_costs(costs)
-    if cut is not None:
-        constant += prices.loss_multiplier * cut.constant
-        costs = costs + prices.loss_multiplier * cut.slope
+    constant, costs = point_line(rows, prices, cut) if scope == "features" else prices.line(rows.suing)
     # Weights that do not quite sum to 0 would otherwise prove something of the overall rate.
     suing = rows.suing
     imbalance = np.abs(prices.gap_weights.reshape(-1, len(suing.names)).sum(1)).sum() * (not suing.measure.ratio)
     charge = ROUNDING * max(16, suing.sizes.size // 2, len(steepest) + 1) / 16 * size + UNDERFLOW
     value = float(constant + _total(np.minimum(costs, 0)) - imbalance - charge)
     return Certificate.of(suing, prices, scope, cut, value)
+
+
+def point_line(rows: DistinctRows, prices: Prices, cut: Cut | None) -> tuple[float, Floats]:
+    """All that is priced, as constant + costs . predictions, with one prediction for each point."""
+    constant, slope = prices.line(rows.suing)
+    costs = rows.point_costs(slope)
+    if cut is None:
+        return constant, costs
+    return constant + prices.loss_multiplier * cut.constant, costs + prices.loss_multiplier * cut.slope
 
 
 def _total(terms: Floats) -> float:

@@ -39,7 +39,7 @@ def balanced_cut(whitened: WhitenedRows, span: Span, logits: Floats) -> Cut:
     return fitted if fitted.constant > -1e-6 else Cut.at(span, span.positives / span.rows)
 
 
-class LossProver:
+class CutBasis:
     """What all proofs under a logistic-loss budget share. Making one raises Unconditioned if no cut can be sound."""
 
     def __init__(self, whitened: WhitenedRows, honest: Floats, scoring_error: float) -> None:
@@ -54,8 +54,8 @@ class CutFitter:
     A column is a model with fractional predictions. The columns, the prices and the fit all serve the next goal too.
     """
 
-    def __init__(self, prover: LossProver) -> None:
-        self.prover, self.whitened, self.theta = prover, prover.whitened, prover.honest
+    def __init__(self, basis: CutBasis) -> None:
+        self.basis, self.whitened, self.theta = basis, basis.whitened, basis.honest
         self.prices: Prices | None = None
         whitened, classes = self.whitened, self.whitened.suing.sizes.size
         margins = whitened.Z @ self.theta
@@ -69,13 +69,13 @@ class CutFitter:
         """From a cut that is made for the goal. The plain fit's cut gives the first prices."""
         found = []
         if self.prices is None:
-            found = prove_on_features(self.whitened, goal, self.prover.plain)
+            found = prove_on_features(self.whitened, goal, self.basis.plain)
             start = max(found, key=lambda certificate: certificate.bound(goal))
             if any(one.empties(goal.constraints) for one in found) or start.prices.loss_multiplier < 1e-6:
                 return found
             self.prices = start.prices
         logits, prices = self._fit(goal, self.prices)
-        cut = balanced_cut(self.whitened, self.prover.span, np.clip(logits, -30, 30))
+        cut = balanced_cut(self.whitened, self.basis.span, np.clip(logits, -30, 30))
         found += prove_on_features(self.whitened, goal, cut, prices)
         # The prices of a goal that cannot be met are all penalty.
         self.prices = None if any(one.empties(goal.constraints) for one in found) else prices

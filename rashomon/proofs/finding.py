@@ -11,7 +11,7 @@ from rashomon.master.program import Choices
 from rashomon.master.solution import solve_master
 from rashomon.problem.distinct_rows import DistinctRows
 from rashomon.problem.goal import Goal
-from rashomon.proofs.certificates import Certificate, Cut, certify
+from rashomon.proofs.certificates import Certificate, Cut, certify, point_line
 
 PENALTY = 1e3  # the price on breaking a constraint, and so the largest multiplier that is found
 BROKEN = 1e-8  # a slack above this suggests that the limits cannot be met
@@ -44,7 +44,7 @@ def prove_on_features(
     for _ in range(effort.BUNDLE_ROUNDS if near is None else effort.LAST_BUNDLE_ROUNDS):
         solution = solve_master(rows.suing, goal, _bundled(rows, bundles, cut), PENALTY)
         tried.append(certify(rows, solution.prices.on_the_gap(rows.suing), "features", cut))
-        costs = _costs(rows, solution.prices, cut)
+        _, costs = point_line(rows, solution.prices, cut)
         if _regret(bundles, costs) < 1e-6:
             break
         bundles = _renumbered(2 * bundles + (costs < 0))
@@ -54,14 +54,9 @@ def prove_on_features(
     return found
 
 
-def _costs(rows: DistinctRows, prices: Prices, cut: Cut | None) -> Floats:
-    costs = rows.point_costs(prices.line(rows.suing)[1])
-    return costs if cut is None else costs + prices.loss_multiplier * cut.slope
-
-
 def _bundles_near(rows: DistinctRows, prices: Prices, cut: Cut | None) -> Ints:
     """Bundle points of a like class and a like cost by these prices, and the more finely the nearer that is to 0."""
-    costs = _costs(rows, prices, cut) / rows.mass
+    costs = point_line(rows, prices, cut)[1] / rows.mass
     levels = np.digitize(costs / max(np.abs(costs).mean(), 1e-300), [-0.3, -0.03, -0.003, 0.003, 0.03, 0.3])
     classes = np.zeros(len(costs), dtype=int)
     classes[rows.cohort_point] = rows.cohort_class

@@ -1,5 +1,6 @@
 """A path: goals that differ in delta alone, worked through in turn. Paths are the units of parallel work."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
@@ -12,7 +13,7 @@ from rashomon.families.base import Attempt, Family
 from rashomon.master.prices import Prices
 from rashomon.master.solvers import SolverError
 from rashomon.problem.goal import ENDS, Goal
-from rashomon.proofs.cuts import CutFitter, LossProver
+from rashomon.proofs.cuts import CutBasis, CutFitter
 from rashomon.proofs.finding import prove_for_any, prove_on_features
 from rashomon.search.findings import Additions, Findings
 from rashomon.search.reduction import Blend, Reduction
@@ -23,18 +24,17 @@ Step = Literal["prove", "attack", "polish", "draft", "close", "reduce", "blend"]
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Take these steps for each goal in turn. `work` scales the effort of each try at a single model."""
+    """Take these steps for each goal in turn. `work` scales the effort of each try at a single model.
+
+    A goal that is `spared` is reduced only if nothing meets it yet.
+    """
 
     goals: list[Goal]
     steps: tuple[Step, ...]
     work: float
     seed: tuple[int, ...]
-    loss_prover: LossProver | None
-
-    @property
-    def sparse(self) -> bool:
-        """Whether the goals are part of a panel so large that each gets much less work."""
-        return self.work < 0.7
+    cut_basis: CutBasis | None
+    spared: Collection[Goal] = ()
 
 
 class DeltaPath:
@@ -73,7 +73,7 @@ class DeltaPath:
         known.certificates += prove_for_any(rows, goal)
         if known.emptiness(goal.constraints):
             return
-        if goal.constraints.with_log_loss and self.plan.loss_prover is not None:
+        if goal.constraints.with_log_loss and self.plan.cut_basis is not None:
             known.certificates += self._cut_fitter.prove(goal)
         elif len(rows.cohort_rows) > len(rows.mass):  # otherwise no two equal rows differ in class
             known.certificates += prove_on_features(rows, goal)
@@ -101,10 +101,7 @@ class DeltaPath:
 
     def reduce(self, goal: Goal) -> None:
         """Run the reduction, in which the family adds to the pool."""
-        turn = self.plan.goals.index(goal) + self.plan.seed[-1]
-        if self.plan.sparse and turn % effort.REDUCED_CELLS and self.known.mixture(goal):
-            return  # its neighbours' models are mixed for it later
-        if not self._is_settled(goal):
+        if not (goal in self.plan.spared and self.known.mixture(goal)) and not self._is_settled(goal):
             self._keep_mixture(goal, self._generate(goal))
 
     def blend(self, goal: Goal) -> None:
@@ -114,8 +111,8 @@ class DeltaPath:
 
     @cached_property
     def _cut_fitter(self) -> CutFitter:
-        assert self.plan.loss_prover is not None
-        return CutFitter(self.plan.loss_prover)
+        assert self.plan.cut_basis is not None
+        return CutFitter(self.plan.cut_basis)
 
     def _attempt(self, goal: Goal) -> Attempt:
         known, prices = self.known, partial(self._prices, goal)
@@ -133,7 +130,7 @@ class DeltaPath:
 
     def _keep_mixture(self, goal: Goal, blend: Blend) -> None:
         if found := self._reduction(goal).judged_mixture(blend):
-            self.known.mixtures.append(found)
+            self.known.add_mixtures([found])
 
     def _is_settled(self, goal: Goal) -> bool:
         """Where the proof or the prices of an earlier master leave no room, a new one would give the same answer."""

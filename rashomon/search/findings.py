@@ -4,15 +4,15 @@ That one rule makes the three ranges nested, and makes them widen as the limits 
 """
 
 import math
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from detect.arrays import Bools, Floats
+from detect.arrays import Floats
 from detect.errors import ProofViolation
-from rashomon.families.pool import Pool
+from rashomon.families.pool import Pool, Ranking
 from rashomon.master.prices import Prices
 from rashomon.problem.explainer import Mixture
 from rashomon.problem.goal import Constraints, Figures, Goal
@@ -33,43 +33,42 @@ class Additions(NamedTuple):
     notes: list[Note]
 
 
-@dataclass(eq=False)
 class Findings:
     """Single models, mixtures, certificates (the trivial ones first), and notes on what went wrong where."""
 
-    pool: Pool
-    certificates: list[Certificate]
-    mixtures: list[Mixed] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
-    _mixed: Floats = field(init=False, default_factory=lambda: np.zeros((0, len(Figures._fields))))
-    _terms: Floats = field(init=False, default_factory=lambda: np.zeros(0))
-    _narrow: Bools = field(init=False, default_factory=lambda: np.zeros(0, dtype=bool))
-    _mixture_of: dict[Goal, tuple[int, Scored | None, Scored | None]] = field(init=False, default_factory=dict)
-    _bounds_of: dict[Goal, Floats] = field(init=False, default_factory=dict)
+    def __init__(self, pool: Pool, certificates: list[Certificate], mixtures: Iterable[Mixed] = ()) -> None:
+        self.certificates, self.notes = certificates, list[Note]()
+        self._terms: Floats = np.zeros(0)
+        self._narrow = np.zeros(0, dtype=bool)
+        self._bounds_of: dict[Goal, Floats] = {}
+        self._hold(pool, mixtures)
 
     @property
     def honest(self) -> Scored:
         return self.pool.honest
+
+    @property
+    def mixtures(self) -> list[Mixed]:
+        return [(one, self._prices[one]) for one in self._mixed.models]
+
+    def add_mixtures(self, mixtures: Iterable[Mixed]) -> None:
+        for mixture, prices in mixtures:
+            self._mixed.add(mixture)
+            self._prices[mixture] = prices
 
     def single(self, goal: Goal) -> Scored | None:
         return self.pool.best(goal)
 
     def mixture(self, goal: Goal) -> Scored | None:
         """The best mixture; a single model is a mixture of one."""
-        single = self.single(goal)
-        if (known := self._mixture_of.get(goal)) and known[:2] == (len(self.mixtures), single):
-            return known[2]
-        if fresh := self.mixtures[len(self._mixed) :]:
-            self._mixed = np.vstack([self._mixed, [mixture.figures for mixture, _ in fresh]])
-        best = None if (at := goal.best(self._mixed)) is None else self.mixtures[at][0]
-        if single and not (best and goal.best(np.array([single.figures, best.figures])) == 1):
-            best = replace(single, model=Mixture.of(single.model), members=(single,))
-        self._mixture_of[goal] = len(self.mixtures), single, best
-        return best
+        single, mixed = self.single(goal), self._mixed.best(goal)
+        if single is None or (mixed and goal.prefers(mixed.figures, single.figures)):
+            return mixed
+        return replace(single, model=Mixture.of(single.model), members=(single,))
 
     def prices_of(self, mixture: Scored | None) -> Prices | None:
         """Those of the master that chose this mixture, if one did."""
-        return next((prices for known, prices in self.mixtures if known is mixture), None)
+        return self._prices.get(mixture) if mixture else None
 
     def note(self, goal: Goal, text: str) -> None:
         self.notes.append((goal.constraints, text))
@@ -108,7 +107,7 @@ class Findings:
         return found if covers("features", goal.constraints, scope) else np.where(self._narrow, -math.inf, found)
 
     def fork(self) -> "Findings":
-        return Findings(self.pool.holding(self.pool.found), list(self.certificates), list(self.mixtures))
+        return Findings(self.pool.holding(self.pool.found), list(self.certificates), self.mixtures)
 
     def since(self, given: "Findings") -> Additions:
         """What has been found since this was forked from `given`."""
@@ -121,7 +120,7 @@ class Findings:
 
     def absorb(self, additions: Additions) -> None:
         self.pool.models += additions.models
-        self.mixtures += additions.mixtures
+        self.add_mixtures(additions.mixtures)
         self.certificates += additions.certificates
         self.notes += additions.notes
 
@@ -134,29 +133,28 @@ class Findings:
                 done[key] = change(one)
             return done[key]
 
-        self.pool = self.pool.holding(map(changed, self.pool.found))
-        for at, (mixture, prices) in enumerate(self.mixtures):
-            if (members := tuple(map(changed, mixture.members))) != mixture.members:
-                self.mixtures[at] = suing.mix(members, Mixture.of(mixture.model).weights), prices
-        self._mixed, self._mixture_of = self._mixed[:0], {}
+        def remixed(mixture: Scored) -> Scored:
+            members = tuple(map(changed, mixture.members))
+            return mixture if members == mixture.members else suing.mix(members, Mixture.of(mixture.model).weights)
+
+        pool = self.pool.holding(map(changed, self.pool.found))
+        self._hold(pool, [(remixed(mixture), prices) for mixture, prices in self.mixtures])
 
     def keep_best(self, goals: Collection[Goal]) -> None:
         """Drop the models that are best for none of these goals, and in no best mixture."""
         singles = [single for goal in goals if (single := self.single(goal))]
-        mixtures = [mixture for goal in goals if (mixture := self.mixture(goal)) and len(mixture.members) > 1]
-        kept = {
-            _fingerprint(one): one for one in (*singles, *(member for mixed in mixtures for member in mixed.members))
-        }
+        mixtures = dict.fromkeys(one for goal in goals if (one := self.mixture(goal)) and len(one.members) > 1)
+        used = dict.fromkeys([*singles, *(member for mixture in mixtures for member in mixture.members)])
+        kept = {_fingerprint(one): one for one in used}
         for one in self.pool.given:
             kept.pop(_fingerprint(one), None)
-        prices = dict(self.mixtures)
-        self.pool, self.mixtures = (
-            self.pool.holding(kept.values()),
-            [(one, prices[one]) for one in dict.fromkeys(mixtures)],
-        )
-        self._mixed, self._mixture_of = self._mixed[:0], {}
+        self._hold(self.pool.holding(kept.values()), [(one, self._prices[one]) for one in mixtures])
+
+    def _hold(self, pool: Pool, mixtures: Iterable[Mixed]) -> None:
+        self.pool, self._mixed, self._prices = pool, Ranking(), dict[Scored, Prices]()
+        self.add_mixtures(mixtures)
 
 
 def _fingerprint(model: Scored) -> bytes:
     """Models that agree in this serve every goal alike, as do the copies that a path in another process returns."""
-    return np.append(model.counts, model.figures.log_loss).tobytes()
+    return model.counts.tobytes() + model.figures.log_loss.hex().encode()

@@ -111,12 +111,22 @@ class Reduction:
         kept = [np.ones(len(columns)), *self.pool.rates[columns].T]
         if self.goal.constraints.with_log_loss:
             kept.append(self.pool.losses[columns])
-        table = np.array(kept)
-        while len(columns) > len(table):
-            # Caratheodory's step: along a direction that changes no figure, until a weight is 0.
-            free = np.linalg.svd(table)[2][-1]
-            weights = weights - free / (free / weights).max()
-            left = weights > 1e-12
-            columns, weights, table = columns[left], weights[left], table[:, left]
+        weights = _basic(np.array(kept), weights)
+        columns, weights = columns[weights > 1e-12], weights[weights > 1e-12]
         order = np.argsort(-weights, kind="stable")
         return self.suing.mix([self.pool.models[at] for at in columns[order]], weights[order] / weights.sum())
+
+
+def _basic(table: Floats, weights: Floats) -> Floats:
+    """Weights with the same `table @ weights`, of which no more are positive than it has rows (Caratheodory)."""
+    free = np.linalg.svd(table)[2][len(table) :]  # orthonormal directions that change no figure
+    while len(free):
+        shares = free[0] / np.maximum(weights, 1e-300)
+        leaving = shares.argmax()
+        weights = weights - free[0] / shares[leaving]
+        # A reflection leaves only the first direction with a part in the weight that is now 0.
+        mirror = free[:, leaving].copy()
+        mirror[0] += (mirror @ mirror) ** 0.5
+        free = free[1:] - mirror[1:, None] * (mirror @ free * (2 / (mirror @ mirror)))
+        free[:, leaving] = 0
+    return weights

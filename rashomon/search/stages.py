@@ -1,7 +1,7 @@
 """Pursue many goals on one suing set, in stages of paths that share what they find between stages."""
 
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -24,7 +24,7 @@ from rashomon.problem.suing_set import Scored, SuingSet
 from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.branches import BranchProof
 from rashomon.proofs.certificates import trivial
-from rashomon.proofs.cuts import LossProver
+from rashomon.proofs.cuts import CutBasis
 from rashomon.search.delta_path import DeltaPath, Plan, Step
 from rashomon.search.findings import Additions, Findings
 from rashomon.search.stand_in import StandInPath
@@ -105,10 +105,17 @@ class Search:
         with one_thread():
             check_fit(*self._logistic())
         if with_log_loss:
-            _ = self._loss_prover
+            _ = self._cut_basis
 
     def run_stage(
-        self, stage: str, goals: Sequence[Goal], steps: tuple[Step, ...], work: float = 1.0, *, one_path: bool = False
+        self,
+        stage: str,
+        goals: Sequence[Goal],
+        steps: tuple[Step, ...],
+        work: float = 1.0,
+        *,
+        one_path: bool = False,
+        spared: Collection[Goal] = (),
     ) -> None:
         """Take these steps for each goal, from the tightest constraints to the loosest."""
         self._goals |= dict.fromkeys(Goal(end, goal.constraints) for goal in goals for end in (goal.objective, *ENDS))
@@ -119,8 +126,11 @@ class Search:
         if not paths:
             return
         needs_cuts = "prove" in steps and any(goal.constraints.with_log_loss for goal in goals)
-        prover, seed = self._loss_prover if needs_cuts else None, self.options.seed
-        plans = [Plan(path, steps, work, (seed, self._stages, at), prover) for at, path in enumerate(paths.values())]
+        basis, seed = self._cut_basis if needs_cuts else None, self.options.seed
+        plans = [
+            Plan(path, steps, work, (seed, self._stages, at), basis, {*path}.intersection(spared))
+            for at, path in enumerate(paths.values())
+        ]
         named = self.kind != "logistic" and len(self.by_kind) == 1
         for additions in self._run(stage + f" ({self.kind})" * named, plans):
             self.found.absorb(additions)
@@ -168,16 +178,19 @@ class Search:
         """Kept open from stage to stage, so that the table is shared with the processes only once."""
         from joblib import Parallel
 
-        # The caller may have set joblib to a backend that cannot hand over results one by one.
-        parallel = Parallel(self.options.jobs, "loky", return_as="generator", batch_size=1, pre_dispatch="all")
+        # The caller may have set joblib to a backend that cannot hand over results one by one. A table that is
+        # mapped read-only would have Numba compile its kernels again.
+        parallel = Parallel(
+            self.options.jobs, "loky", return_as="generator", batch_size=1, pre_dispatch="all", mmap_mode="c"
+        )
         weakref.finalize(self, parallel.__enter__().__exit__, None, None, None)
         return parallel
 
     @cached_property
-    def _loss_prover(self) -> LossProver:
+    def _cut_basis(self) -> CutBasis:
         whitened, honest = self._logistic()
         with one_thread():
-            return LossProver(whitened, theta_of(self.found.honest), honest.rounding(whitened))
+            return CutBasis(whitened, theta_of(self.found.honest), honest.rounding(whitened))
 
     def _logistic(self) -> tuple[WhitenedRows, Logistic]:
         rows, honest = self.family.rows, self.found.honest.model

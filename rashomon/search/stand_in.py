@@ -60,7 +60,7 @@ class StandInPath(DeltaPath):
             known.absorb(additions)
             suing = self.family.suing
             self.known.pool.models += map(suing.rescore, additions.models)
-            self.known.mixtures += [(suing.rescore(one), Prices.free(suing)) for one, _ in additions.mixtures]
+            self.known.add_mixtures((suing.rescore(one), Prices.free(suing)) for one, _ in additions.mixtures)
             best = filter(None, (known.single(boundary.goal), known.mixture(boundary.goal)))
             if not sum(boundary.exclude(error_rates(confusion(one.counts)).ravel(), inward) for one in best):
                 return

@@ -28,7 +28,7 @@ def sweep(search: Search, cells: Sequence[Constraints], *, proved: bool = False)
     several_budgets = len({cell.budget for cell in cells}) > 1
     for done in range(search.options.rounds):
         first: tuple[Step, ...] = ("attack", "reduce") if done or proved else ("prove", "attack", "reduce")
-        search.run_stage("Proving and attacking", goals, first, work)
+        search.run_stage("Proving and attacking", goals, first, work, spared=_spared(goals, cells))
         # What is found under one budget reaches the others only between stages, so several budgets get a second.
         for count in (polished, round(effort.POLISHED_AGAIN * polished) * several_budgets):
             behind = sorted(goals, key=lambda goal: -_lead_of_mixture(search.found, goal))
@@ -116,6 +116,15 @@ def _proved_ends(search: Search) -> tuple[Objective, ...]:
 
 def _goals(search: Search, cells: Sequence[Constraints]) -> list[Goal]:
     return [Goal(end, constraints) for end in _proved_ends(search) for constraints in cells]
+
+
+def _spared(goals: Sequence[Goal], cells: Sequence[Constraints]) -> set[Goal]:
+    """In a large panel, the black squares of a chessboard. They are mixed later, from their neighbours' models."""
+    if len(cells) < effort.SPARING_CELLS:
+        return set()
+    deltas, budgets = [*dict.fromkeys(cell.delta for cell in cells)], [*dict.fromkeys(cell.budget for cell in cells)]
+    black = {cell for cell in cells if (deltas.index(cell.delta) + budgets.index(cell.budget)) % 2}
+    return {goal for goal in goals if goal.constraints in black}
 
 
 def _inner_goals(search: Search, cells: Sequence[Constraints]) -> list[Goal]:

@@ -8,6 +8,7 @@ import numpy as np
 from detect.arrays import Floats
 from rashomon.families.logistic.honest import HONEST_RIDGE
 from rashomon.families.logistic.model import Logistic
+from rashomon.problem.loss import logistic_loss
 from rashomon.problem.quick_loss import quick_logistic
 from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
@@ -36,8 +37,9 @@ def rescaled(whitened: WhitenedRows, found: Scored) -> Scored:
         other = replace(model, coefficients=model.coefficients * factor, intercept=model.intercept * factor)
         moved = other.margins(suing.X)
         if np.array_equal(moved > 0, margins > 0) and np.abs(moved).min() >= other.rounding(whitened):
-            scored = suing.score(other, moved)
-            return scored if scored.figures.log_loss < found.figures.log_loss - LEAST_GAIN else found
+            figures = found.figures._replace(log_loss=logistic_loss(moved, suing.y, suing.weights))
+            gained = figures.log_loss < found.figures.log_loss - LEAST_GAIN
+            return replace(found, model=other, figures=figures) if gained else found
     return found
 
 
