@@ -19,9 +19,10 @@ def blocks(count: int) -> list[slice]:
 
 
 def columns_of(matrix: Floats) -> Iterator[Floats]:
-    """A copy of each column. One at a time, they would each take a pass through the whole matrix."""
+    """A copy of each column, which a later one overwrites. One at a time, each would take a pass through the matrix."""
+    room = np.empty((min(8, matrix.shape[1]), len(matrix)), matrix.dtype)
     for first in range(0, matrix.shape[1], 8):
-        columns = np.empty((min(8, matrix.shape[1] - first), len(matrix)), matrix.dtype)
+        columns = room[: matrix.shape[1] - first]
         for rows in blocks(len(matrix)):
             columns[:, rows] = matrix[rows, first : first + 8].T
         yield from columns

@@ -48,6 +48,12 @@ def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: f
             step /= 3
         else:
             break
+        # Along a direction in which the loss falls for ever, a full step only divides the slope by e.
+        for _ in range(3 * (trial[1] @ step < 0.3 * (gradient @ step))):
+            longer = evaluate(theta + 2 * step)
+            if not (longer[1] @ step <= 0 and longer[1] @ longer[1] < trial[1] @ trial[1]):
+                break
+            step, trial = 2 * step, longer
         theta = theta + step
         value, gradient, curvatures = trial
     return theta

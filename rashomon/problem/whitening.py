@@ -57,14 +57,15 @@ def whiten(rows: DistinctRows, faintest: float = 0.0) -> WhitenedRows:
     kept = spreads > np.maximum(noise, faintest * spreads.max())
     transform = directions[kept].T / spreads[kept] / scale[:, None]
 
-    Z = np.ones((len(first), kept.sum() + 1))
+    Z, squares = np.empty((len(first), kept.sum() + 1)), np.empty(len(first))
     for block in blocks(len(first)):
-        Z[block, 1:] = (X[first[block]] - centre) @ transform
+        Z[block, 0], Z[block, 1:] = 1, (X[first[block]] - centre) @ transform
+        squares[block] = np.einsum("ij,ij->i", Z[block], Z[block])
     axes = np.column_stack([centre / scale, directions[kept].T * spreads[kept]])[varies]
     return WhitenedRows(
         **vars(rows),
         Z=Z,
-        cohort_length=np.sqrt(np.einsum("ij,ij->i", Z, Z) / Z.shape[1])[rows.cohort_point],
+        cohort_length=np.sqrt(squares / Z.shape[1])[rows.cohort_point],
         cohort_starts=np.searchsorted(rows.cohort_class, np.arange(rows.suing.sizes.size + 1)),
         centre=centre,
         transform=transform,

@@ -75,7 +75,7 @@ class LocalSearch:
         tries: float = effort.PATIENCE[self._small, self._with_loss][self._high and len(self.whitened.suing.names) == 2]
         tries *= effort.RETRIES if self._unhindered else 1
         tries *= min(1, math.sqrt(effort.SMOOTH_COHORTS / len(self.whitened.cohort_rows)))
-        patience, idle = max(round(tries * self.work), 1), 0
+        patience, idle = max(round(tries * self.work), round(min(tries, 1))), 0
         for move in islice(cycle(moves), effort.LONGEST * patience):
             if (before := self.attempt.slack) < 2 * effort.SETTLED or idle >= patience:
                 break
