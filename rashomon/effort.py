@@ -25,7 +25,7 @@ CUT_SETTLED = 2e-4  # the rounds end once no cut could gain more than this
 # The reduction. Each round asks the family for models and solves the master; stopping early gives a worse mixture.
 REDUCTION_ROUNDS = 25  # reaching this is reported, since a better mixture may then exist
 WORTHWHILE = 2e-4  # a round that gains less than this ends the reduction
-COLUMNS_AT_ONCE = 24  # models newly shown to the master: more make a larger program, and fewer need more programs
+COLUMNS_AT_ONCE = 14  # models newly shown to the master: more make a larger program, and fewer need more programs
 WORTH_A_COLUMN = 5e-5  # a known model that could gain less than this is not worth solving the master again
 
 # A detector that is not convex. Each round is a whole search against its stand-in, and lays new planes this share of
@@ -43,7 +43,7 @@ ORACLE_PASSES, ORACLE_GAIN = 11, 2e-5  # a fit ends after this many passes over 
 DESCENT_COHORTS = 1200, 2500  # the least and the most in its sample. A smaller one is faster, and its noise steers.
 COHORTS_A_BLURRED = 6  # between those, the sample is this many times the blurred rows
 COHORTS_A_GROUP = 1000  # but a large table gives 2% of its cohorts, and each group after the first brings this many
-DESCENT_STEPS = 28  # more would fit that noise, and the next sigmoid goes on from here in any case
+DESCENT_STEPS = 22  # more would fit that noise, and the next sigmoid goes on from here in any case
 DESCENT_GAIN = 2e-5  # times the share: a step that promises less ends the descent
 FROM_AFAR = (0.28, 0.15, 0.08, 0.04, 0.02)
 FROM_NEARBY = (0.12, 0.05, 0.02)
