@@ -49,7 +49,7 @@ FROM_AFAR = (0.28, 0.15, 0.08, 0.04, 0.02)
 FROM_NEARBY = (0.12, 0.05, 0.02)
 NARROW = (0.07, 0.05, 0.03, 0.015)
 ON_SMALL_SETS = (0.25, 0.1, 0.04)
-PAYING_BACK = (0.08, 0.06, 0.05, 0.04, 0.04, 0.03, 0.02)  # a loan of logistic loss, by the last two
+PAYING_BACK = (0.08, 0.06, 0.04, 0.03, 0.02, 0.01, 0.005)  # a loan of logistic loss, by the last two
 DRAFT_SHARES = (0.28, 0.15, 0.08)  # for a model that must hold on other rows, so none is narrow
 REDRAFT_SHARES = (0.2, 0.12)
 
@@ -58,14 +58,15 @@ SETTLED = 5e-4  # the unit of slack in these choices
 GAINED = 3e-4  # a try that gains less than this is idle
 # The idle tries in a row after which an end is left, for the low end and the high: by whether the set is small, and
 # whether there is a cap on the logistic loss, which makes for more separate valleys.
-PATIENCE = {(False, False): (3, 1), (False, True): (4, 3), (True, False): (4, 2), (True, True): (12, 8)}
+PATIENCE = {(False, False): (3, 1), (False, True): (3, 3), (True, False): (4, 2), (True, True): (12, 8)}
 SMOOTH_COHORTS = 100_000  # past this a row counts for so little that tries end alike, and there are fewer
 LONGEST = 4  # times that, the most tries in all
 UNUSED, RETRIES = 0.3, 0.6  # a model whose score is below that share of delta gets only this share of the tries
-CATCH_UPS, FAR_BEHIND = 4, 0.002  # further tries, while the best model is this far behind the best mixture
-LAST_TRIES, WITHIN_REACH = 3, 0.008  # long runs, at a slack that they may close; a larger one is the model class's
-LOAN = (0.05, 0.2)  # the range of the logistic loss that a descent may borrow
-EARLY_LOANS = 2  # tried in the first pass, so that every delta can gain from what any other finds
+CATCH_UPS, FAR_BEHIND = 2, 0.002  # further tries, while the best model is this far behind the best mixture
+LAST_TRIES, WITHIN_REACH = 3, 0.008  # long runs, at a slack that they may close; a larger one gets one run
+LEEWAY = 3, 20  # a try may start from the best model at this many times delta: without a cap on the loss, and with one
+LOAN = (0.03, 0.15)  # the range of the logistic loss that a descent may borrow
+EARLY_LOANS = 4  # tried in the first pass, so that every delta can gain from what any other finds
 HOPELESS = 0.01  # a descent on a loan that ends this far behind is not annealed
 
 # Logistic models: annealing.
@@ -91,7 +92,8 @@ class Cooling:
 
 FINISH = Cooling(heat=0.25, chill=0.04, stages=3, steps=6000, seen=768)  # after a descent
 DEEPEN = Cooling(heat=0.4, chill=0.05, stages=4, steps=10_000, seen=1024)  # from the best model
-LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=12, steps=12_000, seen=1536)  # where the proof is within reach
+SHAKE = Cooling(heat=0.8, chill=0.07, stages=6, steps=9000)  # the same under a cap on the loss, whose valleys are deeper
+LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=12, steps=12_000, seen=1536)  # when all else has been tried
 ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # a small set is rugged, but a walk sees all of it
 SETTLE = Cooling(heat=0.7, chill=0.1, stages=4, steps=4500)
 

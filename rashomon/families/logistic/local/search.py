@@ -74,7 +74,7 @@ class LocalSearch:
         # Fairwashing is about the low end, so between two groups the high end gets fewer tries.
         tries: float = effort.PATIENCE[self._small, self._with_loss][self._high and len(self.whitened.suing.names) == 2]
         tries *= effort.RETRIES if self._unhindered else 1
-        tries *= min(1, math.sqrt(effort.SMOOTH_COHORTS / len(self.whitened.cohort_rows)))
+        tries *= (rugged := min(1, math.sqrt(effort.SMOOTH_COHORTS / len(self.whitened.cohort_rows))))
         patience, idle = max(round(tries * self.work), round(min(tries, 1))), 0
         for move in islice(cycle(moves), effort.LONGEST * patience):
             if (before := self.attempt.slack) < 2 * effort.SETTLED or idle >= patience:
@@ -87,8 +87,9 @@ class LocalSearch:
         for _ in range(0 if self._with_loss else round(effort.CATCH_UPS * self.work)):
             if self.attempt.reached > mixed + effort.FAR_BEHIND:  # that hints at a better model near its members
                 self._afar()
-        for _ in range(0 if self._high else round(effort.LAST_TRIES * self.work**2)):
-            if 8 * effort.SETTLED < self.attempt.slack < effort.WITHIN_REACH:
+        runs = effort.LAST_TRIES if self.attempt.slack < effort.WITHIN_REACH else rugged * (not self._with_loss)
+        for _ in range(0 if self._high else round(runs * self.work**2)):
+            if self.attempt.slack > 8 * effort.SETTLED:
                 self._cool(self._best(), effort.LAST_ROWS)
 
     def draft(self) -> None:
@@ -98,8 +99,7 @@ class LocalSearch:
         self.pool.add(finish(self.whitened, self.goal, descend(self.whitened, self.goal, theta, shares, self.rng)))
 
     def _narrow(self) -> None:
-        """A looser cell's model may lie in a better valley."""
-        self._descend(self._best(leeway=3), effort.NARROW)
+        self._descend(self._looser(), effort.NARROW)
 
     def _afar(self) -> None:
         self._descend(self._next_start(), (self.rng.uniform(0.2, 0.5), *effort.FROM_AFAR[1:]))
@@ -110,10 +110,10 @@ class LocalSearch:
         Paying presses whole groups of like rows onto the boundary, where tiny weights decide them at little loss.
         A descent that keeps to the cap seldom finds such models. On Adult they have half the gap.
         """
-        self._descend(self._best(leeway=3), effort.PAYING_BACK, self.rng.uniform(*effort.LOAN))
+        self._descend(self._looser(), effort.PAYING_BACK, self.rng.uniform(*effort.LOAN))
 
     def _deepen(self) -> None:
-        self._cool(self._best(), effort.DEEPEN)
+        self._cool(self._best(), effort.SHAKE if self._with_loss else effort.DEEPEN)
 
     def _roam(self) -> None:
         self._cool(self._next_start(), effort.ROAM)
@@ -126,6 +126,10 @@ class LocalSearch:
         """If the best model is far from using this delta, a tighter one had much the same problem."""
         best, delta = self.pool.best(self.goal), self.goal.constraints.delta
         return best is not None and delta is not None and 0 <= best.figures.score < effort.UNUSED * delta
+
+    def _looser(self) -> Floats:
+        """A looser cell's model may lie in a better valley."""
+        return self._best(effort.LEEWAY[self._with_loss])
 
     def _best(self, leeway: float = 1.0) -> Floats:
         """The best model so far, were delta `leeway` times as large."""
