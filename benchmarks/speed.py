@@ -2,9 +2,11 @@
 
 import os
 import platform
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
@@ -109,12 +112,25 @@ def audit(reference: Path, repeats: int) -> str:
 
 
 def jobs(reference: Path, repeats: int) -> str:
-    task = authors_task(reference, "bank", "adaboost")
-    works = {name: lambda n=n: unwash.gap_range(**task, tolerance=PANEL, jobs=n) for name, n in (("1", 1), ("2", 2))}
+    """Also what bounds the gain: how much two whole runs at once slow each other, and what the first process does."""
+    panel = partial(unwash.gap_range, **authors_task(reference, "bank", "adaboost"), tolerance=PANEL)
+    alone: list[float] = []
+
+    def shared() -> None:
+        started = time.thread_time()
+        panel(jobs=2)
+        alone.append(time.thread_time() - started)
+
+    works = {"one": panel, "two": shared, "twice": lambda: Parallel(2)(delayed(seconds)(panel) for _ in range(2))}
     medians(1, **works)
     times = medians(repeats, **works)
     get_reusable_executor().shutdown()
-    return f"bank's panel: two jobs are {times['1'] / times['2']:.2f} times as fast as one ({times['2']:.2f} s)"
+    cores, serial = 2 * times["one"] / times["twice"], statistics.median(alone[1:]) / times["one"]
+    return (
+        f"bank's panel: two jobs are {times['one'] / times['two']:.2f} times as fast as one ({times['two']:.2f} s); "
+        f"two cores do the work of {cores:.2f}, and {serial:.0%} is not shared, which allows "
+        f"{1 / (serial + (1 - serial) / cores):.2f}"
+    )
 
 
 def synthetic(rows: int, columns: int = 50, groups: int = 2) -> dict[str, Any]:

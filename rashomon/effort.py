@@ -13,7 +13,7 @@ SPARING_CELLS = 30  # from this many on, the family is asked for new columns in 
 CLOSE_ENOUGH = 2.5e-4  # a model this near to the proved bound ends the search for it; a plot could not show the rest
 # Under plain parity the proof ends most searches early. Under the other measures it seldom does, so only the goals at
 # which a mixture is farthest ahead get a second try. Trying all takes twice as long.
-POLISHED_A_CELL, FEWEST_POLISHED = 2 / 3, 4
+POLISHED_A_CELL, FEWEST_POLISHED = 1.0, 4
 
 # Proofs. Each round is a conic program, and stopping early gives a looser bound.
 BUNDLE_ROUNDS = 20  # of splitting the points that share a variable; the prices are usually optimal well before
@@ -35,6 +35,7 @@ SKETCH_PLANES = 12  # laid before the first round, each by one linear program. T
 
 # Logistic models: the response to prices.
 ORACLE_POINTS = 4000  # or 2% of them if that is more. A smaller sample is faster, and follows the prices less well.
+ORACLE_POINTS_FOR_A_RATIO = 8000  # that can turn on a handful of approvals, which a small sample misses
 ORACLE_TEMPERATURES = (0.4, 0.12)  # ever sharper sigmoids; each costs one fit, and is nearer to the true cost
 ORACLE_PASSES, ORACLE_GAIN = 11, 2e-5  # a fit ends after this many passes over the rows, or at a step that gains less
 
@@ -64,7 +65,7 @@ LONGEST = 4  # times that, the most tries in all
 UNUSED, RETRIES = 0.3, 0.6  # a model whose score is below that share of delta gets only this share of the tries
 CATCH_UPS, FAR_BEHIND = 2, 0.002  # further tries, while the best model is this far behind the best mixture
 LAST_TRIES, WITHIN_REACH = 3, 0.008  # long runs, at a slack that they may close; a larger one gets one run
-LEEWAY = 3, 20  # a try may start from the best model at this many times delta: without a cap on the loss, and with one
+LEEWAY = 3, 20  # a try may start from the best model at this many times delta: as a rule, and where a low end has a cap
 LOAN = (0.03, 0.15)  # the range of the logistic loss that a descent may borrow
 EARLY_LOANS = 4  # tried in the first pass, so that every delta can gain from what any other finds
 HOPELESS = 0.01  # a descent on a loan that ends this far behind is not annealed
@@ -92,7 +93,7 @@ class Cooling:
 
 FINISH = Cooling(heat=0.25, chill=0.04, stages=3, steps=6000, seen=768)  # after a descent
 DEEPEN = Cooling(heat=0.4, chill=0.05, stages=4, steps=10_000, seen=1024)  # from the best model
-SHAKE = Cooling(heat=0.8, chill=0.07, stages=6, steps=9000)  # the same under a cap on the loss, whose valleys are deeper
+SHAKE = Cooling(heat=0.8, chill=0.07, stages=6, steps=9000)  # the same for a low end under a cap on the loss
 LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=12, steps=12_000, seen=1536)  # when all else has been tried
 ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # a small set is rugged, but a walk sees all of it
 SETTLE = Cooling(heat=0.7, chill=0.1, stages=4, steps=4500)

@@ -18,7 +18,8 @@ from rashomon.problem.whitening import WhitenedRows
 
 def respond(whitened: WhitenedRows, prices: Prices, start: Floats) -> list[Floats]:
     """A cost-sensitive logistic regression, and the same after its step function is made sharper."""
-    sample = slice(None, None, min(-(-len(whitened.Z) // effort.ORACLE_POINTS), 50))
+    size = effort.ORACLE_POINTS_FOR_A_RATIO if whitened.suing.measure.ratio else effort.ORACLE_POINTS
+    sample = slice(None, None, min(-(-len(whitened.Z) // size), 50))
     Z = np.asfortranarray(whitened.Z[sample], dtype=np.float32)
     costs = whitened.point_costs(prices.line(whitened.suing)[1])[sample]
     mass = prices.loss_multiplier * whitened.mass[sample]

@@ -2,9 +2,11 @@
 
 import json
 import re
+from dataclasses import fields, is_dataclass
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import unwash
@@ -14,7 +16,7 @@ from detect import sampling
 from tests.helpers import leaves, loans, part, save_bare
 from unwash.storage import loading
 from unwash.storage.saving import as_file
-from unwash.verification import evidence, thresholds
+from unwash.verification import audits, evidence, thresholds
 from unwash.verification import table as reread
 
 GONE = object()
@@ -77,12 +79,21 @@ def edits(content):
             yield ".".join(key for key in path if isinstance(key, str)), other, edited
 
 
+def content_of(value):
+    """Arrays in full, which their `repr` would round and cut short."""
+    if isinstance(value, tuple):
+        return tuple(map(content_of, value))
+    if is_dataclass(value):
+        return type(value), content_of(tuple(getattr(value, field.name) for field in fields(value)))
+    return (value.shape, value.tobytes()) if isinstance(value, np.ndarray) else repr(value)
+
+
 def remember(monkeypatch, module, name, key):
     """Work out a step of `verify` once for each input. `key` must hold all of the input that an edit can reach."""
     step, known = getattr(module, name), {}
 
     def remembered(*given, **named):
-        if (own := repr(key(*given, **named))) not in known:
+        if (own := content_of(key(*given, **named))) not in known:
             known[own] = step(*given, **named)
         return known[own]
 
@@ -141,7 +152,10 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
         (reread, "_read", lambda saved, _, changes: (saved.settings, saved.input.reading, saved.input.file, changes)),
         (thresholds, "read_holdout", lambda _, audit, settings, *__, **named: (id(audit.schema), settings, named)),
         (loading, "model_from_json", lambda content, _: content),
-        (evidence, "frame_of", lambda rows: (rows.suing.X.tobytes(), rows.mass.tobytes())),
+        (evidence, "frame_of", lambda rows: rows.suing),
+        (evidence, "check_branches", lambda rows, _, branches: (rows.suing, branches)),
+        (audits, "cross_validated", lambda rows, seed: (rows.suing, seed)),
+        (sampling.Sampling, "other_sets", lambda *given: given),
     ):
         remember(monkeypatch, module, name, key)
 

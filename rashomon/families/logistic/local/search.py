@@ -28,6 +28,7 @@ class LocalSearch:
         self.starts = with_a_boundary(attempt.mixture.members if attempt.mixture else (), self.pool.honest)
         self._next_start = cycle(self.starts).__next__
         self._with_loss, self._high = self.goal.constraints.with_log_loss, self.goal.objective == "high"
+        self._deep_valleys = self._with_loss and not self._high  # see `_borrow`
         self._small = len(whitened.cohort_rows) <= effort.ROAM.seen
         self._finish = effort.SETTLE if self._small else effort.FINISH
 
@@ -61,7 +62,7 @@ class LocalSearch:
             self._descend(self.starts[0], effort.ON_SMALL_SETS)
         else:
             self._descend(self.starts[0], effort.FROM_NEARBY if inherited else effort.FROM_AFAR)
-            for _ in range(effort.EARLY_LOANS * (self._with_loss and not self._high)):
+            for _ in range(effort.EARLY_LOANS * self._deep_valleys):
                 self._borrow()
 
     def improve(self) -> None:
@@ -113,7 +114,7 @@ class LocalSearch:
         self._descend(self._looser(), effort.PAYING_BACK, self.rng.uniform(*effort.LOAN))
 
     def _deepen(self) -> None:
-        self._cool(self._best(), effort.SHAKE if self._with_loss else effort.DEEPEN)
+        self._cool(self._best(), effort.SHAKE if self._deep_valleys else effort.DEEPEN)
 
     def _roam(self) -> None:
         self._cool(self._next_start(), effort.ROAM)
@@ -129,7 +130,7 @@ class LocalSearch:
 
     def _looser(self) -> Floats:
         """A looser cell's model may lie in a better valley."""
-        return self._best(effort.LEEWAY[self._with_loss])
+        return self._best(effort.LEEWAY[self._deep_valleys])
 
     def _best(self, leeway: float = 1.0) -> Floats:
         """The best model so far, were delta `leeway` times as large."""
