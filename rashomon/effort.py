@@ -13,7 +13,8 @@ SPARING_CELLS = 30  # from this many on, the family is asked for new columns in 
 CLOSE_ENOUGH = 2.5e-4  # a model this near to the proved bound ends the search for it; a plot could not show the rest
 # Under plain parity the proof ends most searches early. Under the other measures it seldom does, so only the goals at
 # which a mixture is farthest ahead get a second try. Trying all takes twice as long.
-POLISHED_A_CELL, FEWEST_POLISHED = 1.0, 4
+POLISHED_A_CELL, FEWEST_POLISHED = (0.5, 1.0), 3  # as a rule, and on a small set
+SMALL_SET = 1280  # cohorts. Such a set is rugged, but a walk sees all of it.
 
 # Proofs. Each round is a conic program, and stopping early gives a looser bound.
 BUNDLE_ROUNDS = 20  # of splitting the points that share a variable; the prices are usually optimal well before
@@ -88,14 +89,14 @@ class Cooling:
     chill: float
     stages: int
     steps: int
-    seen: int = 1280
+    seen: int = SMALL_SET
 
 
 FINISH = Cooling(heat=0.25, chill=0.04, stages=3, steps=6000, seen=768)  # after a descent
 DEEPEN = Cooling(heat=0.4, chill=0.05, stages=4, steps=10_000, seen=1024)  # from the best model
 SHAKE = Cooling(heat=0.8, chill=0.07, stages=6, steps=9000)  # the same for a low end under a cap on the loss
 LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=12, steps=12_000, seen=1536)  # when all else has been tried
-ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # a small set is rugged, but a walk sees all of it
+ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # on a small set
 SETTLE = Cooling(heat=0.7, chill=0.1, stages=4, steps=4500)
 
 # Trees, rule lists and scorecards: the conditions. More of them reach more models, and each step takes longer.

@@ -24,7 +24,8 @@ def sweep(search: Search, cells: Sequence[Constraints], *, proved: bool = False)
     work = min(1.0, (effort.FULL_EFFORT_CELLS / len(cells)) ** 0.7)
     polished = round(work**2.2 * len(goals))
     if search.suing.measure.ratio or search.suing.events is not None:
-        polished = min(polished, max(effort.FEWEST_POLISHED, round(effort.POLISHED_A_CELL * len(cells))))
+        a_cell = effort.POLISHED_A_CELL[len(search.family.rows.cohort_rows) <= effort.SMALL_SET]
+        polished = min(polished, max(effort.FEWEST_POLISHED, round(a_cell * len(cells))))
     several_budgets = len({cell.budget for cell in cells}) > 1
     for done in range(search.options.rounds):
         first: tuple[Step, ...] = ("attack", "reduce") if done or proved else ("prove", "attack", "reduce")

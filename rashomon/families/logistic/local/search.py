@@ -29,7 +29,7 @@ class LocalSearch:
         self._next_start = cycle(self.starts).__next__
         self._with_loss, self._high = self.goal.constraints.with_log_loss, self.goal.objective == "high"
         self._deep_valleys = self._with_loss and not self._high  # see `_borrow`
-        self._small = len(whitened.cohort_rows) <= effort.ROAM.seen
+        self._small = len(whitened.cohort_rows) <= effort.SMALL_SET
         self._finish = effort.SETTLE if self._small else effort.FINISH
 
     def bridge(self, below: Floats, above: Floats) -> None:
