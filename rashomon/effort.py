@@ -60,7 +60,7 @@ SETTLED = 5e-4  # the unit of slack in these choices
 GAINED = 3e-4  # a try that gains less than this is idle
 # The idle tries in a row after which an end is left, for the low end and the high: by whether the set is small, and
 # whether there is a cap on the logistic loss, which makes for more separate valleys.
-PATIENCE = {(False, False): (3, 1), (False, True): (3, 3), (True, False): (4, 2), (True, True): (12, 8)}
+PATIENCE = {(False, False): (3, 1), (False, True): (3, 3), (True, False): (5, 2), (True, True): (12, 8)}
 SMOOTH_COHORTS = 100_000  # past this a row counts for so little that tries end alike, and there are fewer
 LONGEST = 4  # times that, the most tries in all
 UNUSED, RETRIES = 0.3, 0.6  # a model whose score is below that share of delta gets only this share of the tries

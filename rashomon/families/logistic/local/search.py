@@ -68,8 +68,10 @@ class LocalSearch:
     def improve(self) -> None:
         """Take turns at several ways out of the best model's valley, until they stop gaining."""
         moves: list[Callable[[], None]] = [self._narrow, self._afar, self._deepen]
-        if self._small:
-            moves = [self._afar, self._roam_from_best] if self._high else [self._roam_from_best, self._roam]
+        if self._small and self._high:
+            moves = [self._afar, self._roam_from_best]
+        elif self._small:
+            moves = [self._roam_from_best, self._narrow, self._roam, self._afar]
         elif self._with_loss:
             moves = [self._narrow, self._borrow, self._deepen, self._narrow, self._afar]
         # Fairwashing is about the low end, so between two groups the high end gets fewer tries.
