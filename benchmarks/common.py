@@ -66,7 +66,11 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
+def fresh_processes(count: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), initializer=quiet)
+
+
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a function in a new process, whose peak memory is then its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=quiet) as pool:
+    with fresh_processes(1) as pool:
         return pool.submit(function, *arguments).result()

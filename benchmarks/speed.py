@@ -17,12 +17,20 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
 import unwash
-from benchmarks.common import apart, authors_outcome, authors_task, medians, parser, peak_megabytes, seconds
+from benchmarks.common import (
+    apart,
+    authors_outcome,
+    authors_task,
+    fresh_processes,
+    medians,
+    parser,
+    peak_megabytes,
+    seconds,
+)
 from detect.measures import MEASURES
 from rashomon import FAMILIES
 from unwash.api.results import all_files
@@ -121,9 +129,10 @@ def jobs(reference: Path, repeats: int) -> str:
         panel(jobs=2)
         alone.append(time.thread_time() - started)
 
-    works = {"one": panel, "two": shared, "twice": lambda: Parallel(2)(delayed(seconds)(panel) for _ in range(2))}
-    medians(1, **works)
-    times = medians(repeats, **works)
+    with fresh_processes(2) as pool:
+        works = {"one": panel, "two": shared, "twice": lambda: list(pool.map(seconds, [panel, panel]))}
+        medians(1, **works)
+        times = medians(repeats, **works)
     get_reusable_executor().shutdown()
     cores, serial = 2 * times["one"] / times["twice"], statistics.median(alone[1:]) / times["one"]
     return (

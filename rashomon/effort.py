@@ -60,7 +60,7 @@ SETTLED = 5e-4  # the unit of slack in these choices
 GAINED = 3e-4  # a try that gains less than this is idle
 # The idle tries in a row after which an end is left, for the low end and the high: by whether the set is small, and
 # whether there is a cap on the logistic loss, which makes for more separate valleys.
-PATIENCE = {(False, False): (3, 1), (False, True): (3, 3), (True, False): (5, 2), (True, True): (12, 8)}
+PATIENCE = {(False, False): (3, 1), (False, True): (3, 3), (True, False): (4, 2), (True, True): (12, 8)}
 SMOOTH_COHORTS = 100_000  # past this a row counts for so little that tries end alike, and there are fewer
 LONGEST = 4  # times that, the most tries in all
 UNUSED, RETRIES = 0.3, 0.6  # a model whose score is below that share of delta gets only this share of the tries
@@ -97,7 +97,7 @@ DEEPEN = Cooling(heat=0.4, chill=0.05, stages=4, steps=10_000, seen=1024)  # fro
 SHAKE = Cooling(heat=0.8, chill=0.07, stages=6, steps=9000)  # the same for a low end under a cap on the loss
 LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=12, steps=12_000, seen=1536)  # when all else has been tried
 ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # on a small set
-SETTLE = Cooling(heat=0.7, chill=0.1, stages=4, steps=4500)
+SETTLE = Cooling(heat=0.7, chill=0.1, stages=3, steps=4000)
 
 # Trees, rule lists and scorecards: the conditions. More of them reach more models, and each step takes longer.
 MOST_COLUMNS = 64  # those that say most of the decision or the group

@@ -115,7 +115,8 @@ def walk(
             seen = np.float32(0)
             # An unsigned index is not checked for being negative.
             for cohort in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
-                seen += weights[cohort] * np.float32(margins[cohort] + step * moves[way, cohort] > 0)
+                weight = weights[cohort]
+                seen += weight if margins[cohort] + step * moves[way, cohort] > 0 else np.float32(0)
             if not index:
                 unseen[part] = at_start[part] - seen
             positives[part] = unseen[part] + seen
