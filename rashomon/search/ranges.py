@@ -20,16 +20,6 @@ class LogisticBound(NamedTuple):
     proof: BranchProof
 
 
-def logistic_ends(ends: dict[str, float] | None, bounds: dict[Objective, LogisticBound]) -> dict[str, float] | None:
-    """A proved range, narrowed to single logistic models. None if there is no such model within the limits."""
-    if ends is None:
-        return None
-    own = {end: bounds[end].bound if end in bounds else -math.inf for end in ENDS}
-    low, high = max(ends["low"], own["low"]), min(ends["high"], -own["high"])
-    fairest = max(ends["fairest"], low, -high, own["fairest"])
-    return None if bounds and (low > high or fairest > 1) else {"low": low, "high": high, "fairest": fairest}
-
-
 @dataclass(frozen=True, eq=False)
 class Proof:
     """What is proved of one cell for one scope: either `empty`, or a certificate for each end."""
@@ -63,7 +53,14 @@ class Ranges:
 
     @property
     def logistic_range(self) -> dict[str, float] | None:
-        return logistic_ends(self.proof_on_features.range(self.constraints), self.logistic)
+        """The proved range, narrowed to single logistic models. None if there is no such model within the limits."""
+        if (ends := self.proof_on_features.range(self.constraints)) is None:
+            return None
+        own = {end: self.logistic[end].bound if end in self.logistic else -math.inf for end in ENDS}
+        low, high = max(ends["low"], own["low"]), min(ends["high"], -own["high"])
+        fairest = max(ends["fairest"], low, -high, own["fairest"])
+        empty = self.logistic and (low > high or fairest > 1)
+        return None if empty else {"low": low, "high": high, "fairest": fairest}
 
     @property
     def status(self) -> CellStatus:
