@@ -13,8 +13,11 @@ SLOW := benchmarks or paper-quick or bank or numba_cache_that_cannot or range-py
 WORKERS ?= 2
 PYTEST = -m pytest -n $(WORKERS) --dist worksteal $(if $(SHORT),$(SHORT_TESTS) -k "not sampled",$(if $(FULL),,-k "not ($(SLOW))"))
 
-# Two workers fill the cores, so idle threads of BLAS and OpenMP would only spin.
+# Two workers fill the cores, so further threads would only spin, and a benchmark's further processes only wait.
 test test-oldest test-newest: export OMP_NUM_THREADS = 1
+test test-oldest test-newest: export LOKY_MAX_CPU_COUNT = 1
+# Another Numba would overwrite the kernels that are kept beside the source.
+test-oldest test-newest: export NUMBA_CACHE_DIR = $(abspath $(VENV))/numba-$@
 
 .PHONY: demo kernels test test-oldest test-newest lint paper paper-quick
 

@@ -39,7 +39,7 @@ EXPECTED = {
     "make test": r"-m pytest",
     "make lint": r"(?s)ruff check.*mypy",
     "make paper-quick": r"(?s)claims\.txt to out/paper-quick.*--authors-dir \"authors\" --out out/paper",
-    ".ci/run": r"(?s)ruff check.*-m pytest.*lowest-direct.*--upgrade",
+    ".ci/run": r"(?s)(?=.*ruff check)(?=.*lowest-direct)(?=.*--upgrade).*-m pytest -n 2",
     "pip install .": r"(?s)Would install unwash-.*synthetic.*Use the violation test",
     "# How fair": rf"(?s)to ranges{RANKED}",
     "unwash inspect": r"(?s)400 rows kept.*ratio +feature +number",

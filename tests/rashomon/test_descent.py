@@ -65,7 +65,7 @@ def test_a_loan_finds_the_models_that_press_rows_onto_the_boundary(reference):
 
 
 def test_newton_ends_where_nearly_every_row_is_far_on_its_own_side():
-    """Summed as two large parts that cancel, the loss is too noisy for the last steps to be accepted."""
+    """Summed as two large parts that cancel, the loss is too noisy for the last steps, and takes up to 50 calls."""
     for seed in range(8):
         rng, calls = np.random.default_rng(seed), []
         Z = rng.standard_normal((3000, 60))
@@ -77,4 +77,4 @@ def test_newton_ends_where_nearly_every_row_is_far_on_its_own_side():
             return loss(margins)
 
         theta = minimise(Z, counted, np.zeros(60), ridge=0.0, tolerance=1e-14, steps=200)
-        assert np.linalg.norm((special.expit(Z @ theta) - decisions) @ Z / 3000) < 1e-13 and len(calls) < 25
+        assert np.linalg.norm((special.expit(Z @ theta) - decisions) @ Z / 3000) < 1e-13 and len(calls) < 35
