@@ -89,7 +89,7 @@ class BranchAndBound:
         (listed, menu), ratio, due = self._menu(level), self.rows.suing.measure.ratio, self.roots
         batch = max(min(BATCH, 500_000_000 // len(self.rows.mass) ** 2), 20)
         while True:
-            before, most = self.count, min(self.count + batch, self._limit())
+            before, most, was = self.count, min(self.count + batch, self._limit()), self._least()
             enough = SPARE if ratio else self._enough
             self.count, _, work = advance(self.points, menu, self.nodes, due, before, most, enough, NO_PAIRS)
             self._work += work
@@ -98,11 +98,12 @@ class BranchAndBound:
             outdone = ratio and self._enough < level - CLEAR
             if self._least() >= enough or self.count + 2 > self._limit() or outdone:
                 return listed, menu
-            if stalled:
+            # Past the usual nodes a verdict hangs on the lowest leaves. If halving leaves them level, prices may not.
+            if stalled or (before >= self.errand.nodes and self._least() <= was + SPARE):
                 lowest = np.argmin(np.where(self.nodes.lower[: self.count], math.inf, self.nodes.known[: self.count]))
                 least = self.nodes.known[lowest]
                 listed, menu = self._price_the_lowest(listed, menu, level, enough)
-                if self.nodes.known[lowest] <= least + SPARE or len(self._held) >= MOST_ROWS:
+                if (stalled and self.nodes.known[lowest] <= least + SPARE) or len(self._held) >= MOST_ROWS:
                     return listed, menu
 
     @property

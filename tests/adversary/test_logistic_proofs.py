@@ -94,6 +94,13 @@ def test_a_verdict_rests_on_it_only_if_logistic_models_alone_are_asked_about():
     assert "and passes. For other kinds the question is open." in Path("out/report.html").read_text(encoding="utf-8")
 
 
+def test_a_verdict_that_hangs_on_leaves_which_halving_does_not_raise(reference, monkeypatch):
+    monkeypatch.setattr(effort, "NODES", 20_000)
+    result = unwash.robustness(**authors_task(reference, "compas", "forest"), delta=0.03, explainer="logistic")
+    assert (result.verdict, result.scope) == ("robust", "logistic")
+    assert result.cell.proved.low < result.black_box_gap / 2 < result.cell.proved_logistic.low
+
+
 def test_calibrate_turns_to_it_where_the_answer_is_open(reference):
     task = authors_task(reference, "compas", "adaboost")
     result = unwash.calibrate(**task, explainer="logistic", detector="rates,violation", hide=0.6)
