@@ -5,13 +5,19 @@ from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-_unregistered: list[Callable[..., Any]] = []
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 
 
 def callable_when_compiled(function: Function) -> Function:
     """For a function that `compiled` ones call. Numba's cache does not notice a change to one in another file."""
-    _unregistered.append(function)
+    _unregistered.append((function, OPTIONS))
+    return function
+
+
+def regrouped_when_compiled(function: Function) -> Function:
+    """As `callable_when_compiled`, but its arithmetic may be regrouped. `rashomon.sums` says where that is safe."""
+    _unregistered.append((function, OPTIONS | {"fastmath": {"contract", "reassoc"}}))
     return function
 
 
@@ -27,7 +33,8 @@ def compiled(function: Function) -> Function:
         import numba.extending
 
         while _unregistered:
-            numba.extending.register_jitable(**OPTIONS, forceinline=True)(_unregistered.pop())
+            helper, options = _unregistered.pop()
+            numba.extending.register_jitable(**options, forceinline=True)(helper)
         return numba.njit(cache=cached, nogil=True, **OPTIONS)(function)
 
     @wraps(function)

@@ -7,6 +7,7 @@ import numpy as np
 
 from detect.arrays import Floats
 from rashomon.compiling import callable_when_compiled
+from rashomon.sums import plus
 
 STEPS = 40
 SETTLED = 1e-6  # a charge for the gradient that is not worth another step
@@ -66,7 +67,7 @@ def cut_at(
     for axis in range(width):
         total = 0.0
         for at in range(count):
-            total += ZT[axis, at] * margins[at]
+            total = plus(total, ZT[axis, at] * margins[at])
         gradient[axis] = total
     return loss, entropy, constant
 
@@ -96,7 +97,7 @@ def newton_step(
         for other in range(axis + 1):
             total = 1e-13 * (other == axis)
             for at in range(count):
-                total += curvature[at] * ZT[axis, at] * ZT[other, at]
+                total = plus(total, curvature[at] * ZT[axis, at] * ZT[other, at])
             hessian[axis, other] = hessian[other, axis] = total
     # Side 2 k says theta[k] >= low[k] s, and side 2 k + 1 says theta[k] <= high[k] s. The last column is the gradient.
     sides, real = np.zeros((width, 2 * width + 1)), np.zeros(2 * width)

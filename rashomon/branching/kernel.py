@@ -9,6 +9,7 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from rashomon.branching.fit import STEPS, UNBOUNDED, Points, fit_in_cone
 from rashomon.compiling import callable_when_compiled, compiled
+from rashomon.sums import plus
 
 DEPTH_AN_AXIS = 12  # exact ties stall any box
 MOST_LOOKS = 200  # for a partner, by one open point. Among more gains than this, it skips some.
@@ -99,7 +100,7 @@ def _match(
                 for axis in range(width):
                     apart = rows[i, axis] - rows[j, axis]
                     edge = low[axis] if apart > 0 else high[axis]
-                    least += apart * edge - (doubt[axis] * abs(edge) if apart != 0 else 0.0)
+                    least = plus(least, apart * edge - (doubt[axis] * abs(edge) if apart != 0 else 0.0))
                 ordered[i * size + j] = 1 if least >= 0 else 2
             if ordered[i * size + j] == 1:
                 flow = min(left[i], -left[j])
@@ -212,13 +213,13 @@ def advance(
             costs, on_loss, tried[entry] = menu.costs[entry], menu.on_loss[entry], 1
             value = menu.constants[entry] + on_loss * cut
             for at in range(point_count):
-                value += ones[at] * (costs[at] + on_loss * slope[at])
+                value = plus(value, ones[at] * (costs[at] + on_loss * slope[at]))
             for at in range(size):
                 left[at] = free[found[at]] * (costs[found[at]] + on_loss * slope[found[at]])
             matched, spent = _match(rows, low, high, points.doubt, ordered, left, flows)
             work += 2 * point_count + spent
             for at in range(size):
-                value += min(left[at], 0.0)
+                value = plus(value, min(left[at], 0.0))
             if value > best:
                 best, nodes.entry[node] = value, entry
                 for at in range(size):

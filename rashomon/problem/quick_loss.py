@@ -1,10 +1,9 @@
 """The logistic loss for searches, compiled. It is not exact, so nothing that is reported rests on it."""
 
-import numpy as np
-
 from detect.arrays import Floats
 from rashomon.compiling import callable_when_compiled, compiled
 from rashomon.problem.loss import Loss
+from rashomon.sums import apart, plus
 
 
 @callable_when_compiled
@@ -28,10 +27,10 @@ def quick_logistic(mass: Floats, positive_mass: Floats) -> Loss:
 
 @compiled
 def _loss(margins: Floats, mass: Floats, positive_mass: Floats) -> tuple[float, Floats, Floats]:
-    total, slopes, curvatures = 0.0, np.empty(len(mass)), np.empty(len(mass))
+    total, slopes, curvatures = 0.0, apart(len(mass)), apart(len(mass))
     for point in range(len(mass)):
         softplus, chance = softplus_and_sigmoid(margins[point])
-        total += mass[point] * softplus - positive_mass[point] * margins[point]
+        total = plus(total, mass[point] * softplus - positive_mass[point] * margins[point])
         slopes[point] = mass[point] * chance - positive_mass[point]
         curvatures[point] = mass[point] * chance * (1 - chance)
     return total, slopes, curvatures

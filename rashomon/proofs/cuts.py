@@ -23,6 +23,7 @@ from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.certificates import Certificate, Cut
 from rashomon.proofs.finding import prove_on_features
 from rashomon.proofs.span import Span, find_span
+from rashomon.sums import apart, plus
 
 ROUNDED_CORNER = 0.004  # how far fractional predictions stay from 0 and 1, so that the envelope has a gradient
 LOG_2 = math.log(2)
@@ -153,14 +154,14 @@ class _Envelope:
 def _relaxed(
     margins: Floats, mass: Floats, positive_mass: Floats, costs: Floats, tangents: Floats
 ) -> tuple[float, float, Floats, Floats, Floats]:
-    loss, cost, slopes, logits, chances = 0.0, 0.0, np.empty(len(mass)), np.empty(len(mass)), np.empty(len(mass))
+    loss, cost, slopes, logits, chances = 0.0, 0.0, apart(len(mass)), apart(len(mass)), apart(len(mass))
     for at in range(len(mass)):
         margin, wanted = margins[at], abs(margins[at]) / tangents[at]
         # Both sides must agree at m = 0: there the dearer side keeps the least share, and the cheaper the rest.
         share = min(max(wanted if margin * costs[at] > 0 else 1.0, ROUNDED_CORNER), 1 - ROUNDED_CORNER)
         logit, chance = margin / share, share if margin > 0 else 1 - share
         softplus, q = softplus_and_sigmoid(logit)
-        loss += mass[at] * (share * softplus + (1 - share) * LOG_2) - positive_mass[at] * margin
-        cost += costs[at] * chance
+        loss = plus(loss, mass[at] * (share * softplus + (1 - share) * LOG_2) - positive_mass[at] * margin)
+        cost = plus(cost, costs[at] * chance)
         slopes[at], logits[at], chances[at] = mass[at] * q - positive_mass[at], logit, chance
     return loss, cost, slopes, logits, chances

@@ -14,6 +14,7 @@ from rashomon.master.prices import Prices
 from rashomon.problem.newton import gram, minimise_roughly
 from rashomon.problem.quick_loss import quick_logistic, softplus_and_sigmoid
 from rashomon.problem.whitening import WhitenedRows
+from rashomon.sums import apart, plus
 
 
 def respond(whitened: WhitenedRows, prices: Prices, start: Floats) -> list[Floats]:
@@ -47,13 +48,13 @@ def _sharper(
     costs: Floats, temperature: float, mass: Floats, positive_mass: Floats, margins: Floats
 ) -> tuple[float, Floats]:
     """The true cost, with a sigmoid in place of the step function. `mass` is empty if the loss has no price."""
-    total, slopes, steepness = 0.0, np.empty(len(costs)), 1 / temperature
+    total, slopes, steepness = 0.0, apart(len(costs)), 1 / temperature
     for at in range(len(costs)):
         _, soft = softplus_and_sigmoid(margins[at] * steepness)
-        total += costs[at] * soft
+        total = plus(total, costs[at] * soft)
         slopes[at] = costs[at] * soft * (1 - soft) * steepness
     for at in range(len(mass)):
         softplus, chance = softplus_and_sigmoid(margins[at] * 1.0)
-        total += mass[at] * softplus - positive_mass[at] * margins[at]
+        total = plus(total, mass[at] * softplus - positive_mass[at] * margins[at])
         slopes[at] += mass[at] * chance - positive_mass[at]
     return total, slopes

@@ -14,6 +14,7 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from rashomon.compiling import callable_when_compiled, compiled
 from rashomon.problem.quick_loss import softplus_and_sigmoid
+from rashomon.sums import apart, plus
 
 DRAG = 0.005  # a cost on the step's length, without which it would follow the sample's noise
 
@@ -122,7 +123,7 @@ def _quantities(rows: SmoothRows, x: Floats, shifts: Floats, tilt: Floats, first
     for at in range(width):
         for column in range(columns):
             change[column] += x[at] * basis[at, column]
-    moved, slopes = np.zeros(len(Z), np.float32), np.zeros(len(Z), np.float32)
+    moved, slopes = np.zeros(len(Z), np.float32), apart(len(Z), np.float32)
     np.dot(Z, change, moved)
     for part in range(classes + (len(loss_slopes) > 0)):
         is_loss = part == classes
@@ -130,7 +131,7 @@ def _quantities(rows: SmoothRows, x: Floats, shifts: Floats, tilt: Floats, first
         value, steepness, whole = 0.0, 1.0 if is_loss else 1 / temperature, total if is_loss else sizes[part]
         for cohort in range(np.uint64(low), np.uint64(high)):
             softplus, soft = softplus_and_sigmoid((start[cohort] + moved[cohort]) * steepness)
-            value += weights[cohort] * (softplus if is_loss else soft)
+            value = plus(value, weights[cohort] * (softplus if is_loss else soft))
             slopes[cohort] = weights[cohort] * (soft if is_loss else soft * (1 - soft)) * (steepness / whole)
         if high > low:
             np.dot(slopes[low:high], Z[low:high], found)
@@ -266,7 +267,7 @@ def _times(matrix: Floats, vector: Floats) -> Floats:
     for row in range(len(matrix)):
         total = 0.0
         for at in range(len(vector)):
-            total += matrix[row, at] * vector[at]
+            total = plus(total, matrix[row, at] * vector[at])
         product[row] = total
     return product
 

@@ -13,6 +13,7 @@ from detect.arrays import Floats, Ints
 from rashomon.compiling import compiled
 from rashomon.families.kernel import UNDEFINED, KernelScore, steering_lead, steering_score, steering_violation
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD
+from rashomon.sums import plus
 
 BLOCK = 100  # steps between adjustments of the prices and the step size
 
@@ -116,7 +117,7 @@ def walk(
             # An unsigned index is not checked for being negative.
             for cohort in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
                 weight = weights[cohort]
-                seen += weight if margins[cohort] + step * moves[way, cohort] > 0 else np.float32(0)
+                seen = plus(seen, weight if margins[cohort] + step * moves[way, cohort] > 0 else np.float32(0))
             if not index:
                 unseen[part] = at_start[part] - seen
             positives[part] = unseen[part] + seen
