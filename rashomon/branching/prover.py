@@ -138,7 +138,8 @@ class BranchAndBound:
         """Add a row of prices against the model in the lowest leaf, and offer it to the low leaves."""
         nodes, goal = self.nodes, self.errand.goal
         leaves = np.flatnonzero((nodes.lower[: self.count] == 0) & (nodes.known[: self.count] < enough))
-        leaves = leaves[np.argsort(nodes.known[leaves], kind="stable")[:OFFERED]]
+        tied = np.sum(nodes.known[leaves] <= self._least() + SPARE)  # any one that is left holds the bound down
+        leaves = leaves[np.argsort(nodes.known[leaves], kind="stable")[: tied + OFFERED]]
         self._look_at(leaves[:1])
         predictions, said = 1.0 * (self._centres(leaves[:1])[0] @ self.points.ZT > 0), nodes.said[leaves[0]]
         predictions[said[said >= 0] // 2] = said[said >= 0] % 2

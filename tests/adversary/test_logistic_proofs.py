@@ -96,7 +96,7 @@ def test_a_verdict_rests_on_it_only_if_logistic_models_alone_are_asked_about():
 
 def test_a_verdict_that_hangs_on_leaves_which_halving_does_not_raise(reference, monkeypatch):
     monkeypatch.setattr(effort, "NODES", 20_000)
-    result = unwash.robustness(**authors_task(reference, "compas", "forest"), delta=0.03, explainer="logistic")
+    result = unwash.robustness(**authors_task(reference, "compas", "forest"), delta=0.03, explainer="logistic", seed=3)
     assert (result.verdict, result.scope) == ("robust", "logistic")
     assert result.cell.proved.low < result.black_box_gap / 2 < result.cell.proved_logistic.low
 
