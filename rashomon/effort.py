@@ -96,7 +96,9 @@ FINISH = Cooling(heat=0.25, chill=0.04, stages=3, steps=6000, seen=768)  # after
 DEEPEN = Cooling(heat=0.4, chill=0.05, stages=4, steps=10_000, seen=1024)  # from the best model
 SHAKE = Cooling(heat=0.8, chill=0.07, stages=6, steps=9000)  # the same for a low end under a cap on the loss
 LAST_ROWS = Cooling(heat=0.7, chill=0.07, stages=12, steps=12_000, seen=1536)  # when all else has been tried
-ROAM = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # on a small set
+# On a small set, for the low end and the high. A hotter start would forget the best model.
+ROAM = Cooling(heat=0.8, chill=0.15, stages=5, steps=5500), Cooling(heat=0.45, chill=0.15, stages=5, steps=4500)
+ROAM_FAR = Cooling(heat=1.2, chill=0.08, stages=5, steps=4500)  # the same for a low end under a cap on the loss
 SETTLE = Cooling(heat=0.7, chill=0.1, stages=3, steps=4000)
 
 # Trees, rule lists and scorecards: the conditions. More of them reach more models, and each step takes longer.

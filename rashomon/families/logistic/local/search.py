@@ -31,6 +31,7 @@ class LocalSearch:
         self._deep_valleys = self._with_loss and not self._high  # see `_borrow`
         self._small = len(whitened.cohort_rows) <= effort.SMALL_SET
         self._finish = effort.SETTLE if self._small else effort.FINISH
+        self._roaming = effort.ROAM_FAR if self._deep_valleys else effort.ROAM[self._high]
 
     def bridge(self, below: Floats, above: Floats) -> None:
         """Anneal from the model with no gap that lies between one with a negative gap and one with a positive."""
@@ -69,9 +70,10 @@ class LocalSearch:
         """Take turns at several ways out of the best model's valley, until they stop gaining."""
         moves: list[Callable[[], None]] = [self._narrow, self._afar, self._deepen]
         if self._small and self._high:
-            moves = [self._afar, self._roam_from_best]
+            moves = [self._afar, self._roam_from_best, self._roam]
         elif self._small:
-            moves = [self._roam_from_best, self._narrow, self._roam, self._afar]
+            last = self._afar if self._deep_valleys else self._roam_from_best
+            moves = [self._roam_from_best, self._narrow, self._roam, last]
         elif self._with_loss:
             moves = [self._narrow, self._borrow, self._deepen, self._narrow, self._afar]
         # Fairwashing is about the low end, so between two groups the high end gets fewer tries.
@@ -119,10 +121,10 @@ class LocalSearch:
         self._cool(self._best(), effort.SHAKE if self._deep_valleys else effort.DEEPEN)
 
     def _roam(self) -> None:
-        self._cool(self._next_start(), effort.ROAM)
+        self._cool(self._next_start(), self._roaming)
 
     def _roam_from_best(self) -> None:
-        self._cool(self._best(), effort.ROAM)
+        self._cool(self._best(), self._roaming)
 
     @property
     def _unhindered(self) -> bool:
