@@ -1,6 +1,7 @@
 """The arrays that every layer passes around: names for their types, and ways through a large one."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -26,3 +27,12 @@ def columns_of(matrix: Floats) -> Iterator[Floats]:
         for rows in blocks(len(matrix)):
             columns[:, rows] = matrix[rows, first : first + 8].T
         yield from columns
+
+
+def write_columns(matrix: Floats, columns: Iterator[tuple[int, Floats]]) -> None:
+    """Put each column in its place. These too go several at a time."""
+    while batch := list(islice(columns, 16)):
+        for rows in blocks(len(matrix)):
+            for at, column in batch:
+                matrix[rows, at] = column[rows]
+        del batch  # before the next is made

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detect.arrays import Floats
+from detect.arrays import Floats, write_columns
 from detect.errors import InputError
 from rashomon import Feature
 from unwash import size_limits
@@ -77,8 +77,7 @@ def encode_learnt(learnt: Sequence[Learnt]) -> tuple[Schema, Floats]:
     matrix = schema.empty_matrix(len(ordered[0].column.rows))
     if (given := _given_matrix(ordered, matrix)) is not None:
         return schema, given
-    for one in ordered:
-        schema.fill(matrix, one.rule, one.column, one.values)
+    write_columns(matrix, (part for one in ordered for part in schema.parts(one.rule, one.column, one.values)))
     return schema, matrix
 
 

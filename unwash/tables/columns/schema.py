@@ -1,7 +1,7 @@
 """The saved rules by which columns become a matrix of numbers, and their use on any table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal
@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from detect.arrays import Bools, Floats
+from detect.arrays import Bools, Floats, write_columns
 from detect.errors import InputError
 from rashomon import DATE, UNSEEN, Feature, Vocabulary
 from unwash import size_limits
@@ -70,11 +70,15 @@ class Schema:
 
     def encode(self, table: Table) -> Floats:
         """The matrix for new rows."""
-        matrix = self.empty_matrix(len(table.rows))
-        for rule in self.rules:
-            with table.reading.checking():
-                column = table.column(rule.column)
-                self.fill(matrix, rule, column, None if rule.type == "category" else _read_by_rule(column, rule))
+
+        def columns() -> Iterator[tuple[int, Floats]]:
+            for rule in self.rules:
+                with table.reading.checking():
+                    column = table.column(rule.column)
+                    values = None if rule.type == "category" else _read_by_rule(column, rule)
+                    yield from self.parts(rule, column, values)
+
+        write_columns(matrix := self.empty_matrix(len(table.rows)), columns())
         table.reading.refuse_faults()
         return matrix
 
@@ -86,8 +90,8 @@ class Schema:
         )
         return np.zeros((rows, len(self.features)))
 
-    def fill(self, matrix: Floats, rule: ColumnRule, column: Column, values: Floats | None) -> None:
-        """Write one column's features, from its numbers or, without those, from its categories."""
+    def parts(self, rule: ColumnRule, column: Column, values: Floats | None) -> Iterator[tuple[int, Floats]]:
+        """The place and values of each of a column's features, from its numbers or else from its categories."""
         own = [(at, feature) for at, feature in enumerate(self.features) if feature.column == rule.column]
         if values is None:
             codes = _category_codes(column, rule)
@@ -95,11 +99,11 @@ class Schema:
             for at, feature in own:
                 chosen = np.append(np.zeros(len(position)), UNSEEN)
                 chosen[[position[value] for value in feature.values]] = 1
-                chosen.take(codes, out=matrix[:, at], mode="wrap")
+                yield at, chosen.take(codes, mode="wrap")
             return
         absent = np.isnan(values)
         for at, feature in own:
-            matrix[:, at] = absent if feature.values else np.where(absent, 0.0, values) if absent.any() else values
+            yield at, absent if feature.values else np.where(absent, 0.0, values) if absent.any() else values
         if absent.any() and not any(feature.values for _, feature in own):
             column.reading.notices.add(
                 f"Column {rule.column!r} is missing in {counted(int(absent.sum()), 'row')}, and the model has no "
