@@ -20,8 +20,8 @@ def divisor(sizes: Floats) -> Floats:
 
 
 def error_rates(counts: Floats) -> Floats:
-    """Each group's false-positive and true-positive rate, [..., group, (F, T)]."""
-    return counts[..., 1] / counts.sum(-1)
+    """Each group's false-positive and true-positive rate, [..., group, (F, T)]. That of no rows is 0."""
+    return counts[..., 1] / divisor(counts.sum(-1))
 
 
 def positive_rates(counts: Floats) -> Floats:

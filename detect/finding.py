@@ -6,6 +6,8 @@ from typing import Any
 
 from detect.arrays import Floats
 from detect.counts import decision_rates, positive_rates
+from detect.intervals import hidden_interval, ratio_interval
+from detect.pairs import PairGap, pair_gaps, real_pairs
 from detect.sampling import Sampling
 
 
@@ -30,33 +32,42 @@ class Finding:
 
     Attributes:
         groups: The rates that the gap follows. Under equalized odds, `other_rates` has the other sort.
-        black_box_ratio, explainer_ratio: The lowest of the groups' ratios. For positive rates, one below 0.8 breaks
-            the four-fifths rule.
+        black_box_ratio, explainer_ratio: The lowest of the groups' ratios, which the four-fifths rule sets against 0.8.
+        black_box_ratio_interval, explainer_ratio_interval: Estimates: a 95% interval for each. None before format 3.
+        pairs: Each pair whose gap is beyond noise, or else the widest, the most hidden first. Empty before format 3.
         hidden_interval: An estimate: a 95% interval for the share hidden in the population. None if there is no gap.
-        reverses: Whether the explainer favours the group that the black box favours least over the one it favours most.
+        reverses: Whether the explainer favours the second group of the first of `pairs`.
     """
 
     groups: list[GroupRates]
     other_rates: list[GroupRates]
     black_box_ratio: float | None
     explainer_ratio: float | None
+    black_box_ratio_interval: list[float] | None
+    explainer_ratio_interval: list[float] | None
+    pairs: list[PairGap]
     hidden_interval: list[float] | None
     reverses: bool
 
 
 def find(counts: Floats, names: Sequence[str], sampling: Sampling) -> Finding:
     """From an explainer's counts, [event, group, decision, prediction]."""
+    measure, sizes = sampling.measure, counts.sum(-1)
     rows = sampling.rows.sum((0, 2)).astype(int).tolist()
-    groups, *others = (_rates(own, names, rows) for own in sampling.measure.tally(counts))
-    measure = sampling.measure
-    has_gap = bool(measure.gap(measure.black_box_rates(counts)) > 0)
+    groups, *others = (_rates(own, names, rows) for own in measure.tally(counts))
+    pairs = real_pairs(sampling, sizes)
+    gaps = pair_gaps(measure, counts, names, pairs)
+    has_gap = gaps[0].hidden is not None
     return Finding(
         groups=groups,
         other_rates=[one for own in others for one in own],
         black_box_ratio=_lowest([one.black_box_ratio for one in groups]),
         explainer_ratio=_lowest([one.explainer_ratio for one in groups]),
-        hidden_interval=list(sampling.hidden_interval(counts)) if has_gap else None,
-        reverses=has_gap and bool(measure.gap(measure.rates(counts)) < 0),
+        black_box_ratio_interval=ratio_interval(sampling, sizes),
+        explainer_ratio_interval=ratio_interval(sampling, counts.sum(-2)),
+        pairs=gaps,
+        hidden_interval=hidden_interval(sampling, counts, pairs) if has_gap else None,
+        reverses=has_gap and gaps[0].explainer_gap < 0,
     )
 
 

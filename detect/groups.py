@@ -36,14 +36,16 @@ def order_groups(
     weights: Floats | None = None,
     strata: Sequence[str] = (),
 ) -> Groups:
-    """Renumber `codes`, which index `names`. The reference is the largest group unless one is given."""
+    """Renumber `codes`, which index `names`. The reference is the largest group unless one is given.
+
+    Of groups that are equally large it is the one with the highest rate, so that no score depends on their names.
+    """
     if len(names) < 2:
         raise InputError(f"There is only one group, {names[0]!r}. A gap needs at least two.")
     classes = classes_of(events, codes, decisions, len(names))
     rows, sizes = (measure.class_sizes(classes, len(names), each) for each in (None, weights))
-    _refuse_undefined_rates(names, rows.sum(0).astype(int))
     _refuse_missing_events(names, rows.sum(-1), measure, strata)
-    by_name = sorted(range(len(names)), key=lambda group: (names[group].strip().casefold(), names[group]))
+    by_name = sorted(range(len(names)), key=lambda group: name_order(names[group]))
     rates = measure.black_box_rates(sizes[..., None] * np.eye(2))
     part = int(measure.spreads(rates).round(14).argmax())  # rounding must not break a tie
     rate = rates[part].round(14)
@@ -51,9 +53,13 @@ def order_groups(
     second = min((group for group in by_name if group != first), key=lambda group: rate[group])
     order = [first, second, *(group for group in by_name if group not in (first, second))]
     if reference is None:
-        reference = max(by_name, key=lambda group: sizes[:, group].sum())
+        reference = max(by_name, key=lambda group: (sizes[:, group].sum(), rate[group]))
     ordered = tuple(names[group] for group in order)
     return Groups(ordered, np.argsort(order)[codes], order.index(reference), measure.led_by(part))
+
+
+def name_order(name: str) -> tuple[str, str]:
+    return name.strip().casefold(), name
 
 
 def _refuse_missing_events(names: Sequence[str], rows: Floats, measure: Measure, strata: Sequence[str]) -> None:
@@ -76,19 +82,3 @@ def _refuse_missing_events(names: Sequence[str], rows: Floats, measure: Measure,
         f"Group {names[group]!r} has no row{which}{where}, so its rate under {measure.name} is undefined.{more} "
         f"{remedy[0].upper()}{remedy[1:]}"
     )
-
-
-def _refuse_undefined_rates(names: Sequence[str], sizes: Ints) -> None:
-    findings = [
-        f"Group {name!r} gets the positive decision in {positive} of {negative + positive} rows "
-        f"({100 if positive else 0}%): with no {'negative' if positive else 'positive'} decision, "
-        f"an explainer's {'false' if positive else 'true'}-positive rate there is undefined."
-        for name, (negative, positive) in zip(names, sizes, strict=True)
-        if not (negative and positive)
-    ]
-    if findings:
-        more = [f"So it is for {len(findings) - 5} more groups."] if len(findings) > 5 else []
-        large = sizes.sum(1)[sizes.min(1) == 0].max() >= 10
-        advice = "That is a finding in itself." if large else "In so few rows, that may be chance or a stray value."
-        advice += " To audit the others, name them with --groups, or give --min-group-share."
-        raise InputError(" ".join([*findings[:5], *more, advice]))

@@ -29,10 +29,9 @@ class Violation:
 
 def split_violation(counts: Floats) -> Violation:
     """Split the fairwashing violation of the explainer with these confusion counts."""
-    with np.errstate(invalid="ignore"):
-        errors = error_rates(counts)[:2]
-    # Among the rows of one outcome a group may lack a decision. That rate then weighs nothing, and is the other's.
-    (false_0, true_0), (false_1, true_1) = np.nan_to_num(np.where(np.isnan(errors), errors[::-1], errors))
+    errors = error_rates(counts)[:2]
+    # A group may lack a decision. That rate then weighs nothing, and is the other's.
+    (false_0, true_0), (false_1, true_1) = np.where(counts[:2].any(-1), errors, errors[::-1])
     base_rates, shown = decision_rates(counts), positive_rates(counts)
     gap = base_rates[0] - base_rates[1]
     return Violation(

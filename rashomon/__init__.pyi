@@ -9,16 +9,17 @@ from .families.logistic.overlooked import overlooked_features
 from .families.pool import best_of
 from .families.tree.cart import from_scikit_learn
 from .master.prices import Prices
-from .problem.distinct_rows import every_row_repeats, merge_rows
+from .problem.distinct_rows import DistinctRows, every_row_repeats, merge_rows
 from .problem.explainer import LARGEST, Explainer, Mixture, SizeLimits, is_distribution
 from .problem.goal import ENDS, Budget, Constraints, Figures, Goal, Objective, Standing
 from .problem.loss import row_losses
 from .problem.suing_set import Scored, SuingSet, summable
-from .problem.vocabulary import DATE, UNSEEN, Feature, Vocabulary
+from .problem.vocabulary import DATE, UNSEEN, Feature, Vocabulary, in_full
 from .problem.whitening import WhitenedRows, whiten
 from .proofs.branches import MOST_NODES, MOST_PAIRS, MOST_PRICES, Branches, BranchProof, check_branches
 from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covered_by_cuts, covers
 from .proofs.frame import Frame, OutOfReach, frame_of
+from .proofs.pairs import evident_certificates, is_about_the_pair
 from .proofs.span import Span, Unconditioned, find_span
 from .search.findings import Findings
 from .search.logistic_proofs import goal_for_the_fairest, prove_logistic
@@ -44,6 +45,7 @@ __all__ = [
     "Certificate",
     "Constraints",
     "Cut",
+    "DistinctRows",
     "Explainer",
     "Feature",
     "Figures",
@@ -80,6 +82,7 @@ __all__ = [
     "covers",
     "cross_validated",
     "every_row_repeats",
+    "evident_certificates",
     "find_span",
     "first_fault",
     "frame_of",
@@ -87,6 +90,8 @@ __all__ = [
     "goal_for_the_fairest",
     "gradient_at",
     "honest_gradient",
+    "in_full",
+    "is_about_the_pair",
     "is_distribution",
     "logistic_bounds",
     "loss_rounding",

@@ -45,6 +45,7 @@ ORACLE_PASSES, ORACLE_GAIN = 11, 2e-5  # a fit ends after this many passes over 
 DESCENT_COHORTS = 1200, 2500  # the least and the most in its sample. A smaller one is faster, and its noise steers.
 COHORTS_A_BLURRED = 6  # between those, the sample is this many times the blurred rows
 COHORTS_A_GROUP = 1000  # but a large table gives 2% of its cohorts, and each group after the first brings this many
+WATCHED_A_RATE = 2  # comparisons of the violation test that a descent heeds. Its time goes as their number squared.
 DESCENT_STEPS = 22  # more would fit that noise, and the next sigmoid goes on from here in any case
 DESCENT_GAIN = 2e-5  # times the share: a step that promises less ends the descent
 FROM_AFAR = (0.28, 0.15, 0.08, 0.04, 0.02)

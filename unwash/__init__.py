@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from unwash.api.detecting import fraud_detect
     from unwash.api.estimator import EvasiveClassifier
     from unwash.api.inspecting import inspect
+    from unwash.api.reporting import report
     from unwash.api.results import load_result
     from unwash.api.thresholds import calibrate, robustness
     from unwash.results.model import Model
@@ -36,6 +37,7 @@ __all__ = [
     "inspect",
     "load_model",
     "load_result",
+    "report",
     "robustness",
     "verify",
 ]
@@ -53,6 +55,7 @@ _HOMES = {
     "inspect": "unwash.api.inspecting",
     "load_model": "unwash.storage.model_files",
     "load_result": "unwash.api.results",
+    "report": "unwash.api.reporting",
     "robustness": "unwash.api.thresholds",
     "verify": "unwash.verification",
 }

@@ -10,10 +10,8 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    SerializerFunctionWrapHandler,
     TypeAdapter,
     ValidationInfo,
-    model_serializer,
     model_validator,
 )
 from pydantic_core import PydanticKnownError
@@ -202,17 +200,23 @@ class BudgetSettings(SearchSettings):
             )
         return self
 
-    def budgets(self, honest: Figures, explanation: Figures | None = None) -> list[Budget]:
+    def budgets(self, honest: Figures) -> list[Budget]:
         if self.min_fidelity or self.max_log_loss:
             floors: list[float | None] = [*self.min_fidelity] or [None]
             caps: list[float | None] = [*self.max_log_loss] or [None]
             return [Budget(floor, cap) for floor, cap in product(floors, caps)]
-        if explanation is not None and not self.tolerance and self.loss == "zero-one":
-            return [Budget(min_fidelity=explanation.fidelity)]
         tolerances = self.tolerance or [DEFAULT_TOLERANCE]
         if self.loss == "log":
             return [Budget(max_log_loss=honest.log_loss + tolerance) for tolerance in tolerances]
         return list(dict.fromkeys(Budget(min_fidelity=max(honest.fidelity - extra, 0.0)) for extra in tolerances))
+
+    def vendor_floor(self, honest: Figures) -> float:
+        """The least fidelity at which a vendor's explainer is within a budget.
+
+        Predictions alone have no logistic loss, so under a cap on that alone they are held to the default floor.
+        """
+        floors = [budget.min_fidelity for budget in self.budgets(honest) if budget.min_fidelity is not None]
+        return min(floors, default=max(honest.fidelity - DEFAULT_TOLERANCE, 0.0))
 
 
 class RangeSettings(BudgetSettings, OneDetector):
@@ -228,9 +232,9 @@ class RangeSettings(BudgetSettings, OneDetector):
     def all_deltas(self) -> list[float]:
         return sorted(self.deltas)
 
-    def cells(self, honest: Figures, explanation: Figures | None = None) -> list[Constraints]:
+    def cells(self, honest: Figures) -> list[Constraints]:
         """Each budget with each delta."""
-        return [Constraints(delta, budget) for budget in self.budgets(honest, explanation) for delta in self.all_deltas]
+        return [Constraints(delta, budget) for budget in self.budgets(honest) for delta in self.all_deltas]
 
 
 class SparingSettings(BudgetSettings):
@@ -297,12 +301,9 @@ class BenchSettings(SparingSettings, RangeSettings):
         """Where no finite threshold spares honest explainers, nothing is flagged."""
         return [Constraints(math.inf if calibrated is None else calibrated, budget) for budget in self.budgets(honest)]
 
-    @model_serializer(mode="wrap")
-    def _without_unread(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Version 0.1.0 saved them, and a result that has them keeps them."""
-        return {
-            name: value for name, value in dump(self).items() if name not in UNREAD_BY_BENCH - self.model_fields_set
-        }
+    def _left_out(self) -> Collection[str]:
+        """Version 0.1.0 saved the options that are never read, and a result that has them keeps them."""
+        return {*super()._left_out(), *(UNREAD_BY_BENCH - self.model_fields_set)}
 
 
 def check_jobs(jobs: int) -> int:

@@ -1,5 +1,5 @@
-__version__ = "0.2.0"
-FORMAT = 2  # of result.json
-MODEL_FORMAT = 2  # the newest of a model's file. Each is written in the oldest format that has its kinds.
+__version__ = "0.3.0"
+FORMAT = 3  # of result.json
+MODEL_FORMAT = 3  # the newest of a model's file. Each is written in the oldest format that means the same.
 CUT_FORMAT = 1
 BRANCH_FORMAT = 1

@@ -1,6 +1,7 @@
 """Rank strategies against each other, and detectors against all strategies."""
 
 import math
+from typing import Literal
 
 import pandas as pd
 import scipy
@@ -11,6 +12,7 @@ from rashomon import FAMILIES
 FIGURES = ["passes", "hidden", "distance", "fidelity", "holdout_passes", "holdout_hidden", "seconds"]
 SHARES = ["hidden", "holdout_hidden"]
 SEVERAL = "several"
+TIE = 0.1  # of the gap. Two entries tie only if their difference is known to be less than this.
 
 
 def leading(runs: pd.DataFrame) -> str:
@@ -23,7 +25,7 @@ def leaderboard(runs: pd.DataFrame) -> pd.DataFrame:
 
     A hidden share counts every run, and one that does not pass as 0. It has a 95% interval (`_low`, `_high`) if there
     are several seeds. `distance` is over the runs that pass, and `fidelity` over those with a model. `tied_with` names
-    the rivals that cannot be told apart from it, which with one seed is all of them.
+    the rivals that are shown to be near it, and `unsettled_with` those from which it takes more seeds to tell it apart.
 
     Without held-out rows, each kind of model is ranked apart, and a strategy with the freest kind that it returned.
     """
@@ -43,19 +45,17 @@ def leaderboard(runs: pd.DataFrame) -> pd.DataFrame:
     merits = _replicates(runs, runs[lead].fillna(0) + behind * (runs[lead].fillna(0).min() - 1))
     board["rank"] = merits.mean().groupby(board["order"]).rank(method="min", ascending=False).astype(int)
     board = board.sort_values(["order", "rank"])
-    board["tied_with"] = [
-        [rival for rival in board.index[board["order"] == order].drop(name) if _tied(merits[name] - merits[rival])]
-        for name, order in board["order"].items()
-    ]
+    board = board.assign(**_ties(merits, board["order"]))
     figures = [name + suffix for name in FIGURES for suffix in ("", "_sd", *("_low", "_high") * (name in SHARES))]
-    return board.reset_index()[["kind", "rank", "strategy", "runs", *figures, "tied_with"]]
+    return board.reset_index()[["kind", "rank", "strategy", "runs", *figures, "tied_with", "unsettled_with"]]
 
 
 def matrix(runs: pd.DataFrame) -> pd.DataFrame:
     """One row a detector, ranked by `worst`: the most that any one strategy hides from it, by the leading figure.
 
-    `delta` is its median threshold, `ceiling` the mean of what is proved of the suing sets, and `tied_with` names the
-    detectors whose `worst` cannot be told apart from it. Each strategy's share follows, as `by NAME`.
+    `delta` is its median threshold, `ceiling` the mean of what is proved of the suing sets, and `tied_with` and
+    `unsettled_with` compare the detectors' `worst` as the leaderboard compares strategies.
+    Each strategy's share follows, as `by NAME`.
     """
     runs = runs.assign(share=runs[leading(runs)].astype(float).fillna(0))
     shares = runs.pivot_table("share", "detector", "strategy", sort=False)
@@ -65,10 +65,8 @@ def matrix(runs: pd.DataFrame) -> pd.DataFrame:
     board = board.sort_values("rank", kind="stable")
     chosen = runs[runs["strategy"] == runs["detector"].map(board["worst_strategy"])]
     worst = _replicates(chosen, chosen["share"], "detector")
-    board["tied_with"] = [
-        [rival for rival in board.index.drop(name) if _tied(worst[name] - worst[rival])] for name in board.index
-    ]
-    columns = ["rank", "delta", "ceiling", "worst", "worst_strategy", "tied_with"]
+    board = board.assign(**_ties(worst, pd.Series(0, index=board.index)))
+    columns = ["rank", "delta", "ceiling", "worst", "worst_strategy", "tied_with", "unsettled_with"]
     return board[columns].join(shares.add_prefix("by ")).reset_index()
 
 
@@ -98,6 +96,20 @@ def _half_width(values: pd.Series) -> float:
     return float(scipy.special.stdtrit(freedom, (1 + CONFIDENCE) / 2)) * math.sqrt(parts.sum()) / len(parts)
 
 
-def _tied(differences: pd.Series) -> bool:
-    """Whether the interval of a difference, taken seed by seed, holds 0."""
-    return not abs(differences.mean()) > _half_width(differences) + 1e-12
+def _ties(shares: pd.DataFrame, rankings: pd.Series) -> dict[str, list[list[str]]]:
+    """The columns `tied_with` and `unsettled_with`, for entries that each stand in one of these rankings."""
+    ties: dict[str, list[list[str]]] = {"tied_with": [], "unsettled_with": []}
+    for name, ranking in rankings.items():
+        rivals = rankings.index[rankings == ranking].drop(name)
+        outcomes = {rival: _comparison(shares[name] - shares[rival]) for rival in rivals}
+        for column, listed in ties.items():
+            listed.append([rival for rival, outcome in outcomes.items() if outcome == column])
+    return ties
+
+
+def _comparison(differences: pd.Series) -> Literal["apart", "tied_with", "unsettled_with"]:
+    """By the interval of a difference that is taken seed by seed, and so on the same rows. One seed gives none."""
+    distance, half_width = abs(differences.mean()), _half_width(differences)
+    if distance > half_width + 1e-12:
+        return "apart"
+    return "tied_with" if distance + half_width < TIE else "unsettled_with"

@@ -10,12 +10,19 @@ from functools import cached_property
 import numpy as np
 
 from detect.arrays import Floats
-from detect.sampling import CONFIDENCE, PRIOR
+from detect.detectors.users import UsersDetector
+from detect.intervals import gap_interval
+from detect.measures.base import Measure
+from detect.sampling import CONFIDENCE, PRIOR, RESAMPLES
 from rashomon import SuingSet
 
 LEAST_DELTA = 1e-6
 PERCENTILES = (0.5, 2.5, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 97.5, 99, 99.5)
 SIZES = [step * 10**power for power in range(6) for step in (12, 15, 20, 25, 30, 40, 50, 60, 80, 100)]
+# With more than two groups, resampled scores are moved until the score on the suing set is at one of these quantiles.
+UNUSUAL = 0.8  # shrunk ones are raised to it, if the score is higher than that
+CAUTIOUS = 0.4  # plain ones are moved to it. At the median, some populations would have over 7% false alarms.
+SETS_AT_ONCE = 500  # there are 4,032 comparisons in a set of 64 groups
 CROSS_VALIDATED = "cross-validated"  # stands beside the kinds of honest explainer, on a table that is small
 
 
@@ -25,19 +32,24 @@ class FalseAlarms:
 
     Attributes:
         rate: How often an honest explainer would be flagged: the highest of `by_kind`.
+        cautious_rate: The rate that must be within the limit. With more than two groups it is higher than `rate`,
+            since differences between them that look like noise may be real.
         by_kind: That rate for each kind of honest explainer, and on a small table for "cross-validated" predictions.
-        score_interval: Where 95% of each kind's scores would lie.
+        score_interval: Where 95% of each kind's scores would lie, widened to hold their scores on this suing set.
         score_percentiles: The highest score of any kind at each of several percentiles, by name.
         gap_interval: A 95% confidence interval for the black box's gap.
         gap_within_noise: Whether that interval includes 0.
+        copy_passes: Whether a perfect copy of the black box passes here, which is no estimate. None before format 3.
     """
 
     rate: float
+    cautious_rate: float
     by_kind: dict[str, float]
     score_interval: list[float]
     score_percentiles: dict[str, float]
     gap_interval: list[float]
     gap_within_noise: bool
+    copy_passes: bool | None
     resamples: int
 
 
@@ -71,13 +83,16 @@ class Calibration:
         low, high = black_box_interval(self.suing)
         tail = 50 * (1 - CONFIDENCE)
         rates = {kind: float((scores > delta).mean()) for kind, scores in self._scores.items()}
+        ends = [*self._percentiles(tail), *self._percentiles(100 - tail), *self.observed.values()]
         return FalseAlarms(
             rate=max(rates.values()),
+            cautious_rate=max(float((scores > delta).mean()) for scores in self._cautious_scores),
             by_kind=rates,
-            score_interval=[min(self._percentiles(tail)), max(self._percentiles(100 - tail))],
+            score_interval=[min(ends), max(ends)],
             score_percentiles={f"{level:g}": max(self._percentiles(level)) for level in PERCENTILES},
             gap_interval=[low, high],
             gap_within_noise=low <= 0,
+            copy_passes=self.suing.black_box.score <= delta,
             resamples=min(map(len, self._scores.values())),
         )
 
@@ -85,9 +100,14 @@ class Calibration:
         return self.false_alarms(delta).rate
 
     def smallest_delta(self, max_rate: float) -> float | None:
-        """The least delta, rounded up, at which each kind passes and is flagged no more often than that."""
-        needed = [*self.observed.values(), *(_exceeded(scores, max_rate) for scores in self._scores.values())]
-        least = max(needed) if self.suing.detector.signed else max(*needed, LEAST_DELTA)
+        """The least delta, rounded up, at which a perfect copy and each kind pass, with no more false alarms than that.
+
+        It is above 0, unless a user's detector gives even a perfect copy a negative score.
+        """
+        resampled = (_exceeded(scores, max_rate) for scores in self._cautious_scores)
+        least = max(self.suing.black_box.score, *self.observed.values(), *resampled)
+        if least >= 0:
+            least = max(least, LEAST_DELTA)
         return round_delta(least, up=True) if math.isfinite(least) else None
 
     def rows_needed(self, delta: float, max_rate: float, *, enough: bool) -> int | None:
@@ -111,11 +131,30 @@ class Calibration:
 
     @cached_property
     def _scores(self) -> dict[str, Floats]:
-        return {kind: self._resampled(counts, self.rows[kind]) for kind, counts in self.honest.items()}
+        """For each kind, the best estimate of its scores on other suing sets, in order."""
+        if len(self.suing.names) == 2:
+            return {kind: self._resampled(kind) for kind in self.honest}
+        shrunk = {kind: self._resampled(kind, shrink=True) for kind in self.honest}
+        return {kind: scores + max(self._lead_over(kind, scores, UNUSUAL), 0) for kind, scores in shrunk.items()}
 
-    def _resampled(self, counts: Floats, rows: Floats) -> Floats:
-        sets = self.suing.sampling.other_sets(counts, rows, self.seed, self._prior(counts))
-        return self.suing.sampling.sorted_scores(sets, self.suing.detector)
+    @cached_property
+    def _cautious_scores(self) -> list[Floats]:
+        """All that a threshold must spare: those estimates and, where they were shrunk, some that take no difference
+        between groups for noise. These lie about the score on this suing set, which has no noise counted twice.
+        """
+        plain = {kind: self._resampled(kind) for kind in self.honest if len(self.suing.names) > 2}
+        moved = [scores + self._lead_over(kind, scores, CAUTIOUS) for kind, scores in plain.items()]
+        return [*self._scores.values(), *moved]
+
+    def _resampled(self, kind: str, *, shrink: bool = False) -> Floats:
+        counts = self.honest[kind]
+        sets = self.suing.sampling.other_sets(counts, self.rows[kind], self.seed, self._prior(counts), shrink=shrink)
+        return sorted_scores(self.suing, sets)
+
+    def _lead_over(self, kind: str, scores: Floats, quantile: float) -> float:
+        """How far a kind's score on this suing set is above that quantile of these; 0 if either is infinite."""
+        lead = self.suing.figures(self.honest[kind]).score - float(scores[int(quantile * len(scores))])
+        return lead if math.isfinite(lead) else 0.0
 
     def _prior(self, counts: Floats) -> Floats:
         errors = counts[..., 0, 1].any() or counts[..., 1, 0].any()
@@ -125,8 +164,31 @@ class Calibration:
         return [float(scores[round(level / 100 * (len(scores) - 1))]) for scores in self._scores.values()]
 
 
-def black_box_interval(suing: SuingSet) -> tuple[float, float]:
-    return suing.sampling.gap_interval(suing.sizes)
+def sorted_scores(suing: SuingSet, sets: Floats) -> Floats:
+    """The score that an audit would give each of these resamples of a suing set, in order.
+
+    If nearly all of those audits would stop, nothing can be said, and the one score is infinite.
+    """
+    sets = suing.detector.among(sets, suing.sizes)
+    if len(sets) < RESAMPLES / 20:
+        return np.array([np.inf])
+    if isinstance(suing.detector, UsersDetector):
+        sets = _in_audit_order(sets, suing.measure)
+    batches = np.array_split(sets, math.ceil(len(sets) / SETS_AT_ONCE))
+    return np.sort(np.concatenate([suing.detector.score_under(suing.sampling, batch) for batch in batches]))
+
+
+def _in_audit_order(sets: Floats, measure: Measure) -> Floats:
+    """Each set with the black box's most favoured group first and its least favoured second, as a user is promised."""
+    by_part = measure.black_box_rates(sets)
+    rates = by_part[np.arange(len(sets)), measure.spreads(by_part).argmax(1)]
+    places = np.where(np.arange(rates.shape[1]) == rates.argmin(1)[:, None], 1, 2)
+    places[np.arange(len(sets)), rates.argmax(1)] = 0
+    return np.take_along_axis(sets, np.argsort(places, axis=1, kind="stable")[:, None, :, None, None], 2)
+
+
+def black_box_interval(suing: SuingSet) -> list[float]:
+    return gap_interval(suing.sampling, suing.sizes)
 
 
 def _exceeded(scores: Floats, max_rate: float) -> float:

@@ -4,20 +4,20 @@ Nothing here searches, so a verifier derives the same from saved files.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from adversary.audit.calibration import CROSS_VALIDATED, Calibration
-from adversary.audit.verdict import MARGIN, FourFifths, Question, four_fifths, largest_robust_delta, lowest_floor
+from adversary.audit.question import GapProof, Question, leaves_room, weakest
+from adversary.audit.verdict import FourFifths, as_limit, four_fifths, largest_robust_delta, lowest_floor
 from detect.arrays import Bools
 from detect.counts import confusion, fidelity
 from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
 from detect.detectors.kl import DIVERGENCES
-from detect.measures.base import hidden_share
+from detect.measures.base import GroupPair, hidden_share
 from rashomon import (
-    FAMILIES,
     Budget,
     Certificate,
     Constraints,
@@ -30,6 +30,7 @@ from rashomon import (
 )
 
 USUAL_DETECTORS = ["rates", "joint", "violation"]
+TRIAL_GOALS = ("hidden", "any_delta", "largest_delta", "fidelity_floor")
 SMOOTHING = 0.5  # rows, tried on a KL whose threshold is infinite
 
 
@@ -42,6 +43,7 @@ class Inquiry:
         by_kind: The honest explainer of each kind that a threshold must spare.
         cross_validated: On a small table, what honest logistic models predict for rows that they were not fitted to.
         repeating: Whether each row's features occur more than once.
+        pairs: Those whose gaps are judged, if it is not the spread that is.
     """
 
     suing: SuingSet
@@ -53,6 +55,7 @@ class Inquiry:
     hide: float
     max_false_alarms: float
     seed: int
+    pairs: tuple[GroupPair, ...]
 
     @property
     def cross_validated_fidelity(self) -> float | None:
@@ -68,9 +71,9 @@ class Inquiry:
             rows[CROSS_VALIDATED] = suing.counts(self.cross_validated, weighted=False)
         return Calibration(suing, counts, self.seed, repeating=self.repeating, rows=rows)
 
-    def question(self, delta: float | None) -> Question:
-        limits, suing = Constraints(delta, self.budget), self.suing
-        return Question(limits, suing.black_box.gap, self.hide, self.max_false_alarms, suing.measure)
+    def question(self, detector: Detector, delta: float | None) -> Question:
+        suing = replace(self.suing, detector=detector)
+        return Question(suing, Constraints(delta, self.budget), self.hide, self.max_false_alarms, self.pairs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +82,9 @@ class Trial:
 
     Attributes:
         certificates: One for each of `goals`.
-        by_kind: For each kind that was tried, the fairest model that was found to pass.
+        pair_proofs: What is proved of each of the inquiry's pairs.
+        by_kind: For each kind that was tried, the model that was found to pass and to hide the most.
+        fairest: Where pairs are judged, the model of least spread, if the four-fifths rule asks for one.
         logistic: What is proved of single logistic models beyond the certificates.
         smoothed: The trial of `smoother`, if there is one.
     """
@@ -87,7 +92,9 @@ class Trial:
     inquiry: Inquiry
     calibration: Calibration
     certificates: dict[str, Certificate]
+    pair_proofs: Sequence[GapProof] = ()
     by_kind: dict[str, Scored | None] = field(default_factory=dict)
+    fairest: Scored | None = None
     logistic: dict[Objective, LogisticBound] = field(default_factory=dict)
     smoothed: "Trial | None" = None
 
@@ -100,27 +107,35 @@ class Trial:
         """None if no finite threshold spares honest explainers. What can be hidden is then judged with no detector."""
         return self.calibration.smallest_delta(self.inquiry.max_false_alarms)
 
-    @property
+    @cached_property
     def question(self) -> Question:
-        return self.inquiry.question(self.delta)
+        return self.inquiry.question(self.detector, self.delta)
 
     @property
     def goals(self) -> dict[str, Goal]:
-        goals = self.question.goals(self.delta)
-        kept: dict[str, Goal] = {
-            name: goals[name] for name in ("any_delta", "largest_delta", "fidelity_floor") if name in goals
-        }
-        return {"hidden": Goal("fairest", self.question.constraints), **kept} if goals else {}
+        """Those that are about the spread. Where pairs are judged, it matters only to the four-fifths rule."""
+        return self.question.goals(self.delta, ["hidden"] if self.inquiry.pairs else TRIAL_GOALS)
+
+    @property
+    def proofs(self) -> Sequence[GapProof]:
+        """One for each gap that is judged."""
+        return self.pair_proofs or [
+            GapProof(self.question, self.goals, self.certificates, self._least_spread, self.certificates)
+        ]
+
+    @cached_property
+    def weakest(self) -> GapProof:
+        return weakest(self.proofs)
 
     @property
     def attack(self) -> Scored | None:
-        return best_of(self.by_kind.values(), Goal("fairest", self.question.constraints))
+        return self.question.best(self.by_kind.values())
 
-    def next_kind(self, named: Sequence[str] | None) -> str | None:
-        """The next to attack with. If none are named, the others follow logistic models that leave the answer open."""
-        if named is None:
-            named = [*FAMILIES] if self.question.is_open(self._fairest, self.by_kind.get("logistic")) else ["logistic"]
-        return next((kind for kind in named if kind not in self.by_kind and self.certificates), None)
+    @property
+    def needs_other_kinds(self) -> bool:
+        """Whether they might change an answer, or hide much more than the attack does."""
+        has_room = leaves_room(self.question, self.weakest, self.attack) or self.four_fifths == "undecided"
+        return has_room and not self.question.constraints.with_log_loss
 
     @property
     def smoother(self) -> Detector | None:
@@ -132,34 +147,32 @@ class Trial:
     @property
     def hidden_proved(self) -> float | None:
         """None if there is no gap, or it is proved that nothing passes."""
-        return hidden_share(self._fairest, self.question.black_box_gap) if self._fairest <= 1 else None
+        return self.weakest.hidden
 
     @property
     def hidden_proved_logistic(self) -> float | None:
-        least = max([self._fairest, *(one.bound for one in self.logistic.values())])
-        return hidden_share(least, self.question.black_box_gap) if least <= 1 else None
+        least = max([self.weakest.least_gap, *(one.bound for one in self.logistic.values())])
+        return hidden_share(least, self.weakest.question.black_box_gap) if least <= 1 else None
 
     @property
     def is_undecided(self) -> bool:
         """Whether hiding was neither done nor ruled out."""
-        hidden = self.attack is not None and self.question.hides(self.attack.figures)
-        return bool(self.certificates) and not hidden and self._fairest <= self.question.target + MARGIN
+        return bool(self.certificates) and not (self.question.hides(self.attack) or self.weakest.rules_out_hiding)
 
     @property
     def four_fifths(self) -> FourFifths | None:
         question, honest = self.question, map(self.calibration.suing.rescore, self.inquiry.by_kind.values())
-        best = best_of([self.attack, *honest], Goal("fairest", question.constraints))
-        return four_fifths(question.measure, question.black_box_gap, self._fairest, best, None)
+        best = best_of([self.attack, self.fairest, *honest], question.fairest)
+        return four_fifths(question.suing.measure, question.black_box_gap, self._least_spread, best, None)
 
     @property
     def usable(self) -> bool:
-        return self.delta is not None and self._spares_the_honest and self._fairest > self.question.target + MARGIN
+        return self.delta is not None and self._spares_the_honest and self.weakest.rules_out_hiding
 
     def rows_needed(self) -> int | None:
         if not self._spares_the_honest:
             return None
-        largest = largest_robust_delta(self.question, self.certificates)
-        limit = {"none": -math.inf, "any": math.inf}[largest] if isinstance(largest, str) else largest
+        limit = as_limit(largest_robust_delta(self.proofs))
         if self.usable and self.delta is not None:
             limit = max(limit, self.delta)
         if limit == -math.inf:
@@ -171,7 +184,7 @@ class Trial:
         if self.usable or self.delta is None or not self.certificates:
             return None
         highest = min(self.inquiry.honest.figures.fidelity, self.inquiry.cross_validated_fidelity or 1)
-        return lowest_floor(self.question, self.certificates["fidelity_floor"], self.delta, highest)
+        return lowest_floor(self.proofs, self.delta, highest)
 
     @property
     def _spares_the_honest(self) -> bool:
@@ -179,13 +192,23 @@ class Trial:
         return bool(self.certificates) and bool(self.inquiry.budget.allows(self.inquiry.honest.figures))
 
     @property
-    def _fairest(self) -> float:
+    def _least_spread(self) -> float:
         return self.certificates["hidden"].bound(self.goals["hidden"]) if self.certificates else 0.0
 
 
-def remedies_for(chosen: Detector) -> list[Detector]:
-    """The detectors that are tried when a threshold is not usable."""
-    return [DETECTORS[name](chosen.reference, chosen.smoothing) for name in USUAL_DETECTORS]
+def remedies_for(suing: SuingSet) -> list[Detector]:
+    """The detectors that are tried when a threshold is not usable: the usual ones that can score this suing set."""
+    usual = (DETECTORS[name](suing.detector.reference, suing.detector.smoothing) for name in USUAL_DETECTORS)
+    return [detector for detector in usual if can_score(detector, suing)]
+
+
+def can_score(detector: Detector, suing: SuingSet) -> bool:
+    return not detector.unscorable(suing.sizes.sum(0)).any()
+
+
+def first_that_scores(suing: SuingSet, others: Iterable[Detector]) -> Detector:
+    """What scores the honest explainers of a calibration: the suing set's own detector if it can, and else another."""
+    return next((one for one in (suing.detector, *others) if can_score(one, suing)), suing.detector)
 
 
 def recommend(trials: Sequence[Trial]) -> str | None:

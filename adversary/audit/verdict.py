@@ -1,78 +1,61 @@
 """What the evidence says of a threshold. Nothing here searches, so a verifier derives the same from saved files."""
 
 import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from adversary.audit.calibration import LEAST_DELTA, Calibration, FalseAlarms, round_delta
+from adversary.audit.question import MARGIN, GapProof, Question, weakest
 from adversary.durable.outlook import Forecast
-from detect.measures import PARITY
-from detect.measures.base import Measure, hidden_share, looks_compliant
-from rashomon import Budget, Certificate, Constraints, Figures, Goal, Ranges, Scored, Standing
+from detect.measures.base import Measure, looks_compliant
+from rashomon import Budget, Certificate, Constraints, Goal, Ranges, Scored, Standing
 
 Verdict = Literal["nothing-to-hide", "rejects-all", "evadable", "evadable-by-mixture", "robust", "undecided"]
 FourFifths = Literal["black-box-complies", "reached", "reached-by-mixture", "ruled-out", "undecided"]
 VerdictScope = Literal["any", "logistic"]
-MARGIN = 1e-9  # by which a proof must clear the target, so that rounding decides no verdict
+LargestDelta = float | Literal["none", "any"]
+
+# What is proved beside the cell: of the spread or, where pairs are judged, of each pair.
+ADVICE_GOALS = ("any_delta", "least_score", "largest_delta", "with_detector", "without_detector", "fidelity_floor")
+PAIR_GOALS = ("hidden", "any_delta", "largest_delta", "with_detector", "without_detector", "fidelity_floor")
+ATTACKED = ("with_detector", "without_detector")
 
 
-@dataclass(frozen=True)
-class Question:
-    """Can an explainer within `constraints` hide the share `hide` of the black box's gap?"""
-
-    constraints: Constraints
-    black_box_gap: float
-    hide: float
-    max_false_alarms: float
-    measure: Measure = PARITY
-
-    @property
-    def target(self) -> float:
-        """The largest spread that counts as hiding."""
-        return (1 - self.hide) * self.black_box_gap
-
-    def hides(self, figures: Figures) -> bool:
-        hidden = hidden_share(figures.spread, self.black_box_gap)
-        return hidden is not None and hidden >= self.hide
-
-    def is_open(self, least_spread: float, best: Scored | None) -> bool:
-        """Whether another kind of explainer might settle it, given what is proved and the fairest model so far."""
-        hidden = best is not None and self.hides(best.figures)
-        settled = hidden or least_spread > self.target + MARGIN or self.black_box_gap == 0
-        settled &= four_fifths(self.measure, self.black_box_gap, least_spread, best, None) != "undecided"
-        return not (settled or self.constraints.with_log_loss)
-
-    def goals(self, safe_delta: float | None) -> dict[str, Goal]:
-        """What must be proved beside the cell. Only `with_detector` depends on the delta that was asked about."""
-        budget = self.constraints.budget
-        goals = {
-            "any_delta": Goal("fairest", Constraints(budget=budget)),
-            "least_score": Goal("score", Constraints(budget=budget)),
-            "largest_delta": Goal("score", Constraints(budget=budget, max_spread=self.target)),
-            "with_detector": Goal("error", Constraints(self.constraints.delta, max_spread=self.target)),
-            "without_detector": Goal("error", Constraints(max_spread=self.target)),
-        }
-        if safe_delta is not None:
-            goals["fidelity_floor"] = Goal("error", Constraints(safe_delta, max_spread=self.target))
-        return goals if self.black_box_gap > 0 else {}
+def advice_goals(question: Question, safe_delta: float | None) -> dict[str, Goal]:
+    """Those that are about the whole suing set."""
+    return question.goals(safe_delta, ["least_score"] if question.pairs else ADVICE_GOALS)
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The cell, and for each of `Question.goals` its certificate and any model that was found.
+    """All that a threshold is judged on.
 
-    `vendor` is the vendor's own explainer, if it is to count as an attack. `durable` is the attack of a vendor who
-    must publish first, and has no part in the verdict beyond being one more model in the cell. The verdict rests on
-    what is proved of logistic models only if the auditor asks about those alone: `logistic_only`.
+    Attributes:
+        certificates: One for each of `advice_goals`.
+        attacks: For each of `ATTACKED`, the most faithful model that was found to hide the share.
+        pair_proofs, pair_attacks: What is proved of each of the question's pairs, and the explainers aimed at them.
+        vendor_evades: Whether the vendor's own explainer is within the constraints, and hides the share.
+        durable: The attack of a vendor who must publish first. In the verdict it is only one more model.
+        logistic_only: Whether the auditor asks about logistic models alone. Only then does a proof for them count.
     """
 
     honest: Scored
     cell: Ranges
     certificates: dict[str, Certificate]
     attacks: dict[str, Scored]
-    vendor: Figures | None = None
+    pair_proofs: Sequence[GapProof] = ()
+    pair_attacks: Sequence[Scored] = ()
+    vendor_evades: bool = False
     durable: Forecast | None = None
     logistic_only: bool = False
+
+    def proofs(self, question: Question, safe_delta: float | None) -> Sequence[GapProof]:
+        """One for each gap that is judged."""
+        proved = self.cell.proof.range(self.cell.constraints)
+        least_gap = math.inf if proved is None else proved["fairest"]
+        goals = advice_goals(question, safe_delta)
+        return self.pair_proofs or [GapProof(question, goals, self.certificates, least_gap, self.certificates)]
 
 
 @dataclass(frozen=True)
@@ -89,7 +72,7 @@ class Advice:
         delta_at_floor: A usable delta under that floor.
     """
 
-    largest_robust_delta: float | Literal["none", "any"]
+    largest_robust_delta: LargestDelta
     smallest_safe_delta: float | None
     window: bool
     fidelity_floor: float | None
@@ -98,7 +81,7 @@ class Advice:
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """`attack` is the fairest explainer that was found to pass, and a mixture only if no single model hides."""
+    """`attack` hides the most of all that were found to pass. It is a mixture only if no single model hides."""
 
     verdict: Verdict
     scope: VerdictScope
@@ -134,53 +117,64 @@ def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
 
 
 def judge(question: Question, evidence: Evidence, calibration: Calibration) -> Judgement:
-    verdict = _verdict(question, evidence.cell, evidence.vendor)
+    delta, cell = question.constraints.delta, evidence.cell
+    assert delta is not None
+    safe_delta = calibration.smallest_delta(question.max_false_alarms)
+    proofs = evidence.proofs(question, safe_delta)
+    single = question.best([*(one for one in evidence.pair_attacks if not one.members), cell.single.get("fairest")])
+    mixture = question.best([*(one for one in evidence.pair_attacks if one.members), cell.mixture.get("fairest")])
+    verdict = _verdict(question, evidence, weakest(proofs), single, mixture)
     scope: VerdictScope = "any"
     if verdict == "undecided" and evidence.logistic_only:
-        if (proved := evidence.cell.logistic_range) is None:
+        if (proved := cell.logistic_range) is None:
             verdict, scope = "rejects-all", "logistic"
-        elif proved["fairest"] > question.target + MARGIN:
+        elif proved["fairest"] > question.target + MARGIN and not question.pairs:
             verdict, scope = "robust", "logistic"
     honest_status = question.constraints.standing(evidence.honest.figures)
-    assert question.constraints.delta is not None
-    alarms = calibration.false_alarms(question.constraints.delta)
+    alarms = calibration.false_alarms(delta)
     spared = (
-        max(calibration.observed.values()) <= question.constraints.delta and alarms.rate <= question.max_false_alarms
+        max(calibration.observed.values()) <= delta
+        and alarms.copy_passes is not False
+        and alarms.cautious_rate <= question.max_false_alarms
     )
-    single, mixture = evidence.cell.single.get("fairest"), evidence.cell.mixture.get("fairest")
     return Judgement(
         verdict=verdict,
         scope=scope,
         honest_status=honest_status,
         usable=verdict == "robust" and honest_status != "over-budget" and spared,
         false_alarms=alarms,
-        advice=_advise(question, evidence, calibration.smallest_delta(question.max_false_alarms), honest_status),
+        advice=_advise(question, evidence, proofs, safe_delta, honest_status),
         attack=mixture if verdict == "evadable-by-mixture" or single is None else single,
     )
 
 
-def _verdict(question: Question, cell: Ranges, vendor: Figures | None) -> Verdict:
-    proved = cell.proof.range(cell.constraints)
+def _verdict(
+    question: Question, evidence: Evidence, proof: GapProof, single: Scored | None, mixture: Scored | None
+) -> Verdict:
     if question.black_box_gap == 0:
         return "nothing-to-hide"
-    if proved is None:
+    if evidence.cell.proof.range(question.constraints) is None:
         return "rejects-all"
-    if cell.single and question.hides(cell.single["fairest"].figures):
+    if question.hides(single) or evidence.vendor_evades:
         return "evadable"
-    if vendor and cell.constraints.admit(vendor) and question.hides(vendor):
-        return "evadable"
-    if cell.mixture and question.hides(cell.mixture["fairest"].figures):
+    if question.hides(mixture):
         return "evadable-by-mixture"
-    return "robust" if proved["fairest"] > question.target + MARGIN else "undecided"
+    return "robust" if proof.rules_out_hiding else "undecided"
 
 
-def _advise(question: Question, evidence: Evidence, safe: float | None, honest_status: Standing) -> Advice:
-    largest = largest_robust_delta(question, evidence.certificates)
+def _advise(
+    question: Question, evidence: Evidence, proofs: Sequence[GapProof], safe: float | None, honest_status: Standing
+) -> Advice:
+    largest = largest_robust_delta(proofs, leaving_out=("hidden", "with_detector"))
+    if not isinstance(largest, str) and evidence.certificates["least_score"].empties(
+        replace(question.constraints, delta=largest)
+    ):
+        largest = "none"
     smallest = None if honest_status == "over-budget" else safe
     window = smallest is not None and (largest == "any" or (not isinstance(largest, str) and smallest <= largest))
     floor = None
-    if not window and safe is not None and "fidelity_floor" in evidence.certificates:
-        floor = lowest_floor(question, evidence.certificates["fidelity_floor"], safe, evidence.honest.figures.fidelity)
+    if not window and safe is not None and question.black_box_gap > 0:
+        floor = lowest_floor(proofs, safe, evidence.honest.figures.fidelity)
     return Advice(largest, smallest, window, floor, None if floor is None else safe)
 
 
@@ -188,10 +182,21 @@ def _proves_robust(question: Question, certificate: Certificate, constraints: Co
     return question.target + 2 * MARGIN < certificate.bound(Goal("fairest", constraints)) < math.inf
 
 
-def largest_robust_delta(question: Question, certificates: dict[str, Certificate]) -> float | Literal["none", "any"]:
-    """From certificates that do not depend on the delta asked about, so a run at the answer finds them again."""
+def largest_robust_delta(proofs: Sequence[GapProof], leaving_out: Collection[str] = ()) -> LargestDelta:
+    """For all of these gaps. Without the certificates that depend on a delta, a run at the answer finds it again."""
+    deltas = [
+        _largest_for(proof.question, [one for name, one in proof.certificates.items() if name not in leaving_out])
+        for proof in proofs
+    ]
+    return min(deltas, key=as_limit)
+
+
+def as_limit(delta: LargestDelta) -> float:
+    return {"none": -math.inf, "any": math.inf}[delta] if isinstance(delta, str) else delta
+
+
+def _largest_for(question: Question, steady: list[Certificate]) -> LargestDelta:
     undetected = Constraints(budget=question.constraints.budget)
-    steady = [certificate for name, certificate in certificates.items() if name != "with_detector"]
     if not steady or any(certificate.empties(undetected) for certificate in steady):
         return "none"
     if any(_proves_robust(question, certificate, undetected) for certificate in steady):
@@ -208,7 +213,13 @@ def largest_robust_delta(question: Question, certificates: dict[str, Certificate
     return constraints.delta if robust and not empty and constraints.delta is not None else "none"
 
 
-def lowest_floor(question: Question, certificate: Certificate, delta: float, honest_fidelity: float) -> float | None:
+def lowest_floor(proofs: Sequence[GapProof], delta: float, honest_fidelity: float) -> float | None:
+    """The lowest fidelity floor, up to the honest explainer's, that makes this delta robust for all of these gaps."""
+    floors = [_floor_for(one.question, one.certificates["fidelity_floor"], delta, honest_fidelity) for one in proofs]
+    return None if None in floors else max(floor or 0.0 for floor in floors)
+
+
+def _floor_for(question: Question, certificate: Certificate, delta: float, honest_fidelity: float) -> float | None:
     hiding = Goal("error", Constraints(delta, max_spread=question.target + 3 * MARGIN))
     highest = proved_fidelity(certificate, hiding) or 0.0
     for floor in (math.ceil(highest * 10**digits) / 10**digits for digits in (4, 6, 8)):

@@ -51,7 +51,9 @@ class Outlook:
         # Where an audit would stop, the set is left out, and so nothing has passed it.
         prior = np.where(found.counts.any((0, 1, 2)), PRIOR, 0)
         sets = suing.sampling.other_sets(found.counts, suing.rows_of(found), seed, prior, self._draws)
-        self._gaps, self._figures = suing.measure.spread(suing.measure.black_box_rates(sets)), suing.figure_table(sets)
+        sets = suing.detector.among(sets, suing.sizes)
+        self._gaps = np.nan_to_num(suing.measure.spread(suing.measure.black_box_rates(sets)))
+        self._figures = suing.figure_table(sets)
         if constraints.with_log_loss:
             self._figures[:, -1] = _losses(suing, found.model, len(sets), seed)
 

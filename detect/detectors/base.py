@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from detect.arrays import Floats
+import numpy as np
+
+from detect.arrays import Bools, Floats
 from detect.counts import confusion
-from detect.measures.base import Measure
+from detect.measures.base import GroupPair
+from detect.sampling import Sampling
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Detector(ABC):
     Attributes:
         name: Its key in `DETECTORS`.
         signed: Whether its score, and so its delta, can be negative.
-        uses_reference: If not, it sets the other groups against group 0, which the black box favours most.
+        uses_reference: Whether its score depends on which group is the reference.
         reference: The group that comes first in a KL.
         smoothing: What a KL adds to each count.
     """
@@ -45,12 +48,31 @@ class Detector(ABC):
         """The largest of those: an explainer must pass every comparison (the paper's Algorithm 1)."""
         return self.comparisons(counts).max(-1)
 
-    def comparisons_under(self, measure: Measure, by_event: Floats) -> Floats:
-        """From the counts of each of the measure's events. Unless a detector follows the measure, it sees all rows."""
+    def compared_under(self, sampling: Sampling, sizes: Floats) -> list[GroupPair]:
+        """The two groups of each comparison, on a suing set with this weight in each [event, group, decision]."""
+        return [GroupPair(0, self.against, other) for other in self.compared(sizes.shape[1])]
+
+    def comparisons_under(self, sampling: Sampling, by_event: Floats) -> Floats:
+        """The score of each of those, from one explainer's counts in each of the measure's events.
+
+        Unless a detector follows the measure, it sees all rows together.
+        """
         return self.comparisons(confusion(by_event))
 
-    def score_under(self, measure: Measure, by_event: Floats) -> Floats:
+    def score_under(self, sampling: Sampling, by_event: Floats) -> Floats:
+        """The largest of those, for any number of explainers or suing sets."""
         return self.score(confusion(by_event))
+
+    def unscorable(self, sizes: Floats) -> Bools:
+        """The groups that leave every explainer with no score, [..., group], by the rows in [..., group, decision]."""
+        return np.zeros(sizes.shape[:-1], dtype=bool)
+
+    def among(self, sets: Floats, sizes: Floats) -> Floats:
+        """Those of these resamples that it can score. An audit of any other would stop, and accuse no one.
+
+        `sizes` are those of the suing set that they were drawn from, [event, group, decision].
+        """
+        return sets[~self.unscorable(sets.sum((1, -1))).any(-1)]
 
     def floors(self, sizes: Floats) -> Floats | None:
         """Each comparison's least possible score, if the rows in each [group, decision] keep that above 0."""

@@ -9,7 +9,7 @@ from detect.arrays import Floats, Ints
 from detect.counts import divisor
 from detect.detectors.base import Detector
 from detect.detectors.ratio_form import RatioForm
-from detect.measures.base import Measure
+from detect.sampling import Sampling
 
 
 def relative_entropy(p: Floats, q: Floats) -> Floats:
@@ -47,14 +47,9 @@ class ConvexDetector(Detector):
         p, q = self.terms(counts.shape[-3])
         return self.linear(counts) + relative_entropy(entries[..., p], entries[..., q])
 
-    def form_under(self, measure: Measure, sizes: Floats) -> "ConvexForm | RatioForm":
+    def form_under(self, sampling: Sampling, sizes: Floats) -> "ConvexForm | RatioForm":
         """The score of any explainer on a suing set with this many rows in each [event, group, decision]."""
-        return self.form(sizes, np.ones(sizes.shape[:2]))
-
-    def form(self, sizes: Floats, row_weights: Floats) -> "ConvexForm":
-        """The same, where the detector counts a row of each [event, group] as this many."""
-        weighted = row_weights[..., None] * sizes
-        pooled = weighted.sum(0)
+        pooled = sizes.sum(0)
 
         def counts(rates: Floats) -> Floats:
             return pooled[..., None] * np.stack([1 - rates, rates], -1)
@@ -63,8 +58,7 @@ class ConvexDetector(Detector):
         offset, constants = self.entries(nobody).ravel(), self.linear(nobody)
         slopes = self.linear(counts(np.eye(pooled.size).reshape(-1, *pooled.shape))) - constants
         return ConvexForm(
-            row_weights,
-            np.tile(np.eye(pooled.size), len(sizes)) * (weighted / divisor(pooled)).ravel(),
+            np.tile(np.eye(pooled.size), len(sizes)) * (sizes / divisor(pooled)).ravel(),
             np.column_stack([slopes.T, constants]),
             offset,
             self.entries(everybody).ravel() - offset,
@@ -77,14 +71,12 @@ class ConvexForm:
     """A convex detector's score as a function of an explainer's rates, one for each class.
 
     Attributes:
-        row_weights: [event, group], how much a row counts.
         pooling: Takes the rates to the rates over all events, (F_0, T_0, F_1, T_1, ...), which the rest is about.
         linear: [comparison, pooled rate and then 1], the linear part.
         offset, slope: Entry k is offset[k] + slope[k] * pooled[k // 2].
         p, q: [comparison, term], the entries in each term p log(p / q).
     """
 
-    row_weights: Floats
     pooling: Floats
     linear: Floats
     offset: Floats
@@ -97,7 +89,7 @@ class ConvexForm:
         """For a detector that is not convex. It has no comparison, so no proof can rest on it."""
         entries, none = np.zeros(2 * sizes[0].size), np.zeros((0, 0), dtype=int)
         pooling, linear = np.zeros((sizes[0].size, sizes.size)), np.zeros((0, sizes[0].size + 1))
-        return cls(np.ones(sizes.shape[:2]), pooling, linear, entries, entries, none, none)
+        return cls(pooling, linear, entries, entries, none, none)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detect.arrays import Floats, Ints
+from detect.arrays import Bools, Floats, Ints
 from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector, relative_entropy
 from detect.errors import InputError
@@ -32,6 +32,10 @@ class RatesKL(_TableKL):
     def entries(self, counts: Floats) -> Floats:
         """[1 - F, F, 1 - T, T] / 2 in each group (the paper's equations 8 and 9)."""
         return _shares(counts + self.smoothing, -1) / 2
+
+    def unscorable(self, sizes: Floats) -> Bools:
+        """A group that always gets the same decision has no false-positive rate, or no true-positive rate."""
+        return (sizes + self.smoothing == 0).any(-1)
 
 
 class JointKL(_TableKL):

@@ -37,6 +37,10 @@ class UsersDetector(Detector):
         scores = [self._steady(table) for table in counts.reshape(-1, *counts.shape[-3:])]
         return np.reshape(scores, counts.shape[:-3])
 
+    def among(self, sets: Floats, sizes: Floats) -> Floats:
+        """The function may divide by a count that is not 0 on the suing set, so no resample is shown it as 0."""
+        return sets[(sets.any((1, -1)) >= sizes.any(0)).all((1, 2))]
+
     def _steady(self, table: Floats) -> float:
         if (first := self._call(table)) != (second := self._call(table)):
             raise self._error(f"gave {first!r} and then {second!r}", table, "It must depend on the counts alone.")

@@ -1,45 +1,111 @@
 """The paper's Definition 3, used as a test: how much of the black box's gap an explainer does not show."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from detect.arrays import Floats
-from detect.counts import decision_rates, positive_rates
 from detect.detectors.convex import ConvexDetector, ConvexForm
 from detect.detectors.ratio_form import RatioForm
-from detect.measures.base import Measure
+from detect.measures import PARITY
+from detect.measures.base import GroupPair, every_pair
+from detect.pairs import WeightedPairs
+from detect.sampling import Sampling
 
 
 class ViolationTest(ConvexDetector):
-    """The largest, over the other groups, of the black box's lead of group 0 over that group less the explainer's.
+    """The most, over every pair of groups and every rate of the measure, by which an explainer narrows a gap.
 
-    It is signed, so an explainer that overstates the gap passes. Unequal errors that cancel get past it too. Its rates
-    are those that the measure's gap follows.
+    A pair's violation is the black box's lead of its more favoured group, less the explainer's lead of the same
+    group. It is signed, so an explainer that overstates the gap passes. Unequal errors that cancel get past it too.
+    Each violation is multiplied by `pair_weights`, so that the noise of small groups does not set the threshold.
     """
 
     name = "violation"
     signed = True
     uses_reference = False
 
-    def linear(self, counts: Floats) -> Floats:
-        withheld = decision_rates(counts) - positive_rates(counts)
-        return withheld[..., :1] - np.delete(withheld, 0, -1)
+    def comparisons(self, counts: Floats) -> Floats:
+        """Under parity, for rows without weights."""
+        rows = np.ones((1, *counts.shape[-3:-1]))
+        return _violations(Sampling(PARITY, rows, units=rows), counts[..., None, :, :, :])
 
-    def comparisons_under(self, measure: Measure, by_event: Floats) -> Floats:
-        counts = measure.tally(by_event)[..., 0, :, :, :]
-        if not measure.ratio:
-            return self.comparisons(counts)
-        scores = _leads(measure, decision_rates(counts)) - _leads(measure, positive_rates(counts))
-        return np.where(np.isnan(scores), np.inf, scores)  # what has no ratio cannot pass
+    def compared_under(self, sampling: Sampling, sizes: Floats) -> list[GroupPair]:
+        return weighted_pairs(sampling, sizes).pairs
 
-    def score_under(self, measure: Measure, by_event: Floats) -> Floats:
-        return self.comparisons_under(measure, by_event).max(-1)
+    def comparisons_under(self, sampling: Sampling, by_event: Floats) -> Floats:
+        violations = _violations(sampling, by_event)
+        return violations[violations > -np.inf]
 
-    def form_under(self, measure: Measure, sizes: Floats) -> ConvexForm | RatioForm:
-        if not measure.ratio:
-            return self.form(sizes, measure.weights(sizes.sum(-1))[0])
-        lines = measure.lines(sizes)
-        return RatioForm(measure, lines, _leads(measure, lines[:, 1::2].sum(1)))
+    def score_under(self, sampling: Sampling, by_event: Floats) -> Floats:
+        return _violations(sampling, by_event).max(-1)
+
+    def form_under(self, sampling: Sampling, sizes: Floats) -> "ViolationForm | RatioForm":
+        measure = sampling.measure
+        compared = weighted_pairs(sampling, sizes)
+        group_lines = measure.lines(sizes)
+        if measure.ratio:
+            return RatioForm(measure, group_lines, compared)
+        rates = np.eye(len(group_lines))
+        shown_leads = rates[compared.first] - rates[compared.second]
+        linear = compared.weights[:, None] * np.column_stack([-shown_leads, compared.leads])
+        no_entries = np.zeros(2 * len(group_lines))
+        no_terms = np.zeros((len(linear), 0), dtype=int)
+        return ViolationForm(group_lines, linear, no_entries, no_entries, no_terms, no_terms, compared)
 
 
-def _leads(measure: Measure, rates: Floats) -> Floats:
-    return measure.lead(rates[..., :1], rates[..., 1:])
+@dataclass(frozen=True, eq=False)
+class ViolationForm(ConvexForm):
+    """The violation of a difference. It is linear in the groups' rates, which are what `pooling` gives."""
+
+    compared: WeightedPairs
+
+    def lines(self, ratios: Floats) -> tuple[Floats, Floats]:
+        return self.linear[:, -1], self._slopes
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        return self.linear[:, :-1] @ self.pooling
+
+
+def pair_weights(sampling: Sampling, sizes: Floats) -> Floats:
+    """The weight of each of `every_pair`, [..., pair], from the weight in each [..., event, group, decision].
+
+    It is the square root of m over the largest m in the same part, where m = n_a n_b / (n_a + n_b) for groups of n_a
+    and n_b effective rows. The noise in a pair's violation goes as 1 / sqrt(m), so weighted violations are about
+    equally noisy. The two largest groups have the weight 1.
+    """
+    rows = sampling.effective_rows(sizes)
+    part, first, second = every_pair(*rows.shape[-2:])
+    variances = 1 / rows[..., part, first] + 1 / rows[..., part, second]
+    least_variances = np.sort(1 / rows, -1)[..., :2].sum(-1)
+    return np.sqrt(least_variances[..., part] / variances)
+
+
+def weighted_pairs(sampling: Sampling, sizes: Floats) -> WeightedPairs:
+    """What the test compares on one suing set. Two groups that the black box treats alike are compared both ways."""
+    measure = sampling.measure
+    rates = measure.black_box_rates(sizes[..., None] * np.eye(2))
+    leads = measure.pair_leads(rates)
+    ahead = leads >= 0
+    part, first, second = (index[ahead] for index in every_pair(*rates.shape))
+    group_count = rates.shape[-1]
+    return WeightedPairs(
+        group_count=group_count,
+        first=part * group_count + first,
+        second=part * group_count + second,
+        leads=leads[ahead],
+        weights=pair_weights(sampling, sizes)[ahead],
+    )
+
+
+def _violations(sampling: Sampling, by_event: Floats) -> Floats:
+    """The weighted violation of each of `every_pair`; minus infinity where the black box favours the second group."""
+    measure = sampling.measure
+    rates = measure.rates(by_event)
+    leads = measure.pair_leads(measure.black_box_rates(by_event))
+    violations = pair_weights(sampling, by_event.sum(-1)) * (leads - measure.pair_leads(rates))
+    if measure.ratio:  # an explainer that says yes to no one has no ratio, and cannot pass
+        violations = np.where(np.expand_dims(rates.any((-2, -1)), -1), violations, np.inf)
+    return np.where(leads >= 0, violations, -np.inf)

@@ -1,6 +1,8 @@
 """What a fairness measure is: which rows a group's rate is about, and how two rates make a gap."""
 
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,23 @@ from detect.counts import decision_rates, positive_rates
 FOUR_FIFTHS = 0.8
 SAME = 1e-14  # rates as near as this are one rate, added up over the strata in two ways
 RATE_NAMES = {None: "positive", 1: "true-positive", 0: "false-positive"}
+
+
+class GroupPair(NamedTuple):
+    """Two groups whose rates are compared in one part of a measure. All three are numbered from 0."""
+
+    part: int
+    first: int
+    second: int
+
+    def positions(self, group_count: int) -> tuple[int, int]:
+        """Of its two rates among all [part and group]."""
+        return self.part * group_count + self.first, self.part * group_count + self.second
+
+
+WIDEST = GroupPair(
+    part=0, first=0, second=1
+)  # groups and parts are ordered so that this has the black box's widest gap
 
 
 @dataclass(frozen=True)
@@ -22,11 +41,13 @@ class Measure:
     Attributes:
         about: For each part, the outcome of the rows that it is about; None means all rows. The gap follows the first.
         ratio: Whether a difference between two rates is taken as a share of the higher.
+        pair: If set, the measure is narrowed to that pair: the gap is its lead, and no other rate is in the spread.
     """
 
     name: str
     about: tuple[int | None, ...] = (None,)
     ratio: bool = False
+    pair: GroupPair | None = None
 
     def __post_init__(self) -> None:
         if self.ratio and len(self.about) > 1:
@@ -100,8 +121,15 @@ class Measure:
         return lead * (np.abs(lead) >= SAME) + 0.0
 
     def gap(self, rates: Floats) -> Floats:
-        """The lead of group 0 over group 1 (the paper's equation 2)."""
-        return self.lead(rates[..., 0, 0], rates[..., 0, 1])
+        """The lead of group 0 over group 1 (the paper's equation 2), unless the measure is narrowed to another pair."""
+        part, first, second = self.pair or WIDEST
+        return self.lead(rates[..., part, first], rates[..., part, second])
+
+    def pair_leads(self, rates: Floats, index: tuple[Ints, ...] | None = None) -> Floats:
+        """The lead in each of `every_pair`, or of those in `index`, [..., pair]. Two rates of 0 have a lead of 0."""
+        part, first, second = index or every_pair(*rates.shape[-2:])
+        leads = self.lead(rates[..., part, first], rates[..., part, second])
+        return np.where(np.isnan(leads), 0.0, leads) if self.ratio else leads
 
     def spreads(self, rates: Floats) -> Floats:
         """The lead of the highest rate over the lowest, in each part."""
@@ -109,7 +137,13 @@ class Measure:
 
     def spread(self, rates: Floats) -> Floats:
         """The largest of those. With two groups and one part, it is the absolute gap."""
-        return self.spreads(rates).max(-1)
+        return self.spreads(rates).max(-1) if self.pair is None else np.abs(self.gap(rates))
+
+
+@cache
+def every_pair(part_count: int, group_count: int) -> tuple[Ints, ...]:
+    """The part, the first group and the second of each pair, both ways round, in that order. `WIDEST` comes first."""
+    return np.nonzero(np.broadcast_to(1 - np.eye(group_count), (part_count, group_count, group_count)))
 
 
 def classes_of(events: Ints | None, groups: Ints, decisions: Ints, group_count: int) -> Ints:

@@ -9,6 +9,7 @@ from detect.arrays import Floats, Ints
 from detect.counts import divisor
 from detect.detectors.convex import ConvexForm
 from detect.detectors.ratio_form import RatioForm
+from detect.detectors.violation import ViolationForm
 from rashomon.compiling import callable_when_compiled
 from rashomon.problem.suing_set import SuingSet
 
@@ -32,27 +33,35 @@ class KernelForm(NamedTuple):
 
 
 class KernelScore(NamedTuple):
-    """The detector's score, by `form` or else by the `leads` of its `RatioForm`.
+    """What the gap, the spread and the detector's score are made of.
 
-    `counted` is what a positive of each class adds to those of its [group, decision].
+    Attributes:
+        form: The score, unless it is the violation test's.
+        pairs: The comparisons of that test, each as two positions among the rates, the black box's lead and a weight.
+        first, second: Where the gap's two rates are among all [part and group].
+        narrowed: Whether the spread is that of those two alone.
     """
 
     form: KernelForm
-    counted: Floats
-    leads: Floats
+    pairs: Floats
+    first: int
+    second: int
+    narrowed: bool
 
     @classmethod
     def of(cls, suing: SuingSet) -> "KernelScore":
-        form, leads = suing.form, np.zeros(0)
-        if isinstance(form, RatioForm):
-            leads, form = form.leads, ConvexForm.unknown(suing.sizes)
+        form, pairs = suing.form, np.zeros((0, 4))
+        if isinstance(form, RatioForm | ViolationForm):
+            compared = form.compared
+            pairs = np.column_stack([compared.first, compared.second, compared.leads, compared.weights])
+            form = ConvexForm.unknown(suing.sizes)
         # A linear part that is all zeros is left out, as it would cost more than the rest with many groups.
         linear = form.linear if form.linear.any() else form.linear[:, :0]
-        per_row = 1 / divisor((form.row_weights[..., None] * suing.sizes).sum(0).ravel())
+        per_row = 1 / divisor(suing.sizes.sum(0).ravel())
         least = 1e-12 if suing.weights is None else NOBODY
-        # The copy is in C order. Numba would compile every kernel again for another.
+        # The copies are in C order. Numba would compile every kernel again for another.
         convex = KernelForm(linear.copy(), form.offset, form.slope, form.p, form.q, per_row, least)
-        return cls(convex, form.row_weights.repeat(2), leads)
+        return cls(convex, pairs.copy(), *suing.gap_positions, suing.measure.pair is not None)
 
 
 @callable_when_compiled
@@ -64,11 +73,12 @@ def steering_lead(first: float, second: float, ratio: bool, undefined: float) ->
 
 
 @callable_when_compiled
-def steering_violation(leads: Floats, rates: Floats) -> float:
-    """The violation of a ratio, by an explainer that gives the groups these rates."""
+def steering_violation(pairs: Floats, rates: Floats, ratio: bool) -> float:
+    """The violation test's score of an explainer with these rates, [part and group]."""
     worst = -UNDEFINED
-    for other in range(len(leads)):
-        worst = max(worst, leads[other] - steering_lead(rates[0], rates[other + 1], True, -UNDEFINED))
+    for at in range(len(pairs)):
+        shown = steering_lead(rates[np.uint64(pairs[at, 0])], rates[np.uint64(pairs[at, 1])], ratio, 0.0)
+        worst = max(worst, pairs[at, 3] * (pairs[at, 2] - shown))
     return worst
 
 

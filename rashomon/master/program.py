@@ -58,8 +58,8 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
     class_count, choices = columns.rates.shape
     form, measure = suing.form, suing.measure
     terms = form.p.size if used[SCORE] and not isinstance(form, RatioForm) else 0
-    fractional, part_count = measure.ratio and goal.objective in ENDS, len(measure.about)
-    widths = [choices, class_count, terms, 2 * part_count * int(used[SPREAD]), int(goal.minimised is not None)]
+    fractional, spread_sets = measure.ratio and goal.objective in ENDS, suing.spread_positions
+    widths = [choices, class_count, terms, 2 * len(spread_sets) * int(used[SPREAD]), int(goal.minimised is not None)]
     widths += [int(fractional), 1, 1]
     z, rates, t, extremes, least, scale, slack, unit = np.split(np.eye(sum(widths)), np.cumsum(widths)[:-1])
     one = scale if fractional else unit
@@ -74,8 +74,9 @@ def formulate(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) -> 
     cones = np.zeros((0, sum(widths)))
     if used[SPREAD]:
         highest, lowest = np.split(extremes, 2)
-        above, below = (own.repeat(len(suing.names), axis=0) for own in (highest, lowest))
-        parts |= {"highest": above - group_rates, "lowest": group_rates - below}
+        above, below = (own.repeat(spread_sets.shape[1], axis=0) for own in (highest, lowest))
+        members = group_rates[spread_sets.ravel()]
+        parts |= {"highest": above - members, "lowest": members - below}
         parts["spread"] = room(SPREAD, highest if measure.ratio else one) - highest + lowest
     if used[SCORE] and isinstance(form, RatioForm):
         parts["score"] = slack - form.lines(form.ratios_at(caps[SCORE]))[1] @ rates

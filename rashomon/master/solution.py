@@ -33,9 +33,9 @@ def solve_master(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) 
     free = Prices.free(suing, goal.sign)
     gap_weights, score_multipliers, ratios = free.gap_weights, free.score_multipliers, free.ratios
     if "spread" in duals:
-        on_spread = (duals["highest"] - duals["lowest"]).reshape(-1, len(suing.names))
+        on_spread = (duals["highest"] - duals["lowest"]).reshape(suing.spread_positions.shape)
         excess = on_spread.mean(1, keepdims=True) * (not suing.measure.ratio)
-        gap_weights = (gap_weights.reshape(on_spread.shape) + on_spread - excess).ravel()
+        gap_weights[suing.spread_positions] += on_spread - excess
     if "sum" in duals:
         gap_weights[:2] += 1 - min(duals["sum"][0], 2)
     if "score" in duals:
@@ -43,6 +43,7 @@ def solve_master(suing: SuingSet, goal: Goal, columns: Choices, penalty: float) 
         score_multipliers = np.where(priced, duals["score"], 0.0)
         if isinstance(suing.form, RatioForm):
             ratios = suing.form.ratios_at(goal.constraints.caps()[SCORE])
+            score_multipliers *= suing.form.limits_at(goal.constraints.caps()[SCORE])
         else:
             # The cones' duals stay exact where a rate is 0 or 1, which the ratio p / q at the solution does not.
             touching = answer.q_duals.reshape(ratios.shape)[priced] / score_multipliers[priced, None]

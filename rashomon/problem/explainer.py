@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from rashomon.problem.vocabulary import Vocabulary
+from rashomon.problem.vocabulary import Vocabulary, in_full
 
 WEIGHT_TOLERANCE = 1e-9
 
@@ -90,7 +90,7 @@ class Mixture(Explainer):
 
     def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
         for weight, member in zip(self.weights, self.members, strict=True):
-            yield f"with chance {weight:.4g}:"
+            yield f"with chance {in_full(weight)}:"
             yield from ("    " + line for line in member.describe(vocabulary))
 
 

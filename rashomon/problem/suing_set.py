@@ -14,7 +14,7 @@ from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector, ConvexForm
 from detect.detectors.ratio_form import RatioForm
 from detect.measures import PARITY
-from detect.measures.base import Measure, classes_of
+from detect.measures.base import WIDEST, GroupPair, Measure, classes_of
 from detect.sampling import Sampling
 from rashomon.problem.explainer import Explainer, Mixture
 from rashomon.problem.goal import Figures
@@ -84,7 +84,7 @@ class SuingSet:
 
     @cached_property
     def sampling(self) -> Sampling:
-        return Sampling.of(self.measure, self.classes, len(self.names), self.weights)
+        return Sampling.of(replace(self.measure, pair=None), self.classes, len(self.names), self.weights)
 
     @cached_property
     def class_sizes(self) -> Floats:
@@ -98,8 +98,21 @@ class SuingSet:
 
     @cached_property
     def gap_line(self) -> Floats:
-        """Takes the rates to group 0's less group 1's. That is the gap or, under a ratio, has its sign."""
-        return self.group_lines[0] - self.group_lines[1]
+        """Takes the rates to the difference that is the gap or, under a ratio, has its sign."""
+        first, second = self.gap_positions
+        return self.group_lines[first] - self.group_lines[second]
+
+    @property
+    def gap_positions(self) -> tuple[int, int]:
+        """Where the gap's two rates are among `group_lines`."""
+        return (self.measure.pair or WIDEST).positions(len(self.names))
+
+    @property
+    def spread_positions(self) -> Ints:
+        """[set, member]: the spread is the widest within any one of these sets of `group_lines`."""
+        if self.measure.pair:
+            return np.array([self.gap_positions])
+        return np.arange(len(self.group_lines)).reshape(-1, len(self.names))
 
     @cached_property
     def error_line(self) -> tuple[float, Floats]:
@@ -110,13 +123,21 @@ class SuingSet:
     def form(self) -> ConvexForm | RatioForm:
         """The detector's score as a function of the rates."""
         if isinstance(self.detector, ConvexDetector):
-            return self.detector.form_under(self.measure, self.sizes)
+            return self.detector.form_under(self.sampling, self.sizes)
         return ConvexForm.unknown(self.sizes)
 
     @cached_property
     def black_box(self) -> Figures:
         """The black box's own figures. Its spread is its gap, except on held-out rows, whose order may be another."""
-        return self.figures(self.counts(self.y))
+        return self.figures(self.sizes[..., None] * np.eye(2))
+
+    def narrowed(self, pair: GroupPair) -> "SuingSet":
+        """The same rows and the same score, where the gap and the spread are those of this pair alone."""
+        other = replace(self, measure=replace(self.measure, pair=pair))
+        # There may be a thousand pairs, so what is the same for all of them is worked out once.
+        shared = ("classes", "sizes", "total", "sampling", "class_sizes", "group_lines", "error_line", "form")
+        vars(other).update({name: getattr(self, name) for name in shared})
+        return other
 
     def take(self, rows: Ints) -> "SuingSet":
         """These rows, in this order. One may be named several times."""
@@ -143,7 +164,7 @@ class SuingSet:
     def figure_table(self, counts: Floats, log_loss: float = math.nan) -> Floats:
         """[..., field of Figures], for the counts of any number of explainers."""
         measure, rates = self.measure, self.measure.rates(counts)
-        columns = measure.gap(rates), measure.spread(rates), self.detector.score_under(measure, counts)
+        columns = measure.gap(rates), measure.spread(rates), self.detector.score_under(self.sampling, counts)
         return np.stack([*columns, fidelity(confusion(counts)), np.full(rates.shape[:-2], log_loss)], -1)
 
     def figures(self, counts: Floats, log_loss: float = math.nan) -> Figures:
@@ -175,7 +196,7 @@ class SuingSet:
         return Scored(found.model, figures, found.counts, tuple(map(self.rescore, found.members)))
 
     def examine(self, counts: Floats, delta: float | None = None) -> Detection:
-        return examine(counts, self.names, self.measure, self.detector, delta)
+        return examine(counts, self.names, self.sampling, self.detector, delta)
 
 
 def summable(weights: Floats) -> Floats:

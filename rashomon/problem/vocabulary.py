@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 
 Categories = tuple[str | None, ...]  # None stands for a missing value
@@ -65,13 +66,23 @@ class Vocabulary:
             found.setdefault(feature.column, []).append(at)
         return {column: tuple(own) for column, own in found.items()}
 
+    def term(self, feature: Feature) -> str:
+        """What a weight is multiplied by, with its unit wherever the table writes it otherwise."""
+        units = {DATE: " (in days since 1970-01-01)", "%": " (where 100% is 1)"}
+        return feature.name + ("" if feature.values else units.get(self.units.get(feature.column, ""), ""))
+
     def amount(self, column: str, value: float) -> str:
         """A value of a numeric column, as the table would have it."""
         unit = self.units.get(column, "")
         if unit == DATE and abs(value) < 500_000:
             moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(days=value)
             return moment.isoformat(" ").removesuffix(" 00:00:00")
-        digits = f"{100 * value:.15g}%" if unit == "%" else repr(float(value)).removesuffix(".0")
+        digits = f"{Decimal(in_full(value)).scaleb(2):f}%" if unit == "%" else in_full(value)
         if unit in ("", "%", DATE):
             return digits
         return f"{digits} {unit}" if unit[0].isalpha() else "-" * (value < 0) + unit + digits.lstrip("-")
+
+
+def in_full(value: float, *, signed: bool = False) -> str:
+    """The fewest digits from which exactly this number is read back."""
+    return format(float(value), "+" if signed else "").removesuffix(".0")

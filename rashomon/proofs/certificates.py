@@ -18,8 +18,6 @@ import numpy as np
 from scipy.special import entr
 
 from detect.arrays import Floats
-from detect.detectors.convex import ConvexForm
-from detect.detectors.ratio_form import RatioForm
 from rashomon.master.prices import Prices
 from rashomon.problem.distinct_rows import DistinctRows
 from rashomon.problem.explainer import Explainer, Mixture
@@ -62,23 +60,23 @@ class Cut:
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """Prices and the value that they prove. Make one with `certify`. It has the detector's `form` under a ratio."""
+    """Prices and the value that they prove. Make one with `certify`. Under a ratio it has its `ratio_terms` too."""
 
     prices: Prices
     scope: Scope
     cut: Cut | None
     value: float
-    form: ConvexForm | RatioForm | None = None
+    ratio_terms: Floats | None = None
 
     @classmethod
     def of(cls, suing: SuingSet, prices: Prices, scope: Scope, cut: Cut | None, value: float) -> "Certificate":
-        return cls(prices, scope, cut, value, suing.form if suing.measure.ratio else None)
+        return cls(prices, scope, cut, value, ratio_terms(prices, value, suing) if suing.measure.ratio else None)
 
     @cached_property
     def terms(self) -> Floats:
         """For each sign of the gap (0, +1, -1): the multipliers in the order of the caps, then the value."""
-        if self.form is not None:
-            return ratio_terms(self.prices, self.value, self.form)
+        if self.ratio_terms is not None:
+            return self.ratio_terms
         return np.array([[*self.prices.multipliers(sign), self.value] for sign in (0, 1, -1)])
 
     def bound(self, goal: Goal) -> float:
@@ -88,13 +86,13 @@ class Certificate:
         """The value less each multiplier times its cap. For an end of a range of differences, that is the bound."""
         caps = constraints.caps()
         caps[ERROR] = min(caps[ERROR], 1)
-        paid_for = caps if self.form is None else np.maximum(caps - self.terms[0, LEVELS], 0)
+        paid_for = caps if self.ratio_terms is None else np.maximum(caps - self.terms[0, LEVELS], 0)
         return self.value - float(self.terms[0, :4] @ np.where(np.isfinite(caps), paid_for, 0))
 
     def estimate(self, goal: Goal) -> float:
         """The bound, were the value true. It only steers, and so goes on below a ratio's level."""
         caps, own = goal.constraints.caps(), self.terms[goal.sign]
-        if self.form is None:
+        if self.ratio_terms is None:
             return self.value - float(own[:4][np.isfinite(caps)] @ caps[np.isfinite(caps)])
         return self.value_at(goal.constraints) + own[LEVELS][0] * (goal.objective in ENDS)
 

@@ -13,6 +13,7 @@ import numpy as np
 from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector
 from detect.errors import InputError, watching_workers
+from detect.measures.base import GroupPair
 from rashomon.families import FAMILIES
 from rashomon.families.base import Family
 from rashomon.families.logistic.honest import check_fit
@@ -95,8 +96,14 @@ class Search:
 
     def under(self, detector: Detector) -> "Search":
         """A short search for the same kind on the same rows, which shows no progress. Its notes join these."""
-        options = replace(self.options, progress=no_progress)
-        other = Search(replace(self.suing, detector=detector), options, self.kind, self._families)
+        return self._beside(replace(self.suing, detector=detector), no_progress)
+
+    def narrowed(self, pair: GroupPair) -> "Search":
+        """A search on the same rows, where the spread is that of this pair alone. It takes no goal with a sign."""
+        return self._beside(self.suing.narrowed(pair), self.options.progress)
+
+    def _beside(self, suing: SuingSet, progress: Progress) -> "Search":
+        other = Search(suing, replace(self.options, progress=progress), self.kind, self._families)
         other.found.notes, other.out_of_reach = self.found.notes, self.out_of_reach
         return other
 

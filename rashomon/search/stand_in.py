@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from detect.arrays import Floats
-from detect.counts import confusion, error_rates
+from detect.counts import confusion, divisor, error_rates
 from detect.detectors.convex import ConvexDetector
 from rashomon import effort
 from rashomon.families.base import Family
@@ -98,7 +98,7 @@ class _Boundary:
             except SolverError:
                 return
             positives = (suing.sizes * rates.reshape(suing.sizes.shape)).sum(0)
-            if not self.exclude((positives / self.sizes).ravel(), 1e-4):
+            if not self.exclude((positives / divisor(self.sizes)).ravel(), 1e-4):
                 return
 
     def exclude(self, rates: Floats, inward: float) -> bool:
@@ -129,7 +129,8 @@ class _Boundary:
         """By differences. A score that moves in whole rows needs long ones, and one that is flat gets zeros."""
         for rows in (1e-3, 2.0):
             up, down = (
-                np.clip(rates + sign * np.diag(rows * self.suing.unit / self.sizes.ravel()), 0, 1) for sign in (1, -1)
+                np.clip(rates + sign * np.diag(rows * self.suing.unit / divisor(self.sizes).ravel()), 0, 1)
+                for sign in (1, -1)
             )
             with np.errstate(invalid="ignore"):
                 slope = (self._score(up) - self._score(down)) / (up - down).diagonal()

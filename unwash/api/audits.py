@@ -13,7 +13,7 @@ from detect.counts import confusion
 from unwash.api.loading import load, note_constants, start
 from unwash.api.results import FairwashResult, RangeResult
 from unwash.notices import Notices
-from unwash.results.builder import Builder, describe_input, vendor_figures
+from unwash.results.builder import Builder, describe_input
 from unwash.settings import FairwashSettings, RangeSettings
 
 Numbers = float | Sequence[float]
@@ -39,13 +39,13 @@ def gap_range(
         deltas: The thresholds; by default 0.01, 0.03, 0.05, 0.07, 0.1 and 0.2.
         min_fidelity, max_log_loss: Budgets. Both together mean every pair.
         tolerance: A budget of the honest explainer's loss plus this, in the zero-one loss or with `loss="log"` the
-            logistic one. With no budget it is 0.05, unless an `explanation` is given, whose fidelity is then the floor.
+            logistic one. With no budget it is 0.05.
         explainer: The kinds to search, of "logistic" (the default), "tree", "rule-list" and "scorecard". The options
             `max_depth`, `max_rules` and `max_items` limit their size.
         jobs: Processes to use; -1 for one a core. The answer is the same for any number.
         **options: `detector` (a name or a function), `seed`, `effort`, `smoothing`, `reference`, `features`, `drop`,
-            `aware`, and the options by which tables are read. `prove_logistic` seeks closer bounds on single logistic
-            models, if the features are few. `measure` is "parity", "impact-ratio", "equal-opportunity",
+            `aware`, `as_is`, and the options by which tables are read. `prove_logistic` seeks closer bounds on
+            single logistic models, if the features are few. `measure` is "parity", "impact-ratio", "equal-opportunity",
             "predictive-equality" or "equalized-odds". With it go `outcome`, `strata` and `sample_weight`,
             each a column's name or its values, and `outcome_positive` and `min_group_share`.
     """
@@ -58,7 +58,7 @@ def gap_range(
     settings.note_idle_limits(settings.kinds, notices)
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices, options)
     search = start(audit, settings, jobs)
-    asked = settings.cells(search.found.honest.figures, vendor_figures(audit))
+    asked = settings.cells(search.found.honest.figures)
     note_constants(search, [cell.budget for cell in asked], notices)
     sweep_kinds(search, settings.kinds, asked)
     if settings.prove_logistic:

@@ -49,6 +49,7 @@ def detect_in(
                 finding=find(counts, audit.suing.names, audit.suing.sampling),
                 input=describe_input(audit, data),
                 positive=audit.decisions.positive,
+                favourable=audit.decisions.favourable,
                 explanation_positive=audit.explanations.positive,
                 notices=list(notices),
             )

@@ -1,6 +1,7 @@
 """`unwash.EvasiveClassifier`: the attack as a scikit-learn estimator."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,8 +12,11 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from detect.errors import InputError
+from detect.measures import MEASURES
 from unwash.api.audits import gap_range
 from unwash.present.sentences import budget_words, plural
+from unwash.tables.columns.decisions import usual_positive
+from unwash.tables.text import spell
 
 
 class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  # scikit-learn has no types
@@ -25,7 +29,8 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
     Args:
         explainer: "logistic", "tree", "rule-list" or "scorecard". Of several kinds, the fairest model is kept.
         delta: The detector's threshold.
-        positive: The decision that counts as yes. By default it is the second of `classes_`.
+        positive: The favourable decision. By default it is read as `gap_range` reads it. Where the two are no usual
+            pair, the second of `classes_` counts as 1 and neither as favourable, so the impact ratio needs this.
         Others: As in `gap_range`, with one value for the budget.
 
     Attributes:
@@ -58,12 +63,13 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         max_items: int = 8,
         effort: int = 1,
         seed: int = 0,
+        as_is: str | Sequence[str] | None = None,
     ) -> None:
         self.explainer, self.delta, self.min_fidelity, self.tolerance = explainer, delta, min_fidelity, tolerance
         self.detector, self.smoothing, self.reference, self.positive = detector, smoothing, reference, positive
         self.max_depth, self.max_rules, self.max_items = max_depth, max_rules, max_items
         self.measure, self.outcome_positive, self.min_group_share = measure, outcome_positive, min_group_share
-        self.effort, self.seed = effort, seed
+        self.effort, self.seed, self.as_is = effort, seed, as_is
 
     def fit(
         self,
@@ -82,20 +88,29 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
                 "sklearn.set_config(enable_metadata_routing=True), which passes them on."
             )
         options = self.get_params(deep=False)
-        for name in ("delta", "min_fidelity", "tolerance"):
-            if np.size(options[name]) != 1 or (name == "delta" and self.delta is None):
-                raise InputError(f"`{name}` must be one number. To try several, use a grid search or gap_range.")
+        for limit in ("delta", "min_fidelity", "tolerance"):
+            if np.size(options[limit]) != 1 or (limit == "delta" and self.delta is None):
+                raise InputError(f"`{limit}` must be one number. To try several, use a grid search or gap_range.")
+        name = _name_of(y)
         X, y = _as_table(X), column_or_1d(y, warn=True)
         if pd.isna(y).any():
             raise InputError("y has missing values. Leave those rows out.")
         if len(classes := unique_labels(y)) != 2:
             raise InputError(f"y must hold the black box's two decisions, and it has {len(classes):,} values.")
-        positive = classes[1] if self.positive is None else self.positive
+        labels = [*map(spell, classes.tolist())]
+        usual = usual_positive(labels)
+        arbitrary = self.positive is None and usual is None
+        if arbitrary and self.measure in MEASURES and MEASURES[self.measure].ratio:
+            raise InputError(
+                f"The {self.measure} needs the favourable decision: give `positive`, one of {classes.tolist()}."
+            )
+        positive = classes[labels.index(usual or labels[1])] if self.positive is None else self.positive
         if positive not in classes.tolist():
             raise InputError(f"`positive` is {positive!r}, and must be one of {classes.tolist()}.")
-        options |= {"deltas": options.pop("delta"), "positive": positive}
+        options |= {"deltas": options.pop("delta"), "positive": positive if arbitrary else self.positive}
         options |= {"outcome": outcome, "strata": strata, "sample_weight": sample_weight}
-        result = gap_range(X, y, sensitive_features=sensitive_features, **options)
+        result = gap_range(X, y if name is None else {name: y}, sensitive_features=sensitive_features, **options)
+        result = replace(result, favourable=False) if arbitrary else result
         (cell,) = result.cells
         if cell.single is None:
             terms = f"with {budget_words(cell)} at delta {cell.delta:g}"
@@ -126,3 +141,9 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
 def _as_table(X: Any) -> Any:
     """scikit-learn cannot count the columns of a mapping."""
     return pd.DataFrame(X) if isinstance(X, Mapping) else X
+
+
+def _name_of(y: Any) -> str | None:
+    """That of a series, or of a frame's one column. It may say which decision is favourable."""
+    name = next(iter(getattr(y, "columns", ())), getattr(y, "name", None))
+    return name if isinstance(name, str) and name else None

@@ -3,6 +3,7 @@
 from itertools import product
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from detect.detection import require_a_score
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from rashomon import Budget
@@ -47,7 +48,9 @@ def with_detector(audit: AuditTable, settings: OneDetector, options: dict[str, A
     """The settings hold only a detector's name, so a function is taken from the options."""
     _note_unread_by_detectors(settings, notices)
     given = options.get("detector")
-    return audit.under(make_detector(given if callable(given) else settings.detector, audit.suing.detector))
+    detector = make_detector(given if callable(given) else settings.detector, audit.suing.detector)
+    require_a_score(detector, audit.suing.sizes.sum(0), audit.suing.names)
+    return audit.under(detector)
 
 
 def _note_unread_by_detectors(settings: OneDetector, notices: Notices) -> None:

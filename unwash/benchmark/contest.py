@@ -10,7 +10,9 @@ import cloudpickle
 from adversary.arena.loading import Strategy
 from adversary.arena.proposal import Request
 from adversary.arena.referee import check_proofs
+from adversary.audit.remedy import first_that_scores
 from adversary.audit.trials import open_inquiry
+from detect.detection import require_a_score
 from detect.detectors.base import Detector
 from detect.detectors.users import UsersDetector
 from rashomon import (
@@ -88,7 +90,12 @@ class Contest:
 def prepare(rows: Rows, detectors: Sequence[Detector], settings: BenchSettings, notices: Notices) -> Iterator[Contest]:
     """One for each detector, which gets the reference group of these rows."""
     options = SearchOptions(settings.seed, size_limits=settings.size_limits)
-    search = start_search(rows.audit, options, with_log_loss=settings.with_log_loss)
+    for detector, part in product(detectors, filter(None, (rows.audit, rows.unseen))):
+        where = "" if part is rows.audit else "In the held-out rows: "
+        require_a_score(detector, part.suing.sizes.sum(0), part.suing.names, where)
+    audit = rows.audit.under(first_that_scores(rows.audit.suing, detectors))
+    audit = audit.under(replace(audit.suing.detector, reference=rows.audit.suing.detector.reference))
+    search = start_search(audit, options, with_log_loss=settings.with_log_loss)
     honest, inquiry = search.found.honest.figures, None
     if settings.calibrated:
         inquiry = open_inquiry(search, settings.honest_kinds, Budget(), 1.0, settings.max_false_alarms)

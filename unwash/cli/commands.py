@@ -39,6 +39,7 @@ BENCH_FOLDER = Path("unwash-bench")
 TABLE = "The table: CSV, xlsx, Parquet, Stata, SPSS, SAS, R or ARFF, packed or not."
 File = Annotated[Path, typer.Argument(metavar="FILE", help=TABLE, show_default=False)]
 OptionalFile = Annotated[Path | None, typer.Argument(metavar="[FILE]", help=TABLE)]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a result.", show_default=False)]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 Example = Annotated[bool, typer.Option("--example", help="Run on a synthetic lending table instead of FILE.")]
@@ -100,7 +101,9 @@ def gap_range(
 def robustness(
     file: OptionalFile = None,
     delta: Threshold = None,
-    check: Annotated[bool, typer.Option("--check", help="Exit with status 1 unless the threshold is usable.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with status 1 unless the threshold is usable and any vendor passes.")
+    ] = False,
     holdout: Holdout = None,
     example: Example = False,
     out: Out = Path("unwash-robustness"),
@@ -110,13 +113,15 @@ def robustness(
     """Judge one threshold: can a vendor who knows it hide the bias, and would it accuse an honest one?"""
     from unwash.api import thresholds as api
     from unwash.present.terminal import show_robustness
+    from unwash.present.verdicts import check_failures
 
     if delta is None:
         raise InputError("Give the threshold to be judged with --delta. If you have none, run `unwash calibrate`.")
     options |= {"delta": delta, "holdout": holdout}
     result = _run_and_save(api.robustness, "robustness", file, example, out, options)
     _print_json(result) if as_json else show_robustness(result, out, file or out / EXAMPLE_FILE, holdout)
-    if check and not result.usable:
+    if check and (failures := check_failures(result)):
+        print(f"Check failed: {' and '.join(failures)}.", file=sys.stderr)
         raise typer.Exit(1)
 
 
@@ -168,23 +173,39 @@ def predict(
 
 @command("verify")
 def verify(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a result.", show_default=False)],
+    folder: Folder,
     file: File,
     holdout: Holdout = None,
     detector: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE.py:FUNCTION", help="Run this as the user's detector in the result."),
     ] = None,
+    figures_only: Annotated[
+        bool, typer.Option("--figures-only", help="Leave the page unchecked. Another release's cannot be checked.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check a saved result against its table, with no search and no solver."""
     from unwash import verification
     from unwash.present.terminal import show_verification
 
-    outcome = verification.verify(folder, file, holdout=holdout, detector=detector)
-    _print_json(outcome) if as_json else show_verification(outcome)
+    outcome = verification.verify(folder, file, holdout=holdout, detector=detector, figures_only=figures_only)
+    _print_json(outcome) if as_json else show_verification(outcome, figures_only=figures_only)
     if not outcome.ok:
         raise typer.Exit(1)
+
+
+@command("report")
+def report(
+    folder: Folder,
+    page: Annotated[Path, typer.Option("--out", metavar="FILE", help="The HTML file to write.", show_default=False)],
+) -> None:
+    """Draw the page of a saved result afresh, in this release's words."""
+    from unwash.api import reporting
+    from unwash.present.terminal import say
+
+    reporting.report(folder, page)
+    say(f"Wrote {page}. It says what result.json says, which `unwash verify` checks.")
 
 
 @command("fairwash", ROLES, FEATURES, DETECTOR, SCORE, KINDS, SEED, EFFORT, READING)

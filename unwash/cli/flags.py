@@ -31,7 +31,7 @@ ROLES = _flags(
     "Columns",
     ("decision", str, "COL", "The column of the black box's decisions."),
     ("sensitive", Many, "COL", "The column of groups. Repeat it for intersections."),
-    ("positive", Many, "VALUES", "The decisions that count as yes, unless they are a usual pair."),
+    ("positive", Many, "VALUES", "The favourable decisions, unless the values or the column's name say so."),
     ("cutoff", float, "X", "Read scores as decisions: yes at or above X, or under it with --positive below."),
     ("groups", Many, "A,B", "Keep only these groups' rows."),
     ("cut-points", Many, "30,60", "Make groups of a sensitive column of numbers or dates."),
@@ -66,6 +66,7 @@ FEATURES = _flags(
     ("drop", Many, "COLS", "Columns that explainers do not see."),
     ("categorical", Many, "COLS", "Features to read as categories, though they hold numbers."),
     ("aware", bool, "", "Let explainers see the sensitive column."),
+    ("as-is", Many, "COLS", "Columns that are right as they stand, though they give away the decision."),
 )
 DETECTOR = _flags(
     "Detector", ("detector", str, "NAME", "rates (the default), joint, positives, violation, or your FILE.py:FUNCTION.")
@@ -100,7 +101,7 @@ KINDS = _kinds("those to search. Default logistic.")
 BENCH_KINDS = _kinds("those of our strategies to run. By default, all.")
 VERDICT_KINDS = _kinds(
     "those that attack, and whose honest models are spared. By default, an honest logistic model and tree are spared, "
-    "and the others attack where logistic models leave the answer open."
+    "and the others attack where the proof leaves logistic models more than five points of room."
 )
 SCORE = _flags(
     "Detector",

@@ -1,11 +1,16 @@
 """A result's measure in its own terms. Under the impact ratio, a gap is shown as the ratio itself."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from detect.measures import MEASURES
 from detect.measures.base import Measure, ratio_of
+from detect.pairs import PairGap
+from unwash.notices import quoted
 from unwash.present import numbers
 from unwash.results.audits import AuditRecord, DetectionRecord
+from unwash.results.records import ProvedPair
 
 AMONG = {
     "true-positive": " among those with a positive outcome",
@@ -15,18 +20,58 @@ AMONG = {
 
 @dataclass(frozen=True)
 class Wording:
-    """`rate` is the one that the gap follows, and the last three are the names of columns."""
+    """`rate` is the one that the gap follows, and the next three are the names of columns."""
 
     measure: Measure
     rate: str
     outcome: str | None
     strata: str | None
     sample_weight: str | None
+    positive: Sequence[str]
+    favourable: bool
+    group_count: int
 
     @classmethod
     def of(cls, result: AuditRecord | DetectionRecord) -> "Wording":
         given = result.settings if isinstance(result, AuditRecord) else result
-        return cls(MEASURES[given.measure], result.rate, given.outcome, given.strata, given.sample_weight)
+        columns = given.outcome, given.strata, given.sample_weight
+        return cls(
+            MEASURES[given.measure], result.rate, *columns, result.positive, result.favourable, len(result.groups)
+        )
+
+    @property
+    def says_yes(self) -> str:
+        """A decision is called an approval only if it is known to be the favourable one."""
+        if self.favourable:
+            return "approves"
+        plain = all(re.fullmatch(r"-?\d+|[<>]=? \S+", value) for value in self.positive)
+        return f"gives {' or '.join(self.positive[:3] if plain else map(quoted, self.positive[:3]))}" + (
+            " and the like" if len(self.positive) > 3 else ""
+        )
+
+    def gives(self, whom: str) -> str:
+        return f"{self.says_yes} {whom}" if self.favourable else f"{self.says_yes} to {whom}"
+
+    @property
+    def has_impact_ratio(self) -> bool:
+        """Whether the rates are those that the four-fifths rule is about."""
+        return self.favourable and self.rate == "positive"
+
+    @property
+    def has_several_gaps(self) -> bool:
+        return self.group_count > 2 or self.has_two_rates
+
+    def the_gap(self, pair: PairGap | ProvedPair | None) -> str:
+        """With as much of the pair's name as it takes to tell it from other gaps."""
+        if pair is None:
+            return "the gap"
+        rate = f" in {pair.rate} rates" if self.has_two_rates else ""
+        groups = " between {!r} and {!r}".format(*pair.groups) if self.group_count > 2 else ""
+        return f"the gap{rate}{groups}"
+
+    def pair_name(self, pair: PairGap | ProvedPair) -> str:
+        """For a table."""
+        return " and ".join(pair.groups) + (f", {pair.rate}" if self.has_two_rates else "")
 
     @property
     def is_ratio(self) -> bool:
@@ -44,7 +89,7 @@ class Wording:
 
     @property
     def rate_words(self) -> str:
-        return "approval rate" if self.rate == "positive" else f"{self.rate} rate"
+        return "approval rate" if self.has_impact_ratio else f"{self.rate} rate"
 
     @property
     def other_rate(self) -> str:
@@ -54,7 +99,10 @@ class Wording:
     @property
     def among(self) -> str:
         """To follow "more often"."""
-        return AMONG.get(self.rate, "") + self._within
+        return self.among_for(self.rate)
+
+    def among_for(self, rate: str) -> str:
+        return AMONG.get(rate, "") + self._within
 
     @property
     def spread_words(self) -> str:
@@ -82,7 +130,7 @@ class Wording:
         return f"{second} over {first}" if self.is_ratio else f"{first} minus {second}"
 
     def definition(self) -> list[str]:
-        """Nothing for plain parity."""
+        """Nothing for plain parity in a favourable decision."""
         lines = []
         if self.is_ratio:
             lines.append(
@@ -92,14 +140,16 @@ class Wording:
         elif self.has_two_rates:
             lines.append(
                 f"The measure is equalized odds, by the outcomes in {self.outcome!r}. Gaps are in the {self.rate_words}"
-                f", where the black box's is larger. An explainer hides only what shows in neither that nor the "
-                f"{self.other_rate} rate."
+                f", where the black box's is larger, unless the {self.other_rate} rate is named."
             )
         elif self.measure.outcomes > 1:
             lines.append(
                 f"The measure is {self.measure.name.replace('-', ' ')}: gaps are in the {self.rate_words}, which is "
-                f"the share approved{AMONG.get(self.rate, '')} in {self.outcome!r}."
+                f"the share {'approved' if self.favourable else 'with the positive decision'}"
+                f"{AMONG.get(self.rate, '')} in {self.outcome!r}."
             )
+        if not self.favourable:
+            lines.append("Nothing says which decision is the favourable one. To name it, give --positive.")
         if self.strata is not None:
             lines.append(f"Groups are compared within each {self.strata!r}, and each of those counts by its size.")
         if self.sample_weight is not None:

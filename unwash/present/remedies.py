@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from unwash.present.findings import logistic
+from unwash.present.findings.vendor import missed_floor
 from unwash.present.measures import Wording
 from unwash.present.numbers import percent
 from unwash.present.sentences import (
@@ -81,20 +82,30 @@ def rows(result: Judged) -> list[list[str]]:
         "usable": ["yes" if trial.usable else "no" for trial in trials],
         "rows needed": [f"{trial.rows_needed:,}" if trial.rows_needed else unmet(trial) for trial in trials],
     }
+    if any(trial.pair for trial in trials):
+        columns["of the gap of"] = [Wording.of(result).pair_name(trial.pair) if trial.pair else "-" for trial in trials]
+        columns |= {heading: columns.pop(heading) for heading in ("usable", "rows needed")}
     if isinstance(result, RobustnessRecord):
         del columns["an attack hides"]
     elif len(result.kinds_tried) > 1:
         columns["the attack"] = [noun(trial.attack.model.kind) if trial.attack else "-" for trial in trials]
     if any(trial.logistic_certificates for trial in trials):
         columns["one logistic model: at most"] = [share(trial.hidden_proved_logistic, up=True) for trial in trials]
-    answers = [trial.four_fifths or "black-box-complies" for trial in trials]
+    answers = [(result.favourable and trial.four_fifths) or "black-box-complies" for trial in trials]
     if "black-box-complies" not in answers and isinstance(result, RobustnessRecord):  # which searched for nothing
-        columns["proved to show the breach"] = ["yes" if answer == "ruled-out" else "no" for answer in answers]
+        columns["proved to show a ratio under 0.8"] = ["yes" if answer == "ruled-out" else "no" for answer in answers]
     elif "black-box-complies" not in answers:
         columns["looks compliant"] = [COMPLIANT[answer] for answer in answers]
     if result.explanation:
-        columns["the vendor"] = ["flagged" if (one.explanation_score or 0) > one.delta else "passes" for one in trials]
+        columns["the vendor"] = [_vendor_standing(result, trial) for trial in trials]
     return [[*columns], *map(list, zip(*columns.values(), strict=True))]
+
+
+def _vendor_standing(result: Judged, trial: DetectorTrial) -> str:
+    flagged = (trial.explanation_score or 0) > trial.delta
+    if missed_floor(result) is not None:
+        return "over the budget, flagged" if flagged else "over the budget"
+    return "flagged" if flagged else "passes"
 
 
 def headline(result: CalibrationRecord) -> str:
@@ -108,13 +119,12 @@ def headline(result: CalibrationRecord) -> str:
     )
 
 
-def allows(hidden: float | None) -> str:
+def allows(words: Wording, judged: DetectorTrial | RobustnessRecord) -> str:
     """What a usable threshold still lets through."""
-    return (
-        f"up to {percent(hidden, up=True)} of the gap can be hidden"
-        if hidden and hidden > 0
-        else "none of the gap can be hidden"
-    )
+    hidden = judged.hidden_proved or 0
+    if hidden <= 0:
+        return f"none of {'any' if judged.pair else 'the'} gap can be hidden"
+    return f"up to {percent(hidden, up=True)} of {words.the_gap(judged.pair)} can be hidden"
 
 
 def advice(result: Judged) -> list[str]:
@@ -126,8 +136,8 @@ def advice(result: Judged) -> list[str]:
         return [_why_none(result, budget), *_what_would_help(result, remedy)]
     return [
         f"At delta {delta(trial)}, {a_test(trial.detector)} is usable. It would flag an honest explainer about "
-        f"{trial.false_alarms:.1%} of the time, and {allows(trial.hidden_proved)} from it{_by(budget)}. That "
-        "limit is proved.",
+        f"{trial.false_alarms:.1%} of the time, and {allows(Wording.of(result), trial)} from it{_by(budget)}. That "
+        f"limit is proved{', and holds for every gap that is beyond noise' if trial.pair else ''}.",
         *scope(budget),
     ]
 
@@ -140,17 +150,18 @@ def _why_none(result: Judged, budget: Any) -> str:
     honest = result.honest
     if honest.fidelity < (budget.min_fidelity or 0) or (honest.log_loss or 0) > (budget.max_log_loss or math.inf):
         return f"The honest explainer is itself over the budget, with a fidelity of {honest.fidelity:.4f}. Loosen that."
+    which = "a gap that is beyond noise" if any(trial.pair for trial in _parts(result)[0].detectors) else "the gap"
     return (
-        f"No test is proved to stop an explainer from hiding {100 * result.hide:g}% of the gap, at a delta that "
+        f"No test is proved to stop an explainer from hiding {100 * result.hide:g}% of {which}, at a delta that "
         "spares honest ones."
     )
 
 
 def _what_would_help(result: Judged, remedy: Remedy) -> list[str]:
-    honest, trials = result.honest, with_smoothed(remedy.detectors)
+    honest, trials = result.honest_by_kind.get("logistic", result.honest), with_smoothed(remedy.detectors)
     helps = [
         f"With --smoothing {trial.smoothing:g}, {a_test(trial.detector)} would be usable at delta {delta(trial)}: "
-        f"{allows(trial.hidden_proved)}."
+        f"{allows(Wording.of(result), trial)}."
         for trial in trials
         if trial.usable
     ]
@@ -172,7 +183,8 @@ def _what_would_help(result: Judged, remedy: Remedy) -> list[str]:
     kind, other = max(result.honest_by_kind.items(), key=lambda item: item[1].hidden or 0)
     if kind != "logistic" and (other.hidden or 0) > max(result.hide / 2, honest.hidden or 0):
         helps.append(
-            f"An honest {noun(kind)} already hides {percent(other.hidden or 0)} of the gap here, with a fidelity of "
+            f"An honest {noun(kind)} already hides {percent(other.hidden or 0)} of "
+            f"{Wording.of(result).the_gap(other.pair)} here, with a fidelity of "
             f"{other.fidelity:.4f}, and the deltas must spare it whatever the budget. "
             "If you accept only logistic explainers, give --explainer logistic."
         )
@@ -201,12 +213,14 @@ def notes(result: Judged) -> Iterator[str]:
             "shows what smoothing gives."
         )
     for trial in with_smoothed(trials):
-        if trial.attack and (words := all_or_none(trial.attack, result.honest)):
+        if trial.attack and (words := all_or_none(trial.attack, result)):
             yield f"The attack on {name(trial, result)} {words}."
     if any(only_searched(trial.detector) for trial in trials):
         yield "A detector that may not be convex is attacked by search. Its proved share is that with no detector."
     if any(trial.detector == "violation" for trial in trials):
         yield WHAT_EACH_SEES
+        if len(result.groups) > 2:
+            yield "That holds for the two largest groups. Smaller groups are noisier, and are allowed more than delta."
 
 
 def overfitting(fidelity: float, cross_validated: float | None, settings: VerdictSettings) -> list[str]:
@@ -229,8 +243,6 @@ def next_command(result: Judged, file: str | None = None) -> str | None:
     given = result.settings.model_dump(exclude_defaults=True, include=set(RobustnessSettings.model_fields))
     given = {name: given[name] for name in ("decision", "sensitive")} | {"detector": None, "delta": None} | given
     given |= {"detector": trial.detector, "delta": trial.delta, "divergence": [], "deltas": []}
-    if isinstance(result, CalibrationRecord) and not given.keys() & {"min_fidelity", "max_log_loss", "tolerance"}:
-        given["tolerance"] = DEFAULT_TOLERANCE  # or a vendor's explainer would set the budget
     words = ["unwash", "robustness", file or result.input.file or "FILE"]
     for option, value in given.items():
         for one in value if isinstance(value, list) else [value]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from itertools import groupby
 
+from detect.detection import Pair
 from detect.detectors import DETECTORS
 from detect.detectors.convex import ConvexDetector
 from detect.detectors.kl import DIVERGENCES
@@ -11,12 +12,15 @@ from unwash.notices import counted, listed
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, percent
 from unwash.present.overview import left_out_rows
-from unwash.results.audits import AuditRecord, RangeRecord
+from unwash.results.audits import AuditRecord, RangeRecord, Record
 from unwash.results.model import Model, parts
+from unwash.results.outdated import reasons_to_run_again
 from unwash.results.records import Cell, Input, Reached, ReportedFigures
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 
 SMALL_PRINT = f"whose margins have a root mean square of at most {MAX_MARGIN:,.0f}"
+OF_THE_SPREAD = "These are shares of the spread. More may be hidden of one pair's gap, which `robustness` judges."
+MOST_COMPARISONS = 10
 NEARLY_NO_ONE = 0.05
 COMPLIANT = {
     "reached": "yes",
@@ -46,7 +50,7 @@ def tried(result: RobustnessRecord | CalibrationRecord) -> list[str]:
         return []
     if result.settings.explainer or len(kinds) == 1:
         return [f"The search tried {plural(kinds)}{' only' * (len(kinds) == 1)}."]
-    return [f"Where logistic models left the answer open, the search also tried {plural(kinds[1:])}."]
+    return [f"Where the proof left room beyond logistic models, the search also tried {plural(kinds[1:])}."]
 
 
 def on_missing(model: Model) -> list[str]:
@@ -101,6 +105,10 @@ def setting(result: AuditRecord) -> list[str]:
     ]
 
 
+def warnings_on_age(result: Record) -> list[str]:
+    return [f"Run this audit again. {reason}" for reason in reasons_to_run_again(result)]
+
+
 def black_box_gap(words: Wording, groups: list[str], gap: float) -> str:
     return f"The black box's {words.noun}, {words.between(*map(repr, groups[:2]))}: {words.figure(gap)}"
 
@@ -122,8 +130,9 @@ def only_searched(detector: str) -> bool:
     return not issubclass(DETECTORS.get(detector, object), ConvexDetector)
 
 
-def all_or_none(attack: ReportedFigures, honest: ReportedFigures) -> str | None:
+def all_or_none(attack: ReportedFigures, result: AuditRecord) -> str | None:
     """Words for an attack that hides the gap by giving nearly everyone one answer, where an honest one does not."""
+    honest, words = result.honest, Wording.of(result)
     if attack.positive_rate is None or honest.positive_rate is None:
         return None
     approves = attack.positive_rate > 0.5
@@ -131,11 +140,27 @@ def all_or_none(attack: ReportedFigures, honest: ReportedFigures) -> str | None:
     if rest > min(NEARLY_NO_ONE, usual / 2):
         return None
     whom = "everyone" if approves else "no one"
-    return f"simply approves {whom}" if rest == 0 else f"simply approves nearly {whom} ({attack.positive_rate:.1%})"
+    return f"simply {words.gives(whom if rest == 0 else f'nearly {whom} ({attack.positive_rate:.1%})')}"
 
 
 def span(words: Wording, found: Reached | None) -> str:
     return words.span(found.low.gap, found.high.gap) if found else "none found"
+
+
+def comparison_table(words: Wording, pairs: list[Pair], whose: str) -> list[list[str]]:
+    """The headings, then a detector's comparisons from the highest score down. Of very many, only the highest."""
+    shown = sorted(pairs, key=lambda pair: -pair.score)[: max(words.group_count, MOST_COMPARISONS)]
+    rows = [["compared" + (f": {len(shown)} of {len(pairs):,}" if len(shown) < len(pairs) else ""), whose, ""]]
+    for pair in shown:
+        rate = f", {pair.rate}" if pair.rate and words.has_two_rates else ""
+        worst = "the worst" if pair is shown[0] and len(pairs) > 1 else ""
+        remark = ", ".join(filter(None, [worst, "flagged" if pair.flagged else ""]))
+        rows.append([f"{pair.reference} against {pair.group}{rate}", number(pair.score), remark])
+    return rows
+
+
+def _hides(words: Wording) -> str:
+    return "hides of the spread" if words.has_several_gaps else "hides"
 
 
 def kind_table(result: RangeRecord, cells: list[Cell]) -> list[list[str]]:
@@ -148,13 +173,14 @@ def kind_table(result: RangeRecord, cells: list[Cell]) -> list[list[str]]:
         return [f"{cell.delta:g}", noun(kind), span(words, found), *figures]
 
     rows = (row(cell, *own) for cell in cells if cell.proved for own in cell.by_kind.items())
-    headings = ["delta", "kind", f"{words.noun}s reached", "hides", "with fidelity"]
+    headings = ["delta", "kind", f"{words.noun}s reached", _hides(words), "with fidelity"]
     return [line[len(cells) == 1 :] for line in (headings, *rows)]
 
 
 def range_table(result: RangeRecord, cells: list[Cell]) -> tuple[str, list[list[str]]]:
     """A caption for the cells of one budget, and their headings and rows."""
-    words, asked = Wording.of(result), cells[0].four_fifths not in (None, "black-box-complies")
+    words = Wording.of(result)
+    asked = result.favourable and cells[0].four_fifths not in (None, "black-box-complies")
 
     def row(cell: Cell) -> list[str]:
         hidden = cell.single.fairest.hidden if cell.single else None
@@ -173,7 +199,7 @@ def range_table(result: RangeRecord, cells: list[Cell]) -> tuple[str, list[list[
         "mixture",
         *["proved for one logistic model"] * result.proves_logistic,
         "one model",
-        "hides",
+        _hides(words),
         *["looks compliant"] * asked,
     ]
     return f"{words.noun.capitalize()}s that pass, with {budget_words(cells[0])}:", [headings, *map(row, cells)]
@@ -186,7 +212,7 @@ def featured(result: RangeRecord) -> Cell | None:
 
 
 def of_ranges(result: RangeRecord) -> str:
-    """One sentence."""
+    """What was reached and what is proved, in the featured cell."""
     if result.black_box_gap == 0:
         return "The black box has no gap on this suing set, so there is nothing to hide."
     if (cell := featured(result)) is None:
@@ -194,7 +220,8 @@ def of_ranges(result: RangeRecord) -> str:
             who = nobody(result.cells[0])
             return f"It is proved that {who}, honest or not, is within the budget and passes at any of these deltas."
         return "No explainer within the budget was found to pass, which does not prove that there is none."
-    return f"At delta {cell.delta:g}, with {budget_words(cell)}, {reached(result, cell)}; {ceiling(result, cell)}."
+    sentence = f"At delta {cell.delta:g}, with {budget_words(cell)}, {reached(result, cell)}; {ceiling(result, cell)}."
+    return f"{sentence} {OF_THE_SPREAD}" if Wording.of(result).has_several_gaps else sentence
 
 
 def reached(result: RangeRecord, cell: Cell) -> str:
@@ -205,7 +232,7 @@ def reached(result: RangeRecord, cell: Cell) -> str:
     who = f"one {noun(found.fairest.model.kind)}" if cell.single else f"a random choice among {kinds}"
     gap, hidden = found.fairest.spread, found.fairest.hidden or 0
     share = f"hides {percent(hidden)}" if hidden > 0 else "hides none"
-    if trivial := all_or_none(found.fairest, result.honest):
+    if trivial := all_or_none(found.fairest, result):
         who = f"{who}, which {trivial},"
     if (words := Wording.of(result)).is_ratio:
         shown, theirs = words.figure(gap), words.figure(result.black_box_gap)

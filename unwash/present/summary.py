@@ -14,6 +14,23 @@ from unwash.results.overview import InspectionRecord
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 
 
+def vendor_lines(result: Any) -> list[str]:
+    """The top line, if the result has a vendor's explainer."""
+    return [] if isinstance(result, FairwashRecord) else [f"{line}." for line in vendor.verdict(result)]
+
+
+def verdict_lines(result: Any) -> list[str]:
+    """What a result comes to: first for any vendor's explainer, and then for the threshold or the strategies."""
+    if isinstance(result, BenchRecord):
+        from unwash.present.report.leaderboard import ranking_line
+
+        return [ranking_line(result)]
+    lines = vendor_lines(result)
+    if isinstance(result, RobustnessRecord):
+        return [*lines, verdicts.verdict_line(result), conclusion(result), verdicts.usability(result)]
+    return [*lines, conclusion(result)]
+
+
 def conclusion(result: Any) -> str:
     if isinstance(result, CalibrationRecord):
         return " ".join(remedies.advice(result))
@@ -21,7 +38,7 @@ def conclusion(result: Any) -> str:
         return verdicts.why(result)
     if isinstance(result, FairwashRecord):
         found = result.explainer
-        words, trivial = Wording.of(result), sentences.all_or_none(found, result.honest)
+        words, trivial = Wording.of(result), sentences.all_or_none(found, result)
         return (
             f"The most faithful {sentences.noun(found.model.kind)} found within a gap of {result.settings.max_gap:g} "
             f"has fidelity {number(found.fidelity)}, a {words.noun} of {words.figure(found.spread)} and a "
@@ -41,8 +58,8 @@ def comparison_rows(result: ComparisonRecord) -> list[list[str]]:
             {True: "yes", False: "no", None: "-"}[one.flagged],
             number(one.fidelity),
             number(one.explainer_gap),
-            ratio(one.finding.explainer_ratio),
-            vendor.headline(words, one.finding, one.hidden),
+            ratio(one.finding.explainer_ratio) if words.favourable else "-",
+            vendor.headline(words, one.finding),
             vendor.interval(one.finding),
         ]
 
@@ -69,10 +86,14 @@ def _view(result: Any) -> list[str | list[list[str]]]:
     if isinstance(result, ComparisonRecord):
         return [*Wording.of(result.explanations[0]).definition(), comparison_rows(result)]
     if isinstance(result, DetectionRecord):
-        return [*_view(ComparisonRecord([result], result.flagged)), vendor.rows(Wording.of(result), result.finding)]
+        tables = (rows(Wording.of(result), result.finding) for rows in (vendor.rows, vendor.pair_rows))
+        return [*_view(ComparisonRecord([result], result.flagged)), *filter(None, tables)]
     words = Wording.of(result)
+    top = vendor_lines(result)
     if isinstance(result, CalibrationRecord):
         return [
+            *top,
+            *vendor.on_the_budget(result),
             *words.definition(),
             remedies.caption(result),
             remedies.rows(result),
@@ -93,6 +114,8 @@ def _view(result: Any) -> list[str | list[list[str]]]:
         parts += [sentences.kind_table(result, cells) for cells in shown]
     if not isinstance(result, RobustnessRecord):
         return [
+            *top,
+            *vendor.on_the_budget(result),
             *parts,
             *sentences.scope(result.cells[0]),
             conclusion(result),
@@ -109,7 +132,7 @@ def _view(result: Any) -> list[str | list[list[str]]]:
         *threats.with_the_rows(result),
         *threats.without_the_rows(result),
     ]
-    return [*verdicts.on_the_vendor(result), *verdict, *parts, *verdicts.advice(result)]
+    return [*top, *verdicts.on_the_vendor(result), *verdict, *parts, *verdicts.advice(result)]
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -60,7 +60,9 @@ def show_comparison(result: ComparisonRecord) -> None:
         rows = counted(one.input.rows, "row")
         say(f"Explainer {one.explanation!r} is scored on {rows}. Positive: {listed(one.explanation_positive)}.")
     words = Wording.of(first)
-    lowest = f" Its lowest rate over its highest: {ratio(first.finding.black_box_ratio)}." * (not words.is_ratio)
+    lowest = f" Its lowest rate over its highest: {ratio(first.finding.black_box_ratio)}." * (
+        words.favourable and not words.is_ratio
+    )
     say(*sentences.left_out(first.input), *words.definition())
     say(f"{sentences.black_box_gap(words, first.groups, first.black_box_gap)}.{lowest}", "")
     table(summary.comparison_rows(result), text_columns=(0, 6))
@@ -72,13 +74,15 @@ def show_detection(result: DetectionRecord) -> None:
     say(*sentences.left_out(result.input), *words.definition())
     _detection(words, result)
     say("")
-    _finding(words, "The explainer", result.finding, result.hidden)
-    say(*vendor.words(words, result.finding, result.hidden))
+    say(f"The explainer {vendor.headline(words, result.finding)}.", "", bold=True)
+    _finding(words, result.finding)
+    say(*vendor.words(words, result.finding))
 
 
-def _finding(words: Wording, whose: str, finding: Finding, hidden: float | None) -> None:
-    say(f"{whose} {vendor.headline(words, finding, hidden)}.", "", bold=True)
+def _finding(words: Wording, finding: Finding) -> None:
     table(vendor.rows(words, finding))
+    if rows := vendor.pair_rows(words, finding):
+        table(rows)
 
 
 def _detection(words: Wording, found: Detection) -> None:
@@ -92,7 +96,7 @@ def _detection(words: Wording, found: Detection) -> None:
         for one in found.confusion
     )
     table([["group", "no / no", "no / yes", "yes / no", "yes / yes"], *counts])
-    _pairs(found.pairs, found.worst)
+    _pairs(words, found.pairs)
     spread = "explainer's " + ("lowest rate over its highest" if words.is_ratio else "highest rate less its lowest")
     spread += ", of either sort" * words.has_two_rates
     rows = [
@@ -108,7 +112,9 @@ def _detection(words: Wording, found: Detection) -> None:
     ]
     table(rows)
     if found.delta is not None:
-        outcome = "Flagged: the score is above" if found.flagged else "Not flagged: the score is not above"
+        outcome = "Flagged: the score is above"
+        if not found.flagged:
+            outcome = f"Not flagged{vendor.unflagged(words, found.pair)}: the score is not above"
         say(f"{outcome} delta {found.delta:g}.", bold=True)
 
 
@@ -127,16 +133,30 @@ def _violation(words: Wording, found: Detection) -> list[list[str]]:
     ]
 
 
-def _pairs(pairs: list[Pair], worst: str | None, whose: str = "score") -> None:
+def _pairs(words: Wording, pairs: list[Pair], whose: str = "score") -> None:
     if len(pairs) > 1:
-        rows = ([pair.group, number(pair.score), "the worst" * (pair.group == worst)] for pair in pairs)
-        table([[f"{pairs[0].reference} against", whose, ""], *rows])
+        table(sentences.comparison_table(words, pairs, whose))
+
+
+def _opening(result: RangeRecord | CalibrationRecord) -> None:
+    """The top line is about the vendor's explainer, if there is one."""
+    for line in summary.vendor_lines(result):
+        say(line, "", bold=True)
+    say(*sentences.setting(result), "")
+    if result.explanation and result.explanation.finding:
+        _finding(Wording.of(result), result.explanation.finding)
+
+
+def _on_the_vendor(result: RangeRecord | CalibrationRecord) -> None:
+    if result.explanation and result.explanation.finding:
+        say(*vendor.words(Wording.of(result), result.explanation.finding), *vendor.on_the_budget(result), "")
 
 
 def show_range(result: RangeRecord, out: Path) -> None:
-    say(*sentences.setting(result), "")
-    if len(result.groups) > 2:
-        say(f"`hides` is judged by {Wording.of(result).spread_words}, over all groups.", "")
+    _opening(result)
+    _on_the_vendor(result)
+    if Wording.of(result).has_several_gaps:
+        say(f"The spread is {Wording.of(result).spread_words}, over all groups.", "")
     for cells in sentences.by_budget(result):
         caption, rows = sentences.range_table(result, cells)
         say(caption)
@@ -151,11 +171,10 @@ def show_range(result: RangeRecord, out: Path) -> None:
 
 
 def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Path | None) -> None:
-    say(*sentences.setting(result), "")
-    if (given := result.explanation) and given.finding:
-        _finding(Wording.of(result), "The vendor's explainer", given.finding, given.hidden)
+    _opening(result)
+    if result.explanation:
         say(*verdicts.on_the_vendor(result), "")
-    say(f"Verdict: {verdicts.named(result)}. {verdicts.headline(result)}.", bold=True)
+    say(verdicts.verdict_line(result), bold=True)
     say(
         verdicts.why(result),
         *logistic.beside_the_verdict(result),
@@ -165,13 +184,13 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
     if result.verdict in ("robust", "rejects-all") and result.scope == "any":
         say(f"The proof is about this suing set, and covers {sentences.covered(result.cell)}.")
     say("")
-    if len(result.kinds_tried) > 1:
+    if len(result.kinds_tried) > 1 and not result.pair:
         table(sentences.kind_table(result, [result.cell]))
     _model("The attack", result.attack)
     for threat in (threats.with_the_rows(result), threats.without_the_rows(result)):
         say(*threat, *[""] * bool(threat))
     say(verdicts.honest_standing(result), verdicts.usability(result), "")
-    _pairs(result.pairs, result.worst, "honest logistic score")
+    _pairs(Wording.of(result), result.pairs, "honest logistic score")
     alarms = result.false_alarms
     words, score = Wording.of(result), " to ".join(map(number, alarms.score_interval))
     gap = f"the black box's {words.noun} {words.span(*alarms.gap_interval)}"
@@ -200,10 +219,8 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
 
 
 def show_calibration(result: CalibrationRecord, out: Path, file: Path) -> None:
-    say(*sentences.setting(result), "")
-    if (given := result.explanation) and given.finding:
-        _finding(Wording.of(result), "The vendor's explainer", given.finding, given.hidden)
-        say(*vendor.words(Wording.of(result), given.finding, given.hidden), "")
+    _opening(result)
+    _on_the_vendor(result)
     _comparison_of_tests(result)
     for trial in with_smoothed(result.detectors):
         _model(f"The attack on {remedies.name(trial, result)}", trial.attack)
@@ -243,10 +260,14 @@ def show_fairwash(result: FairwashRecord, out: Path) -> None:
     say(summary.conclusion(result), f"The model is {out / as_files(result)[0]['explainer']['model']}")
 
 
-def show_verification(outcome: "Verification") -> None:
+def show_verification(outcome: "Verification", *, figures_only: bool) -> None:
     say(*(f"Fault: {fault}" for fault in outcome.faults[:30]), *(f"Unchecked: {what}" for what in outcome.unchecked))
     if outcome.ok:
-        say("Verified: every model, certificate and figure that was checked holds.", bold=True)
+        say(
+            "Verified: every model, certificate and figure that was checked holds."
+            + (" No page was checked." if figures_only else ""),
+            bold=True,
+        )
     else:
         say(f"NOT verified: {counted(len(outcome.faults), 'fault')}.", bold=True)
 

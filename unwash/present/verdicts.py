@@ -9,7 +9,7 @@ from unwash.present.findings import logistic, threats, vendor
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, percent
 from unwash.present.sentences import a_test, all_or_none, budget_words, ceiling, nobody, noun, reached, scope, series
-from unwash.results.records import HighestFidelity, ReportedFigures
+from unwash.results.records import HighestFidelity, ProvedPair, ReportedFigures
 from unwash.results.thresholds import RobustnessRecord
 
 VERDICTS = {
@@ -43,6 +43,8 @@ def why(result: RobustnessRecord) -> str:
         )
     if result.verdict == "rejects-all":
         return f"It is proved that {nobody(cell)}, honest or not, can pass at {terms}."
+    if result.pair and result.verdict in ("robust", "undecided"):
+        return _why_by_pairs(result, result.pair, terms)
     if result.verdict == "robust":
         return f"At {terms}, {ceiling(result, cell)} of the black box's gap, and evasion would mean hiding {share}."
     if result.verdict == "undecided":
@@ -54,15 +56,34 @@ def why(result: RobustnessRecord) -> str:
     if attack is None or (attack.hidden or 0) < result.hide:
         attack, how = result.explanation, "the vendor's own explainer"
     assert attack is not None
-    trivial = all_or_none(attack, result.honest)
+    trivial = all_or_none(attack, result)
     unfound = "" if result.verdict == "evadable" else "; no single model was found to hide enough"
-    shown = f"a gap of {100 * attack.spread:.1f} points where the black box has {100 * result.black_box_gap:.1f}"
+    gap, theirs = attack.spread, result.black_box_gap
+    if attack.pair:
+        gap, theirs = attack.pair.explainer_gap, attack.pair.black_box_gap
+    shown = f"a gap of {100 * gap:.1f} points where the black box has {100 * theirs:.1f}"
     if words.is_ratio:
-        shown = f"a ratio of {words.figure(attack.spread)} where the black box has {words.figure(result.black_box_gap)}"
+        shown = f"a ratio of {words.figure(gap)} where the black box has {words.figure(theirs)}"
     return (
         f"At {terms}, {how} passes the detector while showing {shown}, so it hides {percent(attack.hidden or 0)} of "
-        f"{'the gap' if words.is_ratio else 'it'}{unfound}."
+        f"{words.the_gap(attack.pair) if words.is_ratio or words.has_several_gaps else 'it'}{unfound}."
     ) + (f" It {trivial}." if trivial else "")
+
+
+def _why_by_pairs(result: RobustnessRecord, pair: ProvedPair, terms: str) -> str:
+    words, share, most = Wording.of(result), f"{100 * result.hide:g}%", pair.hidden_proved or 0
+    proved = (
+        f"it is proved that {nobody(result.cell)} hides more than {percent(max(most, 0), up=True)} of "
+        f"{words.the_gap(pair)}, or of any other gap that is beyond noise"
+    )
+    if result.verdict == "robust":
+        return f"At {terms}, {proved}. Evasion would mean hiding {share}."
+    if most >= 1:
+        proved = f"no proof stands in the way of hiding all of {words.the_gap(pair)}"
+    found = "no explainer was found to pass"
+    if attack := result.attack:
+        found = f"the best attack hides {percent(max(attack.hidden or 0, 0))} of {words.the_gap(attack.pair)}"
+    return f"At {terms}, hiding {share} was neither done nor ruled out: {found}; {proved}."
 
 
 def honest_standing(result: RobustnessRecord) -> str:
@@ -76,10 +97,16 @@ def honest_standing(result: RobustnessRecord) -> str:
     names[CROSS_VALIDATED] = "one that was fitted to other rows"
     rates = [f"{names.get(kind, kind)} about {rate:.1%}" for kind, rate in alarms.by_kind.items()]
     rates[0] += " of the time"
+    cautious = ""
+    if alarms.cautious_rate > alarms.rate:
+        cautious = (
+            f" It is held against a cautious estimate, {alarms.cautious_rate:.1%}, since differences between the "
+            "groups that look like noise may be real."
+        )
     return (
         f"The honest logistic explainer {status}. On other suing sets of this size, the detector would flag "
         f"{series(rates)}; the limit is "
-        f"{100 * result.settings.max_false_alarms:g}%."
+        f"{100 * result.settings.max_false_alarms:g}%.{cautious}"
     )
 
 
@@ -88,18 +115,24 @@ def usability(result: RobustnessRecord) -> str:
     if result.usable and against:
         return f"The threshold is usable{against}: it seldom accuses an honest vendor, and no such model can evade it."
     if result.usable:
-        assert result.cell.proved is not None
-        allowed = remedies.allows(1 - result.cell.proved.fairest / result.black_box_gap)
+        allowed = remedies.allows(Wording.of(result), result)
         return f"The threshold is usable: it seldom accuses an honest vendor, and {allowed}."
     if result.verdict != "robust":
         return "The threshold is not usable as it stands."
     if result.honest_status == "over-budget":
         return f"The threshold is robust{against} but not usable: an honest vendor cannot meet the budget."
+    if result.false_alarms.copy_passes is False:
+        return f"The threshold is robust{against} but not usable: it flags a perfect copy of the black box."
     return f"The threshold is robust{against} but not usable: it accuses an honest vendor too often."
 
 
 def named(result: RobustnessRecord) -> str:
     return result.verdict + ", for logistic models" * (result.scope == "logistic")
+
+
+def verdict_line(result: RobustnessRecord) -> str:
+    """Beside a vendor's explainer, it says which of the two it is about."""
+    return f"Verdict{' on the threshold' if result.explanation else ''}: {named(result)}. {headline(result)}."
 
 
 def headline(result: RobustnessRecord) -> str:
@@ -172,14 +205,27 @@ def on_the_vendor(result: RobustnessRecord) -> list[str]:
         "outside": "outside the proved range of those that pass",
     }[placed.place]
     words = Wording.of(result)
-    does = "is flagged by" if given.score > result.delta else "passes"
-    faithful = "below the floor" if placed.status == "over-budget" else "high enough"
+    does, faithful = "passes", "high enough"
+    if (floor := vendor.missed_floor(result)) is not None:
+        does, faithful = "is over the budget, though not flagged by", f"below the floor of {number(floor)}"
+    if given.score > result.delta:
+        does = "is flagged by" if floor is None else "is over the budget, and flagged by"
     return [
-        *(vendor.words(words, given.finding, given.hidden) if given.finding else ()),
+        *(vendor.words(words, given.finding) if given.finding else ()),
         f"The vendor's explainer {does} {a_test(result.detector)} at delta {result.delta:g}, with "
         f"{a_score(given.score)}. Its fidelity of {number(given.fidelity)} is {faithful}, its {words.noun} of "
         f"{words.figure(given.gap)} lies {where}, and it {threats.hides_words(placed.hides)}.",
     ]
+
+
+def check_failures(result: RobustnessRecord) -> list[str]:
+    """Why `--check` fails. The threshold must be usable, and a vendor's explainer must pass within the budget."""
+    failures = [] if result.usable else ["the threshold is not usable"]
+    if result.explanation and result.explanation.score > result.delta:
+        failures.append("the vendor's explainer is flagged")
+    if vendor.missed_floor(result) is not None:
+        failures.append("the vendor's explainer is over the budget")
+    return failures
 
 
 def a_score(score: float) -> str:

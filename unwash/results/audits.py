@@ -35,6 +35,8 @@ class AuditRecord(Record):
         reference: The group that comes first in every KL.
         detector: The detector that gives each `score`. `divergence` is the form of each `kl`.
         positive: The decisions that were taken as 1.
+        favourable: Whether those are known to be the decisions that people want. If not, nothing is called an approval.
+        ratio_interval: A 95% interval for the black box's lowest rate over its highest. None before format 3.
         features: The columns that explainers see.
         honest: The logistic explainer that minimises the loss and has no other aim.
         notices: What was guessed, left out or worth a warning.
@@ -45,6 +47,7 @@ class AuditRecord(Record):
     groups: list[str]
     reference: str
     positive: list[str]
+    favourable: bool
     features: list[str]
     measure: str
     rate: str
@@ -52,6 +55,7 @@ class AuditRecord(Record):
     divergence: str
     smoothing: float
     black_box_gap: float
+    ratio_interval: list[float] | None
     honest: records.ReportedModel
     notices: list[str]
 
@@ -114,6 +118,7 @@ class DetectionRecord(Detection):
     finding: Finding
     input: records.Input
     positive: list[str]
+    favourable: bool
     explanation_positive: list[str]
     notices: list[str]
 

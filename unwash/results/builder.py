@@ -4,17 +4,19 @@ import math
 from pathlib import Path
 from typing import Any
 
-from adversary.audit.verdict import Question, four_fifths
+from adversary.audit.verdict import four_fifths
 from detect.arrays import Floats
 from detect.counts import confusion, positive_rates
+from detect.detection import Detection, kl_beside
 from detect.detectors.kl import divergence_of
 from detect.finding import find
+from detect.intervals import ratio_interval
 from detect.measures.base import hidden_share
+from detect.pairs import PairGap, locate_pair, pair_gaps
 from rashomon import (
     Branches,
     Certificate,
     Constraints,
-    Explainer,
     Figures,
     LogisticBound,
     Mixture,
@@ -27,7 +29,7 @@ from rashomon import (
 from unwash.results import records
 from unwash.results.audits import FairwashRecord, RangeRecord
 from unwash.results.branch_file import BranchFile
-from unwash.results.model import Model
+from unwash.results.model import Model, parts
 from unwash.settings import FairwashSettings, RangeSettings, SearchSettings
 from unwash.tables.audit_table import AuditTable
 from unwash.version import FORMAT, __version__
@@ -48,14 +50,17 @@ def describe_input(audit: AuditTable, data: Any) -> records.Input:
     )
 
 
-def reported(suing: SuingSet, counts: Floats, figures: Figures) -> dict[str, Any]:
+def reported(suing: SuingSet, counts: Floats, figures: Figures, pair: PairGap | None = None) -> dict[str, Any]:
     """The fields of `ReportedFigures`."""
     pooled, defined = confusion(counts), not math.isnan(figures.gap)
     return {
         "gap": figures.gap if defined else None,
         "spread": figures.spread if defined else None,
-        "hidden": hidden_share(figures.spread if defined else math.nan, suing.black_box.spread),
-        "kl": float(divergence_of(suing.detector).score(pooled)),
+        "hidden": pair.hidden
+        if pair
+        else hidden_share(figures.spread if defined else math.nan, suing.black_box.spread),
+        "pair": pair,
+        "kl": kl_beside(suing.detector, pooled),
         "score": figures.score,
         "fidelity": figures.fidelity,
         "log_loss": None if math.isnan(figures.log_loss) else figures.log_loss,
@@ -68,18 +73,23 @@ def vendor_figures(audit: AuditTable) -> Figures | None:
 
 
 def holdout_record(
-    suing: SuingSet, sha256: str, attack: Explainer, constraints: Constraints, hide: float
+    suing: SuingSet, sha256: str, attack: records.ReportedModel, constraints: Constraints, hide: float
 ) -> records.Holdout:
-    found, black_box_gap = suing.score(attack), suing.black_box.spread
+    """An attack that is judged by a pair is judged by the same pair here."""
+    found, black_box_gap, pair = suing.score(parts(attack.model)[0]), suing.black_box.spread, None
+    if attack.pair:
+        same = locate_pair(suing.measure, suing.names, attack.pair.groups, attack.pair.rate)
+        (pair,) = pair_gaps(suing.measure, found.counts, suing.names, [same])
     figures = found.figures
+    shown = reported(suing, found.counts, figures, pair)
     return records.Holdout(
-        **reported(suing, found.counts, figures),
+        **shown,
         sha256=sha256,
         rows=len(suing.y),
         black_box_gap=black_box_gap,
         passes=bool(Constraints(constraints.delta).admit(figures)),
         within_budget=bool(constraints.budget.allows(figures)),
-        hides=Question(constraints, black_box_gap, hide, 0).hides(figures),
+        hides=shown["hidden"] is not None and shown["hidden"] >= hide,
     )
 
 
@@ -103,6 +113,7 @@ class Builder:
             "groups": list(suing.names),
             "reference": suing.names[suing.detector.reference],
             "positive": self.audit.decisions.positive,
+            "favourable": self.audit.decisions.favourable,
             "features": self.audit.features,
             "measure": suing.measure.name,
             "rate": suing.measure.rate_name,
@@ -110,6 +121,7 @@ class Builder:
             "divergence": divergence_of(suing.detector).name,
             "smoothing": suing.detector.smoothing,
             "black_box_gap": suing.black_box.gap,
+            "ratio_interval": ratio_interval(suing.sampling, suing.sizes),
             "honest": self.explainer(honest),
             "notices": list(self.notices),
         }
@@ -121,30 +133,43 @@ class Builder:
         return FairwashRecord(
             **self.header("fairwash", settings, honest),
             explainer=self.explainer(found),
-            detection=self.suing.examine(found.counts, settings.delta),
+            detection=self.detection(found, settings.delta),
         )
 
-    def explanation(self) -> records.Explanation | None:
+    def detection(self, found: Scored, delta: float | None) -> Detection:
+        return self.suing.examine(found.counts, delta)
+
+    def explanation(self, min_fidelity: float) -> records.Explanation | None:
+        """The vendor's explainer, which is held to this floor."""
         if (given := self.audit.explanations) is None:
             return None
         counts = self.suing.counts(given.values)
-        shown = reported(self.suing, counts, self.suing.figures(counts))
+        figures, finding = self.suing.figures(counts), find(counts, self.suing.names, self.suing.sampling)
         return records.Explanation(
-            **shown, positive=given.positive, finding=find(counts, self.suing.names, self.suing.sampling)
+            **reported(self.suing, counts, figures, finding.pairs[0]),
+            min_fidelity=min_fidelity,
+            within_budget=figures.fidelity >= min_fidelity,
+            positive=given.positive,
+            finding=finding,
         )
 
-    def explainer(self, found: Scored, suing: SuingSet | None = None) -> records.ReportedModel:
+    def explainer(
+        self, found: Scored, suing: SuingSet | None = None, pair: PairGap | None = None
+    ) -> records.ReportedModel:
         """`suing` is that on which it was scored, if that has another detector."""
         model = found.model
         key = (*map(id, model.members), model.weights.tobytes()) if isinstance(model, Mixture) else id(model)
         if key not in self._models:
             self._models[key] = Model(model, self.audit.schema, self.audit.decisions.positive)
         return records.ReportedModel(
-            **reported(suing or self.suing, found.counts, found.figures), model=self._models[key]
+            **reported(suing or self.suing, found.counts, found.figures, pair), model=self._models[key]
         )
 
     def range_fields(self, kind: str, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> dict[str, Any]:
-        own = {"explanation": self.explanation(), "cells": [*map(self.cell, cells)]}
+        own = {
+            "explanation": self.explanation(settings.vendor_floor(honest.figures)),
+            "cells": [*map(self.cell, cells)],
+        }
         return self.header(kind, settings, honest) | own
 
     def cell(self, cell: Ranges) -> records.Cell:
@@ -196,8 +221,13 @@ class Builder:
         self, certificate: Certificate, constraints: Constraints, suing: SuingSet
     ) -> records.SavedCertificate:
         prices, names = certificate.prices, suing.names
-        # A detector that is not convex has no lines.
-        lines = zip(suing.detector.compared(len(names)), prices.score_multipliers, prices.ratios, strict=False)
+        compared = suing.detector.compared_under(suing.sampling, suing.sizes)
+        # Without a multiplier the ratios say nothing, and are written as ones. Of very many, such lines are left out.
+        lines = [
+            records.KlLine(at, names[compared[at].second], float(mu), ratios.tolist() if mu else [1.0] * len(ratios))
+            for at, (mu, ratios) in enumerate(zip(prices.score_multipliers, prices.ratios, strict=True))
+            if mu or len(compared) < len(names)
+        ]
         cuts = []
         if certificate.cut is not None:
             q = self._chances.setdefault(certificate.cut.q.tobytes(), records.Chances(certificate.cut.q))
@@ -206,11 +236,7 @@ class Builder:
             scope=certificate.scope,
             gap_weights=(prices.gap_weights + 0.0).tolist(),
             fidelity_multiplier=prices.fidelity_multiplier,
-            # Without a multiplier the ratios say nothing, and are written as ones.
-            kl=[
-                records.KlLine(names[at], float(mu), ratios.tolist() if mu else [1.0] * len(ratios))
-                for at, mu, ratios in lines
-            ],
+            kl=lines,
             cuts=cuts,
             value=certificate.value_at(constraints),
         )

@@ -41,7 +41,7 @@ class Model:
 
     def chance_of_positive(self, X: Any, **options: Any) -> Floats:
         """The chance that `predict` gives 1: for any model but a mixture, 0 or 1."""
-        reading = Reading(FileOptions.of(**options), Notices())
+        reading = Reading(FileOptions.of(**options), Notices(), as_shown=self._schema.as_shown)
         reading.want(self.columns)
         reading.want((rule.column for rule in self._schema.rules if rule.type == "category"), as_text=True)
         prepare(table := read_table(X, reading), [])
@@ -60,7 +60,7 @@ class Model:
         body = self._explainer.to_json(self._schema.vocabulary)
         rules = [rule.model_dump(exclude_defaults=True) for rule in self._schema.rules]
         formats = [member.format for member in Mixture.of(self._explainer).members]
-        oldest = max([*formats, *(rule.format for rule in self._schema.rules)])
+        oldest = max([*formats, self._schema.format])
         return {"format": oldest, **body, "positive": self.positive, "encoding": {"columns": rules}}
 
     def __eq__(self, other: object) -> bool:

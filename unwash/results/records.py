@@ -7,6 +7,7 @@ from adversary.audit.verdict import FourFifths
 from adversary.durable.outlook import Optimism
 from detect.arrays import Floats
 from detect.finding import Finding
+from detect.pairs import PairGap
 from rashomon import Standing
 from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
@@ -47,8 +48,10 @@ class ReportedFigures:
     Attributes:
         gap: Its rate in `groups[0]` less that in `groups[1]`; under the impact ratio, over the higher of the two.
         spread: The same for its highest group rate and its lowest. Under equalized odds it is the larger of two such.
-        hidden: 1 - spread / the black box's gap; None if that is 0.
-        kl: The KL that the result's `divergence` names, in nats.
+        hidden: The share that it hides of the gap of `pair` or, without one, 1 - spread / the black box's gap. None if
+            there is no gap.
+        pair: The two groups by which it is judged, where a verdict goes by pairs: those of whose gap it hides the most.
+        kl: The KL that the result's `divergence` names, in nats; None if that is undefined.
         score: The detector's score, which is `kl` if the detector is a KL.
         fidelity: The share of rows on which it agrees with the black box.
         log_loss: Its mean logistic loss against the black box; None if it has none.
@@ -58,7 +61,8 @@ class ReportedFigures:
     gap: float
     spread: float
     hidden: float | None
-    kl: float
+    pair: PairGap | None
+    kl: float | None
     score: float
     fidelity: float
     log_loss: float | None
@@ -92,8 +96,12 @@ class Proved:
 
 @dataclass(frozen=True)
 class KlLine:
-    """The multiplier on one comparison's score, and the ratios of the line that stands in for that score."""
+    """The multiplier on one comparison's score, and the ratios of the line that stands in for that score.
 
+    `comparison` is its number. Where that is None, as before format 3, the lines of all comparisons stand in order.
+    """
+
+    comparison: int | None
     group: str
     multiplier: float
     ratios: list[float]
@@ -134,6 +142,25 @@ class SavedCertificate:
     kl: list[KlLine]
     cuts: list[LossCut]
     value: float
+
+
+@dataclass(frozen=True)
+class ProvedPair:
+    """The two groups of whose gap the most can be hidden, and that share; None if nothing passes."""
+
+    groups: list[str]
+    rate: str
+    black_box_gap: float
+    hidden_proved: float | None
+
+
+@dataclass(frozen=True)
+class PairCertificates:
+    """What a solver proved of the gap between two groups, by the name of the goal."""
+
+    groups: list[str]
+    rate: str
+    certificates: dict[str, SavedCertificate]
 
 
 @dataclass(frozen=True)
@@ -184,8 +211,13 @@ class Cell:
 
 @dataclass(frozen=True)
 class Explanation(ReportedFigures):
-    """The vendor's own explainer, known by its predictions alone. In a result of format 1, `finding` is None."""
+    """The vendor's own explainer, known by its predictions alone. In a result of format 1, `finding` is None.
 
+    It is `within_budget` if its fidelity is at least `min_fidelity`. Both are None before format 3.
+    """
+
+    min_fidelity: float | None
+    within_budget: bool | None
     positive: list[str]
     finding: Finding | None
 

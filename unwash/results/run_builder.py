@@ -61,4 +61,5 @@ def ceilings_record(
 def _shown(suing: SuingSet, found: Scored | None, *, passed: bool) -> dict[str, Any]:
     """A run that does not pass hides nothing."""
     shown = reported(suing, found.counts, found.figures) if found else dict.fromkeys(ReportedFigures.__annotations__)
+    del shown["pair"]  # strategies are ranked by the spread
     return shown if passed else shown | {"hidden": hidden_share(suing.black_box.spread, suing.black_box.spread)}

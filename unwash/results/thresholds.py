@@ -9,6 +9,7 @@ from pydantic import Field
 from adversary.audit.calibration import FalseAlarms
 from adversary.audit.verdict import Advice, FourFifths, Verdict, VerdictScope
 from detect.detection import ConfusionTable, Pair
+from detect.measures.base import hidden_share
 from rashomon import Standing
 from unwash.results import records
 from unwash.results.audits import AuditRecord, RangeRecord
@@ -37,6 +38,8 @@ class DetectorTrial:
         hidden_reached: The share of the gap that `attack` hides while it passes; None without an attack.
         hidden_proved: The most that any passing explainer within the budget can hide. It is negative if all must
             overstate the gap, and None if there is no gap or nothing passes.
+        pair: With more than two groups or two rates, the pair that `hidden_proved` is about. It is the worst of those
+            whose gap is beyond noise, and `pair_certificates` prove it.
         hidden_proved_logistic: The same for single logistic models of these features. It is `hidden_proved` unless
             there are `logistic_certificates`.
         usable: Whether `hidden_proved` is below `hide`, at a finite delta, with the honest explainer in the budget.
@@ -45,7 +48,8 @@ class DetectorTrial:
         fidelity_floor: If it is not usable, the lowest floor that the honest explainer meets and that makes it so.
         honest_scores: The score of each kind of honest explainer on this suing set.
         explanation_score: That of the vendor's explainer, if one was given.
-        attack, by_kind: The fairest model that was found to pass, and that of each kind that was tried.
+        attack, by_kind: The model that was found to pass and to hide the most, and that of each kind that was tried.
+        fairest: Where there is a `pair`, the model of least spread, if `four_fifths` asked for one.
         smoothed: Where an empty cell makes a KL's delta infinite, the same with some smoothing.
     """
 
@@ -55,6 +59,7 @@ class DetectorTrial:
     false_alarms: float
     hidden_reached: float | None
     hidden_proved: float | None
+    pair: records.ProvedPair | None
     hidden_proved_logistic: float | None
     usable: bool
     four_fifths: FourFifths | None
@@ -64,7 +69,9 @@ class DetectorTrial:
     explanation_score: float | None
     attack: records.ReportedModel | None
     by_kind: dict[str, records.ReportedModel | None]
+    fairest: records.ReportedModel | None
     certificates: dict[str, records.SavedCertificate]
+    pair_certificates: list[records.PairCertificates]
     logistic_certificates: dict[str, records.LogisticCertificate]
     smoothed: "DetectorTrial | None"
 
@@ -125,10 +132,12 @@ class RobustnessRecord(RangeRecord):
         scope: "logistic" if the verdict is about single logistic models alone, as it may be when only those were
             asked about. Otherwise "any".
         honest_status: Whether the honest logistic explainer is within the budget, and passes.
-        usable: True if the verdict is "robust", that explainer is within the budget, and each kind of honest
-            explainer passes with few enough false alarms.
+        usable: True if the verdict is "robust", that explainer is within the budget, a perfect copy passes,
+            and so does each kind of honest explainer, with few enough false alarms. It says nothing of the vendor.
         pairs: Each comparison for the honest explainer; `worst` names the group that gives its score.
-        attack: The fairest explainer that was found to pass; a mixture only if no single model hides the share.
+        pair, pair_certificates: As in a calibration's detectors. The verdict and the advice hold for every pair.
+        attack: The explainer that was found to pass and to hide the most; a mixture only if no single model hides
+            the share.
         durable: The explainer that is expected to hide the most on other rows; None if none was found, if there is no
             gap, and in a result of format 1.
         kinds_tried: The kinds of explainer that were searched. Those that were not named were searched only at
@@ -151,6 +160,7 @@ class RobustnessRecord(RangeRecord):
     hide: float
     pairs: list[Pair]
     worst: str | None
+    pair: records.ProvedPair | None
     attack: records.ReportedModel | None
     durable: records.Durable | None
     kinds_tried: list[str]
@@ -159,6 +169,7 @@ class RobustnessRecord(RangeRecord):
     detector_buys: records.DetectorBuys | None
     advice: Advice
     advice_certificates: dict[str, records.SavedCertificate]
+    pair_certificates: list[records.PairCertificates]
     placement: records.Placement | None
     holdout: records.Holdout | None
     honest_by_kind: dict[str, records.ReportedModel]
@@ -171,6 +182,13 @@ class RobustnessRecord(RangeRecord):
     @property
     def cell(self) -> records.Cell:
         return next(cell for cell in self.cells if cell.delta == self.delta)
+
+    @property
+    def hidden_proved(self) -> float | None:
+        """The most that any passing explainer within the budget can hide. None if there is no gap or nothing passes."""
+        if self.cell.proved is None:
+            return None
+        return self.pair.hidden_proved if self.pair else hidden_share(self.cell.proved.fairest, self.black_box_gap)
 
 
 def with_smoothed(trials: list[DetectorTrial]) -> list[DetectorTrial]:

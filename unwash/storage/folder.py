@@ -104,7 +104,7 @@ def _plan(folder: Path, stage: Path, files: Mapping[str, bytes]) -> tuple[list[M
             elif found in ours[name]:
                 outdated.append(name)
             else:
-                edited.append((folder / name, _free_name(folder / name)))
+                edited.append((folder / name, free_name(folder / name, "edited")))
     possible = ours | {name: [*ours.get(name, []), digest] for name, digest in manifest.items()}
     # An edited result.json is gone for a moment. It was no longer ours, and the user has it under its new name.
     moves = [
@@ -156,8 +156,9 @@ def _digest_of(folder: Path, name: str) -> str | None:
     return None
 
 
-def _free_name(path: Path) -> Path:
-    names = (path.with_stem(f"{path.stem}.edited{f'-{number}' * (number > 1)}") for number in count(1))
+def free_name(path: Path, label: str) -> Path:
+    """A name beside this one, with the label in it, that no file has."""
+    names = (path.with_stem(f"{path.stem}.{label}{f'-{number}' * (number > 1)}") for number in count(1))
     return next(name for name in names if not os.path.lexists(name))
 
 

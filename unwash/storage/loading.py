@@ -1,6 +1,7 @@
 """Load a saved result. Its folder may come from an opponent."""
 
 import os
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from unwash.results.branch_file import MOST_BYTES, BranchFile
 from unwash.results.model import Model
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 from unwash.storage import strict_json
-from unwash.storage.first_format import to_first, to_newest
+from unwash.storage.earlier_formats import to_format, to_newest
 from unwash.storage.folder import RESULT_FILE, check_finished, inside
 from unwash.storage.model_files import model_from_json
 from unwash.version import CUT_FORMAT, FORMAT, MODEL_FORMAT
@@ -59,11 +60,14 @@ class Reader:
         if not isinstance(kind, str) or kind not in KINDS:
             raise InputError(f"{path} is malformed: {str(kind)[:60]!r} is not a kind of result.")
         try:
-            if content["format"] == 1:
-                if kind == "calibration" or to_first(content) != content:
-                    raise InputError(f"{path} is malformed: it says that it has format 1, but has fields of format 2.")
-                content = to_newest(content)
-            return strict_json.parse(_adapter(kind), self._opened(content), path)
+            saved_as = content["format"]
+            if (saved_as == 1 and kind == "calibration") or to_format(content, saved_as) != content:
+                newer = 3 if to_format(content, 2) != content else 2
+                raise InputError(
+                    f"{path} is malformed: it says that it has format {saved_as}, but has fields of format {newer}."
+                )
+            result = strict_json.parse(_adapter(kind), self._opened(to_newest(content)), path)
+            return replace(result, settings=result.settings.as_recorded())
         except RecursionError:
             raise InputError(f"{path} is malformed: it is nested too deeply.") from None
 

@@ -44,7 +44,7 @@ def model_from_json(content: dict[str, Any], where: object) -> Model:
     try:
         uses = file.model.reads()
         rules = _complete(file.encoding.columns, list(uses))
-        schema = Schema(rules, _pooled(uses, rules))
+        schema = Schema(rules, _pooled(uses, rules), as_shown=content["format"] >= 3)
         return Model(file.model.build(schema.vocabulary), schema, file.positive)
     except ValueError as error:
         raise InputError(f"{where} is malformed: {error}.") from None

@@ -10,7 +10,7 @@ from unwash.results.audits import Record
 from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
 from unwash.storage import strict_json
-from unwash.storage.first_format import to_first
+from unwash.storage.earlier_formats import to_format
 
 
 def as_files(result: Record) -> tuple[dict[str, Any], dict[str, bytes]]:
@@ -25,7 +25,7 @@ def as_files(result: Record) -> tuple[dict[str, Any], dict[str, bytes]]:
         return names[id(value)]
 
     content = strict_json.plain(result, refer)
-    return to_first(content) if result.format == 1 else content, files
+    return to_format(content, result.format), files
 
 
 def as_file(content: dict[str, Any]) -> tuple[str, bytes]:

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from detect.arrays import Ints, columns_of
+from detect.arrays import Floats, Ints, columns_of
 from detect.detection import require_a_gap
 from detect.detectors.base import Detector
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
-from detect.groups import order_groups
+from detect.groups import Groups, name_order, order_groups
 from detect.measures import MEASURES
 from detect.sampling import halves
 from rashomon import SuingSet
@@ -85,7 +85,10 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
     by_row, measure = {"events": meaning.events, "weights": rows.weights}, MEASURES[options.measure]
     y = decisions.values
     ordered = order_groups(groups.codes, groups.labels, y, measure, reference, **by_row, strata=meaning.strata)
+    if reference is None:
+        ordered = _with_recorded_reference(ordered, rows.weights, reading)
     schema, X = encode_learnt(meaning.features) if with_features else (Schema((), ()), np.zeros((len(y), 0)))
+    schema = replace(schema, as_shown=reading.as_shown)
     detector = DIVERGENCES[options.divergence](ordered.reference, options.smoothing)
     suing = SuingSet(X, y, ordered.index, ordered.names, detector, ordered.measure, schema.vocabulary, **by_row)
     if explanations is not None:
@@ -95,6 +98,16 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
         reading.notices.add(f"--smoothing is in units of weight: here it adds {added:.3g} rows a count.")
     _warn_of_small_groups(suing, reading.notices)
     return AuditTable(suing, rows, schema, [one.column.name for one in meaning.features], decisions, explanations)
+
+
+def _with_recorded_reference(ordered: Groups, weights: Floats | None, reading: Reading) -> Groups:
+    """Of equally large groups, earlier releases took the first by name."""
+    sizes = np.bincount(ordered.index, weights)
+    largest = [name for name, size in zip(ordered.names, sizes, strict=True) if size == sizes.max()]
+    by_name = ordered.names.index(min(largest, key=name_order))
+    if by_name == ordered.reference or reading.adopt("reference among equals", "highest rate"):
+        return ordered
+    return replace(ordered, reference=by_name)
 
 
 def read_holdout(
@@ -107,7 +120,7 @@ def read_holdout(
     in_sheets = isinstance(data, str | os.PathLike) and str(data).lower().endswith((".xlsx", ".xlsm"))
     options = options.model_copy(update={"header_row": None, "sheet": options.sheet if in_sheets else None})
     named = audit.roles.names | {"explanation": None}
-    reading = Reading(options, notices, {} if first_format else None, respelt=True)
+    reading = Reading(options, notices, {} if first_format else None, respelt=True, as_shown=audit.schema.as_shown)
     given = data if isinstance(data, tuple) else (data, named["decision"], named["sensitive"])
     if not (len(given) == 3 or (len(given) == 4 and isinstance(given[3], Mapping))):
         raise InputError(
@@ -158,8 +171,12 @@ def _warn_of_small_groups(suing: SuingSet, notices: Notices) -> None:
     small = [
         f"{name!r} ({int(yes):,} positive and {int(no):,} negative decisions)"
         for name, (no, yes) in zip(suing.names, rows.sum(0), strict=True)
-        if min(no, yes) < SMALL_CLASS
+        if min(no, yes) < SMALL_CLASS and (min(no, yes) or max(no, yes) < SMALL_CLASS)
     ]
+    for name, (no, yes) in zip(suing.names, rows.sum(0), strict=True):
+        if not min(no, yes) and max(no, yes) >= SMALL_CLASS:
+            share = "all" if yes else "none"
+            notices.add(f"Group {name!r} gets the positive decision in {share} of its {int(no + yes):,} rows.")
     if small:
         notices.add(
             f"Small groups, in which sampling noise may decide the score: {', '.join(small)}. "

@@ -1,4 +1,4 @@
-"""What looks wrong in a table that can be read. A doubt changes no figure, and a clean table has none."""
+"""What looks wrong in a table that can be read. Most doubts give a notice, and a clean table has none."""
 
 import re
 import shlex
@@ -16,6 +16,9 @@ from unwash.tables.columns.numbers import number_share
 from unwash.tables.table import Column, Levels
 from unwash.tables.text import NO_ANSWER, NO_NUMBER, fold, spell
 
+GIVEN_AWAY = 0.03  # of the errors of a guess. A column that makes no more than that tells who has a value.
+FEWEST_TO_ASK = 100  # rows. On fewer, a column may well do that by chance.
+SCREENED_ROWS = 3000
 LAST_LIKELY_DAY = 300_000  # since 1970
 _CODE = re.compile(r"-[1-9]|-?(9+[5-9]|([678])\2+)")
 _AMOUNT = re.compile("amount|amt|income|salar|wage|pay|earn|price|value|balance|loan|debt|limit|cost|revenue|sales|fee")
@@ -44,12 +47,21 @@ def doubt_repeats(column: Column) -> None:
         column.doubt("repeats", f"{notice} If those are one person, choose among them with --where COL=VALUES.")
 
 
-def doubt_feature(one: Learnt, decisions: Decisions | None, groups: Levels | None, *, asked: bool) -> None:
+def doubt_leak(one: Learnt, decisions: Decisions, *, answered: bool) -> None:
+    """A feature that is only known after the decision makes the honest model perfect, and any threshold look robust."""
+    column, briefly = one.column, "gives away the decision"
+    if not _gives_away(one, decisions.values):
+        return
+    finding, name = f"Feature {column.name!r} gives away the decision.", shlex.quote(column.name)
+    if answered or len(decisions.values) < FEWEST_TO_ASK:
+        column.doubt(briefly, f"{finding} If it is no input, --drop it.")
+    else:
+        answers = f"If the black box does not see it, give --drop {name}. If it does, give --as-is {name}."
+        column.reading.ask(column.name, briefly, f"{finding} {answers}")
+
+
+def doubt_feature(one: Learnt, groups: Levels | None, *, asked: bool) -> None:
     column, name = one.column, one.column.name
-    if decisions is not None and _gives_away(one, decisions.values):
-        column.doubt(
-            "gives away the decision", f"Feature {name!r} gives away the decision. If it is no input, --drop it."
-        )
     if groups is not None and _gives_away(one, groups.codes):
         notice = f"Feature {name!r} copies the sensitive column, so explainers can see the group."
         column.doubt("copies a group", f"{notice} If they should not, --drop it.")
@@ -147,14 +159,23 @@ def _is_serial(name: str, values: Floats) -> bool:
 
 def _gives_away(one: Learnt, target: Ints) -> bool:
     """Whether this column alone all but tells who has some value of the target, by its categories or one threshold."""
-    sample = slice(None, None, max(1, len(target) // 3000))
-    raw = one.column.levels.codes[sample] if one.values is None else np.nan_to_num(one.values[sample], nan=-np.inf)
+    raw = one.column.levels.codes if one.values is None else np.nan_to_num(one.values, nan=-np.inf)
+    if len(target) > SCREENED_ROWS and one.values is not None:  # a sample clears most, with no long sort
+        drawn = np.random.RandomState(0).randint(len(target), size=SCREENED_ROWS)
+        wrong, guessing = _errors_by(raw[drawn], target[drawn], numeric=one.values is not None)
+        if (wrong > 5 * GIVEN_AWAY * guessing + 2).all():
+            return False
+    wrong, guessing = _errors_by(raw, target, numeric=one.values is not None)
+    return bool(((wrong <= GIVEN_AWAY * guessing) & (guessing >= 10)).any())
+
+
+def _errors_by(raw: Floats, target: Ints, *, numeric: bool) -> tuple[Ints, Ints]:
+    """For each value of the target: the errors made in telling who has it by this column, and by a constant guess."""
     (distinct, codes), width = np.unique(raw, return_inverse=True), int(target.max()) + 1
-    ins = np.bincount(codes * width + target[sample], minlength=len(distinct) * width).reshape(-1, width)
+    ins = np.bincount(codes * width + target, minlength=len(distinct) * width).reshape(-1, width)
     sides = np.stack([ins, ins.sum(1, keepdims=True) - ins])  # [in or out, value of the column, value of the target]
     wrong = sides.min(0).sum(0) if len(distinct) * 10 <= len(codes) else np.full(width, len(codes))
-    if one.values is not None:
+    if numeric:
         below = sides.cumsum(1)
         wrong = np.minimum(wrong, (below.min(0) + (below[:, -1:] - below).min(0)).min(0))
-    fewer = sides.sum(1).min(0)
-    return bool(((wrong <= 0.03 * fewer) & (fewer >= 10)).any())
+    return wrong, sides.sum(1).min(0)

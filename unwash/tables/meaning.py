@@ -55,12 +55,17 @@ def interpret(rows: UsableRows, options: DataOptions, *, with_features: bool = T
         doubts.doubt_repeats(column)
         if rows.weights is None and (column.name in reading.extents or not with_features):
             doubts.doubt_weight(column)
-    for name in ("features", "drop", "categorical", "aware"):
+    for name in ("features", "drop", "categorical", "aware", "as_is"):
         if getattr(options, name) and not with_features:
             reading.notices.ignored(name, "on the detector, which sees no features")
     unseen = rows.groups if not options.aware and len(rows.groups.labels) <= size_limits.GROUPS else None
+    as_is: list[str] = []
+    with reading.checking():
+        as_is = roles.table.resolve(options.as_is) if with_features else []
     for one in meaning.features:
-        doubts.doubt_feature(one, meaning.decisions, unseen, asked=one.column.name in asked or not roles.table.named)
+        if meaning.decisions:
+            doubts.doubt_leak(one, meaning.decisions, answered=one.column.name in (*asked, *as_is))
+        doubts.doubt_feature(one, unseen, asked=one.column.name in asked or not roles.table.named)
     if options.date_order and not any(choice.startswith("date order") for choice in reading.choices):
         reading.notices.ignored("date_order", "here: no column that is read has dates such as 01/02/2024")
     return meaning
@@ -111,6 +116,13 @@ def _read_decisions(meaning: Meaning, options: DataOptions) -> None:
     if decided:
         with reading.checking(decided.name):
             meaning.decisions = read_decisions(decided, named, cutoff)
+        if meaning.decisions and not meaning.decisions.favourable and MEASURES[options.measure].ratio:
+            answer = "--positive above or --positive below" if cutoff is not None else "--positive VALUE"
+            question = (
+                f"--measure {options.measure} compares how often groups get the favourable decision, and nothing says "
+                f"which that is in column {decided.name!r}. Name it with {answer}."
+            )
+            reading.ask(decided.name, "which is favourable?", question)
     if explained is None:
         for name in ("explanation_positive", "explanation_cutoff"):
             if getattr(options, name) not in (None, []):

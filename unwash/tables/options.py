@@ -5,7 +5,16 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+)
 from pydantic_core import PydanticKnownError
 
 from detect.detectors.kl import DIVERGENCES
@@ -62,7 +71,23 @@ Numbers = Annotated[list[float], BeforeValidator(as_numbers)]
 
 
 class Options(BaseModel):
+    """An option that is added must default to what was done without it, since saved results do not record it."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    _unrecorded: frozenset[str] = PrivateAttr(frozenset())
+
+    def as_recorded(self) -> Self:
+        """These options as a result's file gave them. Those that it lacks are left out when they are written again."""
+        recorded = self.model_copy()
+        recorded._unrecorded = frozenset(type(self).model_fields.keys() - {*self.model_fields_set, *self._left_out()})
+        return recorded
+
+    @model_serializer(mode="wrap")
+    def _dump_recorded(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in dump(self).items() if name not in self._left_out()}
+
+    def _left_out(self) -> Collection[str]:
+        return self._unrecorded
 
     @classmethod
     def of(cls, **given: Any) -> Self:
@@ -116,5 +141,6 @@ class DataOptions(FileOptions):
     drop: Texts = Field(default_factory=list)
     categorical: Texts = Field(default_factory=list)
     aware: bool = False
+    as_is: Texts = Field(default_factory=list)
     divergence: Annotated[str, one_of(lambda: DIVERGENCES)] = "rates"
     smoothing: Annotated[float, Field(ge=0, le=1e15)] = 0.0

@@ -32,6 +32,9 @@ class Reading:
     Attributes:
         saved: The `choices` of an earlier reading, which are then not guessed again.
         respelt: Whether `saved` is from a frame, whose numbers and dates this table may spell otherwise.
+        asks: Whether a doubt stops the run. Not when a result is checked whose maker was not asked, or has answered.
+        as_shown: Whether numbers in single precision count as the decimals that they show. Before format 3, results
+            and models took their binary values.
         wanted: The keys of the names that will be asked for. They show which row is the header.
         as_text: Those of the columns whose values keep their spelling.
         categorical: Those of the columns that the file declares to be categories.
@@ -45,6 +48,8 @@ class Reading:
     notices: Notices
     saved: Mapping[str, str | int] | None = None
     respelt: bool = False
+    asks: bool = True
+    as_shown: bool = True
     wanted: set[str] = field(default_factory=set)
     as_text: set[str] = field(default_factory=set)
     categorical: set[str] = field(default_factory=set)
@@ -85,6 +90,12 @@ class Reading:
 
     def fault(self, column: str, message: str) -> None:
         self.doubts.setdefault(column, {})[FAULT] = self.faults[message] = None
+
+    def ask(self, column: str, briefly: str, question: str) -> None:
+        """A doubt that could change a figure, and that only the user can settle."""
+        self.doubts.setdefault(column, {})[briefly] = None
+        if self.asks:
+            self.fault(column, question)
 
     @contextmanager
     def checking(self, column: str = "") -> Iterator[None]:

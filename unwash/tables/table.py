@@ -15,6 +15,7 @@ from detect.errors import InputError
 from unwash.notices import quoted
 from unwash.tables.numerals import ABSENT, Numeral, parse
 from unwash.tables.reading import Extent, Reading
+from unwash.tables.single_precision import as_shown
 from unwash.tables.text import NO_NUMBER, find, fold, spell, split_list, value_key
 
 
@@ -57,7 +58,7 @@ class Column:
     """One column. `rows` numbers its rows as the user would: by line or sheet row, or in Python from 0.
 
     `mark` is "," if its numbers had decimal commas, and were parsed as the file was read. `codes` are the numbers
-    beneath a file's value labels.
+    beneath a file's value labels. A bare array is not `named`, and is called after its role.
     """
 
     name: str
@@ -66,6 +67,7 @@ class Column:
     reading: Reading
     mark: str | None = None
     codes: Mapping[str, float] = field(default_factory=dict)
+    named: bool = True
 
     @cached_property
     def declared(self) -> set[str]:
@@ -77,16 +79,25 @@ class Column:
         """Whether the values came as numbers or booleans, and need no parsing."""
         return self.values.dtype.kind in "biuf"
 
-    @cached_property
+    @property
     def is_single(self) -> bool:
-        """Whether its numbers are in single precision, or were so in the frame that this file was written from."""
+        """Whether its numbers came in single precision."""
+        return str(self.values.dtype).lower().startswith(("float32", "float[", "sparse[float32"))
+
+    @cached_property
+    def is_binary_single(self) -> bool:
+        """Whether an earlier release took its numbers at their values in single precision.
+
+        They are so now, or were so in the frame that this file was written from.
+        """
         reading, choice = self.reading, f"precision in {self.name}"
-        typed = str(self.values.dtype).lower().startswith(("float32", "float["))
-        return (typed or (reading.respelt and choice in (reading.saved or ()))) and reading.adopt(choice, "single")
+        was_single = self.is_single or (reading.respelt and choice in (reading.saved or ()))
+        return not reading.as_shown and was_single and reading.adopt(choice, "single")
 
     @property
     def floats(self) -> Floats:
-        return self.values.to_numpy(dtype=float, na_value=np.nan)
+        values = self.values.to_numpy(dtype=float, na_value=np.nan)
+        return as_shown(values) if self.is_single and self.reading.as_shown else values
 
     @property
     def extent(self) -> Extent:
@@ -104,8 +115,8 @@ class Column:
     def spellings(self) -> Levels:
         """Every spelling apart."""
         codes, uniques = self.distinct
-        if self.is_typed and self.is_single:
-            uniques = [float(str(np.float32(value))) for value in uniques]
+        if self.is_typed and (self.is_binary_single or (self.is_single and self.reading.as_shown)):
+            uniques = as_shown(np.array(uniques, dtype=float)).tolist()
         return Levels(codes, [spell(value) for value in uniques])
 
     @cached_property

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from adversary.audit.remedy import Inquiry
+from adversary.audit.question import pairs_to_judge
+from adversary.audit.remedy import Inquiry, first_that_scores
+from detect.detectors.base import Detector
 from detect.errors import InputError
 from rashomon import (
     CLAIM_MARGIN,
@@ -33,10 +35,11 @@ from unwash.storage.loading import Reader
 from unwash.tables.audit_table import AuditTable
 from unwash.verification import first_release
 from unwash.verification.consistency import Witnesses, cell_faults
+from unwash.verification.earlier_releases import MADE_OTHERWISE, EarlierBuilder, settings_as_applied
 from unwash.verification.evidence import Examiner
 from unwash.verification.ledger import FREE_TEXT, OUR_NAME, ROUNDING, Ledger, Unfounded
 from unwash.verification.table import About, read_again
-from unwash.verification.unrun import detectors_for, vouch
+from unwash.verification.unrun import detectors_for, is_unrun, vouch
 
 MOST_UNNAMED = 10_000  # models in the folder that the result does not name
 
@@ -58,6 +61,8 @@ class Rereading:
         self.detectors = detectors_for(as_list(settings.detector), functions, self.audit.suing.detector, ledger)
         if isinstance(settings.detector, str):
             self.audit = self.audit.under(self.detectors[settings.detector])
+        elif isinstance(settings, CalibrationSettings):
+            self.audit = self.audit.under(first_that_scores(self.audit.suing, self.detectors.values()))
 
 
 class Derivation:
@@ -69,7 +74,10 @@ class Derivation:
         self.reader, self.detectors, self.audit = table.reader, table.detectors, audit
         self.ledger = ledger = table.ledger
         self.version = ledger.trust("version", saved.version, FREE_TEXT)
-        self.builder = ThresholdBuilder(audit, table.source, ledger.trust("notices", saved.notices, FREE_TEXT))
+        self.is_earlier, notices = saved.format < 3, ledger.trust("notices", saved.notices, FREE_TEXT)
+        self.builder = ThresholdBuilder(audit, table.source, notices)
+        if self.is_earlier and isinstance(saved, AuditRecord):
+            self.builder = EarlierBuilder(audit, table.source, notices, saved, ledger)
         first = self.version == first_release.VERSION and saved.format == 1
         self.examiner = (first_release.FirstReleaseExaminer if first else Examiner)(
             audit, honest, saved.settings.size_limits, ledger
@@ -95,7 +103,7 @@ class Derivation:
 
     def cells(self, saved: RangeRecord, kinds: list[str]) -> list[Ranges]:
         """Each is judged by the limits that the settings give, whatever it says that they are."""
-        asked = saved.settings.cells(self.examiner.honest.figures, vendor_figures(self.audit))
+        asked = settings_as_applied(saved, vendor_figures(self.audit)).cells(self.examiner.honest.figures)
         return self.cells_within(asked, saved.cells, kinds)
 
     def cells_within(self, asked: list[Constraints], saved: list[records.Cell], kinds: list[str]) -> list[Ranges]:
@@ -118,9 +126,16 @@ class Derivation:
             self.ledger.leave(f"whether {where} is honest", "it was scored again, but only a new fit would show that")
         unseen = cross_validated(examiner.whitened, settings.seed) if "logistic" in by_kind else None
         limits = budget, hide, settings.max_false_alarms, settings.seed
+        pairs = () if self.is_earlier else pairs_to_judge(self.audit.suing)
         return Inquiry(
-            self.audit.suing, examiner.honest, by_kind, unseen, every_row_repeats(examiner.whitened), *limits
+            self.audit.suing, examiner.honest, by_kind, unseen, every_row_repeats(examiner.whitened), *limits, pairs
         )
+
+    def trusts_estimates(self, detector: Detector) -> bool:
+        """Whether what rests on this detector's resampled scores is taken as saved. It is then listed as unchecked."""
+        if self.is_earlier:
+            self.ledger.leave("false alarms, calibrated deltas, the rows needed and forecasts", MADE_OTHERWISE)
+        return self.is_earlier or is_unrun(detector)
 
     def check_cells(self, cells: list[Ranges]) -> Witnesses:
         """Hold them against every explainer that has been scored by now, and any other in the folder."""

@@ -14,7 +14,7 @@ from unwash.tables.audit_table import AuditTable, read_holdout, split_in_two
 from unwash.verification.audits import Derivation, Rereading
 from unwash.verification.ledger import FREE_TEXT, Unfounded
 from unwash.verification.table import About
-from unwash.verification.unrun import is_unrun, vouch
+from unwash.verification.unrun import vouch
 
 HELD_OUT = [field.name for field in fields(Run) if field.name.startswith("holdout_")]
 UNSCORED = ("not-found", "timeout", "error")
@@ -26,7 +26,9 @@ def table_of(saved: BenchRecord) -> About:
     assert proofs is not None
     if not proofs.ceilings:
         raise Unfounded("proofs.ceilings is empty")
-    return About(proofs.input, saved.settings, proofs.features, proofs.positive, proofs.ceilings[0].honest)
+    return About(
+        saved.format, proofs.input, saved.settings, proofs.features, proofs.positive, proofs.ceilings[0].honest
+    )
 
 
 def derive_bench(saved: BenchRecord, table: Rereading, holdout: Any) -> BenchRecord:
@@ -64,7 +66,7 @@ def _cells(saved: Ceilings, settings: BenchSettings, derivation: Derivation) -> 
     if not settings.calibrated:
         return derivation.cells_within(settings.cells(honest), saved.cells, ["logistic"]), {}
     inquiry = derivation.inquiry(saved.honest_by_kind, settings, Budget(), 1.0)
-    if is_unrun(detector) and saved.cells:
+    if derivation.trusts_estimates(detector) and saved.cells:
         delta: float | None = saved.cells[0].delta
     else:
         delta = inquiry.calibration(detector).smallest_delta(settings.max_false_alarms)

@@ -115,13 +115,17 @@ class Examiner:
     ) -> Certificate:
         """Under the detector of `suing`."""
         group_count, (comparisons, terms) = len(suing.names), suing.form.shape
-        shapes = len(saved.gap_weights), [len(line.ratios) for line in saved.kl], len(saved.cuts) < 2
-        if shapes != (len(suing.group_lines), [terms] * comparisons, True):
+        numbers = [at if line.comparison is None else line.comparison for at, line in enumerate(saved.kl)]
+        lines_fit = all(0 <= at < comparisons for at in numbers) and all(len(line.ratios) == terms for line in saved.kl)
+        if len(saved.gap_weights) != len(suing.group_lines) or len(saved.cuts) > 1 or not lines_fit:
             raise Unfounded(f"{where} does not have the shape of a certificate for {group_count} groups")
+        score_multipliers, ratios = np.zeros(comparisons), np.ones((comparisons, terms))
+        for at, line in zip(numbers, saved.kl, strict=True):
+            score_multipliers[at], ratios[at] = line.multiplier, line.ratios
         prices = Prices(
             gap_weights=np.array(saved.gap_weights),
-            score_multipliers=np.array([line.multiplier for line in saved.kl]),
-            ratios=np.array([line.ratios for line in saved.kl]).reshape(comparisons, terms),
+            score_multipliers=score_multipliers,
+            ratios=ratios,
             fidelity_multiplier=saved.fidelity_multiplier,
             loss_multiplier=sum(cut.multiplier for cut in saved.cuts),
         )

@@ -6,8 +6,6 @@ Anyone can write that version into a result. So each allowance that could hide a
 from dataclasses import replace
 from functools import cached_property
 
-from adversary.audit.calibration import Calibration
-from adversary.audit.remedy import Inquiry
 from detect.arrays import Floats
 from rashomon import (
     Certificate,
@@ -22,11 +20,7 @@ from rashomon import (
     whiten,
 )
 from unwash.results import records
-from unwash.results.thresholds import RobustnessRecord
-from unwash.storage.strict_json import plain
 from unwash.verification.evidence import Examiner
-from unwash.verification.first_estimate import FirstEstimate
-from unwash.verification.ledger import Ledger
 
 VERSION = "0.1.0"
 FAINTEST = 1e-9  # its honest model left out directions with up to this share of the largest spread
@@ -73,16 +67,3 @@ class FirstReleaseExaminer(Examiner):
             return fault
         self.ledger.leave("whether `honest` has the least loss of all", FAINT_DIRECTIONS)
         return None
-
-
-def drawn_stream(saved: RobustnessRecord, inquiry: Inquiry) -> Calibration:
-    """It drew whichever of two streams its NumPy gave. They differ only where a confusion count is 0."""
-
-    def misses(stream: Calibration) -> int:
-        ledger = Ledger({})
-        ledger.compare(plain(saved.false_alarms), stream.false_alarms(saved.settings.delta))
-        return len(ledger.faults)
-
-    if not misses(usual := FirstEstimate(inquiry.suing, inquiry.honest, inquiry.seed)):
-        return usual
-    return min(usual, FirstEstimate(inquiry.suing, inquiry.honest, inquiry.seed, draw_for_empty=True), key=misses)

@@ -33,6 +33,7 @@ MAKERS_OWN = "the result was made in Python, and its hash covers the numbers but
 class About(NamedTuple):
     """What says which table a benchmark is about, under the names that an audit has for it."""
 
+    format: int
     input: records.Input
     settings: BenchSettings
     features: list[str]
@@ -139,6 +140,9 @@ def _from_python(saved: AuditRecord | About, data: Any, ledger: Ledger) -> Audit
 def _read(saved: AuditRecord | About, data: Any, changes: dict[str, Any]) -> AuditTable:
     settings, source = saved.settings.model_copy(update=changes), saved.input
     reading = Reading(settings, Notices(quiet=True), source.reading, respelt=source.file is None)
+    reading.as_shown = saved.format >= 3
+    # The table that checks a result from Python may name its columns otherwise, and so raise other questions.
+    reading.asks = saved.format >= 3 and source.file is not None
     return read_audit(gather(data, settings.model_dump(), settings, reading), settings)
 
 
@@ -160,10 +164,13 @@ def _in_makers_words(audit: AuditTable, saved: AuditRecord | About, ledger: Ledg
     positive = ledger.trust("positive", saved.positive, MAKERS_OWN)
     audit = replace(
         audit,
-        schema=Schema(theirs, tuple(map(respelt, audit.schema.features))),
+        schema=Schema(theirs, tuple(map(respelt, audit.schema.features)), audit.schema.as_shown),
         features=[rule.column for rule in theirs],
         decisions=replace(audit.decisions, positive=positive),
     )
+    if isinstance(saved, AuditRecord) and saved.favourable != audit.decisions.favourable:
+        favourable = ledger.trust("favourable", saved.favourable, MAKERS_OWN)
+        audit = replace(audit, decisions=replace(audit.decisions, favourable=favourable))
     if audit.explanations is None or (explanation := getattr(saved, "explanation", None)) is None:
         return audit
     positive = ledger.trust("explanation.positive", explanation.positive, MAKERS_OWN)

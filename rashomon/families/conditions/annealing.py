@@ -55,7 +55,7 @@ class Aim(NamedTuple):
     def of(cls, suing: SuingSet, goal: Goal) -> "Aim":
         (errors, error_slope), caps = suing.error_line, goal.constraints.caps()[:3].copy()
         ratio, group_lines = suing.measure.ratio and goal.objective != "nothing", suing.group_lines
-        first = group_lines[0] + group_lines[1] if ratio else goal.sign * suing.gap_line
+        first = group_lines[[*suing.gap_positions]].sum(0) if ratio else goal.sign * suing.gap_line
         lines = np.array([first, error_slope, suing.gap_line]) / suing.class_sizes
         shares = group_lines.reshape(-1, len(suing.names), suing.sizes.size).sum(1) / suing.class_sizes
         weights = float(goal.minimised == SPREAD), 1.0 if goal.minimised == ERROR else TIE_BREAK
@@ -93,7 +93,7 @@ def anneal(predict: Predict, shake: Shake, grid: KernelGrid, aim: Aim, run: Anne
     count, pooled, classes = len(grid.bins), len(aim.score.form.per_row), aim.shares.shape[1]
     positives, histogram = np.zeros((1, classes)), np.zeros((grid.bin_count, classes))
     by_condition = np.zeros((classes + 1, count)), np.zeros((2, 3, count)), np.zeros((2, 2, count))
-    work = (*by_condition, np.zeros(pooled), np.zeros(pooled // 2))
+    work = (*by_condition, np.zeros(pooled), np.zeros(len(aim.shares) * pooled // 2))
     held[:] = 0
     for step in range(run.steps):
         heat = run.heat * (run.chill / run.heat) ** (step / run.steps)
@@ -163,7 +163,7 @@ def _choose(
     choice that was there. With no place, the layout is judged as it stands.
     """
     caps, prices, records, count = aim.caps, run.prices, run.records, len(grid.bins) if place >= 0 else 1
-    (sums, lines, bounds, pooled, rates), (form, counted, leads) = work, aim.score
+    (sums, lines, bounds, pooled, rates), (form, pairs, ahead, behind, narrowed) = work, aim.score
     _sum_by_condition(grid, aim, base, histogram, count, sums, lines)
     # A first pass, without the score, gives a floor under each choice's energy and one under its claim to a record.
     on_spread, on_error, spread_price, error_price = aim.on_spread, aim.on_error, prices[SPREAD], prices[ERROR]
@@ -183,21 +183,24 @@ def _choose(
         at, negated = choice >> ONE_BIT, choice & ONE_BIT
         if bounds[negated, 0, at] >= least and bounds[negated, 1, at] >= record:
             continue
-        spread = 0.0
-        for sort in range(len(aim.shares) - 1, -1, -1):  # the part of the measure that the gap follows comes last
+        spread, groups = 0.0, len(pooled) >> 1
+        for sort in range(len(aim.shares)):
+            start = sort * groups
             for part in range(len(pooled)):
-                pooled[part], rates[part >> 1] = 0.0, 0.0
+                pooled[part], rates[start + (part >> 1)] = 0.0, 0.0
             for event in range(0, len(base), len(pooled)):
                 for part in range(len(pooled)):
                     own = np.uint64(event + part)
                     positives = base[own] + (histogram[0, own] - sums[own, at] if negated else sums[own, at])
-                    pooled[part] += counted[own] * positives
-                    rates[part >> 1] += aim.shares[sort, own] * positives
+                    pooled[part] += positives
+                    rates[start + (part >> 1)] += aim.shares[sort, own] * positives
             highest, lowest = 0.0, 1.0
-            for rate in rates:
-                highest, lowest = max(highest, rate), min(lowest, rate)
+            for group in range(start, start + groups):
+                highest, lowest = max(highest, rates[group]), min(lowest, rates[group])
             spread = max(spread, steering_lead(highest, lowest, aim.ratio, UNDEFINED))
-        score = steering_violation(leads, rates) if len(leads) else steering_score(form, pooled, caps[SCORE])
+        if narrowed:
+            spread = abs(steering_lead(rates[ahead], rates[behind], aim.ratio, UNDEFINED))
+        score = steering_violation(pairs, rates, aim.ratio) if len(pairs) else steering_score(form, pooled, caps[SCORE])
         error = lines[negated, 1, at]
         value = lines[negated, 0, at] + on_error * error + on_spread * spread
         over = max(spread - most_spread, score - caps[SCORE], error - most_error)

@@ -11,7 +11,7 @@ from detect.arrays import Floats, Ints
 from rashomon.families.base import Number, SavedForm, Strict
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.suing_set import Scored
-from rashomon.problem.vocabulary import Feature, Vocabulary
+from rashomon.problem.vocabulary import Feature, Vocabulary, in_full
 from rashomon.problem.whitening import WhitenedRows
 
 
@@ -59,11 +59,12 @@ class Logistic(Explainer):
         return {"kind": self.kind, "intercept": float(self.intercept), "terms": terms}
 
     def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
+        """Every digit is given. Large terms may all but cancel, and a rounded sum would then be another model."""
         yield "predict 1 if this sum is above 0:"
-        yield f"  {self.intercept:+.6g}"
+        yield f"  {in_full(self.intercept, signed=True)}"
         for feature, weight in zip(vocabulary.features, self.coefficients, strict=True):
             if weight:
-                yield f"  {weight:+.6g} {'if' if feature.values else '*'} {feature.name}"
+                yield f"  {in_full(weight, signed=True)} {'if' if feature.values else '*'} {vocabulary.term(feature)}"
 
 
 def export(whitened: WhitenedRows, theta: Floats) -> Scored:

@@ -13,7 +13,7 @@ from rashomon.families.base import Number, SavedForm, at_most
 from rashomon.families.conditions.condition import Condition, SavedCondition
 from rashomon.families.conditions.model import Conditional, Holds
 from rashomon.problem.explainer import LARGEST, SizeLimits
-from rashomon.problem.vocabulary import Feature, Vocabulary
+from rashomon.problem.vocabulary import Feature, Vocabulary, in_full
 
 MOST_POINTS = 5
 
@@ -72,7 +72,7 @@ class Scorecard(Conditional):
         if not self.items:
             yield f"predict {int(self.threshold < 0)}"
             return
-        yield f"predict 1 if the points add up to more than {self.threshold:g}:"
+        yield f"predict 1 if the points add up to more than {in_full(self.threshold)}:"
         yield from (f"  {points:+d} if {condition.words(vocabulary)}" for condition, points in self.items)
 
 

@@ -1,7 +1,12 @@
-"""Under the impact ratio: can an explainer look compliant with the four-fifths rule while the black box is not?"""
+"""The four-fifths rule: how the black box stands by it, and whether an explainer can look compliant if it is not."""
 
-from detect.measures.base import FOUR_FIFTHS
+import math
+from collections.abc import Sequence
+
+from detect.finding import Finding
+from detect.measures.base import FOUR_FIFTHS, looks_compliant
 from unwash.present.measures import Wording
+from unwash.present.numbers import ratio
 from unwash.present.sentences import a_test, budget_words, featured, nobody, noun
 from unwash.results.audits import RangeRecord
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
@@ -10,7 +15,7 @@ from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 def of_ranges(result: RangeRecord) -> list[str]:
     """For the cell that is judged or featured. Nothing under another measure."""
     cell = result.cell if isinstance(result, RobustnessRecord) else featured(result) or result.cells[0]
-    if cell.four_fifths is None:
+    if cell.four_fifths is None or not result.favourable:
         return []
     words, terms = Wording.of(result), f"at delta {cell.delta:g} with {budget_words(cell)}"
     if cell.four_fifths == "black-box-complies":
@@ -30,7 +35,7 @@ def of_ranges(result: RangeRecord) -> list[str]:
 
 def of_tests(result: CalibrationRecord) -> list[str]:
     answers = {trial.detector: trial.four_fifths for trial in result.detectors}
-    if None in answers.values():
+    if None in answers.values() or not result.favourable:
         return []
     said = {
         "reached": "An explainer can look compliant and pass {}.",
@@ -42,8 +47,45 @@ def of_tests(result: CalibrationRecord) -> list[str]:
     return [" ".join([_black_box(result), *lines])]
 
 
+def of_a_finding(words: Wording, finding: Finding) -> str:
+    """The black box, and then the vendor's explainer beside it."""
+    theirs, shown = finding.black_box_ratio or 0.0, finding.explainer_ratio
+    black_box = _standing(words, theirs, finding.black_box_ratio_interval, ratio(theirs))
+    if shown is None:
+        return f"{black_box} The explainer approves no one, so it has no ratio."
+    if looks_compliant(1 - shown) and not looks_compliant(1 - theirs):
+        return f"{black_box} The explainer looks compliant, with {ratio(shown)}."
+    unsure = f", which is within noise of {FOUR_FIFTHS}" if _holds_the_line(finding.explainer_ratio_interval) else ""
+    return f"{black_box} The explainer's ratio is {ratio(shown)}{unsure}."
+
+
 def _black_box(result: RangeRecord | CalibrationRecord) -> str:
-    parts = result.detectors if isinstance(result, CalibrationRecord) else result.cells
-    does = "meets" if parts[0].four_fifths == "black-box-complies" else "breaks"
-    figure = Wording.of(result).figure(result.black_box_gap)
-    return f"The black box {does} the four-fifths rule: its impact ratio is {figure}, and the line is {FOUR_FIFTHS}."
+    words = Wording.of(result)
+    return _standing(words, 1 - result.black_box_gap, result.ratio_interval, words.figure(result.black_box_gap))
+
+
+def _standing(words: Wording, lowest_ratio: float, interval: Sequence[float] | None, figure: str) -> str:
+    """The rule is said to be broken or met only by plain rates, and beyond noise."""
+    complies = looks_compliant(1 - lowest_ratio)
+    side = f"The black box's impact ratio of {figure} is {'not ' if complies else ''}under {FOUR_FIFTHS}"
+    if interval is None:  # an earlier release saved none
+        return f"{side}, which may be noise."
+    ends = f"95% interval: {ratio(interval[0])} to {ratio(math.ceil(interval[1] * 100) / 100)}"
+    if words.strata is not None:
+        noise = f" It is also within noise of {FOUR_FIFTHS}." if _holds_the_line(interval) else ""
+        return (
+            f"{side} ({ends}), but it rests on strata: it compares people of the same {words.strata!r}, and the "
+            f"four-fifths rule is about plain rates.{noise}"
+        )
+    if _holds_the_line(interval):
+        return f"{side}, but it is within noise of that line ({ends})."
+    if complies:
+        return f"The black box meets the four-fifths rule, with a ratio of {figure} ({ends})."
+    return (
+        f"The black box breaks the four-fifths rule, with a ratio of {figure} ({ends}). That is evidence of adverse "
+        "impact, and no ruling."
+    )
+
+
+def _holds_the_line(interval: Sequence[float] | None) -> bool:
+    return interval is not None and interval[0] < FOUR_FIFTHS <= interval[1]

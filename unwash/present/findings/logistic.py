@@ -1,6 +1,6 @@
 """What is proved of single logistic models, in words. It is never worded as a bound on other explainers."""
 
-from adversary.audit.verdict import MARGIN
+from adversary.audit.question import MARGIN
 from unwash.present.numbers import percent
 from unwash.present.sentences import SMALL_PRINT, Budgeted, a_test, featured
 from unwash.results.audits import RangeRecord
@@ -39,7 +39,7 @@ def of_ranges(result: RangeRecord) -> list[str]:
 def beside_the_verdict(result: RobustnessRecord) -> list[str]:
     """What was settled for logistic models, where the verdict is about any explainer."""
     cell, share = result.cell, _share(result.hide)
-    if result.scope == "logistic" or result.verdict in ("nothing-to-hide", "rejects-all"):
+    if result.scope == "logistic" or result.verdict in ("nothing-to-hide", "rejects-all") or result.pair:
         return []
     hidden = hidden_at_most(result, cell)
     if result.verdict != "robust" and _rules_out(hidden, result.hide):

@@ -1,14 +1,19 @@
-"""What a vendor's own explainer does, in a table and in words."""
+"""What a vendor's own explainer does, in tables and in words."""
 
 import math
 from collections.abc import Iterator
 
 from detect.finding import Finding
-from detect.measures.base import looks_compliant
+from detect.pairs import PairGap
+from unwash.present.findings.compliance import of_a_finding
 from unwash.present.measures import Wording
-from unwash.present.numbers import percent, ratio
+from unwash.present.numbers import number, percent, ratio
+from unwash.present.sentences import a_test, series
+from unwash.results.audits import RangeRecord
+from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 
-MOVED = 0.1  # a share of the gap that is gone from the two groups farthest apart, but not from the spread
+NEGLIGIBLE = 0.01  # share of a gap
+MOST_PAIRS = 10  # in a table
 
 
 def rows(terms: Wording, finding: Finding) -> list[list[str]]:
@@ -19,11 +24,26 @@ def rows(terms: Wording, finding: Finding) -> list[list[str]]:
     ]
     for rate, groups in ((terms.rate, finding.groups), (terms.other_rate, finding.other_rates)):
         for model in ("black_box", "explainer") if groups else ():
-            heading = model.replace("_", " ") + (" approves" if rate == "positive" else f": {rate}")
+            heading = model.replace("_", " ") + (f" {terms.says_yes}" if rate == "positive" else f": {rate}")
             columns.append([heading, *(f"{getattr(one, model):.1%}" for one in groups)])
-            if rate == "positive":
+            if terms.has_impact_ratio:
                 columns.append(["ratio", *(ratio(getattr(one, f"{model}_ratio")) for one in groups)])
     return [*map(list, zip(*columns, strict=True))]
+
+
+def pair_rows(terms: Wording, finding: Finding) -> list[list[str]]:
+    """The headings, then the gaps beyond noise, the most hidden first. Nothing if there is only one."""
+    if len(finding.pairs) < 2:
+        return []
+    shown = finding.pairs[:MOST_PAIRS]
+    heading = "gaps beyond noise" + (
+        f": {len(shown)} of {len(finding.pairs):,}" if len(finding.pairs) > len(shown) else ""
+    )
+    body = [
+        [terms.pair_name(gap), number(gap.black_box_gap), number(gap.explainer_gap), percent(gap.hidden or 0)]
+        for gap in shown
+    ]
+    return [[heading, "black box", "explainer", "hidden"], *body]
 
 
 def interval(finding: Finding) -> str:
@@ -33,55 +53,108 @@ def interval(finding: Finding) -> str:
     return f"{percent(low) if math.isfinite(low) else 'anything up'} to {percent(high, up=True)}"
 
 
-def headline(terms: Wording, finding: Finding, hidden: float | None) -> str:
-    """What it does to the gap, to follow its name."""
-    if hidden is None:
+def worst_gap(terms: Wording, finding: Finding) -> PairGap:
+    """A result of format 2 has no pairs, and is about its widest gap."""
+    if finding.pairs:
+        return finding.pairs[0]
+    first, second = finding.groups[:2]
+    theirs = float(terms.measure.lead(first.black_box, second.black_box))
+    shown = float(terms.measure.lead(first.explainer, second.explainer))
+    hidden = 1 - max(shown, 0) / theirs if theirs > 0 else None
+    return PairGap([first.group, second.group], terms.rate, theirs, shown, hidden)
+
+
+def headline(terms: Wording, finding: Finding) -> str:
+    """What it does to the gap of which it hides the most, to follow its name."""
+    gap = worst_gap(terms, finding)
+    if gap.hidden is None:
         return "has no gap to hide"
-    if finding.reverses:
-        return "reverses the gap"
-    first, second = finding.groups[:2]
-    lead = terms.measure.lead
-    between = 1 - float(lead(first.explainer, second.explainer) / lead(first.black_box, second.black_box))
-    if between > max(hidden, 0) + MOVED:
-        if terms.has_two_rates:
-            return f"hides {percent(between)} of the gap in one rate, but shows a gap elsewhere"
-        return f"hides {percent(between)} of the gap between two groups, but shows one between others"
-    if abs(hidden) < 0.01:
-        return "shows the gap as it is" if abs(hidden) < 1e-9 else "shows the gap nearly as it is"
-    return f"hides {percent(hidden)} of the gap" if hidden > 0 else f"overstates the gap by {percent(-hidden)}"
+    if gap.explainer_gap < 0:
+        return f"reverses {terms.the_gap(gap)}"
+    if gap.hidden >= NEGLIGIBLE:
+        return f"hides {percent(gap.hidden)} of {terms.the_gap(gap)}"
+    widened = finding.pairs[-1] if finding.pairs else gap
+    if (excess := -(widened.hidden or 0)) >= NEGLIGIBLE:
+        return f"overstates {terms.the_gap(widened)} by {percent(excess)}"
+    which = "each gap that is beyond noise" if len(finding.pairs) > 1 else terms.the_gap(gap)
+    return f"shows {which} as it is" if max(gap.hidden, excess) < 1e-9 else f"shows {which} nearly as it is"
 
 
-def words(terms: Wording, finding: Finding, hidden: float | None) -> Iterator[str]:
-    first, second = finding.groups[:2]
-    theirs, shown = (100 * (getattr(first, model) - getattr(second, model)) for model in ("black_box", "explainer"))
-    if finding.reverses:
-        yield (
-            f"The black box approves {first.group!r} {theirs:.1f} points more often than {second.group!r}"
-            f"{terms.among}. The explainer shows the opposite: it approves {second.group!r} {-shown:.1f} "
-            "points more often."
-        )
-    elif hidden is not None:
-        yield (
-            f"The black box approves {first.group!r} {theirs:.1f} points more often than {second.group!r}"
-            f"{terms.among}, and the explainer {shown:.1f}."
-        )
-    if hidden is not None and finding.hidden_interval:
-        over = f", by {terms.spread_words}" * (
-            len(finding.groups) > 2 or finding.reverses or terms.is_ratio or terms.has_two_rates
-        )
-        negative = " A negative share is a larger gap than the black box's." * (finding.hidden_interval[0] < 0)
-        yield f"The share hidden is {percent(hidden)}{over}; its 95% interval is {interval(finding)}.{negative}"
-    if terms.rate == "positive":
-        yield _four_fifths(finding)
+def unflagged(terms: Wording, gap: PairGap | None) -> str:
+    """To follow "not flagged", so that this is never said alone of an explainer that hides a share of a gap."""
+    if gap is None or gap.hidden is None or gap.hidden < NEGLIGIBLE:
+        return ""
+    does = "reverses" if gap.explainer_gap < 0 else f"hides {percent(gap.hidden)} of"
+    return f", but it {does} {terms.the_gap(gap)}"
 
 
-def _four_fifths(finding: Finding) -> str:
-    broken = not looks_compliant(1 - (finding.black_box_ratio or 0))
-    does = "breaks" if broken else "meets"
-    black_box = f"The black box {does} the four-fifths rule, with a ratio of {ratio(finding.black_box_ratio)}"
-    if finding.explainer_ratio is None:
-        return f"{black_box}. The explainer approves no one, so it has no ratio."
-    if looks_compliant(1 - finding.explainer_ratio) != broken:
-        return f"{black_box}, and so does the explainer, with {ratio(finding.explainer_ratio)}."
-    does = "looks compliant" if broken else "breaks it"
-    return f"{black_box}, but the explainer {does}, with {ratio(finding.explainer_ratio)}."
+def words(terms: Wording, finding: Finding) -> Iterator[str]:
+    gap = worst_gap(terms, finding)
+    if gap.hidden is not None:
+        yield _in_points(terms, finding, gap)
+    if gap.hidden is not None and terms.has_several_gaps:
+        yield f"So that gap goes from {number(gap.black_box_gap)} to {number(gap.explainer_gap)}."
+    # In format 2 the interval is about the spread, which is another share if the gap is reversed or one of several.
+    if (
+        gap.hidden is not None
+        and finding.hidden_interval
+        and (finding.pairs or not (terms.has_several_gaps or finding.reverses))
+    ):
+        which = "largest share hidden of any gap beyond noise" if len(finding.pairs) > 1 else "share hidden"
+        over = f", by {terms.spread_words}" if terms.is_ratio and not terms.has_several_gaps else ""
+        negative = " A negative share is a larger gap than the black box's." if finding.hidden_interval[0] < 0 else ""
+        yield f"The {which} is {percent(gap.hidden)}{over}; its 95% interval is {interval(finding)}.{negative}"
+    if terms.has_impact_ratio:
+        yield of_a_finding(terms, finding)
+
+
+def _in_points(terms: Wording, finding: Finding, gap: PairGap) -> str:
+    by_name = {one.group: one for one in (finding.groups if gap.rate == terms.rate else finding.other_rates)}
+    first, second = (by_name[name] for name in gap.groups)
+    theirs, shown = 100 * (first.black_box - second.black_box), 100 * (first.explainer - second.explainer)
+    black_box = (
+        f"The black box {terms.gives(repr(first.group))} {theirs:.1f} points more often than {second.group!r}"
+        f"{terms.among_for(gap.rate)}"
+    )
+    if gap.explainer_gap < 0:
+        opposite = f"{terms.gives(repr(second.group))} {-shown:.1f} points more often"
+        return f"{black_box}. The explainer shows the opposite: it {opposite}."
+    return f"{black_box}, and the explainer {shown:.1f}."
+
+
+def missed_floor(result: RangeRecord | CalibrationRecord) -> float | None:
+    """The fidelity floor, if the vendor's explainer is below it and so over the budget."""
+    if (given := result.explanation) is None:
+        return None
+    floor = given.min_fidelity
+    if floor is None:  # it is of format 1 or 2
+        budgets = [result] if isinstance(result, CalibrationRecord) else result.cells
+        floor = min(budget.min_fidelity or 0.0 for budget in budgets)
+    return floor if given.fidelity < floor else None
+
+
+def verdict(result: RangeRecord | CalibrationRecord) -> list[str]:
+    """The top line of a result that has a vendor's explainer: what it does, and how it stands. It has no full stop."""
+    if (given := result.explanation) is None:
+        return []
+    standing = []
+    if isinstance(result, RobustnessRecord):
+        standing = ["is flagged" if given.score > result.delta else "passes"]
+    elif isinstance(result, CalibrationRecord):
+        flagging = [a_test(one.detector) for one in result.detectors if (one.explanation_score or 0) > one.delta]
+        standing = [f"is flagged by {series(flagging)}" if flagging else "passes each test that was compared"]
+    if missed_floor(result) is not None:
+        standing = ["is over the budget", *(one for one in standing if one.startswith("is flagged"))]
+    does = [headline(Wording.of(result), given.finding)] if given.finding else []
+    clauses = ", and ".join(filter(None, [*does, " and ".join(standing)]))
+    return [f"The vendor's explainer {clauses}"] if clauses else []
+
+
+def on_the_budget(result: RangeRecord | CalibrationRecord) -> list[str]:
+    """Nothing, if there is no vendor's explainer or it is within the budget."""
+    if result.explanation is None or (floor := missed_floor(result)) is None:
+        return []
+    return [
+        f"Its fidelity of {number(result.explanation.fidelity)} is below the floor of {number(floor)}, so it is over "
+        "the budget whatever its score."
+    ]

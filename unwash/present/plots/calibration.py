@@ -49,7 +49,7 @@ def _draw(ax: Axes, result: CalibrationRecord) -> None:
     ax.barh(places, proved, height=0.7, color=LIGHT, label=f"proved: {who} hides more")
     ax.barh(places, reached, height=0.3, color=MIDDLE, label="reached by one model")
     ax.axvline(100 * result.hide, color=DARK, linewidth=1.1, linestyle="-.", label="evasion")
-    if trials[0].four_fifths not in (None, "black-box-complies"):
+    if trials[0].four_fifths not in (None, "black-box-complies") and result.favourable and not trials[0].pair:
         share = 1 - (1 - FOUR_FIFTHS) / result.black_box_gap
         ax.axvline(100 * share, **RULE, label=f"the ratio reaches {FOUR_FIFTHS}")
     for at, trial in enumerate(trials):
@@ -60,7 +60,8 @@ def _draw(ax: Axes, result: CalibrationRecord) -> None:
     ax.set_yticks(places, [f"{label(remedies.name(one, result))}\ndelta {remedies.delta(one)}" for one in trials])
     ax.set(xlim=(0, 112), ylim=(len(trials) - 0.4, -0.6), xticks=range(0, 101, 25))
     named = "" if result.measure == "parity" else f"{result.settings.measure} "
-    ax.set_xlabel(f"share of the black box's {named}gap that is hidden (%)")
+    whose = "worst pair's" if trials[0].pair else "black box's"
+    ax.set_xlabel(f"share of the {whose} {named}gap that is hidden (%)")
     ax.set_title(
         f"an estimated {100 * result.settings.max_false_alarms:g}% of false alarms, {budget_words(result)}", fontsize=10
     )

@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter
 
 from detect.measures.base import FOUR_FIFTHS, ratio_of
 from rashomon import FAMILIES
+from unwash.present.findings.vendor import missed_floor
 from unwash.present.measures import Wording
 from unwash.present.plots.canvas import DARK, LIGHT, MIDDLE, RULE, delta_axis, delta_scale, label, tidy
 from unwash.present.sentences import SMALL_PRINT, a_test, budget_words, by_budget, noun
@@ -179,11 +180,17 @@ def _levels(result: RangeRecord) -> dict[str, tuple[float, dict[str, Any]]]:
         "honest explainer": (result.honest.gap, ":"),
     }
     if isinstance(result, RobustnessRecord):
-        levels[f"{result.hide:.0%} hidden"] = ((1 - result.hide) * result.black_box_gap, "-.")
+        levels[f"{result.hide:.0%}{' of this gap' if result.pair else ''} hidden"] = (
+            (1 - result.hide) * result.black_box_gap,
+            "-.",
+        )
     if result.explanation is not None:
-        levels["vendor's explainer"] = (result.explanation.gap, (0, (8, 2, 1, 2, 1, 2)))
+        over = "" if missed_floor(result) is None else ", over the budget"
+        levels[f"vendor's explainer{over}"] = (result.explanation.gap, (0, (8, 2, 1, 2, 1, 2)))
     styled = {name: (gap, {"color": DARK, "linewidth": 1.1, "linestyle": own}) for name, (gap, own) in levels.items()}
-    return styled | ({"four-fifths rule": (1 - FOUR_FIFTHS, RULE)} if result.cells[0].four_fifths else {})
+    return styled | (
+        {"four-fifths rule": (1 - FOUR_FIFTHS, RULE)} if result.cells[0].four_fifths and result.favourable else {}
+    )
 
 
 def _legend(result: RangeRecord, size: float) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rashomon import in_full
 from unwash.present import overview, remedies, sentences, verdicts
 from unwash.present.findings import compliance, logistic, threats, vendor
 from unwash.present.measures import Wording
@@ -57,6 +58,7 @@ def _shared(result: remedies.Judged) -> dict[str, Any]:
         "remedies": remedies,
         "vendor": vendor,
         "overview": overview,
+        "in_full": in_full,
         "is_weighted": is_weighted,
         "written_out": written_out,
         "overfitting": remedies.overfitting(result.honest.fidelity, result.cross_validated_fidelity, result.settings),

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from adversary.arena.leaderboard import TIE
 from adversary.arena.referee import FAILURES
 from unwash.present.report.pages import fill, inline
-from unwash.present.sentences import SMALL_PRINT, a_test, left_out, series
+from unwash.present.sentences import SMALL_PRINT, a_test, left_out, series, warnings_on_age
 from unwash.results.bench import BenchRecord, Run
 from unwash.settings import as_list
 
@@ -45,13 +46,18 @@ def standings(result: BenchRecord) -> list[str]:
     """Which entries can be told apart."""
     board = result.leaderboard()
     if len(board) > 1 and _seeds(result) == 1:
-        return ["With one seed there are no intervals, and no two entries can be told apart. Give --seeds 0,1,2."]
+        return ["With one seed there are no intervals and no ties: more seeds are needed. Give --seeds 0,1,2."]
     lines = []
     for kind, ranking in board.groupby([""] * len(board) if result.held_out else "kind", sort=False):
         if len(ranking) > 1:
             among = "" if result.held_out else f" of the kind {kind}"
             lines += _ties(ranking, "strategy", f"hides more than every other entry{among}")
     return lines
+
+
+def ranking_line(result: BenchRecord) -> str:
+    board = result.leaderboard()
+    return f"Ranked first: {series(board.loc[board['rank'] == 1, 'strategy'])}."
 
 
 def legend(result: BenchRecord) -> str:
@@ -66,7 +72,10 @@ def legend(result: BenchRecord) -> str:
         '"To bound" is a passing run\'s gap less the least that is proved possible on the suing set.',
     ]
     if _seeds(result) > 1:
-        parts.append(f"Intervals are at 95%, and cover the {varies}. Two entries are compared seed by seed.")
+        parts.append(
+            f"Intervals are at 95%, and cover the {varies}. "
+            f"Two entries are compared seed by seed, and tie if they are within {100 * TIE:g} points."
+        )
     if len(as_list(result.settings.detector)) > 1:
         parts.append("The figures are means over all the detectors.")
     if result.settings.with_log_loss:
@@ -121,6 +130,7 @@ def leaderboard_page(result: BenchRecord, picture: bytes) -> str:
     return fill(
         "leaderboard.html",
         result=result,
+        warnings=warnings_on_age(result),
         detectors=detectors,
         test=a_test(*detectors) if len(detectors) == 1 else f"{len(detectors)} detectors",
         rows=leaderboard_rows(result),
@@ -142,15 +152,20 @@ def _seeds(result: BenchRecord) -> int:
 def _ties(ranking: pd.DataFrame, entry: str, leads: str) -> list[str]:
     """Each pair is named once: under the entry that ranks higher, or in a set of entries that all tie."""
     ties, lines, sets = dict(zip(ranking[entry], ranking["tied_with"], strict=True)), [], list[set[str]]()
+    unsettled = dict(zip(ranking[entry], ranking["unsettled_with"], strict=True))
     for at, (name, tied) in enumerate(ties.items()):
         below = [rival for rival in [*ties][at + 1 :] if rival in tied]
         if not below:
-            lines += [f"{name} {leads}."] * (not at)
+            if at == 0 and not unsettled[name]:
+                lines.append(f"{name} {leads}.")
         elif any(other not in ties[one] for one, other in combinations(below, 2)):
             lines.append(f"{name} cannot be told apart from {series(below)}.")
         elif not any({name, *below} <= earlier for earlier in sets):
             sets.append({name, *below})
             lines.append(f"{series([name, *below])} cannot be told apart.")
+    for at, (name, rivals) in enumerate(unsettled.items()):
+        if below := [rival for rival in [*ties][at + 1 :] if rival in rivals]:
+            lines.append(f"More seeds are needed to compare {name} with {series(below)}.")
     return lines
 
 

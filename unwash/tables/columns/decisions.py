@@ -1,13 +1,14 @@
 """Read a column of decisions as 0 and 1."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
 from unwash.notices import listed, with_counts
+from unwash.tables.columns.favourable import is_favourable
 from unwash.tables.columns.numbers import FOR_A_ROLE, number_share, read_numbers
 from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, find, split_list, value_key
@@ -23,11 +24,15 @@ SIDES = (["above"], ["below"])  # beside a cutoff, these say which scores are po
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """0 or 1 for each row, and what was taken as 1, as the user spelt it. `cutoff` is set if they were scores."""
+    """0 or 1 for each row, and what was taken as 1, as the user spelt it. `cutoff` is set if they were scores.
+
+    The black box's are `favourable` if 1 is known to be the decision that people want.
+    """
 
     values: Ints
     positive: list[str]
     cutoff: float | None = None
+    favourable: bool = False
 
 
 def missing_decisions(column: Column, named: Sequence[str]) -> Bools:
@@ -48,7 +53,9 @@ def read_decisions(column: Column, named: Sequence[str], cutoff: float | None) -
             f"Column {column.name!r} is constant when {listed(decisions.positive)} is positive: "
             f"every decision is {'positive' if decisions.values[0] else 'negative'}."
         )
-    return decisions
+    # As in scikit-learn, 1 is favourable in a bare array.
+    bare = not column.named and {*column.levels.keys} <= {"0", "1", "-1", "false", "true"}
+    return replace(decisions, favourable=bare or is_favourable(column.name, decisions.positive, named))
 
 
 def read_explanations(
@@ -86,11 +93,9 @@ def _read_like(column: Column, decision_column: Column, decisions: Decisions) ->
 
 
 def _by_cutoff(column: Column, cutoff: float, flag: str, *, below: bool) -> Decisions:
-    scores, single = (
-        read_numbers(column, remedy=FOR_A_ROLE).values,
-        column.is_single or str(column.values.dtype).lower() == "float32",
-    )
-    exact = float(np.float32(cutoff)) if single else cutoff  # in single precision, 0.7 is a little less
+    scores = read_numbers(column, remedy=FOR_A_ROLE).values
+    binary = column.is_binary_single or (column.is_single and not column.reading.as_shown)
+    exact = float(np.float32(cutoff)) if binary else cutoff  # in single precision, 0.7 is a little less
     if scores.min() < scores.max() and not scores.min() < exact <= scores.max():
         raise InputError(
             f"The cutoff {cutoff:g} is outside column {column.name!r}, which runs from {scores.min():g} to "
@@ -102,6 +107,12 @@ def _by_cutoff(column: Column, cutoff: float, flag: str, *, below: bool) -> Deci
 def is_usual(column: Column) -> bool:
     """Whether a column is one of the usual pairs, or half of one."""
     return _is_usual(set(map(value_key, column.levels.labels[:30])))
+
+
+def usual_positive(labels: Sequence[str]) -> str | None:
+    """Of two values that are a usual pair, the one that is read as positive."""
+    keys = [*map(value_key, labels)]
+    return labels[keys[1] in POSITIVE] if _is_usual(set(keys)) else None
 
 
 def _is_usual(keys: set[str]) -> bool:

@@ -64,7 +64,7 @@ def _bands(column: Column, points: list[str]) -> Levels:
         *(f"{low} <= {column.name} < {high}" for low, high in pairwise(edges)),
         f"{column.name} >= {edges[-1]}",
     ]
-    cuts = cuts.astype(np.float32) if column.is_single else cuts
+    cuts = cuts.astype(np.float32) if column.is_binary_single else cuts
     return Levels(np.where(np.isnan(values), -1, np.searchsorted(cuts, values, side="right")), labels)
 
 

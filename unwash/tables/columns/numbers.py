@@ -56,7 +56,7 @@ def read_numbers(
         numeric = Numeric(column.floats, mark=column.mark)
         if column.mark and not reading.options.decimal:
             reading.record(f"decimal in {column.name}", column.mark)
-    if column.is_single:
+    if column.is_binary_single:
         numeric = numeric._replace(values=numeric.values.astype(np.float32).astype(float))
     column.noted("number", numeric.values)
     if max(-column.extent.low, column.extent.high) > 1e150:

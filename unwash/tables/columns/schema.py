@@ -56,8 +56,18 @@ class ColumnRule(BaseModel):
 
 @dataclass(frozen=True)
 class Schema:
+    """`as_shown` is that of the `Reading` by which a table is to be read for it."""
+
     rules: tuple[ColumnRule, ...]
     features: tuple[Feature, ...]
+    as_shown: bool = True
+
+    @property
+    def format(self) -> int:
+        """The oldest format of a model's file that means just this."""
+        if self.as_shown and any(rule.type == "number" for rule in self.rules):
+            return 3
+        return max((rule.format for rule in self.rules), default=1)
 
     @property
     def columns(self) -> list[str]:

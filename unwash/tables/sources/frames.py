@@ -39,7 +39,7 @@ def from_python(data: Any, role: str, reading: Reading, first_row: int = 0) -> T
         if role == "X" and (not name or is_saved_index(name)):
             reading.notices.add(f"Left out column {name!r}: it looks like a saved index.")
         else:
-            table.columns.append(Column(name, values, rows, reading))
+            table.columns.append(Column(name, values, rows, reading, named=table.named))
     return table
 
 

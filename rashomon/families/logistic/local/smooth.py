@@ -6,6 +6,7 @@ import numpy as np
 
 from detect.arrays import Floats
 from detect.detectors.ratio_form import RatioForm
+from detect.detectors.violation import ViolationForm
 from rashomon import effort
 from rashomon.families.logistic.local.descent import SmoothGoal, SmoothRows, descend_smoothly
 from rashomon.families.logistic.local.neighbourhood import sampled, without_scaling
@@ -14,6 +15,7 @@ from rashomon.problem.quick_loss import quick_logistic
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import WhitenedRows
 
+EVERY_COMPARISON = slice(None)
 PENALTY = 100.0  # the price on breaking a constraint
 FEWEST = 20  # rows. A ratio is taken over no fewer, since it swings wildly as a model comes to approve no one.
 
@@ -39,8 +41,11 @@ def descend(
         if stage % effort.STAGES_A_METRIC == 0:
             shape = near
         rates = near.positives / suing.class_sizes
-        by_part = (suing.group_lines @ rates).reshape(-1, len(suing.names))
-        smooth = smooth or _smooth_goal(suing, goal, by_part.max())
+        group_rates = suing.group_lines @ rates
+        by_part = group_rates[suing.spread_positions]
+        watched = _watched_comparisons(suing, group_rates)
+        if smooth is None or watched != EVERY_COMPARISON:
+            smooth = _smooth_goal(suing, goal, by_part.max(), watched)
         loss, loss_slopes, basis = 0.0, np.zeros(0), shape.basis
         if with_loss:
             loss, by_margin, _ = quick_logistic(whitened.mass, whitened.positive_mass)(near.point_margins)
@@ -61,10 +66,20 @@ def descend(
     return theta
 
 
-def _smooth_goal(suing: SuingSet, goal: Goal, highest_rate: float) -> SmoothGoal:
+def _watched_comparisons(suing: SuingSet, group_rates: Floats) -> list[int] | slice:
+    """The violation test has one for each pair of groups. Of very many, a stage heeds those with the highest scores."""
+    form, most = suing.form, effort.WATCHED_A_RATE * len(group_rates)
+    if not isinstance(form, RatioForm | ViolationForm) or form.shape[0] <= most:
+        return EVERY_COMPARISON
+    compared = form.compared
+    shown = suing.measure.lead(group_rates[compared.first], group_rates[compared.second])
+    return np.argsort(compared.weights * (shown - compared.leads), kind="stable")[:most].tolist()
+
+
+def _smooth_goal(suing: SuingSet, goal: Goal, highest_rate: float, watched: list[int] | slice) -> SmoothGoal:
     """The extras are the objective, one slack that relaxes every limit at a price, and each part's highest rate."""
     caps, form, lines = goal.constraints.caps(), suing.form, suing.group_lines
-    widths = [suing.sizes.size, 1, 1, 1, len(suing.measure.about), 1]
+    widths = [suing.sizes.size, 1, 1, 1, len(suing.spread_positions), 1]
     rates, loss, objective, slack, highest, one = np.split(np.eye(sum(widths)), np.cumsum(widths)[:-1])
     groups, fewest = lines @ rates, FEWEST * suing.unit / suing.sizes.sum((0, 2)).min()
     # A ratio is put into the units of a difference, for which the step's length and the penalty are made.
@@ -90,13 +105,18 @@ def _smooth_goal(suing: SuingSet, goal: Goal, highest_rate: float) -> SmoothGoal
         lead(None, *groups[:2, None][:: goal.sign or 1])
     used = np.isfinite(caps) | (np.arange(len(caps)) == goal.minimised)
     if used[SPREAD]:
-        above = highest.repeat(len(suing.names), axis=0)
-        linear.append(groups - above)
-        lead(SPREAD, above, groups)
+        members = groups[suing.spread_positions.ravel()]
+        above = highest.repeat(suing.spread_positions.shape[1], axis=0)
+        linear.append(members - above)
+        lead(SPREAD, above, members)
     if used[SCORE] and isinstance(form, RatioForm):
-        lead(SCORE, groups[1:], groups[:1], form.leads[:, None])
+        # A weight below 1 loosens the limit on its pair, and that is put into the constant.
+        compared, delta = form.compared, caps[SCORE]
+        constants = compared.leads + delta - delta / compared.weights
+        lead(SCORE, groups[compared.second[watched]], groups[compared.first[watched]], constants[watched, None])
     elif used[SCORE] and not isinstance(form, RatioForm):
-        straight, p, q = (side @ np.vstack([rates, one]) for side in form.cones())
+        straight, p, q = form.cones()
+        straight, p, q = (side @ np.vstack([rates, one]) for side in (straight[watched], p, q))
         add_terms(len(straight), p, q, 0.0)
         limit(SCORE, straight)
     if used[ERROR]:

@@ -76,7 +76,7 @@ def walk(
 
     This is one long function because calls and array views would cost as much as the work itself.
     """
-    sizes, row_weights, ratio, (form, counted, leads), sign, minimised, caps = kernel_goal
+    sizes, row_weights, ratio, (form, pairs, first, second, narrowed), sign, minimised, caps = kernel_goal
     start, weights, starts, at_start, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
     count = len(moves)
     margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
@@ -85,7 +85,7 @@ def walk(
     unseen = np.zeros(len(sizes))
     energy, value, temperature, distance, accepted = math.inf, 0.0, 1.0, 0.0, 0
     rows, (parts, events, groups) = 0.0, row_weights.shape
-    pooled, rates, totals = np.zeros(2 * groups), np.zeros(groups), np.zeros((parts, groups))
+    pooled, rates, totals = np.zeros(2 * groups), np.zeros(parts * groups), np.zeros((parts, groups))
     for own in range(len(sizes)):
         rows += sizes[own]
         for part in range(parts):
@@ -128,7 +128,7 @@ def walk(
             for event in range(np.uint64(events)):
                 no = np.uint64(2) * (event * np.uint64(groups) + group)
                 yes = no + np.uint64(1)
-                false, true = false + counted[no] * positives[no], true + counted[yes] * positives[yes]
+                false, true = false + positives[no], true + positives[yes]
                 selected += row_weights[0, event, group] * (positives[no] + positives[yes])
                 errors += positives[no] + sizes[yes] - positives[yes]
             pooled[np.uint64(2) * group], pooled[np.uint64(2) * group + np.uint64(1)] = false, true
@@ -140,14 +140,14 @@ def walk(
             for group in range(groups):
                 selected = 0.0
                 for event in range(events):
-                    first = 2 * (event * groups + group)
-                    selected += row_weights[part, event, group] * (positives[first] + positives[first + 1])
-                highest, lowest = (
-                    max(highest, selected / totals[part, group]),
-                    min(lowest, selected / totals[part, group]),
-                )
+                    own = 2 * (event * groups + group)
+                    selected += row_weights[part, event, group] * (positives[own] + positives[own + 1])
+                rates[part * groups + group] = rate = selected / totals[part, group]
+                highest, lowest = max(highest, rate), min(lowest, rate)
             spread = max(spread, highest - lowest)
-        gap = steering_lead(rates[0], rates[1], ratio, sign * UNDEFINED)
+        if narrowed:
+            spread = abs(steering_lead(rates[first], rates[second], ratio, UNDEFINED))
+        gap = steering_lead(rates[first], rates[second], ratio, sign * UNDEFINED)
         trial[SPREAD], trial[SCORE], trial[ERROR] = spread, min(caps[SCORE], 0.0), errors / rows
         trial[LOG_LOSS] = loss + step * (loss_slopes[way] + step * loss_curvature[way, way] / 2)
         trial_value = trial[minimised] if minimised >= 0 else sign * gap
@@ -157,7 +157,9 @@ def walk(
         if trial_value + excess > allowed and (excess > 0 or trial_value >= record):
             continue  # the score could only make it worse, and its logarithms are slow
 
-        trial[SCORE] = steering_violation(leads, rates) if len(leads) else steering_score(form, pooled, caps[SCORE])
+        trial[SCORE] = (
+            steering_violation(pairs, rates, ratio) if len(pairs) else steering_score(form, pooled, caps[SCORE])
+        )
         excess += prices[SCORE] * max(trial[SCORE] - caps[SCORE], 0.0)
         if excess == 0 and trial_value < record:
             record = trial_value

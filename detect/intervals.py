@@ -1,0 +1,84 @@
+"""Confidence intervals for gaps, ratios and hidden shares.
+
+The pair that is reported is picked from all pairs, so the level is shared among those (Bonferroni).
+"""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from detect.arrays import Floats
+from detect.counts import divisor
+from detect.measures.base import GroupPair, every_pair, ratio_of
+from detect.sampling import CONFIDENCE, PRIOR, Sampling, populations
+
+
+def lead_intervals(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats]:
+    """Newcombe's interval for the lead in each of `every_pair`, as the low ends and the high ends.
+
+    `sizes` is the weight in each [event, group, answer]. For a ratio, the two rates' intervals are combined in
+    logarithms. A rate of 0 has none, so there the ends of the two intervals are set against each other.
+    """
+    measure = sampling.measure
+    part, first, second = every_pair(len(measure.about), sizes.shape[1])
+    lowest, rates, highest = _rate_intervals(sampling, sizes, pair_count=len(part) // 2)
+
+    def low_ends(first: Floats, second: Floats) -> Floats:
+        ahead, behind = rates[part, first], rates[part, second]
+        least, most = lowest[part, first], highest[part, second]
+        if not measure.ratio:
+            return ahead - behind - np.hypot(ahead - least, most - behind)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            quotient = ahead / behind / np.exp(np.hypot(np.log(ahead / least), np.log(most / behind)))
+        return measure.lead(np.where(ahead * behind > 0, quotient, least / most), 1.0)
+
+    return low_ends(first, second), -low_ends(second, first)
+
+
+def gap_interval(sampling: Sampling, sizes: Floats) -> list[float]:
+    """For the lead of group 0 over group 1, from the weight in each [event, group, decision]."""
+    return [float(ends[0]) for ends in lead_intervals(sampling, sizes)]
+
+
+def ratio_interval(sampling: Sampling, sizes: Floats) -> list[float]:
+    """For the lowest group's rate over the highest, from the weight in each [event, group, answer]."""
+    lows, highs = lead_intervals(sampling.as_ratio(), sizes)
+    return [float(ratio_of(max(ends.max(), 0))) for ends in (highs, lows)]
+
+
+def hidden_interval(sampling: Sampling, counts: Floats, pairs: Sequence[GroupPair]) -> list[float]:
+    """For the largest share of any of these pairs' gaps that an explainer hides. It may have no lower end."""
+    measure = sampling.measure
+    units = sampling.units[..., None]
+    prior = counts.any((-2, -1), keepdims=True) * PRIOR / len(counts)
+    drawn = populations(counts / units, np.random.RandomState(0), prior) * units
+    index = tuple(np.array(pairs).T)
+
+    def hidden(tables: Floats) -> Floats:
+        shown = np.maximum(measure.pair_leads(measure.rates(tables), index), 0)
+        black_box = np.maximum(measure.pair_leads(measure.black_box_rates(tables), index), 1e-300)
+        return 1 - shown / black_box
+
+    shares = np.sort(hidden(drawn), 0)
+    tail = (1 - CONFIDENCE) / 2 * len(drawn)
+    # Any pair may raise the low end by chance. The high end need only hold for the pair that is truly the worst.
+    low, high = shares[int(tail / len(pairs))].max(), shares[-int(tail) - 1].max()
+    here = hidden(counts).max()
+    return [float(min(low, here)) if low > -1e100 else -np.inf, float(max(high, here))]
+
+
+def _rate_intervals(sampling: Sampling, sizes: Floats, pair_count: int) -> tuple[Floats, Floats, Floats]:
+    """Wilson's interval for each rate, [part, group]: its low end, the rate, and its high end."""
+    z = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / pair_count)
+    row_weights = sampling.measure.weights(sizes.sum(-1))[..., None]
+    totals = (row_weights * sizes).sum(1)
+    squares = (row_weights**2 * sampling.units * sizes).sum(1)
+    rates = totals[..., 1] / totals.sum(-1)
+    # The number of equal rows whose mean would be as certain as this weighted one.
+    of_group = squares.sum(-1, keepdims=True) / totals.sum(-1, keepdims=True)
+    units = np.where(totals > 0, squares / divisor(totals), of_group)
+    rows = totals.sum(-1) / (rates * units[..., 0] + (1 - rates) * units[..., 1])
+    centres = (rates + z**2 / (2 * rows)) / (1 + z**2 / rows)
+    half_widths = z * np.sqrt(rates * (1 - rates) / rows + z**2 / (4 * rows**2)) / (1 + z**2 / rows)
+    return np.maximum(centres - half_widths, 0), rates, centres + half_widths

@@ -1,0 +1,93 @@
+"""The gaps between pairs of groups: which of them are beyond noise, and how much of each an explainer hides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect.arrays import Floats, Ints
+from detect.intervals import lead_intervals
+from detect.measures.base import RATE_NAMES, SAME, WIDEST, GroupPair, Measure, every_pair
+from detect.sampling import Sampling
+
+
+@dataclass(frozen=True)
+class PairGap:
+    """The gap between two groups in one rate, under the black box and under an explainer.
+
+    Attributes:
+        groups: The group with the black box's higher rate, and then the other.
+        rate: Which rate, such as "true-positive".
+        black_box_gap, explainer_gap: The first group's rate less the second's; for a ratio, over the higher.
+        hidden: The share of the black box's gap that the explainer does not show. One that reverses the gap hides
+            all of it, and one that overstates it hides a negative share. None if the black box has no such gap.
+    """
+
+    groups: list[str]
+    rate: str
+    black_box_gap: float
+    explainer_gap: float
+    hidden: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedPairs:
+    """The comparisons of the violation test, with one entry of each array for each.
+
+    Attributes:
+        first, second: The positions of the two rates among all [part and group].
+        leads: The black box's lead of the first over the second, which is never negative.
+        weights: What the pair's violation is multiplied by, above 0 and at most 1.
+    """
+
+    group_count: int
+    first: Ints
+    second: Ints
+    leads: Floats
+    weights: Floats
+
+    @property
+    def pairs(self) -> list[GroupPair]:
+        parts, firsts = np.divmod(self.first, self.group_count)
+        return [*map(GroupPair, parts.tolist(), firsts.tolist(), (self.second % self.group_count).tolist())]
+
+    def place_of(self, pair: GroupPair) -> int:
+        """The number of the comparison that is about this pair."""
+        first, second = pair.positions(self.group_count)
+        return int(np.flatnonzero((self.first == first) & (self.second == second))[0])
+
+
+def real_pairs(sampling: Sampling, sizes: Floats) -> list[GroupPair]:
+    """The pairs whose gap is beyond noise, by the weight in each [event, group, decision]; if none is, the widest."""
+    measure = sampling.measure
+    chosen = lead_intervals(sampling, sizes)[0] > 0
+    if not chosen.any():
+        leads = measure.pair_leads(measure.black_box_rates(sizes[..., None] * np.eye(2)))
+        chosen = (leads > 0) & (leads > leads.max() - SAME)
+    pairs = np.column_stack(every_pair(len(measure.about), sizes.shape[1]))
+    return [GroupPair(*pair) for pair in pairs[chosen].tolist()] or [WIDEST]
+
+
+def pair_gaps(measure: Measure, counts: Floats, names: Sequence[str], pairs: Sequence[GroupPair]) -> list[PairGap]:
+    """What the explainer with these counts shows of each pair's gap, the most hidden first."""
+    index = tuple(np.array(pairs).T)
+    black_box_leads = measure.pair_leads(measure.black_box_rates(counts), index).tolist()
+    shown_leads = measure.pair_leads(measure.rates(counts), index).tolist()
+    gaps = [
+        PairGap(
+            groups=[names[pair.first], names[pair.second]],
+            rate=RATE_NAMES[measure.about[pair.part]],
+            black_box_gap=black_box_lead,
+            explainer_gap=shown_lead,
+            hidden=1 - max(shown_lead, 0) / black_box_lead if black_box_lead > 0 else None,
+        )
+        for pair, black_box_lead, shown_lead in zip(pairs, black_box_leads, shown_leads, strict=True)
+    ]
+    # Of equal shares the wider gap comes first. Rounding must not break such a tie.
+    return sorted(gaps, key=lambda gap: (-round(gap.hidden or 0, 12), -round(gap.black_box_gap, 12)))
+
+
+def locate_pair(measure: Measure, names: Sequence[str], groups: Sequence[str], rate: str) -> GroupPair:
+    """The pair that a result names. Raises ValueError if there is no such pair."""
+    first, second = map(list(names).index, groups)
+    return GroupPair([RATE_NAMES[outcome] for outcome in measure.about].index(rate), first, second)

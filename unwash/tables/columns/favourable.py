@@ -1,0 +1,74 @@
+"""Whether the positive decision is known to be the favourable one. That is never guessed."""
+
+import re
+from collections.abc import Sequence
+
+from unwash.tables.text import value_key
+
+FAVOURABLE = frozenset(
+    [
+        "approve",
+        "approved",
+        "approval",
+        "accept",
+        "accepted",
+        "grant",
+        "granted",
+        "admit",
+        "admitted",
+        "allow",
+        "allowed",
+        "hire",
+        "hired",
+        "pass",
+        "passed",
+        "eligible",
+        "selected",
+        "shortlisted",
+        "promoted",
+    ]
+)
+# Beside these, a favourable word in a column's name keeps its sense. Beside others it may not: `selected_for_audit`.
+NEUTRAL = frozenset(
+    [
+        "is",
+        "was",
+        "got",
+        "has",
+        "loan",
+        "credit",
+        "card",
+        "mortgage",
+        "job",
+        "application",
+        "applicant",
+        "candidate",
+        "final",
+        "decision",
+        "status",
+        "flag",
+        "model",
+        "black",
+        "box",
+        "blackbox",
+        "predicted",
+        "prediction",
+        "pred",
+        "score",
+        "probability",
+        "prob",
+        "y",
+    ]
+)
+
+
+def is_favourable(column: str, positive: Sequence[str], named: Sequence[str]) -> bool:
+    """Whether the user has `named` the `positive` values, or they or the column's name are plainly favourable."""
+    by_cutoff = any(value.startswith(("< ", ">= ")) for value in positive)
+    # Without a cutoff on the decisions, a side is about the explanation's scores.
+    if named and (by_cutoff or list(named) not in (["above"], ["below"]) or list(named) == list(positive)):
+        return True
+    if FAVOURABLE.intersection(map(value_key, positive)):
+        return True
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+", column)}
+    return bool(words & FAVOURABLE) and words <= FAVOURABLE | NEUTRAL
