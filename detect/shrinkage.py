@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
-from detect.arrays import Floats
+from detect.arrays import Floats, Ints
 from detect.counts import divisor
+from detect.measures.base import SAME
 
 DOUBT = 0.5  # standard deviations by which the differences must exceed what noise gives on average, to count as real
 
@@ -21,26 +22,66 @@ def shrunk(drawn: Floats, pooled: Floats, rows: Floats) -> Floats:
     `pooled` is the same with all groups as one, and `rows` are the counts that both were drawn from. The black box's
     rates and the explainer's rates of error are shrunk apart.
     """
-    sizes = drawn.sum((-2, -1))[..., None] * _shrunk_shares(drawn.sum(-1), pooled.sum(-1), rows.sum(-1))
-    return sizes[..., None] * _shrunk_shares(drawn, pooled, rows)
+    decisions = _shrunk_decisions(drawn.sum(-1), pooled.sum(-1), rows.sum(-1))
+    sizes = drawn.sum((-2, -1))[..., None] * decisions
+    return sizes[..., None] * _shrunk_predictions(drawn, pooled, rows)
 
 
-def _shrunk_shares(drawn: Floats, pooled: Floats, rows: Floats) -> Floats:
-    """Shares along the last axis. The groups are the second axis of `rows`."""
-    kept = _real_part(rows)
+def _shrunk_decisions(drawn: Floats, pooled: Floats, rows: Floats) -> Floats:
+    """The shares of the two decisions, [population, event, group, decision]."""
+    kept = _real_part(_pearson(_deviations(rows), rows), _freedom(rows).sum())
     return kept * _shares(drawn) + (1 - kept) * _shares(pooled)
 
 
-def _real_part(rows: Floats) -> float:
-    """The factor on each group's distance from the pooled rates, from Pearson's chi-squared over all groups.
+def _shrunk_predictions(drawn: Floats, pooled: Floats, rows: Floats) -> Floats:
+    """The shares of the two predictions after each decision, [population, event, group, decision, prediction].
+
+    An honest explainer's errors often follow the black box's rate: it says yes more readily in a group that gets more
+    yeses. That trend is one number, and would be lost among the noise of many groups, so it is shrunk by itself.
+    """
+    seen_trend = _trend(_deviations(rows), rows)
+    trend_freedom = np.minimum(_freedom(rows), 1).sum()
+    trend_kept = _real_part(_pearson(seen_trend, rows), trend_freedom)
+    rest_kept = _real_part(_pearson(_deviations(rows) - seen_trend, rows), _freedom(rows).sum() - trend_freedom)
+    deviations = _shares(drawn) - _shares(pooled)
+    trend = _trend(deviations, rows)
+    return np.clip(_shares(pooled) + trend_kept * trend + rest_kept * (deviations - trend), 0, 1)
+
+
+def _trend(deviations: Floats, rows: Floats) -> Floats:
+    """The least-squares line through the groups' `deviations`, against the black box's rate in each group."""
+    sizes = rows.sum(-1, keepdims=True)
+    rates = _shares(rows.sum(-1))[..., 1, None, None]
+    centred = rates - (sizes * rates).sum(1, keepdims=True) / divisor(sizes.sum(1, keepdims=True))
+    squares = (sizes * centred**2).sum(1, keepdims=True)
+    slopes = (sizes * centred * deviations).sum(-3, keepdims=True) / np.where(squares > SAME, squares, np.inf)
+    return slopes * centred
+
+
+def _real_part(statistic: float, freedom: int) -> float:
+    """The factor on differences between groups that have this chi-squared statistic.
 
     Noise alone gives a statistic of about its degrees of freedom, and drawing a population adds as much again.
     """
-    expected = rows.sum(-1, keepdims=True) * _shares(rows.sum(1, keepdims=True))
-    statistic = float(((rows - expected) ** 2 / divisor(expected)).sum())
-    freedom = int(np.maximum(expected.all(-1).sum(1) - 1, 0).sum())
     real = statistic - freedom - DOUBT * math.sqrt(2 * freedom)
     return math.sqrt(real / (statistic + freedom)) if real > 0 else 0.0
+
+
+def _pearson(deviations: Floats, rows: Floats) -> float:
+    """Pearson's chi-squared of these deviations from the shares of all groups together."""
+    pooled = _shares(rows.sum(1, keepdims=True))
+    return float((rows.sum(-1, keepdims=True) * deviations**2 / divisor(pooled)).sum())
+
+
+def _freedom(rows: Floats) -> Ints:
+    """The degrees of freedom of each comparison of the groups. One in which all rows have one answer has none."""
+    both_answers = rows.sum(1, keepdims=True).all(-1)
+    return np.maximum((rows.any(-1) & both_answers).sum(1) - 1, 0)
+
+
+def _deviations(rows: Floats) -> Floats:
+    """Each group's shares along the last axis, less those of all groups together. The groups are the second axis."""
+    return _shares(rows) - _shares(rows.sum(1, keepdims=True))
 
 
 def _shares(counts: Floats) -> Floats:

@@ -21,7 +21,7 @@ from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRec
 from unwash.results.model import lines_of
 from unwash.results.overview import InspectionRecord
 from unwash.results.records import ReportedModel
-from unwash.results.thresholds import CalibrationRecord, RobustnessRecord, with_smoothed
+from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 from unwash.storage.saving import as_files
 
 if TYPE_CHECKING:
@@ -73,7 +73,8 @@ def show_detection(result: DetectionRecord) -> None:
     words = Wording.of(result)
     say(*sentences.left_out(result.input), *words.definition())
     _detection(words, result)
-    say("")
+    if result.delta is not None:
+        say("")
     say(f"The explainer {vendor.headline(words, result.finding)}.", "", bold=True)
     _finding(words, result.finding)
     say(*vendor.words(words, result.finding))
@@ -98,14 +99,17 @@ def _detection(words: Wording, found: Detection) -> None:
     table([["group", "no / no", "no / yes", "yes / no", "yes / yes"], *counts])
     _pairs(words, found.pairs)
     spread = "explainer's " + ("lowest rate over its highest" if words.is_ratio else "highest rate less its lowest")
-    spread += ", of either sort" * words.has_two_rates
+    between = words.between(*found.groups[:2])
+    if words.has_two_rates:
+        spread += ", of either sort"
+        between += f", {words.rate_words}"
     rows = [
         ["figure", "value"],
         [f"score ({found.detector})", number(found.score)],
         *([[f"KL ({found.divergence})", number(found.kl)]] if found.detector != found.divergence else []),
         *([["the floor of any explainer's score", number(found.floor)]] if found.floor is not None else []),
         ["fidelity", number(found.fidelity)],
-        [f"black box's {words.noun} ({words.between(*found.groups[:2])})", words.figure(found.black_box_gap)],
+        [f"black box's {words.noun} ({between})", words.figure(found.black_box_gap)],
         [f"explainer's {words.noun}", words.figure(found.explainer_gap)],
         *([[spread, words.figure(found.explainer_spread)]] if len(found.groups) > 2 or words.has_two_rates else []),
         *_violation(words, found),
@@ -120,13 +124,14 @@ def _detection(words: Wording, found: Detection) -> None:
 
 def _violation(words: Wording, found: Detection) -> list[list[str]]:
     """Theorem 1 is about differences. Its errors are against the black box, and not against any outcome."""
+    which = "violation in that comparison" if words.has_several_gaps else "violation"
     if words.is_ratio:
-        return [["violation: the gap that is not shown", number(found.black_box_gap - found.explainer_gap)]]
+        return [[f"{which}: the gap that is not shown", number(found.black_box_gap - found.explainer_gap)]]
     split, sources = found.violation, ["false-positive rates", "true-positive rates"]
     if words.measure.outcomes > 1:
         sources = [f"errors where the black box says {answer}" for answer in ("no", "yes")]
     return [
-        ["violation: the first gap less the second", number(split.total)],
+        [f"{which}: the first gap less the second", number(split.total)],
         ["  irreducible part", number(split.irreducible)],
         [f"  from {sources[0]}", number(split.false_positive_part)],
         [f"  from {sources[1]}", number(split.true_positive_part)],
@@ -222,7 +227,7 @@ def show_calibration(result: CalibrationRecord, out: Path, file: Path) -> None:
     _opening(result)
     _on_the_vendor(result)
     _comparison_of_tests(result)
-    for trial in with_smoothed(result.detectors):
+    if trial := remedies.recommended(result):
         _model(f"The attack on {remedies.name(trial, result)}", trial.attack)
     say(f"{remedies.headline(result)}.", bold=True)
     say(*remedies.advice(result), *compliance.of_tests(result), "", f"The report is {out / 'report.html'}")

@@ -53,9 +53,9 @@ def of_a_finding(words: Wording, finding: Finding) -> str:
     black_box = _standing(words, theirs, finding.black_box_ratio_interval, ratio(theirs))
     if shown is None:
         return f"{black_box} The explainer approves no one, so it has no ratio."
-    if looks_compliant(1 - shown) and not looks_compliant(1 - theirs):
-        return f"{black_box} The explainer looks compliant, with {ratio(shown)}."
     unsure = f", which is within noise of {FOUR_FIFTHS}" if _holds_the_line(finding.explainer_ratio_interval) else ""
+    if looks_compliant(1 - shown) and not looks_compliant(1 - theirs):
+        return f"{black_box} The explainer looks compliant, with {ratio(shown)}{unsure}."
     return f"{black_box} The explainer's ratio is {ratio(shown)}{unsure}."
 
 

@@ -40,7 +40,7 @@ def pair_rows(terms: Wording, finding: Finding) -> list[list[str]]:
         f": {len(shown)} of {len(finding.pairs):,}" if len(finding.pairs) > len(shown) else ""
     )
     body = [
-        [terms.pair_name(gap), number(gap.black_box_gap), number(gap.explainer_gap), percent(gap.hidden or 0)]
+        [terms.pair_name(gap), number(gap.black_box_gap), number(gap.explainer_gap), f"{gap.hidden or 0:z.1%}"]
         for gap in shown
     ]
     return [[heading, "black box", "explainer", "hidden"], *body]
@@ -64,15 +64,22 @@ def worst_gap(terms: Wording, finding: Finding) -> PairGap:
     return PairGap([first.group, second.group], terms.rate, theirs, shown, hidden)
 
 
+def largest_hidden(finding: Finding) -> PairGap | None:
+    """Of the gaps of which a share is hidden, the one between the largest groups, unless that is the worst too."""
+    group_rows = {one.group: one.rows for one in finding.groups}
+    hidden = [gap for gap in finding.pairs if (gap.hidden or 0) >= NEGLIGIBLE]
+    largest = min(hidden, key=lambda gap: sum(1 / group_rows[name] for name in gap.groups), default=None)
+    return None if largest is None or largest is finding.pairs[0] else largest
+
+
 def headline(terms: Wording, finding: Finding) -> str:
     """What it does to the gap of which it hides the most, to follow its name."""
     gap = worst_gap(terms, finding)
     if gap.hidden is None:
         return "has no gap to hide"
-    if gap.explainer_gap < 0:
-        return f"reverses {terms.the_gap(gap)}"
     if gap.hidden >= NEGLIGIBLE:
-        return f"hides {percent(gap.hidden)} of {terms.the_gap(gap)}"
+        larger = largest_hidden(finding)
+        return _hiding(terms, gap) + (f" (among larger groups, it {_hiding(terms, larger)})" if larger else "")
     widened = finding.pairs[-1] if finding.pairs else gap
     if (excess := -(widened.hidden or 0)) >= NEGLIGIBLE:
         return f"overstates {terms.the_gap(widened)} by {percent(excess)}"
@@ -84,8 +91,12 @@ def unflagged(terms: Wording, gap: PairGap | None) -> str:
     """To follow "not flagged", so that this is never said alone of an explainer that hides a share of a gap."""
     if gap is None or gap.hidden is None or gap.hidden < NEGLIGIBLE:
         return ""
-    does = "reverses" if gap.explainer_gap < 0 else f"hides {percent(gap.hidden)} of"
-    return f", but it {does} {terms.the_gap(gap)}"
+    return f", but it {_hiding(terms, gap)}"
+
+
+def _hiding(terms: Wording, gap: PairGap) -> str:
+    does = "reverses" if gap.explainer_gap < 0 else f"hides {percent(gap.hidden or 0)} of"
+    return f"{does} {terms.the_gap(gap)}"
 
 
 def words(terms: Wording, finding: Finding) -> Iterator[str]:
@@ -146,7 +157,8 @@ def verdict(result: RangeRecord | CalibrationRecord) -> list[str]:
     if missed_floor(result) is not None:
         standing = ["is over the budget", *(one for one in standing if one.startswith("is flagged"))]
     does = [headline(Wording.of(result), given.finding)] if given.finding else []
-    clauses = ", and ".join(filter(None, [*does, " and ".join(standing)]))
+    *others, last = [*does, *standing] or [""]
+    clauses = f"{', '.join(others)}, and {last}" if others else last
     return [f"The vendor's explainer {clauses}"] if clauses else []
 
 
