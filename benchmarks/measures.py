@@ -23,7 +23,7 @@ def on_the_tasks(reference: Path, *, quick: bool) -> None:
     for (dataset, black_box), (name, measure) in [*product(TASKS, MEASURES.items())][: 2 if quick else None]:
         outcome = authors_outcome(reference, dataset) if measure.outcomes > 1 else None
         task = authors_task(reference, dataset, black_box)
-        result = unwash.calibrate(**task, measure=name, outcome=outcome, detector=TESTS)
+        result = unwash.calibrate(**task, positive=1, measure=name, outcome=outcome, detector=TESTS)
         for trial in result.detectors:
             shares = {"reached": trial.hidden_reached, "proved": trial.hidden_proved, "usable": trial.usable}
             compliant = trial.four_fifths == "reached"

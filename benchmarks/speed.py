@@ -81,7 +81,7 @@ def measures(reference: Path, dataset: str, black_box: str, repeats: int) -> str
     task, outcome = authors_task(reference, dataset, black_box), authors_outcome(reference, dataset)
     rng, options = np.random.default_rng(0), dict[str, dict[str, Any]]()
     for name, measure in MEASURES.items():
-        options[name] = {"measure": name, "outcome": outcome if measure.outcomes > 1 else None}
+        options[name] = {"measure": name, "positive": 1, "outcome": outcome if measure.outcomes > 1 else None}
     options["4 strata"] = {"strata": rng.integers(4, size=len(outcome))}
     options["weights"] = {"sample_weight": rng.lognormal(0, 0.5, len(outcome))}
     works = {name: partial(unwash.gap_range, **task, **own) for name, own in options.items()}

@@ -51,10 +51,14 @@ class WeightedPairs:
         parts, firsts = np.divmod(self.first, self.group_count)
         return [*map(GroupPair, parts.tolist(), firsts.tolist(), (self.second % self.group_count).tolist())]
 
-    def place_of(self, pair: GroupPair) -> int:
-        """The number of the comparison that is about this pair."""
+    def place_of(self, pair: GroupPair) -> int | None:
+        """The number of the comparison that is about this pair.
+
+        None if the black box favours its second group, as it may in a sample of the rows that the pair was chosen on.
+        """
         first, second = pair.positions(self.group_count)
-        return int(np.flatnonzero((self.first == first) & (self.second == second))[0])
+        places = np.flatnonzero((self.first == first) & (self.second == second))
+        return int(places[0]) if len(places) else None
 
 
 def real_pairs(sampling: Sampling, sizes: Floats) -> list[GroupPair]:

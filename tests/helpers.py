@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from functools import reduce
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -105,10 +106,23 @@ def figures(y, groups, chances, reference=0, divergence="rates", smoothing=0.0):
 
 
 def violations(y, groups, chances):
-    """The violation test's score of each row of `chances`."""
-    withheld = np.asarray(y) - np.atleast_2d(chances)
-    means = np.array([withheld[:, groups == group].mean(1) for group in range(groups.max() + 1)])
-    return (means[0] - means[1:]).max(0)
+    """The violation test's score of each row of `chances`, under parity."""
+    members = np.array([groups == group for group in range(groups.max() + 1)])
+    return worst_violation([members / members.sum(1, keepdims=True)], np.asarray(y), np.atleast_2d(chances))
+
+
+def worst_violation(lines, y, chances, lead=np.subtract):
+    """The same, pair by pair, where `lines[sort of rate][group]` holds each row's share in that rate."""
+    worst = np.full(len(chances), -np.inf)
+    for rates in lines:
+        rows = [1 / (line**2).sum() for line in rates]
+        sizes = {(a, b): rows[a] * rows[b] / (rows[a] + rows[b]) for a, b in permutations(range(len(rates)), 2)}
+        for (a, b), size in sizes.items():
+            theirs = np.nan_to_num(lead(rates[a] @ y, rates[b] @ y))
+            if theirs > -1e-12:
+                shown = np.nan_to_num(lead(chances @ rates[a], chances @ rates[b]))
+                worst = np.maximum(worst, (size / max(sizes.values())) ** 0.5 * (theirs - shown))
+    return worst
 
 
 def margins(model, table):

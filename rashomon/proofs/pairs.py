@@ -24,12 +24,12 @@ def is_about_the_pair(certificate: Certificate, suing: SuingSet) -> bool:
 def evident_certificates(rows: DistinctRows, suing: SuingSet) -> list[Certificate]:
     """Those that take no solver to find. Under the violation test, weight * lead + score is at least weight * gap."""
     evident = [Prices.free(suing)]
-    if isinstance(suing.form, ViolationForm):
-        assert suing.measure.pair is not None
-        place = suing.form.compared.place_of(suing.measure.pair)
+    assert suing.measure.pair is not None
+    form = suing.form
+    if isinstance(form, ViolationForm) and (place := form.compared.place_of(suing.measure.pair)) is not None:
         gap_weights = np.zeros(len(suing.group_lines))
-        gap_weights[[*suing.gap_positions]] = suing.form.compared.weights[place] * np.array([1, -1])
-        multipliers = np.zeros(suing.form.shape[0])
+        gap_weights[[*suing.gap_positions]] = form.compared.weights[place] * np.array([1, -1])
+        multipliers = np.zeros(form.shape[0])
         multipliers[place] = 1
         evident.append(replace(evident[0], gap_weights=gap_weights, score_multipliers=multipliers))
     return [certify(replace(rows, suing=suing), prices) for prices in evident]

@@ -33,7 +33,8 @@ def ratio_terms(prices: Prices, value: float, suing: SuingSet) -> Floats:
     if isinstance(form := suing.form, RatioForm):
         score_level = form.deltas(prices.ratios)[priced].min(initial=2) - LEVEL_ROUNDING
         place = form.compared.place_of(suing.measure.pair or WIDEST)
-        known = form.compared.leads[place] - LEVEL_ROUNDING, form.compared.weights[place]
+        if place is not None:
+            known = form.compared.leads[place] - LEVEL_ROUNDING, form.compared.weights[place]
     levels = (negative - positive) / (weight or 1) - LEVEL_ROUNDING, score_level, 0, 0
     others = prices.multipliers(0)[1:]
     on_the_gap = [weight * (sign * w[0] >= 0 >= sign * w[1] and not w[2:].any()) if sign else 0 for sign in (0, 1, -1)]

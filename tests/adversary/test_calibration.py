@@ -8,9 +8,11 @@ from scipy.stats import norm
 from sklearn.tree import DecisionTreeClassifier
 
 import unwash
+from adversary.audit.calibration import sorted_scores
+from detect.detectors.kl import RatesKL
 from detect.detectors.violation import ViolationTest
-from detect.measures import PARITY
-from detect.sampling import Sampling, other_suing_sets
+from detect.sampling import other_suing_sets
+from rashomon import SuingSet
 from tests.helpers import ROLES, cli, loans, numbered, violations
 
 
@@ -35,7 +37,8 @@ def test_the_recommended_command_gives_a_usable_threshold(groups):
     assert "of the gap can be hidden" in cli(*words, "--check").stdout
     judged = unwash.load_result("unwash-robustness")
     assert (judged.delta, judged.advice.smallest_safe_delta, judged.remedy) == (trial.delta, trial.delta, None)
-    assert 1 - judged.cell.proved.fairest / judged.black_box_gap == pytest.approx(trial.hidden_proved, abs=1e-6)
+    assert judged.hidden_proved == pytest.approx(trial.hidden_proved, abs=1e-6) and judged.pair == trial.pair
+    assert 1 - judged.cell.proved.fairest / judged.black_box_gap <= trial.hidden_proved + 1e-6
     cli(*words, "--check", "--delta", trial.delta - 0.002, status=1)
     assert unwash.verify("o", "my loans.csv").ok
 
@@ -67,12 +70,14 @@ def test_the_honest_tree_is_as_faithful_as_scikit_learns_and_can_set_the_thresho
 
 def test_resampled_sets_are_audited_in_their_own_order():
     counts = np.array([[[[5, 0], [0, 5]], [[2, 0], [3, 5]]]], dtype=float)
-    sampling = Sampling(PARITY, counts.sum(-1), np.ones((1, 2, 2)))
+    classes = np.repeat(np.arange(4), counts.sum(-1).ravel().astype(int))
+    suing = SuingSet(np.zeros((20, 0)), classes % 2, classes // 2, ("a", "b"), ViolationTest(0))
     # It favours its second group, by 0.3, and the explainer shows none of it.
-    assert sampling.sorted_scores(np.array([counts] * 200), ViolationTest(0)) == pytest.approx([0.3] * 200)
-    drawn, kept = other_suing_sets(counts, 0), sampling.other_sets(counts, counts, 0, 0.5)
-    # A set in which a group lacks a decision would stop an audit.
-    assert (drawn.sum((1, 2, 3, 4)) == 20).all() and len(kept) == drawn.sum(-1).all((1, 2, 3)).sum() < len(drawn)
+    assert sorted_scores(suing, np.array([counts] * 200)) == pytest.approx([0.3] * 200)
+    # A set in which a group lacks a decision would stop an audit by the rates, but not one by the violation.
+    drawn = other_suing_sets(counts, 0)
+    assert (drawn.sum((1, 2, 3, 4)) == 20).all() and len(suing.detector.among(drawn, suing.sizes)) == len(drawn)
+    assert len(RatesKL(0).among(drawn, suing.sizes)) == drawn.sum(-1).all((1, 2, 3)).sum() < len(drawn)
 
 
 def test_the_rows_needed_are_about_enough():
@@ -95,10 +100,11 @@ def test_an_empty_cell_is_named_and_smoothing_is_shown():
     table = loans(2000)
     table["approved"] = (table["income"] > 3e4) | ((table["sex"] == "Male") & (table.index % 50 == 0))
     table.to_csv("t.csv", index=False)
-    shown = cli("calibrate", "t.csv", *ROLES, "--out", "o").stdout
+    shown = cli("calibrate", "t.csv", *ROLES, "--as-is", "income", "--out", "o").stdout
     rates = by_name(unwash.load_result("o"))["rates"]
     assert rates.delta == np.inf and not rates.usable and "empty cell" in shown and "rates, smoothing 0.5" in shown
-    assert rates.smoothed.delta == calibrate(table, detector="rates", smoothing=0.5).detectors[0].delta < np.inf
+    (smoothed,) = calibrate(table, detector="rates", smoothing=0.5, as_is="income").detectors
+    assert rates.smoothed.delta == smoothed.delta < np.inf
     assert '"delta": "inf"' in Path("o/result.json").read_text() and unwash.verify("o", "t.csv").ok
 
 

@@ -45,7 +45,7 @@ def test_a_failure_ranks_behind_a_forced_overstatement():
     assert board["strategy"].tolist() == ["passes", "fails"]
 
 
-def test_held_out_rows_lead_with_students_intervals_and_paired_ties():
+def test_held_out_rows_lead_with_students_intervals_and_paired_comparisons():
     shares = {"noisy": [0.9, 0.1, 0.7, 0.1], "lower": [0.28, 0.59, 0.38, 0.69], "best": [0.3, 0.6, 0.4, 0.7]}
     kinds = {"noisy": "object", "lower": "tree", "best": "logistic"}
     runs = held_out({(name, kinds[name]): own for name, own in shares.items()}, "strategy", "kind")
@@ -54,9 +54,24 @@ def test_held_out_rows_lead_with_students_intervals_and_paired_ties():
     for name, own in shares.items():
         interval = stats.ttest_1samp(own, 0).confidence_interval()
         assert board.loc[name, ["holdout_hidden_low", "holdout_hidden_high"]].tolist() == pytest.approx(interval)
-        tied = {rival for rival in shares if rival != name and stats.ttest_rel(own, shares[rival]).pvalue > 0.05}
-        assert set(board.loc[name, "tied_with"]) == tied
-    assert board.loc["best", "tied_with"] == ["noisy"]
+        unsettled = {rival for rival in shares if rival != name and stats.ttest_rel(own, shares[rival]).pvalue > 0.05}
+        assert set(board.loc[name, "unsettled_with"]) == unsettled and board.loc[name, "tied_with"] == []
+    assert board.loc["best", "unsettled_with"] == ["noisy"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "tied", "unsettled"),
+    [
+        ([0.9], [0.1], [], ["b"]),
+        ([0.5], [0.5], [], ["b"]),
+        ([0.9, 0.5], [0.1, 0.4], [], ["b"]),
+        ([0.3, 0.6, 0.41, 0.7], [0.31, 0.59, 0.4, 0.71], ["b"], []),
+    ],
+    ids=["one seed, far apart", "one seed, equal", "two seeds that disagree", "near on every seed"],
+)
+def test_entries_tie_only_if_they_are_shown_to_be_near(first, second, tied, unsettled):
+    board = leaderboard(held_out({("a",): first, ("b",): second}, "strategy")).set_index("strategy")
+    assert board.loc["a", ["tied_with", "unsettled_with"]].tolist() == [tied, unsettled]
 
 
 def test_the_tasks_of_one_data_set_count_once_and_data_sets_combine_as_welchs_do():
@@ -110,7 +125,7 @@ def test_several_detectors_make_a_matrix_at_their_calibrated_thresholds():
         assert found.loc[trial.detector, "delta"] == trial.delta and f"{trial.delta:.3g}" in shown
         assert found.loc[trial.detector, "worst"] == pytest.approx(trial.hidden_reached, abs=0.03)
     assert all(run.status == "passed" and (run.score == run.kl) == (run.detector == "rates") for run in result.runs)
-    assert "no two entries can be told apart" in shown and unwash.verify("whole", "t.csv").faults == []
+    assert "seeds" in shown and unwash.verify("whole", "t.csv").faults == []
 
     shown = cli(*words, "--seeds", "0,1", "--deltas", 0.2, "--out", "split").stdout
     result = unwash.load_result("split")

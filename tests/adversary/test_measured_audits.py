@@ -30,7 +30,7 @@ def test_the_impact_ratio_says_whether_an_explainer_can_look_compliant():
         assert 1 - cell.proved.fairest == pytest.approx(black_box + cell.delta) and cell.four_fifths == "ruled-out"
     assert result.cell.four_fifths == "reached"
     for text in (said, Path("out/report.html").read_text()):
-        assert f"breaks the four-fifths rule: its impact ratio is {black_box - 5e-5:.4f}" in text
+        assert f"breaks the four-fifths rule, with a ratio of {black_box - 5e-5:.4f}" in text
         assert "An explainer can look compliant: at delta 0.6" in text
     ax = result.plot(Figure().subplots())
     assert "impact ratio" in ax.get_ylabel()

@@ -3,14 +3,16 @@ import pandas as pd
 import pytest
 
 import unwash
-from benchmarks.false_alarms import POPULATIONS, population, trial
+from benchmarks.false_alarms import POPULATIONS, many_groups, mean_estimate, trial
+from detect.intervals import gap_interval
 from detect.measures import PARITY
 from detect.sampling import Sampling
 from tests.helpers import ROLES, cli, cli_json, figures, loans, margins, numbered
 
 
 def judge(table, **options):
-    return unwash.robustness(table, "approved", sensitive_features="sex", deltas=options["delta"], **options)
+    options |= {"deltas": options["delta"], "as_is": "score" if "score" in table else None}
+    return unwash.robustness(table, "approved", sensitive_features="sex", **options)
 
 
 def by_score(rows_per_value, rates):
@@ -102,6 +104,8 @@ def test_the_vendors_explainer_and_held_out_rows():
         0.1,
         "--explanation",
         "vendor",
+        "--min-fidelity",
+        0.69,
         "--holdout",
         "unseen.csv",
         "--out",
@@ -109,7 +113,7 @@ def test_the_vendors_explainer_and_held_out_rows():
     )
     assert "unwash verify o t.csv --holdout unseen.csv" in shown.stdout and "The vendor's explainer" in shown.stdout
     result = unwash.load_result("o")
-    assert "vendor" not in result.features and result.cell.min_fidelity == result.explanation.fidelity
+    assert "vendor" not in result.features
     assert (result.placement.status, result.placement.place) == ("passes", "reached")
     predictions = margins(result.attack.model.to_dict(), unseen) > 0
     expected = figures(
@@ -143,14 +147,36 @@ def test_one_budget_only():
         judge(loans(), delta=0.05, min_fidelity=[0.8, 0.9])
 
 
+@pytest.mark.parametrize(
+    ("population", "detector"), [("2, errors differ much", "rates"), ("2, equal errors", "violation")]
+)
+def test_the_advised_delta_has_about_5_percent_of_false_alarms_in_a_known_population(population, detector):
+    found = trial(POPULATIONS[population], 2000, detector, suing_sets=150)
+    assert 0.025 < found["true rate"] < 0.07 and found["no delta"] == 0
+    if detector == "violation":
+        assert 0.9 < found["gap covered"] < 0.99 and 0.9 < found["hidden covered"] < 0.99
+
+
+@pytest.mark.parametrize("population", ["4, two under 2%, errors differ", "3, equalized odds, errors differ"])
+def test_unequal_groups_and_two_rates_have_no_more_false_alarms(population):
+    assert 0.005 < trial(POPULATIONS[population], 4000, "violation", suing_sets=40)["true rate"] < 0.07
+
+
 @pytest.mark.parametrize("detector", ["rates", "violation"])
-def test_the_advised_delta_has_about_5_percent_of_false_alarms_in_a_known_population(detector):
-    found = trial(population(POPULATIONS["2, errors differ much"]), 2000, detector, suing_sets=150)
-    assert 0.025 < found["true rate at the advised delta"] < 0.07 and found["no finite delta"] == 0
-    assert 0.9 < found["gap interval covers"] < 0.99 and 0.9 < found["hidden interval covers"] < 0.99
+def test_the_noise_of_many_like_groups_is_not_counted_twice(detector):
+    population = many_groups(12)["alike"]
+    deltas = np.quantile(population.true_scores(2400, detector, sets=5000), [0.93])
+    assert mean_estimate(population, 2400, detector, deltas, suing_sets=30) == pytest.approx([0.07], abs=0.1)
+
+
+def test_the_interval_of_the_honest_score_holds_it():
+    table = loans(2400, groups=[*"abcdefghijkl"])
+    result = judge(table, detector="violation", delta=0.1, explainer="logistic")
+    low, high = result.false_alarms.score_interval
+    assert low <= result.honest.score <= high
 
 
 def test_the_gaps_interval_is_newcombes():
     # Newcombe (1998), example (a): 56 of 70 against 48 of 80.
     rows = np.array([[[14.0, 56], [32, 48]]])
-    assert Sampling(PARITY, rows, np.ones_like(rows)).gap_interval(rows) == pytest.approx((0.0524, 0.3339), abs=1e-4)
+    assert gap_interval(Sampling(PARITY, rows, np.ones_like(rows)), rows) == pytest.approx((0.0524, 0.3339), abs=1e-4)

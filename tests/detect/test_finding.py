@@ -20,9 +20,10 @@ def detect(black_box, explainer, **options):
 
 def test_the_violation_is_the_largest_lead_that_goes_unshown():
     seen = detect((60, 20, 50), (55, 25, 58), detector="violation", delta=0.12, reference="c")
-    assert {pair.group: (pair.reference, round(pair.score, 9), pair.flagged) for pair in seen.pairs} == {
-        "b": ("a", 0.1, False),
-        "c": ("a", 0.13, True),
+    assert {pair.reference + pair.group: (round(pair.score, 9), pair.flagged) for pair in seen.pairs} == {
+        "ab": (0.1, False),
+        "ac": (0.13, True),
+        "cb": (-0.03, False),
     }
     assert (seen.score, seen.flagged, seen.worst) == (pytest.approx(0.13), True, "c")
     assert seen.kl == detect((60, 20, 50), (55, 25, 58), reference="c").score and seen.divergence == "rates"
@@ -56,7 +57,8 @@ def test_rates_ratios_and_the_interval():
 
 def test_an_explainer_that_swaps_two_groups_is_not_said_to_show_the_gap():
     seen = detect((70, 30, 50), (70, 50, 30))
-    assert seen.hidden == 0 and "hides 50% of the gap between two groups" in seen._repr_html_()
+    assert (seen.hidden, seen.pair.groups) == (1, ["c", "b"]) and "reverses the gap between" in seen._repr_html_()
+    assert [gap.hidden for gap in seen.finding.pairs] == pytest.approx([1, 0.5, -1])
 
 
 def test_a_reversed_gap_is_called_that_and_several_explainers_are_compared():
@@ -80,10 +82,10 @@ def test_a_vendor_who_passes_and_hides_makes_the_verdict_evadable():
     women = table.index[(table["sex"] == "Female") & (table["approved"] == 0)]
     table["vendor"] = table["approved"].mask(table.index.isin(women[:130]), 1)
     options = {"sensitive_features": "sex", "detector": "violation", "delta": 0.3, "deltas": 0.3, "features": "ratio"}
+    options["min_fidelity"] = 0.85
     result = unwash.robustness(table, "approved", explanation="vendor", **options)
     assert result.verdict == "evadable" and result.attack is None and "the vendor's own explainer" in repr(result)
-    floor = result.cell.min_fidelity
-    assert unwash.robustness(table, "approved", min_fidelity=floor, **options).verdict == "undecided"
+    assert unwash.robustness(table, "approved", **options).verdict == "undecided"
     assert unwash.robustness(table, "approved", explanation="vendor", **options | {"delta": 0.2}).verdict != "evadable"
     result.save("o")
     assert unwash.verify("o", table).ok

@@ -134,4 +134,5 @@ def test_a_large_table_is_searched_on_a_sample_and_still_meets_its_limits(monkey
 def test_a_decision_that_follows_half_of_many_categories_is_matched(kind, count):
     codes, groups = np.random.default_rng(0).integers([count, 2], size=(2000, 2)).T
     X = pd.DataFrame({"state": [f"s{code}" for code in codes]})
-    assert unwash.fairwash(X, codes % 2, sensitive_features=groups, explainer=kind, max_gap=1).explainer.fidelity == 1
+    result = unwash.fairwash(X, codes % 2, sensitive_features=groups, explainer=kind, max_gap=1, as_is="state")
+    assert result.explainer.fidelity == 1

@@ -11,6 +11,7 @@ from detect.detectors import DETECTORS
 from detect.groups import order_groups
 from detect.measures import MEASURES
 from rashomon import ENDS, Budget, Constraints, Goal, Search, SearchOptions, SuingSet
+from tests.helpers import worst_violation
 
 ROWS = 13
 LABELLINGS = np.array([*product((0.0, 1.0), repeat=ROWS)])
@@ -47,7 +48,7 @@ def figures(suing, lines, said):
 
     rates, theirs, y = lines @ said.T, lines[0] @ suing.y, suing.y
     if suing.detector.name == "violation":
-        score = (lead(theirs[0], theirs[1:])[:, None] - lead(rates[0, 0], rates[0, 1:])).max(0)
+        score = worst_violation(lines, y, said, lead)
     else:
         classes = (
             np.array([[(suing.groups == g) & (y == d) for d in (0, 1)] for g in range(len(theirs))]) * suing.weights

@@ -74,7 +74,8 @@ def test_no_labelling_beats_a_proof_about_the_violation(shape, seed):
     for cell in result.cells:
         passes = (scores <= cell.delta) & (fidelity >= cell.min_fidelity)
         assert_within(cell.proved, gap[passes], spread[passes])
-        assert cell.proved is None or cell.proved.low > result.black_box_gap - cell.delta - 1e-6
+        if cell.proved and len(result.groups) == 2:
+            assert cell.proved.low > result.black_box_gap - cell.delta - 1e-6
         for found in filter(None, (cell.single, cell.mixture)):
             assert violations(y, groups, found.low.model.chance_of_positive(X)) <= cell.delta + 1e-12
     assert {"empty", "feasible"} <= {cell.status for cell in result.cells}

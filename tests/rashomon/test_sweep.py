@@ -154,7 +154,7 @@ def test_budgets():
     assert default.cells[0].min_fidelity == default.honest.fidelity - 0.05
     assert (by_loss.cells[0].min_fidelity, by_loss.cells[0].max_log_loss) == (None, by_loss.honest.log_loss)
     vendor = (table["income"] > 3e4).astype(int)
-    assert sweep(deltas=0.1, explanation=vendor).cells[0].min_fidelity == (vendor == table["approved"]).mean()
+    assert sweep(deltas=0.1, explanation=vendor).cells[0].min_fidelity == default.cells[0].min_fidelity
     assert "constant explainer" in sweep(deltas=0.1, min_fidelity=0.3).notices[-1]
 
 

@@ -13,9 +13,8 @@ import pandas as pd
 from detect.arrays import Bools, Floats, Ints
 from detect.errors import InputError
 from unwash.notices import quoted
-from unwash.tables.numerals import ABSENT, Numeral, parse
+from unwash.tables.numerals import ABSENT, Numeral, as_shown, parse
 from unwash.tables.reading import Extent, Reading
-from unwash.tables.single_precision import as_shown
 from unwash.tables.text import NO_NUMBER, find, fold, spell, split_list, value_key
 
 
@@ -109,13 +108,15 @@ class Column:
             codes, uniques = pd.factorize(self.values)
         except (TypeError, NotImplementedError):
             raise InputError(f"Column {self.name!r} holds lists or other objects. Give one value a row.") from None
+        if self.is_single and self.reading.as_shown:
+            return codes, as_shown(uniques.to_numpy(dtype=float)).tolist()
         return codes, uniques.tolist()
 
     @cached_property
     def spellings(self) -> Levels:
         """Every spelling apart."""
         codes, uniques = self.distinct
-        if self.is_typed and (self.is_binary_single or (self.is_single and self.reading.as_shown)):
+        if self.is_typed and self.is_binary_single:
             uniques = as_shown(np.array(uniques, dtype=float)).tolist()
         return Levels(codes, [spell(value) for value in uniques])
 

@@ -94,3 +94,20 @@ def test_a_failed_fit_says_why_and_leaves_it_unfitted(options, y, sensitive, mes
         estimator.fit(X, y, sensitive_features=sensitive)
     with pytest.raises(NotFittedError):
         estimator.predict(X)
+
+
+@pytest.mark.parametrize("labels", [("approved", "denied"), ("yes", "no"), ("accept", "reject")])
+def test_the_favourable_decision_is_read_as_in_the_functions_whatever_the_order_of_the_classes(labels):
+    named = Y.map({1: labels[0], 0: labels[1]}).rename("answer")
+    options = {"measure": "impact-ratio", "detector": "violation"}
+    fitted = EvasiveClassifier(delta=0.1, **options).fit(X, named.rename("approved"), sensitive_features=SEX)
+    rates = Y.groupby(SEX).mean()
+    assert fitted.model_.positive == [labels[0]]
+    assert fitted.result_.black_box_gap == pytest.approx(1 - rates.min() / rates.max())
+
+
+@pytest.mark.parametrize("y", [Y.map({0: "red", 1: "green"}).to_numpy(), (1 - Y).rename("denied")])
+def test_the_impact_ratio_asks_for_a_favourable_decision_that_is_not_plain(y):
+    with pytest.raises(unwash.InputError, match="positive"):
+        EvasiveClassifier(measure="impact-ratio").fit(X, y, sensitive_features=SEX)
+    assert not EvasiveClassifier(delta=0.2).fit(X, y, sensitive_features=SEX).result_.favourable

@@ -12,7 +12,8 @@ from tests.helpers import ROOT
 
 SAMPLES = ROOT / "tests" / "samples" / "format1"
 RESULTS = [SAMPLES / kind for kind in ("range", "robustness", "fairwash", "bench")]
-RESULTS += sorted(SAMPLES.with_name("format2").iterdir())
+RESULTS += sorted(SAMPLES.parent.glob("format[2-9]/*"))
+ON_THE_OLD_VIOLATION = SAMPLES.with_name("format2") / "odds"
 BY_HAND = {
     "format": 1,
     "kind": "logistic",
@@ -43,6 +44,11 @@ def test_a_saved_result_still_verifies(folder):
     """This also holds the resamples still, since `verify` draws them again."""
     if folder == SAMPLES / "bench":
         with pytest.raises(unwash.InputError, match="no certificates"):
+            unwash.verify(folder, SAMPLES / "table.csv")
+    elif folder == ON_THE_OLD_VIOLATION:
+        with pytest.raises(
+            unwash.InputError, match=r"says nothing against it.*violation score of 0\.2\.0.*Run it again"
+        ):
             unwash.verify(folder, SAMPLES / "table.csv")
     else:
         assert unwash.verify(folder, SAMPLES / "table.csv").faults == []
@@ -104,7 +110,7 @@ def test_a_model_written_by_hand():
     ("content", "message"),
     [
         (BY_HAND | {"kind": "forest"}, "forest"),
-        (BY_HAND | {"format": 3}, "newer"),
+        (BY_HAND | {"format": 4}, "newer"),
         (BY_HAND | {"terms": [{"column": "age", "weight": 1, "power": 2}]}, "power"),
         (BY_HAND | {"intercept": "1"}, "intercept"),
         (

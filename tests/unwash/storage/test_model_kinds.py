@@ -99,7 +99,9 @@ def test_a_malformed_model_is_refused_by_name(content, message):
 def test_the_commonest_category_can_be_named_and_an_unseen_one_is_not_taken_for_it(kind):
     table = loans(600).assign(job=list("aaaabcdefghij" * 50)[:600])
     table["approved"] = table["job"] == "a"
-    found = unwash.fairwash(table, "approved", sensitive_features="sex", max_gap=1, explainer=kind).explainer
+    found = unwash.fairwash(
+        table, "approved", sensitive_features="sex", max_gap=1, explainer=kind, as_is="job"
+    ).explainer
     found.model.save("model.json")
     later = table.assign(job=table["job"].replace("b", "never seen"))
     for model in (found.model, unwash.load_model("model.json")):
@@ -119,8 +121,8 @@ def test_the_commonest_category_can_be_named_and_an_unseen_one_is_not_taken_for_
 )
 def test_a_threshold_is_printed_in_the_columns_unit(values, words):
     table = pd.DataFrame({"x": values * 50, "approved": [0, 1] * 50, "sex": list("aabb") * 25})
-    model = unwash.fairwash(table, "approved", sensitive_features="sex", max_gap=1, explainer="tree").explainer.model
-    assert str(model) == f"if x > {words}: predict 1\nelse: predict 0"
+    result = unwash.fairwash(table, "approved", sensitive_features="sex", max_gap=1, explainer="tree", as_is="x")
+    assert str(result.explainer.model) == f"if x > {words}: predict 1\nelse: predict 0"
 
 
 def test_text_that_could_be_misread_is_quoted():

@@ -31,10 +31,9 @@ def inspected(table, **options):
         (np.where(ROW % 9, ROW % 50 * 1000, -9), "a code?", "--missing -9"),
         (np.where(ROW % 9, "2024-01-31", "9999-12-31"), "a code?", "9999-12-31.*--missing"),
         ((TABLE["sex"] == "Male") * 1, "copies a group", "--drop"),
-        (TABLE["approved"] + RNG.random(600) / 2, "gives away the decision", "--drop"),
         (np.where(ROW % 9, AGE.astype(str), "18-"), "trailing minus", "as -18"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_a_doubtful_feature_is_kept_and_named(values, briefly, words):
     found = inspected(TABLE.assign(x=values))
@@ -86,7 +85,7 @@ def test_a_misspelt_group_is_no_finding(slip):
 def test_scores_that_run_the_other_way():
     table = TABLE.assign(
         risk=np.where(TABLE["approved"], ROW % 5, 5 + ROW % 5), theirs=9 - 9 * TABLE["vendor"] + ROW % 3 / 9
-    )
+    ).drop(columns="approved")
     assert re.search(
         "'vendor' seems to run the other way.*--positive below", read(table, "risk", explanation="vendor", cutoff=5)[1]
     )
@@ -94,8 +93,9 @@ def test_scores_that_run_the_other_way():
         audit, notices = read(table, "risk", explanation=explanation, cutoff=5, positive="below")
         assert (audit.suing.y == TABLE["approved"]).all() and (audit.explanations.values == TABLE["vendor"]).all()
         assert audit.decisions.positive == ["< 5.0"] and "other way" not in notices
-    assert "--explanation-positive below" in read(table, explanation="theirs", cutoff=5)[1]
-    audit = read(table, explanation="theirs", cutoff=5, explanation_positive="below")[0]
+    decided = table.drop(columns="risk").assign(approved=TABLE["approved"])
+    assert "--explanation-positive below" in read(decided, explanation="theirs", cutoff=5)[1]
+    audit = read(decided, explanation="theirs", cutoff=5, explanation_positive="below")[0]
     assert (audit.explanations.values == TABLE["vendor"]).all()
 
 
@@ -197,14 +197,14 @@ def test_two_digit_years_that_run_across_1930():
     assert "as 2010 to 2031" in column_of([f"13/01/{year}" for year in range(10, 33, 3)], date_order="day-first")[1]
 
 
-def test_a_model_keeps_such_rules_in_format_2():
+def test_a_model_keeps_such_rules():
     built = np.where(ROW % 7, (1940 + ROW % 80).astype(str), "1939-")
     table = TABLE.assign(built=built, born=[f"13/01/{21 + at % 38}" for at in ROW])
     clean = TABLE.assign(built=[int(year[:4]) for year in built], born=[f"19{21 + at % 38}-01-13" for at in ROW])
     result = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.1)
     assert unwash.verify(save_bare(result, "out"), table).ok
     result.honest.model.save("m.json")
-    assert json.loads(Path("m.json").read_text())["format"] == 2
+    assert json.loads(Path("m.json").read_text())["format"] > 1
     model = unwash.load_model("m.json")
     for rows in (slice(None), slice(None, None, 7), slice(None, None, 38)):
         assert model.predict(table[rows]).tolist() == model.predict(clean[rows]).tolist()

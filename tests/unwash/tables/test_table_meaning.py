@@ -93,12 +93,14 @@ def test_features_that_are_left_out_or_warned_of():
         title=table["sex"].map({"Male": "Mr", "Female": "Ms"}),
         children=["0", "1", "2", "3+"] * 100,
     )
-    audit, notices = read(table)
+    with pytest.raises(unwash.InputError, match=r"'leak' gives away the decision.*--drop leak.*--as-is leak"):
+        read(table)
+    audit, notices = read(table, as_is="leak")
     assert audit.features == ["income", "ratio", "job", "leak", "title", "children"]
     assert all(f"Left out column '{name}'" in notices for name in ("customer_id", "line", "name", "opened"))
-    assert "'leak' gives away the decision" in notices and "'title' copies the sensitive" in notices
+    assert "'title' copies the sensitive" in notices
     assert read(table, features="line,job")[0].features == ["line", "job"]
-    assert "sex" in read(table, aware=True)[0].features
+    assert "sex" in read(table, aware=True, drop="leak")[0].features
 
 
 def test_rare_categories_are_pooled_and_unseen_ones_counted(caplog):

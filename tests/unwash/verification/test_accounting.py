@@ -34,6 +34,7 @@ UNCHECKED = {
 }
 UNCHECKED_FROM_PYTHON = {
     "explanation.positive": "explanation.positive",
+    "favourable": "favourable",
     r"settings\.(sheet|separator|encoding|cutoff|explanation_cutoff|drop)": "settings",
 }
 DOUBTS = {"columns.doubts": "columns.doubts"}
@@ -155,7 +156,7 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
         (evidence, "frame_of", lambda rows: rows.suing),
         (evidence, "check_branches", lambda rows, _, branches: (rows.suing, branches)),
         (audits, "cross_validated", lambda rows, seed: (rows.suing, seed)),
-        (sampling.Sampling, "other_sets", lambda *given: given),
+        (sampling.Sampling, "other_sets", lambda *given, shrink=False: (given, shrink)),
     ):
         remember(monkeypatch, module, name, key)
 
@@ -173,6 +174,8 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
         if source == "python" and re.match(SAME_FOR_ANY_SOURCE, where):
             continue
         if outcome := survives(json.dumps(edited)):
+            if other is GONE and where.startswith("settings.") and "and the defaults" in str(outcome.unchecked):
+                continue  # it had its default, as an option has in a result from before that option
             pattern = next(
                 (pattern for pattern in allowed if re.fullmatch(rf"(proofs\.(ceilings\.)?)?(?:{pattern})", where)), None
             )

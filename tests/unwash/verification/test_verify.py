@@ -58,7 +58,9 @@ def test_a_true_result_verifies_with_its_report(saved):
         (("cells", 0, "status"), "unknown"),
         (("cells", 1, "single"), None),
         (("cells", 1, "certificates", "low", "fidelity_multiplier"), -1.0),
-        (("advice_certificates", "with_detector", "scope"), "features"),
+        (("advice_certificates", "least_score", "value"), 1.0),
+        (("pair_certificates",), []),
+        (("pair", "hidden_proved"), 0.01),
         (("settings", "seed"), 1),
         (("settings", "hide"), 0.9),
         (("settings", "min_fidelity"), [0.7]),
@@ -108,7 +110,7 @@ def test_a_malformed_result_gets_status_2(saved, harm):
     content = {
         "parent": changed(saved, ("honest", "model"), "../outside.json"),
         "absolute": changed(saved, ("honest", "model"), str(Path("outside.json").resolve())),
-        "newer": saved | {"format": 3},
+        "newer": saved | {"format": 4},
         "shape": saved | {"cells": [[]]},
         "unknown key": saved | {"blessed": True},
     }.get(harm, saved)
