@@ -20,7 +20,7 @@ LEAST_DELTA = 1e-6
 PERCENTILES = (0.5, 2.5, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 97.5, 99, 99.5)
 SIZES = [step * 10**power for power in range(6) for step in (12, 15, 20, 25, 30, 40, 50, 60, 80, 100)]
 # With more than two groups, resampled scores are moved until the score on the suing set is at one of these quantiles.
-UNUSUAL = 0.8  # shrunk ones are raised to it, if the score is higher than that
+USUAL = (0.2, 0.8)  # shrunk ones are moved only as far as it takes to bring the score between these
 CAUTIOUS = 0.4  # plain ones are moved to it. At the median, some populations would have over 7% false alarms.
 SETS_AT_ONCE = 500  # there are 4,032 comparisons in a set of 64 groups
 CROSS_VALIDATED = "cross-validated"  # stands beside the kinds of honest explainer, on a table that is small
@@ -135,7 +135,7 @@ class Calibration:
         if len(self.suing.names) == 2:
             return {kind: self._resampled(kind) for kind in self.honest}
         shrunk = {kind: self._resampled(kind, shrink=True) for kind in self.honest}
-        return {kind: scores + max(self._lead_over(kind, scores, UNUSUAL), 0) for kind, scores in shrunk.items()}
+        return {kind: scores + self._unusual_lead(kind, scores) for kind, scores in shrunk.items()}
 
     @cached_property
     def _cautious_scores(self) -> list[Floats]:
@@ -150,6 +150,11 @@ class Calibration:
         counts = self.honest[kind]
         sets = self.suing.sampling.other_sets(counts, self.rows[kind], self.seed, self._prior(counts), shrink=shrink)
         return sorted_scores(self.suing, sets)
+
+    def _unusual_lead(self, kind: str, scores: Floats) -> float:
+        """How far a kind's score on this suing set is above the usual ones of these or, if negative, below them."""
+        lowest, highest = USUAL
+        return max(self._lead_over(kind, scores, highest), 0) + min(self._lead_over(kind, scores, lowest), 0)
 
     def _lead_over(self, kind: str, scores: Floats, quantile: float) -> float:
         """How far a kind's score on this suing set is above that quantile of these; 0 if either is infinite."""

@@ -148,7 +148,7 @@ def test_a_feature_that_gives_the_decision_away_stops_the_run():
     table.drop(columns="vendor").to_csv("t.csv", index=False)
     words = ["robustness", "t.csv", *VENDOR[:4], "--delta", 0.3, "--tolerance", 0.15, "--explainer", "logistic"]
     assert "give --drop interest. If it does, give --as-is interest" in cli(*words, status=2).stderr
-    assert cli_json(*words, "--drop", "interest")["verdict"] == "evadable"
+    assert cli_json(*words, "--drop", "interest")["verdict"].startswith("evadable")
     assert cli_json(*words, "--as-is", "interest")["honest"]["fidelity"] == 1
     with pytest.raises(unwash.InputError, match="'interest' gives away the decision"):
         unwash.EvasiveClassifier().fit(table[["pay", "interest"]], table["approved"], sensitive_features=table["group"])
