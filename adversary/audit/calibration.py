@@ -32,8 +32,9 @@ class FalseAlarms:
 
     Attributes:
         rate: How often an honest explainer would be flagged: the highest of `by_kind`.
-        cautious_rate: The rate that must be within the limit. With more than two groups it is higher than `rate`,
-            since differences between them that look like noise may be real.
+        cautious_rate: The rate that must be within the limit. It is higher than `rate` where an honest explainer
+            overstates the gap, since the next need not, and with more than two groups, since differences between them
+            that look like noise may be real.
         by_kind: That rate for each kind of honest explainer, and on a small table for "cross-validated" predictions.
         score_interval: Where 95% of each kind's scores would lie, widened to hold their scores on this suing set.
         score_percentiles: The highest score of any kind at each of several percentiles, by name.
@@ -139,12 +140,22 @@ class Calibration:
 
     @cached_property
     def _cautious_scores(self) -> list[Floats]:
-        """All that a threshold must spare: those estimates and, where they were shrunk, some that take no difference
-        between groups for noise. These lie about the score on this suing set, which has no noise counted twice.
+        """All that a threshold must spare. Each is raised by its kind's `_head_start`.
+
+        They are those estimates and, where those were shrunk, some that take no difference between groups for noise.
+        These lie about the score on this suing set, which has no noise counted twice.
         """
         plain = {kind: self._resampled(kind) for kind in self.honest if len(self.suing.names) > 2}
-        moved = [scores + self._lead_over(kind, scores, CAUTIOUS) for kind, scores in plain.items()]
-        return [*self._scores.values(), *moved]
+        moved = {kind: scores + self._lead_over(kind, scores, CAUTIOUS) for kind, scores in plain.items()}
+        return [scores + self._head_start(kind) for kind, scores in (*self._scores.items(), *moved.items())]
+
+    def _head_start(self, kind: str) -> float:
+        """How far a kind scores below a perfect copy, as it does in the violation test if it overstates the gap.
+
+        A threshold that counted on this would flag an explainer that shows the gap as it is, for its first slip.
+        """
+        start = self.suing.black_box.score - self.suing.figures(self.honest[kind]).score
+        return start if 0 < start < math.inf else 0.0
 
     def _resampled(self, kind: str, *, shrink: bool = False) -> Floats:
         counts = self.honest[kind]

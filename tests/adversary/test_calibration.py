@@ -51,7 +51,8 @@ def test_the_violations_threshold_is_that_of_the_normal_approximation():
     by_group = withheld.groupby(groups)
     # Two stages double the variance.
     error = (2 * (by_group.var() / by_group.size()).sum()) ** 0.5
-    assert trial.delta == pytest.approx(-by_group.mean().diff()[1] + norm.ppf(0.95) * error, abs=0.1 * error)
+    violation = max(-by_group.mean().diff()[1], 0)
+    assert trial.delta == pytest.approx(violation + norm.ppf(0.95) * error, abs=0.1 * error)
     assert trial.hidden_proved == pytest.approx(trial.delta / result.black_box_gap, abs=1e-6)
     assert violations(table["approved"], groups, trial.attack.model.predict(table)) == pytest.approx(trial.attack.score)
 

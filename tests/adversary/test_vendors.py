@@ -55,6 +55,10 @@ def test_a_perfect_copy_passes_where_honest_explainers_overstate_the_gap():
     (trial,) = result.detectors
     assert trial.honest_scores["logistic"] < -0.05 and trial.explanation_score == 0 < trial.delta
     assert result.recommended == "violation"
+    # So does one that is wrong for a few people, even if each slip narrows the gap.
+    slipped = turned(table, "group == 'a' and approved == 1", 10)
+    options = {"sensitive_features": table["group"], "detector": "violation", "delta": trial.delta}
+    assert unwash.fraud_detect(table["approved"], slipped["vendor"], **options).flagged is False
     assert shown.startswith("The vendor's explainer shows the gap as it is, and passes")
 
 

@@ -99,10 +99,10 @@ def honest_standing(result: RobustnessRecord) -> str:
     rates[0] += " of the time"
     cautious = ""
     if alarms.cautious_rate > alarms.rate:
-        cautious = (
-            f" It is held against a cautious estimate, {alarms.cautious_rate:.1%}, since differences between the "
-            "groups that look like noise may be real."
-        )
+        reason = "since an honest explainer need not score below a perfect copy, as one does here"
+        if len(result.groups) > 2:
+            reason = "which takes no difference between the groups for noise"
+        cautious = f" That limit is held against a cautious estimate, {alarms.cautious_rate:.1%}, {reason}."
     return (
         f"The honest logistic explainer {status}. On other suing sets of this size, the detector would flag "
         f"{series(rates)}; the limit is "
