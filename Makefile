@@ -7,11 +7,8 @@ PAPER = $(BIN)/python -m benchmarks.paper $(if $(DATA_DIR),--data-dir "$(DATA_DI
 NEWEST_PYTHON ?= 3.14
 # With SHORT=1, only the tests that lean hardest on other people's libraries.
 SHORT_TESTS := $(foreach name,file_formats formats proofs table_spellings,$(shell find tests -name test_$(name).py))
-# With FULL=1, the measuring scripts are run at a small size too, with the slowest of the other tests.
-# They would take CI past its twenty minutes.
-SLOW := benchmarks or paper-quick or bank or numba_cache_that_cannot or range-python or robustness-python or calibration-file
 WORKERS ?= 2
-PYTEST = -m pytest -n $(WORKERS) --dist worksteal $(if $(SHORT),$(SHORT_TESTS) -k "not sampled",$(if $(FULL),,-k "not ($(SLOW))"))
+PYTEST = -m pytest -n $(WORKERS) --dist worksteal $(if $(SHORT),$(SHORT_TESTS) -k "not sampled")
 
 # Two workers fill the cores, so further threads would only spin, and a benchmark's further processes only wait.
 test test-oldest test-newest: export OMP_NUM_THREADS = 1

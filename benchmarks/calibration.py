@@ -12,7 +12,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--seed", type=int, default=0)
     given = options.parse_args()
-    advice, catches = [], []
+    advice, catches, turned = [], [], []
     for dataset, black_box in TASKS[: 1 if given.quick else None]:
         task = authors_task(given.reference, dataset, black_box)
         result = unwash.calibrate(**task, seed=given.seed)
@@ -20,6 +20,8 @@ def main() -> None:
             {"task": f"{dataset}/{black_box}", "recommended": one.detector == result.recommended, **vars(one)}
             for one in result.detectors
         ]
+        (other_group,) = set(result.groups) - {result.reference}
+        turned += unwash.calibrate(**task | {"reference": other_group}, seed=given.seed, detector="rates").detectors
         washed = pd.read_csv(given.reference / "data" / "explainers" / f"{dataset}.csv").filter(
             like=f"{black_box}_washed"
         )
@@ -35,6 +37,8 @@ def main() -> None:
     print(
         f"A test is recommended on {len(chosen)} tasks; the mean hidden_proved is {chosen['hidden_proved'].mean():.3f}."
     )
+    reached, proved = pd.DataFrame(map(vars, turned))[means].mean()
+    print(f"With the other group as the reference, {reached:.3f} is hidden from `rates`, and at most {proved:.3f}.")
     caught = pd.DataFrame(catches, columns=["test", "hidden", "caught"])
     caught["hidden"] = pd.cut(caught["hidden"], [-float("inf"), 0.25, 0.5, 0.75, 1.01], right=False)
     print(caught.groupby(["hidden", "test"], observed=False)["caught"].agg(["sum", "size"]).unstack())

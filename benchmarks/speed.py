@@ -38,7 +38,7 @@ from unwash.api.results import all_files
 HERE = Path(__file__).resolve().parents[1]
 LIBRARIES = "matplotlib.figure, numba, pandas, pydantic, scipy.linalg, scipy.sparse, scipy.special, typer"
 PANEL = [step / 100 for step in range(1, 11)]
-PARTS = ("sweeps", "panels", "measures", "audit", "jobs", "groups", "growth", "million", "start")
+PARTS = ("sweeps", "panels", "measures", "audit", "jobs", "groups", "growth", "million", "start", "compiling")
 
 
 def yardstick(X: Any, decisions: Any, sensitive_features: Any, **_: Any) -> Callable[[], object]:
@@ -223,6 +223,20 @@ def start(repeats: int, earlier: Path | None) -> str:
         )
 
 
+def compiling() -> str:
+    """How much longer a first run takes than a second. Each needs the kernels of those before it, and one more."""
+    flags = {kind: ["--explainer", kind] for kind in FAMILIES} | {"proofs for logistic models": ["--prove-logistic"]}
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "unwash", "range", "--example", "--features", "income,debt_ratio"]
+        command += ["--deltas", "0.2", "--out", f"{folder}/out"]
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+        extra = {}
+        for name, words in flags.items():
+            run = partial(subprocess.run, command + words, cwd=HERE, env=environment, check=True, capture_output=True)
+            extra[name] = seconds(run) - seconds(run)
+    return "compiling takes " + ", ".join(f"{took:.1f} s for {name}" for name, took in extra.items())
+
+
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
@@ -242,7 +256,7 @@ def main() -> None:
     for name, part in {"audit": audit, "jobs": jobs, "groups": groups}.items():
         if name in parts:
             print(apart(part, given.reference, given.repeats), flush=True)
-    whole: dict[str, Callable[[], str]] = {"growth": growth, "million": million}
+    whole: dict[str, Callable[[], str]] = {"growth": growth, "million": million, "compiling": compiling}
     for name, measure in (whole | {"start": partial(start, given.repeats, given.earlier)}).items():
         if name in parts:
             print(measure(), flush=True)

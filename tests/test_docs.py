@@ -48,6 +48,7 @@ EXPECTED = {
     "unwash range": r"(?s)Gaps that pass.*one logistic model passes",
     "unwash robustness": r"(?s)Verdict: \w+.*report\.html",
     "unwash verify": r"Verified|^Unchecked",
+    "unwash report": r"fresh\.html",
     "unwash detect": r"score \(rates\) +0\.\d",
     "unwash fairwash": r"within a gap of 0\.05 has fidelity 0\.\d",
     "unwash predict": r"^prediction\n([01]\n){400}$",
@@ -74,6 +75,7 @@ MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} -o {sys.prefix}/.base -o {sys
 REWRITES = {
     # Placeholders.
     r"^unwash (range|inspect)$": r"unwash \1 FILE",
+    "DIR --out FILE": "audit --out fresh.html",
     r"\[?FILE\]?(?<!MODEL FILE)(?<!DIR FILE)": f"loans.csv {' '.join(ROLES)}",
     "MODEL FILE": "model.json loans.csv",
     "DIR FILE": "audit loans.csv",
@@ -136,7 +138,7 @@ def test_a_command_does_what_the_docs_say(command, request, monkeypatch):
     table = loans().assign(outcome=lambda table: table["income"] > 4e4)
     (table.assign(vendor=table["ratio"] < 0.5) if "vendor" in command else table).to_csv("loans.csv", index=False)
     Path("mine.py").write_text(next(code for code in snippets("python") if "def attack" in code))
-    if command.startswith(("unwash verify", "unwash predict")):
+    if command.startswith(("unwash verify", "unwash predict", "unwash report")):
         result = unwash.robustness("loans.csv", "approved", sensitive_features="sex", delta=0.05, holdout="loans.csv")
         result.save("audit")
         result.honest.model.save("model.json")

@@ -118,3 +118,20 @@ def test_the_survey_weights_case(reference):
     result = cli_json("range", *words, "--deltas", 0.05, "--sample-weight", "PWGTP")
     assert (result["input"]["rows"], round(result["black_box_gap"], 6)) == (400, 0.401206)
     assert round(result["explanation"]["score"], 6) == 0.003296 and "PWGTP" not in result["features"]
+
+
+@pytest.mark.parametrize(
+    ("table", "words", "top_line", "status"),
+    [
+        ("perfect-copy", ["calibrate"], "shows the gap as it is, and passes", 0),
+        ("fair-copy", ["calibrate"], "and passes", 0),
+        ("middle-group", ["calibrate"], "hides 95% of the gap between 'a' and 'b', and is flagged", 0),
+        ("small-groups", ["calibrate"], "hides 31% of the gap between 'a' and 'b'), and is flagged", 0),
+        ("coin", ["robustness", "--delta", 0.05], "is over the budget", 0),
+        ("washed", ["robustness", "--delta", 0.03, "--check"], "is flagged", 1),
+    ],
+)
+def test_known_vendors(reference, table, words, top_line, status):
+    roles = ["--decision", "approved", "--sensitive", "group", "--explanation", "vendor", "--detector", "violation"]
+    shown = cli(*words, reference / f"cases/verdicts/{table}.csv", *roles, status=status).stdout
+    assert top_line in shown.splitlines()[0]
