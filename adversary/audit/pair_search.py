@@ -51,10 +51,10 @@ class PairSearch:
         found = together.found.mixture(goal)
         return self.checked(self.question.best([found and self.search.suing.rescore(found)]))
 
-    def most_faithful(self, name: str, kind: str) -> Scored | None:
-        """For a goal that asks at what fidelity the share can be hidden."""
-        proof = weakest_first(self.proofs, name)[0]
-        return self._best_model(proof, kind, proof.goals[name])
+    def most_faithful(self, name: str, kind: str) -> list[Scored | None]:
+        """For a goal that asks at what fidelity the share can be hidden: a model for each of the weakest pairs."""
+        proofs = weakest_first(self.proofs, name)[:MOST_ATTACKED]
+        return [self._best_model(proof, kind, proof.goals[name]) for proof in proofs if proof.strength(name) <= 1]
 
     def checked(self, found: Scored | None) -> Scored | None:
         """Raises ProofViolation if this explainer, which is within the constraints, hides more than is proved."""

@@ -128,8 +128,8 @@ def _price_the_pairs(pairs: PairSearch, question: Question, aimed: Sequence[Scor
     """For each of `ATTACKED`, the most faithful model that is found to hide the share of any pair's gap."""
     best = question.best(aimed)
     kinds = dict.fromkeys(one.model.kind for one in (*aimed[:1], best) if one)
-    found = [*aimed, *(pairs.most_faithful(name, kind) for name in ATTACKED for kind in kinds)]
-    hiding = [one for one in found if question.hides(one)]
+    faithful = [model for name in ATTACKED for kind in kinds for model in pairs.most_faithful(name, kind)]
+    hiding = [one for one in (*aimed, *faithful) if question.hides(one)]
     limits = {"with_detector": Constraints(question.constraints.delta), "without_detector": Constraints()}
     return {name: one for name in ATTACKED if (one := best_of(hiding, Goal("error", limits[name])))}
 

@@ -188,7 +188,13 @@ def _what_would_help(result: Judged, remedy: Remedy) -> list[str]:
             f"{other.fidelity:.4f}, and the deltas must spare it whatever the budget. "
             "If you accept only logistic explainers, give --explainer logistic."
         )
-    if not any(trial.detector == "violation" for trial in trials):
+    violation = next((trial for trial in trials if trial.detector == "violation"), None)
+    if violation and violation.pair and len(result.groups) > 2:
+        helps.append(
+            f"The violation test is weakest on {Wording.of(result).the_gap(violation.pair)}. If one of those groups is "
+            "small, --min-group-share leaves it out, and the verdict is then about the others alone."
+        )
+    if violation is None:
         helps.append("The violation test was not among those compared: try --detector violation.")
     return helps or [
         "No number of rows and no fidelity floor was found to change that. Ask for the black box's own "
@@ -220,7 +226,7 @@ def notes(result: Judged) -> Iterator[str]:
     if any(trial.detector == "violation" for trial in trials):
         yield WHAT_EACH_SEES
         if len(result.groups) > 2:
-            yield "That holds for the two largest groups. Smaller groups are noisier, and are allowed more than delta."
+            yield "Only the two largest groups are held to delta itself. Smaller ones are noisier, and get more room."
 
 
 def overfitting(fidelity: float, cross_validated: float | None, settings: VerdictSettings) -> list[str]:
