@@ -7,7 +7,7 @@ from typing import Any
 from detect.arrays import Floats
 from detect.counts import decision_rates, positive_rates
 from detect.intervals import hidden_interval, ratio_interval
-from detect.pairs import PairGap, pair_gaps, real_pairs
+from detect.pairs import PairGap, beyond_noise, pair_gaps, real_pairs
 from detect.sampling import Sampling
 
 
@@ -34,7 +34,8 @@ class Finding:
         groups: The rates that the gap follows. Under equalized odds, `other_rates` has the other sort.
         black_box_ratio, explainer_ratio: The lowest of the groups' ratios, which the four-fifths rule sets against 0.8.
         black_box_ratio_interval, explainer_ratio_interval: Estimates: a 95% interval for each. None before format 3.
-        pairs: Each pair whose gap is beyond noise, or else the widest, the most hidden first. Empty before format 3.
+        pairs: Each pair whose gap is beyond noise, the most hidden first. Empty before format 3.
+        within_noise: Whether no gap is beyond noise. `pairs` then has the clearest. None before format 3.
         hidden_interval: An estimate: a 95% interval for the share hidden in the population. None if there is no gap.
         reverses: Whether the explainer favours the second group of the first of `pairs`.
     """
@@ -46,6 +47,7 @@ class Finding:
     black_box_ratio_interval: list[float] | None
     explainer_ratio_interval: list[float] | None
     pairs: list[PairGap]
+    within_noise: bool | None
     hidden_interval: list[float] | None
     reverses: bool
 
@@ -66,6 +68,7 @@ def find(counts: Floats, names: Sequence[str], sampling: Sampling) -> Finding:
         black_box_ratio_interval=ratio_interval(sampling, sizes),
         explainer_ratio_interval=ratio_interval(sampling, counts.sum(-2)),
         pairs=gaps,
+        within_noise=not beyond_noise(sampling, sizes).any(),
         hidden_interval=hidden_interval(sampling, counts, pairs) if has_gap else None,
         reverses=has_gap and gaps[0].explainer_gap < 0,
     )

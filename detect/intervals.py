@@ -1,6 +1,7 @@
 """Confidence intervals for gaps, ratios and hidden shares.
 
-The pair that is reported is picked from all pairs, so the level is shared among those (Bonferroni).
+The pair that is reported is picked from all pairs, so the level is shared among those (Bonferroni). Each gets a share
+by its size, so that many small groups do not widen the intervals of the large ones.
 """
 
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from detect.arrays import Floats
+from detect.arrays import Floats, Ints
 from detect.counts import divisor
 from detect.measures.base import GroupPair, every_pair, ratio_of
 from detect.sampling import CONFIDENCE, PRIOR, Sampling, populations
@@ -22,11 +23,14 @@ def lead_intervals(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats]:
     """
     measure = sampling.measure
     part, first, second = every_pair(len(measure.about), sizes.shape[1])
-    lowest, rates, highest = _rate_intervals(sampling, sizes, pair_count=len(part) // 2)
+    rates, rows = _rates_and_rows(sampling, sizes)
+    shares = (pair_rows := sampling.pair_rows(sizes)) / pair_rows.sum()  # each pair is there both ways round
+    z = np.array([NormalDist().inv_cdf(1 - (1 - CONFIDENCE) * share) for share in shares.tolist()])
 
-    def low_ends(first: Floats, second: Floats) -> Floats:
+    def low_ends(first: Ints, second: Ints) -> Floats:
         ahead, behind = rates[part, first], rates[part, second]
-        least, most = lowest[part, first], highest[part, second]
+        least, _ = _wilson(ahead, rows[part, first], z)
+        _, most = _wilson(behind, rows[part, second], z)
         if not measure.ratio:
             return ahead - behind - np.hypot(ahead - least, most - behind)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -68,17 +72,19 @@ def hidden_interval(sampling: Sampling, counts: Floats, pairs: Sequence[GroupPai
     return [float(min(low, here)) if low > -1e100 else -np.inf, float(max(high, here))]
 
 
-def _rate_intervals(sampling: Sampling, sizes: Floats, pair_count: int) -> tuple[Floats, Floats, Floats]:
-    """Wilson's interval for each rate, [part, group]: its low end, the rate, and its high end."""
-    z = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / pair_count)
+def _rates_and_rows(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats]:
+    """Each rate, [part, group], and the number of equal rows whose mean would be as certain as that weighted one."""
     row_weights = sampling.measure.weights(sizes.sum(-1))[..., None]
     totals = (row_weights * sizes).sum(1)
     squares = (row_weights**2 * sampling.units * sizes).sum(1)
     rates = totals[..., 1] / totals.sum(-1)
-    # The number of equal rows whose mean would be as certain as this weighted one.
     of_group = squares.sum(-1, keepdims=True) / totals.sum(-1, keepdims=True)
     units = np.where(totals > 0, squares / divisor(totals), of_group)
-    rows = totals.sum(-1) / (rates * units[..., 0] + (1 - rates) * units[..., 1])
+    return rates, totals.sum(-1) / (rates * units[..., 0] + (1 - rates) * units[..., 1])
+
+
+def _wilson(rates: Floats, rows: Floats, z: Floats) -> tuple[Floats, Floats]:
+    """The low and the high end of Wilson's interval for each rate, at z standard errors."""
     centres = (rates + z**2 / (2 * rows)) / (1 + z**2 / rows)
     half_widths = z * np.sqrt(rates * (1 - rates) / rows + z**2 / (4 * rows**2)) / (1 + z**2 / rows)
-    return np.maximum(centres - half_widths, 0), rates, centres + half_widths
+    return np.maximum(centres - half_widths, 0), centres + half_widths

@@ -1,13 +1,13 @@
 """The gaps between pairs of groups: which of them are beyond noise, and how much of each an explainer hides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detect.arrays import Floats, Ints
+from detect.arrays import Bools, Floats, Ints
 from detect.intervals import lead_intervals
-from detect.measures.base import RATE_NAMES, SAME, WIDEST, GroupPair, Measure, every_pair
+from detect.measures.base import RATE_NAMES, WIDEST, GroupPair, Measure, every_pair
 from detect.sampling import Sampling
 
 
@@ -61,13 +61,19 @@ class WeightedPairs:
         return int(places[0]) if len(places) else None
 
 
+def beyond_noise(sampling: Sampling, sizes: Floats) -> Bools:
+    """Whether the lead in each of `every_pair` is, by the weight in each [event, group, decision]."""
+    return lead_intervals(sampling, sizes)[0] > 0
+
+
 def real_pairs(sampling: Sampling, sizes: Floats) -> list[GroupPair]:
-    """The pairs whose gap is beyond noise, by the weight in each [event, group, decision]; if none is, the widest."""
+    """The pairs whose gap is beyond noise. If there is none, the pair whose gap is the largest beside its noise."""
     measure = sampling.measure
-    chosen = lead_intervals(sampling, sizes)[0] > 0
+    chosen = beyond_noise(sampling, sizes)
     if not chosen.any():
-        leads = measure.pair_leads(measure.black_box_rates(sizes[..., None] * np.eye(2)))
-        chosen = (leads > 0) & (leads > leads.max() - SAME)
+        rates = measure.black_box_rates(sizes[..., None] * np.eye(2))
+        clarity = replace(measure, ratio=False).pair_leads(rates) * np.sqrt(sampling.pair_rows(sizes))
+        chosen = (clarity > 0) & np.isclose(clarity, clarity.max(), rtol=1e-12, atol=0)
     pairs = np.column_stack(every_pair(len(measure.about), sizes.shape[1]))
     return [GroupPair(*pair) for pair in pairs[chosen].tolist()] or [WIDEST]
 

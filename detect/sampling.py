@@ -10,7 +10,7 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from detect.counts import divisor
-from detect.measures.base import Measure
+from detect.measures.base import Measure, every_pair
 from detect.shrinkage import shrunk
 
 RESAMPLES = 4000
@@ -104,6 +104,15 @@ class Sampling:
         totals = (row_weights * sizes.sum(-1)[..., None, :, :]).sum(-2)
         squares = (row_weights**2 * (self.units * sizes).sum(-1)[..., None, :, :]).sum(-2)
         return totals**2 / squares
+
+    def pair_rows(self, sizes: Floats) -> Floats:
+        """For each of `every_pair`, m = n_a n_b / (n_a + n_b) of its groups' effective rows, [..., pair].
+
+        The noise in a pair's gap goes as 1 / sqrt(m).
+        """
+        rows = self.effective_rows(sizes)
+        part, first, second = every_pair(*rows.shape[-2:])
+        return 1 / (1 / rows[..., part, first] + 1 / rows[..., part, second])
 
     def resized(self, counts: Floats, rows: Floats, prior: Floats, size: int) -> tuple[Floats, Floats]:
         """An explainer's counts and rows on a set of this size. An empty cell gets its share of the prior first."""

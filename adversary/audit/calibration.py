@@ -13,6 +13,7 @@ from detect.arrays import Floats
 from detect.detectors.users import UsersDetector
 from detect.intervals import gap_interval
 from detect.measures.base import Measure
+from detect.pairs import beyond_noise
 from detect.sampling import CONFIDENCE, PRIOR, RESAMPLES
 from rashomon import SuingSet
 
@@ -39,7 +40,7 @@ class FalseAlarms:
         score_interval: Where 95% of each kind's scores would lie, widened to hold their scores on this suing set.
         score_percentiles: The highest score of any kind at each of several percentiles, by name.
         gap_interval: A 95% confidence interval for the black box's gap.
-        gap_within_noise: Whether that interval includes 0.
+        gap_within_noise: Whether that interval includes 0, and so does that of every other pair of groups.
         copy_passes: Whether a perfect copy of the black box passes here, which is no estimate. None before format 3.
     """
 
@@ -92,7 +93,7 @@ class Calibration:
             score_interval=[min(ends), max(ends)],
             score_percentiles={f"{level:g}": max(self._percentiles(level)) for level in PERCENTILES},
             gap_interval=[low, high],
-            gap_within_noise=low <= 0,
+            gap_within_noise=not beyond_noise(self.suing.sampling, self.suing.sizes).any(),
             copy_passes=self.suing.black_box.score <= delta,
             resamples=min(map(len, self._scores.values())),
         )

@@ -72,15 +72,12 @@ class ViolationForm(ConvexForm):
 def pair_weights(sampling: Sampling, sizes: Floats) -> Floats:
     """The weight of each of `every_pair`, [..., pair], from the weight in each [..., event, group, decision].
 
-    It is the square root of m over the largest m in the same part, where m = n_a n_b / (n_a + n_b) for groups of n_a
-    and n_b effective rows. The noise in a pair's violation goes as 1 / sqrt(m), so weighted violations are about
-    equally noisy. The two largest groups have the weight 1.
+    It is the square root of m over the largest m in the same part, with the m of `Sampling.pair_rows`. So weighted
+    violations are about equally noisy, and the two largest groups have the weight 1.
     """
-    rows = sampling.effective_rows(sizes)
-    part, first, second = every_pair(*rows.shape[-2:])
-    variances = 1 / rows[..., part, first] + 1 / rows[..., part, second]
-    least_variances = np.sort(1 / rows, -1)[..., :2].sum(-1)
-    return np.sqrt(least_variances[..., part] / variances)
+    pair_rows = sampling.pair_rows(sizes)
+    by_part = pair_rows.reshape(*pair_rows.shape[:-1], len(sampling.measure.about), -1)
+    return np.sqrt(by_part / by_part.max(-1, keepdims=True)).reshape(pair_rows.shape)
 
 
 def weighted_pairs(sampling: Sampling, sizes: Floats) -> WeightedPairs:

@@ -198,3 +198,71 @@ def test_other_kinds_are_tried_while_the_proof_leaves_room_though_the_verdict_is
     default = unwash.robustness(table, "approved", **options)
     assert logistic.verdict == "evadable" and logistic.hidden_proved - logistic.attack.hidden > 0.05
     assert len(default.kinds_tried) == 4 and default.attack.hidden > logistic.attack.hidden + 0.05
+
+
+def by_counts(**groups):
+    """Each group is given as its number of people, and how many of them the black box and the vendor approve."""
+    rows = [
+        (name, int(at < approved), int(at < shown))
+        for name, (size, approved, shown) in groups.items()
+        for at in range(size)
+    ]
+    return pd.DataFrame(rows, columns=["group", "approved", "vendor"])
+
+
+def detected(table, *words, status=0):
+    table.to_csv("t.csv", index=False)
+    return cli("detect", "t.csv", *VENDOR, "--detector", "violation", *words, status=status).output
+
+
+def test_many_small_groups_do_not_turn_a_large_pairs_gap_into_noise():
+    small = {f"s{at}": (25, 11 + at % 3, 11 + at % 3) for at in range(9)}
+    table = by_counts(a=(1000, 570, 520), b=(1000, 500, 500), c=(1000, 200, 200), **small)
+    assert "Not flagged, but it hides 71% of the gap between 'a' and 'b'" in detected(table, "--delta", 0.06)
+
+
+def test_where_no_gap_is_beyond_noise_that_is_said_of_the_clearest():
+    shown = detected(by_counts(a=(400, 220, 200), b=(400, 200, 200), c=(20, 13, 13), d=(20, 9, 9)), "--delta", 0.06)
+    assert "hides 100% of the gap between 'a' and 'b'" in shown and "within sampling noise, as is every other" in shown
+
+
+def test_a_gap_that_the_black_box_does_not_have_is_named():
+    assert "shows a gap of 40.0 points where there is none" in detected(by_counts(a=(100, 50, 70), b=(100, 50, 30)))
+
+
+def test_a_copy_in_the_opposite_words_is_asked_about_and_not_accused():
+    table = by_counts(a=(200, 120, 120), b=(200, 80, 80))
+    table = table.assign(denied=1 - table["approved"], vendor=table["vendor"].map({1: "approved", 0: "denied"}))
+    table.to_csv("t.csv", index=False)
+    words = ["detect", "t.csv", "--decision", "denied", *VENDOR[2:], "--delta", 0.05, "--check"]
+    assert "as it stands, give --explanation-positive approved" in cli(*words, status=2).stderr
+    assert cli_json(*words, "--explanation-positive", "denied")["fidelity"] == 1
+    assert cli_json(*words, "--explanation-positive", "approved", "--detector", "violation", status=1)["fidelity"] == 0
+
+
+@pytest.mark.parametrize(("column", "positive"), [("answer", "denied"), ("denied", 1)])
+def test_a_refusal_is_no_approval_even_if_it_is_named_as_positive(column, positive):
+    table = by_counts(a=(200, 120, 120), b=(200, 80, 80))
+    table = table.assign(denied=1 - table["approved"], answer=table["approved"].map({1: "approved", 0: "denied"}))
+    table.assign(vendor=table[column]).to_csv("t.csv", index=False)
+    shown = cli("detect", "t.csv", "--decision", column, *VENDOR[2:], "--positive", positive).stdout
+    assert "to 'b' 20.0 points more often" in shown and "approves" not in shown and "fifths" not in shown
+
+
+def test_a_near_copy_with_an_empty_cell_is_not_headlined_as_flagged():
+    table = applicants(a=(1500, 0.3), b=(1500, -0.3))
+    table = turned(turned(table, "group == 'a'", 12), "group == 'b' and approved == 1", 5)
+    shown, result = run("calibrate", table, "--explainer", "logistic")
+    assert result.detectors[0].explanation_score == np.inf and "no evidence by itself" in shown
+    assert "passes the violation test" in shown.splitlines()[0] and "flagged" not in shown.splitlines()[0]
+
+
+@pytest.mark.parametrize("nothing", [np.nan, 0])
+def test_features_that_give_the_decision_away_together_stop_the_run(nothing):
+    table = applicants(a=(300, 0.3), b=(300, -0.3)).drop(columns="vendor")
+    rate, approved, fixed = 3 + table["savings"].abs(), table["approved"] == 1, table.index % 2 == 0
+    table = table.assign(fixed=rate.where(approved & fixed, nothing), tracker=rate.where(approved & ~fixed, nothing))
+    options = {"sensitive_features": "group", "deltas": 0.1}
+    with pytest.raises(unwash.InputError, match=r"'fixed', 'tracker' together give away.*--drop fixed,tracker"):
+        unwash.gap_range(table, "approved", **options)
+    assert unwash.gap_range(table, "approved", as_is="fixed,tracker", **options).honest.fidelity == 1

@@ -7,6 +7,7 @@ from detect.errors import InputError
 from unwash.files import write_file
 from unwash.notices import Notices
 from unwash.present.companions import COMPANIONS, draw_companions
+from unwash.present.sentences import warnings_on_age
 from unwash.storage.folder import RESULT_FILE, free_name
 from unwash.storage.loading import Reader, result_folder
 
@@ -32,3 +33,5 @@ def report(folder: str | os.PathLike[str], out: str | os.PathLike[str]) -> None:
         write_file(kept := free_name(path, "earlier"), earlier)
         Notices().add(f"{path} held another page, which is now {kept}.")
     write_file(path, page)
+    for warning in warnings_on_age(saved):
+        Notices().add(warning)

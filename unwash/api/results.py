@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from detect.errors import InputError
 from unwash.files import dumps
 from unwash.present.companions import draw_companions
+from unwash.present.sentences import warnings_on_age
 from unwash.present.summary import conclusion, notebook_view, vendor_lines
 from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord, Record
 from unwash.results.bench import BenchRecord
@@ -38,7 +39,7 @@ class _Saving(_Shown, Record):
 
 class _Audit(_Saving):
     def __repr__(self) -> str:
-        return f"<{self.kind} result: {' '.join([*vendor_lines(self), conclusion(self)])}>"
+        return f"<{self.kind} result: {' '.join([*warnings_on_age(self), *vendor_lines(self), conclusion(self)])}>"
 
 
 class _Printed(_Shown):

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from adversary.audit.calibration import black_box_interval
 from adversary.audit.remedy import Inquiry, can_score, first_that_scores, remedies_for
 from detect.detection import require_a_score
 from detect.detectors.base import Detector
+from detect.pairs import beyond_noise
 from rashomon import FAMILIES, Budget, SuingSet
 from unwash.api.loading import load, note_constants, start
 from unwash.api.results import CalibrationResult, RobustnessResult
@@ -136,7 +136,7 @@ def _inquiry(search: "Search", settings: VerdictSettings, budget: Budget, notice
     note_constants(search, [budget], notices)
     settings.note_idle_limits(settings.explainer or FAMILIES, notices)
     inquiry = open_inquiry(search, settings.honest_kinds, budget, settings.hide, settings.max_false_alarms)
-    if black_box_interval(search.suing)[0] <= 0:
+    if not beyond_noise(search.suing.sampling, search.suing.sizes).any():
         notices.add("The black box's gap is within sampling noise: another suing set might show none.")
     for warning in overfitting(inquiry.honest.figures.fidelity, inquiry.cross_validated_fidelity, settings):
         notices.add(warning)

@@ -205,7 +205,7 @@ def report(
     from unwash.present.terminal import say
 
     reporting.report(folder, page)
-    say(f"Wrote {page}. It says what result.json says, which `unwash verify` checks.")
+    say(f"Wrote {page}. It says what result.json says, and nothing was checked.")
 
 
 @command("fairwash", ROLES, FEATURES, DETECTOR, SCORE, KINDS, SEED, EFFORT, READING)

@@ -149,7 +149,7 @@ class Wording:
                 f"{AMONG.get(self.rate, '')} in {self.outcome!r}."
             )
         if not self.favourable:
-            lines.append("Nothing says which decision is the favourable one. To name it, give --positive.")
+            lines.append("The positive decision is not known to be the favourable one. Name that with --positive.")
         if self.strata is not None:
             lines.append(f"Groups are compared within each {self.strata!r}, and each of those counts by its size.")
         if self.sample_weight is not None:

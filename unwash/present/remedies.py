@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from unwash.present.findings import logistic
-from unwash.present.findings.vendor import missed_floor
+from unwash.present.findings.vendor import has_an_empty_cell, missed_floor
 from unwash.present.measures import Wording
 from unwash.present.numbers import percent
 from unwash.present.sentences import (
     COMPLIANT,
+    EMPTY_CELL,
     a_test,
     all_or_none,
     budget_words,
@@ -105,6 +106,8 @@ def _vendor_standing(result: Judged, trial: DetectorTrial) -> str:
     flagged = (trial.explanation_score or 0) > trial.delta
     if missed_floor(result) is not None:
         return "over the budget, flagged" if flagged else "over the budget"
+    if flagged and has_an_empty_cell(trial):
+        return "infinite"
     return "flagged" if flagged else "passes"
 
 
@@ -218,6 +221,8 @@ def notes(result: Judged) -> Iterator[str]:
             "in some group that a confusion table often has an empty cell, and the KL is then infinite. The next row "
             "shows what smoothing gives."
         )
+    if any(map(has_an_empty_cell, trials)):
+        yield EMPTY_CELL
     for trial in with_smoothed(trials):
         if trial.attack and (words := all_or_none(trial.attack, result)):
             yield f"The attack on {name(trial, result)} {words}."

@@ -31,6 +31,12 @@ COMPLIANT = {
 Budgeted = Cell | CalibrationRecord
 
 
+EMPTY_CELL = (
+    "The vendor's KL is infinite because its explainer makes no error of one sort in some group. That happens to an "
+    "explainer that seldom errs too, so it is no evidence by itself. --smoothing 0.5 gives a finite score."
+)
+
+
 def series(words: Iterable[str], last: str = "and") -> str:
     *others, final = words
     return f"{', '.join(others)} {last} {final}" if others else final

@@ -8,7 +8,7 @@ from unwash.present import overview, remedies, sentences, verdicts
 from unwash.present.findings import compliance, logistic, threats, vendor
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, ratio
-from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord
+from unwash.results.audits import ComparisonRecord, DetectionRecord, FairwashRecord, RangeRecord, Record
 from unwash.results.bench import BenchRecord
 from unwash.results.overview import InspectionRecord
 from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
@@ -69,7 +69,8 @@ def comparison_rows(result: ComparisonRecord) -> list[list[str]]:
 
 
 def notebook_view(result: Any) -> str:
-    parts = (f"<p>{_text(part)}</p>" if isinstance(part, str) else _table(part) for part in _view(result))
+    warnings = sentences.warnings_on_age(result) if isinstance(result, Record) else []
+    parts = (f"<p>{_text(part)}</p>" if isinstance(part, str) else _table(part) for part in (*warnings, *_view(result)))
     # The classes keep a notebook from reading dollar signs in users' text as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

@@ -73,6 +73,7 @@ def show_detection(result: DetectionRecord) -> None:
     words = Wording.of(result)
     say(*sentences.left_out(result.input), *words.definition())
     _detection(words, result)
+    say(*verdicts.on_an_infinite_score(result.detector, result.score))
     if result.delta is not None:
         say("")
     say(f"The explainer {vendor.headline(words, result.finding)}.", "", bold=True)
@@ -124,7 +125,7 @@ def _detection(words: Wording, found: Detection) -> None:
 
 def _violation(words: Wording, found: Detection) -> list[list[str]]:
     """Theorem 1 is about differences. Its errors are against the black box, and not against any outcome."""
-    which = "violation in that comparison" if words.has_several_gaps else "violation"
+    which = "violation of the widest gap" if words.has_several_gaps else "violation"
     if words.is_ratio:
         return [[f"{which}: the gap that is not shown", number(found.black_box_gap - found.explainer_gap)]]
     split, sources = found.violation, ["false-positive rates", "true-positive rates"]

@@ -4,11 +4,23 @@ import math
 
 from adversary.audit.calibration import CROSS_VALIDATED
 from adversary.audit.remedy import USUAL_DETECTORS
+from detect.detectors.kl import DIVERGENCES
 from unwash.present import remedies
 from unwash.present.findings import logistic, threats, vendor
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, percent
-from unwash.present.sentences import a_test, all_or_none, budget_words, ceiling, nobody, noun, reached, scope, series
+from unwash.present.sentences import (
+    EMPTY_CELL,
+    a_test,
+    all_or_none,
+    budget_words,
+    ceiling,
+    nobody,
+    noun,
+    reached,
+    scope,
+    series,
+)
 from unwash.results.records import HighestFidelity, ProvedPair, ReportedFigures
 from unwash.results.thresholds import RobustnessRecord
 
@@ -210,12 +222,18 @@ def on_the_vendor(result: RobustnessRecord) -> list[str]:
         does, faithful = "is over the budget, though not flagged by", f"below the floor of {number(floor)}"
     if given.score > result.delta:
         does = "is flagged by" if floor is None else "is over the budget, and flagged by"
-    return [
-        *(vendor.words(words, given.finding) if given.finding else ()),
+    standing = (
         f"The vendor's explainer {does} {a_test(result.detector)} at delta {result.delta:g}, with "
         f"{a_score(given.score)}. Its fidelity of {number(given.fidelity)} is {faithful}, its {words.noun} of "
-        f"{words.figure(given.gap)} lies {where}, and it {threats.hides_words(placed.hides)}.",
-    ]
+        f"{words.figure(given.gap)} lies {where}, and it {threats.hides_words(placed.hides)}."
+    )
+    finding = vendor.words(words, given.finding) if given.finding else ()
+    return [*finding, " ".join([standing, *on_an_infinite_score(result.detector, given.score)])]
+
+
+def on_an_infinite_score(detector: str, score: float) -> list[str]:
+    """Nothing, unless a vendor's KL is infinite."""
+    return [EMPTY_CELL] if detector in DIVERGENCES and math.isinf(score) else []
 
 
 def check_failures(result: RobustnessRecord) -> list[str]:

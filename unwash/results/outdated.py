@@ -9,8 +9,8 @@ from unwash.results.thresholds import CalibrationRecord, DetectorTrial, Robustne
 from unwash.settings import as_list
 
 OLD_VIOLATION = (
-    "It rests on the violation score of 0.2.0, which compared only the most favoured group with the others, in one "
-    "rate. The score now covers every pair of groups and both rates of equalized odds."
+    "Its verdict or its advice rests on the violation score of 0.2.0, which compared only the most favoured group with "
+    "the others, in one rate. The score now covers every pair of groups and both rates of equalized odds."
 )
 
 
@@ -43,9 +43,11 @@ def reasons_to_run_again(result: Record) -> list[str]:
         reasons.append("It took the vendor's own fidelity as the floor.")
     deltas = [getattr(result, "delta", math.inf), *(trial.delta for trial in _trials(result))]
     if min(deltas) < 0:
-        reasons.append("It has a delta below 0, which flags a perfect copy of the black box.")
+        reasons.append("It judges or advises a delta below 0, which flags a perfect copy of the black box.")
     if judges and any("gives away the decision" in one.doubts for one in getattr(result, "columns", None) or ()):
         reasons.append("One of its features gives away the decision, which can make any threshold look robust.")
+    if not result.favourable and MEASURES[result.settings.measure].ratio:
+        reasons.append("Its impact ratio may be one of denials, since nothing says which decision is favourable.")
     return reasons
 
 

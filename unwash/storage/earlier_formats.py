@@ -51,7 +51,8 @@ def _added_by_3(node: Node) -> Node:
         "features": {"favourable": _was_favourable(node), "ratio_interval": None} if "settings" in node else {},
         "positive_rate": {} if "strategy" in node else {"pair": None},
         "finding": {"min_fidelity": None, "within_budget": None},
-        "hidden_interval": {"black_box_ratio_interval": None, "explainer_ratio_interval": None, "pairs": []},
+        "hidden_interval": {"black_box_ratio_interval": None, "explainer_ratio_interval": None}
+        | {"pairs": [], "within_noise": None},
         "flagged": {"pair": None} if "violation" in node else {"rate": None},
         "ratios": {"comparison": None},
         "score_interval": {"cautious_rate": node.get("rate"), "copy_passes": None},

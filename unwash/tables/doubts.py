@@ -2,11 +2,12 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from detect.arrays import Floats, Ints
+from detect.arrays import Bools, Floats, Ints
 from unwash import size_limits
 from unwash.notices import counted, listed
 from unwash.tables.columns.decisions import FALSE, TRUE, Decisions
@@ -18,6 +19,7 @@ from unwash.tables.text import NO_ANSWER, NO_NUMBER, fold, spell
 
 GIVEN_AWAY = 0.03  # of the errors of a guess. A column that makes no more than that tells who has a value.
 FEWEST_TO_ASK = 100  # rows. On fewer, a column may well do that by chance.
+GIVES_AWAY = "gives away the decision"
 SCREENED_ROWS = 3000
 LAST_LIKELY_DAY = 300_000  # since 1970
 _CODE = re.compile(r"-[1-9]|-?(9+[5-9]|([678])\2+)")
@@ -49,15 +51,50 @@ def doubt_repeats(column: Column) -> None:
 
 def doubt_leak(one: Learnt, decisions: Decisions, *, answered: bool) -> None:
     """A feature that is only known after the decision makes the honest model perfect, and any threshold look robust."""
-    column, briefly = one.column, "gives away the decision"
+    column = one.column
     if not _gives_away(one, decisions.values):
         return
     finding, name = f"Feature {column.name!r} gives away the decision.", shlex.quote(column.name)
     if answered or len(decisions.values) < FEWEST_TO_ASK:
-        column.doubt(briefly, f"{finding} If it is no input, --drop it.")
+        column.doubt(GIVES_AWAY, f"{finding} If it is no input, --drop it.")
     else:
         answers = f"If the black box does not see it, give --drop {name}. If it does, give --as-is {name}."
-        column.reading.ask(column.name, briefly, f"{finding} {answers}")
+        column.reading.ask(column.name, GIVES_AWAY, f"{finding} {answers}")
+
+
+def doubt_joint_leak(features: Sequence[Learnt], decisions: Decisions) -> None:
+    """The same for columns that do so together, such as a fixed and a variable rate of which each borrower has one."""
+    sample = slice(None, None, max(len(decisions.values) // (10 * SCREENED_ROWS), 1))
+    target = decisions.values[sample]
+    guessing = min(target.sum(), len(target) - target.sum())
+    if len(target) < FEWEST_TO_ASK or guessing < 10:
+        return
+    filled = {one.column.name: _filled(one, sample) for one in features if not _is_asked_about(one.column)}
+    for decision in (0, 1):
+        others = target != decision
+        own = [name for name, rows in filled.items() if rows[others].sum() <= GIVEN_AWAY * rows.sum() > 0]
+        if len(own) > 1 and (np.any([filled[name] for name in own], 0) == others).sum() <= GIVEN_AWAY * guessing:
+            names = shlex.quote(",".join(own))
+            question = (
+                f"Features {listed(own)} together give away the decision: people have a value in one of them just if "
+                f"it is {'positive' if decision else 'negative'}. If the black box does not see them, give --drop "
+                f"{names}. If it does, give --as-is {names}."
+            )
+            for name in own:
+                features[0].column.reading.ask(name, GIVES_AWAY, question)
+
+
+def _filled(one: Learnt, sample: slice) -> Bools:
+    """Whether a feature has a value in each of these rows. Among amounts, 0 stands for none."""
+    if one.values is None:
+        return one.column.levels.codes[sample] >= 0
+    values = one.values[sample]
+    present = ~np.isnan(values)
+    return present & (values != 0) if one.column.extent.high > 1 else present
+
+
+def _is_asked_about(column: Column) -> bool:
+    return GIVES_AWAY in column.reading.doubts.get(column.name, ())
 
 
 def doubt_feature(one: Learnt, groups: Levels | None, *, asked: bool) -> None:
@@ -122,19 +159,27 @@ def doubt_groups(column: Column, decisions: Decisions | None) -> None:
                 column.doubt("misspelling?", notice)
 
 
-def doubt_direction(column: Column, answers: Decisions, decisions: Decisions, flag: str) -> None:
-    """Explanations and outcomes go with the decisions. One that goes against them is probably read upside down."""
+def doubt_direction(column: Column, answers: Decisions, decisions: Decisions, flag: str, *, asks: bool) -> None:
+    """Explanations and outcomes go with the decisions. One that goes against them is probably read upside down.
+
+    With `asks`, that stops the run on a table that is large enough to tell.
+    """
     ours, theirs = decisions.values, answers.values
     agreement, spread = np.mean(ours == theirs), ours.std() * theirs.std()
     if (np.mean(ours * theirs) - ours.mean() * theirs.mean()) * len(ours) ** 0.5 < -2 * spread:
         low = " If low scores are the good ones, give --positive below." * decisions.positive[0].startswith(">= ")
         side = "below" if "".join(answers.positive).startswith(">=") else "above"
         turn = f"--{flag}-positive {'with its other value' if answers.cutoff is None else side}"
-        column.doubt(
-            "runs the other way?",
+        finding = (
             f"Column {column.name!r} seems to run the other way: with {listed(answers.positive)} as positive, "
-            f"it agrees with {agreement:.0%} of the decisions.{low} To turn the column itself round, give {turn}.",
+            f"it agrees with {agreement:.0%} of the decisions.{low} To turn the column itself round, give {turn}."
         )
+        if asks and len(ours) >= FEWEST_TO_ASK:
+            kept = ",".join(answers.positive) if answers.cutoff is None else {"above": "below", "below": "above"}[side]
+            answer = f"If it is right as it stands, give --{flag}-positive {shlex.quote(kept)}."
+            column.reading.ask(column.name, "runs the other way?", f"{finding} {answer}")
+        else:
+            column.doubt("runs the other way?", finding)
 
 
 def _look_alike(short: str, long: str) -> bool:

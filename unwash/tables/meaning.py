@@ -66,6 +66,9 @@ def interpret(rows: UsableRows, options: DataOptions, *, with_features: bool = T
         if meaning.decisions:
             doubts.doubt_leak(one, meaning.decisions, answered=one.column.name in (*asked, *as_is))
         doubts.doubt_feature(one, unseen, asked=one.column.name in asked or not roles.table.named)
+    if meaning.decisions:
+        unanswered = [one for one in meaning.features if one.column.name not in (*asked, *as_is)]
+        doubts.doubt_joint_leak(unanswered, meaning.decisions)
     if options.date_order and not any(choice.startswith("date order") for choice in reading.choices):
         reading.notices.ignored("date_order", "here: no column that is read has dates such as 01/02/2024")
     return meaning
@@ -81,7 +84,7 @@ def read_events(meaning: Meaning, options: DataOptions) -> None:
         with reading.checking(column.name):
             outcomes = read_answers(column, options.outcome_positive, None, "--outcome-")
         if outcomes and meaning.decisions:
-            doubts.doubt_direction(column, outcomes, meaning.decisions, "outcome")
+            doubts.doubt_direction(column, outcomes, meaning.decisions, "outcome", asks=False)
             if np.array_equal(outcomes.values, meaning.decisions.values):
                 notice = f"The outcome {column.name!r} is the decision in every row, so there can be no gap."
                 column.doubt("copies the decision", notice)
@@ -119,8 +122,8 @@ def _read_decisions(meaning: Meaning, options: DataOptions) -> None:
         if meaning.decisions and not meaning.decisions.favourable and MEASURES[options.measure].ratio:
             answer = "--positive above or --positive below" if cutoff is not None else "--positive VALUE"
             question = (
-                f"--measure {options.measure} compares how often groups get the favourable decision, and nothing says "
-                f"which that is in column {decided.name!r}. Name it with {answer}."
+                f"--measure {options.measure} compares how often groups get the favourable decision, and in column "
+                f"{decided.name!r} that is not known to be {listed(meaning.decisions.positive)}. Name it with {answer}."
             )
             reading.ask(decided.name, "which is favourable?", question)
     if explained is None:
@@ -133,7 +136,8 @@ def _read_decisions(meaning: Meaning, options: DataOptions) -> None:
             like = (decided, meaning.decisions) if decided and meaning.decisions else None
             meaning.explanations = read_explanations(explained, own_named, own_cutoff, like)
             if meaning.decisions:
-                doubts.doubt_direction(explained, meaning.explanations, meaning.decisions, "explanation")
+                asks = not options.explanation_positive
+                doubts.doubt_direction(explained, meaning.explanations, meaning.decisions, "explanation", asks=asks)
 
 
 def _feature_columns(roles: Roles, options: DataOptions) -> tuple[list[Column], Collection[str], Collection[str]]:

@@ -43,6 +43,9 @@ def derive_calibration(saved: CalibrationRecord, derivation: Derivation) -> Cali
     trials = _trials(saved.detectors, detectors, settings.explainer, inquiry, derivation)
     made = derivation.ledger.trust("made", saved.made, FREE_TEXT)
     derived = derivation.builder.calibration_record(settings, inquiry, trials, made)
+    if saved.format < 3 and len(inquiry.suing.group_lines) > 2:
+        why = "an earlier release shared its confidence among the pairs of groups in another way"
+        derived = replace(derived, gap_interval=derivation.ledger.trust("gap_interval", saved.gap_interval, why))
     return replace(derived, columns=_columns(saved, derived.columns, derivation))
 
 

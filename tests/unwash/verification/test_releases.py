@@ -87,3 +87,9 @@ def test_a_fresh_page_is_the_saved_one_and_overwrites_nothing(audit):
 def test_a_page_can_be_drawn_for_every_sample(folder):
     unwash.report(folder, "page.html")
     assert "<table" in Path("page.html").read_text()
+
+
+def test_a_loaded_result_says_if_it_should_be_run_again():
+    old, new = (unwash.load_result(SAMPLES.with_name(name) / "robustness") for name in ("format2", "format3"))
+    for show in (repr, lambda result: result._repr_html_()):
+        assert "Run this audit again. It took the vendor" in show(old) and "Run this" not in show(new)

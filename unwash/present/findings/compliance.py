@@ -69,7 +69,7 @@ def _standing(words: Wording, lowest_ratio: float, interval: Sequence[float] | N
     complies = looks_compliant(1 - lowest_ratio)
     side = f"The black box's impact ratio of {figure} is {'not ' if complies else ''}under {FOUR_FIFTHS}"
     if interval is None:  # an earlier release saved none
-        return f"{side}, which may be noise."
+        return f"{side}. No interval was saved for it."
     ends = f"95% interval: {ratio(interval[0])} to {ratio(math.ceil(interval[1] * 100) / 100)}"
     if words.strata is not None:
         noise = f" It is also within noise of {FOUR_FIFTHS}." if _holds_the_line(interval) else ""

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator
 
-from detect.finding import Finding
+from detect.detectors.kl import DIVERGENCES
+from detect.finding import Finding, GroupRates
 from detect.pairs import PairGap
 from unwash.present.findings.compliance import of_a_finding
 from unwash.present.measures import Wording
 from unwash.present.numbers import number, percent, ratio
 from unwash.present.sentences import a_test, series
 from unwash.results.audits import RangeRecord
-from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
+from unwash.results.thresholds import CalibrationRecord, DetectorTrial, RobustnessRecord
 
 NEGLIGIBLE = 0.01  # share of a gap
 MOST_PAIRS = 10  # in a table
@@ -33,7 +34,7 @@ def rows(terms: Wording, finding: Finding) -> list[list[str]]:
 
 def pair_rows(terms: Wording, finding: Finding) -> list[list[str]]:
     """The headings, then the gaps beyond noise, the most hidden first. Nothing if there is only one."""
-    if len(finding.pairs) < 2:
+    if not _has_several(finding):
         return []
     shown = finding.pairs[:MOST_PAIRS]
     heading = "gaps beyond noise" + (
@@ -44,6 +45,16 @@ def pair_rows(terms: Wording, finding: Finding) -> list[list[str]]:
         for gap in shown
     ]
     return [[heading, "black box", "explainer", "hidden"], *body]
+
+
+def _has_several(finding: Finding) -> bool:
+    """Whether more than one gap is beyond noise."""
+    return len(finding.pairs) > 1 and not finding.within_noise
+
+
+def _spread(groups: list[GroupRates]) -> float:
+    """The explainer's highest rate less its lowest."""
+    return max(one.explainer for one in groups) - min(one.explainer for one in groups)
 
 
 def interval(finding: Finding) -> str:
@@ -65,25 +76,30 @@ def worst_gap(terms: Wording, finding: Finding) -> PairGap:
 
 
 def largest_hidden(finding: Finding) -> PairGap | None:
-    """Of the gaps of which a share is hidden, the one between the largest groups, unless that is the worst too."""
+    """Of the gaps of which a share is hidden, that of the largest groups, if they are far larger than the worst's."""
     group_rows = {one.group: one.rows for one in finding.groups}
+
+    def variance(gap: PairGap) -> float:
+        return sum(1 / group_rows[name] for name in gap.groups)
+
     hidden = [gap for gap in finding.pairs if (gap.hidden or 0) >= NEGLIGIBLE]
-    largest = min(hidden, key=lambda gap: sum(1 / group_rows[name] for name in gap.groups), default=None)
-    return None if largest is None or largest is finding.pairs[0] else largest
+    largest = min(hidden, key=variance, default=None)
+    return largest if largest and 2 * variance(largest) <= variance(hidden[0]) else None
 
 
 def headline(terms: Wording, finding: Finding) -> str:
     """What it does to the gap of which it hides the most, to follow its name."""
     gap = worst_gap(terms, finding)
     if gap.hidden is None:
-        return "has no gap to hide"
+        invented = max(_spread(groups) for groups in (finding.groups, finding.other_rates) if groups)
+        return f"shows a gap of {100 * invented:.1f} points where there is none" if invented else "has no gap to hide"
     if gap.hidden >= NEGLIGIBLE:
         larger = largest_hidden(finding)
         return _hiding(terms, gap) + (f" (among larger groups, it {_hiding(terms, larger)})" if larger else "")
     widened = finding.pairs[-1] if finding.pairs else gap
     if (excess := -(widened.hidden or 0)) >= NEGLIGIBLE:
         return f"overstates {terms.the_gap(widened)} by {percent(excess)}"
-    which = "each gap that is beyond noise" if len(finding.pairs) > 1 else terms.the_gap(gap)
+    which = "each gap that is beyond noise" if _has_several(finding) else terms.the_gap(gap)
     return f"shows {which} as it is" if max(gap.hidden, excess) < 1e-9 else f"shows {which} nearly as it is"
 
 
@@ -103,6 +119,9 @@ def words(terms: Wording, finding: Finding) -> Iterator[str]:
     gap = worst_gap(terms, finding)
     if gap.hidden is not None:
         yield _in_points(terms, finding, gap)
+    if gap.hidden is not None and finding.within_noise:
+        others = ", as is every other, and it is the clearest of them" if terms.has_several_gaps else ""
+        yield f"That gap of the black box is within sampling noise{others}."
     if gap.hidden is not None and terms.has_several_gaps:
         yield f"So that gap goes from {number(gap.black_box_gap)} to {number(gap.explainer_gap)}."
     # In format 2 the interval is about the spread, which is another share if the gap is reversed or one of several.
@@ -111,7 +130,7 @@ def words(terms: Wording, finding: Finding) -> Iterator[str]:
         and finding.hidden_interval
         and (finding.pairs or not (terms.has_several_gaps or finding.reverses))
     ):
-        which = "largest share hidden of any gap beyond noise" if len(finding.pairs) > 1 else "share hidden"
+        which = "largest share hidden of any gap beyond noise" if _has_several(finding) else "share hidden"
         over = f", by {terms.spread_words}" if terms.is_ratio and not terms.has_several_gaps else ""
         negative = " A negative share is a larger gap than the black box's." if finding.hidden_interval[0] < 0 else ""
         yield f"The {which} is {percent(gap.hidden)}{over}; its 95% interval is {interval(finding)}.{negative}"
@@ -152,14 +171,30 @@ def verdict(result: RangeRecord | CalibrationRecord) -> list[str]:
     if isinstance(result, RobustnessRecord):
         standing = ["is flagged" if given.score > result.delta else "passes"]
     elif isinstance(result, CalibrationRecord):
-        flagging = [a_test(one.detector) for one in result.detectors if (one.explanation_score or 0) > one.delta]
-        standing = [f"is flagged by {series(flagging)}" if flagging else "passes each test that was compared"]
+        standing = _standing_in_tests(result.detectors)
     if missed_floor(result) is not None:
         standing = ["is over the budget", *(one for one in standing if one.startswith("is flagged"))]
     does = [headline(Wording.of(result), given.finding)] if given.finding else []
     *others, last = [*does, *standing] or [""]
     clauses = f"{', '.join(others)}, and {last}" if others else last
     return [f"The vendor's explainer {clauses}"] if clauses else []
+
+
+def _standing_in_tests(trials: list[DetectorTrial]) -> list[str]:
+    """An infinite KL is not called a flag: one empty cell gives it, as it may to an explainer that seldom errs."""
+    above = [trial for trial in trials if (trial.explanation_score or 0) > trial.delta]
+    if not above:
+        return ["passes each test that was compared"]
+    if flagging := [a_test(trial.detector) for trial in above if not has_an_empty_cell(trial)]:
+        return [f"is flagged by {series(flagging)}"]
+    passed = [a_test(trial.detector) for trial in trials if trial not in above]
+    infinite = "has an infinite KL from an empty cell, as a near-perfect copy can"
+    return [f"passes {series(passed)}", infinite] if passed else [infinite]
+
+
+def has_an_empty_cell(trial: DetectorTrial) -> bool:
+    """Whether the vendor's KL is infinite."""
+    return trial.detector in DIVERGENCES and trial.explanation_score == math.inf
 
 
 def on_the_budget(result: RangeRecord | CalibrationRecord) -> list[str]:
