@@ -33,7 +33,7 @@ RANKED = rf"(?=.*mine\.py:attack{PASSES})(?=.*single{PASSES})(?=.*uninformed-tre
 # What the output must match, by the words with which the command or the block of commands starts.
 EXPECTED = {
     "make demo": r"(?s)Wrote result\.json.* to out/demo.*-m pytest",
-    "# 1. Calibrate": r"(?s)rows needed.*score \(violation\).*The vendor's explainer.*Verdict: .*Verified",
+    "# 1. Calibrate": r"(?s)rows needed.*score \(violation\).*The vendor's explainer.*on the threshold: .*Verified",
     "unwash calibrate": r"(?s)rows needed.*report\.html",
     "python -m benchmarks.calibration": r"recommended on 1 task",
     "make test": r"-m pytest",
@@ -75,6 +75,7 @@ MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} -o {sys.prefix}/.base -o {sys
 REWRITES = {
     # Placeholders.
     r"^unwash (range|inspect)$": r"unwash \1 FILE",
+    "^unwash report$": "unwash report DIR --out FILE",
     "DIR --out FILE": "audit --out fresh.html",
     r"\[?FILE\]?(?<!MODEL FILE)(?<!DIR FILE)": f"loans.csv {' '.join(ROLES)}",
     "MODEL FILE": "model.json loans.csv",

@@ -126,7 +126,7 @@ def test_the_survey_weights_case(reference):
         ("perfect-copy", ["calibrate"], "shows the gap as it is, and passes", 0),
         ("fair-copy", ["calibrate"], "and passes", 0),
         ("middle-group", ["calibrate"], "hides 95% of the gap between 'a' and 'b', and is flagged", 0),
-        ("small-groups", ["calibrate"], "hides 31% of the gap between 'a' and 'b'), and is flagged", 0),
+        ("small-groups", ["calibrate"], "hides 31% of the gap between 'a' and 'b', and is flagged", 0),
         ("coin", ["robustness", "--delta", 0.05], "is over the budget", 0),
         ("washed", ["robustness", "--delta", 0.03, "--check"], "is flagged", 1),
     ],

@@ -266,3 +266,8 @@ def test_features_that_give_the_decision_away_together_stop_the_run(nothing):
     with pytest.raises(unwash.InputError, match=r"'fixed', 'tracker' together give away.*--drop fixed,tracker"):
         unwash.gap_range(table, "approved", **options)
     assert unwash.gap_range(table, "approved", as_is="fixed,tracker", **options).honest.fidelity == 1
+
+
+def test_large_groups_are_named_beside_a_small_one_of_whose_gap_more_is_hidden():
+    shown = detected(by_counts(a=(2000, 1200, 1100), b=(2000, 800, 800), c=(100, 10, 30)))
+    assert "hides 66% of the gap between 'b' and 'c' (among larger groups, it hides 25% of the gap between 'a'" in shown

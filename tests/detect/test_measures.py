@@ -80,7 +80,9 @@ def test_a_stratum_counts_by_its_share_of_the_rows_that_the_rate_is_about():
 def test_rates_that_are_equal_in_every_stratum_leave_no_gap_to_hide():
     sizes = {("a", "M"): 70, ("a", "F"): 30, ("b", "M"): 10, ("b", "F"): 110, ("c", "M"): 30, ("c", "F"): 90}
     rows = [(job, sex, at % 10 < "_a_b___c".index(job), at % 2) for (job, sex), n in sizes.items() for at in range(n)]
-    seen = detect(pd.DataFrame(rows, columns=["job", "sex", "approved", "vendor"]), strata="job")
+    seen = detect(
+        pd.DataFrame(rows, columns=["job", "sex", "approved", "vendor"]), strata="job", explanation_positive=1
+    )
     assert (seen.black_box_gap, seen.hidden, seen.groups) == (0, None, ["F", "M"])
 
 

@@ -86,15 +86,16 @@ def test_scores_that_run_the_other_way():
     table = TABLE.assign(
         risk=np.where(TABLE["approved"], ROW % 5, 5 + ROW % 5), theirs=9 - 9 * TABLE["vendor"] + ROW % 3 / 9
     ).drop(columns="approved")
-    assert re.search(
-        "'vendor' seems to run the other way.*--positive below", read(table, "risk", explanation="vendor", cutoff=5)[1]
-    )
+    with pytest.raises(unwash.InputError, match=r"'vendor' seems to run the other way.*--positive below"):
+        read(table, "risk", explanation="vendor", cutoff=5)
     for explanation in ("vendor", "theirs"):
         audit, notices = read(table, "risk", explanation=explanation, cutoff=5, positive="below")
         assert (audit.suing.y == TABLE["approved"]).all() and (audit.explanations.values == TABLE["vendor"]).all()
         assert audit.decisions.positive == ["< 5.0"] and "other way" not in notices
     decided = table.drop(columns="risk").assign(approved=TABLE["approved"])
-    assert "--explanation-positive below" in read(decided, explanation="theirs", cutoff=5)[1]
+    with pytest.raises(unwash.InputError, match=r"--explanation-positive below.*stands.*--explanation-positive above"):
+        read(decided, explanation="theirs", cutoff=5)
+    assert "other way" in read(decided, explanation="theirs", cutoff=5, explanation_positive="above")[1]
     audit = read(decided, explanation="theirs", cutoff=5, explanation_positive="below")[0]
     assert (audit.explanations.values == TABLE["vendor"]).all()
 

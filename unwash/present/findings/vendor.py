@@ -14,6 +14,7 @@ from unwash.results.audits import RangeRecord
 from unwash.results.thresholds import CalibrationRecord, DetectorTrial, RobustnessRecord
 
 NEGLIGIBLE = 0.01  # share of a gap
+NOTABLE = 0.1  # share of a gap, from which a second pair is named in the headline
 MOST_PAIRS = 10  # in a table
 
 
@@ -76,13 +77,13 @@ def worst_gap(terms: Wording, finding: Finding) -> PairGap:
 
 
 def largest_hidden(finding: Finding) -> PairGap | None:
-    """Of the gaps of which a share is hidden, that of the largest groups, if they are far larger than the worst's."""
+    """Of the gaps of which a notable share is hidden, that of the largest groups, if they are far larger than the worst's."""
     group_rows = {one.group: one.rows for one in finding.groups}
 
     def variance(gap: PairGap) -> float:
         return sum(1 / group_rows[name] for name in gap.groups)
 
-    hidden = [gap for gap in finding.pairs if (gap.hidden or 0) >= NEGLIGIBLE]
+    hidden = [gap for gap in finding.pairs if (gap.hidden or 0) >= NOTABLE]
     largest = min(hidden, key=variance, default=None)
     return largest if largest and 2 * variance(largest) <= variance(hidden[0]) else None
 
