@@ -77,7 +77,7 @@ def worst_gap(terms: Wording, finding: Finding) -> PairGap:
 
 
 def largest_hidden(finding: Finding) -> PairGap | None:
-    """Of the gaps of which a notable share is hidden, that of the largest groups, if they are far larger than the worst's."""
+    """The notably hidden gap of the largest groups, if those are far larger than the groups of the worst gap."""
     group_rows = {one.group: one.rows for one in finding.groups}
 
     def variance(gap: PairGap) -> float:
