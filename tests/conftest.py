@@ -13,21 +13,18 @@ from tests.helpers import loans
 gc.set_threshold(200_000)  # as the command line does
 
 
-def _needs(present, what):
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not there")
-
-
 @pytest.fixture(scope="session")
 def reference():
-    _needs((REFERENCE / "reference").is_dir(), "the reference folder")
+    if not (REFERENCE / "reference").is_dir():
+        pytest.skip("the reference folder is not there")
     return REFERENCE
 
 
 @pytest.fixture(scope="session")
 def chromium():
-    _needs(shutil.which("chromium"), "chromium")
-    return shutil.which("chromium")
+    if not (browser := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not there")
+    return browser
 
 
 @pytest.fixture(autouse=True)
