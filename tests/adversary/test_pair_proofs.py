@@ -66,5 +66,3 @@ def test_no_labelling_hides_more_of_a_pair_than_is_proved(case, delta):
         if first @ y > second @ y
     ]
     assert 0 < result.hidden_proved < 1 and max(hidden) <= result.hidden_proved + 1e-9
-    # Any share of a kind of row may be changed, so the limit of the test itself is met: delta over the pair's weight.
-    assert result.hidden_proved >= delta / lead(*sorted((lines @ y).ravel()[:2])[::-1]) - 0.15

@@ -111,7 +111,7 @@ def honest_standing(result: RobustnessRecord) -> str:
     rates[0] += " of the time"
     cautious = ""
     if alarms.cautious_rate > alarms.rate:
-        reason = "since an honest explainer need not score below a perfect copy, as one does here"
+        reason = "since an honest explainer scores below a perfect copy here, and another may not"
         if len(result.groups) > 2:
             reason = "which takes no difference between the groups for noise"
         cautious = f" That limit is held against a cautious estimate, {alarms.cautious_rate:.1%}, {reason}."
