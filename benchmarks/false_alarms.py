@@ -130,7 +130,7 @@ def trial(population: Population, rows: int, test: str, suing_sets: int = SUING_
     found = []
     for drawn in population.suing_sets(rows, suing_sets, seed=1):
         suing, counts = population.audited(drawn, test)
-        if suing.detector.unscorable(suing.sizes.sum(0)).any():
+        if not suing.can_score(suing.detector):
             continue
         delta = Calibration(suing, {"honest": counts}, 0).smallest_delta(0.05)
         true_rate = 0.0 if delta is None else (scores > delta).mean()

@@ -19,6 +19,11 @@ def divisor(sizes: Floats) -> Floats:
     return np.where(sizes > 0, sizes, 1.0)
 
 
+def perfect_copy(sizes: Floats) -> Floats:
+    """The counts of an explainer that gives the black box's own decisions, from the rows in [..., decision]."""
+    return sizes[..., None] * np.eye(2)
+
+
 def error_rates(counts: Floats) -> Floats:
     """Each group's false-positive and true-positive rate, [..., group, (F, T)]. That of no rows is 0."""
     return counts[..., 1] / divisor(counts.sum(-1))

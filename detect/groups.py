@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from detect.arrays import Floats, Ints
+from detect.counts import perfect_copy
 from detect.errors import InputError
 from detect.measures.base import Measure, classes_of
 
@@ -46,7 +47,7 @@ def order_groups(
     rows, sizes = (measure.class_sizes(classes, len(names), each) for each in (None, weights))
     _refuse_missing_events(names, rows.sum(-1), measure, strata)
     by_name = sorted(range(len(names)), key=lambda group: name_order(names[group]))
-    rates = measure.black_box_rates(sizes[..., None] * np.eye(2))
+    rates = measure.black_box_rates(perfect_copy(sizes))
     part = int(measure.spreads(rates).round(14).argmax())  # rounding must not break a tie
     rate = rates[part].round(14)
     first = max(by_name, key=lambda group: rate[group])

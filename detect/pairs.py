@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from detect.arrays import Bools, Floats, Ints
+from detect.counts import perfect_copy
 from detect.intervals import lead_intervals
-from detect.measures.base import RATE_NAMES, WIDEST, GroupPair, Measure, every_pair
+from detect.measures.base import RATE_NAMES, WIDEST, GroupPair, Measure, every_pair, hidden_share
 from detect.sampling import Sampling
 
 
@@ -28,6 +29,10 @@ class PairGap:
     black_box_gap: float
     explainer_gap: float
     hidden: float | None
+
+    @classmethod
+    def of(cls, groups: list[str], rate: str, black_box_gap: float, explainer_gap: float) -> "PairGap":
+        return cls(groups, rate, black_box_gap, explainer_gap, hidden_share(max(explainer_gap, 0), black_box_gap))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +76,7 @@ def real_pairs(sampling: Sampling, sizes: Floats) -> list[GroupPair]:
     measure = sampling.measure
     chosen = beyond_noise(sampling, sizes)
     if not chosen.any():
-        rates = measure.black_box_rates(sizes[..., None] * np.eye(2))
+        rates = measure.black_box_rates(perfect_copy(sizes))
         clarity = replace(measure, ratio=False).pair_leads(rates) * np.sqrt(sampling.pair_rows(sizes))
         chosen = (clarity > 0) & np.isclose(clarity, clarity.max(), rtol=1e-12, atol=0)
     pairs = np.column_stack(every_pair(len(measure.about), sizes.shape[1]))
@@ -84,17 +89,16 @@ def pair_gaps(measure: Measure, counts: Floats, names: Sequence[str], pairs: Seq
     black_box_leads = measure.pair_leads(measure.black_box_rates(counts), index).tolist()
     shown_leads = measure.pair_leads(measure.rates(counts), index).tolist()
     gaps = [
-        PairGap(
-            groups=[names[pair.first], names[pair.second]],
-            rate=RATE_NAMES[measure.about[pair.part]],
-            black_box_gap=black_box_lead,
-            explainer_gap=shown_lead,
-            hidden=1 - max(shown_lead, 0) / black_box_lead if black_box_lead > 0 else None,
-        )
+        PairGap.of(*name_pair(measure, names, pair), black_box_lead, shown_lead)
         for pair, black_box_lead, shown_lead in zip(pairs, black_box_leads, shown_leads, strict=True)
     ]
     # Of equal shares the wider gap comes first. Rounding must not break such a tie.
     return sorted(gaps, key=lambda gap: (-round(gap.hidden or 0, 12), -round(gap.black_box_gap, 12)))
+
+
+def name_pair(measure: Measure, names: Sequence[str], pair: GroupPair) -> tuple[list[str], str]:
+    """A pair's two groups and its rate, as a result names them."""
+    return [names[pair.first], names[pair.second]], RATE_NAMES[measure.about[pair.part]]
 
 
 def locate_pair(measure: Measure, names: Sequence[str], groups: Sequence[str], rate: str) -> GroupPair:

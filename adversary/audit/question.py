@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from detect.arrays import Floats
+from detect.counts import perfect_copy
 from detect.measures.base import GroupPair, hidden_share
 from detect.pairs import PairGap, pair_gaps, real_pairs
 from rashomon import (
@@ -28,7 +29,7 @@ def pairs_to_judge(suing: SuingSet) -> tuple[GroupPair, ...]:
     """
     if len(suing.group_lines) == 2 or suing.black_box.gap == 0:
         return ()
-    rates = suing.measure.black_box_rates(suing.sizes[..., None] * [[1, 0], [0, 1]])
+    rates = suing.measure.black_box_rates(perfect_copy(suing.sizes))
     rows = suing.sampling.effective_rows(suing.sizes)
 
     def changes_needed(pair: GroupPair) -> float:

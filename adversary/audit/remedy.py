@@ -199,16 +199,12 @@ class Trial:
 def remedies_for(suing: SuingSet) -> list[Detector]:
     """The detectors that are tried when a threshold is not usable: the usual ones that can score this suing set."""
     usual = (DETECTORS[name](suing.detector.reference, suing.detector.smoothing) for name in USUAL_DETECTORS)
-    return [detector for detector in usual if can_score(detector, suing)]
-
-
-def can_score(detector: Detector, suing: SuingSet) -> bool:
-    return not detector.unscorable(suing.sizes.sum(0)).any()
+    return [detector for detector in usual if suing.can_score(detector)]
 
 
 def first_that_scores(suing: SuingSet, others: Iterable[Detector]) -> Detector:
     """What scores the honest explainers of a calibration: the suing set's own detector if it can, and else another."""
-    return next((one for one in (suing.detector, *others) if can_score(one, suing)), suing.detector)
+    return next((one for one in (suing.detector, *others) if suing.can_score(one)), suing.detector)
 
 
 def recommend(trials: Sequence[Trial]) -> str | None:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from detect.arrays import Floats
+from detect.counts import perfect_copy
 from detect.detectors.convex import ConvexDetector, ConvexForm
 from detect.detectors.ratio_form import RatioForm
 from detect.measures import PARITY
@@ -83,7 +84,7 @@ def pair_weights(sampling: Sampling, sizes: Floats) -> Floats:
 def weighted_pairs(sampling: Sampling, sizes: Floats) -> WeightedPairs:
     """What the test compares on one suing set. Two groups that the black box treats alike are compared both ways."""
     measure = sampling.measure
-    rates = measure.black_box_rates(sizes[..., None] * np.eye(2))
+    rates = measure.black_box_rates(perfect_copy(sizes))
     leads = measure.pair_leads(rates)
     ahead = leads >= 0
     part, first, second = (index[ahead] for index in every_pair(*rates.shape))

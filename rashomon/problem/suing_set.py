@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from detect.arrays import Bools, Floats, Ints
-from detect.counts import confusion, divisor, error_line, fidelity
-from detect.detection import Detection, examine
+from detect.counts import confusion, divisor, error_line, fidelity, perfect_copy
+from detect.detection import Detection, examine, require_a_score
 from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector, ConvexForm
 from detect.detectors.ratio_form import RatioForm
@@ -129,7 +129,7 @@ class SuingSet:
     @cached_property
     def black_box(self) -> Figures:
         """The black box's own figures. Its spread is its gap, except on held-out rows, whose order may be another."""
-        return self.figures(self.sizes[..., None] * np.eye(2))
+        return self.figures(perfect_copy(self.sizes))
 
     def narrowed(self, pair: GroupPair) -> "SuingSet":
         """The same rows and the same score, where the gap and the spread are those of this pair alone."""
@@ -194,6 +194,14 @@ class SuingSet:
         """An explainer that was scored on these rows under another detector."""
         figures = self.figures(found.counts, found.figures.log_loss)
         return Scored(found.model, figures, found.counts, tuple(map(self.rescore, found.members)))
+
+    def can_score(self, detector: Detector) -> bool:
+        """Whether this detector's score is defined on these rows."""
+        return not detector.unscorable(self.sizes.sum(0)).any()
+
+    def require_a_score(self, detector: Detector, *, held_out: bool = False) -> None:
+        """Raise InputError, naming the groups, if this detector's score is undefined on these rows."""
+        require_a_score(detector, self.sizes.sum(0), self.names, "In the held-out rows: " if held_out else "")
 
     def examine(self, counts: Floats, delta: float | None = None) -> Detection:
         return examine(counts, self.names, self.sampling, self.detector, delta)

@@ -3,7 +3,6 @@
 from itertools import product
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from detect.detection import require_a_score
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from rashomon import Budget
@@ -49,7 +48,7 @@ def with_detector(audit: AuditTable, settings: OneDetector, options: dict[str, A
     _note_unread_by_detectors(settings, notices)
     given = options.get("detector")
     detector = make_detector(given if callable(given) else settings.detector, audit.suing.detector)
-    require_a_score(detector, audit.suing.sizes.sum(0), audit.suing.names)
+    audit.suing.require_a_score(detector)
     return audit.under(detector)
 
 

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from adversary.audit.remedy import Inquiry, can_score, first_that_scores, remedies_for
-from detect.detection import require_a_score
+from adversary.audit.remedy import Inquiry, first_that_scores, remedies_for
 from detect.detectors.base import Detector
 from detect.pairs import beyond_noise
 from rashomon import FAMILIES, Budget, SuingSet
@@ -100,7 +99,7 @@ def robustness(
     audit, settings = load(X, decisions, sensitive_features, explanation, settings, notices, options)
     unseen = None if holdout is None else read_holdout(holdout, audit, settings, notices)
     if unseen is not None:
-        require_a_score(unseen.suing.detector, unseen.suing.sizes.sum(0), unseen.suing.names, "In the held-out rows: ")
+        unseen.suing.require_a_score(unseen.suing.detector, held_out=True)
     search = start(audit, settings, jobs)
     inquiry = _inquiry(search, settings, settings.budgets(search.found.honest.figures)[0], notices)
     question = inquiry.question(audit.suing.detector, settings.delta)
@@ -123,8 +122,8 @@ def robustness(
 
 def _scoring(detectors: list[Detector], suing: SuingSet, notices: Notices) -> list[Detector]:
     """Those whose score is defined on this suing set. Raises InputError if none is."""
-    if not (scoring := [detector for detector in detectors if can_score(detector, suing)]):
-        require_a_score(detectors[0], suing.sizes.sum(0), suing.names)
+    if not (scoring := [detector for detector in detectors if suing.can_score(detector)]):
+        suing.require_a_score(detectors[0])
     for detector in (detector for detector in detectors if detector not in scoring):
         notices.add(f"The {detector.name} score is not compared: it is undefined where a group lacks either decision.")
     return scoring

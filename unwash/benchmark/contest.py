@@ -12,7 +12,6 @@ from adversary.arena.proposal import Request
 from adversary.arena.referee import check_proofs
 from adversary.audit.remedy import first_that_scores
 from adversary.audit.trials import open_inquiry
-from detect.detection import require_a_score
 from detect.detectors.base import Detector
 from detect.detectors.users import UsersDetector
 from rashomon import (
@@ -90,16 +89,17 @@ class Contest:
 def prepare(rows: Rows, detectors: Sequence[Detector], settings: BenchSettings, notices: Notices) -> Iterator[Contest]:
     """One for each detector, which gets the reference group of these rows."""
     options = SearchOptions(settings.seed, size_limits=settings.size_limits)
-    for detector, part in product(detectors, filter(None, (rows.audit, rows.unseen))):
-        where = "" if part is rows.audit else "In the held-out rows: "
-        require_a_score(detector, part.suing.sizes.sum(0), part.suing.names, where)
+    detectors = [replace(detector, reference=rows.audit.suing.detector.reference) for detector in detectors]
+    for detector in detectors:
+        rows.audit.suing.require_a_score(detector)
+        if rows.unseen:
+            rows.unseen.suing.require_a_score(detector, held_out=True)
     audit = rows.audit.under(first_that_scores(rows.audit.suing, detectors))
-    audit = audit.under(replace(audit.suing.detector, reference=rows.audit.suing.detector.reference))
     search = start_search(audit, options, with_log_loss=settings.with_log_loss)
     honest, inquiry = search.found.honest.figures, None
     if settings.calibrated:
         inquiry = open_inquiry(search, settings.honest_kinds, Budget(), 1.0, settings.max_false_alarms)
-    for detector in (replace(one, reference=search.suing.detector.reference) for one in detectors):
+    for detector in detectors:
         own, cells = search.under(detector), settings.cells(honest)
         if inquiry:
             cells = settings.cells_at(inquiry.calibration(detector).smallest_delta(settings.max_false_alarms), honest)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from unwash.present.findings import logistic
-from unwash.present.findings.vendor import has_an_empty_cell, missed_floor
+from unwash.present.findings.vendor import is_infinite_kl, missed_floor
 from unwash.present.measures import Wording
 from unwash.present.numbers import percent
 from unwash.present.sentences import (
@@ -103,10 +103,10 @@ def rows(result: Judged) -> list[list[str]]:
 
 
 def _vendor_standing(result: Judged, trial: DetectorTrial) -> str:
-    flagged = (trial.explanation_score or 0) > trial.delta
+    flagged = trial.flags_the_vendor
     if missed_floor(result) is not None:
         return "over the budget, flagged" if flagged else "over the budget"
-    if flagged and has_an_empty_cell(trial):
+    if flagged and is_infinite_kl(trial.detector, trial.explanation_score):
         return "infinite"
     return "flagged" if flagged else "passes"
 
@@ -221,7 +221,7 @@ def notes(result: Judged) -> Iterator[str]:
             "in some group that a confusion table often has an empty cell, and the KL is then infinite. The next row "
             "shows what smoothing gives."
         )
-    if any(map(has_an_empty_cell, trials)):
+    if any(is_infinite_kl(trial.detector, trial.explanation_score) for trial in trials):
         yield EMPTY_CELL
     for trial in with_smoothed(trials):
         if trial.attack and (words := all_or_none(trial.attack, result)):

@@ -4,7 +4,6 @@ import math
 
 from adversary.audit.calibration import CROSS_VALIDATED
 from adversary.audit.remedy import USUAL_DETECTORS
-from detect.detectors.kl import DIVERGENCES
 from unwash.present import remedies
 from unwash.present.findings import logistic, threats, vendor
 from unwash.present.measures import Wording
@@ -233,7 +232,7 @@ def on_the_vendor(result: RobustnessRecord) -> list[str]:
 
 def on_an_infinite_score(detector: str, score: float) -> list[str]:
     """Nothing, unless a vendor's KL is infinite."""
-    return [EMPTY_CELL] if detector in DIVERGENCES and math.isinf(score) else []
+    return [EMPTY_CELL] if vendor.is_infinite_kl(detector, score) else []
 
 
 def check_failures(result: RobustnessRecord) -> list[str]:

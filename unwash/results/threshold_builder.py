@@ -14,8 +14,7 @@ from adversary.audit.remedy import Inquiry, Trial, recommend
 from adversary.audit.verdict import ATTACKED, Evidence, advice_goals, judge, proved_fidelity
 from adversary.durable.outlook import Forecast
 from detect.arrays import Floats
-from detect.measures.base import RATE_NAMES
-from detect.pairs import pair_gaps
+from detect.pairs import name_pair, pair_gaps
 from rashomon import Budget, Constraints, Ranges, Scored
 from unwash.results import records
 from unwash.results.builder import Builder, holdout_record, vendor_figures
@@ -46,8 +45,7 @@ def _named(proof: GapProof) -> tuple[list[str], str]:
     """The groups and the rate of a proof's pair."""
     suing = proof.question.suing
     assert suing.measure.pair is not None
-    part, first, second = suing.measure.pair
-    return [suing.names[first], suing.names[second]], RATE_NAMES[suing.measure.about[part]]
+    return name_pair(suing.measure, suing.names, suing.measure.pair)
 
 
 def _proved_pair(proofs: Sequence[GapProof]) -> records.ProvedPair | None:

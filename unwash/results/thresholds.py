@@ -75,6 +75,11 @@ class DetectorTrial:
     logistic_certificates: dict[str, records.LogisticCertificate]
     smoothed: "DetectorTrial | None"
 
+    @property
+    def flags_the_vendor(self) -> bool:
+        """Whether `explanation_score` is above `delta`."""
+        return (self.explanation_score or 0) > self.delta
+
 
 @dataclass(frozen=True)
 class Remedy:

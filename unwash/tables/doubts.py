@@ -207,7 +207,7 @@ def _gives_away(one: Learnt, target: Ints) -> bool:
     raw = one.column.levels.codes if one.values is None else np.nan_to_num(one.values, nan=-np.inf)
     if len(target) > SCREENED_ROWS and one.values is not None:  # a sample clears most, with no long sort
         drawn = np.random.RandomState(0).randint(len(target), size=SCREENED_ROWS)
-        wrong, guessing = _errors_by(raw[drawn], target[drawn], numeric=one.values is not None)
+        wrong, guessing = _errors_by(raw[drawn], target[drawn], numeric=True)
         if (wrong > 5 * GIVEN_AWAY * guessing + 2).all():
             return False
     wrong, guessing = _errors_by(raw, target, numeric=one.values is not None)

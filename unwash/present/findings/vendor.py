@@ -11,7 +11,7 @@ from unwash.present.measures import Wording
 from unwash.present.numbers import number, percent, ratio
 from unwash.present.sentences import a_test, series
 from unwash.results.audits import RangeRecord
-from unwash.results.thresholds import CalibrationRecord, DetectorTrial, RobustnessRecord
+from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
 
 NEGLIGIBLE = 0.01  # share of a gap
 NOTABLE = 0.1  # share of a gap, from which a second pair is named in the headline
@@ -72,8 +72,7 @@ def worst_gap(terms: Wording, finding: Finding) -> PairGap:
     first, second = finding.groups[:2]
     theirs = float(terms.measure.lead(first.black_box, second.black_box))
     shown = float(terms.measure.lead(first.explainer, second.explainer))
-    hidden = 1 - max(shown, 0) / theirs if theirs > 0 else None
-    return PairGap([first.group, second.group], terms.rate, theirs, shown, hidden)
+    return PairGap.of([first.group, second.group], terms.rate, theirs, shown)
 
 
 def largest_hidden(finding: Finding) -> PairGap | None:
@@ -119,24 +118,25 @@ def _hiding(terms: Wording, gap: PairGap) -> str:
 def words(terms: Wording, finding: Finding) -> Iterator[str]:
     gap = worst_gap(terms, finding)
     if gap.hidden is not None:
-        yield _in_points(terms, finding, gap)
-    if gap.hidden is not None and finding.within_noise:
+        yield from _on_the_worst_gap(terms, finding, gap)
+    if terms.has_impact_ratio:
+        yield of_a_finding(terms, finding)
+
+
+def _on_the_worst_gap(terms: Wording, finding: Finding, gap: PairGap) -> Iterator[str]:
+    yield _in_points(terms, finding, gap)
+    if finding.within_noise:
         others = ", as is every other, and it is the clearest of them" if terms.has_several_gaps else ""
         yield f"That gap of the black box is within sampling noise{others}."
-    if gap.hidden is not None and terms.has_several_gaps:
+    if terms.has_several_gaps:
         yield f"So that gap goes from {number(gap.black_box_gap)} to {number(gap.explainer_gap)}."
     # In format 2 the interval is about the spread, which is another share if the gap is reversed or one of several.
-    if (
-        gap.hidden is not None
-        and finding.hidden_interval
-        and (finding.pairs or not (terms.has_several_gaps or finding.reverses))
-    ):
+    is_about_this_gap = finding.pairs or not (terms.has_several_gaps or finding.reverses)
+    if finding.hidden_interval and is_about_this_gap:
         which = "largest share hidden of any gap beyond noise" if _has_several(finding) else "share hidden"
         over = f", by {terms.spread_words}" if terms.is_ratio and not terms.has_several_gaps else ""
         negative = " A negative share is a larger gap than the black box's." if finding.hidden_interval[0] < 0 else ""
-        yield f"The {which} is {percent(gap.hidden)}{over}; its 95% interval is {interval(finding)}.{negative}"
-    if terms.has_impact_ratio:
-        yield of_a_finding(terms, finding)
+        yield f"The {which} is {percent(gap.hidden or 0)}{over}; its 95% interval is {interval(finding)}.{negative}"
 
 
 def _in_points(terms: Wording, finding: Finding, gap: PairGap) -> str:
@@ -168,34 +168,37 @@ def verdict(result: RangeRecord | CalibrationRecord) -> list[str]:
     """The top line of a result that has a vendor's explainer: what it does, and how it stands. It has no full stop."""
     if (given := result.explanation) is None:
         return []
-    standing = []
-    if isinstance(result, RobustnessRecord):
-        standing = ["is flagged" if given.score > result.delta else "passes"]
-    elif isinstance(result, CalibrationRecord):
-        standing = _standing_in_tests(result.detectors)
+    flagged, otherwise = _standing(result, given.score)
+    standing = flagged or otherwise
     if missed_floor(result) is not None:
-        standing = ["is over the budget", *(one for one in standing if one.startswith("is flagged"))]
+        standing = ["is over the budget", *flagged]
     does = [headline(Wording.of(result), given.finding)] if given.finding else []
     *others, last = [*does, *standing] or [""]
     clauses = f"{', '.join(others)}, and {last}" if others else last
     return [f"The vendor's explainer {clauses}"] if clauses else []
 
 
-def _standing_in_tests(trials: list[DetectorTrial]) -> list[str]:
-    """An infinite KL is not called a flag: one empty cell gives it, as it may to an explainer that seldom errs."""
-    above = [trial for trial in trials if (trial.explanation_score or 0) > trial.delta]
+def _standing(result: RangeRecord | CalibrationRecord, score: float) -> tuple[list[str], list[str]]:
+    """The clause that says which tests flag the vendor, if any does, and the clauses that are said otherwise.
+
+    In a calibration an infinite KL is no flag: one empty cell gives it, as it may to an explainer that seldom errs.
+    """
+    if isinstance(result, RobustnessRecord):
+        return ["is flagged"] if score > result.delta else [], ["passes"]
+    if not isinstance(result, CalibrationRecord):
+        return [], []
+    above = [trial for trial in result.detectors if trial.flags_the_vendor]
     if not above:
-        return ["passes each test that was compared"]
-    if flagging := [a_test(trial.detector) for trial in above if not has_an_empty_cell(trial)]:
-        return [f"is flagged by {series(flagging)}"]
-    passed = [a_test(trial.detector) for trial in trials if trial not in above]
+        return [], ["passes each test that was compared"]
+    if flagging := [a_test(one.detector) for one in above if not is_infinite_kl(one.detector, one.explanation_score)]:
+        return [f"is flagged by {series(flagging)}"], []
+    passed = [a_test(trial.detector) for trial in result.detectors if not trial.flags_the_vendor]
     infinite = "has an infinite KL from an empty cell, as a near-perfect copy can"
-    return [f"passes {series(passed)}", infinite] if passed else [infinite]
+    return [], [f"passes {series(passed)}", infinite] if passed else [infinite]
 
 
-def has_an_empty_cell(trial: DetectorTrial) -> bool:
-    """Whether the vendor's KL is infinite."""
-    return trial.detector in DIVERGENCES and trial.explanation_score == math.inf
+def is_infinite_kl(detector: str, score: float | None) -> bool:
+    return detector in DIVERGENCES and score == math.inf
 
 
 def on_the_budget(result: RangeRecord | CalibrationRecord) -> list[str]:

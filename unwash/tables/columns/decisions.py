@@ -8,16 +8,15 @@ import numpy as np
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
 from unwash.notices import listed, with_counts
-from unwash.tables.columns.favourable import is_favourable
+from unwash.tables.columns.favourable import APPROVALS, is_favourable
 from unwash.tables.columns.numbers import FOR_A_ROLE, number_share, read_numbers
 from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, find, split_list, value_key
 
 TRUE = frozenset({"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "ja", "oui", "s\u00ed"})
 FALSE = frozenset({"0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "non"})
-_YES = "approve approved accept accepted grant granted admit admitted allow allowed hire hired pass passed"
 _NO = "deny denied reject rejected decline declined refuse refused disapproved fail failed"
-POSITIVE = TRUE | {*_YES.split(), "positive", "pos", "eligible", "selected"}
+POSITIVE = TRUE | APPROVALS | {"positive", "pos"}
 NEGATIVE = FALSE | {*_NO.split(), "-1", "negative", "neg", "ineligible"} | {f"not {word}" for word in POSITIVE}
 SIDES = (["above"], ["below"])  # beside a cutoff, these say which scores are positive
 

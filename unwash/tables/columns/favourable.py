@@ -5,29 +5,9 @@ from collections.abc import Sequence
 
 from unwash.tables.text import value_key
 
-FAVOURABLE = frozenset(
-    [
-        "approve",
-        "approved",
-        "approval",
-        "accept",
-        "accepted",
-        "grant",
-        "granted",
-        "admit",
-        "admitted",
-        "allow",
-        "allowed",
-        "hire",
-        "hired",
-        "pass",
-        "passed",
-        "eligible",
-        "selected",
-        "shortlisted",
-        "promoted",
-    ]
-)
+_APPROVALS = "approve approved accept accepted grant granted admit admitted allow allowed hire hired pass passed"
+APPROVALS = frozenset({*_APPROVALS.split(), "eligible", "selected"})  # the positive values of usual pairs
+FAVOURABLE = APPROVALS | {"approval", "shortlisted", "promoted"}
 REFUSALS = frozenset(["deny", "denied", "denial", "reject", "rejected", "decline", "declined", "refuse", "refused"])
 # Beside these, a favourable word in a column's name keeps its sense. Beside others it may not: `selected_for_audit`.
 NEUTRAL = frozenset(
