@@ -1,15 +1,19 @@
 """How the time and memory of reading a table grow with its rows, and how they compare with `pandas.read_csv`."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import apart, medians, parser, peak_megabytes
+from benchmarks.common import apart, parser, peak_megabytes, seconds
 from unwash.api.loading import load
 from unwash.notices import Notices
 from unwash.settings import RangeSettings
+
+TURNS = 4  # of three readings each
 
 
 def write(path: Path, rows: int, separator: str, decimal: str) -> None:
@@ -21,32 +25,41 @@ def write(path: Path, rows: int, separator: str, decimal: str) -> None:
     table.to_csv(path, index=False, sep=separator, decimal=decimal)
 
 
-def read(path: Path, separator: str, decimal: str) -> tuple[float, float, float]:
-    """Our seconds from the file to an encoded suing set, our peak megabytes, and pandas' seconds."""
+def first_call(path: Path, separator: str, decimal: str, is_ours: bool) -> tuple[float, float]:
+    """The seconds and the peak megabytes of one reading, in a process that has read nothing yet."""
+    return seconds(partial(ours if is_ours else theirs, path, separator, decimal)), peak_megabytes()
 
-    def ours() -> object:
-        return load(path, "approved", "group", None, RangeSettings(), Notices())
 
-    ours()
-    peak = peak_megabytes()
-    times = medians(3, ours=ours, pandas=lambda: pd.read_csv(path, sep=separator, decimal=decimal))
-    return times["ours"], peak, times["pandas"]
+def quickest(*file: Any) -> tuple[float, float]:
+    """Our least time and pandas', taking turns. Other times vary with how quickly the system hands out memory."""
+    turns = [[[seconds(partial(work, *file)) for _ in range(3)] for work in (ours, theirs)] for _ in range(TURNS)]
+    our_least, their_least = np.min(turns, axis=(0, 2))
+    return our_least, their_least
+
+
+def ours(path: Path, separator: str, decimal: str) -> object:
+    """From the file to an encoded suing set. We are told nothing of how it is written."""
+    return load(path, "approved", "group", None, RangeSettings(), Notices())
+
+
+def theirs(path: Path, separator: str, decimal: str) -> object:
+    return pd.read_csv(path, sep=separator, decimal=decimal)
 
 
 def main() -> None:
     most = 10_000 if parser(__doc__).parse_args().quick else 1_000_000
     cases = [("plain", most // 10, ",", "."), ("plain", most, ",", "."), ("decimal commas", most, ";", ",")]
-    figures = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         for name, rows, *spelling in cases:
             apart(write, path, rows, *spelling)
-            figures.append(apart(read, path, *spelling))
-            ours, peak, pandas = figures[-1]
-            print(f"{name}, {rows:,} rows by 50: {ours:.2f} s, {ours / pandas:.2f} times pandas; peak {peak:.0f} MB")
-    time, memory, _ = np.divide(figures[1], figures[0])
-    print(f"Ten times the rows take {time:.1f} times the time and {memory:.1f} times the memory.")
-    print(f"Decimal commas take {figures[2][0] / figures[1][0]:.2f} times as long as plain numbers.")
+            our_time, their_time = apart(quickest, path, *spelling)
+            our_first, peak = apart(first_call, path, *spelling, True)
+            their_first, _ = apart(first_call, path, *spelling, False)
+            print(
+                f"{name}, {rows:,} rows by 50: {our_time:.2f} s, {our_time / their_time:.2f} times pandas; in a fresh "
+                f"process {our_first:.2f} s, {our_first / their_first:.2f} times pandas, with a peak of {peak:.0f} MB"
+            )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+import zipfile
 from functools import reduce
 from itertools import permutations
 from pathlib import Path
@@ -199,3 +200,20 @@ def follow(model, table):
         case "mixture":
             return sum(member["weight"] * follow(member["model"], table) for member in model["members"])
     return (margins(model, table) > 0).astype(int)
+
+
+def weight_by(file, record):
+    """Make an SPSS file name its weight, as `WEIGHT BY` does. Records are counted from 1, one for each 8 bytes."""
+    content = bytearray(Path(file).read_bytes())
+    content[76:80] = record.to_bytes(4, sys.byteorder)
+    Path(file).write_bytes(content)
+
+
+def rezipped(file, change=lambda name, part: (name, part), method=zipfile.ZIP_DEFLATED):
+    """Pack a zip file anew, with each member's name and content changed."""
+    with zipfile.ZipFile(file) as archive:
+        members = [change(name, archive.read(name)) for name in archive.namelist()]
+    with zipfile.ZipFile(file, "w", method) as archive:
+        for name, part in members:
+            archive.writestr(name, part)
+    return file

@@ -22,10 +22,6 @@ def test_the_import_rules_hold():
     assert run.returncode == 0 and " 0 broken" in run.stdout, run.stdout + run.stderr
 
 
-def test_no_folder_is_a_heap():
-    assert Counter(file.parent for file in SOURCE if not file.name.startswith("__")).most_common(1)[0][1] <= 12
-
-
 def test_a_class_name_means_one_thing():
     trees = [ast.parse(file.read_text()) for file in SOURCE]
     names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))

@@ -1,6 +1,7 @@
 """The authors' suing sets, the raw public files, and tools that share no code with unwash."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -85,7 +86,8 @@ def test_adult_by_race_and_by_gender_with_race(reference):
 def test_the_raw_files_as_published(reference):
     raw, quick = reference / "data/raw", ["--deltas", 0.05]
     bank = cli_json("range", raw / "bank-additional-full.csv.gz", "--decision", "y", "--sensitive", "marital", *quick)
-    assert (bank["input"]["rows"], len(bank["groups"]), bank["positive"]) == (41188, 4, ["yes"])
+    assert (bank["input"]["rows"], len(bank["groups"]), bank["positive"]) == (41188 - 80, 3, ["yes"])
+    assert bank["input"]["left_out_rows"] == {"no answer": 80}
     flags = [
         "--decision",
         "score_text",
@@ -100,7 +102,8 @@ def test_the_raw_files_as_published(reference):
     assert len(compas["groups"]) == 6 and "read as negative: 'Low' (3,897 rows)" in compas["notices"][0]
     words = ["range", raw / "adult.data.gz", "--decision", "income", "--sensitive", "sex", "--positive", ">50K", *quick]
     assert "no header" in cli(*words, status=2).stderr
-    adult = cli_json(*words, "--columns", ADULT_COLUMNS)
+    assert "--sample-weight fnlwgt" in cli(*words, "--columns", ADULT_COLUMNS, status=2).stderr
+    adult = cli_json(*words, "--columns", ADULT_COLUMNS, "--as-is", "fnlwgt")
     assert adult["black_box_gap"] == pytest.approx(6662 / 21790 - 1179 / 10771) and "fnlwgt" in adult["features"]
 
 
@@ -110,6 +113,44 @@ def test_the_published_solver_gives_the_published_numbers(reference):
     for end in ("min", "max"):
         assert rows[f"port_{end}_disp"].tolist() == pytest.approx(rows[f"{end}_disp"].tolist(), abs=1e-4)
         assert rows[f"port_{end}_feasible"].equals(rows[f"{end}_feasible"])
+
+
+CASE_ROLES = {
+    "ROLES": "--decision approved --explanation vendor --sensitive sex",
+    "REST": "--explanation vendor --sensitive sex",
+    "BORN": "--decision approved --explanation vendor --sensitive born",
+}
+# The answers to the questions that some of the cases get.
+CASE_ANSWERS = {
+    "missing-code-elsewhere.csv": "--as-is decile",
+    "month-as-decimal-evidence.csv": "--decimal ,",
+    "undeclared-code.csv": "--missing age=-999 --drop-missing",
+    "low-score-is-good.csv": "--positive below",
+    "hidden-rows.xlsx": "--as-is approved",
+}
+
+
+@pytest.mark.parametrize(("folder", "count"), [("readers", 19), ("tables", 15)])
+def test_each_case_of_the_detector_gives_its_rows_and_its_gap(reference, folder, count, monkeypatch):
+    monkeypatch.chdir(reference / "cases" / folder)
+    pattern = r"`unwash (detect (\S+) [^`]*)`.*?\*\*(\d+)(?: rows)?,[^*]*?gap (0\.\d+)"
+    cases = re.findall(pattern, Path("README.md").read_text())
+    cases = [case for case in cases if case[1] != "stray-spelling-a-finding.csv"]  # its figures are for a mended file
+    assert len(cases) == count
+    for command, file, rows, gap in cases:
+        words = " ".join(CASE_ROLES.get(word, word) for word in command.split()).split()
+        if file in CASE_ANSWERS:
+            cli(*words, status=2)
+        found = cli_json(*words, *CASE_ANSWERS.get(file, "").split())
+        assert (found["input"]["rows"], f"{found['black_box_gap']:.6f}") == (int(rows), gap), file
+
+
+@pytest.mark.parametrize("dataset", ["compas", "adult", "bank"])
+def test_the_twelve_tasks_get_no_question_and_keep_every_row_and_feature(reference, dataset):
+    for black_box in ("adaboost", "dnn", "forest", "xgboost"):
+        task = authors_task(reference, dataset, black_box)
+        found = unwash.inspect(**task)
+        assert found.faults == [] and found.left_out_rows == {} and "Left out" not in str(found.notices)
 
 
 def test_the_survey_weights_case(reference):

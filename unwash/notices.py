@@ -1,13 +1,15 @@
 """What the user should know of a run that nevertheless goes on."""
 
 import logging
+import os
 import re
+import shlex
 from collections.abc import Iterable
 
 LOGGER = logging.getLogger("unwash")
 # Control characters, those that hide or reorder text, and those that no file can hold. They are listed, so that a
 # report does not depend on which version of Unicode a Python knows.
-_UNPRINTABLE = re.compile(
+UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb\ufffe\uffff]"
 )
 
@@ -53,4 +55,17 @@ def counted(number: int, noun: str) -> str:
 
 def printable(text: str) -> str:
     """Text with its control characters spelt out, so that it cannot steer a terminal, a page or a spreadsheet."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def command_line(words: Iterable[str]) -> str:
+    """A command on one line, to be pasted into a shell. A word with control characters is written as $'...'."""
+
+    def quote(word: str) -> str:
+        if not UNPRINTABLE.search(word):
+            return shlex.quote(word)
+        escaped = word.replace("\\", "\\\\").replace("'", "\\'")
+        as_bytes = UNPRINTABLE.sub(lambda found: "".join(f"\\x{byte:02x}" for byte in os.fsencode(found[0])), escaped)
+        return f"$'{as_bytes}'"
+
+    return " ".join(map(quote, words))

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # Two threads that each saved a setting and put it back could leave the other's in place for good.
-_LOCK = threading.RLock()
+LOCK = threading.RLock()
 
 
 @contextmanager
 def ignoring(category: type[Warning], message: str = "") -> Iterator[None]:
     """Hide a library's warnings of this category whose text starts with a match of `message`."""
-    with _LOCK, warnings.catch_warnings():
+    with LOCK, warnings.catch_warnings():
         warnings.filterwarnings("ignore", message, category)
         yield

@@ -3,6 +3,7 @@
 from detect.errors import InputError
 
 FILE_BYTES = 2_000_000_000  # packed or unpacked
+HELD_BYTES = 500_000_000  # what is held several times over as it is read: an R file, or a Parquet column of text
 PIPE_BYTES = 200_000_000
 WORKBOOK_TEXT_BYTES = 200_000_000  # the parts of an xlsx file that must be held whole
 LINE_BYTES = 10_000_000

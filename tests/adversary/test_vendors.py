@@ -235,7 +235,7 @@ def test_a_copy_in_the_opposite_words_is_asked_about_and_not_accused():
     table = table.assign(denied=1 - table["approved"], vendor=table["vendor"].map({1: "approved", 0: "denied"}))
     table.to_csv("t.csv", index=False)
     words = ["detect", "t.csv", "--decision", "denied", *VENDOR[2:], "--delta", 0.05, "--check"]
-    assert "as it stands, give --explanation-positive approved" in cli(*words, status=2).stderr
+    assert "turn it round, give --explanation-positive denied" in cli(*words, status=2).stderr
     assert cli_json(*words, "--explanation-positive", "denied")["fidelity"] == 1
     assert cli_json(*words, "--explanation-positive", "approved", "--detector", "violation", status=1)["fidelity"] == 0
 

@@ -184,11 +184,11 @@ def test_what_is_undefined_is_named_with_its_remedy(change, options, message):
         detect(survey().assign(vendor=lambda table: table["income"] > 3e4).assign(**change), **options)
 
 
-def test_a_feature_named_like_a_survey_weight_gets_a_notice():
+def test_a_feature_named_like_a_survey_weight_is_asked_about():
     table = survey().rename(columns={"copies": "PWGTP", "share": "birth weight"})
     table.to_csv("t.csv", index=False)
     words = "range", "t.csv", *ROLES, "--deltas", 0.1
-    (notice,) = [one for one in cli_json(*words)["notices"] if "weight" in one]
-    assert "'PWGTP'" in notice and "--sample-weight PWGTP" in notice
+    question = cli(*words, status=2).stderr
+    assert "--sample-weight PWGTP" in question and "birth" not in question
     assert not [one for one in cli_json(*words, "--sample-weight", "pwgtp")["notices"] if "weight" in one]
     assert "cannot be a feature" in cli(*words, "--sample-weight", "PWGTP", "--features", "PWGTP", status=2).stderr

@@ -95,7 +95,7 @@ def collinear(table, rng):
 DIRT = [sentinel_in_one, sentinel_in_both, marked_sentinel, offset, scales, clock_with_gaps, two_clocks, near_copy]
 
 
-def audit_around_a_known_model(dirt, seed, *, cap):
+def audit_around_a_known_model(dirt, seed, *, cap, as_is=True):
     """The limits are the model's own figures, so a proof has no room to be wrong. Returns whether it ran."""
     rng = np.random.default_rng(seed)
     table = clean_table(rng)
@@ -105,8 +105,9 @@ def audit_around_a_known_model(dirt, seed, *, cap):
     loss = np.logaddexp(0, (1 - 2 * y) * margins).mean()
     budget = {"max_log_loss": loss + 1e-12} if cap else {"min_fidelity": fidelity[0]}
     options = {"sensitive_features": "group", "deltas": score[0] + 1e-12, "smoothing": 0.5, "reference": "0"}
+    features = list(table.columns.drop(["y", "group"]))
     try:
-        result = unwash.gap_range(table, "y", features=list(table.columns.drop(["y", "group"])), **options, **budget)
+        result = unwash.gap_range(table, "y", features=features, as_is=features if as_is else [], **options, **budget)
     except unwash.InputError as error:
         assert "'a'" in str(error) or "'b'" in str(error)
         return False
@@ -125,6 +126,11 @@ def test_a_known_model_is_inside_the_proof_or_the_column_is_refused(dirt):
     assert sum(ran) >= 3  # refusing everything would be sound too
 
 
+@pytest.mark.parametrize("dirt", [sentinel_in_one, sentinel_in_both, marked_sentinel])
+def test_a_code_that_is_read_as_missing_loses_no_model_from_the_proof(dirt):
+    assert all(audit_around_a_known_model(dirt, seed, cap=seed % 4 != 3, as_is=False) for seed in range(8))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_collinear_columns_are_never_refused_and_cost_the_proof_nothing(seed):
     assert audit_around_a_known_model(collinear, seed, cap=True)
@@ -136,13 +142,13 @@ def test_collinear_columns_are_never_refused_and_cost_the_proof_nothing(seed):
     assert clean.high - clean.low < 0.4
 
 
-def test_a_far_value_is_refused_under_a_cap_and_noted_under_a_floor():
+def test_a_far_value_that_is_taken_as_it_is_is_refused_under_a_cap_and_noted_under_a_floor():
     table = clean_table(np.random.default_rng(0))
     table.loc[:4, ["a", "b"]] = 9_999_999_999
-    options = {"sensitive_features": "group", "deltas": 0.2}
-    with pytest.raises(unwash.InputError, match=r"'a' holds 9999999999,.*'b' holds.*--missing 9999999999"):
+    options = {"sensitive_features": "group", "deltas": 0.2, "as_is": "a,b"}
+    with pytest.raises(unwash.InputError, match=r"'a' holds 9999999999,.*'b' holds.*--missing"):
         unwash.gap_range(table, "y", max_log_loss=0.5, **options)
-    assert "--missing 9999999999" in str(unwash.gap_range(table, "y", min_fidelity=0.7, **options).notices)
+    assert "holds 9999999999" in str(unwash.gap_range(table, "y", min_fidelity=0.7, **options).notices)
     assert unwash.gap_range(table, "y", max_log_loss=0.5, missing="9999999999", **options).cells[0].single
 
 
@@ -188,9 +194,9 @@ def test_a_far_date_is_named_as_it_is_written():
     table = clean_table(np.random.default_rng(0))
     table["ends"] = [f"{13 + row % 15}/01/2024" if row % 3 else "31/12/9999" for row in table.index]
     options = {"sensitive_features": "group", "deltas": 0.2, "max_log_loss": 0.6}
-    with pytest.raises(unwash.InputError, match="give --missing 31/12/9999"):
-        unwash.gap_range(table, "y", **options)
-    assert unwash.gap_range(table, "y", missing="31/12/9999", **options).cells[0].single
+    with pytest.raises(unwash.InputError, match="holds 31/12/9999"):
+        unwash.gap_range(table, "y", as_is="ends", **options)
+    assert "Read '31/12/9999'" in str(unwash.gap_range(table, "y", **options).notices)
 
 
 def exact_cut(X, y, q):

@@ -30,8 +30,7 @@ from unwash.results.builder import describe_input
 from unwash.settings import DEFAULT_DELTAS, BenchSettings, as_list, check_jobs
 from unwash.storage.folder import RESULT_FILE, check_writable
 from unwash.tables.audit_table import read_holdout, split_in_two
-from unwash.tables.options import DataOptions
-from unwash.tables.roles import MEASURED
+from unwash.tables.options import MEASURED, DataOptions
 from unwash.tables.text import find, split_list
 from unwash.version import FORMAT, __version__
 
@@ -96,7 +95,7 @@ def bench(
         if settings.datasets or settings.black_boxes or data_dir is not None:
             raise InputError("--datasets, --black-boxes and --data-dir are for the standard suite: give no FILE.")
         audit, settings = load(X, decisions, sensitive_features, None, settings, notices, options)
-        name = Path(X).name if audit.roles.table.sha256 else "table"
+        name = Path(X).name if audit.table.sha256 else "table"
         if settings.seeds and holdout is None:
             tables = [Rows(name, *split_in_two(audit, seed), [seed], seed) for seed in settings.seeds]
         else:

@@ -1,5 +1,6 @@
 """`unwash.fraud_detect`: run a detector on predictions that are given."""
 
+from dataclasses import replace
 from typing import Any
 
 from detect.errors import InputError
@@ -9,9 +10,11 @@ from unwash.api.results import ComparisonResult, DetectionResult
 from unwash.notices import Notices
 from unwash.results.builder import describe_input
 from unwash.settings import DetectSettings
-from unwash.tables.audit_table import read_audit
+from unwash.tables.audit_table import encode
+from unwash.tables.meaning.interpret import interpret
+from unwash.tables.meaning.roles import gather
+from unwash.tables.options import MEASURED
 from unwash.tables.reading import Reading
-from unwash.tables.roles import MEASURED, gather
 
 
 def fraud_detect(
@@ -24,8 +27,8 @@ def fraud_detect(
             whose `explanations` has the result for each.
         delta: The threshold. A score above it is flagged; without it, `flagged` is None.
         **options: `detector` (a name or a function), `smoothing`, `reference`, `groups`, `positive`,
-            `explanation_positive`, `cutoff`, `explanation_cutoff`, `cut_points`, `drop_missing`, `missing`, and those
-            of the measure as in `gap_range`.
+            `explanation_positive`, `cutoff`, `explanation_cutoff`, `cut_points`, `drop_missing`, `missing`,
+            `as_is`, `people_only`, and those of the measure as in `gap_range`.
     """
     return detect_in(None, decisions, explanations, sensitive_features, delta=delta, **options)
 
@@ -38,14 +41,17 @@ def detect_in(
     settings, notices, results = DetectSettings.of(**options), Notices(), []
     note_stray_roles(settings, {}, notices)
     given = options | {"decision": decision, "sensitive": sensitive, "explanation": explanation}
-    for roles in gather(data, given, settings, Reading(settings, notices), several=True).each_explanation():
-        audit = with_detector(read_audit(roles, settings, with_features=False), settings, options, notices)
+    table = gather(data, given, settings, Reading(settings, notices), several=True)
+    # All are interpreted before any is encoded, so that one message has the questions about them all.
+    tables = [replace(table, roles={**table.roles, "explanation": [one]}) for one in table.roles["explanation"]]
+    for meaning in [interpret(own, settings, with_features=False) for own in tables]:
+        audit = with_detector(encode(meaning, settings, with_features=False), settings, options, notices)
         assert audit.explanations is not None
         counts = audit.suing.counts(audit.explanations.values)
         results.append(
             DetectionResult(
                 **vars(audit.suing.examine(counts, settings.delta)),
-                **{role: roles.names[role] for role in ("explanation", *MEASURED)},
+                **{role: audit.table.role_names[role] for role in ("explanation", *MEASURED)},
                 finding=find(counts, audit.suing.names, audit.suing.sampling),
                 input=describe_input(audit, data),
                 positive=audit.decisions.positive,

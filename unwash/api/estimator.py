@@ -8,15 +8,21 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import unique_labels
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from detect.errors import InputError
 from detect.measures import MEASURES
 from unwash.api.audits import gap_range
+from unwash.notices import Notices
 from unwash.present.sentences import budget_words, plural
-from unwash.tables.columns.decisions import usual_positive
-from unwash.tables.text import spell
+from unwash.results.model import chances_for, draw
+from unwash.tables.columns.decisions import is_usual, missing_decisions, read_answers
+from unwash.tables.meaning.missing import declare_missing
+from unwash.tables.options import FileOptions, as_texts
+from unwash.tables.reading import Reading
+from unwash.tables.sources.frames import from_python
+from unwash.tables.table import Table
+from unwash.tables.text import spell, split_list, value_key
 
 
 class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  # scikit-learn has no types
@@ -64,12 +70,26 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         effort: int = 1,
         seed: int = 0,
         as_is: str | Sequence[str] | None = None,
+        drop: str | Sequence[str] | None = None,
+        aware: bool = False,
+        missing: Any = None,
+        drop_missing: bool = False,
+        people_only: bool = False,
+        date_order: str | None = None,
     ) -> None:
         self.explainer, self.delta, self.min_fidelity, self.tolerance = explainer, delta, min_fidelity, tolerance
         self.detector, self.smoothing, self.reference, self.positive = detector, smoothing, reference, positive
         self.max_depth, self.max_rules, self.max_items = max_depth, max_rules, max_items
         self.measure, self.outcome_positive, self.min_group_share = measure, outcome_positive, min_group_share
-        self.effort, self.seed, self.as_is = effort, seed, as_is
+        self.effort = effort
+        self.seed = seed
+        self.as_is = as_is
+        self.drop = drop
+        self.aware = aware
+        self.missing = missing
+        self.drop_missing = drop_missing
+        self.people_only = people_only
+        self.date_order = date_order
 
     def fit(
         self,
@@ -91,26 +111,12 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         for limit in ("delta", "min_fidelity", "tolerance"):
             if np.size(options[limit]) != 1 or (limit == "delta" and self.delta is None):
                 raise InputError(f"`{limit}` must be one number. To try several, use a grid search or gap_range.")
-        name = _name_of(y)
-        X, y = _as_table(X), column_or_1d(y, warn=True)
-        if pd.isna(y).any():
-            raise InputError("y has missing values. Leave those rows out.")
-        if len(classes := unique_labels(y)) != 2:
-            raise InputError(f"y must hold the black box's two decisions, and it has {len(classes):,} values.")
-        labels = [*map(spell, classes.tolist())]
-        usual = usual_positive(labels)
-        arbitrary = self.positive is None and usual is None
-        if arbitrary and self.measure in MEASURES and MEASURES[self.measure].ratio:
-            raise InputError(
-                f"The {self.measure} needs the favourable decision: give `positive`, one of {classes.tolist()}."
-            )
-        positive = classes[labels.index(usual or labels[1])] if self.positive is None else self.positive
-        if positive not in classes.tolist():
-            raise InputError(f"`positive` is {positive!r}, and must be one of {classes.tolist()}.")
-        options |= {"deltas": options.pop("delta"), "positive": positive if arbitrary else self.positive}
+        classes, positive, is_arbitrary = self._classes(y)
+        options |= {"deltas": options.pop("delta"), "positive": positive}
         options |= {"outcome": outcome, "strata": strata, "sample_weight": sample_weight}
-        result = gap_range(X, y if name is None else {name: y}, sensitive_features=sensitive_features, **options)
-        result = replace(result, favourable=False) if arbitrary else result
+        result = gap_range(X, y, sensitive_features=sensitive_features, **options)
+        if is_arbitrary:
+            result = replace(result, favourable=False)
         (cell,) = result.cells
         if cell.single is None:
             terms = f"with {budget_words(cell)} at delta {cell.delta:g}"
@@ -118,18 +124,40 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
             if cell.proved_on_features is None:
                 why = f"It is proved that no explainer on these features passes {terms}"
             raise InputError(f"{why}. Raise `delta`, or loosen the budget.")
-        validate_data(self, X, skip_check_array=True)
-        self.classes_, self.model_, self.result_ = classes, cell.single.fairest.model, result
-        self._answers = classes if positive == classes[1] else classes[::-1]
-        self._by_name = hasattr(X, "columns")
+        validate_data(self, X := _as_table(X), skip_check_array=True)
+        self.classes_ = classes
+        self.model_ = cell.single.fairest.model
+        self.result_ = result
+        second_is_positive = value_key(spell(classes[1])) in map(value_key, result.positive)
+        self._answers = classes if second_is_positive else classes[::-1]
+        self._names = [*map(spell, getattr(X, "columns", ()))] if _has_names(X) else []
         return self
 
+    def _classes(self, y: Any) -> tuple[np.ndarray, Any, bool]:
+        """The two decisions in `y`, the one to name as positive, and whether that is an arbitrary choice."""
+        classes, is_usual_pair = _two_decisions(y, self.missing)
+        if self.positive is not None:
+            if self.positive not in classes.tolist():
+                raise InputError(f"`positive` is {self.positive!r}, and must be one of {classes.tolist()}.")
+            return classes, self.positive, False
+        if is_usual_pair:
+            return classes, None, False
+        if self.measure in MEASURES and MEASURES[self.measure].ratio:
+            raise InputError(
+                f"The {self.measure} needs the favourable decision: give `positive`, one of {classes.tolist()}."
+            )
+        return classes, classes[1], True
+
     def predict(self, X: Any) -> np.ndarray:
-        """One of `classes_` for each row."""
+        """One of `classes_` for each row. An array has the columns that `fit` was given, in their order."""
         check_is_fitted(self)
         validate_data(self, X := _as_table(X), skip_check_array=True, reset=False)
-        by_position = hasattr(X, "columns") and not self._by_name
-        return self._answers[self.model_.predict(np.asarray(X) if by_position else X)]
+        if hasattr(X, "columns") and not self._names:
+            X = np.asarray(X)
+        names = self._names or [f"x{at}" for at in range(self.n_features_in_)]
+        as_is = [name for name in split_list(as_texts(self.as_is), names) if name in names]
+        chances = chances_for(self.model_, X, names, {"as_is": as_is, "date_order": self.date_order})
+        return self._answers[draw(chances, seed=0)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -139,11 +167,24 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
 
 
 def _as_table(X: Any) -> Any:
-    """scikit-learn cannot count the columns of a mapping."""
-    return pd.DataFrame(X) if isinstance(X, Mapping) else X
+    """scikit-learn cannot count the columns of a mapping. One sparse format is a mapping too, and needs no help."""
+    return pd.DataFrame(X) if isinstance(X, Mapping) and not hasattr(X, "toarray") else X
 
 
-def _name_of(y: Any) -> str | None:
-    """That of a series, or of a frame's one column. It may say which decision is favourable."""
-    name = next(iter(getattr(y, "columns", ())), getattr(y, "name", None))
-    return name if isinstance(name, str) and name else None
+def _has_names(X: Any) -> bool:
+    return hasattr(X, "columns") and list(X.columns) != list(range(len(X.columns)))
+
+
+def _two_decisions(y: Any, missing: Any) -> tuple[np.ndarray, bool]:
+    """The two decisions in order, each in its commonest spelling, and whether they are a usual pair."""
+    columns = from_python(y, "decision", Reading(FileOptions(), Notices(quiet=True))).columns
+    if len(columns) != 1:
+        raise InputError(f"y must be one column, not {len(columns)}.")
+    table = Table(columns, columns[0].rows, Reading(FileOptions.of(missing=missing), Notices(quiet=True)))
+    column = columns[0].take(~missing_decisions(declare_missing(table).columns[0], []))
+    is_usual_pair = is_usual(column)
+    sides = read_answers(column, [], None, "--").values if is_usual_pair else column.levels.codes
+    if len(np.unique(sides)) != 2:
+        raise InputError(f"y must hold the black box's two decisions, and it has {len(np.unique(sides)):,} values.")
+    commonest = [column.values[sides == side].value_counts().index[0] for side in (0, 1)]
+    return np.sort(pd.Series(commonest).to_numpy()), is_usual_pair

@@ -9,11 +9,10 @@ from unwash.conditioning import check_columns
 from unwash.notices import Notices
 from unwash.results.overview import describe_columns
 from unwash.tables.audit_table import encode
-from unwash.tables.meaning import interpret
+from unwash.tables.meaning.interpret import interpret
+from unwash.tables.meaning.roles import gather
 from unwash.tables.options import DataOptions
 from unwash.tables.reading import Reading
-from unwash.tables.roles import gather
-from unwash.tables.rows import usable_rows
 
 
 def inspect(
@@ -29,22 +28,22 @@ def inspect(
     settings = DataOptions.of(**options)
     reading = Reading(settings, Notices(quiet=True))
     given = options | {"decision": decisions, "sensitive": sensitive_features, "explanation": explanation}
-    rows = usable_rows(gather(X, given, settings, reading, needed=()), settings)
-    meaning, table = interpret(rows, settings), rows.roles.table
-    if meaning.decisions and rows.roles.sensitive and not reading.faults:
+    meaning = interpret(gather(X, given, settings, reading, needed=()), settings)
+    table = meaning.table
+    if meaning.decisions and table.sensitive and not reading.faults:
         with reading.checking():
             check_columns(encode(meaning, settings), with_log_loss=False)
-    groups = dict(zip(rows.groups.labels, rows.groups.counts.tolist(), strict=True))
+    groups = dict(zip(meaning.groups.labels, meaning.groups.counts.tolist(), strict=True))
     return InspectionResult(
         file=Path(X).name if table.sha256 else None,
         rows=len(table.rows),
-        left_out_rows=rows.left_out,
+        left_out_rows=dict(table.left_out),
         reading=reading.choices,
         guessed=reading.guessed,
         positive=meaning.decisions.positive if meaning.decisions else [],
         explanation_positive=meaning.explanations.positive if meaning.explanations else [],
         groups={name: count for name, count in groups.items() if name},
-        columns=describe_columns(rows.roles, [one.column.name for one in meaning.features]),
+        columns=describe_columns(table, [one.column.name for one in meaning.features]),
         notices=list(reading.notices),
         faults=list(reading.faults),
     )

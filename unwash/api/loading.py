@@ -11,8 +11,8 @@ from unwash.notices import Notices
 from unwash.progress import current_progress
 from unwash.settings import BenchSettings, BudgetSettings, Named, OneDetector, SearchSettings, as_list, check_jobs
 from unwash.tables.audit_table import AuditTable, read_audit
+from unwash.tables.meaning.roles import gather
 from unwash.tables.reading import Reading
-from unwash.tables.roles import gather
 
 if TYPE_CHECKING:
     from rashomon import Search
@@ -33,14 +33,14 @@ def load(
     if data is None:
         raise InputError("X is None: explainers need features.")
     given = (options or {}) | {"decision": decision, "sensitive": sensitive, "explanation": explanation}
-    roles = gather(data, given, settings, Reading(settings, notices))
-    note_stray_roles(settings, roles.names, notices)
-    audit = read_audit(roles, settings)
+    table = gather(data, given, settings, Reading(settings, notices))
+    note_stray_roles(settings, table.role_names, notices)
+    audit = read_audit(table, settings)
     if isinstance(settings, BenchSettings):  # each of its contests has a detector of its own
         _note_unread_by_detectors(settings, notices)
     elif isinstance(settings, OneDetector):
         audit = with_detector(audit, settings, options or {}, notices)
-    return audit, settings.model_copy(update=roles.names)
+    return audit, settings.model_copy(update=table.role_names)
 
 
 def with_detector(audit: AuditTable, settings: OneDetector, options: dict[str, Any], notices: Notices) -> AuditTable:

@@ -66,7 +66,6 @@ FEATURES = _flags(
     ("drop", Many, "COLS", "Columns that explainers do not see."),
     ("categorical", Many, "COLS", "Features to read as categories, though they hold numbers."),
     ("aware", bool, "", "Let explainers see the sensitive column."),
-    ("as-is", Many, "COLS", "Columns that are right as they stand, though they give away the decision."),
 )
 DETECTOR = _flags(
     "Detector", ("detector", str, "NAME", "rates (the default), joint, positives, violation, or your FILE.py:FUNCTION.")
@@ -132,8 +131,18 @@ READING = _flags(
     ("columns", Many, "NAMES", "Names for the columns of a file that has no header."),
     ("decimal", str, "MARK", "The decimal mark: . or ,"),
     ("date-order", str, "ORDER", "day-first or month-first."),
-    ("missing", Many, "VALUES", "Further values that mean missing."),
-) + _flags("Rows", ("where", Many, "COL=VALUES", "Keep only the rows with one of these values. It may be repeated."))
+    ("missing", Many, "[COL=]VALUES", "Further values that mean missing, in every column or in one."),
+    ("as-is", Many, "COLS", "Columns that are right as they stand. This answers the questions about them."),
+) + _flags(
+    "Rows",
+    ("where", Many, "COL=VALUES", "Keep only the rows with one of these values. It may be repeated."),
+    (
+        "people-only",
+        bool,
+        "",
+        "Leave out rows that look like totals, and in predict also headers, notes and empty rows.",
+    ),
+)
 SUITE = _flags(
     "Benchmark",
     (

@@ -15,6 +15,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from detect.errors import InputError
+from unwash.archives import open_member
 
 MOST_BYTES = 50_000_000  # several times the largest file
 
@@ -59,9 +60,9 @@ def _download(raw: RawFile) -> bytes:
         with urllib.request.urlopen(raw.url, timeout=30) as response:
             content = response.read(MOST_BYTES)
         for member in raw.members:
-            with zipfile.ZipFile(io.BytesIO(content)) as archive, archive.open(member) as file:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive, open_member(archive, member) as file:
                 content = file.read(MOST_BYTES)
-    except (OSError, http.client.HTTPException, zipfile.BadZipFile, zlib.error, KeyError) as error:
+    except (OSError, http.client.HTTPException, zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
         if isinstance(error, urllib.error.HTTPError):
             error.close()
         raise InputError(f"Could not download {raw.name} ({error}). {_by_hand(raw)}") from None

@@ -30,12 +30,13 @@ def draw_companions(result: Any, content: dict[str, Any], names: Collection[str]
         models = {"model": [run["model"] for run in content["runs"]]} if isinstance(result, BenchRecord) else {}
         files["csv"] = to_csv(result.to_frame().assign(**models)).encode()
     if wanted.keys() - {"csv"}:
-        from unwash.present.plots.canvas import render
+        from unwash.present.plots.canvas import default_style, render
 
-        # The first drawing sets the layout, so that is the one which `verify` draws again.
-        files["svg"] = render(figure := _figure(result), "svg")
-        files["png"] = render(figure, "png") if "png" in wanted else b""
-        files["html"] = _page(result, files["svg"]).encode() if "html" in wanted else b""
+        with default_style():
+            # The first drawing sets the layout, so that is the one which `verify` draws again.
+            files["svg"] = render(figure := _figure(result), "svg")
+            files["png"] = render(figure, "png") if "png" in wanted else b""
+            files["html"] = _page(result, files["svg"]).encode() if "html" in wanted else b""
     return {name: files[ending] for ending, name in wanted.items()} | _budget_plots(result, names)
 
 
@@ -43,10 +44,11 @@ def _budget_plots(result: Any, names: Collection[str]) -> dict[str, bytes]:
     if not (wanted := [name for name in BUDGET_PLOTS if name in names]) or len(by_budget(result)) < 2:
         return {}
     from unwash.present.plots.budgets import budgets_figure
-    from unwash.present.plots.canvas import render
+    from unwash.present.plots.canvas import default_style, render
 
-    figure = budgets_figure(result)
-    return {name: render(figure, name.partition(".")[2]) for name in wanted}
+    with default_style():
+        figure = budgets_figure(result)
+        return {name: render(figure, name.partition(".")[2]) for name in wanted}
 
 
 def _figure(result: Any) -> "Figure":

@@ -10,6 +10,8 @@ from unwash.results.overview import ColumnOverview, InspectionRecord
 
 REASONS = {
     "not people": "for being a header, a total or a note",
+    "in question": "until a question is answered",
+    "no answer": "whose group is unknown",
     "where": "outside --where",
     "other groups": "outside --groups",
     "no weight": "of weight 0",

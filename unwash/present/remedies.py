@@ -1,10 +1,10 @@
 """Detectors compared, in a table and in words: which test will work, or what would help if none does."""
 
 import math
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from unwash.notices import command_line
 from unwash.present.findings import logistic
 from unwash.present.findings.vendor import is_infinite_kl, missed_floor
 from unwash.present.measures import Wording
@@ -23,6 +23,7 @@ from unwash.present.sentences import (
 )
 from unwash.results.thresholds import CalibrationRecord, DetectorTrial, Remedy, RobustnessRecord, with_smoothed
 from unwash.settings import DEFAULT_TOLERANCE, RobustnessSettings, VerdictSettings
+from unwash.tables.text import typable
 
 Judged = CalibrationRecord | RobustnessRecord
 OVERFITTING = 0.01  # of fidelity, from which it gets a warning
@@ -257,5 +258,12 @@ def next_command(result: Judged, file: str | None = None) -> str | None:
     words = ["unwash", "robustness", file or result.input.file or "FILE"]
     for option, value in given.items():
         for one in value if isinstance(value, list) else [value]:
-            words += [f"--{option.replace('_', '-')}", *([] if one is True else [str(one)])]
-    return shlex.join(words)
+            words += [f"--{option.replace('_', '-')}", *([] if one is True else [_typed(option, one)])]
+    return command_line(words)
+
+
+def _typed(option: str, value: object) -> str:
+    """Names and values match without their line breaks, so they are given in a form that any shell takes."""
+    if option == "separator":
+        return "tab" if value == "\t" else str(value)
+    return str(value) if option == "detector" else typable(str(value))

@@ -1,6 +1,5 @@
 """Results for a person at a terminal."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ from rich.text import Text
 
 from detect.detection import Detection, Pair
 from detect.finding import Finding
-from unwash.notices import counted, listed, printable
+from unwash.notices import command_line, counted, listed, printable
 from unwash.present import overview, remedies, sentences, summary, verdicts
 from unwash.present.console import console
 from unwash.present.findings import compliance, logistic, threats, vendor
@@ -221,7 +220,7 @@ def show_robustness(result: RobustnessRecord, out: Path, file: Path, holdout: Pa
     if result.durable:
         say(f"The durable attack is {out / as_files(result)[0]['durable']['model']}")
     typed = ["unwash", "verify", str(out), str(file), *(["--holdout", str(holdout)] if holdout else [])]
-    _command("To confirm it all:", shlex.join([*typed, *["--detector", result.detector] * (":" in result.detector)]))
+    _command("To confirm it all:", command_line([*typed, *["--detector", result.detector] * (":" in result.detector)]))
 
 
 def show_calibration(result: CalibrationRecord, out: Path, file: Path) -> None:

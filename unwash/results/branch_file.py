@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from rashomon import MOST_NODES, MOST_PAIRS, MOST_PRICES, Branches
+from unwash.archives import require_streamed
 from unwash.version import BRANCH_FORMAT
 
 # Each array's type, its number of dimensions, and the most rows that it may have.
@@ -42,9 +43,10 @@ class BranchFile:
         """Raises ValueError. The file may come from an opponent, so each size is checked before memory is taken."""
         try:
             with zipfile.ZipFile(io.BytesIO(self.content)) as archive:
+                require_streamed(archive)
                 if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                     raise ValueError(f"it unpacks to more than the limit of {MOST_BYTES:,} bytes")
-                arrays = {name: _array(name, archive.read(f"{name}.npy")) for name in ARRAYS}
+                arrays = {name: _array(name, archive.open(f"{name}.npy").read(MOST_BYTES)) for name in ARRAYS}
         except ValueError:
             raise
         except Exception as error:  # a damaged archive can fail anywhere in the zip reader

@@ -36,14 +36,14 @@ from unwash.version import FORMAT, __version__
 
 
 def describe_input(audit: AuditTable, data: Any) -> records.Input:
-    table = audit.roles.table
+    table = audit.table
     return records.Input(
         sha256=audit.sha256,
         rows=len(audit.suing.y),
         file=Path(data).name if table.sha256 else None,
-        dropped_rows=audit.rows.left_out.get("missing", 0),
-        left_out_rows=audit.rows.left_out,
-        left_out_groups=audit.rows.small_groups,
+        dropped_rows=table.left_out.get("missing", 0),
+        left_out_rows=dict(table.left_out),
+        left_out_groups=list(table.left_out_groups),
         reading=dict(table.reading.choices),
         guessed=list(table.reading.guessed),
         synthetic=False,

@@ -1,6 +1,7 @@
 """An exported model: an explainer together with the rules by which it reads a table."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,10 @@ from detect.errors import InputError
 from rashomon import Explainer, Feature, Mixture
 from unwash.files import dumps, write_file
 from unwash.notices import Notices
-from unwash.tables.columns.schema import Schema
+from unwash.tables.meaning.new_rows import read_new_rows
 from unwash.tables.options import FileOptions
-from unwash.tables.reading import Reading
-from unwash.tables.selection import select_rows
-from unwash.tables.sources.files import prepare, read_table
+from unwash.tables.reading import Reading, name_keys
+from unwash.tables.schema import Schema
 
 
 class Model:
@@ -35,21 +35,16 @@ class Model:
     def predict(self, X: Any, *, seed: int = 0, **options: Any) -> Ints:
         """0 or 1 for each row of a frame, an array or a file. A mixture draws a member for each row, from `seed`.
 
-        `options` say how a file is read and which rows are kept, as in `gap_range`.
+        `options` say how a file is read and which rows are kept, as in `gap_range`. Unless `where` or `people_only`
+        is among them, each row gets an answer, or InputError is raised.
         """
         return draw(self.chance_of_positive(X, **options), seed)
 
     def chance_of_positive(self, X: Any, **options: Any) -> Floats:
         """The chance that `predict` gives 1: for any model but a mixture, 0 or 1."""
-        reading = Reading(FileOptions.of(**options), Notices(), as_shown=self._schema.as_shown)
-        reading.want(self.columns)
-        reading.want((rule.column for rule in self._schema.rules if rule.type == "category"), as_text=True)
-        prepare(table := read_table(X, reading), [])
-        table = table.take(select_rows(table, [], strays=table.sha256 is not None)[0])
-        if not table.named and len(table.columns) == len(self.columns) and not all(map(table.has, self.columns)):
-            named = [replace(column, name=name) for column, name in zip(table.columns, self.columns, strict=True)]
-            table = replace(table, columns=named)
-        return Mixture.of(self._explainer).predict(self._schema.encode(table))
+        positions = [f"x{at}" for at in range(len(self.columns))]
+        made_from_an_array = set(positions) == set(self.columns)
+        return chances_for(self, X, positions if made_from_an_array else self.columns, options)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one JSON file that stands alone."""
@@ -74,6 +69,18 @@ class Model:
 
     def __str__(self) -> str:
         return "\n".join(lines_of(self))
+
+
+def chances_for(model: Model, X: Any, names: Sequence[str], options: dict[str, Any]) -> Floats:
+    """The chance of a 1 for each row. The columns of an array get these `names`, if it has as many."""
+    schema = model._schema
+    reading = Reading(FileOptions.of(**options), Notices(), earlier=schema.earlier)
+    reading.wanted |= name_keys(schema.columns)
+    reading.as_text |= name_keys(rule.column for rule in schema.rules if rule.type == "category")
+    table = read_new_rows(X, reading, names)
+    columns = schema.read(table)
+    reading.refuse_faults()
+    return Mixture.of(model._explainer).predict(schema.encode(columns, len(table.rows)))
 
 
 def parts(model: Model) -> tuple[Explainer, Schema]:

@@ -8,9 +8,8 @@ from typing import Literal
 import numpy as np
 
 from unwash.tables.columns.groups import present_levels
-from unwash.tables.roles import Roles
-from unwash.tables.selection import conditions
-from unwash.tables.table import Column, Levels
+from unwash.tables.meaning.where import conditions
+from unwash.tables.table import Column, Levels, Table
 from unwash.tables.text import fold
 
 NAMED_LEVELS, FEWEST_ROWS = 5, 5  # a value that fewer rows have could point to a person
@@ -47,7 +46,8 @@ class InspectionRecord:
     """The result of `inspect`.
 
     Attributes:
-        rows: How many rows would be audited. `left_out_rows` counts the others, by the reason.
+        rows: How many rows would be audited. `left_out_rows` counts the others, by the reason. Those that
+            a question is about are "in question".
         reading: How the file is read, and `guessed` names the choices that no flag made.
         positive, explanation_positive: The values that are taken as 1, if those columns were named and can be read.
         groups: The number of rows in each group, if the sensitive column was named and can be read.
@@ -68,12 +68,11 @@ class InspectionRecord:
     faults: list[str]
 
 
-def describe_columns(roles: Roles, features: Collection[str]) -> list[ColumnOverview]:
+def describe_columns(table: Table, features: Collection[str]) -> list[ColumnOverview]:
     """The table's columns, and then any with a role that were given beside it."""
-    table = roles.table
     columns = {fold(column.name): column for column in table.columns}
     held: dict[str, list[str]] = {}
-    for role, own in roles.columns.items():
+    for role, own in table.roles.items():
         for column in own:
             columns.setdefault(fold(column.name), column)
             held.setdefault(fold(column.name), []).append(ROLE_WORDS.get(role, role))
@@ -85,8 +84,8 @@ def describe_columns(roles: Roles, features: Collection[str]) -> list[ColumnOver
 
 def _describe(column: Column, held: list[str]) -> ColumnOverview:
     name, doubts = column.name, [*column.reading.doubts.get(column.name, ())]
-    if not held:
-        return ColumnOverview(name, "left out", None, None, None, None, [], None, doubts)
+    if not held or not column.is_plain:
+        return ColumnOverview(name, " and ".join(held) or "left out", None, None, None, None, [], None, doubts)
     role = " and ".join(held)
     if extent := column.reading.extents.get(name):
         low, high = (end if math.isfinite(end) else None for end in (extent.low, extent.high))
@@ -102,4 +101,4 @@ def _levels(column: Column, held: list[str]) -> Levels:
     """Among a feature's categories, `?` is one like any other, and only a blank or a declared value is missing."""
     if held[0] != "feature":
         return present_levels(column)
-    return column.levels.only([key not in column.declared for key in column.levels.keys])
+    return column.levels

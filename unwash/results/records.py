@@ -11,7 +11,7 @@ from detect.pairs import PairGap
 from rashomon import Standing
 from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
-from unwash.tables.rows import LeftOutGroup
+from unwash.tables.table import LeftOutGroup
 from unwash.version import CUT_FORMAT
 
 
@@ -23,8 +23,8 @@ class Input:
         sha256: Of the file's bytes or, where `file` is None, of the numbers that were read from Python objects.
         rows: How many rows make up the suing set.
         dropped_rows: How many `drop_missing` left out.
-        left_out_rows: All that were left out, by the reason: "not people", "where", "other groups", "no weight",
-            "missing" or "small groups". None in a result of format 1.
+        left_out_rows: All that were left out, by the reason: "not people", "where", "no answer", "other groups",
+            "no weight", "missing" or "small groups". None in a result of format 1.
         left_out_groups: Those that `min_group_share` left out.
         reading: How the file was read, and `guessed` names the choices that no flag made.
         synthetic: Whether it is the made-up table of `--example`.

@@ -69,7 +69,7 @@ class ThresholdBuilder(Builder):
             **self._honest_fields(inquiry),
             gap_interval=list(black_box_interval(self.suing)),
             explanation=self.explanation(settings.vendor_floor(inquiry.honest.figures)),
-            columns=describe_columns(self.audit.roles, self.audit.features),
+            columns=describe_columns(self.audit.table, self.audit.features),
             made=made,
         )
 
@@ -124,7 +124,7 @@ class ThresholdBuilder(Builder):
             **self._honest_fields(inquiry),
             remedy=None,
             feature_spreads={feature.name: self._deviation(column) for feature, column in features},
-            columns=describe_columns(self.audit.roles, self.audit.features),
+            columns=describe_columns(self.audit.table, self.audit.features),
             made=made,
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from rashomon import SizeLimits
 from unwash.tables.columns.favourable import is_favourable
-from unwash.tables.roles import MEASURED
+from unwash.tables.options import MEASURED
 
 Node = dict[str, Any]
 USERS_KEYS = ("feature_spreads", "reading")  # these parts are keyed by columns' names, which could be any of ours

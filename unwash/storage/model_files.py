@@ -12,7 +12,8 @@ from detect.errors import InputError
 from rashomon import Feature, SavedForm, Strict, parse_model
 from unwash.results.model import Model
 from unwash.storage import strict_json
-from unwash.tables.columns.schema import ColumnRule, Schema
+from unwash.tables.columns.rules import ColumnRule
+from unwash.tables.schema import Schema
 from unwash.version import MODEL_FORMAT
 
 
@@ -44,7 +45,7 @@ def model_from_json(content: dict[str, Any], where: object) -> Model:
     try:
         uses = file.model.reads()
         rules = _complete(file.encoding.columns, list(uses))
-        schema = Schema(rules, _pooled(uses, rules), as_shown=content["format"] >= 3)
+        schema = Schema(rules, _pooled(uses, rules), earlier=content["format"] < 3)
         return Model(file.model.build(schema.vocabulary), schema, file.positive)
     except ValueError as error:
         raise InputError(f"{where} is malformed: {error}.") from None

@@ -1,4 +1,4 @@
-"""Turn a table into a suing set: its usable rows, with what their columns mean, as numbers."""
+"""The third step: encode what a table's columns mean as a suing set."""
 
 import hashlib
 import os
@@ -18,16 +18,16 @@ from detect.errors import InputError
 from detect.groups import Groups, name_order, order_groups
 from detect.measures import MEASURES
 from detect.sampling import halves
-from rashomon import SuingSet
+from rashomon import Feature, SuingSet
 from unwash.notices import Notices, listed
-from unwash.tables.columns.decisions import SIDES, Decisions, read_decisions
-from unwash.tables.columns.features import encode_learnt
-from unwash.tables.columns.schema import Schema
-from unwash.tables.meaning import Meaning, interpret, read_events
+from unwash.tables.columns.decisions import SIDES, Decisions
+from unwash.tables.meaning.features import ask_about_new_codes
+from unwash.tables.meaning.interpret import Meaning, interpret, interpret_roles, with_feature_columns
+from unwash.tables.meaning.roles import gather
 from unwash.tables.options import DataOptions
 from unwash.tables.reading import Reading
-from unwash.tables.roles import Roles, gather
-from unwash.tables.rows import UsableRows, usable_rows
+from unwash.tables.schema import Schema
+from unwash.tables.table import Table
 from unwash.tables.text import find
 
 SMALL_CLASS = 30
@@ -38,20 +38,16 @@ class AuditTable:
     """A suing set, and how it came from the user's table.
 
     Attributes:
-        rows: Those that were kept.
+        table: With the rows that were kept.
         features: The columns that are features, in the table's order.
     """
 
     suing: SuingSet
-    rows: UsableRows
+    table: Table
     schema: Schema
     features: list[str]
     decisions: Decisions
     explanations: Decisions | None
-
-    @property
-    def roles(self) -> Roles:
-        return self.rows.roles
 
     def under(self, detector: Detector) -> "AuditTable":
         return replace(self, suing=replace(self.suing, detector=detector))
@@ -59,7 +55,7 @@ class AuditTable:
     @cached_property
     def sha256(self) -> str:
         """The file's hash or, for Python objects, `content_sha256`."""
-        return self.roles.table.sha256 or self.content_sha256
+        return self.table.sha256 or self.content_sha256
 
     @cached_property
     def content_sha256(self) -> str:
@@ -72,32 +68,41 @@ class AuditTable:
         return digest.hexdigest()
 
 
-def read_audit(roles: Roles, options: DataOptions, *, with_features: bool = True) -> AuditTable:
-    meaning = interpret(usable_rows(roles, options), options, with_features=with_features)
-    return encode(meaning, options, with_features=with_features)
+def read_audit(table: Table, options: DataOptions, *, with_features: bool = True) -> AuditTable:
+    """The suing set of a table with its roles."""
+    return encode(interpret(table, options, with_features=with_features), options, with_features=with_features)
 
 
 def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True) -> AuditTable:
-    rows, decisions, explanations, groups = meaning.rows, meaning.decisions, meaning.explanations, meaning.rows.groups
-    (reading := rows.roles.table.reading).refuse_faults()
-    assert decisions is not None
+    """Raises one InputError with every question and fault that the reading has collected."""
+    table = meaning.table
+    reading = table.reading
+    reading.refuse_faults()
+    assert meaning.decisions is not None
+    y = meaning.decisions.values
+    groups = meaning.groups
     reference = None if options.reference is None else find(options.reference, groups.labels, "group")
-    by_row, measure = {"events": meaning.events, "weights": rows.weights}, MEASURES[options.measure]
-    y = decisions.values
+    by_row = {"events": meaning.events, "weights": meaning.weights}
+    measure = MEASURES[options.measure]
     ordered = order_groups(groups.codes, groups.labels, y, measure, reference, **by_row, strata=meaning.strata)
     if reference is None:
-        ordered = _with_recorded_reference(ordered, rows.weights, reading)
-    schema, X = encode_learnt(meaning.features) if with_features else (Schema((), ()), np.zeros((len(y), 0)))
-    schema = replace(schema, as_shown=reading.as_shown)
+        ordered = _with_recorded_reference(ordered, meaning.weights, reading)
+    schema = Schema.of(meaning.features, earlier=reading.earlier)
+    if with_features and not schema.features:
+        raise InputError(
+            "There are no features: no usable column that varies is left beside those with a role. A column that was "
+            "left out is kept if --features names it."
+        )
+    X = schema.encode(meaning.features, len(y))
     detector = DIVERGENCES[options.divergence](ordered.reference, options.smoothing)
     suing = SuingSet(X, y, ordered.index, ordered.names, detector, ordered.measure, schema.vocabulary, **by_row)
-    if explanations is not None:
-        who = f"The explainer {rows.roles.names['explanation']!r}"
-        require_a_gap(suing.counts(explanations.values), suing.names, suing.measure, who)
-    if rows.weights is not None and (added := options.smoothing / suing.unit):
+    if meaning.explanations is not None:
+        who = f"The explainer {table.role_names['explanation']!r}"
+        require_a_gap(suing.counts(meaning.explanations.values), suing.names, suing.measure, who)
+    if meaning.weights is not None and (added := options.smoothing / suing.unit):
         reading.notices.add(f"--smoothing is in units of weight: here it adds {added:.3g} rows a count.")
     _warn_of_small_groups(suing, reading.notices)
-    return AuditTable(suing, rows, schema, [one.column.name for one in meaning.features], decisions, explanations)
+    return AuditTable(suing, table, schema, schema.columns, meaning.decisions, meaning.explanations)
 
 
 def _with_recorded_reference(ordered: Groups, weights: Floats | None, reading: Reading) -> Groups:
@@ -110,39 +115,57 @@ def _with_recorded_reference(ordered: Groups, weights: Floats | None, reading: R
     return replace(ordered, reference=by_name)
 
 
-def read_holdout(
-    data: Any, audit: AuditTable, options: DataOptions, notices: Notices, *, first_format: bool = False
-) -> AuditTable:
-    """Other rows with the same columns, read by the audit's rules and with its order of groups.
-
-    For a result of the `first_format`, nothing is adopted that its release lacked.
-    """
-    in_sheets = isinstance(data, str | os.PathLike) and str(data).lower().endswith((".xlsx", ".xlsm"))
-    options = options.model_copy(update={"header_row": None, "sheet": options.sheet if in_sheets else None})
-    named = audit.roles.names | {"explanation": None}
-    reading = Reading(options, notices, {} if first_format else None, respelt=True, as_shown=audit.schema.as_shown)
-    given = data if isinstance(data, tuple) else (data, named["decision"], named["sensitive"])
+def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: Notices) -> AuditTable:
+    """Other rows with the same columns. They get the same questions, and the audit's rules and order of groups."""
+    names = audit.table.role_names | {"explanation": None}
+    given = data if isinstance(data, tuple) else (data, names["decision"], names["sensitive"])
     if not (len(given) == 3 or (len(given) == 4 and isinstance(given[3], Mapping))):
         raise InputError(
             "A holdout is a table, or a tuple (X, decisions, sensitive_features). That may end in a dictionary of its "
             "outcome, strata and sample_weight."
         )
-    names, measure, cutoff = audit.suing.names, audit.suing.measure, audit.decisions.cutoff
-    named |= {"decision": given[1], "sensitive": given[2]} | dict(*given[3:])
+    names |= {"decision": given[1], "sensitive": given[2]} | dict(*given[3:])
+    options = _held_out_options(options, audit, data)
+    first = audit.table.reading
+    reading = Reading(options, notices, asks=first.asks, earlier=first.earlier, held_out=True)
+    reading.followed = first.followed
+    reading.waived = first.waived
+    suing = audit.suing
     try:
-        rows = usable_rows(gather(given[0], named, options, reading), options, names)
-        positive = [] if options.positive in SIDES and cutoff is None and options.cutoff else options.positive
-        with reading.checking():
-            decisions = read_decisions(rows.roles.columns["decision"][0], positive, cutoff)
-        read_events(meaning := Meaning(rows), options)
-        X = audit.schema.encode(rows.roles.table)
-        index = np.array([find(label, names, "group in the suing set called") for label in rows.groups.labels])
-        groups, events = index[rows.groups.codes], meaning.events
-        order_groups(groups, names, decisions.values, measure, events=events, strata=meaning.strata)  # or it refuses
+        meaning = interpret_roles(gather(given[0], names, options, reading), options, suing.names)
+        meaning = with_feature_columns(meaning, audit.schema.read(meaning.table), options)
+        place = {feature: at for at, feature in enumerate(audit.schema.features)}
+        for feature in meaning.features:
+            if (at := place.get(Feature(feature.rule.column))) is not None:
+                ask_about_new_codes(feature, suing.X[:, at])
+        reading.refuse_faults()
+        assert meaning.decisions is not None
+        y = meaning.decisions.values
+        X = audit.schema.encode(meaning.features, len(y))
+        index = [find(label, suing.names, "group in the suing set called") for label in meaning.groups.labels]
+        groups = np.array(index)[meaning.groups.codes]
+        # This refuses rows in which a group has no rate.
+        order_groups(groups, suing.names, y, suing.measure, events=meaning.events, strata=meaning.strata)
     except InputError as error:
         raise InputError(f"In the held-out rows: {error}") from None
-    suing = replace(audit.suing, X=X, y=decisions.values, groups=groups, events=events, weights=rows.weights)
-    return AuditTable(suing, rows, audit.schema, audit.features, decisions, None)
+    suing = replace(suing, X=X, y=y, groups=groups, events=meaning.events, weights=meaning.weights)
+    return AuditTable(suing, meaning.table, audit.schema, audit.features, meaning.decisions, None)
+
+
+def _held_out_options(options: DataOptions, audit: AuditTable, data: Any) -> DataOptions:
+    """Those of the audit, without what concerns its file's layout or its explanation."""
+    in_sheets = isinstance(data, str | os.PathLike) and str(data).lower().endswith((".xlsx", ".xlsm"))
+    cutoff = audit.decisions.cutoff
+    is_the_explanations_side = options.positive in SIDES and cutoff is None and options.cutoff is not None
+    changes = {
+        "header_row": None,
+        "sheet": options.sheet if in_sheets else None,
+        "cutoff": cutoff,
+        "positive": [] if is_the_explanations_side else options.positive,
+        "explanation_positive": [],
+        "explanation_cutoff": None,
+    }
+    return options.model_copy(update=changes)
 
 
 def split_in_two(audit: AuditTable, seed: int) -> tuple[AuditTable, AuditTable]:
@@ -159,9 +182,9 @@ def split_in_two(audit: AuditTable, seed: int) -> tuple[AuditTable, AuditTable]:
     whole = replace(whole, groups=places[whole.groups], names=ordered.names, detector=detector, measure=ordered.measure)
 
     def part(rows: Ints) -> AuditTable:
-        own = replace(audit.rows, roles=audit.roles.take(np.isin(np.arange(len(whole.y)), rows)))
+        table = audit.table.take(np.isin(np.arange(len(whole.y)), rows))
         decisions = replace(audit.decisions, values=whole.y[rows])
-        return replace(audit, suing=whole.take(rows), rows=own, decisions=decisions, explanations=None)
+        return replace(audit, suing=whole.take(rows), table=table, decisions=decisions, explanations=None)
 
     return part(seen), part(unseen)
 

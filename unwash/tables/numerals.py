@@ -1,6 +1,7 @@
 """One number as people write it: decimal commas, thousands separators, currencies, per cent signs and units."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ _NUMBER = re.compile(
     r"(?P<digits>\d(?:[\d.,' \u2019]*\d)?\.?|[.,]\d+)(?:e(?P<exponent>[-+]?\d{1,3}))?(?P<trailing>-)?"
     rf"(?: ?(?P<after>%|{MONEY}|{_ATTACHED})| (?P<unit>[^\W\d_][^\d()]{{0,11}}))? ?(?P<close>\))?",
 )
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _NO_MONEY = re.compile(rf"{MONEY} ?-|- ?{MONEY}")
 _INFINITE = re.compile(r"[-+]?(inf|infinity|\u221e)")
 # A month, a day or a time of day that is written with a point.
@@ -72,6 +74,12 @@ def parse(text: str) -> Numeral | None:
         for read in (style.fullmatch(found["digits"]) for style in _STYLES)
     )
     return None if point is None and comma is None else Numeral(point, comma, unit)
+
+
+def numbers_among(texts: Iterable[str], mark: str | None = None) -> list[float]:
+    """Those of these texts that are plain numbers. A comma counts only if it is the decimal `mark`."""
+    written = (text.strip().replace(",", ".") if mark == "," else text.strip() for text in texts)
+    return [float(text) for text in written if _PLAIN.fullmatch(text)]
 
 
 def evident_mark(texts: set[str]) -> str | None:

@@ -22,6 +22,8 @@ from detect.errors import InputError
 from detect.measures import MEASURES
 from unwash.tables.text import spell
 
+MEASURED = ("outcome", "strata", "sample_weight")  # the roles that are given among the options
+
 
 def _as_list(value: Any) -> list[Any]:
     if value is None:
@@ -107,7 +109,7 @@ class Options(BaseModel):
 
 
 class FileOptions(Options):
-    """Overrides for what is otherwise guessed about a file, and the rows to keep."""
+    """Overrides for what is otherwise guessed about a file, the rows to keep, and answers to questions."""
 
     sheet: Text = None
     separator: str | None = None
@@ -118,6 +120,8 @@ class FileOptions(Options):
     date_order: Literal["day-first", "month-first"] | None = None
     missing: Texts = Field(default_factory=list)
     where: Texts = Field(default_factory=list)
+    people_only: bool = False
+    as_is: Texts = Field(default_factory=list)
 
 
 class DataOptions(FileOptions):
@@ -141,6 +145,5 @@ class DataOptions(FileOptions):
     drop: Texts = Field(default_factory=list)
     categorical: Texts = Field(default_factory=list)
     aware: bool = False
-    as_is: Texts = Field(default_factory=list)
     divergence: Annotated[str, one_of(lambda: DIVERGENCES)] = "rates"
     smoothing: Annotated[float, Field(ge=0, le=1e15)] = 0.0

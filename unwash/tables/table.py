@@ -1,10 +1,11 @@
 """A table as it was given: named columns whose meaning is still to be read."""
 
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, Literal
 
 import numpy as np
@@ -13,9 +14,10 @@ import pandas as pd
 from detect.arrays import Bools, Floats, Ints
 from detect.errors import InputError
 from unwash.notices import quoted
-from unwash.tables.numerals import ABSENT, Numeral, as_shown, parse
-from unwash.tables.reading import Extent, Reading
-from unwash.tables.text import NO_NUMBER, find, fold, spell, split_list, value_key
+from unwash.tables.numerals import ABSENT, Numeral, as_shown, numbers_among, parse
+from unwash.tables.options import MEASURED
+from unwash.tables.reading import Extent, Reading, TableRule
+from unwash.tables.text import NO_NUMBER, find, flag, fold, spell, split_list, value_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,8 @@ class Levels:
 
     @cached_property
     def counts(self) -> Ints:
-        return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
+        present = self.codes if self.codes.min(initial=0) == 0 else self.codes[self.codes >= 0]
+        return np.bincount(present, minlength=len(self.labels))
 
     @cached_property
     def keys(self) -> list[str]:
@@ -43,21 +46,30 @@ class Levels:
 
     def only(self, present: Sequence[bool]) -> "Levels":
         """With the other values made blank."""
+        if all(present):
+            return self
         codes = self.spread(np.where(present, np.cumsum(present, dtype=int) - 1, -1), -1)
         return Levels(codes, [*compress(self.labels, present)])
 
     def take(self, kept: Bools) -> "Levels":
         """For these rows, without the values that none of them has."""
-        own = Levels(self.codes[kept], self.labels)
+        own = self if kept.all() else Levels(self.codes[kept], self.labels)
         return own.only((own.counts > 0).tolist())
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One column. `rows` numbers its rows as the user would: by line or sheet row, or in Python from 0.
+    """One column, with whatever its file declares of it.
 
-    `mark` is "," if its numbers had decimal commas, and were parsed as the file was read. `codes` are the numbers
-    beneath a file's value labels. A bare array is not `named`, and is called after its role.
+    Attributes:
+        rows: The rows' numbers as the user would give them: by line or sheet row, or in Python from 0.
+        mark: "," if its numbers had decimal commas, and were parsed as the file was read.
+        named: False for a bare array, which is called after its role.
+        categorical: Whether it is declared to hold categories.
+        codes: The number that the file stores in each row, where `values` are labels or dates.
+        labels: The labels on a few of its numbers, such as "refused" on 99.
+        missing: The values that were declared missing. They are blank in `values`.
+        fault: Why it could not be converted. That stops a run only if the column is used.
     """
 
     name: str
@@ -65,18 +77,24 @@ class Column:
     rows: Ints
     reading: Reading
     mark: str | None = None
-    codes: Mapping[str, float] = field(default_factory=dict)
     named: bool = True
-
-    @cached_property
-    def declared(self) -> set[str]:
-        """The keys of the values that were declared missing."""
-        return set(map(value_key, self.reading.missing))
+    categorical: bool = False
+    codes: pd.Series | None = None
+    labels: Mapping[float, str] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()
+    fault: str | None = None
 
     @property
     def is_typed(self) -> bool:
         """Whether the values came as numbers or booleans, and need no parsing."""
         return self.values.dtype.kind in "biuf"
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it could be converted, and holds one value a row."""
+        with suppress(InputError):
+            return not self.fault and (self.is_typed or self.values.dtype.kind in "Mm" or bool(self.distinct))
+        return False
 
     @property
     def is_single(self) -> bool:
@@ -89,14 +107,21 @@ class Column:
 
         They are so now, or were so in the frame that this file was written from.
         """
-        reading, choice = self.reading, f"precision in {self.name}"
+        reading = self.reading
+        choice = f"precision in {self.name}"
         was_single = self.is_single or (reading.respelt and choice in (reading.saved or ()))
-        return not reading.as_shown and was_single and reading.adopt(choice, "single")
+        return reading.earlier and was_single and reading.adopt(choice, "single")
 
     @property
+    def is_as_is(self) -> bool:
+        """Whether the user has said that it is right as it stands."""
+        return fold(self.name) in self.reading.as_is
+
+    @cached_property
     def floats(self) -> Floats:
+        """The values of a typed column."""
         values = self.values.to_numpy(dtype=float, na_value=np.nan)
-        return as_shown(values) if self.is_single and self.reading.as_shown else values
+        return as_shown(values) if self.is_single and not self.reading.earlier else values
 
     @property
     def extent(self) -> Extent:
@@ -104,11 +129,12 @@ class Column:
 
     @cached_property
     def distinct(self) -> tuple[Ints, list[Any]]:
+        """Each row's position among the distinct values, or -1 where it is blank, and those values."""
         try:
             codes, uniques = pd.factorize(self.values)
         except (TypeError, NotImplementedError):
-            raise InputError(f"Column {self.name!r} holds lists or other objects. Give one value a row.") from None
-        if self.is_single and self.reading.as_shown:
+            raise InputError(holds_objects(self.name)) from None
+        if self.is_single and not self.reading.earlier:
             return codes, as_shown(uniques.to_numpy(dtype=float)).tolist()
         return codes, uniques.tolist()
 
@@ -139,32 +165,98 @@ class Column:
         """One for each spelling: `ABSENT` if it means "missing", and None if it is no number."""
 
         def read(value: Any, key: str) -> Numeral | None:
-            if key in NO_NUMBER or (self.declared and value_key(key) in self.declared):
+            if key in NO_NUMBER:
                 return ABSENT
             return Numeral(float(value), float(value)) if _is_typed_number(value) else parse(key)
 
         return [*map(read, self.distinct[1], map(fold, self.spellings.labels))]
 
+    @cached_property
+    def stored(self) -> "Column":
+        """The numbers that the file stores beneath its labels or dates, or else this column itself."""
+        return self if self.codes is None else replace(self, values=self.codes, codes=None, categorical=False)
+
+    def cell(self, position: int) -> str:
+        """How the value at this position is spelt."""
+        spelt = self.take([position]).spellings
+        return spelt.labels[0] if spelt.labels else ""
+
+    def rows_with(self, values: Collection[str]) -> Bools:
+        """The rows that hold one of these values, or whose code beneath a label is one of them."""
+        if self.values.dtype.kind in "iuf":
+            labelled = [code for code, label in self.labels.items() if fold(label) in map(fold, values)]
+            return np.isin(self.floats, [*numbers_among(values, self.mark), *labelled])
+        keys = set(map(value_key, values))
+        found = self.spellings.where(key in keys for key in self.spellings.keys)
+        return found if self.codes is None else found | self.stored.rows_with(values)
+
+    def without(self, values: Sequence[str]) -> "Column":
+        """With these values declared missing."""
+        if not values or self.fault:
+            return self
+        column = self.blank(self.rows_with(values))
+        return replace(column, missing=tuple(dict.fromkeys([*self.missing, *values])))
+
+    def blank(self, where: Bools) -> "Column":
+        """With no value in these rows."""
+        if not where.any():
+            return self
+        codes = None if self.codes is None else self.codes.mask(where)
+        return replace(self, values=self.values.mask(where), codes=codes)
+
     def take(self, kept: Any) -> "Column":
-        return replace(self, values=self.values.iloc[kept], rows=self.rows[kept])
+        """With these rows only, given as a mask or as positions."""
+        codes = None if self.codes is None else self.codes.iloc[kept]
+        return replace(self, values=self.values.iloc[kept], rows=self.rows[kept], codes=codes)
 
     def noted(self, kind: Literal["number", "date"], values: Floats) -> Floats:
-        """Note the extent of the numbers that this column was read as."""
+        """Note the extent of the numbers that this column was read as, and give them back."""
         present = np.ascontiguousarray(values)  # an array's column is slow to go through
-        present = present[~absent] if (absent := np.isnan(present)).any() else present
+        absent = np.isnan(present)
+        if absent.any():
+            present = present[~absent]
         low, high = (float(present.min()), float(present.max())) if len(present) else (np.nan, np.nan)
         size = float(f"{(present if low >= 0 else np.abs(present)).mean():.1e}") if max(-low, high) <= 1e150 else None
         self.reading.extents[self.name] = Extent(kind, low, high, len(values) - len(present), size)
         return values
 
-    def doubt(self, briefly: str, notice: str) -> None:
-        self.reading.doubt(self.name, briefly, notice)
+    def tell(self, briefly: str, notice: str) -> None:
+        """Give plain information about this column."""
+        self.reading.mark(self.name, briefly)
+        self.reading.notices.add(notice)
+
+    def settle(self, rule: TableRule, briefly: str, notice: str) -> bool:
+        """Say whether to take the safe reading that the notice describes, and if so give the notice."""
+        if self.is_as_is:
+            return False
+        if self.reading.earlier:
+            self.reading.waived.add(rule)
+            return False
+        self.tell(briefly, notice)
+        return True
+
+    def ask(self, briefly: str, question: str, otherwise: str = "If it is right as it stands") -> bool:
+        """Put a question that `--as-is` answers too, and say whether it stops the run."""
+        if self.is_as_is:
+            self.reading.mark(self.name, briefly)
+            return False
+        return self.reading.ask(self.name, briefly, f"{question} {otherwise}, give {flag('as-is', self.name)}.")
+
+    def about(self, where: Bools, problem: str) -> str:
+        """A sentence about the first row at which `where` holds."""
+        at = int(np.argmax(where))
+        return f"Column {self.name!r}, row {self.rows[at]}: {quoted(spell(self.values.iloc[at]))} {problem}"
 
     def error(self, where: Bools, problem: str) -> InputError:
-        """An error about the first row at which `where` holds."""
-        at = int(np.argmax(where))
-        value = spell(self.values.iloc[at])
-        return InputError(f"Column {self.name!r}, row {self.rows[at]}: {quoted(value)} {problem}")
+        return InputError(self.about(where, problem))
+
+    def missing_flag(self, values: Iterable[str]) -> str:
+        """The flag that declares these values missing in this column alone."""
+        return flag("missing", f"{self.name}={','.join(values)}")
+
+
+def holds_objects(name: str) -> str:
+    return f"Column {name!r} holds lists or other objects. Give one value a row, or give {flag('drop', name)}."
 
 
 def _is_typed_number(value: Any) -> bool:
@@ -172,15 +264,28 @@ def _is_typed_number(value: Any) -> bool:
     return isinstance(value, numbers.Number) and not (too_large or isinstance(value, complex))
 
 
+@dataclass(frozen=True)
+class LeftOutGroup:
+    """A group below `min_group_share`. Its `share` is by weight, if the rows have weights."""
+
+    group: str
+    rows: int
+    share: float
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns, and how they were read.
+    """Typed columns, and what their file says of the rows.
 
     Attributes:
         named: False for an array, whose columns were named here.
         sha256: Of the file, if there is one.
-        short: The rows that have too few values, each with what to say if it is a person's.
-        hidden: The rows that a workbook does not show.
+        weight: The name of the column that the file declares to be its weight.
+        short: The numbers of the rows that have too few values, each with what to say if it is a person's.
+        empty: The numbers of the rows that have no value at all.
+        hidden: The numbers of the rows that a workbook does not show.
+        roles: The columns that have each role. In Python they may come from outside the table.
+        left_out: How many rows have been left out for each reason, and `left_out_groups` the groups that were small.
     """
 
     columns: list[Column]
@@ -188,8 +293,13 @@ class Table:
     reading: Reading
     named: bool = True
     sha256: str | None = None
-    short: dict[int, str] = field(default_factory=dict)
+    weight: str | None = None
+    short: Mapping[int, str] = field(default_factory=dict)
+    empty: Sequence[int] = ()
     hidden: Sequence[int] = ()
+    roles: Mapping[str, list[Column]] = field(default_factory=dict)
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    left_out_groups: Sequence[LeftOutGroup] = ()
 
     @property
     def names(self) -> list[str]:
@@ -203,11 +313,35 @@ class Table:
             by_key.setdefault(fold(column.name), []).append(column)
         return by_key
 
+    @property
+    def all_columns(self) -> list[Column]:
+        """The table's columns, and then those with a role that were given beside it."""
+        return list(dict.fromkeys(chain(self.columns, *self.roles.values())))
+
+    @property
+    def sensitive(self) -> list[Column]:
+        return self.roles.get("sensitive", [])
+
+    @property
+    def role_names(self) -> dict[str, Any]:
+        """The names of the columns with a role, as settings hold them."""
+        names: dict[str, Any] = dict.fromkeys(("decision", "explanation", *MEASURED))
+        for role, columns in self.roles.items():
+            names[role] = columns[0].name
+        return names | {"sensitive": [column.name for column in self.sensitive]}
+
+    def role(self, role: str) -> Column | None:
+        return next(iter(self.roles.get(role, ())), None)
+
     def has(self, name: str) -> bool:
         return fold(name) in self._by_key
 
     def column(self, name: str) -> Column:
+        """The column of this name, for use. Several of one name count as one if their values are equal."""
         first, *others = self._by_key[fold(self._spelling(name))]
+        for column in (first, *others):
+            if column.fault:
+                raise InputError(column.fault)
         for other in others:
             ours, theirs = (each.levels.spread(np.array(each.levels.keys, object), "") for each in (first, other))
             if (ours != theirs).any():
@@ -221,10 +355,20 @@ class Table:
         """The table's own spelling of each name in a list that may be comma-separated."""
         return list(dict.fromkeys(self._spelling(name) for name in split_list(names, self.names)))
 
+    def numbered(self, rows: Iterable[int]) -> Bools:
+        """The mask of the rows with these numbers."""
+        return np.isin(self.rows, np.fromiter(rows, dtype=int))
+
+    def each(self, change: Callable[[Column], Column]) -> "Table":
+        """With every column changed, whether it is in the table or only has a role."""
+        changed = {column: change(column) for column in self.all_columns}
+        roles = {role: [changed[column] for column in columns] for role, columns in self.roles.items()}
+        return replace(self, columns=[changed[column] for column in self.columns], roles=roles)
+
     def take(self, kept: Bools) -> "Table":
         if kept.all():
             return self
-        return replace(self, columns=[column.take(kept) for column in self.columns], rows=self.rows[kept])
+        return replace(self.each(lambda column: column.take(kept)), rows=self.rows[kept])
 
     def _spelling(self, name: str) -> str:
         return self._by_key[fold(name)][0].name if self.has(name) else self.names[find(name, self.names, "column")]

@@ -3,6 +3,8 @@
 import datetime
 import difflib
 import re
+import shlex
+import string
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -11,18 +13,19 @@ import numpy as np
 import pandas as pd
 
 from detect.errors import InputError
-from unwash.notices import listed
-
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+from unwash.notices import UNPRINTABLE, listed
 
 _SPREADSHEET_ERRORS = "n/a na value! div/0! ref! num! name? null! spill! calc! nv n/b wert! valeur! \u00a1valor!"
 # Nobody's group or decision is called by one of these.
 NO_VALUE = frozenset({"", "nan", "<na>", "nat", "null", "n/a", "n.a.", "?", "-", "--", "\u2013", "\u2014", ".", "\\n"})
 NO_VALUE |= {"(null)", "[null]", "<null>", "(blank)", "(empty)", "(missing)"}
 NO_VALUE |= {f"#{error}" for error in _SPREADSHEET_ERRORS.split()}
+LETTERED = frozenset(f".{letter}" for letter in string.ascii_lowercase + "_")  # as Stata and SAS write missing values
+NO_VALUE |= LETTERED
 # Among numbers and dates these mean "missing" too, but they can be real names.
-NO_NUMBER = NO_VALUE | {"na", "none", "nil", "missing"}
-# These say that there was no answer, and are missing only if the user declares it.
+NOTHING = frozenset({"none", "nil"})
+NO_NUMBER = NO_VALUE | NOTHING | {"na", "missing"}
+# These say that a question was not answered.
 NO_ANSWER = re.compile(
     r"\b(unk(nown)?|un(specified|disclosed|reported|recorded|available)|refused|declined?|exempt|withheld|dk"
     r"|no (answer|data|response)|(don.?t|do not) (know|wish|want)|(prefers?|chose|choose|rather) not"
@@ -41,19 +44,33 @@ def spell(value: Any) -> str:
         return str(int(value))
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
+    if isinstance(value, datetime.timedelta) and datetime.timedelta() <= value < datetime.timedelta(days=1):
+        return (datetime.datetime.min + datetime.timedelta(seconds=value.total_seconds())).time().isoformat()
     return "" if value is None or value is pd.NA else str(value)
 
 
 def fold(text: str) -> str:
     """The key by which names and values match: without regard to case, spacing or Unicode form."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
-    return " ".join(text.casefold().split())
+        text = unicodedata.normalize("NFKC", text)
+    return " ".join(typable(text).casefold().split())
+
+
+def typable(text: str) -> str:
+    """A name or a value as it can be typed: a line break becomes a space, and invisible characters are left out."""
+    if text.isprintable():
+        return text
+    return UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "", text)
+
+
+def flag(name: str, value: str) -> str:
+    """A flag with a name or a value, as it can be pasted into a shell."""
+    return f"--{name} {shlex.quote(typable(value))}"
 
 
 def value_key(text: str) -> str:
-    """`fold`, and a whole number is the same with or without a decimal part of zeros."""
-    key = fold(text)
+    """`fold`, and a whole number is the same with a decimal part of zeros, as a day is with its midnight."""
+    key = fold(text).removesuffix("t00:00:00")
     whole = re.fullmatch(r"\+?(-?\d+)(?:[.,]0{1,2}|[.,]0{4,})?", key) or re.fullmatch(r"(-?[01])\.0+(?:e\+0+)?", key)
     return whole[1] if whole else key
 

@@ -1,11 +1,10 @@
 """The files beside `result.json` that are drawn from it."""
 
 import re
-import shlex
 from pathlib import Path
 
 from detect.errors import InputError
-from unwash.notices import listed
+from unwash.notices import command_line, listed
 from unwash.present.companions import COMPANIONS, draw_companions
 from unwash.present.sentences import warnings_on_age
 from unwash.present.summary import verdict_lines
@@ -56,7 +55,7 @@ def _unchecked_page(saved: Record, folder: Path, name: str) -> str:
             f"{name} cannot be checked: it is said to be by unwash {saved.version[:20]}, and this is {__version__}.",
             f"The figures hold, and support this: {' '.join([*verdict_lines(saved), *warnings_on_age(saved)])}",
             "--figures-only checks the figures alone.",
-            f"`{shlex.join(['unwash', 'report', str(folder), '--out', 'fresh.html'])}` draws a fresh page from them.",
+            f"`{command_line(['unwash', 'report', str(folder), '--out', 'fresh.html'])}` draws a fresh page from them.",
         ]
     )
 

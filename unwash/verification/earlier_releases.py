@@ -13,9 +13,37 @@ from unwash.results.outdated import OLD_VIOLATION, rests_on_the_old_violation, v
 from unwash.results.threshold_builder import ThresholdBuilder
 from unwash.settings import RangeSettings
 from unwash.tables.audit_table import AuditTable
+from unwash.tables.reading import TableRule
 from unwash.verification.ledger import Ledger
 
 MADE_OTHERWISE = "these are resampled estimates, which an earlier release made in another way"
+
+RULES_OF_FORMAT_2 = {
+    TableRule.FIRST_ROW,
+    TableRule.MISSING_LIST,
+    TableRule.LOWEST_BAND,
+    TableRule.CENTURY,
+    TableRule.MONTHS,
+}
+
+
+def refuse_another_reading(saved: Record, ledger: Ledger) -> None:
+    """Refuse a result whose table is now read otherwise, once its figures have been checked.
+
+    The safe readings are waived for that check, as `--as-is` would waive them, so a false figure is still found. Other
+    rules cannot be waived: where one of those applied, a figure that differs may be owed to it.
+    """
+    if saved.format >= 3:
+        return
+    rules = ledger.rules_waived
+    if ledger.faults:
+        rules = ledger.rules_followed - (RULES_OF_FORMAT_2 if saved.format == 2 else set())
+    if rules:
+        named = "; ".join(rule for rule in TableRule if rule in rules)
+        raise InputError(
+            f"This result rests on a table that is now read otherwise, so it is called neither true nor false. Its "
+            f"release did not follow today's rule: {named}. Run it again."
+        )
 
 
 def refuse_superseded(saved: Record) -> None:

@@ -15,6 +15,7 @@ from unwash.results.model import Model
 from unwash.results.records import Chances
 from unwash.storage.saving import as_file
 from unwash.storage.strict_json import plain
+from unwash.tables.reading import TableRule
 
 Value = TypeVar("Value")
 
@@ -31,11 +32,16 @@ class Unfounded(Exception):
 
 
 class Ledger:
-    """What is at fault, and what is unchecked. `files` holds the JSON of each file that the result names."""
+    """What is at fault, and what is unchecked. `files` holds the JSON of each file that the result names.
+
+    `rules_followed` and `rules_waived` are those of the readings of its tables.
+    """
 
     def __init__(self, files: Mapping[str, dict[str, Any]]) -> None:
         self.files = files
         self.faults: list[str] = []
+        self.rules_followed: set[TableRule] = set()
+        self.rules_waived: set[TableRule] = set()
         self.bound_rounding = ROUNDING
         self._unchecked: dict[str, dict[str, None]] = {}
         self._compared: set[tuple[str, int]] = set()

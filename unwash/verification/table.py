@@ -17,10 +17,12 @@ from unwash.results.builder import describe_input
 from unwash.results.model import parts
 from unwash.settings import BenchSettings
 from unwash.tables.audit_table import AuditTable, read_audit
-from unwash.tables.columns.schema import ColumnRule, Schema
+from unwash.tables.columns.rules import ColumnRule
+from unwash.tables.meaning.roles import gather
+from unwash.tables.numerals import numbers_among
 from unwash.tables.options import FileOptions
-from unwash.tables.reading import Reading
-from unwash.tables.roles import gather
+from unwash.tables.reading import Reading, TableRule
+from unwash.tables.schema import Schema
 from unwash.tables.sources.files import LAYOUT
 from unwash.tables.sources.source import open_source
 from unwash.tables.text import NO_NUMBER, fold, split_list, value_key
@@ -28,6 +30,10 @@ from unwash.verification.ledger import Ledger, Unfounded
 
 SPELLINGS = ("unit", "decimal", "date_order")  # the parts of a rule that say how numbers were written
 MAKERS_OWN = "the result was made in Python, and its hash covers the numbers but not how they were spelt"
+
+# Format 2 recorded where it had followed these rules, which now always hold.
+RETIRED_CHOICES = re.compile("(rows that are not people|first row|missing values)$|(lowest band|months|first year) in ")
+NO_LONGER_MADE = "an earlier release recorded this choice, which no longer changes how a table is read"
 
 
 class About(NamedTuple):
@@ -69,7 +75,7 @@ def with_hash(audit: AuditTable, sha256: str) -> AuditTable:
     for held_as in (_as_older_pandas_read, np.float32) * (audit.content_sha256 != sha256):
         X = audit.suing.X.copy()
         for at, feature in enumerate(audit.schema.features):
-            if not feature.values and audit.roles.table.column(feature.column).values.dtype.kind == "f":
+            if not feature.values and audit.table.column(feature.column).values.dtype.kind == "f":
                 distinct, codes = np.unique(X[:, at], return_inverse=True)
                 X[:, at] = np.array([*map(held_as, distinct.tolist())])[codes]
         if (held := replace(audit, suing=replace(audit.suing, X=X))).content_sha256 == sha256:
@@ -98,10 +104,10 @@ def _from_file(saved: AuditRecord | About, data: Any, ledger: Ledger) -> AuditTa
     layout = {name: source.reading[name] for name in LAYOUT if name in source.reading and not getattr(settings, name)}
     try:
         checked = FileOptions.of(**layout)
-        audit = _read(saved, data, {name: getattr(checked, name) for name in layout})
+        audit = _read(saved, data, {name: getattr(checked, name) for name in layout}, ledger)
     except InputError as error:
         raise Unfounded(f"the table cannot be read with the saved settings and reading: {error}") from None
-    reading = audit.roles.table.reading
+    reading = audit.table.reading
     reading.choices |= {name: value for name, value in layout.items() if name in reading.choices}
     guessed = {*reading.guessed, *layout} & reading.choices.keys()
     reading.guessed[:] = [choice for choice in dict.fromkeys([*source.guessed, *reading.choices]) if choice in guessed]
@@ -117,8 +123,13 @@ def _from_python(saved: AuditRecord | About, data: Any, ledger: Ledger) -> Audit
     settings = saved.settings
     if isinstance(data, str | os.PathLike):
         open_source(Path(data))  # an error here has nothing to do with columns
+    # A frame may declare categories, and a file written from it does not.
+    rules = parts(saved.honest.model)[1].rules
+    of_numbers = [rule.column for rule in rules if numbers_among(filter(None, rule.categories))]
+    changes = {"features": settings.features or saved.features, "drop": []}
+    changes["categorical"] = [*settings.categorical, *of_numbers]
     try:
-        audit = _read(saved, data, {"features": settings.features or saved.features, "drop": []})
+        audit = _read(saved, data, changes, ledger)
     except InputError as error:
         named = "This result was made in Python: the table needs its columns, under the names in its settings."
         raise InputError(f"{error} {named}") from None
@@ -137,13 +148,24 @@ def _from_python(saved: AuditRecord | About, data: Any, ledger: Ledger) -> Audit
     return _in_makers_words(audit, saved, ledger)
 
 
-def _read(saved: AuditRecord | About, data: Any, changes: dict[str, Any]) -> AuditTable:
+def _read(saved: AuditRecord | About, data: Any, changes: dict[str, Any], ledger: Ledger) -> AuditTable:
     settings, source = saved.settings.model_copy(update=changes), saved.input
     reading = Reading(settings, Notices(quiet=True), source.reading, respelt=source.file is None)
-    reading.as_shown = saved.format >= 3
+    reading.earlier = saved.format < 3
+    reading.followed = ledger.rules_followed
+    reading.waived = ledger.rules_waived
     # The table that checks a result from Python may name its columns otherwise, and so raise other questions.
     reading.asks = saved.format >= 3 and source.file is not None
-    return read_audit(gather(data, settings.model_dump(), settings, reading), settings)
+    # A row that the result left out may be one that is now refused.
+    if (source.left_out_rows or {}).get("not people"):
+        reading.followed.add(TableRule.PEOPLE)
+    audit = read_audit(gather(data, settings.model_dump(), settings, reading), settings)
+    if len(audit.suing.y) == source.rows:
+        reading.followed.discard(TableRule.PEOPLE)
+    if reading.earlier:
+        for choice in filter(RETIRED_CHOICES.match, source.reading):
+            reading.record(choice, ledger.trust(f"input.reading.{choice}", source.reading[choice], NO_LONGER_MADE))
+    return audit
 
 
 def _in_makers_words(audit: AuditTable, saved: AuditRecord | About, ledger: Ledger) -> AuditTable:
@@ -164,7 +186,7 @@ def _in_makers_words(audit: AuditTable, saved: AuditRecord | About, ledger: Ledg
     positive = ledger.trust("positive", saved.positive, MAKERS_OWN)
     audit = replace(
         audit,
-        schema=Schema(theirs, tuple(map(respelt, audit.schema.features)), audit.schema.as_shown),
+        schema=Schema(theirs, tuple(map(respelt, audit.schema.features)), audit.schema.earlier),
         features=[rule.column for rule in theirs],
         decisions=replace(audit.decisions, positive=positive),
     )

@@ -298,9 +298,7 @@ def _with_holdout(
         why, ledger = "give --holdout FILE to check the held-out figures", derivation.ledger
         durable = durable and replace(durable, holdout=ledger.trust("durable.holdout", its_own, why))
         return replace(derived, holdout=ledger.trust("holdout", saved.holdout, why), durable=durable)
-    unseen = read_holdout(
-        holdout, derivation.audit, saved.settings, Notices(quiet=True), first_format=saved.format == 1
-    )
+    unseen = read_holdout(holdout, derivation.audit, saved.settings, Notices(quiet=True))
     if unseen.sha256 != saved.holdout.sha256 and len(unseen.suing.y) == saved.holdout.rows:
         unseen = with_hash(unseen, saved.holdout.sha256)
     for attack, given in ((derived.attack, saved.holdout), (durable, its_own)):

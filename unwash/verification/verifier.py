@@ -20,7 +20,7 @@ from unwash.storage.strict_json import plain
 from unwash.verification.audits import Derivation, Rereading
 from unwash.verification.bench import derive_bench, table_of
 from unwash.verification.companions import check_companions
-from unwash.verification.earlier_releases import refuse_superseded
+from unwash.verification.earlier_releases import refuse_another_reading, refuse_superseded
 from unwash.verification.ledger import Ledger, Unfounded
 from unwash.verification.thresholds import derive_calibration, derive_robustness
 
@@ -32,8 +32,8 @@ def verify(
 
     The folder may come from an opponent: nothing in it is run, and no path outside it is opened. A file that is
     malformed, too large or of a newer format raises `InputError`, as does a save that was cut short. So does a result
-    that cannot be called either true or false: one that rests on a score which has since been replaced, or whose page
-    was worded by another release.
+    that cannot be called either true or false: one that rests on a score which has since been replaced, or on a table
+    that is now read otherwise, or whose page was worded by another release.
 
     Args:
         holdout: The held-out rows, if the result has figures on them.
@@ -58,6 +58,7 @@ def verify(
             ledger.compare(reader.contents[RESULT_FILE], to_format(derived, saved.format))
     except Unfounded as error:
         ledger.faults.append(str(error))
+    refuse_another_reading(saved, ledger)
     for reason in reasons_to_run_again(saved):
         ledger.leave("whether the verdict is right", f"{reason} Run the audit again")
     if ledger.faults:

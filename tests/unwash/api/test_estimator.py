@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
@@ -84,7 +85,9 @@ def test_an_array_with_the_sensitive_column_in_it_predicts_as_it_was_fitted():
         ({"delta": [0.1, 0.2]}, Y, SEX, "`delta` must be one number"),
         ({"delta": None}, Y, SEX, "`delta` must be one number"),
         ({"positive": "yes"}, Y, SEX, r"must be one of \[0, 1\]"),
-        ({}, Y.where(Y.index > 0), SEX, "y has missing values"),
+        ({}, Y.where(Y.index > 0), SEX, "missing in 1 row.*--drop-missing"),
+        ({}, Y.sample(frac=1, random_state=0), SEX, "different indexes"),
+        ({}, TABLE[["approved", "sex"]], SEX, "one column, not 2"),
         ({"explainer": "forest"}, Y, SEX, "'scorecard', not 'forest'"),
     ],
 )
@@ -111,3 +114,29 @@ def test_the_impact_ratio_asks_for_a_favourable_decision_that_is_not_plain(y):
     with pytest.raises(unwash.InputError, match="positive"):
         EvasiveClassifier(measure="impact-ratio").fit(X, y, sensitive_features=SEX)
     assert not EvasiveClassifier(delta=0.2).fit(X, y, sensitive_features=SEX).result_.favourable
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("names", [["sex", "income", "ratio"], ["x1", "x2", "sex"], ["x2", "sex", "x0"], [5, "sex", 1]])
+def test_an_array_gives_the_predictions_of_the_frame_that_it_was_made_from(names):
+    features = iter([TABLE["income"], TABLE["ratio"].fillna(0)])
+    frame = pd.DataFrame({str(name): GROUPS if name == "sex" else next(features) for name in names})
+    fitted = EvasiveClassifier(delta=0.1).fit(frame, Y, sensitive_features="sex")
+    assert fitted.score(frame.to_numpy(), Y) == fitted.result_.cells[0].single.fairest.fidelity
+    assert (fitted.predict(frame.to_numpy()) == fitted.predict(frame)).all()
+
+
+def test_y_is_read_as_a_column_of_decisions_is():
+    spelt = pd.Series(np.where(Y, np.resize(["yes", "yes", "Y"], 400), np.resize(["no", "No ", "no"], 400)))
+    gaps = spelt.mask(Y.index < 5, "?")
+    fitted = EvasiveClassifier(delta=0.1, drop_missing=True).fit(X, gaps, sensitive_features=SEX)
+    clean = EvasiveClassifier(delta=0.1).fit(X[5:], Y[5:] == 1, sensitive_features=SEX[5:])
+    assert (fitted.classes_.tolist(), clean.classes_.tolist()) == (["no", "yes"], [False, True])
+    assert ((fitted.predict(X) == "yes") == clean.predict(X)).all()
+
+
+def test_a_sparse_matrix_that_is_a_mapping_too():
+    dense = X[["income", "ratio"]].fillna(0).to_numpy()
+    fitted = EvasiveClassifier(delta=0.1).fit(sparse.dok_matrix(dense), Y, sensitive_features=SEX)
+    assert fitted.score(sparse.dok_array(dense), Y) == fitted.result_.cells[0].single.fairest.fidelity
+    assert fitted.result_.input.sha256 == unwash.gap_range(dense, Y, sensitive_features=SEX, deltas=1).input.sha256

@@ -9,7 +9,7 @@ import pytest
 
 import unwash
 from rashomon.master import solvers
-from tests.helpers import ROLES, loans, python
+from tests.helpers import ROLES, cli, loans, python
 
 RANGE = ["range", "loans.csv", *ROLES, "--deltas", "0.1", "--out", "out"]
 needs_a_full_device = pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
@@ -74,3 +74,24 @@ def test_fairwash_tells_of_a_failed_solver(monkeypatch, explainer):
     monkeypatch.setattr(solvers, "SOLVERS", [broken])
     result = unwash.fairwash(loans(), "approved", sensitive_features="sex", max_gap=0.05, explainer=explainer)
     assert "it broke" in str(result.notices) and result.explainer.spread <= 0.05
+
+
+@pytest.mark.parametrize(("shell", "file"), [("sh", "t.csv"), ("bash", "it's\nmine.csv")])
+def test_a_printed_command_runs_when_pasted_whatever_the_names_hold(shell, file):
+    names = {"approved": "was it\r\napproved?", "sex": "s\x1bex\u200b"}
+    loans(groups=("Ma\tle", "Fe\nmale")).rename(columns=names).to_csv(file, index=False, sep="\t")
+    roles = [
+        "--decision",
+        names["approved"],
+        "--sensitive",
+        names["sex"],
+        "--reference",
+        "Fe\nmale",
+        "--separator",
+        "\t",
+    ]
+    shown = cli("calibrate", file, *roles, "--detector", "violation", "--explainer", "logistic").stdout
+    (command,) = [line for line in shown.splitlines() if line.startswith("  unwash robustness")]
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    run = subprocess.run([shell, "-c", command], capture_output=True, text=True, env=os.environ | {"PATH": path})
+    assert run.returncode == 0, run.stderr

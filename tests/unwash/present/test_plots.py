@@ -1,11 +1,12 @@
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 import unwash
-from tests.helpers import loans
+from tests.helpers import loans, tree_of
 
 TABLE = {"decisions": "approved", "sensitive_features": "sex"}
 
@@ -36,3 +37,14 @@ def test_a_benchmark_plots_held_out_rows_only_if_it_has_some():
     assert line.get_ydata() == pytest.approx([100 * np.mean([run.holdout_hidden for run in split.runs])])
     with pytest.raises(unwash.InputError, match="no held-out rows"):
         whole.plot(held_out=True)
+
+
+def test_saved_plots_do_not_depend_on_the_users_settings(loans_csv):
+    options = {"sensitive_features": "sex", "delta": 0.2, "deltas": [0.1, 0.2], "explainer": "logistic"}
+    result = unwash.robustness(loans_csv, "approved", **options)
+    result.save("plain")
+    theirs = {"text.usetex": True, "font.size": 20, "savefig.bbox": "tight", "axes.facecolor": "black"}
+    with matplotlib.rc_context(theirs):
+        result.save("styled")
+        assert matplotlib.rcParams["font.size"] == 20
+    assert tree_of("styled") == tree_of("plain")

@@ -64,12 +64,49 @@ def test_a_saved_result_still_verifies(folder):
         "empty-cell-numpy-2.5",
         "frame-pandas-2.2",
         "frame-single-precision",
-        "misread",
-        "sparse-first-rows",
     ],
 )
 def test_what_the_first_release_worked_out_in_another_way_still_verifies(name):
     assert unwash.verify(SAMPLES / name, *(SAMPLES / name).glob("table.*")).faults == []
+
+
+@pytest.mark.parametrize(
+    ("folder", "rule"),
+    [
+        ("format1/misread", "1939- below all the others"),
+        ("format1/sparse-first-rows", "may begin with a sparse row"),
+        ("read_otherwise/unknown-group", "Unknown and its like are no group"),
+        ("read_otherwise/code", "a code such as -999 in a feature is missing"),
+        ("read_otherwise/rare-n", "a row is a person if"),
+        ("read_otherwise/weighted", "the weight that a file declares"),
+    ],
+)
+def test_a_result_on_a_table_that_is_now_read_otherwise_opens_but_is_neither_true_nor_false(folder, rule):
+    folder = SAMPLES.parent / folder
+    assert unwash.load_result(folder).to_dict() == json.loads((folder / "result.json").read_text())
+    with pytest.raises(unwash.InputError, match=f"now read otherwise.*{rule}.*Run it again"):
+        unwash.verify(folder, *folder.glob("table.*"))
+
+
+def test_a_question_that_a_release_did_not_ask_is_taken_as_answered():
+    folder = SAMPLES.with_name("read_otherwise") / "not-asked"
+    assert unwash.verify(folder, folder / "table.csv").faults == []
+    assert len(unwash.inspect(folder / "table.csv", "approved", sensitive_features="sex").faults) == 3
+
+
+def test_a_false_figure_is_found_although_a_safe_reading_now_applies():
+    shutil.copytree(SAMPLES.with_name("read_otherwise") / "code", "out")
+    content = json.loads(Path("out/result.json").read_text())
+    Path("out/result.json").write_text(json.dumps(content | {"black_box_gap": 0.001}))
+    assert "black_box_gap" in unwash.verify("out", "out/table.csv").faults[0]
+
+
+def test_an_earlier_model_still_reads_times_in_utc_and_a_new_one_by_their_clock():
+    rule = {"columns": [{"column": "day", "type": "date"}]}
+    model = {"kind": "logistic", "intercept": 0.01, "terms": [{"column": "day", "weight": 1}], "encoding": rule}
+    typed = pd.DataFrame({"day": [pd.Timestamp("1970-01-01", tz="Europe/Paris")]})
+    for table in (typed, typed.astype(str)):
+        assert [model_from(model | {"format": number}).predict(table)[0] for number in (2, 3)] == [0, 1]
 
 
 @pytest.mark.parametrize("name", ["cp1252", "utf-16", "workbook"])

@@ -186,11 +186,11 @@ def test_one_rare_letter_far_down_a_file(job, encoding):
     assert job in overview(saved(text.encode(encoding)))[0]["job"]
 
 
-def test_names_in_another_script_widen_the_choice_of_encodings():
+def test_text_in_another_code_page_needs_its_name():
     table = loans().assign(job=["\u0432\u0440\u0430\u0447", "\u0443\u0447\u0438\u0442\u0435\u043b\u044c"] * 200)
     name = "\u0440\u0435\u0448\u0435\u043d\u0438\u0435"
     table.rename(columns={"approved": name}).to_csv("t.csv", index=False, encoding="cp1251")
-    assert read("t.csv", name)[0].schema.rules[2].categories == tuple(table["job"][:2])
+    assert read("t.csv", name, encoding="cp1251")[0].schema.rules[2].categories == tuple(table["job"][:2])
 
 
 def test_text_that_turns_into_digits_far_down_keeps_its_spelling():

@@ -1,7 +1,10 @@
-"""Each input past a limit is refused by a process that is allowed 2 GB."""
+"""An input past a limit is refused, or read in little memory, by a process that has 4 GB and 20 CPU seconds."""
 
+import bz2
 import gzip
-import resource
+import lzma
+import shutil
+import struct
 import subprocess
 import sys
 import zipfile
@@ -9,14 +12,35 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyreadstat
 import pytest
+from pyarrow import parquet
 from scipy import sparse
 
 import unwash
-from tests.helpers import ROLES, loans
+from tests.helpers import ROLES, ROOT, loans, rezipped
 from unwash import size_limits
 
+resource = pytest.importorskip("resource")
 HEADER = b"x,sex,approved\n"
+WORD = "w" * 50_000
+
+
+def capped(*words, **options):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+    return subprocess.run([sys.executable, "-m", "unwash", *words], capture_output=True, preexec_fn=cap, **options)
+
+
+def bzip2_zip(path, name, packed, stated_size):
+    """A zip file with one member that is these bzip2 streams, and says that it unpacks to this size."""
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(name, packed)
+        archive.getinfo(name).compress_type = zipfile.ZIP_BZIP2
+        archive.getinfo(name).file_size = stated_size
 
 
 def too_many_bytes(path):
@@ -67,6 +91,68 @@ def workbook_of_endless_text(path):
             part.write(b" " * 10**7)
 
 
+def endless_bzip2(path):
+    path.write_bytes(bz2.compress(b"x" * 10**7) * 500)
+
+
+def endless_bzip2_in_a_zip(path):
+    bzip2_zip(path, "t.csv", bz2.compress(b"x" * 10**7) * 500, stated_size=1000)
+
+
+def large_member_of_a_zip(path):
+    bzip2_zip(path, "t.csv", bz2.compress(b"x\n"), stated_size=3 * 10**9)
+
+
+def endless_parquet_in_xz(path):
+    path.write_bytes(lzma.compress(b"PAR1\x15") + lzma.compress(bytes(10**7), preset=1) * 500)
+
+
+def endless_r_vector(path):
+    path.write_bytes(gzip.compress(b"X\n\0\0\0\2") + gzip.compress(bytes(10**7)) * 190)
+
+
+def workbook_with_a_far_cell(path):
+    loans().to_excel("t.xlsx", index=False, engine="openpyxl")
+    far = b'<row r="1000000"><c r="ZZ1000000"><v>1</v></c></row></sheetData>'
+    shutil.copy(rezipped("t.xlsx", lambda name, part: (name, part.replace(b"</sheetData>", far))), path)
+
+
+def parquet_of_too_many_rows(path):
+    parquet.write_table(pa.table({"x": pa.nulls(size_limits.ROWS + 1, pa.int8())}), path)
+
+
+def parquet_of_texts_with_one_beginning(path):
+    rows = pa.table({"x": [WORD] * 1000})
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    with parquet.ParquetWriter(path, rows.schema, **options) as writer:
+        for _ in range(12):
+            writer.write_table(rows)
+
+
+def stata_of_one_long_text(path):
+    """The text is stored once, and each row points to it."""
+    loans(200_000).assign(job="w").to_stata(path, version=118, convert_strl=["job"], write_index=False)
+    content = path.read_bytes()
+    entry = struct.pack("<I", 2) + b"w\0</strls>"
+    longer = struct.pack("<I", len(WORD) + 1) + WORD.encode() + b"\0</strls>"
+    at = content.index(b"<map>") + 5
+    places = np.frombuffer(content, "<u8", 14, at) + np.where(np.arange(14) > 10, len(WORD) - 1, 0).astype("<u8")
+    path.write_bytes((content[:at] + places.tobytes() + content[at + 112 :]).replace(entry, longer))
+
+
+def spss_of_wide_rows(path):
+    pyreadstat.write_sav(loans(20).assign(job="w" * 30_000), path, compress=True)
+    content = path.read_bytes()
+    count = struct.pack("<qq", 1, 20)  # in the record that states the number of rows again
+    more = content[:80] + struct.pack("<i", 10**6) + content[84:]
+    path.write_bytes(more.replace(count, struct.pack("<qq", 1, 10**6)))
+
+
+def arff_of_too_many_values(path):
+    header = "@relation t\n" + "".join(f"@attribute x{at} real\n" for at in range(4000)) + "@data\n"
+    path.write_text(header + "{}\n" * 100_000)
+
+
 @pytest.mark.parametrize(
     "write",
     [
@@ -79,17 +165,48 @@ def workbook_of_endless_text(path):
         too_many_encoded_columns,
         too_many_groups,
         workbook_of_endless_text,
+        endless_bzip2,
+        endless_bzip2_in_a_zip,
+        large_member_of_a_zip,
+        endless_parquet_in_xz,
+        endless_r_vector,
+        workbook_with_a_far_cell,
+        parquet_of_too_many_rows,
+        parquet_of_texts_with_one_beginning,
+        stata_of_one_long_text,
+        spss_of_wide_rows,
+        arff_of_too_many_values,
     ],
 )
 def test_a_file_past_a_limit_is_refused(write):
     write(Path("t"))
-    run = subprocess.run(
-        [sys.executable, "-m", "unwash", "range", "t", *ROLES],
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9,) * 2),
-    )
+    run = capped("range", "t", *ROLES, text=True)
     assert run.returncode == 2 and "the limit is" in run.stderr, run.stderr
+
+
+def test_a_pipe_past_its_limit_is_refused():
+    run = capped("inspect", "/dev/stdin", input=bytes(size_limits.PIPE_BYTES + 1))
+    assert run.returncode == 2 and b"from a pipe" in run.stderr, run.stderr
+
+
+def test_a_parquet_dictionary_of_one_long_word_is_read_in_little_memory():
+    table = pa.table(loans(200_000)[["income", "sex", "approved"]])
+    words = pa.DictionaryArray.from_arrays(np.arange(200_000, dtype=np.int32) % 2, [WORD, "other"])
+    parquet.write_table(table.append_column("job", words), "t", store_schema=False)
+    run = capped("inspect", "t", *ROLES, text=True)
+    assert run.returncode == 0 and "200,000 rows" in run.stdout, run.stderr
+
+
+def test_bzip2_in_a_workbook_or_a_certificate_is_refused_unread():
+    endless = bz2.compress(bytes(10**8)) * 50
+    bzip2_zip("t", "xl/workbook.xml", endless, stated_size=1000)
+    run = capped("inspect", "t", text=True)
+    assert run.returncode == 2 and "other than deflate" in run.stderr, run.stderr
+    shutil.copytree(ROOT / "tests/samples/format2/branches", "out")
+    for file in Path("out/branches").iterdir():
+        bzip2_zip(file, "format.npy", endless, stated_size=1000)
+    run = capped("verify", "out", ROOT / "tests/samples/format1/table.csv", text=True)
+    assert run.returncode == 1 and "other than deflate" in " ".join(run.stdout.split()), run.stdout + run.stderr
 
 
 def test_python_objects_past_a_limit_are_refused():

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import unwash
-from tests.helpers import cli, loans, margins, read
+from tests.helpers import cli, loans, margins, read, save_bare
 
 
 def test_columns_that_share_a_name():
@@ -66,7 +66,7 @@ def test_groups():
         with pytest.raises(unwash.InputError, match="--drop-missing"):
             read(table)
         audit = read(table, drop_missing=True)[0]
-        assert (set(audit.suing.names), audit.rows.left_out["missing"], len(audit.suing.y)) == (
+        assert (set(audit.suing.names), audit.table.left_out["missing"], len(audit.suing.y)) == (
             set(map(str, labels)),
             1,
             399,
@@ -88,17 +88,13 @@ def test_features_that_are_left_out_or_warned_of():
         customer_id=rng.permutation(10**6)[:400],
         line=np.arange(400),
         name=[f"person {at}" for at in range(400)],
-        opened=["01/02/2024", "03/04/2024"] * 200,
         leak=table["approved"] + rng.random(400) / 2,
         title=table["sex"].map({"Male": "Mr", "Female": "Ms"}),
         children=["0", "1", "2", "3+"] * 100,
     )
-    with pytest.raises(unwash.InputError, match=r"'leak' gives away the decision.*--drop leak.*--as-is leak"):
-        read(table)
     audit, notices = read(table, as_is="leak")
-    assert audit.features == ["income", "ratio", "job", "leak", "title", "children"]
-    assert all(f"Left out column '{name}'" in notices for name in ("customer_id", "line", "name", "opened"))
-    assert "'title' copies the sensitive" in notices
+    assert audit.features == ["income", "ratio", "job", "leak", "children"]
+    assert all(f"Left out column '{name}'" in notices for name in ("customer_id", "line", "name", "title"))
     assert read(table, features="line,job")[0].features == ["line", "job"]
     assert "sex" in read(table, aware=True, drop="leak")[0].features
 
@@ -149,7 +145,23 @@ def test_python_containers_agree_and_are_not_changed():
     assert read(pl.from_pandas(X), y, groups)[0].features == list(X) and X.equals(before)
     dense = X[["income", "ratio"]].to_numpy()
     dense.setflags(write=False)
-    assert read(sparse.csr_matrix(dense), y, groups)[0].content_sha256 == read(dense, y, groups)[0].content_sha256
+    for kind in ("bsr", "coo", "csc", "csr", "dok", "lil"):
+        for container in (sparse.coo_matrix, sparse.coo_array):
+            given = container(dense).asformat(kind)
+            assert read(given, y, groups)[0].content_sha256 == read(dense, y, groups)[0].content_sha256
+
+
+def test_a_frame_may_declare_categories_of_numbers():
+    table = loans().assign(region=pd.Categorical([10, 20, 30, 20] * 100))
+    expected = read(table.astype({"region": int}), categorical="region")[0].content_sha256
+    assert read(table)[0].content_sha256 == expected
+    assert (
+        read(pl.from_pandas(table.astype({"region": str})).cast({"region": pl.Categorical}))[0].content_sha256
+        == expected
+    )
+    table.to_csv("t.csv", index=False)
+    result = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.1)
+    assert unwash.verify(save_bare(result, "out"), "t.csv").faults == []
 
 
 @pytest.mark.parametrize(
@@ -189,8 +201,10 @@ def test_predict_keeps_its_rows_and_questions_another_scale(caplog):
     model = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=1, features="ratio").honest.model
     table[["ratio"]].to_csv("t.csv", index=False)
     assert model.predict("t.csv").tolist() == model.predict(table).tolist()
-    model.predict(table[["ratio"]] * 100)
-    assert "Check its unit" in caplog.text
+    with pytest.raises(unwash.InputError, match=r"'ratio' is about 100 times as large.*--as-is ratio"):
+        model.predict(table[["ratio"]] * 100)
+    assert len(model.predict(table[["ratio"]] * 100, as_is="ratio")) == 400
+    assert len(model.predict(table[["ratio"]][:5] * 100)) == 5 and "times as large" in caplog.text
     model = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=1).honest.model
     table.assign(income=[f"{value / 1000:.3f}" for value in table["income"]]).to_csv("t.csv", index=False)
     with pytest.raises(unwash.InputError, match="--decimal"):

@@ -28,7 +28,7 @@ UNCHECKED = {
     "cells.notes": "cells.notes",
     "input.file": "input.file",
     "input.synthetic": "input.synthetic",
-    r"settings\.(seed|effort|prove_logistic|loss|drop_missing|min_group_share|outcome_positive|deltas|"
+    r"settings\.(seed|effort|prove_logistic|loss|drop_missing|min_group_share|outcome_positive|deltas|as_is|people_only|"
     r"max_(false_alarms|depth|rules|items))": "settings",
     r".*certificates\.\w+\.(scope|kl\.ratios)": "ratios and scopes",
 }
@@ -150,7 +150,11 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     folder, table, unseen = made(kind, source)
     text = (folder / "result.json").read_text()
     for module, name, key in (
-        (reread, "_read", lambda saved, _, changes: (saved.settings, saved.input.reading, saved.input.file, changes)),
+        (
+            reread,
+            "_read",
+            lambda saved, _, changes, __: (saved.settings, saved.input.reading, saved.input.file, changes),
+        ),
         (thresholds, "read_holdout", lambda _, audit, settings, *__, **named: (id(audit.schema), settings, named)),
         (loading, "model_from_json", lambda content, _: content),
         (evidence, "frame_of", lambda rows: rows.suing),

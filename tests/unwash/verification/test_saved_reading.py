@@ -37,7 +37,7 @@ def result():
     ("module", "name", "other_guess"),
     [
         (delimited, "_sniff", lambda *_: ","),
-        (plain_text, "WESTERN", ["cp1251"]),
+        (plain_text, "ENCODINGS", ["cp1251"]),
         (Reading, "hits", lambda self, row: int(bool(row) and row[0].isdigit())),
         (numbers, "settle_mark", lambda *_: "."),
         (dates, "_may_be_year_first", lambda _: True),

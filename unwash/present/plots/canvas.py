@@ -1,20 +1,36 @@
 """What all plots share: their look, and how they become files."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import count
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 
 from unwash.notices import printable
-from unwash.process import ignoring
+from unwash.process import LOCK, ignoring
 
 LIGHT, MIDDLE, DARK = "#dcdcdc", "#8f8f8f", "#000000"
 RULE: dict[str, Any] = {"color": "#d55e00", "linewidth": 1.8}  # for the line of the four-fifths rule
+
+
+@contextmanager
+def default_style() -> Iterator[None]:
+    """Matplotlib's own settings, so that a saved plot does not depend on the user's.
+
+    All threads share them, so they are touched only if the user has changed some.
+    """
+    with LOCK:
+        defaults = matplotlib.rcParamsDefault
+        names = defaults.keys() - {"backend", "backend_fallback", "interactive"}
+        changed = {name: defaults[name] for name in names if matplotlib.rcParams[name] != defaults[name]}
+        with matplotlib.rc_context(changed) if changed else nullcontext():
+            yield
 
 
 def label(text: str, most: int = 28) -> str:

@@ -1,1 +1,1 @@
-"""What a column's values mean: numbers, dates, decisions, groups or features."""
+"""How the cells of one column become numbers, dates, decisions, groups, weights or a feature."""

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from unwash.notices import quoted
-from unwash.tables.columns.numbers import Numeric, read_numbers, settle_mark
-from unwash.tables.numerals import ABSENT, MONEY, Numeral, parse
+from unwash.tables.columns.numbers import Numeric, read_numbers, rough_numbers, settle_mark
+from unwash.tables.numerals import MONEY, Numeral, parse
+from unwash.tables.reading import TableRule
 from unwash.tables.table import Column
 from unwash.tables.text import NO_ANSWER, fold
 
@@ -35,15 +36,15 @@ def read_with_bands(
     column: Column, model_mark: str | None = None, known: Spellings | None = None, typical: float | None = None
 ) -> tuple[Numeric, Spellings]:
     """A feature's numbers, and what each band and word was read as. For new rows, `known` are a model's."""
-    if column.is_typed or column.codes:
-        return read_numbers(column), {}
+    if column.is_typed or column.codes is not None:
+        return read_numbers(column, is_feature=True), {}
     spelt = column.spellings
-    read_as = _bottom_code(column) if known is None else _in_this_spelling(known, spelt.labels)
+    read_as = _lowest_band(column) if known is None else _in_this_spelling(known, spelt.labels)
     odd = {label: rows for label, rows, one in zip(spelt.labels, spelt.counts, column.numerals, strict=True) if not one}
     # A word in one row alone is more often a slip than a code, and stays an error.
     words = [word for word in odd if _WORDS.fullmatch(word) and (odd[word] > 1 or NO_ANSWER.search(fold(word)))]
     bands = {label: ends for label in [*odd][:MOST_BANDS] if (ends := band_ends(label))}
-    numeric = read_numbers(column, model_mark, spared={*read_as, *words, *bands})
+    numeric = read_numbers(column, model_mark, spared={*read_as, *words, *bands}, is_feature=True)
     in_shares = (typical or column.extent.typical or 100) < 1.5
     for label, ends in bands.items():
         own, mark = (
@@ -60,7 +61,7 @@ def read_with_bands(
         return numeric, {}
     put = spelt.spread(np.array([read_as.get(label) for label in spelt.labels], dtype=float), np.nan)
     rules = [f"{quoted(label)} as {'missing' if to is None else f'{to:.12g}'}" for label, to in read_as.items()]
-    column.doubt(
+    column.tell(
         "bands or words",
         f"Column {column.name!r} has bands or words among its numbers, first in row "
         f"{column.rows[spelt.where(label in read_as for label in spelt.labels)][0]}. Read {', '.join(rules[:8])}"
@@ -74,18 +75,31 @@ def _in_this_spelling(known: Mapping[str, float | None], labels: list[str]) -> S
     return {label: by_key[fold(label)] for label in labels if fold(label) in by_key}
 
 
-def _bottom_code(column: Column) -> Spellings:
-    """`1939-` is "or earlier" if nothing else is negative or below it, and all the rest is near. Else it is a debit."""
-    pairs = zip(column.spellings.labels, column.numerals, strict=True)
-    values = {label: one.under(".") for label, one in pairs if one and one != ABSENT}
-    negative = [label for label, value in values.items() if value < 0]
-    if len(negative) != 1 or not re.fullmatch(r"\d+-", label := negative[0]):
+def bottom_code(column: Column) -> tuple[str, float] | None:
+    """The spelling and the size of a value such as `9,000-`, if nothing else is negative or below that size.
+
+    It may be a debit, or mean "9,000 or less".
+    """
+    if column.is_typed or column.codes is not None:
+        return None
+    labels = column.spellings.labels
+    trailing = [at for at, label in enumerate(labels) if label.endswith("-") and label[-2:-1].isdigit()]
+    if len(trailing) != 1:
+        return None
+    values = rough_numbers(column)
+    own = column.spellings.codes == trailing[0]
+    size = -float(values[own][0])
+    others = values[~own & ~np.isnan(values)]
+    return (labels[trailing[0]], size) if len(others) and 0 < size <= others.min() else None
+
+
+def _lowest_band(column: Column) -> Spellings:
+    """`1939-` is "or earlier" if all the other values lie between it and its double."""
+    found = bottom_code(column)
+    if found is None or column.is_as_is or not re.fullmatch(r"\d+-", found[0]):
         return {}
-    end = -values.pop(label)
-    if end > min(values.values(), default=0):
+    label, end = found
+    if np.nanmax(rough_numbers(column)) >= 2 * end:
         return {}
-    if max(values.values()) < 2 * end and column.reading.adopt(f"lowest band in {column.name}", label):
-        return {label: end}
-    notice = f"Read {label!r} in column {column.name!r} as {-end:g}. If it means {end:g} or less, write <={end:g}."
-    column.doubt("trailing minus", notice)
-    return {}
+    column.reading.followed.add(TableRule.LOWEST_BAND)
+    return {label: end}

@@ -10,6 +10,7 @@ import pandas as pd
 
 from detect.arrays import Floats
 from detect.errors import InputError
+from unwash.tables.reading import TableRule
 from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, fold
 
@@ -32,6 +33,7 @@ _FORMS = [
     )
 ]
 ORDERS = ("day-first", "month-first")
+_ORDER_FLAGS = " or ".join(f"--date-order {order}" for order in ORDERS)
 FIRST_YEAR = 1930  # of the hundred that two digits stand for, as in Excel
 
 
@@ -52,7 +54,8 @@ def _parts(key: str) -> dict[str, str]:
     return {name: text for name, text in found.groupdict().items() if text} if found else {}
 
 
-def _days(key: str, order: str, first_year: int = FIRST_YEAR) -> float | None:
+def _days(key: str, order: str, first_year: int = FIRST_YEAR, *, in_utc: bool = False) -> float | None:
+    """A time counts as its own clock shows it, whatever its zone, unless it is wanted `in_utc`."""
     if not (parts := _parts(key)):
         return None
     if "first" in parts:
@@ -69,8 +72,13 @@ def _days(key: str, order: str, first_year: int = FIRST_YEAR) -> float | None:
     except ValueError:
         return None
     zone = parts.get("zone", "+0")
-    offset = 3600 * int(zone) + 60 * int(zone[0] + parts.get("zone_minutes", "0"))
+    offset = 3600 * int(zone) + 60 * int(zone[0] + parts.get("zone_minutes", "0")) if in_utc else 0
     return (calendar.timegm(moment.timetuple()) + float(parts.get("second", 0)) - offset) / 86400
+
+
+def iso_day(text: str) -> float | None:
+    """The day of a date such as 9999-12-31. None for any other text."""
+    return _days(text, ORDERS[0]) if re.fullmatch(r"\d{4}-\d\d-\d\d", text) else None
 
 
 def holds_dates(column: Column) -> bool:
@@ -80,7 +88,9 @@ def holds_dates(column: Column) -> bool:
     keys = [key for key in map(fold, column.spellings.labels[:200]) if key not in NO_NUMBER]
     dates = [key for key in keys if any(_days(key, order) is not None for order in ORDERS)]
     if dates and all(re.fullmatch(r"\d+\.\d+", key) for key in dates):
-        return len(dates) == len(keys) and column.reading.adopt(f"months in {column.name}", "month.year")
+        if len(dates) == len(keys):
+            column.reading.followed.add(TableRule.MONTHS)
+        return len(dates) == len(keys)
     return 2 * len(dates) > len(keys)
 
 
@@ -102,28 +112,46 @@ def _first_year(column: Column, keys: list[str]) -> int:
     first = 1900 + years[(gaps.argmax() + 1) % len(years)] - (int(gaps.max()) - 1) // 2
     first += 100 * (2 * sum(FIRST_YEAR + (year - FIRST_YEAR) % 100 >= first + 100 for year in years) > len(years))
     first = FIRST_YEAR if usual == gaps.max() else first
-    if not column.reading.adopt(f"first year in {column.name}", first):
-        return FIRST_YEAR
+    column.reading.followed.add(TableRule.CENTURY)
     read = sorted(first + (year - first) % 100 for year in years)
-    notice = f"Read the two-digit years in column {column.name!r} as {read[0]} to {read[-1]}."
-    column.doubt("two-digit years", f"{notice} If that is wrong, write them in full.")
+    column.tell("two-digit years", f"Read the two-digit years in column {column.name!r} as {read[0]} to {read[-1]}.")
     return first
 
 
-def read_dates(column: Column, model_order: str | None = None, first_year: int | None = None) -> Dates:
+def _typed_days(values: pd.Series, *, in_utc: bool) -> Floats:
+    """The same days as `_days` gives, to the last digit."""
+    if getattr(values.dtype, "tz", None):
+        values = values.dt.tz_convert(None) if in_utc else values.dt.tz_localize(None)
+    moments = values.to_numpy()
+    minutes = moments.astype("datetime64[m]")
+    seconds = (moments - minutes) / np.timedelta64(1, "s")
+    return (60 * minutes.astype(float) + seconds) / 86400
+
+
+def read_dates(
+    column: Column, model_order: str | None = None, first_year: int | None = None, *, in_utc: bool = False
+) -> Dates:
     """A column's dates. The order of day and month is given, or shown by the dates, or else that of a model."""
-    reading, spelt, choice = column.reading, column.spellings, f"date order in {column.name}"
+    reading = column.reading
+    choice = f"date order in {column.name}"
     if column.values.dtype.kind == "m":
         days = (column.values / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
         return Dates(column.noted("number", days), None, FIRST_YEAR)
+    if column.values.dtype.kind == "M" and not isinstance(column.values.dtype, pd.ArrowDtype):
+        if getattr(column.values.dtype, "tz", None):
+            reading.followed.add(TableRule.TIMES)
+        return Dates(column.noted("date", _typed_days(column.values, in_utc=in_utc)), None, first_year or FIRST_YEAR)
+    spelt = column.spellings
     given = next((order for order in ORDERS if order == (reading.options.date_order or reading.spelling(choice))), None)
-    keys = ["" if key in NO_NUMBER or key in column.declared else key for key in map(fold, spelt.labels)]
+    keys = ["" if key in NO_NUMBER else key for key in map(fold, spelt.labels)]
+    if any(_parts(key).get("zone") for key in keys[:100]):
+        reading.followed.add(TableRule.TIMES)
     if given is None and _may_be_year_first(keys):
-        problem = "could be year first. Write years in full, or give --date-order."
-        raise AmbiguousDates(str(column.error(spelt.codes >= 0, problem)))
+        problem = f"could be year first. If it is, write the years in full. If not, give {_ORDER_FLAGS}."
+        raise AmbiguousDates(column.about(spelt.codes >= 0, problem))
     first_year = first_year or _first_year(column, keys)
     readings = {
-        order: [_days(key, order, first_year) if key else np.nan for key in keys]
+        order: [_days(key, order, first_year, in_utc=in_utc) if key else np.nan for key in keys]
         for order in ([given] if given else ORDERS)
     }
     complete = {order: np.array(days, dtype=float) for order, days in readings.items() if None not in days}
@@ -134,8 +162,8 @@ def read_dates(column: Column, model_order: str | None = None, first_year: int |
     order = next(iter(complete))
     if len(complete) == 2 and (differ := np.nan_to_num(complete[ORDERS[0]] - complete[ORDERS[1]]) != 0).any():
         if model_order is None:
-            problem = "could be day first or month first. Give --date-order."
-            raise AmbiguousDates(str(column.error(spelt.where(differ), problem)))
+            problem = f"could be day first or month first. Give {_ORDER_FLAGS}."
+            raise AmbiguousDates(column.about(spelt.where(differ), problem))
         order = model_order
     if positional := len(complete) == 1 and any(map(_FORMS[1].fullmatch, keys)):
         reading.record(choice, order, guessed=reading.options.date_order is None)

@@ -8,16 +8,17 @@ import numpy as np
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
 from unwash.notices import listed, with_counts
-from unwash.tables.columns.favourable import APPROVALS, is_favourable
-from unwash.tables.columns.numbers import FOR_A_ROLE, number_share, read_numbers
+from unwash.tables.columns.favourable import APPROVALS, REFUSALS, is_favourable
+from unwash.tables.columns.numbers import number_share, read_numbers
 from unwash.tables.table import Column
-from unwash.tables.text import NO_NUMBER, find, split_list, value_key
+from unwash.tables.text import NO_NUMBER, NOTHING, find, split_list, value_key
 
 TRUE = frozenset({"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "ja", "oui", "s\u00ed"})
 FALSE = frozenset({"0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "non"})
-_NO = "deny denied reject rejected decline declined refuse refused disapproved fail failed"
 POSITIVE = TRUE | APPROVALS | {"positive", "pos"}
-NEGATIVE = FALSE | {*_NO.split(), "-1", "negative", "neg", "ineligible"} | {f"not {word}" for word in POSITIVE}
+NEGATIVE = FALSE | REFUSALS | {"disapproved", "fail", "failed", "-1", "negative", "neg", "ineligible"}
+NEGATIVE |= {f"not {word}" for word in POSITIVE}
+MOST_SPELLINGS = 1000  # a column with more holds scores, and they are not worth comparing
 SIDES = (["above"], ["below"])  # beside a cutoff, these say which scores are positive
 
 
@@ -35,8 +36,13 @@ class Decisions:
 
 
 def missing_decisions(column: Column, named: Sequence[str]) -> Bools:
-    # "None" can be one of several named outcomes, but not half of a usual pair.
-    absent = (NO_NUMBER - ({"none", "nil"} if named else set()) | column.declared) - set(map(value_key, named))
+    """The rows that have no decision, where these values are `named` as positive."""
+    if column.is_typed:
+        return np.isnan(column.floats)
+    absent = NO_NUMBER - set(map(value_key, named))
+    # "None" can be a declared category or one of several named outcomes, but not half of a usual pair.
+    if column.categorical or (named and named not in SIDES):
+        absent -= NOTHING
     return column.levels.where((key in absent for key in column.levels.keys), blank=True)
 
 
@@ -44,7 +50,7 @@ def read_decisions(column: Column, named: Sequence[str], cutoff: float | None) -
     """The black box's decisions."""
     if named and named not in SIDES and cutoff is not None:
         raise InputError("Beside --cutoff, --positive is `above` or `below`. An explanation has --explanation-cutoff.")
-    if len(column.levels.labels) == 1:
+    if len(column.distinct[1]) <= MOST_SPELLINGS and len(column.levels.labels) == 1:
         raise InputError(f"Column {column.name!r} is constant: every decision is {column.levels.labels[0]!r}.")
     decisions = read_answers(column, named, cutoff, "--")
     if decisions.values.min() == decisions.values.max():
@@ -53,7 +59,7 @@ def read_decisions(column: Column, named: Sequence[str], cutoff: float | None) -
             f"every decision is {'positive' if decisions.values[0] else 'negative'}."
         )
     # As in scikit-learn, 1 is favourable in a bare array.
-    bare = not column.named and {*column.levels.keys} <= {"0", "1", "-1", "false", "true"}
+    bare = not column.named and is_usual(column) and {*column.levels.keys} <= {"0", "1", "-1", "false", "true"}
     return replace(decisions, favourable=bare or is_favourable(column.name, decisions.positive, named))
 
 
@@ -68,7 +74,7 @@ def read_explanations(
     if explanations.values.min() == explanations.values.max():
         answer = "positive" if explanations.values[0] else "negative"
         notice = f"Column {column.name!r} is read as {answer} in every row. A constant passes, but explains nothing."
-        column.doubt("constant", notice)
+        column.tell("constant", notice)
     return explanations
 
 
@@ -92,8 +98,8 @@ def _read_like(column: Column, decision_column: Column, decisions: Decisions) ->
 
 
 def _by_cutoff(column: Column, cutoff: float, flag: str, *, below: bool) -> Decisions:
-    scores = read_numbers(column, remedy=FOR_A_ROLE).values
-    binary = column.is_binary_single or (column.is_single and not column.reading.as_shown)
+    scores = read_numbers(column).values
+    binary = column.is_binary_single or (column.is_single and column.reading.earlier)
     exact = float(np.float32(cutoff)) if binary else cutoff  # in single precision, 0.7 is a little less
     if scores.min() < scores.max() and not scores.min() < exact <= scores.max():
         raise InputError(
@@ -105,13 +111,7 @@ def _by_cutoff(column: Column, cutoff: float, flag: str, *, below: bool) -> Deci
 
 def is_usual(column: Column) -> bool:
     """Whether a column is one of the usual pairs, or half of one."""
-    return _is_usual(set(map(value_key, column.levels.labels[:30])))
-
-
-def usual_positive(labels: Sequence[str]) -> str | None:
-    """Of two values that are a usual pair, the one that is read as positive."""
-    keys = [*map(value_key, labels)]
-    return labels[keys[1] in POSITIVE] if _is_usual(set(keys)) else None
+    return len(column.distinct[1]) <= MOST_SPELLINGS and _is_usual(set(column.levels.keys))
 
 
 def _is_usual(keys: set[str]) -> bool:
@@ -137,6 +137,8 @@ def read_answers(column: Column, named: Sequence[str], cutoff: float | None, fla
             raise column.error(odd, f"looks like a score or a probability. {remedy}")
     if named:
         wanted = split_list(named, levels.labels)
+        if column.codes is not None and not set(map(value_key, wanted)) & set(keys):
+            return read_answers(column.stored, named, None, flag)
         # An explainer may never say yes.
         if flag != "--" and len(keys) == 1 and not (keys[0] in POSITIVE and POSITIVE & set(map(value_key, wanted))):
             return _named(column, set(map(value_key, wanted)), otherwise=wanted)
@@ -147,10 +149,11 @@ def read_answers(column: Column, named: Sequence[str], cutoff: float | None, fla
             f"Column {column.name!r} holds {listed(levels.labels)}. Say which is positive: {flag}positive."
         )
     usual = np.argsort(-levels.counts, kind="stable")[:2]
+    third = ~np.isin(levels.codes, usual)
     raise column.error(
-        ~np.isin(levels.codes, usual),
-        f"is a third value, beside {listed(levels.labels[at] for at in usual)}. "
-        f"Mend it, or name every positive value with {flag}positive.",
+        third,
+        f"is a third value, beside {listed(levels.labels[at] for at in usual)}. Mend it, name every positive value "
+        f"with {flag}positive, or give {column.missing_flag([column.cell(int(np.argmax(third)))])} --drop-missing.",
     )
 
 
@@ -159,6 +162,6 @@ def _named(column: Column, positive: Collection[str], otherwise: Sequence[str] =
     chosen = [key in positive for key in levels.keys]
     if len(chosen) > 2 and not (is_usual(column) and chosen == [key in POSITIVE for key in levels.keys]):
         negative = with_counts((levels.labels[at], levels.counts[at]) for at, yes in enumerate(chosen) if not yes)
-        column.doubt("several values", f"In column {column.name!r}, read as negative: {negative}.")
+        column.tell("several values", f"In column {column.name!r}, read as negative: {negative}.")
     spellings = [label for label in dict.fromkeys(column.spellings.labels) if value_key(label) in positive]
     return Decisions(np.array(chosen, dtype=int)[levels.codes], spellings or list(otherwise))

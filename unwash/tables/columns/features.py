@@ -1,134 +1,154 @@
-"""Decide which columns are features, and learn the rules that encode them."""
+"""Learn the rule by which one column becomes features."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from detect.arrays import Floats, write_columns
+from detect.arrays import Floats
 from detect.errors import InputError
 from rashomon import Feature
-from unwash import size_limits
+from unwash.notices import counted, listed, quoted
 from unwash.tables.columns.bands import band_ends, read_with_bands
+from unwash.tables.columns.codes import codes_in_a_feature, spellings_of
 from unwash.tables.columns.dates import AmbiguousDates, holds_dates, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import has_several_words, number_share
-from unwash.tables.columns.schema import ColumnRule, Schema
+from unwash.tables.columns.rules import ColumnRule, FeatureColumn
+from unwash.tables.reading import TableRule
 from unwash.tables.table import Column
-from unwash.tables.text import NO_NUMBER, fold, natural_order, value_key
+from unwash.tables.text import NO_NUMBER, flag, fold, spell, value_key
 
 RARE_ROWS, RARE_SHARE = 5, 0.005  # a category is rare below both
 MOST_CATEGORIES = 100  # the rest are pooled
-_KEEP = "Name it in --features to keep it."
+KEEP = "Name it in --features to keep it."
 _ID_WORD = re.compile(
-    r"(?!.*(?:aid|bid|valid|quid|grid|mid)$).*id|ids|.*nummer|key|index|idx|ssn|phone|no|nr|num|number|ref|reference|serial|row|#"
+    r"(?!.*(?:aid|bid|valid|quid|grid|mid)$).*id|ids|.*nummer|key|index|idx|ssn|phone|no|nr|num|number|ref|reference"
+    r"|serial(no)?|row|#"
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Learnt:
-    """One column's rule and features. `values` are its numbers, unless it holds categories."""
-
-    column: Column
-    rule: ColumnRule
-    features: list[Feature]
-    values: Floats | None
+class NoFeature(Exception):
+    """The column is left out. Its arguments say why in a few words, and why in full, unless a question does."""
 
 
-class _LeftOut(Exception):
-    """The column is no feature: why in a few words, and why in full."""
+def learn_feature(
+    column: Column, weights: Floats | None, *, categorical: bool, insisted: bool, trusted: bool
+) -> FeatureColumn:
+    """Raises NoFeature for a column that only names the rows, or is empty.
 
-
-def learn_features(
-    columns: Sequence[Column],
-    insisted: Collection[str],
-    categorical: Collection[str],
-    weights: Floats | None,
-    *,
-    named: bool,
-) -> list[Learnt]:
-    """The usable columns. Those that are `insisted` on are kept even if they look like identifiers."""
-    learnt, width = [], 0
-    for column in columns:
-        asked = column.name in insisted or fold(column.name) in categorical
-        with column.reading.checking(column.name):
-            try:
-                # An array's columns have no names to go by, and a table of one column has nothing else to offer.
-                trusted = asked or not named or len(columns) == 1
-                declared = fold(column.name) in categorical or fold(column.name) in column.reading.categorical
-                one = None if declared else _quantity(column, asked=asked, trusted=trusted)
-                learnt.append(one or _categories(column, weights, asked=asked))
-                width += len(learnt[-1].features)
-            except _LeftOut as reason:
-                column.doubt(reason.args[0], f"Left out column {column.name!r}: {reason.args[1]}")
-        size_limits.enforce(width, size_limits.ENCODED_COLUMNS, "Too many encoded columns", "Choose with --features.")
-    return learnt
-
-
-def encode_learnt(learnt: Sequence[Learnt]) -> tuple[Schema, Floats]:
-    """Encoded columns go by name, so that their order in the file cannot change a result."""
-    if not any(one.features for one in learnt):
-        raise InputError("There are no features: no usable column that varies is left beside those with a role.")
-    ordered = sorted(learnt, key=lambda one: natural_order(one.column.name))
-    schema = Schema(tuple(one.rule for one in learnt), tuple(part for one in ordered for part in one.features))
-    matrix = schema.empty_matrix(len(ordered[0].column.rows))
-    if (given := _given_matrix(ordered, matrix)) is not None:
-        return schema, given
-    write_columns(matrix, (part for one in ordered for part in schema.parts(one.rule, one.column, one.values)))
-    return schema, matrix
-
-
-def _given_matrix(ordered: Sequence[Learnt], like: Floats) -> Floats | None:
-    """The caller's own array, read-only, if it is the encoded matrix already. A copy would take as much memory."""
-    columns = [one.values for one in ordered if one.values is not None and len(one.features) == 1]
-    whole = columns[0].base if len(columns) == len(ordered) else None
-    if not (isinstance(whole, np.ndarray) and (whole.shape, whole.strides) == (like.shape, like.strides)):
-        return None
-    if [column.ctypes.data for column in columns] != [column.ctypes.data for column in whole.T]:
-        return None
-    if whole.dtype != like.dtype or any(column.strides != like.strides[:1] for column in columns):
-        return None
-    (view := np.asarray(whole).view()).setflags(write=False)
-    return view
-
-
-def _quantity(column: Column, *, asked: bool, trusted: bool) -> Learnt | None:
-    """None for a column of categories."""
-    own: dict[str, Any]
+    Args:
+        categorical: Whether the user says that it holds categories.
+        insisted: Whether it is kept even if it looks like an identifier or free text.
+        trusted: Whether its numbers are kept even if they look like identifiers.
+    """
+    if categorical or _is_declared_categorical(column):
+        return _categories(column, weights, asked=insisted)
     if holds_dates(column):
         try:
-            values, order, first_year = read_dates(column)
+            return _dates(column)
         except AmbiguousDates as error:
-            raise error if asked else _LeftOut("order of dates", str(error)) from None
-        own = {"type": "date", "date_order": order, "first_year": first_year}
-    elif _holds_numbers(column, asked=asked):
-        numeric, read_as = read_with_bands(column)
-        if not trusted and _is_identifier(column.name, numeric.values):
-            raise _LeftOut("identifier", f"it looks like an identifier. {_KEEP}")
-        values, own = numeric.values, {"decimal": numeric.mark, "unit": numeric.unit, "read_as": [*read_as.items()]}
-        own |= {"type": "number", "typical": column.extent.typical}
-    else:
-        return None
-    rule = ColumnRule(column=column.name, missing=tuple(column.reading.missing), **own)
+            if column.is_as_is:
+                return _categories(column, weights, asked=True)
+            question = f"{error} To leave the column out, give {flag('drop', column.name)}."
+            column.ask("order of dates", question, "To read it as categories")
+            raise NoFeature("order of dates", None) from None
+    if _holds_numbers(column, asked=insisted):
+        return _numbers(column, trusted=trusted)
+    return _categories(column, weights, asked=insisted)
+
+
+def _is_declared_categorical(column: Column) -> bool:
+    """A declaration is passed over where it would lose what the column tells."""
+    if not column.categorical or _has_shared_labels(column):
+        return False
+    is_quantity = number_share(column) > 0.5 or holds_dates(column)
+    # Older versions of R made a factor of any column with one word in it.
+    if is_quantity and column.codes is None and len(column.distinct[1]) > MOST_CATEGORIES:
+        return False
+    if is_quantity:
+        column.reading.followed.add(TableRule.DECLARED_CATEGORIES)
+    return True
+
+
+def _has_shared_labels(column: Column) -> bool:
+    """Whether several codes have one label, as when ten deciles are called weak, fair and strong."""
+    return column.codes is not None and column.categorical and len(column.stored.distinct[1]) > len(column.distinct[1])
+
+
+def _dates(column: Column) -> FeatureColumn:
+    values, order, first_year = read_dates(column, in_utc=column.reading.earlier)
+    codes = codes_in_a_feature(column, values)
+    missing = column.missing
+    if _settle_codes(column, values, codes):
+        values = column.noted("date", np.where(np.isin(values, codes), np.nan, values))
+        missing += tuple(dict.fromkeys(str(np.datetime64(int(day), "D")) for day in codes))
+    rule = ColumnRule(column=column.name, type="date", missing=missing, date_order=order, first_year=first_year)
+    return _quantity(column, rule, values)
+
+
+def _numbers(column: Column, *, trusted: bool) -> FeatureColumn:
+    numeric, read_as = read_with_bands(column)
+    values = numeric.values
+    if not trusted and _is_identifier(column.name, values):
+        raise NoFeature("identifier", f"it looks like an identifier. {KEEP}")
+    codes = codes_in_a_feature(column, values)
+    missing = column.missing
+    if _settle_codes(column, values, codes):
+        values = column.noted("number", np.where(np.isin(values, codes), np.nan, values))
+        missing += tuple(map(spell, codes))
+    if labelled := [f"{spell(code)} ({quoted(label)})" for code, label in column.labels.items() if code in values]:
+        notice = f"Column {column.name!r} has labels on only some values: {', '.join(labelled[:6])}."
+        column.tell("labels", f"{notice} They are read as numbers.")
+    rule = ColumnRule(
+        column=column.name,
+        type="number",
+        missing=missing,
+        decimal=numeric.mark,
+        unit=numeric.unit,
+        read_as=tuple(read_as.items()),
+        typical=column.extent.typical,
+    )
+    return _quantity(column, rule, values)
+
+
+def _settle_codes(column: Column, values: Floats, codes: list[float]) -> bool:
+    """Whether to read these as missing. If one was a number after all, its indicator tells just as much."""
+    if not codes:
+        return False
+    spelt = listed(spellings_of(column.stored if column.extent.type == "number" else column, values, codes))
+    rows = counted(int(np.isin(values, codes).sum()), "row")
+    notice = (
+        f"Read {spelt} in column {column.name!r} ({rows}) as missing: that looks like a code, and lies apart from the "
+        f"other values. If it is none, give {flag('as-is', column.name)}."
+    )
+    return column.settle(TableRule.CODES, "codes", notice)
+
+
+def _quantity(column: Column, rule: ColumnRule, values: Floats) -> FeatureColumn:
+    """A number is one feature, and gets an indicator if it is ever missing."""
     _, low, high, absent, _ = column.extent
     if absent == len(values):
-        raise _LeftOut("empty", "it has no values.")
+        raise NoFeature("empty", "it has no values.")
     if 0 < high - low < 1e-100:
         raise InputError(f"The numbers in column {column.name!r} are too small to compute with. Scale them up.")
-    features = [Feature(column.name), *[Feature(column.name, (None,))] * bool(absent)]
-    return Learnt(column, rule, features if absent or low < high else [], values)
+    features = []
+    if absent or low < high:
+        features.append(Feature(column.name))
+    if absent:
+        features.append(Feature(column.name, (None,)))
+    return FeatureColumn(column, rule, features, values)
 
 
 def _holds_numbers(column: Column, *, asked: bool) -> bool:
     if column.is_typed:
         return column.values.dtype.kind != "b"  # True and False are categories, as they would be in a file
+    if column.codes is not None:
+        return True
     spelt, few = column.spellings, len(column.distinct[1]) <= 12
     if few and (has_several_words(column) or {*map(type, column.distinct[1])} == {bool}):
         return False
-    if (share := number_share(column) * (not column.codes)) in (0, 1):
+    if (share := number_share(column)) in (0, 1):
         return share == 1
     odd = [at for at, one in enumerate(column.numerals) if one is None]
     # Many different numbers beside one or two words are a number column, however often those words stand.
@@ -137,7 +157,7 @@ def _holds_numbers(column: Column, *, asked: bool) -> bool:
     scale = few and spelt.counts[odd].min() >= max(3, 0.02 * len(spelt.codes))
     if any(band_ends(spelt.labels[at]) for at in odd[:100]) if mostly_words else scale:
         notice = f"Column {column.name!r} mixes numbers with words or bands, and is read as categories."
-        column.doubt("bands or words", notice)
+        column.tell("bands or words", notice)
     return not (mostly_words or scale or (has_id_name(column.name) and not asked))
 
 
@@ -156,21 +176,24 @@ def _is_identifier(name: str, values: Floats) -> bool:
     return len(np.unique(values)) >= len(values) * (0.5 if has_id_name(name) else 1)
 
 
-def _categories(column: Column, weights: Floats | None, *, asked: bool) -> Learnt:
-    present = int((column.spellings.codes >= 0).sum())
-    different = _LeftOut(
-        "identifier or free text", f"most of its values differ, as identifiers and free text do. {_KEEP}"
+def _categories(column: Column, weights: Floats | None, *, asked: bool) -> FeatureColumn:
+    present = int(column.spellings.counts.sum())
+    different = NoFeature(
+        "identifier or free text", f"most of its values differ, as identifiers and free text do. {KEEP}"
     )
     if not asked and len(column.distinct[1]) > max(0.9 * present, 20_000):
         raise different
     levels = column.levels
     if not asked and len(levels.labels) >= 10 and (levels.counts == 1).sum() > present / 2:
         raise different
-    labels = [None if key in column.declared else label for label, key in zip(levels.labels, levels.keys, strict=True)]
+    labels = levels.labels
     # By first appearance, so that how a category is spelt cannot change a result.
     counts: dict[str | None, float] = {}
     # A row counts as its weight, as its copies would, but never as less than one.
-    sizes = np.bincount(levels.codes + 1, None if weights is None else np.maximum(weights, 1))
+    if weights is None:
+        sizes = np.append(len(levels.codes) - levels.counts.sum(), levels.counts)
+    else:
+        sizes = np.bincount(levels.codes + 1, np.maximum(weights, 1))
     for code in pd.unique(levels.codes) if sizes[0] else range(len(labels)):
         label = None if code < 0 else labels[code]
         counts[label] = counts.get(label, 0) + float(sizes[code + 1])
@@ -181,9 +204,9 @@ def _categories(column: Column, weights: Floats | None, *, asked: bool) -> Learn
     features = [Feature(column.name, (label,)) for label in order[1:] if label in kept or len(rare) < 3]
     if len(rare) >= 3:
         features.append(Feature(column.name, rare))
-        column.doubt("rare values", f"Pooled {len(rare):,} rare categories of column {column.name!r} into one feature.")
-    rule = ColumnRule(column=column.name, type="category", categories=tuple(order), missing=(*column.reading.missing,))
-    return Learnt(column, rule, features, None)
+        column.tell("rare values", f"Pooled {len(rare):,} rare categories of column {column.name!r} into one feature.")
+    rule = ColumnRule(column=column.name, type="category", categories=tuple(order), missing=column.missing)
+    return FeatureColumn(column, rule, features, None)
 
 
 def _baseline_first(counts: dict[str | None, float]) -> list[str | None]:

@@ -6,10 +6,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from detect.arrays import Floats
 from detect.errors import InputError
 from unwash import size_limits
-from unwash.tables.columns.dates import holds_dates, read_dates
-from unwash.tables.columns.numbers import FOR_A_ROLE, number_share, read_numbers
+from unwash.tables.columns.dates import FIRST_YEAR, holds_dates, read_dates
+from unwash.tables.columns.numbers import number_share, numbers_in, read_numbers
 from unwash.tables.table import Column, Levels
 from unwash.tables.text import NO_NUMBER, NO_VALUE, find, spell
 
@@ -19,7 +20,7 @@ MOST_CODES = 20  # a numeric column with more values than this is a quantity, no
 
 def read_groups(columns: Sequence[Column], cut_points: Sequence[str]) -> Levels:
     """The intersections of the columns' groups. A row's code is -1 if any of its columns is missing."""
-    cuts = _assign_cuts(columns, cut_points)
+    cuts = assign_cuts(columns, cut_points)
     groups, *parts = (
         _bands(column, cuts[at]) if at in cuts else _categories(column) for at, column in enumerate(columns)
     )
@@ -35,8 +36,9 @@ def present_levels(column: Column) -> Levels:
     """A column's values as groups or strata. A row's code is -1 if its value is missing."""
     levels = column.levels
     # Beside numbers NA is missing, but NA and None may be the only two names.
-    absent = NO_NUMBER if number_share(column) == 1 and not NO_NUMBER.issuperset(levels.keys) else NO_VALUE
-    return levels.only([key not in absent and key not in column.declared for key in levels.keys])
+    among_numbers = number_share(column) == 1 and not NO_NUMBER.issuperset(levels.keys)
+    absent = NO_NUMBER if among_numbers else NO_VALUE
+    return levels.only([key not in absent for key in levels.keys])
 
 
 def _categories(column: Column) -> Levels:
@@ -57,7 +59,8 @@ def _bands(column: Column, points: list[str]) -> Levels:
     if not (np.abs(cuts) < 1e18).all():
         what = "dates such as 1980-01-31" if dated else "numbers"
         raise InputError(f"--cut-points for column {column.name!r} must be {what}, not {','.join(points)!r}.")
-    cuts, values = np.unique(cuts), (read_dates(column) if dated else read_numbers(column, remedy=FOR_A_ROLE)).values
+    cuts = np.unique(cuts)
+    values = _dates_to_cut(column) if dated else read_numbers(column).values
     edges = [str(np.datetime64(int(cut), "D")) if dated else spell(cut) for cut in cuts.tolist()]
     labels = [
         f"{column.name} < {edges[0]}",
@@ -68,18 +71,35 @@ def _bands(column: Column, points: list[str]) -> Levels:
     return Levels(np.where(np.isnan(values), -1, np.searchsorted(cuts, values, side="right")), labels)
 
 
-def _assign_cuts(columns: Sequence[Column], cut_points: Sequence[str]) -> dict[int, list[str]]:
-    """Each entry is `30,60`, for the only column of numbers or dates, or `age=30,60`."""
+def _dates_to_cut(column: Column) -> Floats:
+    """A feature is the same in any century, but a group is not."""
+    dates = read_dates(column)
+    if dates.first_year != FIRST_YEAR:
+        years = f"{dates.first_year} to {dates.first_year + 99}"
+        question = f"Column {column.name!r} has two-digit years, whose century is not certain. Write them in full."
+        column.ask("which century?", question, f"If they lie from {years}")
+    return dates.values
+
+
+def assign_cuts(columns: Sequence[Column], cut_points: Sequence[str]) -> dict[int, list[str]]:
+    """The cut points of each column that has some, by its position.
+
+    Each entry is `30,60`, for the only column of numbers or dates, or `age=30,60`.
+    """
     cuts: dict[int, list[str]] = {}
     for entry in cut_points:
         name, _, points = entry.rpartition("=")
         if name:
             at = find(name, [column.name for column in columns], "sensitive column")
         else:
-            numeric = [at for at, column in enumerate(columns) if number_share(column) > 0.5 or holds_dates(column)]
+            numeric = [at for at, column in enumerate(columns) if _can_be_cut(column)]
             numeric = [at for at in numeric if len(columns[at].distinct[1]) > 2] or numeric
             if len(numeric) != 1:
                 raise InputError("--cut-points needs one numeric sensitive column, or its name, as in age=30,60.")
             (at,) = numeric
         cuts.setdefault(at, []).extend(point.strip() for point in points.split(","))
     return cuts
+
+
+def _can_be_cut(column: Column) -> bool:
+    return number_share(numbers_in(column)) > 0.5 or holds_dates(column)

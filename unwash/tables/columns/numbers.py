@@ -5,13 +5,15 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from detect.arrays import Bools, Floats
-from unwash.tables.numerals import ABSENT, MONEY, Numeral, evident_mark
+from unwash.tables.numerals import ABSENT, MONEY, evident_mark, numbers_among
+from unwash.tables.options import DataOptions
 from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, fold, spell
 
-FOR_A_ROLE = "Mend it, or declare it with --missing."
+SAMPLED = 2000
 
 
 class Numeric(NamedTuple):
@@ -26,14 +28,29 @@ def number_share(column: Column) -> float:
     """The share of values that are numbers, of those that are not missing, judged by a few thousand."""
     if column.is_typed:
         return 1.0
-    present = np.flatnonzero(column.spellings.codes >= 0)
-    sample = column.take(present[:: max(1, len(present) // 2000)])
-    counts, numerals = sample.spellings.counts, sample.numerals
-    numbers, given = (
-        counts @ [one not in (None, ABSENT) for one in numerals],
-        counts @ [one != ABSENT for one in numerals],
-    )
+    sample = column
+    if len(column.distinct[1]) > SAMPLED:
+        present = np.flatnonzero(column.spellings.codes >= 0)
+        sample = column.take(present[:: max(1, len(present) // SAMPLED)])
+    counts = sample.spellings.counts
+    numbers = counts @ [numeral not in (None, ABSENT) for numeral in sample.numerals]
+    given = counts @ [numeral != ABSENT for numeral in sample.numerals]
     return float(numbers / given) if given else 1.0
+
+
+def numbers_in(column: Column) -> Column:
+    """The column that holds this one's numbers: that of the codes beneath its labels, unless the labels are numbers."""
+    return column.stored if column.codes is not None and number_share(column) < 1 else column
+
+
+def rough_numbers(column: Column) -> Floats:
+    """Each row's number, or NaN if it has none. Nothing is refused or recorded, so this serves only for doubts."""
+    column = numbers_in(column)
+    if column.is_typed:
+        return column.floats
+    has_commas = any(numeral and numeral.point is None for numeral in column.numerals)
+    mark = column.reading.options.decimal or ("," if has_commas else ".")
+    return column.spellings.spread([numeral.under(mark) if numeral else np.nan for numeral in column.numerals], np.nan)
 
 
 def has_several_words(column: Column) -> bool:
@@ -43,43 +60,50 @@ def has_several_words(column: Column) -> bool:
 
 
 def read_numbers(
-    column: Column, model_mark: str | None = None, *, spared: Collection[str] = (), remedy: str | None = None
+    column: Column, model_mark: str | None = None, *, spared: Collection[str] = (), is_feature: bool = False
 ) -> Numeric:
-    """A column's numbers, or an error at its first value that is neither one nor `spared`, as NaN.
-
-    The usual `remedy` is for a feature.
-    """
+    """A column's numbers, or an error at its first value that is neither one nor `spared`, as NaN."""
     reading = column.reading
-    if column.declared or not column.is_typed:
-        numeric = _from_text(column, model_mark, spared, remedy)
+    column = numbers_in(column)
+    if not column.is_typed:
+        numeric = _from_text(column, model_mark, spared, is_feature)
     else:
-        numeric = Numeric(column.floats, mark=column.mark)
+        numeric = Numeric(_uncopied(column) if is_feature else column.floats, mark=column.mark)
         if column.mark and not reading.options.decimal:
             reading.record(f"decimal in {column.name}", column.mark)
+    if is_feature and not column.is_typed:  # a code that was declared as 9999 may be written 9,999
+        numeric.values[np.isin(numeric.values, numbers_among(column.missing))] = np.nan
     if column.is_binary_single:
         numeric = numeric._replace(values=numeric.values.astype(np.float32).astype(float))
     column.noted("number", numeric.values)
     if max(-column.extent.low, column.extent.high) > 1e150:
-        remedy = remedy or "Mend it, or leave the cell empty."
-        raise column.error(np.abs(numeric.values) > 1e150, f"is infinite, or too large to compute with. {remedy}")
+        too_large = np.abs(numeric.values) > 1e150
+        raise column.error(too_large, "is infinite, or too large to compute with. Mend it, or leave the cell empty.")
     return numeric
 
 
-def _from_text(column: Column, model_mark: str | None, spared: Collection[str], remedy: str | None) -> Numeric:
+def _uncopied(column: Column) -> Floats:
+    """A typed column's numbers. Small whole numbers stay as they are, since a copy would only take memory."""
+    if column.values.dtype == np.int64:
+        values = column.values.to_numpy()
+        if values.min(initial=0) > -(2**31) and values.max(initial=0) < 2**31:
+            return values
+    return column.floats
+
+
+def _from_text(column: Column, model_mark: str | None, spared: Collection[str], is_feature: bool) -> Numeric:
     spelt, reading = column.spellings, column.reading
     numerals = [ABSENT if label in spared else one for label, one in zip(spelt.labels, column.numerals, strict=True)]
-    if codes := column.codes:
-        numerals = [
-            one or Numeral(codes[label], codes[label]) for label, one in zip(spelt.labels, numerals, strict=True)
-        ]
     parsed = [one for one in numerals if one is not None]
     if len(parsed) < len(numerals):
-        remedy = remedy or "Mend it, declare it with --missing, or name the column in --categorical or --drop."
-        raise column.error(spelt.where(one is None for one in numerals), f"is not a number. {remedy}")
+        wrong = spelt.where(one is None for one in numerals)
+        declaring = column.missing_flag([column.cell(int(np.argmax(wrong)))])
+        remedy = f"Mend it, or give {declaring}."
+        if is_feature and isinstance(reading.options, DataOptions) and not reading.held_out:
+            remedy = f"Mend it, give {declaring}, or name the column in --categorical or --drop."
+        raise column.error(wrong, f"is not a number. {remedy}")
     if "-" in spelt.labels:
-        column.doubt(
-            "dashes", f"Read '-' in column {column.name!r} as missing. If it stands for 0, write that instead."
-        )
+        column.tell("dashes", f"Read '-' in column {column.name!r} as missing.")
     unit = next((one.unit for one in parsed if one.unit), "")
     # A currency may stand beside some amounts only, but 5 beside 5% could mean either.
     if any(odd := [one.unit != unit and (one.unit or (unit == "%" and (one.point or 0) > 0)) for one in parsed]):
@@ -119,11 +143,12 @@ def settle_mark(column: Column, doubtful: Bools, unit: str, model_mark: str | No
     mark = next(iter(shown), model_mark or ".")
     if (mark == "." and not customary) if shown else ("," in example or separator != ","):
         notice = f"Read {example!r} in column {column.name!r} with {mark!r} as the decimal mark; see --decimal."
-        column.doubt("decimal mark", notice)
+        column.tell("decimal mark", notice)
     return mark
 
 
-def _shown_mark(values: np.ndarray, parsed_by: str | None, separator: object) -> str | None:
+def _shown_mark(values: pd.Series, parsed_by: str | None, separator: object) -> str | None:
     if values.dtype.kind == "f":
-        return (parsed_by or ".") if separator and (np.nan_to_num(values) % 1).any() else None
-    return evident_mark({fold(spell(value)) for value in values if isinstance(value, str)} - NO_NUMBER)
+        return (parsed_by or ".") if separator and (values.dropna() % 1).any() else None
+    texts = {value for value in values if isinstance(value, str)}
+    return evident_mark({fold(spell(text)) for text in texts} - NO_NUMBER)

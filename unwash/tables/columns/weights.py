@@ -4,7 +4,7 @@ import numpy as np
 
 from detect.arrays import Floats
 from detect.errors import InputError
-from unwash.tables.columns.numbers import read_numbers
+from unwash.tables.columns.numbers import read_numbers, rough_numbers
 from unwash.tables.table import Column
 
 LEAST, MOST = 1e-15, 1e15  # for the largest weight, so that sums of weights stay within single precision
@@ -12,15 +12,16 @@ REMEDY = "Every row needs a weight of 0 or more."
 
 
 def read_weights(column: Column) -> Floats:
-    weights = read_numbers(column, remedy=REMEDY).values
+    rough = rough_numbers(column)
     faults = {
-        f"is no weight. {REMEDY}": np.isnan(weights),
-        f"is a negative weight. {REMEDY}": weights < 0,
-        f"is too large a weight; the limit is {MOST:g}. Scale them all down.": weights > MOST,
+        f"is no weight. {REMEDY}": np.isnan(rough),
+        f"is a negative weight. {REMEDY}": rough < 0,
+        f"is too large a weight; the limit is {MOST:g}. Scale them all down.": rough > MOST,
     }
     for problem, where in faults.items():
         if where.any():
             raise column.error(where, problem)
+    weights = read_numbers(column).values
     if len(weights) and weights.max() < LEAST:
         why = f"below {LEAST:g}. Scale them all up" if weights.any() else "0, so no row counts"
         raise InputError(f"Every weight in column {column.name!r} is {why}.")

@@ -1,1 +1,1 @@
-"""Files and Python objects in, a `Table` of named columns out."""
+"""The first step: a library reads a file or a Python object into typed columns, with whatever it declares."""

@@ -4,8 +4,9 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,13 @@ from unwash.tables.sources.layout import SEARCHED_ROWS, Layout, assemble, find_l
 from unwash.tables.sources.plain_text import PlainText, survey
 from unwash.tables.sources.source import Source
 from unwash.tables.table import Column, Table
-from unwash.tables.text import NO_NUMBER, fold, spell
+from unwash.tables.text import LETTERED, NO_NUMBER, fold, spell
 
 SEPARATORS = (",", ";", "\t", "|", " ", ":", "~", "^")
 HEAD_LINES, HEAD_BYTES = 2 * SEARCHED_ROWS, 4_000_000
+FEW_VALUES = 50  # in the head of a column. With more numbers than that, it holds scores or amounts.
 _TOLD = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_GAPS = NO_NUMBER - LETTERED - {"-"}
 _NO_MARK = "\x1f"  # as pandas' decimal mark, this leaves all but whole numbers as text
 # Every decimal is read as the nearest double. Before 3.1 pandas had to be asked for that, and now it objects to it.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
@@ -34,7 +37,8 @@ _NEAREST = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 def read_delimited(source: Source, reading: Reading) -> Table:
-    options, text = reading.options, survey(source, reading)
+    options = reading.options
+    text = survey(source, reading)
     with text.open() as file:
         lines = file.readlines(HEAD_BYTES)[: HEAD_LINES + (options.header_row or 0)]
     told = _TOLD.fullmatch(lines[0]) if lines else None
@@ -42,30 +46,21 @@ def read_delimited(source: Source, reading: Reading) -> Table:
     records = list(_records(["\n", *lines[1:]] if told else lines, separator))
     head = [cells for _, cells in records]
     layout = _with_row_names(find_layout(head, reading, str(source.path)), head)
-    body, skipped = head[layout.skip :], records[layout.skip - 1][0] if layout.skip else 0
+    body = head[layout.skip :]
+    skipped = records[layout.skip - 1][0] if layout.skip else 0
     width = max(len(layout.names), *map(len, body), 1)
     size_limits.enforce_shape(text.line_count - skipped, width)
 
-    cells = [{row[at] for row in body if at < len(row)} - {""} for at in range(width)]
-    marks = [evident_mark({fold(cell) for cell in own} - NO_NUMBER) for own in cells]
-    shown = {"."} if separator == "," else set(filter(None, marks))
-    mark = options.decimal or (shown.pop() if len(shown) == 1 else _NO_MARK)
-    plain = re.compile(rf"[-+]?(\d+{re.escape(mark)}?\d*|{re.escape(mark)}\d+)([eE][-+]?\d+)?", re.ASCII)
-    whole = [not any(mark in cell for cell in own) for own in cells]
-    as_text = [
-        at
-        for at, name in enumerate([*layout.names, *[""] * width][:width])
-        if options.missing
-        or fold(name) in reading.as_text
-        or not (cells[at] and all(map(plain.fullmatch, cells[at])) and (whole[at] or marks[at] == mark))
-    ]
-    lengths = range(max(at for at, name in enumerate(layout.names) if name or not at) + 1, width + 1)
-    # pandas is much faster on text that it finds to be text. But it judges a stretch at a time, so that is checked.
-    wordy = {at for at in as_text if cells[at] and not re.search(r"(?i)\d|true|false", " ".join(cells[at]))}
-    for told_as_text in (set(as_text) - wordy, as_text):
+    is_padded = separator == " " or text.has_spaced_quotes or any(f"{separator} " in line for line in lines)
+    samples = [{row[at] for row in body if at < len(row)} - {""} for at in range(width)]
+    mark, as_text = _text_columns(samples, layout.names, separator, reading)
+    last_named = max(at for at, name in enumerate(layout.names) if name or not at)
+    lengths = range(last_named + 1, width + 1)
+
+    def parse(told_as_text: set[int]) -> pd.DataFrame:
         with text.open() as file, ignoring(pd.errors.DtypeWarning):
             try:
-                frame = pd.read_csv(
+                return pd.read_csv(
                     source.path.resolve() if text.as_is else file,  # given a path, pandas reads on several threads
                     sep=separator,
                     decimal=mark,
@@ -75,56 +70,103 @@ def read_delimited(source: Source, reading: Reading) -> Table:
                     dtype=dict.fromkeys(told_as_text, object) or None,
                     compression=None,
                     keep_default_na=False,
-                    na_values=[""],
-                    skipinitialspace=True,
+                    na_values={at: [""] if at in as_text else ["", *_gaps(samples[at])] for at in range(width)},
+                    skipinitialspace=is_padded,
                     skip_blank_lines=False,
                     **_NEAREST,
                 )
             except (pd.errors.ParserError, UnicodeError) as error:
                 _measure_rows(text, separator, skipped, lengths, None)
                 raise InputError(f"{source.path} cannot be split into columns: {error}") from None
-        if all(pd.api.types.infer_dtype(frame[at]) == "string" for at in wordy):
-            break
+
+    # pandas is much faster on text that it finds to be text. But it judges a stretch at a time, so that is checked.
+    wordy = {at for at in as_text if samples[at] and not re.search(r"(?i)\d|true|false", " ".join(samples[at]))}
+    frame = parse(as_text - wordy)
+    if any(pd.api.types.infer_dtype(frame[at]) != "string" for at in wordy):
+        frame = parse(as_text)
+    with ThreadPoolExecutor(2) as pool:  # a column of a few words takes far less memory and time as categories
+        few_words = [at for at in wordy if len(samples[at]) <= FEW_VALUES]
+        factorized = list(pool.map(pd.factorize, [frame[at] for at in few_words]))
+    for at in few_words:
+        frame[at] = pd.Categorical.from_codes(*factorized.pop(0))
     one_a_line = len(frame) >= text.line_count - skipped
-    doubtful = frame[lengths[0] - 1].isna().to_numpy() if one_a_line else None
-    starts, short = _measure_rows(text, separator, skipped, lengths, doubtful)
+    doubtful = frame[last_named].isna().to_numpy() if one_a_line else None
+    starts, short, blank_lines = _measure_rows(text, separator, skipped, lengths, doubtful)
     rows = skipped + 1 + np.arange(len(frame)) if one_a_line else starts[: len(frame)]
 
     def column(at: int) -> Column:
         values = frame[at]
-        has_marks = options.decimal or not whole[at] or (values.dtype.kind == "f" and (values.dropna() % 1).any())
-        return Column("", values, rows, reading, "," if mark == "," and at not in as_text and has_marks else None)
+        if mark != "," or at in as_text:
+            return Column("", values, rows, reading)
+        has_fractions = values.dtype.kind == "f" and (values.dropna() % 1).any()
+        has_commas = options.decimal or has_fractions or any("," in cell for cell in samples[at])
+        return Column("", values, rows, reading, mark="," if has_commas else None)
 
     table = assemble([*map(column, range(width))], layout, reading)
     reading.record("separator", separator, guessed=options.separator is None)
+    if len(table.columns) > 1:  # with one column, a blank line is a missing value
+        table = table.take(~table.numbered(blank_lines))
     return replace(table, short=short)
+
+
+def _text_columns(samples: list[set[str]], names: list[str], separator: str, reading: Reading) -> tuple[str, set[int]]:
+    """The decimal mark for pandas, and the positions of the columns that it must leave as text.
+
+    It parses only those columns whose first values, the `samples`, are plain numbers that can be read in one way.
+    """
+    marks = [evident_mark({fold(cell) for cell in sample} - NO_NUMBER) for sample in samples]
+    shown = {"."} if separator == "," else set(filter(None, marks))
+    mark = reading.options.decimal or (shown.pop() if len(shown) == 1 else _NO_MARK)
+    plain = re.compile(rf"[-+]?(\d+{re.escape(mark)}?\d*|{re.escape(mark)}\d+)([eE][-+]?\d+)?", re.ASCII)
+    as_text = set()
+    for at, (sample, name) in enumerate(zip_longest(samples, map(fold, names), fillvalue="")):
+        numbers = set(sample) - _gaps(sample)
+        is_plain = bool(numbers) and all(map(plain.fullmatch, numbers))
+        is_clear = marks[at] == mark or not any(mark in cell for cell in numbers)
+        keeps_spelling = name in reading.as_text or (name in reading.as_text_if_few and len(sample) <= FEW_VALUES)
+        if keeps_spelling or not (is_plain and is_clear):
+            as_text.add(at)
+    return mark, as_text
+
+
+def _gaps(cells: Iterable[str]) -> set[str]:
+    """Those that can only mean "missing" among numbers."""
+    return {cell for cell in cells if not cell[-1].isdigit() and fold(cell) in _GAPS}
 
 
 def _measure_rows(
     text: PlainText, separator: str, skipped: int, lengths: range, doubtful: Bools | None
-) -> tuple[Ints, dict[int, str]]:
-    """The line on which each row begins, and the rows that are short: pandas fills those with blanks in silence.
+) -> tuple[Ints, dict[int, str], list[int]]:
+    """The line on which each row begins, the rows that are short, and the blank lines: pandas fills those in silence.
 
     Where each row is known to be one line, only the `doubtful` ones are looked at.
     """
-    starts, short, strict = [skipped + 1], {}, doubtful is None
+    starts = [skipped + 1]
+    short = {}
+    blank = []
     with text.open() as file:
         lines: Iterable[str] = islice(file, skipped, None)
         if doubtful is not None:
             lines = (line if own else "" for own, line in zip(doubtful, lines, strict=False)) if doubtful.any() else ()
-        for end, cells in _records(lines, separator, skipped, strict=strict):
-            if cells and len(cells) not in lengths and any(map(spell, cells)):
-                short[starts[-1]] = (
-                    f"Row {starts[-1]} has {len(cells)} values where the table has {lengths[0]} columns: "
+        for end, cells in _records(lines, separator, skipped, strict=doubtful is None):
+            row = starts[-1]
+            starts.append(end + 1)
+            if doubtful is not None and not doubtful[row - skipped - 1]:
+                continue
+            if not any(map(spell, cells)):
+                if len(cells) < 2:
+                    blank.append(row)
+            elif len(cells) not in lengths:
+                short[row] = (
+                    f"Row {row} has {len(cells)} values where the table has {lengths[0]} columns: "
                     f"{quoted(separator.join(cells))}. Mend or delete that row, or give the --separator."
                 )
                 if len(cells) > lengths[-1]:
-                    raise InputError(short[starts[-1]])
-            inner = [line for cell in cells if "\n" in cell for line in cell.split("\n")[1:-1]] if strict else []
+                    raise InputError(short[row])
+            inner = [line for cell in cells if "\n" in cell for line in cell.split("\n")[1:-1]]
             if inner and all(line.count(separator) >= max(lengths[0] - 1, 2) for line in inner):
-                raise InputError(f"Row {starts[-1]} has a quotation mark that swallows whole rows. Mend that row.")
-            starts.append(end + 1)
-    return np.array(starts), short
+                raise InputError(f"Row {row} has a quotation mark that swallows whole rows. Mend that row.")
+    return np.array(starts), short, blank
 
 
 def _records(

@@ -1,24 +1,47 @@
-"""Read any supported file as a table."""
+"""Read any supported file or Python object as a table."""
 
 import os
-import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from detect.errors import InputError
-from unwash.tables.reading import Reading
+from unwash.tables.reading import Reading, name_keys
 from unwash.tables.sources.delimited import read_delimited
 from unwash.tables.sources.frames import from_python
-from unwash.tables.sources.source import open_source
-from unwash.tables.sources.typed import read_typed
+from unwash.tables.sources.parquet import read_parquet
+from unwash.tables.sources.r_data import read_r
+from unwash.tables.sources.source import Source, open_source
+from unwash.tables.sources.statistical import read_statistical
+from unwash.tables.sources.weka import read_arff
 from unwash.tables.sources.workbook import read_workbook
-from unwash.tables.table import Column, Table
-from unwash.tables.text import split_list
+from unwash.tables.table import Table
 
 LAYOUT = ("sheet", "encoding", "separator", "header_row")
-# Those of these options that each kind of file has a use for. Any other kind has one for the encoding.
-USED = {"text": LAYOUT[1:], "xlsx": ("sheet", "header_row"), "parquet": (), "por": (), "r": LAYOUT[:2]}
+
+
+class FileFormat(NamedTuple):
+    """A format's name in messages, its reader, and those of the `LAYOUT` options that it has a use for."""
+
+    name: str
+    read: Callable[[Source, Reading], Table]
+    options: tuple[str, ...] = ()
+
+
+FORMATS = {
+    "text": FileFormat("text", read_delimited, ("encoding", "separator", "header_row")),
+    "xlsx": FileFormat("Excel", read_workbook, ("sheet", "header_row")),
+    "parquet": FileFormat("Parquet", read_parquet),
+    "dta": FileFormat("Stata", read_statistical, ("encoding",)),
+    "sav": FileFormat("SPSS", read_statistical, ("encoding",)),
+    "por": FileFormat("SPSS", read_statistical),
+    "sas7bdat": FileFormat("SAS", read_statistical, ("encoding",)),
+    "xport": FileFormat("SAS", read_statistical, ("encoding",)),
+    "r": FileFormat("R", read_r, ("sheet", "encoding")),
+    "arff": FileFormat("ARFF", read_arff, ("encoding",)),
+}
 
 
 def note_unused(reading: Reading, names: set[str], why: str) -> None:
@@ -28,34 +51,33 @@ def note_unused(reading: Reading, names: set[str], why: str) -> None:
 
 
 def read_table(data: object, reading: Reading) -> Table:
-    """A table from a path, or from a frame, an array or a list. `prepare` must follow."""
-    reading.want((entry.partition("=")[0] for entry in reading.options.where), as_text=True, in_header=False)
-    if not isinstance(data, str | os.PathLike):
+    """A table from a path, or from a frame, an array or a list."""
+    reading.as_text |= name_keys(entry.partition("=")[0] for entry in reading.options.where)
+    if isinstance(data, str | os.PathLike):
+        table = _read_file(open_source(Path(data)), reading)
+    else:
         note_unused(reading, {*LAYOUT}, "on a table that is not read from a file")
-        return from_python(data, "X", reading)
-    source = open_source(Path(data))
-    unused = {*LAYOUT} - {*USED.get(source.kind, ["encoding"])}
-    if reading.options.sheet is not None and "sheet" in unused:
+        table = from_python(data, "X", reading)
+    reading.sample = [(column.values.iloc[:2000].copy(), column.mark) for column in table.columns]
+    return table
+
+
+def _read_file(source: Source, reading: Reading) -> Table:
+    name, read, used = FORMATS[source.kind]
+    if reading.options.sheet is not None and "sheet" not in used:
         raise InputError(f"--sheet is for workbooks, and {source.path} is not one.")
-    note_unused(reading, unused, f"on {source.path.name}, which is not delimited text")
+    note_unused(reading, {*LAYOUT} - {*used}, f"on {source.path.name}, which is not delimited text")
     with ThreadPoolExecutor(1) as beside:
         sha256 = beside.submit(source.sha256)
-        table = {"text": read_delimited, "xlsx": read_workbook}.get(source.kind, read_typed)(source, reading)
+        try:
+            table = read(source, reading)
+        except ImportError:
+            install = f'pip install ".[{source.kind}]" in the checkout'
+            raise InputError(f"Reading {name} needs an extra: {install}.") from None
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # on a damaged file, each library fails in ways of its own
+            raise InputError(f"{source.path} begins as {name} files do, but is damaged ({error}).") from None
     kind = source.layers[0][0] if source.kind == "text" and source.layers else source.kind
     reading.record("kind", kind, guessed=False)
     return replace(table, sha256=sha256.result())
-
-
-def prepare(table: Table, others: list[Column]) -> None:
-    """Tell the reading what it must know of the whole table, and of columns beside it, before any column is read."""
-    reading, given = table.reading, table.reading.options.missing
-    reading.sample = [(column.values.iloc[:2000].to_numpy(copy=True), column.mark) for column in table.columns]
-    reading.missing = given
-    if any("," in value for value in given):
-        known = [label for column in (*table.columns, *others) for label in column.spellings.labels if "," in label]
-        if any(re.fullmatch(r"-?[\d.]+,\d+", one) for one in known):
-            for number in (value for value in given if re.fullmatch(r"-?\d+,\d+", value) and value not in known):
-                reading.notices.add(f"Took --missing {number} as one number. If it is two, give the flag twice.")
-                known.append(number)
-        if (split := split_list(given, known)) != given and reading.adopt("missing values", len(split)):
-            reading.missing = split

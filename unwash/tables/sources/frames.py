@@ -1,6 +1,7 @@
 """Frames, arrays, sparse matrices and lists as tables. The caller's data is only ever read."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -18,36 +19,48 @@ Columns = tuple[list[str] | None, list[pd.Series]]
 _IN_NUMPY = (nw.Float64, nw.Float32, nw.Duration, nw.Int64, nw.Int32, nw.Int16, nw.Int8, nw.UInt32, nw.UInt16, nw.UInt8)
 
 
-def from_python(data: Any, role: str, reading: Reading, first_row: int = 0) -> Table:
+def from_python(data: Any, role: str, reading: Reading) -> Table:
     """A table of one or more columns. Those without names are called x0, x1, ..., or after their role."""
     names, series = _columns(data, role)
-    if not series or not len(series[0]):
-        raise InputError(f"{role} is empty: it has no {'rows' if series else 'columns'}.")
     if len({len(values) for values in series}) > 1:
         raise InputError(f"The columns of {role} differ in length.")
-    if role == "X" and reading.options.columns:
-        names = split_list(reading.options.columns, [])
-        if len(names) != len(series):
-            raise InputError(f"--columns gives {len(names)} names, but X has {len(series)} columns.")
-    rows = first_row + np.arange(len(series[0]))
-    table = Table([], rows, reading, named=names is not None)
+    named = names is not None
     if names is None:
         names = [role] if len(series) == 1 and role != "X" else [f"{role.lower()}{at}" for at in range(len(series))]
+    rows = np.arange(len(series[0]) if series else 0)
+    columns = []
     for name, values in zip(names, series, strict=True):
-        if values.dtype.kind == "c":
-            raise InputError(f"Column {name!r} holds complex numbers.")
-        if role == "X" and (not name or is_saved_index(name)):
-            reading.notices.add(f"Left out column {name!r}: it looks like a saved index.")
+        categorical = isinstance(values.dtype, pd.CategoricalDtype)
+        fault = f"Column {name!r} holds complex numbers." if values.dtype.kind == "c" else None
+        columns.append(Column(name, values, rows, reading, named=named, categorical=categorical, fault=fault))
+    return table_of(columns, role, reading)
+
+
+def table_of(columns: list[Column], role: str, reading: Reading) -> Table:
+    """Typed columns as a table, under any names that the user gives them, and without a saved index."""
+    if not columns or not len(columns[0].rows):
+        raise InputError(f"{role} is empty: it has no {'rows' if columns else 'columns'}.")
+    if role != "X":
+        return Table(columns, columns[0].rows, reading)
+    if names := reading.options.columns:
+        names = names if len(names) == len(columns) else split_list(names, [])
+        if len(names) != len(columns):
+            raise InputError(f"--columns gives {len(names)} names, but X has {len(columns)} columns.")
+        columns = [replace(column, name=name, named=True) for column, name in zip(columns, names, strict=True)]
+    kept = []
+    for column in columns:
+        if not column.name or is_saved_index(column.name):
+            reading.notices.add(f"Left out column {column.name!r}: it looks like a saved index.")
         else:
-            table.columns.append(Column(name, values, rows, reading, named=table.named))
-    return table
+            kept.append(column)
+    return Table(kept, columns[0].rows, reading, named=columns[0].named)
 
 
 def check_alignment(arguments: Mapping[str, Any]) -> None:
     """Refuse pandas objects whose indexes differ: pairing them by position could match the wrong people."""
     indexed = [(name, data.index) for name, data in arguments.items() if isinstance(data, pd.Series | pd.DataFrame)]
     for name, data in arguments.items():
-        if isinstance(data, Mapping | list | tuple):
+        if isinstance(data, Mapping | list | tuple) and not hasattr(data, "toarray"):
             parts = data.items() if isinstance(data, Mapping) else enumerate(data[: size_limits.GROUPS])
             indexed += [(f"{name}[{key!r}]", part.index) for key, part in parts if isinstance(part, pd.Series)]
     for name, index in indexed[1:]:
@@ -73,13 +86,14 @@ def _columns(data: Any, role: str) -> Columns:
         return (None if (series := pd.Series(data)).name is None else [spell(series.name)]), [series]
     if isinstance(data, nw.DataFrame | nw.Series):
         parts = [*data.iter_columns()] if isinstance(data, nw.DataFrame) else [data]
-        columns = [_series(part.to_numpy() if part.dtype in _IN_NUMPY else part.to_list(), role) for part in parts]
+        columns = [_adapted(part, role) for part in parts]
         return ([spell(part.name) for part in parts] if parts and parts[0].name else None), columns
+    if hasattr(data, "toarray"):  # one sparse format is a mapping too
+        width = shape[1] if len(shape) > 1 else 1
+        size_limits.enforce(width, size_limits.ENCODED_COLUMNS, "Too many sparse columns", "Select some.")
+        data = data.toarray()
     if isinstance(data, Mapping):
         return [*map(spell, data)], [_series(values, role) for values in data.values()]
-    if hasattr(data, "toarray"):
-        size_limits.enforce(shape[-1], size_limits.ENCODED_COLUMNS, "Too many sparse columns", "Select some.")
-        data = data.toarray()
     if isinstance(data, np.ndarray):
         return _array_columns(data, role)
     if hasattr(data, "to_pandas"):
@@ -89,6 +103,11 @@ def _columns(data: Any, role: str) -> Columns:
     if isinstance(data, Sequence):
         size_limits.enforce_shape(len(data), 1)
     return _list_columns(list(data), role)
+
+
+def _adapted(part: Any, role: str) -> pd.Series:
+    values = _series(part.to_numpy() if part.dtype in _IN_NUMPY else part.to_list(), role)
+    return values.astype("category") if part.dtype in (nw.Categorical, nw.Enum) else values
 
 
 def _array_columns(data: Any, role: str) -> Columns:

@@ -1,4 +1,4 @@
-"""Find the table in a grid of cells: below any titles, and without empty rows, empty columns or a saved index."""
+"""Find the table in a grid of cells: below any titles, and without empty columns or a saved index."""
 
 import re
 from collections import Counter
@@ -11,9 +11,9 @@ import numpy as np
 from detect.arrays import Bools
 from detect.errors import InputError
 from unwash.notices import counted, listed
-from unwash.tables.reading import Reading
+from unwash.tables.reading import Reading, TableRule
 from unwash.tables.table import Column, Table
-from unwash.tables.text import fold, spell, split_list
+from unwash.tables.text import fold, split_list
 
 SEARCHED_ROWS = 200
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
@@ -45,7 +45,8 @@ def find_layout(head: list[list[str]], reading: Reading, where: str) -> Layout:
         first = int(np.flatnonzero(filled)[0])
         if options.header_row:
             reading.record("header_row", skip, guessed=False)
-        elif first < skip and reading.adopt("first row", first + 1):
+        elif first < skip:
+            reading.followed.add(TableRule.FIRST_ROW)
             skip = first  # a sparse row may be a title or a person, which is told later
         return Layout([""] * min(used) + names, skip)
     if options.header_row is not None:
@@ -58,10 +59,27 @@ def find_layout(head: list[list[str]], reading: Reading, where: str) -> Layout:
             wordy = [filled[row] >= usual and not any(map(_NUMBER.fullmatch, head[row])) for row in range(len(head))]
             at = wordy.index(True) if filled[first_full] < usual and any(wordy[: first_full + 10]) else first_full
             _refuse_data_as_header(head[at], [row for row in head[at + 1 :] if row != head[at]], where)
-        if full := sum(count >= max(0.75 * usual, 3) for count in filled[:at]):
-            reading.notices.add(f"Skipped {counted(full, 'full row')} above the header, which is row {at + 1}.")
+        full = [row for row, count in zip(head[:at], filled, strict=False) if count >= max(0.75 * usual, 3)]
+        if full:
+            _pass_over(full, head[at + 1 :], at + 1, reading)
     reading.record("header_row", at + 1, guessed=options.header_row is None)
     return Layout([cell.strip() for cell in head[at]], at + 1)
+
+
+def _pass_over(above: list[list[str]], below: list[list[str]], header_row: int, reading: Reading) -> None:
+    """Full rows above the header are titles, unless most of their cells are like those below."""
+
+    def kinds(row: list[str]) -> set[tuple[int, str]]:
+        cells = enumerate(map(str.strip, row))
+        return {(at, "0" if _NUMBER.fullmatch(cell) else cell) for at, cell in cells if cell}
+
+    usual = set().union(*map(kinds, below))
+    rows = f"{counted(len(above), 'full row')} above the header, which is row {header_row}"
+    if any(len(kinds(row) & usual) > len(kinds(row)) / 2 for row in above):
+        question = f"There may be people among the {rows}. Move it up, or skip them with --header-row {header_row}."
+        reading.ask("", "rows above the header", question)
+    else:
+        reading.notices.add(f"Skipped {rows}.")
 
 
 def _refuse_data_as_header(row: list[str], below: list[list[str]], where: str) -> None:
@@ -78,41 +96,44 @@ def _refuse_data_as_header(row: list[str], below: list[list[str]], where: str) -
 
 def assemble(body: Sequence[Column], layout: Layout, reading: Reading) -> Table:
     """The table, from the grid's columns below the header."""
-    names, rows, notices = [*layout.names, *[""] * (len(body) - len(layout.names))], body[0].rows, reading.notices
-    columns = [replace(column, name=name) for name, column in zip(names, body, strict=True)]
+    names = [*layout.names, *[""] * (len(body) - len(layout.names))]
+    rows = body[0].rows
     empty = np.ones(len(rows), dtype=bool)
-    for column in columns:
+    for column in body:
         if empty.any():
             empty &= _blank(column)
     if empty.all():
         raise InputError("The table is empty: it has a header and no rows.")
-    if len(columns) == 1:
-        empty[:] = False  # with one column, an empty row is a missing value
-    if inside := int(empty[: len(empty) - np.argmin(empty[::-1])].sum()):
-        notices.add(f"Skipped {counted(inside, 'empty row')} inside the table.")
-    table = Table([], rows[~empty], reading)
+    columns: list[Column] = []
     past_a_gap = False
-    for position, column in enumerate(Table(columns, rows, reading).take(~empty).columns, 1):
-        if column.name and past_a_gap and _blank(column).mean() > 0.9:
-            notices.add(f"Left out column {column.name!r}: it looks like a note beside the table.")
-        elif column.name and not is_saved_index(column.name):
-            table.columns.append(column)
-        elif (blank := _blank(column)).all():
-            past_a_gap = bool(table.columns)
-        elif not table.columns:
+    for position, (name, column) in enumerate(zip(names, body, strict=True), 1):
+        is_named = bool(name) and not is_saved_index(name)
+        filled = 1.0 if is_named and not past_a_gap else 1 - _blank(column)[~empty].mean()
+        if name and past_a_gap and filled < 0.1:
+            reading.notices.add(f"Left out column {name!r}: it looks like a note beside the table.")
+        elif is_named:
+            columns.append(replace(column, name=name))
+        elif not filled:
+            past_a_gap = bool(columns)
+        elif not columns:
             reading.record("saved_index", position)
-            notices.add(f"Left out column {position}, which has no name: it looks like a saved index.")
-        elif past_a_gap or any(names[position:]) or blank.mean() < 0.5:
-            notices.add(f"Left out column {position}, which has no name.")
+            reading.notices.add(f"Left out column {position}, which has no name: it looks like a saved index.")
+        elif not (name or past_a_gap) and filled > 0.5:
+            reading.followed.add(TableRule.NAMELESS)
+            reading.notices.add(f"Column {position} has no name, and is called 'column {position}'.")
+            columns.append(replace(column, name=f"column {position}"))
+        elif past_a_gap or any(names[position - 1 :]):
+            reading.notices.add(f"Left out column {position}, which has no name.")
         else:
-            at = int(np.argmin(blank))
+            at = int(np.argmin(_blank(column)))
             raise InputError(
-                f"Row {table.rows[at]} has more values than the header has names: {spell(column.values.iloc[at])!r} "
-                "is left over. Quote any value that holds the separator, or name that column."
+                f"Row {rows[at]} has more values than the header has names: {column.cell(at)!r} is left over. "
+                "Quote any value that holds the separator, or name that column."
             )
-    if not table.columns:
+    if not columns:
         raise InputError("No column has a name. Give --header-row or --columns.")
-    return table
+    # With one column, an empty row is a missing value.
+    return Table(columns, rows, reading, empty=rows[empty].tolist() if len(body) > 1 else [])
 
 
 def is_saved_index(name: str) -> bool:

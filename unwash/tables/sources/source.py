@@ -17,6 +17,7 @@ from typing import IO, Any, cast
 
 from detect.errors import InputError
 from unwash import size_limits
+from unwash.archives import open_member
 from unwash.notices import listed
 
 UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
@@ -53,9 +54,9 @@ BEGINNINGS = {
 # These are zip files too, and are known by a member.
 MEMBERS = {
     "a binary .xlsb workbook": r"xl/workbook\.bin",
-    "xlsx": r"xl/.*",
-    "an OpenDocument file": "mimetype",
     "a Word or PowerPoint file": r"(word|ppt)/.*\.xml",
+    "xlsx": r"xl/.*|\[Content_Types\]\.xml",
+    "an OpenDocument file": "mimetype",
     "a Numbers file": r"Index/.*\.iwa",
 }
 _BESIDE_TABLES = re.compile(
@@ -91,7 +92,20 @@ class Source:
 
     def enforce_size(self, size: int) -> None:
         how = "unpacks to" if self.layers or self.kind != "text" else "has"
-        size_limits.enforce(size, size_limits.FILE_BYTES, f"{self.path} {how} too many bytes", "Use a sample.")
+        most = size_limits.HELD_BYTES if self.kind == "r" else size_limits.FILE_BYTES
+        size_limits.enforce(size, most, f"{self.path} {how} too many bytes", "Use a sample.")
+
+    def size(self) -> int:
+        """The number of unpacked bytes. Unpacking stops at the limit."""
+        size = 0
+        with self.open() as file:
+            if not self.layers:
+                size = file.seek(0, io.SEEK_END)
+                self.enforce_size(size)
+            while chunk := file.read(1 << 20):
+                size += len(chunk)
+                self.enforce_size(size)
+        return size
 
     def sha256(self) -> str:
         with replace(self, layers=()).open() as file:
@@ -114,11 +128,11 @@ def open_source(path: Path) -> Source:
         with source.open() as unpacked:
             head = unpacked.read(100_000)
             kind = next((kind for kind, start in BEGINNINGS.items() if re.match(start, head, re.DOTALL)), "text")
-            if source.layers and kind != "text":  # text is measured as it is surveyed
-                source.enforce_size(unpacked.seek(size_limits.FILE_BYTES + 1))
-            kind, unpack = (
-                _look_inside(zipfile.ZipFile(unpacked), path) if kind == "zip" else (kind, UNPACKERS.get(kind))
-            )
+            if kind != "text":  # text is measured as its lines are counted
+                replace(source, kind=kind).size()
+            unpack = UNPACKERS.get(kind)
+            if kind == "zip":
+                kind, unpack = _look_inside(zipfile.ZipFile(unpacked), replace(source, kind=kind))
         if " " in kind:
             raise InputError(f"{path} is {kind}. unwash does not read that: save the table as CSV or xlsx.")
         if unpack is None:
@@ -127,7 +141,9 @@ def open_source(path: Path) -> Source:
     raise InputError(f"{path} is packed more than {MOST_LAYERS} times over. Unpack it.")
 
 
-def _look_inside(archive: zipfile.ZipFile, path: Path) -> tuple[str, Callable[[Any], Any] | None]:
+def _look_inside(archive: zipfile.ZipFile, source: Source) -> tuple[str, Callable[[Any], Any] | None]:
+    """The kind of a zip file and, if it only packs a table, the function that unpacks that."""
+    path = source.path
     names = archive.namelist()
     for kind, member in MEMBERS.items():
         if any(re.fullmatch(member, name) for name in names):
@@ -136,9 +152,9 @@ def _look_inside(archive: zipfile.ZipFile, path: Path) -> tuple[str, Callable[[A
     if len(tables) != 1:
         held = f"{listed(tables, 12)}. Unpack the one to audit" if tables else "no table"
         raise InputError(f"{path} is a zip file that holds {held}.")
+    source.enforce_size(archive.getinfo(tables[0]).file_size)
     try:
-        archive.open(tables[0]).close()
-    except RuntimeError as error:
-        why = "with a method that Python lacks" if isinstance(error, NotImplementedError) else "with a password"
-        raise InputError(f"{path} is a zip file that was packed {why}. Unpack it.") from None
-    return "zip", lambda file: zipfile.ZipFile(file).open(tables[0])
+        open_member(archive, tables[0]).close()
+    except ValueError as error:
+        raise InputError(f"{path} is a zip file, and {error}. Unpack it.") from None
+    return "zip", lambda file: open_member(zipfile.ZipFile(file), tables[0])

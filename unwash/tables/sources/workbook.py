@@ -1,10 +1,10 @@
-"""Excel workbooks."""
+"""Excel workbooks, which openpyxl reads as a stream."""
 
 import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import takewhile
 from typing import IO, Any
 
 import numpy as np
@@ -12,95 +12,157 @@ import pandas as pd
 
 from detect.errors import InputError
 from unwash import size_limits
+from unwash.archives import require_streamed
 from unwash.notices import listed
 from unwash.process import ignoring
-from unwash.tables.reading import Reading
+from unwash.tables.reading import Reading, TableRule
 from unwash.tables.sources.layout import SEARCHED_ROWS, assemble, find_layout
 from unwash.tables.sources.source import Source
 from unwash.tables.table import Column, Table
 from unwash.tables.text import find, spell
 
-UNCALCULATED = "#UNCALCULATED"
-# What openpyxl does not tell of a sheet that it streams.
-_ODDITIES = (
-    re.compile(rb'<mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"'),
-    re.compile(rb'<c r="([A-Z]+\d+)"(?: s="\d+")?(?: t="n")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'),
-    re.compile(rb'<row(?=[^>]* hidden="[1t])[^>]* r="(\d+)"'),
-)
+STRICT = b"purl.oclc.org/ooxml"  # the namespace of Strict Open XML
+# Programs that write formulas without calculating them ask Excel to do so.
+_TO_BE_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
 
 
 def read_workbook(source: Source, reading: Reading) -> Table:
-    import openpyxl
-    from openpyxl.utils import range_boundaries
+    from openpyxl.reader.excel import ExcelReader
 
     # openpyxl warns of styles and extensions that it would lose on saving, and nothing is saved here.
     with source.open() as file, ignoring(UserWarning):
-        try:
-            _check_size(file, source)
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            sheet = _choose(book.worksheets, reading)
-            head = _head(sheet, 2 * SEARCHED_ROWS + (reading.options.header_row or 0))
-            layout = find_layout(head, reading, f"Sheet {sheet.title!r} of {source.path}")
-            body = {number: row for number, row in enumerate(_rows(sheet), 1) if number > layout.skip and row}
-            merged, uncalculated, hidden = ([*map(range_boundaries, own)] for own in _oddities(file, sheet))
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # a damaged archive can fail anywhere in the zip or XML readers
-            raise InputError(f"{source.path} is a damaged workbook ({error}).") from None
-    width, rows = max([len(layout.names), *map(len, body.values())]), np.array([*body], dtype=int)
-    size_limits.enforce_shape(len(body), width)
-    cells = np.full((len(body), width), None, dtype=object)
-    for at, row in enumerate(body.values()):
-        cells[at, : len(row)] = row
-    for left, top, right, bottom in merged:
-        if top in body and left == right <= width:
-            first, last = np.searchsorted(rows, [top, bottom + 1])
-            cells[first:last, left - 1] = cells[first, left - 1]
-    for left, top, _, _ in uncalculated:
+        _check_archive(file, source)
+        book = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+        book.read()
+        to_be_calculated = bool(_TO_BE_CALCULATED.search(book.archive.read(book.parser.workbook_part_name)))
+        sheet = _choose(book.wb.worksheets, reading)
+        head = _head(sheet, 2 * SEARCHED_ROWS + (reading.options.header_row or 0))
+        layout = find_layout(head, reading, f"Sheet {sheet.title!r} of {source.path}")
+        stream = _SheetStream(sheet)
+        body = {number: row for number, row in stream.rows() if number > layout.skip}
+    width = max([len(layout.names), *map(len, body.values())])
+    rows = np.arange(layout.skip + 1, max(body, default=0) + 1)
+    _enforce_cells(len(rows) * width)
+    cells = np.full((len(rows), width), np.nan, dtype=object)
+    for number, row in body.items():
+        cells[number - layout.skip - 1, : len(row)] = row
+    for left, top, bottom in stream.merged_downwards():
         if top in body and left <= width:
-            cells[np.searchsorted(rows, top), left - 1] = UNCALCULATED
-            reading.notices.add(f"Some formulas have no saved value, and read as {UNCALCULATED}. Save it from Excel.")
-    table = assemble([Column("", pd.Series(own, dtype=object), rows, reading) for own in cells.T], layout, reading)
+            first = top - layout.skip - 1
+            cells[first : first + bottom - top + 1, left - 1] = cells[first, left - 1]
+    if stream.has_escapes:
+        reading.followed.add(TableRule.ESCAPES)
+    columns = []
+    for position, values in enumerate(cells.T, 1):
+        column = Column("", pd.Series(values, dtype=object).infer_objects(), rows, reading)
+        calculated = np.isin(rows, stream.formulas.get(position, []))
+        if calculated.any() and position <= len(layout.names):
+            column = _with_formulas(replace(column, name=layout.names[position - 1]), calculated, to_be_calculated)
+        columns.append(column)
+    table = assemble(columns, layout, reading)
     reading.record("sheet", sheet.title, guessed=reading.options.sheet is None)
-    return replace(table, hidden=[top for _, top, _, _ in hidden])
+    return replace(table, hidden=stream.hidden_rows())
 
 
-def _check_size(file: IO[bytes], source: Source) -> None:
+def _with_formulas(column: Column, formulas: np.ndarray, to_be_calculated: bool) -> Column:
+    """A column has a fault if one of its formulas has no saved value, or all have the 0 that stands in for one."""
+    only_stand_ins = to_be_calculated and column.values[formulas].isin([0, ""]).all()
+    lacking = formulas & (only_stand_ins | column.values.isna().to_numpy())
+    if not lacking.any():
+        return column
+    column.reading.followed.add(TableRule.WHOLE_FILE)
+    fault = (
+        f"Column {column.name!r}, row {column.rows[np.argmax(lacking)]}: the formula has not been calculated. Open the "
+        f"workbook in a spreadsheet program, calculate it and save it."
+    )
+    return replace(column, fault=fault)
+
+
+def _check_archive(file: IO[bytes], source: Source) -> None:
     """The sizes in the archive's index are binding: the zip reader stops at them."""
-    sizes = {part.filename: part.file_size for part in zipfile.ZipFile(file).infolist()}
+    archive = zipfile.ZipFile(file)
+    require_streamed(archive)
+    sizes = {part.filename: part.file_size for part in archive.infolist()}
     source.enforce_size(sum(sizes.values()))
-    held = sum(size for name, size in sizes.items() if name.endswith(".xml") and "worksheets/" not in name)
+    held = sum(size for name, size in sizes.items() if name.endswith((".xml", ".rels")) and not _is_sheet(name))
     size_limits.enforce(held, size_limits.WORKBOOK_TEXT_BYTES, f"{source.path} has too much text", "Save it as CSV.")
+    if "_rels/.rels" in sizes and STRICT in archive.open("_rels/.rels").read(100_000):
+        raise InputError(
+            f"{source.path} is a Strict Open XML workbook, which unwash does not read. Save it as an ordinary Excel "
+            "workbook (.xlsx), or as CSV."
+        )
 
 
-def _oddities(file: IO[bytes], sheet: Any) -> list[set[str]]:
-    """The places of a sheet's merged cells, of its formulas without a value, and of its hidden rows."""
-    found, tail = [set[str]() for _ in _ODDITIES], b""
-    with zipfile.ZipFile(file).open(sheet._worksheet_path) as xml:
-        while chunk := xml.read(1 << 22):
-            for places, pattern in zip(found, _ODDITIES, strict=True):
-                places.update(map(bytes.decode, pattern.findall(tail + chunk)))
-            tail = chunk[-10_000:]
-    return found
+def _is_sheet(part: str) -> bool:
+    return "worksheets/" in part and part.endswith(".xml")
 
 
-def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
-    """Each row without its empty end. The size that a sheet states of itself is often wrong."""
-    sheet.reset_dimensions()
-    values = 0
-    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-        row = tuple(row)
-        if row and row[-1] is None:
-            row = row[: max((at for at, cell in enumerate(row, 1) if cell is not None), default=0)]
-        values += len(row)
-        size_limits.enforce_shape(number, 1)
-        size_limits.enforce_shape(1, len(row))
-        size_limits.enforce(values, size_limits.VALUES // 2, "Too many cells in the sheet", "Save it as CSV.")
-        yield row
+def _enforce_cells(count: int) -> None:
+    size_limits.enforce(count, size_limits.VALUES // 2, "Too many cells in the sheet", "Save it as CSV.")
+
+
+class _SheetStream:
+    """One pass over a sheet by openpyxl's own parser, which knows more than the rows that it passes on.
+
+    Attributes:
+        formulas: For each column, from 1, the rows that hold a formula.
+        has_escapes: Whether some text had an escape such as `_x000D_`.
+    """
+
+    def __init__(self, sheet: Any) -> None:
+        self.sheet = sheet
+        self.formulas: dict[int, list[int]] = {}
+        self.has_escapes = False
+
+    def rows(self) -> Iterator[tuple[int, list[Any]]]:
+        """The number and the values of each row that is not empty, without its empty end."""
+        from openpyxl.utils.escape import unescape
+        from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
+        book = self.sheet.parent
+        formats = {"date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
+
+        def parse_cell(element: Any) -> tuple[int, Any]:
+            cell = WorkSheetParser.parse_cell(self._parser, element)
+            value = cell["value"]
+            if element.find(FORMULA_TAG) is not None:
+                self.formulas.setdefault(cell["column"], []).append(cell["row"])
+                if value is None:
+                    value = "" if element.get("t") == "str" else np.nan
+            if isinstance(value, str) and "_x" in value:
+                value = unescape(value)
+                self.has_escapes |= value != cell["value"]
+            return cell["column"], value
+
+        count = 0
+        with self.sheet._get_source() as xml:
+            self._parser = WorkSheetParser(xml, self.sheet._shared_strings, True, book.epoch, **formats)
+            self._parser.parse_cell = parse_cell
+            for number, cells in self._parser.parse():
+                filled = {column: value for column, value in cells if value is not None}
+                width = max(filled, default=0)
+                count += max(width, len(cells))
+                size_limits.enforce_shape(number, 1)
+                size_limits.enforce_shape(1, width)
+                _enforce_cells(count)
+                if filled:
+                    yield number, [filled.get(column, np.nan) for column in range(1, width + 1)]
+
+    def hidden_rows(self) -> list[int]:
+        shapes = self._parser.row_dimensions
+        return [int(number) for number, shape in shapes.items() if shape.get("hidden") in ("1", "true")]
+
+    def merged_downwards(self) -> list[tuple[int, int, int]]:
+        """The column, the first row and the last row of each range of cells that is merged down one column."""
+        merged = self._parser.merged_cells.mergeCell if self._parser.merged_cells else []
+        return [(cells.min_col, cells.min_row, cells.max_row) for cells in merged if cells.min_col == cells.max_col]
 
 
 def _head(sheet: Any, count: int) -> list[list[str]]:
-    return [[spell(cell) for cell in row] for row in islice(_rows(sheet), count)]
+    """The first rows, as text."""
+    rows = dict(takewhile(lambda row: row[0] <= count, _SheetStream(sheet).rows()))
+    numbers = range(1, max(rows, default=0) + 1)
+    return [["" if cell is np.nan else spell(cell) for cell in rows.get(number, [])] for number in numbers]
 
 
 def _choose(sheets: list[Any], reading: Reading) -> Any:

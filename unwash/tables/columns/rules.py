@@ -1,24 +1,23 @@
-"""The saved rules by which columns become a matrix of numbers, and their use on any table."""
+"""The saved rule by which one column becomes features, and its use on new rows."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from detect.arrays import Bools, Floats, write_columns
+from detect.arrays import Bools, Floats
 from detect.errors import InputError
-from rashomon import DATE, UNSEEN, Feature, Vocabulary
-from unwash import size_limits
+from rashomon import UNSEEN, Feature
 from unwash.notices import counted, listed
 from unwash.tables.columns.bands import read_with_bands
-from unwash.tables.columns.dates import FIRST_YEAR, read_dates
+from unwash.tables.columns.dates import FIRST_YEAR, iso_day, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import read_numbers
-from unwash.tables.table import Column, Table
+from unwash.tables.reading import FEWEST_TO_ASK
+from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, value_key
 
 
@@ -30,7 +29,7 @@ class ColumnRule(BaseModel):
         decimal, date_order: What settles a spelling that could be read two ways.
         unit: The per cent sign, currency or unit beside the numbers.
         typical: The mean absolute value, roughly. It tells 12 from 0.12 where only one table has per cent signs.
-        missing: Values that the user declared to be missing.
+        missing: Values that were declared missing, or taken for codes.
         read_as: The number for each band, or None for each word, that stood among the numbers.
         first_year: The first of the hundred years that two digits stand for.
     """
@@ -54,92 +53,73 @@ class ColumnRule(BaseModel):
         return 2 if self.read_as or self.first_year != FIRST_YEAR else 1
 
 
-@dataclass(frozen=True)
-class Schema:
-    """`as_shown` is that of the `Reading` by which a table is to be read for it."""
+@dataclass(frozen=True, eq=False)
+class FeatureColumn:
+    """A column that explainers see, with the rule by which it was read.
 
-    rules: tuple[ColumnRule, ...]
-    features: tuple[Feature, ...]
-    as_shown: bool = True
+    Attributes:
+        features: The encoded columns that it gives.
+        values: Its numbers, with NaN where they are missing. None if it holds categories.
+    """
 
-    @property
-    def format(self) -> int:
-        """The oldest format of a model's file that means just this."""
-        if self.as_shown and any(rule.type == "number" for rule in self.rules):
-            return 3
-        return max((rule.format for rule in self.rules), default=1)
+    column: Column
+    rule: ColumnRule
+    features: list[Feature]
+    values: Floats | None
 
-    @property
-    def columns(self) -> list[str]:
-        return [rule.column for rule in self.rules]
-
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        units = {rule.column: DATE if rule.type == "date" else rule.unit for rule in self.rules}
-        return Vocabulary(self.features, {rule.column: rule.categories for rule in self.rules}, units)
-
-    def encode(self, table: Table) -> Floats:
-        """The matrix for new rows."""
-
-        def columns() -> Iterator[tuple[int, Floats]]:
-            for rule in self.rules:
-                with table.reading.checking():
-                    column = table.column(rule.column)
-                    values = None if rule.type == "category" else _read_by_rule(column, rule)
-                    yield from self.parts(rule, column, values)
-
-        write_columns(matrix := self.empty_matrix(len(table.rows)), columns())
-        table.reading.refuse_faults()
-        return matrix
-
-    def empty_matrix(self, rows: int) -> Floats:
-        remedy = "Use fewer rows, or fewer columns with --features or --drop."
-        size_limits.enforce(len(self.features), size_limits.ENCODED_COLUMNS, "Too many encoded columns", remedy)
-        size_limits.enforce(
-            rows * len(self.features), size_limits.VALUES, "Too many encoded values (rows times columns)", remedy
-        )
-        return np.zeros((rows, len(self.features)))
-
-    def parts(self, rule: ColumnRule, column: Column, values: Floats | None) -> Iterator[tuple[int, Floats]]:
-        """The place and values of each of a column's features, from its numbers or else from its categories."""
-        own = [(at, feature) for at, feature in enumerate(self.features) if feature.column == rule.column]
-        if values is None:
-            codes = _category_codes(column, rule)
-            position = {category: at for at, category in enumerate(rule.categories)}
-            for at, feature in own:
-                chosen = np.append(np.zeros(len(position)), UNSEEN)
-                chosen[[position[value] for value in feature.values]] = 1
-                yield at, chosen.take(codes, mode="wrap")
+    def encoded(self) -> Iterator[Floats]:
+        """The values of each of its features."""
+        if self.values is None:
+            codes = _category_codes(self.column, self.rule)
+            position = {category: at for at, category in enumerate(self.rule.categories)}
+            has_unseen = (codes < 0).any()
+            for feature in self.features:
+                places = [position[value] for value in feature.values]
+                chosen = codes == places[0] if len(places) == 1 else np.isin(codes, places)
+                yield np.where(codes < 0, np.float32(UNSEEN), chosen) if has_unseen else chosen
             return
-        absent = np.isnan(values)
-        for at, feature in own:
-            yield at, absent if feature.values else np.where(absent, 0.0, values) if absent.any() else values
-        if absent.any() and not any(feature.values for _, feature in own):
-            column.reading.notices.add(
-                f"Column {rule.column!r} is missing in {counted(int(absent.sum()), 'row')}, and the model has no "
+        absent = np.isnan(self.values)
+        absent_count = int(np.count_nonzero(absent))
+        for feature in self.features:
+            if feature.values:
+                yield absent
+            else:
+                yield np.where(absent, 0.0, self.values) if absent_count else self.values
+        if absent_count and not any(feature.values for feature in self.features):
+            self.column.reading.notices.add(
+                f"Column {self.rule.column!r} is missing in {counted(absent_count, 'row')}, and the model has no "
                 "term for that. It counts as 0 there."
             )
 
 
+def read_by_rule(column: Column, rule: ColumnRule, features: list[Feature]) -> FeatureColumn:
+    """A column of new rows, read as the one that the rule was learnt from."""
+    if rule.type == "category":
+        return FeatureColumn(column, rule, features, None)
+    column = column.without(rule.missing)
+    return FeatureColumn(column, rule, features, _numbers_by_rule(column, rule))
+
+
 def _truth_values(column: Column) -> Floats | None:
     """1, 0 and NaN, if the column holds nothing but yes, no and missing, in any of their spellings."""
-    if column.declared or column.is_typed or len(column.distinct[1]) > 40:
+    if column.codes is not None or column.is_typed or len(column.distinct[1]) > 40:
         return None
     if not set(keys := column.levels.keys) <= TRUE | FALSE | NO_NUMBER:
         return None
     return column.levels.spread([np.nan if key in NO_NUMBER else float(key in TRUE) for key in keys], np.nan)
 
 
-def _read_by_rule(column: Column, rule: ColumnRule) -> Floats:
-    column = replace(column, reading=replace(column.reading, missing=[*rule.missing, *column.reading.missing]))
+def _numbers_by_rule(column: Column, rule: ColumnRule) -> Floats:
     if rule.type == "date":
-        return read_dates(column, rule.date_order, rule.first_year).values
+        days = read_dates(column, rule.date_order, rule.first_year, in_utc=column.reading.earlier).values
+        far_days = [day for day in map(iso_day, rule.missing) if day is not None]
+        return np.where(np.isin(np.floor(days), far_days), np.nan, days) if far_days else days
     if (truths := _truth_values(column)) is not None:
         return truths
     if rule.read_as:
         numeric = read_with_bands(column, rule.decimal, dict(rule.read_as), rule.typical)[0]
     else:
-        numeric = read_numbers(column, rule.decimal)
+        numeric = read_numbers(column, rule.decimal, is_feature=True)
     units = {rule.unit, numeric.unit} - {""}
     if len(units) > 1:
         raise InputError(f"Column {column.name!r} is in {numeric.unit!r}, but the model was made on {rule.unit!r}.")
@@ -169,9 +149,13 @@ def _question_scale(column: Column, values: Floats, ratio: float) -> None:
     if separated and column.reading.options.decimal is None and not 1 / 200 < ratio < 200:
         problem = "is far off the model's scale, so its separator may be misread. Give --decimal . or --decimal ,"
         raise column.error(np.abs(values) > 0, problem)
-    column.reading.notices.add(
-        f"Column {column.name!r} is about {ratio:.2g} times as large as when the model was made. Check its unit."
-    )
+    times = f"{float(f'{ratio:.2g}'):,g}"
+    finding = f"Column {column.name!r} is about {times} times as large as when the model was made."
+    # A few rows, or the few that have an amount at all, may well be so.
+    if np.count_nonzero(np.nan_to_num(values)) >= FEWEST_TO_ASK and not column.reading.earlier:
+        column.ask("another unit?", f"{finding} If it is in another unit, convert it.")
+    else:
+        column.tell("another scale", finding)
 
 
 def _category_codes(column: Column, rule: ColumnRule) -> np.ndarray:
@@ -189,7 +173,7 @@ def _category_codes(column: Column, rule: ColumnRule) -> np.ndarray:
         return alike[0] if len(alike) == 1 else position.get("", -1) if key in kinds[0] else -1
 
     located = [*map(locate, levels.keys)]
-    codes = levels.spread(np.array(located, dtype=int), locate(""))
+    codes = levels.spread(np.array(located, dtype=np.int32), np.int32(locate("")))
     unseen: Bools = codes < 0
     if unseen.any():
         names = [label for label, at in zip(levels.labels, located, strict=True) if at < 0] or [""]

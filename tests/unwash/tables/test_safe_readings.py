@@ -1,4 +1,4 @@
-"""What is doubted, what is not, and how `inspect` shows it."""
+"""Doubts that get a safe reading, tables that get none, and how `inspect` shows them."""
 
 import json
 import re
@@ -22,24 +22,69 @@ def inspected(table, **options):
 
 
 @pytest.mark.parametrize(
-    ("values", "briefly", "words"),
+    ("others", "codes"),
     [
-        (RNG.permutation(10**6)[:600] + 10**7, "identifier?", "--drop"),
-        (np.where(ROW % 9, AGE, -999), "a code?", "-999 in 67 rows.*--missing -999"),
-        (np.where(ROW % 9, AGE, -8 - ROW % 2), "a code?", "--missing -9,-8"),
-        (np.where(ROW % 9, AGE, 999), "a code?", "--missing 999"),
-        (np.where(ROW % 9, ROW % 50 * 1000, -9), "a code?", "--missing -9"),
-        (np.where(ROW % 9, "2024-01-31", "9999-12-31"), "a code?", "9999-12-31.*--missing"),
-        ((TABLE["sex"] == "Male") * 1, "copies a group", "--drop"),
-        (np.where(ROW % 9, AGE.astype(str), "18-"), "trailing minus", "as -18"),
+        (AGE, [-999]),
+        (AGE, [-9, -8]),
+        (AGE, [999]),
+        (ROW % 50 * 1000, [-9]),
+        (ROW % 2, [9]),
+        (AGE / 7, [-99.9]),
+        (AGE, [123456789012]),
+        (np.array([f"{age * 10:.1f}" for age in AGE]), ["99,999"]),
+        (np.array([f"2024-01-{1 + row % 28:02}" for row in ROW]), ["9999-12-31"]),
     ],
-    ids=range(8),
+    ids=range(9),
 )
-def test_a_doubtful_feature_is_kept_and_named(values, briefly, words):
-    found = inspected(TABLE.assign(x=values))
-    assert (found.columns[-1].role, found.columns[-1].doubts) == ("feature", [briefly])
-    assert len(found.notices) == 1 and re.search(f"'x'.*{words}", found.notices[0])
-    assert read(TABLE.assign(x=values), explanation="vendor")[1] == found.notices[0]
+def test_a_code_in_a_feature_is_missing_unless_the_column_is_taken_as_it_is(others, codes):
+    coded = TABLE.assign(x=np.where(ROW % 9, others, np.resize(codes, 600)))
+    blank = TABLE.assign(x=pd.Series(others).where(ROW % 9 > 0))
+    audit, notices = read(coded, explanation="vendor")
+    assert audit.content_sha256 == read(blank, explanation="vendor")[0].content_sha256
+    assert re.search(f"'{codes[0]}'.* in column 'x' \\(67 rows\\) as missing.*--as-is x", notices)
+    assert inspected(coded).columns[-1].missing == 67 and inspected(coded, as_is="x").columns[-1].missing == 0
+
+
+def test_a_model_reads_the_codes_that_it_was_made_with_in_any_spelling():
+    coded = TABLE.assign(x=np.where(TABLE["approved"] & (ROW % 2), 9999, AGE), day=pd.Timestamp(2024, 1, 1))
+    coded["day"] = (coded["day"] + pd.to_timedelta(AGE, "D")).where(ROW % 3 > 0, np.datetime64("2999-12-31", "s"))
+    blank = coded.assign(x=coded["x"].mask(coded["x"] == 9999), day=coded["day"].where(ROW % 3 > 0))
+    result = unwash.gap_range(coded.drop(columns="vendor"), "approved", sensitive_features="sex", deltas=0.1)
+    assert unwash.verify(save_bare(result, "out"), coded).ok
+    model = unwash.load_result("out").honest.model
+    written = coded.assign(x=coded["x"].map("{:,}".format), day=coded["day"].dt.strftime("%d %b %Y"))
+    written.to_csv("t.csv", index=False)
+    assert model.predict("t.csv").tolist() == model.predict(coded).tolist() == model.predict(blank).tolist()
+    assert (model.predict(blank) == coded["approved"]).mean() == result.honest.fidelity
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "briefly"),
+    [
+        ("ticket", RNG.permutation(10**6)[:600] + 10**7, "identifier"),
+        ("SERIALNO", 2018000000000 + ROW * 17, "identifier"),
+        ("is_male", (TABLE["sex"] == "Male") * 1, "copies a group"),
+        ("title", np.where(TABLE["sex"] == "Male", "Mr", np.resize(["Ms", "Mrs"], 600)), "copies a group"),
+    ],
+)
+def test_identifiers_and_copies_of_the_group_are_no_features_unless_they_are_named(name, values, briefly):
+    table = TABLE.assign(**{name: values})
+    found = inspected(table)
+    assert (found.columns[-1].role, found.columns[-1].doubts) == ("left out", [briefly])
+    assert len(found.notices) == 1 and f"Left out column '{name}'" in found.notices[0]
+    for answer in ({"as_is": name}, {"features": ["income", name]}):
+        assert inspected(table, **answer).columns[-1].role == "feature"
+    assert inspected(table, aware=True).columns[-1].role == ("left out" if briefly == "identifier" else "feature")
+
+
+def test_replicate_weights_and_other_weights_are_no_features():
+    weights = {
+        name: 1 + RNG.integers(90, size=600) for name in ("PWGTP", "WGTP", "PWGTP1", "PWGTP2", "repwt1", "repwt2")
+    }
+    table = TABLE.assign(weight=50 + AGE, **weights)
+    audit, notices = read(table, explanation="vendor", sample_weight="PWGTP")
+    assert audit.features == ["income", "ratio", "job", "weight"] and "'WGTP', 'PWGTP1', 'PWGTP2', 'repwt1'" in notices
+    assert "PWGTP2" in read(table, explanation="vendor", sample_weight="PWGTP", as_is="PWGTP2")[0].features
 
 
 def test_a_clean_table_gets_no_notice():
@@ -48,6 +93,13 @@ def test_a_clean_table_gets_no_notice():
         "worth": np.round(RNG.lognormal(12, 1, 600)),
         "change": ROW % 3 - 1,
         "days": ROW % 40 - 1,
+        "degrees": ROW % 30 - 9,
+        "age": ROW % 100,
+        "Einkommen": 10_000 + 100 * ROW.take(TABLE["income"].argsort().argsort()),
+        "clock": 1_700_000_000_000 + RNG.permutation(600) * 977,
+        "branch_id": ROW % 60,
+        "height": 150 + AGE,
+        "weight": 40 + AGE,
         "hours": np.where(ROW % 50, AGE, 99),
         "rating": ["Average", "Good", "Total"] * 200,
         "opened": [f"13/01/{year % 100:02}" for year in 1990 + ROW % 30],
@@ -61,51 +113,28 @@ def test_a_clean_table_gets_no_notice():
 
 def test_each_dummy_of_three_groups_is_a_copy():
     table = loans(600, groups=("a", "b", "c"))
-    notices = read(table.join(pd.get_dummies(table["sex"], prefix="is", dtype=int)))[1]
-    assert re.findall(r"'(\w+)' copies the sensitive", notices) == ["is_a", "is_b", "is_c"]
+    audit, notices = read(table.join(pd.get_dummies(table["sex"], prefix="is", dtype=int)))
+    assert re.findall(r"'(\w+)': it copies the sensitive", notices) == ["is_a", "is_b", "is_c"]
+    assert audit.features == ["income", "ratio", "job"]
 
 
-@pytest.mark.parametrize("name", ["Unknown", "Prefer not to say", "Sex Not Available", "Patient Refused", "-9"])
-def test_a_group_that_is_no_answer(name):
+@pytest.mark.parametrize("name", ["Unknown", "Prefer not to say", "Sex Not Available", "Patient Refused", "NA"])
+def test_no_answer_is_no_group_unless_it_is_named(name):
     table = TABLE.assign(sex=TABLE["sex"].where(ROW % 4 > 0, name))
-    assert re.search(f"Took '{name}'.* \\(150 rows\\).*--missing '?{name}'? --drop-missing", read(table)[1])
-    assert len(read(table, missing=name, drop_missing=True)[0].suing.y) == 450
+    audit, notices = read(table)
+    assert audit.content_sha256 == read(TABLE[ROW % 4 > 0])[0].content_sha256
+    assert audit.table.left_out == {"no answer": 150} and f"Left out '{name}' (150 rows)" in notices
+    for answer in ({"groups": ["Male", "Female", name]}, {"as_is": "sex"}):
+        assert set(read(table, **answer)[0].suing.names) == {"Male", "Female", name}
+    assert len(read(table, sensitive=["sex", "job"])[0].suing.y) == 450
+    ages = TABLE.assign(age=np.where(ROW % 4, AGE.astype(str), name))
+    assert len(read(ages, sensitive="age", cut_points=40, drop_missing=name == "NA")[0].suing.y) == 450
 
 
-@pytest.mark.parametrize("slip", ["Femle", "Femael", "Mal", "Female."])
-def test_a_misspelt_group_is_no_finding(slip):
-    with pytest.raises(
-        unwash.InputError, match=f"row 88: '{slip}' is probably a misspelling of '(Fem|M)ale'"
-    ) as caught:
-        read(TABLE.assign(sex=TABLE["sex"].where(ROW != 88, slip)))
-    assert "finding" not in str(caught.value)
-    assert "misspelling" in read(TABLE.assign(sex=TABLE["sex"].where(ROW >= 9, slip)))[1]
-
-
-def test_scores_that_run_the_other_way():
-    table = TABLE.assign(
-        risk=np.where(TABLE["approved"], ROW % 5, 5 + ROW % 5), theirs=9 - 9 * TABLE["vendor"] + ROW % 3 / 9
-    ).drop(columns="approved")
-    with pytest.raises(unwash.InputError, match=r"'vendor' seems to run the other way.*--positive below"):
-        read(table, "risk", explanation="vendor", cutoff=5)
-    for explanation in ("vendor", "theirs"):
-        audit, notices = read(table, "risk", explanation=explanation, cutoff=5, positive="below")
-        assert (audit.suing.y == TABLE["approved"]).all() and (audit.explanations.values == TABLE["vendor"]).all()
-        assert audit.decisions.positive == ["< 5.0"] and "other way" not in notices
-    decided = table.drop(columns="risk").assign(approved=TABLE["approved"])
-    with pytest.raises(unwash.InputError, match=r"--explanation-positive below.*stands.*--explanation-positive above"):
-        read(decided, explanation="theirs", cutoff=5)
-    assert "other way" in read(decided, explanation="theirs", cutoff=5, explanation_positive="above")[1]
-    audit = read(decided, explanation="theirs", cutoff=5, explanation_positive="below")[0]
-    assert (audit.explanations.values == TABLE["vendor"]).all()
-
-
-def test_the_detector_doubts_weights_codes_and_stacked_rows():
-    table = TABLE.assign(person_id=ROW // 2, PWGTP=1 + ROW % 90, age=np.where(ROW % 9, AGE, -1))
-    table.to_csv("t.csv", index=False)
-    words = ["--decision", "approved", "--explanation", "vendor", "--sensitive", "age", "--cut-points", 40]
-    notices = " ".join(cli_json("detect", "t.csv", *words)["notices"])
-    assert all(part in notices for part in ("--missing -1", "--sample-weight PWGTP", "'person_id' stands in 2 rows"))
+def test_stata_and_sas_letters_are_missing():
+    TABLE.assign(sex=np.where(ROW % 5, 1 + ROW % 2, ".r"), x=np.where(ROW % 7, AGE, ".A")).to_csv("t.csv", index=False)
+    found = inspected("t.csv", drop_missing=True)
+    assert found.groups == {"2": 240, "1": 240} and found.columns[-1].missing == ((ROW % 7 == 0) & (ROW % 5 > 0)).sum()
 
 
 def test_a_constant_fairwash_is_named():
@@ -186,7 +215,8 @@ def test_bands_and_words_among_numbers():
 
 def test_a_trailing_minus_is_a_bottom_code_only_beside_near_values():
     assert column_of(["1939-", "1950", "2020"])[0] == [[1939, 1950, 2020]]
-    assert column_of(["5-", "10", "300"])[0] == [[-5, 10, 300]]
+    assert column_of(["5-", "10", "300"], as_is="x")[0] == [[-5, 10, 300]]
+    assert column_of(["15-", "10-", "300"])[0] == [[-15, -10, 300]]
     assert column_of(["1939-", "1950", "1200"])[0] == [[-1939, 1950, 1200]]
 
 

@@ -1,0 +1,210 @@
+"""Doubts that stop the run: one message has them all, and each flag that it gives is an answer."""
+
+import re
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import unwash
+from tests.helpers import ROLES, cli, cli_json, loans, read
+
+TABLE = loans(600).assign(vendor=lambda table: (table["income"] / 2e4 - 2 * table["ratio"] > 0.6).astype(int))
+ROW = np.arange(600)
+AGE = 20 + ROW * 7 % 50
+SEX, APPROVED = TABLE["sex"], TABLE["approved"]
+SCORE = 400 + ROW * 7 % 200 + 200 * APPROVED
+DECIDED = np.where(APPROVED, "approved", "denied")
+BORN = [f"13/01/{21 + row % 38}" for row in ROW]
+BY_AGE = ["--decision", "approved", "--sensitive", "age", "--cut-points", "40"]
+BY_SCORE = ["--decision", "approved", "--sensitive", "sex", "--cutoff", "600"]
+BY_OUTCOME = [*ROLES, "--measure", "equal-opportunity", "--outcome", "repaid"]
+
+# The columns that raise each doubt, the flags of the run, the column to be named, and what is said of it.
+DOUBTS = {
+    "code in a group": ({"sex": np.where(ROW % 9, 1 + ROW % 2, 9)}, ROLES, "sex", "has 9 in 67 rows"),
+    "negative code in a group": ({"sex": np.where(ROW % 9, 1 + ROW % 2, -1)}, ROLES, "sex", "has -1 in 67 rows"),
+    "code in a cut group": ({"age": np.where(ROW % 9, AGE, -999)}, BY_AGE, "age", "has -999 in 67 rows"),
+    "code in a score": ({"approved": np.where(ROW % 9, SCORE, 999)}, BY_SCORE, "approved", "has 999 in 67 rows"),
+    "code beside 0 and 1": (
+        {"approved": APPROVED.where(ROW % 9 > 0, -9)},
+        [*ROLES, "--positive", "1"],
+        "approved",
+        "-9",
+    ),
+    "code in an explanation": (
+        {"vendor": np.where(ROW % 9, TABLE["vendor"] / 2 + ROW % 40 / 100, -1)},
+        [*ROLES, "--cutoff", "0.5"],
+        "vendor",
+        "has -1 in 67 rows",
+    ),
+    "code in an outcome": (
+        {"repaid": np.where(ROW % 9, APPROVED ^ (ROW % 5 == 0), 99)},
+        [*BY_OUTCOME, "--outcome-positive", "1"],
+        "repaid",
+        "has 99 in 67 rows",
+    ),
+    "misspelt group": ({"sex": SEX.where(ROW >= 9, "Femle")}, ROLES, "sex", "row 2: 'Femle' is probably a misspelling"),
+    "initial of a group": ({"sex": SEX.where(ROW % 4 > 0, "M")}, ROLES, "sex", "'M' may be another spelling of 'Male'"),
+    "none": ({"sex": SEX.where(ROW % 4 > 0, "None")}, ROLES, "sex", r"'None' \(150 rows\), which may be a group"),
+    "region": ({"sex": np.resize(["EU", "NA", "APAC"], 600)}, ROLES, "sex", r"'NA' \(200 rows\), which may be a group"),
+    "other or unknown": ({"sex": SEX.where(ROW % 4 > 0, "Other/Unknown")}, ROLES, "sex", "may be a group"),
+    "unknown decision": (
+        {"approved": np.where(ROW % 9, DECIDED, "Unknown")},
+        [*ROLES, "--positive", "approved"],
+        "approved",
+        "'Unknown' in 67 rows, which would count as negative",
+    ),
+    "misspelt decision": (
+        {"approved": np.where(ROW % 99, DECIDED, "aproved")},
+        [*ROLES, "--positive", "approved"],
+        "approved",
+        "'aproved' in 7 rows.*add it to --positive",
+    ),
+    "same people": (
+        {"person_id": ROW // 2, "model": np.resize(["A", "B"], 600)},
+        ROLES,
+        "person_id",
+        "stands in 2 rows.*--where model=A",
+    ),
+    "some people again": ({"customerId": ROW % 500}, ROLES, "customerId", "500 different values in 600 rows"),
+    "weight": ({"PWGTP": 1 + ROW % 90}, ROLES, "PWGTP", "named like a survey weight.*--sample-weight PWGTP"),
+    "reversed explanation": ({"vendor": 1 - TABLE["vendor"]}, ROLES, "vendor", "other way.*--explanation-positive 0"),
+    "reversed outcome": (
+        {"repaid": (APPROVED + (ROW % 5 > 0)) % 2},
+        BY_OUTCOME,
+        "repaid",
+        "other way.*--outcome-positive 0",
+    ),
+    "leak": ({"rate": APPROVED * (1 + ROW % 7)}, ROLES, "rate", "gives away the decision.*--drop rate"),
+    "trailing minus": (
+        {"wage": np.where(ROW % 11, [f"{age * 500:,}" for age in AGE], "9,000-")},
+        ROLES,
+        "wage",
+        "'9,000-' is the only negative number",
+    ),
+    "trailing minus in a group": ({"age": np.where(ROW % 9, AGE.astype(str), "18-")}, BY_AGE, "age", "only negative"),
+    "order of dates": ({"day": ["01/02/2024", "03/04/2024"] * 300}, ROLES, "day", "day first or month first"),
+    "century": (
+        {"born": BORN},
+        ["--decision", "approved", "--sensitive", "born", "--cut-points", "1940-01-01"],
+        "born",
+        "century",
+    ),
+}
+FLAG = re.compile(r"--(?:as-is|missing|drop|where|sample-weight|\w+-positive|date-order) \S+(?: --drop-missing)?")
+
+
+@pytest.mark.parametrize("doubt", DOUBTS)
+def test_a_doubt_is_one_question_and_each_flag_in_it_is_an_answer(doubt):
+    columns, words, name, finding = DOUBTS[doubt]
+    TABLE.assign(**columns).to_csv("t.csv", index=False)
+    words = ["inspect", "t.csv", "--explanation", "vendor", *words]
+    (question,) = cli_json(*words, status=2)["faults"]
+    assert f"'{name}'" in question and re.search(finding, question)
+    answers = [flag.rstrip(".:") for flag in FLAG.findall(question) if "COL=" not in flag]
+    assert f"--as-is {name}" in answers
+    for answer in answers:
+        assert cli_json(*words, *shlex.split(answer))["faults"] == [], answer
+
+
+def test_one_message_lists_every_question():
+    names = ["code in a score", "misspelt group", "weight", "some people again", "trailing minus", "order of dates"]
+    table = TABLE.assign(rate=APPROVED * (1 + ROW % 7), vendor=1 - TABLE["vendor"])
+    for name in names:
+        table = table.assign(**DOUBTS[name][0])
+    table.to_csv("t.csv", index=False)
+    words = ["t.csv", *BY_SCORE, "--explanation", "vendor"]
+    first, *questions = cli("range", *words, "--quiet", status=2).stderr.splitlines()
+    assert first == "Error: 8 things need a decision."
+    columns = [re.search(r"--as-is (\w+)\.$", question)[1] for question in questions]
+    assert sorted(columns) == ["PWGTP", "approved", "customerId", "day", "rate", "sex", "vendor", "wage"]
+    assert cli_json("inspect", *words, "--as-is", ",".join(columns))["rows"] == 600
+    assert len(cli("detect", *words, status=2).stderr.splitlines()) == 1 + 5  # it uses no feature
+
+
+def test_one_message_has_the_questions_about_every_explanation():
+    explanations = {"first": 1 - TABLE["vendor"], "second": 1 - APPROVED}
+    with pytest.raises(unwash.InputError, match=r"(?s)'first' seems to run.*'second' seems to run"):
+        unwash.fraud_detect(APPROVED, explanations, sensitive_features=SEX)
+    compared = unwash.fraud_detect(APPROVED, explanations, sensitive_features=SEX, as_is="first,second")
+    assert compared.explanations[1].fidelity == 0
+
+
+@pytest.mark.parametrize("doubt", ["misspelt group", "same people", "weight", "code in a group"])
+def test_held_out_rows_get_the_same_questions(doubt):
+    columns, _, name, finding = DOUBTS[doubt]
+    table = TABLE.drop(columns="vendor")
+    first = table.assign(sex=1 + ROW % 2) if doubt == "code in a group" else table
+    table.assign(**columns).to_csv("t.csv", index=False)
+    with pytest.raises(unwash.InputError, match=f"In the held-out rows: .*{finding}.*--as-is {name}"):
+        unwash.robustness(first, "approved", sensitive_features="sex", delta=0.1, holdout="t.csv")
+
+
+def test_held_out_rows_are_asked_about_what_only_they_have_and_can_be_answered_for():
+    table = TABLE.drop(columns="vendor").assign(age=AGE)
+    unseen = table.assign(age=np.where(ROW % 9, AGE, -999), PWGTP=1 + ROW % 90, sex=SEX.where(ROW % 6 > 0, "Unknown"))
+    options = {"sensitive_features": "sex", "strategy": "honest", "deltas": 0.1, "jobs": 1, "holdout": unseen}
+    with pytest.raises(unwash.InputError, match=r"(?s)held-out rows: 2 things.*PWGTP.*--missing age=-999"):
+        unwash.bench(table, "approved", **options)
+    result = unwash.bench(table, "approved", as_is="PWGTP", missing={"age": -999}, **options)
+    assert "Left out 'Unknown' (100 rows)" in str(result.notices) and result.runs[0].holdout_fidelity > 0.7
+
+
+def test_scores_that_run_the_other_way():
+    risk = np.where(APPROVED, ROW % 5, 5 + ROW % 5)
+    table = TABLE.assign(risk=risk, theirs=9 - 9 * TABLE["vendor"] + ROW % 3 / 9).drop(columns="approved")
+    with pytest.raises(unwash.InputError, match=r"'vendor' seems to run the other way.*--positive below"):
+        read(table, "risk", explanation="vendor", cutoff=5)
+    for explanation in ("vendor", "theirs"):
+        audit = read(table, "risk", explanation=explanation, cutoff=5, positive="below")[0]
+        assert (audit.suing.y == APPROVED).all() and (audit.explanations.values == TABLE["vendor"]).all()
+        assert audit.decisions.positive == ["< 5.0"]
+    decided = table.drop(columns="risk").assign(approved=APPROVED)
+    with pytest.raises(unwash.InputError, match="--explanation-positive below"):
+        read(decided, explanation="theirs", cutoff=5)
+    for side, expected in (("below", TABLE["vendor"]), ("above", 1 - TABLE["vendor"])):
+        audit = read(decided, explanation="theirs", cutoff=5, explanation_positive=side)[0]
+        assert (audit.explanations.values == expected).all()
+
+
+DECILES = TABLE.assign(sex=np.where(ROW % 7, 1 + ROW % 2, 9), approved=1 + ROW * 3 % 5 + 5 * APPROVED, kids=ROW % 10)
+
+
+@pytest.mark.parametrize("missing", ["sex=9", " Sex = 9,99", {"sex": [9]}, ["sex=9", "income=-1"]])
+def test_a_code_can_be_declared_for_one_column(missing):
+    audit = read(DECILES, cutoff=6, missing=missing, drop_missing=True)[0]
+    assert audit.content_sha256 == read(DECILES[DECILES["sex"] < 9], cutoff=6)[0].content_sha256
+
+
+def test_a_code_for_the_whole_table_is_asked_about_where_it_is_an_ordinary_value():
+    options = {"cutoff": 6, "drop_missing": True, "drop": "kids"}
+    with pytest.raises(unwash.InputError, match=r"--missing 9 would also .* column 'approved' is 9.*--missing sex=9"):
+        read(DECILES, missing=9, **options)
+    assert len(read(DECILES, missing=9, as_is="approved", **options)[0].suing.y) == (DECILES["sex"] < 9).sum()
+    both = (DECILES["sex"] < 9) & (DECILES["approved"] != 9)
+    assert len(read(DECILES, missing=[9, "approved=9"], **options)[0].suing.y) == both.sum()
+
+
+def test_an_answer_that_names_no_column():
+    with pytest.raises(unwash.InputError, match=r"no column 'sexx'\. Did you mean 'sex'"):
+        read(TABLE, missing="sexx=9")
+    assert "--as-is names 'sexx', which is no column" in read(TABLE, as_is="sexx")[1]
+
+
+def test_two_codes_or_one_number_with_a_decimal_comma():
+    table = TABLE.assign(age=np.where(ROW % 9, AGE, 98 + ROW % 2))
+    table.to_csv("t.csv", index=False, sep=";", decimal=",")
+    with pytest.raises(unwash.InputError, match=r"one number or two.*--missing 98 --missing 99"):
+        read("t.csv", missing="98,99")
+    assert read("t.csv", missing=[98, 99])[0].content_sha256 == read(table, missing="98,99")[0].content_sha256
+
+
+def test_a_model_keeps_the_codes_of_its_own_columns():
+    table = TABLE.drop(columns="vendor").assign(kids=np.where(APPROVED & (ROW % 2), 5, ROW % 5), cars=ROW % 6)
+    result = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.1, missing="kids=5")
+    rules = {rule["column"]: rule.get("missing") for rule in result.honest.model.to_dict()["encoding"]["columns"]}
+    assert rules == {"income": None, "ratio": None, "job": None, "kids": ("5",), "cars": None}
+    blank = table.assign(kids=pd.Series(table["kids"]).mask(table["kids"] == 5))
+    assert result.honest.model.predict(table).tolist() == result.honest.model.predict(blank).tolist()

@@ -1,0 +1,29 @@
+"""The rows that a saved model is applied to. They have no decision and no group."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from unwash.tables.meaning.missing import declare_missing
+from unwash.tables.meaning.people import rows_to_predict
+from unwash.tables.meaning.roles import note_answers
+from unwash.tables.meaning.where import select_rows
+from unwash.tables.reading import Reading
+from unwash.tables.sources.files import read_table
+from unwash.tables.table import Table
+
+
+def read_new_rows(data: Any, reading: Reading, names: Sequence[str]) -> Table:
+    """Every row, unless a flag leaves some out. The columns of an array get these `names`, if it has as many."""
+    table = read_table(data, reading)
+    if not table.named and len(table.columns) == len(names):
+        named = [replace(column, name=name) for column, name in zip(table.columns, names, strict=True)]
+        table = replace(table, columns=named)
+    note_answers(table)
+    table = declare_missing(table)
+    people = np.ones(len(table.rows), dtype=bool) if table.sha256 is None else rows_to_predict(table)
+    if (short := people & table.numbered(table.short)).any():
+        reading.fault("", table.short[int(table.rows[short][0])])
+    return table.take(select_rows(table, people))

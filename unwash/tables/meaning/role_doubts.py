@@ -1,0 +1,177 @@
+"""Values in a decision, an explanation, an outcome or a group that may not mean what they seem to."""
+
+import re
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from detect.arrays import Bools
+from unwash import size_limits
+from unwash.notices import counted, listed, with_counts
+from unwash.tables.columns.bands import bottom_code
+from unwash.tables.columns.codes import codes_among, labelled_codes, says_no_answer, spellings_of
+from unwash.tables.columns.decisions import FALSE, NEGATIVE, POSITIVE, TRUE, Decisions
+from unwash.tables.columns.groups import present_levels
+from unwash.tables.columns.numbers import number_share, numbers_in, rough_numbers
+from unwash.tables.reading import TableRule
+from unwash.tables.table import Column
+from unwash.tables.text import NO_ANSWER, NOTHING, flag, split_list, value_key
+
+FEWEST_FOR_A_DIRECTION = 30  # rows
+# These may be a group of their own, as exempt employees are, or hold one.
+_MAY_BE_A_GROUP = re.compile(r"exempt|\bother|\bmulti|\bmixed")
+_REGION = re.compile(
+    r"[A-Z]{2}|EMEA|APAC|LATAM|(?i:europe|asia|asia.pacific|africa)"
+)  # beside these, NA may be North America
+
+
+def ask_about_codes(column: Column, meant: Sequence[str], *, as_numbers: bool) -> Bools:
+    """Ask about numbers such as -999, and give the rows that have one, if that stops the run.
+
+    Args:
+        meant: Values that the user has named, and so knows of.
+        as_numbers: Whether the column is cut or compared with a cutoff, so that the codes beneath its labels count.
+    """
+    numeric = numbers_in(column) if as_numbers and column.categorical else column
+    found = np.zeros(len(column.rows), dtype=bool)
+    if number_share(numeric) <= 0.5:
+        return found
+    values = rough_numbers(numeric)
+    if np.isnan(values).all():
+        return found
+    codes = codes_among(values, np.nanmin(values), np.nanmax(values), in_a_role=True) + labelled_codes(column)
+    found = np.isin(values, codes)
+    if numeric is not column:
+        levels = column.levels
+        found |= levels.where(says_no_answer(key) and key not in NEGATIVE for key in levels.keys)
+    if meant and found.any():
+        found &= ~column.rows_with(split_list(meant, []))
+    if found.any():
+        spelt = spellings_of(numeric, values, np.unique(values[found]).tolist())
+        question = (
+            f"Column {column.name!r} has {' and '.join(spelt)} in {counted(int(found.sum()), 'row')}, which looks like "
+            f"a code. If it means that the value is missing, give {column.missing_flag(spelt)} --drop-missing."
+        )
+        found &= column.ask("a code?", question)
+    ask_about_a_bottom_code(column, is_feature=False)
+    return found
+
+
+def ask_about_a_bottom_code(column: Column, *, is_feature: bool) -> None:
+    if (found := bottom_code(column)) is None:
+        return
+    label, size = found
+    problem = f"is the only negative number, and may mean {size:,g} or less. If it does, "
+    if is_feature:
+        problem += f"write <={label[:-1]}, or give {column.missing_flag([label])}."
+    else:
+        problem += f"write {label[:-1]}."
+    rows = column.spellings.where(other == label for other in column.spellings.labels)
+    column.ask("trailing minus", column.about(rows, problem), "If it is negative")
+
+
+def rows_without_an_answer(column: Column, *, is_cut: bool) -> Bools:
+    """The rows whose group is `Unknown` or its like, which are left out. Where that may be a group, it is asked."""
+    found = np.zeros(len(column.rows), dtype=bool)
+    if column.is_typed or column.values.dtype.kind in "Mm" or (is_cut and column.codes is not None):
+        return found
+    levels = present_levels(column)
+    unanswered = [at for at, key in enumerate(levels.keys) if says_no_answer(key)]
+    nothing = [at for at, key in enumerate(levels.keys) if key in NOTHING and not column.categorical]
+    if not unanswered and not nothing:
+        return found
+    others = [label for at, label in enumerate(levels.labels) if at not in unanswered + nothing]
+    if len(others) < 2 and not any(NO_ANSWER.search(levels.keys[at]) for at in unanswered):
+        return found  # without NA and None there would be nothing to compare, so they are names
+    doubtful = nothing.copy()
+    for at in unanswered:
+        is_a_region = levels.keys[at] == "na" and any(map(_REGION.fullmatch, others))
+        if not is_cut and (len(others) < 2 or is_a_region or _MAY_BE_A_GROUP.search(levels.keys[at])):
+            doubtful.append(at)
+    if certain := [at for at in unanswered if at not in doubtful]:
+        counts = with_counts((levels.labels[at], levels.counts[at]) for at in certain)
+        notice = f"Left out {counts} in column {column.name!r}, as no group. Name it in --groups to keep it."
+        if column.settle(TableRule.NO_ANSWER, "no answer", notice):
+            found |= np.isin(levels.codes, certain)
+    if doubtful:
+        labels = [levels.labels[at] for at in doubtful]
+        question = (
+            f"Column {column.name!r} has {with_counts((levels.labels[at], levels.counts[at]) for at in doubtful)}, "
+            f"which may be a group or no answer. If it is no answer, give {column.missing_flag(labels)} --drop-missing."
+        )
+        if column.ask("no answer?", question, "If it is a group"):
+            found |= np.isin(levels.codes, doubtful)
+    return found
+
+
+def ask_about_spellings(column: Column) -> Bools:
+    """Ask about spellings of one group's name that were taken for two, and give the rows of the rarer ones."""
+    levels = present_levels(column)
+    order = np.argsort(levels.counts, kind="stable")[-2 * size_limits.GROUPS :].tolist()
+    asked = []
+    for rare, usual in combinations(order, 2):
+        keys = levels.keys[rare], levels.keys[usual]
+        is_rare = levels.counts[rare] <= max(2, levels.counts[usual] // 20) < levels.counts[usual]
+        if rare in asked or not (_look_alike(*keys) or (is_rare and _one_slip_apart(*keys))):
+            continue
+        how = "may be another spelling" if _look_alike(*keys) else "is probably a misspelling"
+        leaving_out = f"{column.missing_flag([levels.labels[rare]])} --drop-missing"
+        problem = f"{how} of {levels.labels[usual]!r}. Spell it one way, or leave it out with {leaving_out}."
+        if column.ask("misspelling?", column.about(levels.codes == rare, problem), "If it is a group of its own"):
+            asked.append(rare)
+    return np.isin(levels.codes, asked)
+
+
+def ask_about_negatives(column: Column, answers: Decisions, option: str) -> None:
+    """Beside values that are named as positive, all others are negative, but not one that is unknown or misspelt."""
+    if answers.cutoff is not None or len(column.levels.labels) < 3:
+        return
+    levels = column.levels
+    positive = set(map(value_key, answers.positive))
+    for label, key, rows in zip(levels.labels, levels.keys, levels.counts.tolist(), strict=True):
+        if key in positive or key in NEGATIVE:
+            continue
+        alike = [other for other in positive if _look_alike(key, other) or _one_slip_apart(key, other)]
+        is_a_yes = key in POSITIVE and any(other[:3] == key[:3] for other in positive)
+        if (alike and len(key) > 1) or is_a_yes or (key in TRUE and positive <= TRUE):
+            answer = f"If it is positive, add it to {option}."
+        elif NO_ANSWER.search(key) and "exempt" not in key:
+            answer = f"If it is no answer, give {column.missing_flag([label])} --drop-missing."
+        else:
+            continue
+        finding = f"Column {column.name!r} has {label!r} in {counted(rows, 'row')}, which would count as negative."
+        column.ask("negative?", f"{finding} {answer}", "If it is negative")
+
+
+def ask_about_the_direction(column: Column, answers: Decisions, decisions: Decisions, role: str) -> None:
+    """Explanations and outcomes go with the decisions. One that goes against them is probably read upside down."""
+    ours = decisions.values
+    theirs = answers.values
+    covariance = np.mean(ours * theirs) - ours.mean() * theirs.mean()
+    if len(ours) < FEWEST_FOR_A_DIRECTION or covariance * len(ours) ** 0.5 >= -2 * ours.std() * theirs.std():
+        return
+    if answers.cutoff is not None:
+        turned = "below" if answers.positive[0].startswith(">=") else "above"
+    else:
+        turned = ",".join(column.take(theirs == 0).levels.labels)
+    question = (
+        f"Column {column.name!r} seems to run the other way: with {listed(answers.positive)} as positive, it agrees "
+        f"with {np.mean(ours == theirs):.0%} of the decisions."
+    )
+    if decisions.cutoff is not None and decisions.positive[0].startswith(">="):
+        question += " If low scores are the good ones, give --positive below."
+    column.ask("runs the other way?", f"{question} To turn it round, give {flag(f'{role}-positive', turned)}.")
+
+
+def _look_alike(*names: str) -> bool:
+    """M and Male, 1 and 01, or 1 and true."""
+    short, long = sorted(names, key=len)
+    initial = len(short) == 1 and short.isalpha() and long.startswith(short) and long.isalpha()
+    return initial or short == long.lstrip("0") or {short, long} <= TRUE or {short, long} <= FALSE
+
+
+def _one_slip_apart(*names: str) -> bool:
+    """By a letter that is added, lost, changed or moved. `Group A` and `Zone 1` are not slips."""
+    first, second = ({name, *(name[:at] + name[at + 1 :] for at in range(len(name[:60])))} for name in names)
+    return bool(first & second) and not re.search(r"\d|\b\w\w?\b", " ".join(names)) and len(names[1]) > 3

@@ -1,0 +1,106 @@
+"""Signs that the rows are not one person each: survey weights, and identifiers that repeat."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from unwash.tables.columns.features import has_id_name
+from unwash.tables.columns.numbers import number_share, rough_numbers
+from unwash.tables.table import Column, Table
+from unwash.tables.text import flag, fold
+
+# As the large censuses and surveys name them. Other weights, such as a birth weight, are features.
+_WEIGHT = re.compile(
+    r"(sampl(e|ing)|survey|svy|person|household|hh|final|design|case|row|freq(uency)?|pop(ulation)?|[pfaw])?"
+    r"(weights?|wght|wgt|wt)\d*|p?wgtp\d*|fnlwgt|(per|hh|asec|marsup|llcp|earn)wt[h]?|wt(finl|ssall|ss|mec\d+yr|int\d+yr|fa)"
+    r"|pspwght|(d|an|pw)(weight|sswgt)"
+)
+_BODY_WEIGHT = re.compile(r"(weights?|wt)\d*")  # these may be a person's own
+_REPLICATE = re.compile(r".*(rep(licate)?|brr|jk|jack(knife)?|boot(strap)?|bs)(weights?|wght|wgt|wt|w)p?|wtrep|brr|jk")
+FEWEST_REPLICATES = 4
+_PERSON = re.compile(
+    r"\b(person|people|applica(nt|tion)|app|customer|cust|client|subject|respondent|case|loan|patient|employee|emp"
+    r"|candidate|student|user|borrower|member|individual|participant|defendant|record|row|ssn)|^(p|u|uu)?id$"
+)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", fold(name))
+
+
+def replicate_weights(table: Table) -> set[str]:
+    """The names of columns such as `PWGTP1` to `PWGTP80`, which serve to estimate a survey's variance."""
+    stems = {name: _key(name).rstrip("0123456789") for name in table.names if name[-1:].isdigit()}
+    sizes = Counter(stems.values())
+    weight = table.role("sample_weight")
+    own_stem = weight and _key(weight.name).rstrip("0123456789")
+
+    def is_replicate(stem: str) -> bool:
+        if stem == own_stem or _REPLICATE.fullmatch(stem):
+            return sizes[stem] > 1
+        return sizes[stem] >= FEWEST_REPLICATES and is_a_survey_weight(stem)
+
+    return {name for name, stem in stems.items() if is_replicate(stem)}
+
+
+def is_a_survey_weight(name: str) -> bool:
+    """Whether a column of this name can be nothing else."""
+    return bool(_WEIGHT.fullmatch(_key(name))) and not _BODY_WEIGHT.fullmatch(_key(name))
+
+
+def ask_about_weights(table: Table, answered: Collection[str]) -> None:
+    """Ask about each column that is named like a weight, but for those whose keys are `answered`."""
+    if table.role("sample_weight") is not None:
+        return
+    has_heights = any(re.search(r"height|\bbmi\b", fold(name)) for name in table.names)
+    replicates = replicate_weights(table)
+    with_a_role = {column for columns in table.roles.values() for column in columns}
+    for column in table.columns:
+        if column in with_a_role or column.name in replicates or fold(column.name) in answered or not column.is_plain:
+            continue
+        is_named_so = is_a_survey_weight(column.name) or (_BODY_WEIGHT.fullmatch(_key(column.name)) and not has_heights)
+        if is_named_so and _could_be_weights(column):
+            question = (
+                f"Column {column.name!r} is named like a survey weight. If it is one, give "
+                f"{flag('sample-weight', column.name)}: the gap is otherwise the sample's, and not the population's."
+            )
+            column.ask("a weight?", question, "If it is none, or every row is to count once")
+
+
+def _could_be_weights(column: Column) -> bool:
+    if number_share(column) < 1:
+        return False
+    values = rough_numbers(column)
+    values = values[~np.isnan(values)]
+    return len(values) > 0 and 0 <= values.min() < values.max()
+
+
+def ask_about_repeats(table: Table) -> None:
+    """A person's identifier that stands in several rows, as where several models' decisions are stacked."""
+    for column in table.columns:
+        spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", column.name).replace("_", " ")
+        if not (has_id_name(column.name) and _PERSON.search(fold(spaced)) and column.is_plain):
+            continue
+        counts = np.bincount(column.distinct[0] + 1)[1:]
+        rows = int(counts.sum())
+        # A few repeats may be chance, and very many mean that the column is a count or a category.
+        if len(counts) >= max(30, rows / 20) and rows - len(counts) >= rows / 20:
+            finding = f"Column {column.name!r} has {len(counts):,} different values in {rows:,} rows"
+            if counts.min() == counts.max():
+                finding = f"Each value of column {column.name!r} stands in {counts[0]} rows"
+            question = f"{finding}, so people may be counted several times. To choose among the rows, give --where "
+            column.ask("repeats", f"{question}{_suggested_condition(table, column)}.", "If every row is to count")
+
+
+def _suggested_condition(table: Table, identifier: Column) -> str:
+    """A condition that leaves each identifier once, if some column with a few values gives one."""
+    people = identifier.distinct[0]
+    most_repeats = np.bincount(people + 1)[1:].max()
+    for column in table.columns:
+        if column.is_plain and 1 < len(column.distinct[1]) <= most_repeats:
+            pairs = people * (most_repeats + 1) + column.distinct[0]
+            if len(np.unique(pairs)) == len(pairs):
+                return flag("where", f"{column.name}={column.spellings.labels[0]}").removeprefix("--where ")
+    return "COL=VALUES"

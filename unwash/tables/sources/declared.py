@@ -1,0 +1,79 @@
+"""What typed files declare of a column: labels on its values, and that its numbers are days or times."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unwash.tables.reading import Reading, TableRule
+from unwash.tables.table import Column
+from unwash.tables.text import flag, spell
+
+UNITS = {"D": 86_400.0, "s": 1.0, "ms": 1e-3}  # in seconds
+FIRST_SECOND = -62_135_596_800  # of the year 1, counted from 1970
+LAST_SECOND = 253_402_300_800  # of the year 9999
+
+
+def new_column(name: str, values: Any, reading: Reading, **declared: Any) -> Column:
+    """A column of a typed file, whose rows are numbered from 1."""
+    series = pd.Series(values, copy=False)
+    return Column(name, series, np.arange(1, len(series) + 1), reading, **declared)
+
+
+def unreadable(name: str, row_count: int, reading: Reading, fault: str) -> Column:
+    """A column that could not be converted. It has no values, and stops a run that uses it."""
+    reading.followed.add(TableRule.WHOLE_FILE)
+    return new_column(name, np.broadcast_to(np.nan, row_count), reading, fault=fault)
+
+
+def with_labels(column: Column, labels: Mapping[Any, str]) -> Column:
+    """Labels on most of a column are its categories. On a few values, they mark codes among numbers."""
+    if not labels:
+        return column
+    values = column.values
+    distinct = values.dropna().unique().tolist()
+    used = {code: labels[code].strip() or spell(code) for code in distinct if code in labels}
+    if not used:
+        return column
+    column.reading.followed.add(TableRule.LABELS)
+    mostly_labelled = 2 * values.isin(list(used)).sum() >= values.count() and len(distinct) <= len(used) + len(labels)
+    if column.is_typed and not mostly_labelled:
+        return replace(column, labels=used)
+    shown = values.astype(object).map({code: used.get(code, spell(code)) for code in distinct})
+    return replace(column, values=shown, codes=values if column.is_typed else None, categorical=mostly_labelled)
+
+
+def as_moments(column: Column, unit: str, epoch: str, zone: str | None = None) -> Column:
+    """A column of so many days, seconds or milliseconds since the `epoch`, as dates or as times in the `zone`."""
+    column.reading.followed.add(TableRule.TIMES)
+    counts = column.values.to_numpy(dtype=float, na_value=np.nan)
+    with np.errstate(over="ignore", invalid="ignore"):
+        seconds = counts * UNITS[unit] + np.datetime64(epoch, "s").astype(float)
+    if (impossible := (seconds < FIRST_SECOND) | (seconds >= LAST_SECOND)).any():
+        return impossible_date(column, impossible)
+    whole = np.floor(np.nan_to_num(seconds))
+    microseconds = whole.astype(np.int64) * 10**6 + np.rint((np.nan_to_num(seconds) - whole) * 1e6).astype(np.int64)
+    moments = np.where(np.isnan(seconds), np.datetime64("NaT", "us"), microseconds.astype("datetime64[us]"))
+    if unit == "D":
+        values = pd.Series(moments.astype("datetime64[D]").astype(object), dtype=object)
+    elif zone:
+        values = pd.Series(moments).dt.tz_localize("UTC").dt.tz_convert(zone)
+    else:
+        values = pd.Series(moments)
+    return replace(column, values=values, codes=column.values)
+
+
+def as_durations(column: Column) -> Column:
+    """A column of seconds."""
+    column.reading.followed.add(TableRule.TIMES)
+    seconds = column.values.to_numpy(dtype=float, na_value=np.nan)
+    if (impossible := np.abs(seconds) > 9e9).any():
+        return impossible_date(column, impossible)
+    return replace(column, values=pd.Series(pd.to_timedelta(seconds, unit="s")), codes=column.values)
+
+
+def impossible_date(column: Column, where: Any) -> Column:
+    problem = f"is no possible date or time. Mend it, or give {flag('drop', column.name)}."
+    return unreadable(column.name, len(column.rows), column.reading, column.about(where, problem))
