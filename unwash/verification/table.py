@@ -56,6 +56,10 @@ def read_again(saved: AuditRecord | About, data: Any, ledger: Ledger) -> tuple[A
         file=ledger.trust("input.file", given.file, why),
         synthetic=ledger.trust("input.synthetic", given.synthetic, why),
     )
+    if saved.format < 3 and source.dropped_rows != given.dropped_rows and source.rows == given.rows:
+        why = "an earlier release counted a row with neither a decision nor a group among those with a missing value"
+        left_out_rows = ledger.trust("input.left_out_rows, input.dropped_rows", given.left_out_rows, why)
+        source = replace(source, left_out_rows=left_out_rows, dropped_rows=given.dropped_rows)
     if given.file is not None:
         return audit, source
     # A table in Python has no layout, but its text may have decimal marks and dates. This table may spell them anew.

@@ -94,6 +94,12 @@ def test_a_question_that_a_release_did_not_ask_is_taken_as_answered():
     assert len(unwash.inspect(folder / "table.csv", "approved", sensitive_features="sex").faults) == 3
 
 
+def test_rows_that_a_release_left_out_for_another_reason_are_no_fault():
+    folder = SAMPLES.with_name("read_otherwise") / "counted-otherwise"
+    outcome = unwash.verify(folder, folder / "table.csv")
+    assert outcome.faults == [] and "input.dropped_rows" in str(outcome.unchecked)
+
+
 def test_a_false_figure_is_found_although_a_safe_reading_now_applies():
     shutil.copytree(SAMPLES.with_name("read_otherwise") / "code", "out")
     content = json.loads(Path("out/result.json").read_text())

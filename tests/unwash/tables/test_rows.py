@@ -168,6 +168,7 @@ def model():
         ([QUESTIONS, *LINES], "Row 2 looks like a note or a second header"),
         ([*LINES[:9], HEADER, *LINES[9:]], "Row 11 repeats the header"),
         ([*LINES[:9], ",,,,,,", *LINES[9:]], "Row 11 is empty"),
+        (["-,-,,,-,-,-", *LINES], "Row 2 is empty"),
         ([*LINES, summary(SUMS, "Total")], "Row 402 looks like a total"),
         ([*LINES, "Source: the vendor"], "Row 402 looks like a note"),
     ],

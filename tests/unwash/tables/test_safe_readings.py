@@ -97,6 +97,7 @@ def test_a_clean_table_gets_no_notice():
         "age": ROW % 100,
         "Einkommen": 10_000 + 100 * ROW.take(TABLE["income"].argsort().argsort()),
         "clock": 1_700_000_000_000 + RNG.permutation(600) * 977,
+        "serial_day": 44_000 + RNG.permutation(900)[:600],
         "branch_id": ROW % 60,
         "height": 150 + AGE,
         "weight": 40 + AGE,

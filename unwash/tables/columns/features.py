@@ -24,7 +24,7 @@ MOST_CATEGORIES = 100  # the rest are pooled
 KEEP = "Name it in --features to keep it."
 _ID_WORD = re.compile(
     r"(?!.*(?:aid|bid|valid|quid|grid|mid)$).*id|ids|.*nummer|key|index|idx|ssn|phone|no|nr|num|number|ref|reference"
-    r"|serial(no)?|row|#"
+    r"|serial|row|#"
 )
 
 

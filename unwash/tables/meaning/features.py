@@ -21,6 +21,8 @@ from unwash.tables.table import Column, Levels, Table
 from unwash.tables.text import fold
 
 SERIAL = "it has another whole number in each row, as an identifier does."
+# Days written as 20240131, and seconds since 1970 with their thousandths, millionths and billionths.
+_TIMES = [(19_000_000, 21_000_000), *((1e9 * per_second, 2e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9))]
 _AMOUNT = re.compile("amount|amt|income|salar|wage|pay|earn|price|value|balance|loan|debt|limit|cost|revenue|sales|fee")
 
 
@@ -101,8 +103,8 @@ def _without_weights(table: Table, columns: list[Column], named: Collection[str]
 def _is_serial(feature: FeatureColumn, decisions: Ints | None) -> bool:
     """Whole numbers of one length, five digits or more, that all differ.
 
-    An amount or a clock may be like that too. So unless they have an identifier's name, they must be no plausible
-    times, and tell nothing of the decisions. Little is then lost without them.
+    An amount or a clock may be like that too. So unless they have an identifier's name, they must have six digits, be
+    no plausible times, and tell nothing of the decisions. Little is then lost without them.
     """
     if feature.values is None or feature.rule.type != "number" or feature.rule.unit:
         return False
@@ -112,9 +114,9 @@ def _is_serial(feature: FeatureColumn, decisions: Ints | None) -> bool:
         return False
     if len(np.unique(head)) < len(head) or np.ptp(np.floor(np.log10(head))):
         return False
-    if has_id_name(name):
+    if has_id_name(name) or "serial" in fold(name):
         return True
-    if any(1e9 * per_second < head[0] < 2e9 * per_second for per_second in (1, 1e3, 1e6, 1e9)):
+    if head[0] < 1e5 or any(first < head.min() and head.max() < last for first, last in _TIMES):
         return False
     if decisions is None or not np.ptp(decisions[:5000]):
         return False

@@ -100,12 +100,12 @@ def rows_to_predict(table: Table) -> Bools:
     """Each row of a file gets an answer. If one may be no person, the run stops, unless `--people-only` is given."""
     reading = table.reading
     columns = _plain_columns(table)
-    empty = table.numbered(table.empty)
+    empty = _without_values(columns) if len(columns) > 1 else table.numbered(table.empty)
     # Spreadsheets leave empty rows at the end. A person would have a value in a column that the model does not read.
     has_other_columns = any(fold(column.name) not in reading.wanted for column in columns)
-    rows = ~(_trailing(empty) & has_other_columns)
+    rows = ~(_trailing(table.numbered(table.empty)) & has_other_columns)
     kinds = {"is empty": empty & rows, "repeats the header": _repeated_headers(table, columns) & ~empty}
-    kinds["looks like a note or a second header"] = _notes(table, columns) & ~kinds["repeats the header"]
+    kinds["looks like a note or a second header"] = _notes(table, columns) & ~kinds["repeats the header"] & ~empty
     others = rows & ~np.any([*kinds.values()], axis=0)
     kinds["looks like a total"] = _totals(table, columns, others, unfit=np.zeros_like(others))
     strays = np.any([*kinds.values()], axis=0)
@@ -119,6 +119,18 @@ def rows_to_predict(table: Table) -> Bools:
             question = f"{_about(table, own, kind)} To give such rows no answer, give --people-only."
             columns[0].ask("a person?", question, "To answer for every row")
     return rows & ~strays
+
+
+def _without_values(columns: list[Column]) -> Bools:
+    """The rows in which every cell is blank, or a sign of that such as a dash."""
+    rows = np.ones(len(columns[0].rows), dtype=bool)
+    for column in columns:
+        if column.is_typed:
+            rows &= column.values.isna().to_numpy()
+        elif rows.any():
+            spelt = column.take(rows).spellings
+            rows[rows] = spelt.where((key in NO_VALUE for key in spelt.keys), blank=True)
+    return rows
 
 
 def _about(table: Table, rows: Bools, finding: str) -> str:

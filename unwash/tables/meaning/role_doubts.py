@@ -91,7 +91,8 @@ def rows_without_an_answer(column: Column, *, is_cut: bool) -> Bools:
             doubtful.append(at)
     if certain := [at for at in unanswered if at not in doubtful]:
         counts = with_counts((levels.labels[at], levels.counts[at]) for at in certain)
-        notice = f"Left out {counts} in column {column.name!r}, as no group. Name it in --groups to keep it."
+        keeping = "" if is_cut else " Name it in --groups to keep it."
+        notice = f"Left out {counts} in column {column.name!r}, as no group.{keeping}"
         if column.settle(TableRule.NO_ANSWER, "no answer", notice):
             found |= np.isin(levels.codes, certain)
     if doubtful:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from detect.errors import InputError
+from unwash.progress import shown_if_slow
 from unwash.tables.reading import Reading, name_keys
 from unwash.tables.sources.delimited import read_delimited
 from unwash.tables.sources.frames import from_python
@@ -54,7 +55,8 @@ def read_table(data: object, reading: Reading) -> Table:
     """A table from a path, or from a frame, an array or a list."""
     reading.as_text |= name_keys(entry.partition("=")[0] for entry in reading.options.where)
     if isinstance(data, str | os.PathLike):
-        table = _read_file(open_source(Path(data)), reading)
+        with shown_if_slow("Reading the file"):
+            table = _read_file(open_source(Path(data)), reading)
     else:
         note_unused(reading, {*LAYOUT}, "on a table that is not read from a file")
         table = from_python(data, "X", reading)
