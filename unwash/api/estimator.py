@@ -72,6 +72,7 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         as_is: str | Sequence[str] | None = None,
         drop: str | Sequence[str] | None = None,
         aware: bool = False,
+        groups: Any = None,
         missing: Any = None,
         drop_missing: bool = False,
         people_only: bool = False,
@@ -86,6 +87,7 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         self.as_is = as_is
         self.drop = drop
         self.aware = aware
+        self.groups = groups
         self.missing = missing
         self.drop_missing = drop_missing
         self.people_only = people_only
@@ -167,7 +169,9 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
 
 
 def _as_table(X: Any) -> Any:
-    """scikit-learn cannot count the columns of a mapping. One sparse format is a mapping too, and needs no help."""
+    """scikit-learn cannot count the columns of mappings. One sparse format is a mapping too, and needs no help."""
+    if isinstance(X, list) and X and isinstance(X[0], Mapping):
+        return pd.DataFrame(X, dtype=object)
     return pd.DataFrame(X) if isinstance(X, Mapping) and not hasattr(X, "toarray") else X
 
 

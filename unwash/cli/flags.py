@@ -35,7 +35,7 @@ ROLES = _flags(
     ("cutoff", float, "X", "Read scores as decisions: yes at or above X, or under it with --positive below."),
     ("groups", Many, "A,B", "Keep only these groups' rows."),
     ("cut-points", Many, "30,60", "Make groups of a sensitive column of numbers or dates."),
-    ("drop-missing", bool, "", "Leave out rows with no decision, explanation, group, outcome or stratum."),
+    ("drop-missing", bool, "", "Leave out rows with no decision, explanation, group, outcome, stratum or weight."),
     ("min-group-share", float, "SHARE", "Leave out groups with less than this share of the table, such as 0.02."),
 ) + _flags(
     "Measure",

@@ -18,10 +18,9 @@ from detect.errors import InputError
 from detect.groups import Groups, name_order, order_groups
 from detect.measures import MEASURES
 from detect.sampling import halves
-from rashomon import Feature, SuingSet
+from rashomon import SuingSet
 from unwash.notices import Notices, listed
 from unwash.tables.columns.decisions import SIDES, Decisions
-from unwash.tables.meaning.features import ask_about_new_codes
 from unwash.tables.meaning.interpret import Meaning, interpret, interpret_roles, with_feature_columns
 from unwash.tables.meaning.roles import gather
 from unwash.tables.options import DataOptions
@@ -130,14 +129,11 @@ def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: No
     reading = Reading(options, notices, asks=first.asks, earlier=first.earlier, held_out=True)
     reading.followed = first.followed
     reading.waived = first.waived
+    reading.answered = first.answered
     suing = audit.suing
     try:
         meaning = interpret_roles(gather(given[0], names, options, reading), options, suing.names)
         meaning = with_feature_columns(meaning, audit.schema.read(meaning.table), options)
-        place = {feature: at for at, feature in enumerate(audit.schema.features)}
-        for feature in meaning.features:
-            if (at := place.get(Feature(feature.rule.column))) is not None:
-                ask_about_new_codes(feature, suing.X[:, at])
         reading.refuse_faults()
         assert meaning.decisions is not None
         y = meaning.decisions.values

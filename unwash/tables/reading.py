@@ -29,6 +29,7 @@ class TableRule(StrEnum):
     NO_ANSWER = "Unknown and its like are no group"
     CODES = "a code such as -999 in a feature is missing"
     NO_FEATURE = "identifiers, survey weights and copies of the sensitive column are no features"
+    MEASURES = "a column such as price_index is no identifier if it tells of the decisions"
     LETTERED = "Stata's .a to .z are missing"
     WHERE = "--where tells 1.10 from 1.1"
     NAMELESS = "a column with values is read even if it has no name"
@@ -66,6 +67,7 @@ class Reading:
         as_text: The keys of the columns whose values keep their spelling.
         as_text_if_few: Those that keep it unless they hold many different numbers.
         as_is: The keys of the columns that the user says are right as they stand.
+        answered: Those of them that have had a question, which is what the user answered.
         choices: How the table was read. `guessed` names those that no flag made.
         sample: The first values of each column, which may show the decimal mark, and any that they were parsed by.
         doubts: For each column, a few words on each notice and question that it got.
@@ -84,6 +86,7 @@ class Reading:
     as_text: set[str] = field(default_factory=set)
     as_text_if_few: set[str] = field(default_factory=set)
     as_is: set[str] = field(default_factory=set)
+    answered: set[str] = field(default_factory=set)
     choices: dict[str, str | int] = field(default_factory=dict)
     guessed: list[str] = field(default_factory=list)
     sample: list[tuple[pd.Series, str | None]] = field(default_factory=list)

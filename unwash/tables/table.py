@@ -15,7 +15,7 @@ from detect.arrays import Bools, Floats, Ints
 from detect.errors import InputError
 from unwash.notices import quoted
 from unwash.tables.numerals import ABSENT, Numeral, as_shown, numbers_among, parse
-from unwash.tables.options import MEASURED
+from unwash.tables.options import MEASURED, DataOptions
 from unwash.tables.reading import Extent, Reading, TableRule
 from unwash.tables.text import NO_NUMBER, find, flag, fold, spell, split_list, value_key
 
@@ -67,7 +67,7 @@ class Column:
         named: False for a bare array, which is called after its role.
         categorical: Whether it is declared to hold categories.
         codes: The number that the file stores in each row, where `values` are labels or dates.
-        labels: The labels on a few of its numbers, such as "refused" on 99.
+        labels: The label on each code. A typed column has only a few, such as "refused" on 99.
         missing: The values that were declared missing. They are blank in `values`.
         fault: Why it could not be converted. That stops a run only if the column is used.
     """
@@ -80,7 +80,7 @@ class Column:
     named: bool = True
     categorical: bool = False
     codes: pd.Series | None = None
-    labels: Mapping[float, str] = field(default_factory=dict)
+    labels: Mapping[Any, str] = field(default_factory=dict)
     missing: tuple[str, ...] = ()
     fault: str | None = None
 
@@ -99,7 +99,9 @@ class Column:
     @property
     def is_single(self) -> bool:
         """Whether its numbers came in single precision."""
-        return str(self.values.dtype).lower().startswith(("float32", "float[", "sparse[float32"))
+        kind = self.values.dtype
+        stored_as = kind.categories.dtype if isinstance(kind, pd.CategoricalDtype) else kind
+        return str(stored_as).lower().startswith(("float32", "float[", "sparse[float32"))
 
     @cached_property
     def is_binary_single(self) -> bool:
@@ -116,6 +118,11 @@ class Column:
     def is_as_is(self) -> bool:
         """Whether the user has said that it is right as it stands."""
         return fold(self.name) in self.reading.as_is
+
+    @property
+    def waives_safe_readings(self) -> bool:
+        """`--as-is` does that, unless it is the answer to a question about this column."""
+        return self.is_as_is and fold(self.name) not in self.reading.answered
 
     @cached_property
     def floats(self) -> Floats:
@@ -167,6 +174,8 @@ class Column:
         def read(value: Any, key: str) -> Numeral | None:
             if key in NO_NUMBER:
                 return ABSENT
+            if isinstance(value, np.float32) and not self.reading.earlier:
+                value = float(str(value))
             return Numeral(float(value), float(value)) if _is_typed_number(value) else parse(key)
 
         return [*map(read, self.distinct[1], map(fold, self.spellings.labels))]
@@ -186,9 +195,15 @@ class Column:
         if self.values.dtype.kind in "iuf":
             labelled = [code for code, label in self.labels.items() if fold(label) in map(fold, values)]
             return np.isin(self.floats, [*numbers_among(values, self.mark), *labelled])
-        keys = set(map(value_key, values))
+        keys = set(map(value_key, values if self.codes is not None else map(self.shown_as, values)))
         found = self.spellings.where(key in keys for key in self.spellings.keys)
         return found if self.codes is None else found | self.stored.rows_with(values)
+
+    def shown_as(self, value: str) -> str:
+        """The label on this code, if labels are the column's values. Any other value is given back."""
+        if self.is_typed or not self.labels or value_key(value) in self.spellings.keys:
+            return value
+        return next((label for code, label in self.labels.items() if value_key(spell(code)) == value_key(value)), value)
 
     def without(self, values: Sequence[str]) -> "Column":
         """With these values declared missing."""
@@ -227,7 +242,7 @@ class Column:
 
     def settle(self, rule: TableRule, briefly: str, notice: str) -> bool:
         """Say whether to take the safe reading that the notice describes, and if so give the notice."""
-        if self.is_as_is:
+        if self.waives_safe_readings:
             return False
         if self.reading.earlier:
             self.reading.waived.add(rule)
@@ -239,6 +254,8 @@ class Column:
         """Put a question that `--as-is` answers too, and say whether it stops the run."""
         if self.is_as_is:
             self.reading.mark(self.name, briefly)
+            if not self.reading.held_out:  # those rows are read as the suing set was
+                self.reading.answered.add(fold(self.name))
             return False
         return self.reading.ask(self.name, briefly, f"{question} {otherwise}, give {flag('as-is', self.name)}.")
 
@@ -249,6 +266,11 @@ class Column:
 
     def error(self, where: Bools, problem: str) -> InputError:
         return InputError(self.about(where, problem))
+
+    @property
+    def can_be_dropped(self) -> bool:
+        """Whether the features are still to be chosen, as they are not for a saved model or for held-out rows."""
+        return isinstance(self.reading.options, DataOptions) and not self.reading.held_out
 
     def missing_flag(self, values: Iterable[str]) -> str:
         """The flag that declares these values missing in this column alone."""

@@ -27,9 +27,11 @@ NOTHING = frozenset({"none", "nil"})
 NO_NUMBER = NO_VALUE | NOTHING | {"na", "missing"}
 # These say that a question was not answered.
 NO_ANSWER = re.compile(
-    r"\b(unk(nown)?|un(specified|disclosed|reported|recorded|available)|refused|declined?|exempt|withheld|dk"
-    r"|no (answer|data|response)|(don.?t|do not) (know|wish|want)|(prefers?|chose|choose|rather) not"
+    r"\b(unk(nown)?|un(specified|disclosed|reported|recorded|available|declared|answered|sure)|inapplicable|niu"
+    r"|refused|refusal|declined?|exempt|withheld|dk|did(n.?t| not) (answer|disclose|report|respond|say|specify|state)"
+    r"|no (answer|data|response|information|reply)|(don.?t|do not) (know|wish|want)|(prefers?|chose|choose|rather) not"
     r"|not (known|stated|given|provided|available|applicable|specified|reported|disclosed|recorded|ascertained)"
+    r"|not (answered|asked|collected|declared|sure|in universe)"
     r"|unbekannt|keine angabe|inconnu|desconocido)\b"
 )
 

@@ -140,3 +140,8 @@ def test_a_sparse_matrix_that_is_a_mapping_too():
     fitted = EvasiveClassifier(delta=0.1).fit(sparse.dok_matrix(dense), Y, sensitive_features=SEX)
     assert fitted.score(sparse.dok_array(dense), Y) == fitted.result_.cells[0].single.fairest.fidelity
     assert fitted.result_.input.sha256 == unwash.gap_range(dense, Y, sensitive_features=SEX, deltas=1).input.sha256
+
+
+def test_a_list_of_records():
+    fitted = EvasiveClassifier(delta=0.1).fit(X.to_dict("records"), Y, sensitive_features=SEX)
+    assert (fitted.predict(X.to_dict("records")) == fitted.model_.predict(X)).all()

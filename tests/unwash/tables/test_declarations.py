@@ -45,7 +45,7 @@ def test_the_weight_of_an_spss_file():
     weighted = read(table, sample_weight="factor")[0].content_sha256
     audit, notices = read("t")
     assert audit.content_sha256 == weighted and "declares column 'factor' to be its weight" in notices
-    assert read("t", as_is="factor")[0].suing.weights is None
+    assert read("t", as_is="factor")[0].content_sha256 == read(table, drop="factor")[0].content_sha256
     assert read("t", sample_weight="income")[0].table.role_names["sample_weight"] == "income"
     result = unwash.gap_range("t", "approved", sensitive_features="sex", deltas=0.1)
     assert result.settings.sample_weight == "factor" and unwash.verify(save_bare(result, "out"), "t").ok
@@ -71,6 +71,7 @@ def arff(rows, *more):
 def test_the_weights_dates_and_last_commas_of_arff():
     rows = TABLE.to_csv(header=False, index=False, na_rep="?").replace("Cafe owner", "'Cafe owner'").splitlines()
     assert read(arff(f"{row}," for row in rows))[0].content_sha256 == CLEAN
+    assert read(arff(f"{row.replace(',', ' ')} % a remark" for row in rows))[0].content_sha256 == CLEAN
     weighted = [row if weight == 1 else f"{row}, {{{weight}}}" for row, weight in zip(rows, FACTOR, strict=True)]
     expected = read(TABLE.assign(factor=FACTOR), sample_weight="factor")[0].content_sha256
     assert read(arff(weighted))[0].content_sha256 == expected
@@ -92,6 +93,21 @@ def test_each_row_keeps_the_code_under_its_label(write):
     assert [unwash.inspect("t", where=f"decile={value}").rows for value in ("Weak", "2,3")] == [240, 80]
     assert unwash.inspect("t", sensitive_features="decile").groups == {"None": 40, "Weak": 240, "Strong": 120}
     assert unwash.inspect("t", sensitive_features="decile", cut_points=3).groups["decile < 3"] == 80
+
+
+def test_codes_are_named_and_doubted_beneath_labels_too():
+    coded = TABLE.assign(sex=np.where(TABLE["sex"] == "Male", 1, 2), approved=np.where(TABLE["approved"], "A", "D"))
+    labels = {"sex": {1: "Male", 2: "Female", 9: "Sonstiges"}, "approved": {"A": "Offer", "D": "No offer"}}
+    labels["mood"] = {-3: "Very bad", 3: "Very good"}
+    pyreadstat.write_sav(coded.assign(mood=ROW % 7 - 3), "t", variable_value_labels=labels)
+    assert read("t", positive="A", groups="1,2", where="approved=A,D", drop="mood")[0].content_sha256 == CLEAN
+    assert feature("t", "mood", positive="Offer").tolist() == (ROW % 7 - 3).tolist()
+    for code, shown in ((-999, "-999"), (9, "Sonstiges")):
+        pyreadstat.write_sav(
+            coded.assign(sex=coded["sex"].where(ROW % 9 > 0, code)), "t", variable_value_labels={"sex": labels["sex"]}
+        )
+        with pytest.raises(unwash.InputError, match=f"'sex' has {shown} in 45 rows, which looks like a code"):
+            read("t", positive="A")
 
 
 def test_a_label_that_says_there_was_no_answer():
@@ -272,6 +288,18 @@ def test_a_workbook_with_its_parts_elsewhere_and_a_strict_one():
     rezipped("t.xlsx", lambda name, part: (name, part.replace(usual, strict)))
     with pytest.raises(unwash.InputError, match=r"Strict Open XML.*Save it as an ordinary Excel workbook"):
         read("t.xlsx")
+
+
+def test_a_header_that_is_merged_down_two_rows():
+    book = openpyxl.Workbook()
+    for row in (["sex", "Money", None, "approved"], [None, "income", "ratio", None]):
+        book.active.append(row)
+    for row in TABLE[["sex", "income", "ratio", "approved"]].fillna(0).to_numpy().tolist():
+        book.active.append(row)
+    for cells in ("A1:A2", "B1:C1", "D1:D2"):
+        book.active.merge_cells(cells)
+    book.save("t.xlsx")
+    assert read("t.xlsx")[0].content_sha256 == read(TABLE.fillna(0), drop="job")[0].content_sha256
 
 
 def test_durations_in_a_workbook_and_a_column_without_a_name():

@@ -81,6 +81,16 @@ def test_a_total_that_could_be_a_person_is_asked_about(name, roles):
         assert len(read(file, as_is="score", features="job", **roles)[0].suing.y) == len(lines)
 
 
+def test_a_summary_below_the_table_is_asked_about():
+    rates = ["", "Rates by sex", ",,,Male,0.65,,", ",,,Female,0.35,,"]
+    with pytest.raises(unwash.InputError, match="Row 404 looks like a total"):
+        read(written(HEADER, *LINES, *rates), cutoff=0.5)
+    assert len(read("t.csv", cutoff=0.5, people_only=True)[0].suing.y) == 400
+    with pytest.raises(unwash.InputError, match="Row 402 looks like a total"):
+        read(written(HEADER, *LINES, ",,,All,0.5,45,600"), "score", cutoff=500, drop="approved")
+    assert len(read(written(HEADER, *LINES[:-3], ",,,,,,", *LINES[-3:]))[0].suing.y) == 400
+
+
 def test_people_are_never_skipped():
     odd = [",,,Male,1,,", "Refused,Refused,Total,Female,0,Refused,Refused", "9000000,0.5,Pilot,Male,1,30,90000"]
     audit, notices = read(written(HEADER, *odd, *LINES))
@@ -255,7 +265,7 @@ def test_hidden_rows_are_asked_about_and_days_can_be_asked_for():
     for row in range(2, 602, 3):
         book.active.row_dimensions[row].hidden = True
     book.save("t.xlsx")
-    with pytest.raises(unwash.InputError, match=r"hides 200 rows.*--where year=2023,2024\..*--as-is approved"):
+    with pytest.raises(unwash.InputError, match=r"hides 200 rows.*--where year=2023,2024\..*--as-is year"):
         read("t.xlsx")
     answers = [{"as_is": "approved"}, {"as_is": "year"}, {"where": "day=2023-01-01,2024-01-01"}, {"where": "year=2022"}]
     assert [len(read("t.xlsx", **answer)[0].suing.y) for answer in answers] == [600, 600, 400, 200]

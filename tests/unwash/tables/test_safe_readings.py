@@ -98,6 +98,7 @@ def test_a_clean_table_gets_no_notice():
         "Einkommen": 10_000 + 100 * ROW.take(TABLE["income"].argsort().argsort()),
         "clock": 1_700_000_000_000 + RNG.permutation(600) * 977,
         "serial_day": 44_000 + RNG.permutation(900)[:600],
+        "loan_officer_id": ROW % 40,
         "branch_id": ROW % 60,
         "height": 150 + AGE,
         "weight": 40 + AGE,
@@ -107,9 +108,20 @@ def test_a_clean_table_gets_no_notice():
     }
     TABLE.assign(**innocent).to_csv("t.csv", index=False)
     assert inspected("t.csv").notices == inspected("t.csv", decisions=None, sensitive_features=None).notices == []
-    for groups in (["Male"] * 29 + ["Female"], ["Group A"] * 29 + ["Group B"], ["White", "Other", "None of these"]):
+    for groups in (
+        ["Male"] * 29 + ["Female"],
+        ["Group A"] * 29 + ["Group B"],
+        ["White", "Other", "None of these"],
+        ["Exempt", "Non-exempt"],
+        ["<30", ">30"],
+    ):
         found = inspected(TABLE.assign(sex=np.resize(groups, 600)))
         assert found.columns[3].doubts == [] and not found.faults
+
+
+def test_a_measure_with_an_identifiers_name_stays_a_feature():
+    table = TABLE.assign(price_index=3 * TABLE["income"].rank(method="first"), file_number=3 * RNG.permutation(600))
+    assert read(table, explanation="vendor")[0].features == ["income", "ratio", "job", "price_index"]
 
 
 def test_each_dummy_of_three_groups_is_a_copy():
@@ -119,7 +131,9 @@ def test_each_dummy_of_three_groups_is_a_copy():
     assert audit.features == ["income", "ratio", "job"]
 
 
-@pytest.mark.parametrize("name", ["Unknown", "Prefer not to say", "Sex Not Available", "Patient Refused", "NA"])
+@pytest.mark.parametrize(
+    "name", ["Unknown", "Prefer not to say", "Sex Not Available", "Patient Refused", "NA", "Not asked"]
+)
 def test_no_answer_is_no_group_unless_it_is_named(name):
     table = TABLE.assign(sex=TABLE["sex"].where(ROW % 4 > 0, name))
     audit, notices = read(table)
@@ -130,6 +144,18 @@ def test_no_answer_is_no_group_unless_it_is_named(name):
     assert len(read(table, sensitive=["sex", "job"])[0].suing.y) == 450
     ages = TABLE.assign(age=np.where(ROW % 4, AGE.astype(str), name))
     assert len(read(ages, sensitive="age", cut_points=40, drop_missing=name == "NA")[0].suing.y) == 450
+
+
+def test_an_answer_to_a_question_leaves_the_columns_safe_readings_on():
+    table = TABLE.assign(person_id=ROW // 20, sex=np.resize(["Male", "Female", "None", "Unknown"], 600))
+    audit = read(table, explanation="vendor", as_is="person_id,sex")[0]
+    assert set(audit.suing.names) == {"Male", "Female", "None"} and audit.features == ["income", "ratio", "job"]
+
+
+def test_single_precision_is_read_as_shown_in_any_container():
+    scores = np.float32(np.where(TABLE["approved"], 0.7, 0.2) + ROW % 3 / 10)
+    for given in (list(scores), pd.Series(scores, dtype="category")):
+        assert read(TABLE.drop(columns="approved"), given, cutoff=0.7)[0].suing.y.tolist() == TABLE["approved"].tolist()
 
 
 def test_stata_and_sas_letters_are_missing():
@@ -259,7 +285,7 @@ def test_other_spellings_of_roles():
     mixed = np.where(TABLE["approved"], np.resize(["Y", "yes", "TRUE"], 600), np.resize(["N", "no"], 600))
     audit, notices = read(TABLE.assign(approved=mixed))
     assert (audit.suing.y == TABLE["approved"]).all() and not notices
-    with pytest.raises(unwash.InputError, match="third value"):
+    with pytest.raises(unwash.InputError, match="has -1 in"):
         read(TABLE.assign(approved=np.where(TABLE["approved"], 1, -(ROW % 2))))
     born = pd.Timestamp("1979-01-01") + pd.to_timedelta(ROW, "D")
     for values in (born, born.strftime("%d/%m/%Y")):

@@ -96,7 +96,7 @@ def bottom_code(column: Column) -> tuple[str, float] | None:
 def _lowest_band(column: Column) -> Spellings:
     """`1939-` is "or earlier" if all the other values lie between it and its double."""
     found = bottom_code(column)
-    if found is None or column.is_as_is or not re.fullmatch(r"\d+-", found[0]):
+    if found is None or column.waives_safe_readings or not re.fullmatch(r"\d+-", found[0]):
         return {}
     label, end = found
     if np.nanmax(rough_numbers(column)) >= 2 * end:

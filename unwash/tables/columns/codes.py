@@ -13,7 +13,7 @@ from unwash.tables.text import NO_ANSWER, NO_NUMBER, NOTHING, fold, spell
 LAST_LIKELY_DAY = 300_000  # since 1970. Databases write 9999-12-31 for a date that has not come.
 FAR = 1e4  # widths of a column's bulk, in root mean square. Past it, ordinary models have margins that no cut covers.
 MOST_FAR_VALUES = 5
-_CODE = re.compile(r"-[1-9]|-?(9+[5-9]?|([678])\2+)")
+_CODE = re.compile(r"-[1-9]|-?(9+[5-9]?|([678])\2+|90{2,}[1-9])")
 
 
 def looks_like_a_code(number: float) -> bool:
@@ -26,11 +26,17 @@ def codes_among(values: Floats, low: float, high: float, *, in_a_role: bool = Fa
     In a feature, a code lies three times the others' range away. Below numbers that are never negative, a distance of
     6, or of five usual steps, is enough. In a role one code can turn a result, so a gap in the steps is enough.
     """
-    if not (looks_like_a_code(low) or looks_like_a_code(high)):
+
+    def is_candidate(number: float) -> bool:
+        return looks_like_a_code(number) or (in_a_role and number in (7, 8))  # as in 1, 2, 7 and 9
+
+    if not (looks_like_a_code(low) or is_candidate(high)):
         return []
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     lowest = [code for code in takewhile(looks_like_a_code, distinct[:9].tolist()) if code < 0]
-    highest = [code for code in takewhile(looks_like_a_code, distinct[:-10:-1].tolist()) if code > 0]
+    highest = [code for code in takewhile(is_candidate, distinct[:-10:-1].tolist()) if code > 0]
+    if len(distinct) - len(lowest) - len(highest) < 2 and -1 in lowest:  # it is half of the pair -1 and 1
+        lowest.remove(-1)
     rest = distinct[len(lowest) : len(distinct) - len(highest)]
     if len(rest) < 2:
         return []
@@ -41,8 +47,8 @@ def codes_among(values: Floats, low: float, high: float, *, in_a_role: bool = Fa
     for outwards, edge, far in ((lowest[::-1], rest[0], below), (highest[::-1], rest[-1], above)):
         for code in outwards:
             rows = counts[distinct == code][0]
-            if in_a_role and len(distinct) <= 20:
-                is_apart = abs(code - edge) > steps.max()
+            if in_a_role and len(distinct) <= 20 and rest[0] >= 0:
+                is_apart = abs(code - edge) > steps.max() or [code] == lowest == [-1]
             elif in_a_role:
                 is_apart = abs(code - edge) > (min(far, 3 * steps.max()) if rows > 1 else far)
             else:  # most rows of a feature cannot be unknown
@@ -55,17 +61,17 @@ def codes_among(values: Floats, low: float, high: float, *, in_a_role: bool = Fa
 
 
 def labelled_codes(column: Column) -> list[float]:
-    """The numbers whose labels say that there was no answer, or that lie beyond the others and look like codes."""
-    if not column.labels:
+    """Among numbers with a few labels: those that say there was no answer, or that lie apart and look like codes."""
+    if not (column.labels and column.is_typed) or np.isnan(column.floats).all():
         return []
-    plain = column.floats[~np.isin(column.floats, [*column.labels]) & ~np.isnan(column.floats)]
+    values = column.floats
+    apart = codes_among(values, np.nanmin(values), np.nanmax(values), in_a_role=True)
     codes = []
     for code, label in column.labels.items():
-        is_beyond = not len(plain) or not plain.min() <= code <= plain.max()
         is_a_bound = spell(abs(code)) in label  # as in "99 or older"
-        if says_no_answer(label) or (is_beyond and looks_like_a_code(code) and not is_a_bound):
+        if code in values and (says_no_answer(label) or (code in apart and not is_a_bound)):
             codes.append(float(code))
-    return [code for code in codes if code in column.floats]
+    return codes
 
 
 def says_no_answer(label: str) -> bool:
@@ -106,6 +112,15 @@ def codes_in_a_feature(column: Column, values: Floats) -> list[float]:
     return sorted({*labelled_codes(column), *codes_among(values, low, high), *far})
 
 
+def ordinary_ends(column: Column) -> tuple[float, ...]:
+    """The ends of a feature that look like codes, but were read as numbers or dates. New rows may have them too."""
+    kind, low, high, _, _ = column.extent
+    if kind == "date":
+        return (high,) if high > LAST_LIKELY_DAY else ()
+    return tuple(end for end in dict.fromkeys((low, high)) if np.isfinite(end) and looks_like_a_code(end))
+
+
 def spellings_of(column: Column, values: Floats, codes: list[float]) -> list[str]:
-    """How the column writes these of its `values`."""
-    return list(dict.fromkeys(column.take(np.isin(values, codes)).spellings.labels))
+    """How the column writes these of its `values`, from the least up."""
+    (rows,) = np.nonzero(np.isin(values, codes))
+    return list(dict.fromkeys(column.take(rows[np.argsort(values[rows], kind="stable")]).spellings.labels))

@@ -17,7 +17,7 @@ from unwash.tables.text import NO_NUMBER, fold
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: at for at, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
 _TIME = (
-    r"(?:[ t,]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r"(?:[ t,:]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
 )
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -118,6 +118,17 @@ def _first_year(column: Column, keys: list[str]) -> int:
     return first
 
 
+def _ask_about_swapped_dates(column: Column, keys: list[str]) -> None:
+    """A spreadsheet with the other order makes dates of those that it can, wrongly, and leaves the rest as text."""
+    days = [value.day for value in column.distinct[1] if isinstance(value, datetime.date)]
+    if len(days) >= 5 and max(days) <= 12 and any(map(_FORMS[1].fullmatch, keys)):
+        question = (
+            f"Column {column.name!r} mixes dates with text such as 25/01/2024, and no date is past the 12th. A "
+            "spreadsheet may have swapped their days and months. If so, import the column again."
+        )
+        column.ask("swapped dates?", question)
+
+
 def _typed_days(values: pd.Series, *, in_utc: bool) -> Floats:
     """The same days as `_days` gives, to the last digit."""
     if getattr(values.dtype, "tz", None):
@@ -149,6 +160,7 @@ def read_dates(
     if given is None and _may_be_year_first(keys):
         problem = f"could be year first. If it is, write the years in full. If not, give {_ORDER_FLAGS}."
         raise AmbiguousDates(column.about(spelt.codes >= 0, problem))
+    _ask_about_swapped_dates(column, keys)
     first_year = first_year or _first_year(column, keys)
     readings = {
         order: [_days(key, order, first_year, in_utc=in_utc) if key else np.nan for key in keys]
@@ -157,8 +169,8 @@ def read_dates(
     complete = {order: np.array(days, dtype=float) for order, days in readings.items() if None not in days}
     if not complete:
         closest = min(readings.values(), key=lambda days: days.count(None))
-        problem = "is not a date like the others. Mend it, or name the column in --drop."
-        raise column.error(spelt.where(day is None for day in closest), problem)
+        remedy = "Mend it, or name the column in --drop." if column.can_be_dropped else "Mend it."
+        raise column.error(spelt.where(day is None for day in closest), f"is not a date like the others. {remedy}")
     order = next(iter(complete))
     if len(complete) == 2 and (differ := np.nan_to_num(complete[ORDERS[0]] - complete[ORDERS[1]]) != 0).any():
         if model_order is None:

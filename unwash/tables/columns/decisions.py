@@ -137,8 +137,10 @@ def read_answers(column: Column, named: Sequence[str], cutoff: float | None, fla
             raise column.error(odd, f"looks like a score or a probability. {remedy}")
     if named:
         wanted = split_list(named, levels.labels)
-        if column.codes is not None and not set(map(value_key, wanted)) & set(keys):
+        shares_labels = len(column.stored.distinct[1]) > len(keys)
+        if column.codes is not None and shares_labels and not set(map(value_key, wanted)) & set(keys):
             return read_answers(column.stored, named, None, flag)
+        wanted = [*map(column.shown_as, wanted)]
         # An explainer may never say yes.
         if flag != "--" and len(keys) == 1 and not (keys[0] in POSITIVE and POSITIVE & set(map(value_key, wanted))):
             return _named(column, set(map(value_key, wanted)), otherwise=wanted)

@@ -10,7 +10,7 @@ from detect.errors import InputError
 from rashomon import Feature
 from unwash.notices import counted, listed, quoted
 from unwash.tables.columns.bands import band_ends, read_with_bands
-from unwash.tables.columns.codes import codes_in_a_feature, spellings_of
+from unwash.tables.columns.codes import codes_in_a_feature, ordinary_ends, spellings_of
 from unwash.tables.columns.dates import AmbiguousDates, holds_dates, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import has_several_words, number_share
@@ -48,7 +48,7 @@ def learn_feature(
         try:
             return _dates(column)
         except AmbiguousDates as error:
-            if column.is_as_is:
+            if column.waives_safe_readings:
                 return _categories(column, weights, asked=True)
             question = f"{error} To leave the column out, give {flag('drop', column.name)}."
             column.ask("order of dates", question, "To read it as categories")
@@ -97,7 +97,8 @@ def _numbers(column: Column, *, trusted: bool) -> FeatureColumn:
     if _settle_codes(column, values, codes):
         values = column.noted("number", np.where(np.isin(values, codes), np.nan, values))
         missing += tuple(map(spell, codes))
-    if labelled := [f"{spell(code)} ({quoted(label)})" for code, label in column.labels.items() if code in values]:
+    labelled = [f"{spell(code)} ({quoted(label)})" for code, label in column.labels.items() if code in values]
+    if labelled and column.is_typed:
         notice = f"Column {column.name!r} has labels on only some values: {', '.join(labelled[:6])}."
         column.tell("labels", f"{notice} They are read as numbers.")
     rule = ColumnRule(
@@ -132,6 +133,8 @@ def _quantity(column: Column, rule: ColumnRule, values: Floats) -> FeatureColumn
         raise NoFeature("empty", "it has no values.")
     if 0 < high - low < 1e-100:
         raise InputError(f"The numbers in column {column.name!r} are too small to compute with. Scale them up.")
+    if not column.reading.earlier:
+        rule = rule.model_copy(update={"ordinary": ordinary_ends(column), "signed": rule.type == "number" and low < 0})
     features = []
     if absent or low < high:
         features.append(Feature(column.name))

@@ -9,6 +9,7 @@ import pandas as pd
 from detect.arrays import Floats
 from detect.errors import InputError
 from unwash import size_limits
+from unwash.tables.columns.codes import codes_in_a_feature, spellings_of
 from unwash.tables.columns.dates import FIRST_YEAR, holds_dates, read_dates
 from unwash.tables.columns.numbers import number_share, numbers_in, read_numbers
 from unwash.tables.table import Column, Levels
@@ -72,8 +73,12 @@ def _bands(column: Column, points: list[str]) -> Levels:
 
 
 def _dates_to_cut(column: Column) -> Floats:
-    """A feature is the same in any century, but a group is not."""
+    """Days since 1970. A feature would be the same in any century, but a group is not."""
     dates = read_dates(column)
+    if codes := codes_in_a_feature(column, dates.values):
+        spelt = spellings_of(column, dates.values, codes)
+        problem = f"is far in the future. If it means no date, give {column.missing_flag(spelt)} --drop-missing."
+        column.ask("a code?", column.about(np.isin(dates.values, codes), problem))
     if dates.first_year != FIRST_YEAR:
         years = f"{dates.first_year} to {dates.first_year + 99}"
         question = f"Column {column.name!r} has two-digit years, whose century is not certain. Write them in full."

@@ -9,7 +9,6 @@ import pandas as pd
 
 from detect.arrays import Bools, Floats
 from unwash.tables.numerals import ABSENT, MONEY, evident_mark, numbers_among
-from unwash.tables.options import DataOptions
 from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, fold, spell
 
@@ -99,7 +98,7 @@ def _from_text(column: Column, model_mark: str | None, spared: Collection[str], 
         wrong = spelt.where(one is None for one in numerals)
         declaring = column.missing_flag([column.cell(int(np.argmax(wrong)))])
         remedy = f"Mend it, or give {declaring}."
-        if is_feature and isinstance(reading.options, DataOptions) and not reading.held_out:
+        if is_feature and column.can_be_dropped:
             remedy = f"Mend it, give {declaring}, or name the column in --categorical or --drop."
         raise column.error(wrong, f"is not a number. {remedy}")
     if "-" in spelt.labels:

@@ -13,11 +13,12 @@ from detect.errors import InputError
 from rashomon import UNSEEN, Feature
 from unwash.notices import counted, listed
 from unwash.tables.columns.bands import read_with_bands
+from unwash.tables.columns.codes import codes_in_a_feature, looks_like_a_code, spellings_of
 from unwash.tables.columns.dates import FIRST_YEAR, iso_day, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import read_numbers
 from unwash.tables.reading import FEWEST_TO_ASK
-from unwash.tables.table import Column
+from unwash.tables.table import Column, Levels
 from unwash.tables.text import NO_NUMBER, value_key
 
 
@@ -31,6 +32,8 @@ class ColumnRule(BaseModel):
         typical: The mean absolute value, roughly. It tells 12 from 0.12 where only one table has per cent signs.
         missing: Values that were declared missing, or taken for codes.
         read_as: The number for each band, or None for each word, that stood among the numbers.
+        ordinary: Its least or greatest value, if that looks like a code but was none.
+        signed: Whether it had negative numbers.
         first_year: The first of the hundred years that two digits stand for.
     """
 
@@ -45,6 +48,8 @@ class ColumnRule(BaseModel):
     typical: float | None = None
     missing: tuple[str, ...] = ()
     read_as: tuple[tuple[str, float | None], ...] = ()
+    ordinary: tuple[float, ...] = ()
+    signed: bool = False
     first_year: Annotated[int, Field(ge=1800, lt=2100)] = FIRST_YEAR
 
     @property
@@ -95,9 +100,49 @@ class FeatureColumn:
 def read_by_rule(column: Column, rule: ColumnRule, features: list[Feature]) -> FeatureColumn:
     """A column of new rows, read as the one that the rule was learnt from."""
     if rule.type == "category":
-        return FeatureColumn(column, rule, features, None)
+        return FeatureColumn(_in_the_models_words(column, rule), rule, features, None)
     column = column.without(rule.missing)
-    return FeatureColumn(column, rule, features, _numbers_by_rule(column, rule))
+    values = _numbers_by_rule(column, rule)
+    if column.name in column.reading.extents and not column.reading.earlier:
+        _ask_about_new_codes(column, rule, values)
+    return FeatureColumn(column, rule, features, values)
+
+
+def _ask_about_new_codes(column: Column, rule: ColumnRule, values: Floats) -> None:
+    """A model would take a code for a number, if the rows that it was made from did not have it."""
+
+    def is_new(code: float) -> bool:
+        if any(code * end > 0 and abs(code) <= abs(end) for end in rule.ordinary):
+            return False
+        if rule.type == "date":
+            return True
+        is_large = abs(code) > max(10 * (rule.typical or 0), 90)
+        return looks_like_a_code(code) and (is_large or (code < 0 and not rule.signed))
+
+    codes = [code for code in codes_in_a_feature(column, values) if is_new(code)]
+    if codes:
+        spelt = spellings_of(column, values, codes)
+        rows = counted(int(np.isin(values, codes).sum()), "row")
+        question = (
+            f"Column {column.name!r} has {' and '.join(spelt)} in {rows}, which looks like a code that the model was "
+            f"not made with. If it means that the value is missing, give {column.missing_flag(spelt)}."
+        )
+        column.ask("a code?", question)
+
+
+def _in_the_models_words(column: Column, rule: ColumnRule) -> Column:
+    """The column or, if the model knows only those, the codes beneath its labels. It is asked if it knows neither."""
+    for own in (column, column.stored):
+        if any(at >= 0 for at in _located(own.levels, rule)[:-1]):
+            return own
+    known = [category for category in rule.categories if category is not None]
+    if len(known) > 1 and len(column.levels.labels) > 1 and len(column.rows) >= FEWEST_TO_ASK:
+        question = (
+            f"Column {column.name!r} has {listed(column.levels.labels, 3)}, but none of the model's categories, such "
+            f"as {listed(known[:3])}. If they are codes or other names for those, write it as the model has it."
+        )
+        column.ask("other categories?", question)
+    return column
 
 
 def _truth_values(column: Column) -> Floats | None:
@@ -113,7 +158,7 @@ def _numbers_by_rule(column: Column, rule: ColumnRule) -> Floats:
     if rule.type == "date":
         days = read_dates(column, rule.date_order, rule.first_year, in_utc=column.reading.earlier).values
         far_days = [day for day in map(iso_day, rule.missing) if day is not None]
-        return np.where(np.isin(np.floor(days), far_days), np.nan, days) if far_days else days
+        return column.noted("date", np.where(np.isin(np.floor(days), far_days), np.nan, days)) if far_days else days
     if (truths := _truth_values(column)) is not None:
         return truths
     if rule.read_as:
@@ -158,9 +203,8 @@ def _question_scale(column: Column, values: Floats, ratio: float) -> None:
         column.tell("another scale", finding)
 
 
-def _category_codes(column: Column, rule: ColumnRule) -> np.ndarray:
-    """Each row's position among the rule's categories; -1 for one that is new."""
-    levels = column.levels
+def _located(levels: Levels, rule: ColumnRule) -> list[int]:
+    """The position among the rule's categories of each level, and then of a blank; -1 for one that is new."""
     keys = ["" if category is None else value_key(category) for category in rule.categories]
     position = {key: at for at, key in enumerate(keys)}
     kinds: Sequence[frozenset[str]] = (NO_NUMBER | set(map(value_key, rule.missing)), TRUE, FALSE)
@@ -172,8 +216,14 @@ def _category_codes(column: Column, rule: ColumnRule) -> np.ndarray:
         alike = [at for kind in kinds if key in kind for at, known in enumerate(keys) if known in kind]
         return alike[0] if len(alike) == 1 else position.get("", -1) if key in kinds[0] else -1
 
-    located = [*map(locate, levels.keys)]
-    codes = levels.spread(np.array(located, dtype=np.int32), np.int32(locate("")))
+    return [*map(locate, [*levels.keys, ""])]
+
+
+def _category_codes(column: Column, rule: ColumnRule) -> np.ndarray:
+    """Each row's position among the rule's categories; -1 for one that is new."""
+    levels = column.levels
+    *located, blank = _located(levels, rule)
+    codes = levels.spread(np.array(located, dtype=np.int32), np.int32(blank))
     unseen: Bools = codes < 0
     if unseen.any():
         names = [label for label, at in zip(levels.labels, located, strict=True) if at < 0] or [""]

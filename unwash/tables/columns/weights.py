@@ -14,7 +14,7 @@ REMEDY = "Every row needs a weight of 0 or more."
 def read_weights(column: Column) -> Floats:
     rough = rough_numbers(column)
     faults = {
-        f"is no weight. {REMEDY}": np.isnan(rough),
+        f"is no weight. {REMEDY} --drop-missing leaves out those that are blank.": np.isnan(rough),
         f"is a negative weight. {REMEDY}": rough < 0,
         f"is too large a weight; the limit is {MOST:g}. Scale them all down.": rough > MOST,
     }

@@ -8,12 +8,12 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from detect.errors import InputError
 from unwash import size_limits
-from unwash.notices import counted, listed
-from unwash.tables.columns.codes import codes_in_a_feature, spellings_of
+from unwash.notices import listed
 from unwash.tables.columns.features import KEEP, NoFeature, has_id_name, learn_feature
+from unwash.tables.columns.numbers import number_share, rough_numbers
 from unwash.tables.columns.rules import FeatureColumn
 from unwash.tables.meaning.giveaways import gives_away
-from unwash.tables.meaning.sampling import is_a_survey_weight, replicate_weights
+from unwash.tables.meaning.sampling import REPEATS, is_a_persons_id, is_a_survey_weight, replicate_weights
 from unwash.tables.meaning.where import conditions
 from unwash.tables.options import DataOptions
 from unwash.tables.reading import TableRule
@@ -43,9 +43,9 @@ def choose_features(
     width = 0
     for column in candidates:
         is_named = column.name in named
-        insisted = is_named or column.is_as_is or fold(column.name) in categorical
+        insisted = is_named or column.waives_safe_readings or fold(column.name) in categorical
         # An array's columns have no names to go by, and a table of one column has nothing else to offer.
-        trusted = insisted or not table.named or len(candidates) == 1
+        trusted = insisted or not table.named or len(candidates) == 1 or _is_a_measure(column, decisions)
         with table.reading.checking(column.name):
             try:
                 feature = learn_feature(
@@ -55,6 +55,9 @@ def choose_features(
                 briefly, why = reason.args
                 if why:
                     column.tell(briefly, f"Left out column {column.name!r}: {why}")
+                continue
+            repeats = REPEATS in table.reading.doubts.get(column.name, ())
+            if not trusted and repeats and _leave_out(column, "identifier", "it is an identifier."):
                 continue
             if not trusted and _is_serial(feature, decisions) and _leave_out(column, "identifier", SERIAL):
                 continue
@@ -83,12 +86,14 @@ def _without_weights(table: Table, columns: list[Column], named: Collection[str]
     reading = table.reading
     replicates = replicate_weights(table)
     is_weighted = table.role("sample_weight") is not None
-    weights = [
-        column.name
-        for column in columns
-        if column.name in replicates or (is_weighted and is_a_survey_weight(column.name))
-        if column.name not in named and not column.is_as_is
-    ]
+
+    def is_a_weight(column: Column) -> bool:
+        if column.name == table.weight:
+            return True
+        is_named_so = column.name in replicates or (is_weighted and is_a_survey_weight(column.name))
+        return is_named_so and not column.is_as_is
+
+    weights = [column.name for column in columns if column.name not in named and is_a_weight(column)]
     if weights and reading.earlier:
         reading.waived.add(TableRule.NO_FEATURE)
     if not weights or reading.earlier:
@@ -114,13 +119,32 @@ def _is_serial(feature: FeatureColumn, decisions: Ints | None) -> bool:
         return False
     if len(np.unique(head)) < len(head) or np.ptp(np.floor(np.log10(head))):
         return False
-    if has_id_name(name) or "serial" in fold(name):
+    if has_id_name(name) or fold(name) in ("serialno", "seqn"):
         return True
     if head[0] < 1e5 or any(first < head.min() and head.max() < last for first, last in _TIMES):
         return False
-    if decisions is None or not np.ptp(decisions[:5000]):
+    return decisions is not None and not _is_related(feature.values, decisions)
+
+
+def _is_a_measure(column: Column, decisions: Ints | None) -> bool:
+    """Whether numbers under a name such as `price_index` or `overdue_num` tell of the decisions, as no key would."""
+    is_named_so = re.search(r"(?i)[a-z][ _.]?(index|num|number)$", column.name) and not is_a_persons_id(column.name)
+    if not is_named_so or decisions is None or number_share(column) < 1:
         return False
-    return bool(abs(np.corrcoef(head, decisions[:5000])[0, 1]) * len(head) ** 0.5 < 3)
+    values = np.nan_to_num(rough_numbers(column))
+    if (np.diff(values) > 0).all() or not _is_related(values, decisions):
+        return False
+    if column.reading.earlier and has_id_name(column.name) and len(np.unique(values)) >= len(values) / 2:
+        column.reading.waived.add(TableRule.MEASURES)
+    return not column.reading.earlier
+
+
+def _is_related(values: Floats, decisions: Ints) -> bool:
+    """Whether their correlation in the first rows is over three standard errors."""
+    values = values[:5000]
+    decisions = decisions[:5000]
+    with np.errstate(all="ignore"):
+        return bool(abs(np.corrcoef(values, decisions)[0, 1]) * len(values) ** 0.5 >= 3)
 
 
 def _candidates(table: Table, options: DataOptions) -> list[Column]:
@@ -163,19 +187,3 @@ def _keys_with_a_role(table: Table, *roles: str) -> set[str]:
             if own is column or np.array_equal(own.levels.codes, column.levels.codes):
                 keys.add(fold(column.name))
     return keys
-
-
-def ask_about_new_codes(feature: FeatureColumn, seen: Floats) -> None:
-    """Codes in held-out rows beyond the values `seen` in the suing set, so that no model has learnt to read them."""
-    column = feature.column
-    if feature.values is None or column.name not in column.reading.extents:
-        return
-    codes = [code for code in codes_in_a_feature(column, feature.values) if not seen.min() <= code <= seen.max()]
-    if codes:
-        spelt = spellings_of(column, feature.values, codes)
-        rows = counted(int(np.isin(feature.values, codes).sum()), "row")
-        question = (
-            f"Column {column.name!r} has {' and '.join(spelt)} in {rows}, which looks like a code that the suing set "
-            f"does not have. If it means that the value is missing, give {column.missing_flag(spelt)}."
-        )
-        column.ask("a code?", question)

@@ -43,7 +43,7 @@ class Meaning:
 
 def interpret(table: Table, options: DataOptions, *, with_features: bool = True) -> Meaning:
     """The meaning of a table with its roles. A detector needs no features."""
-    meaning = interpret_roles(table, options)
+    meaning = interpret_roles(table, options, with_features=with_features)
     table = meaning.table
     reading = table.reading
     if with_features:
@@ -60,7 +60,9 @@ def interpret(table: Table, options: DataOptions, *, with_features: bool = True)
     return meaning
 
 
-def interpret_roles(table: Table, options: DataOptions, audited: Collection[str] | None = None) -> Meaning:
+def interpret_roles(
+    table: Table, options: DataOptions, audited: Collection[str] | None = None, *, with_features: bool = False
+) -> Meaning:
     """All but the features. Held-out rows keep the `audited` groups."""
     table, groups, weights = choose_rows(table, options, audited)
     reading = table.reading
@@ -82,7 +84,7 @@ def interpret_roles(table: Table, options: DataOptions, audited: Collection[str]
         remedy = "Merge some, or give --groups or --min-group-share."
         size_limits.enforce(len(groups.labels), size_limits.GROUPS, "Too many groups", remedy)
     ask_about_repeats(table)
-    ask_about_weights(table, answered=name_keys([*options.features, *options.drop]))
+    ask_about_weights(table, answered=name_keys([*options.features, *options.drop]), can_drop=with_features)
     return Meaning(table, groups, weights, decisions, explanations, events, strata.labels if strata else [], [])
 
 

@@ -23,9 +23,10 @@ from unwash.tables.table import Column, Table
 from unwash.tables.text import NO_ANSWER, NO_VALUE, fold, spell
 
 _TOTAL = r"(.* |sub-?)?totals?|totals? ?(for|of|all|[(:\d]).*|sum|\w*summe|(ins)?gesamt\w*"
-_STATISTIC = r"overall|count|av(g|erages?)|mean|median|mittelwert|durchschnitt"
+_STATISTIC = r"all|overall|count|av(g|erages?)|mean|median|mittelwert|durchschnitt"
 _LABEL = re.compile(rf"(?im)^({_TOTAL}|{_STATISTIC})[:.]?$")
 MOST_HEADERS = 3
+MOST_SUMMARY_ROWS = 20
 FEWEST_ADDENDS = 10  # for a sum in one column alone to be no accident
 
 
@@ -70,6 +71,7 @@ def find_people(table: Table, positive: Sequence[str]) -> Census:
     totals = _totals(table, columns, ~(empty | headers | neither), unfit)
     skipped = empty | headers | neither | (lone & totals)
     skipped |= _only_own_words(columns, lone & ~skipped)
+    totals |= _summary_below(columns, skipped)
     notices = table.reading.notices
     if (skipped & ~empty).any():
         why = "with neither a valid decision nor a valid group: a second header, a total, a note or the like"
@@ -90,7 +92,7 @@ def ask_about_totals(table: Table, totals: Bools) -> Bools:
     labelled_in = [own for own in _plain_columns(table) if _labelled(own)[totals].any()]
     if any(own.is_as_is for own in (column, *labelled_in)):
         return np.zeros_like(totals)
-    why = f"by its label in column {labelled_in[0].name!r}" if labelled_in else "as it sums the others"
+    why = f"by its label in column {labelled_in[0].name!r}" if labelled_in else "by its numbers or its place"
     finding = _about(table, totals, f"looks like a total, {why}")
     column.ask("a total?", f"{finding} To leave such rows out, give --people-only.", "If they are people")
     return totals
@@ -100,7 +102,9 @@ def rows_to_predict(table: Table) -> Bools:
     """Each row of a file gets an answer. If one may be no person, the run stops, unless `--people-only` is given."""
     reading = table.reading
     columns = _plain_columns(table)
-    empty = _without_values(columns) if len(columns) > 1 else table.numbered(table.empty)
+    empty = table.numbered(table.empty)
+    if "header_row" in reading.choices or reading.options.columns:  # a grid of cells, and not a typed file
+        empty |= _without_values(columns) & (len(columns) > 1)
     # Spreadsheets leave empty rows at the end. A person would have a value in a column that the model does not read.
     has_other_columns = any(fold(column.name) not in reading.wanted for column in columns)
     rows = ~(_trailing(table.numbered(table.empty)) & has_other_columns)
@@ -108,16 +112,18 @@ def rows_to_predict(table: Table) -> Bools:
     kinds["looks like a note or a second header"] = _notes(table, columns) & ~kinds["repeats the header"] & ~empty
     others = rows & ~np.any([*kinds.values()], axis=0)
     kinds["looks like a total"] = _totals(table, columns, others, unfit=np.zeros_like(others))
+    kinds["looks like a total"] |= _summary_below(columns, ~others)
     strays = np.any([*kinds.values()], axis=0)
     if not strays.any() or (any(column.is_as_is for column in columns) and not reading.options.people_only):
         return rows
     if reading.options.people_only:
         reading.notices.add(f"Gave no answer for {_numbers_of(table, strays)}, as --people-only asks.")
         return rows & ~strays
+    asked = next((column for column in columns if fold(column.name) in reading.wanted), columns[0])
     for kind, own in kinds.items():
         if own.any():
             question = f"{_about(table, own, kind)} To give such rows no answer, give --people-only."
-            columns[0].ask("a person?", question, "To answer for every row")
+            asked.ask("a person?", question, "To answer for every row")
     return rows & ~strays
 
 
@@ -163,6 +169,7 @@ def _standing_of_decisions(column: Column, positive: Sequence[str]) -> Ints:
     levels = column.levels
     usual = np.array([key in POSITIVE or key in NEGATIVE for key in levels.keys], dtype=bool)
     standing = np.where(usual | (levels.counts > 1), Standing.VALID, Standing.LONE)
+    standing[(levels.counts == 1) & (np.array(levels.keys, dtype=object) == fold(column.name))] = Standing.LONE
     if not positive and levels.counts @ usual > 0.8 * levels.counts.sum():
         standing[standing == Standing.LONE] = Standing.INVALID
     by_row = levels.spread(standing.astype(np.int8), np.int8(Standing.INVALID))
@@ -299,6 +306,22 @@ def _totals(table: Table, columns: list[Column], among: Bools, unfit: Bools) -> 
     totals[plain[-1]] |= _is_the_sum(columns, plain[-1], plain[:-1], is_labelled=False)
     totals[plain[0]] |= _is_the_sum(columns, plain[0], plain[1:], is_labelled=False)
     return totals
+
+
+def _summary_below(columns: list[Column], skipped: Bools) -> Bools:
+    """A few last rows, below an empty row or a title, that all lack a column in which every row above has a value."""
+    (people,) = np.nonzero(~skipped)
+    below = np.zeros_like(skipped)
+    if not len(people) or not skipped[people[0] : people[-1]].any():
+        return below
+    start = np.flatnonzero(skipped[: people[-1]])[-1]
+    below[start:] = ~skipped[start:]
+    if below.sum() <= min(MOST_SUMMARY_ROWS, len(people) / 10):
+        for column in columns:
+            blank = column.values.isna().to_numpy()
+            if blank[below].all() and not blank[~skipped & ~below].any():
+                return below
+    return np.zeros_like(skipped)
 
 
 def _is_the_sum(columns: list[Column], at: int, others: Ints, *, is_labelled: bool) -> bool:

@@ -66,7 +66,10 @@ def choose_rows(
     weights = np.ones(len(table.rows))
     if (weighted := table.role("sample_weight")) is not None:
         with reading.checking(weighted.name):
+            if options.drop_missing:
+                gaps.append((weighted.name, missing_decisions(weighted, [])))
             read = kept.rows & ~np.any([absent & options.drop_missing for _, absent in gaps], 0)
+            role_doubts.ask_about_coded_weights(_among(weighted, read))
             weights[read] = read_weights(weighted.take(read))
         if idle := kept.leave_out(weights == 0, "no weight"):
             reading.notices.add(f"Left out {counted(idle, 'row')} of weight 0.")
@@ -127,20 +130,23 @@ def _groups(table: Table, options: DataOptions, kept: _Kept) -> Levels:
     for at, column in enumerate(table.sensitive):
         if not column.is_typed and LETTERED.intersection(column.spellings.keys):
             table.reading.followed.add(TableRule.LETTERED)
-        if at in cuts or not options.groups:
-            unanswered = role_doubts.rows_without_an_answer(column, is_cut=at in cuts)
+        is_cut = at in cuts
+        if is_cut or not options.groups:
+            doubted = role_doubts.ask_about_codes(column, [], as_numbers=is_cut)
+            if not is_cut:
+                doubted |= role_doubts.ask_about_possible_groups(column) | role_doubts.ask_about_spellings(column)
+            kept.leave_out(doubted, "in question")
+            unanswered = role_doubts.rows_without_an_answer(column, is_cut=is_cut)
             kept.leave_out(unanswered, "no answer")
             column = column.blank(unanswered)
-            doubted = role_doubts.ask_about_codes(column, [], as_numbers=at in cuts)
-            kept.leave_out(doubted, "in question")
         columns.append(column)
     groups = read_groups(columns, options.cut_points)
     if options.groups:
-        named = [find(name, groups.labels, "group") for name in split_list(options.groups, groups.labels)]
+        names = split_list(options.groups, groups.labels)
+        if len(columns) == 1 and not cuts:
+            names = [*map(columns[0].shown_as, names)]
+        named = [find(name, groups.labels, "group") for name in names]
         kept.leave_out(~np.isin(groups.codes, [-1, *named]), "other groups")
-    for at, column in enumerate(columns):
-        if at not in cuts and not options.groups:
-            kept.leave_out(role_doubts.ask_about_spellings(column), "in question")
     return groups
 
 

@@ -6,28 +6,37 @@ from collections.abc import Collection
 
 import numpy as np
 
-from unwash.tables.columns.features import has_id_name
 from unwash.tables.columns.numbers import number_share, rough_numbers
 from unwash.tables.table import Column, Table
 from unwash.tables.text import flag, fold
 
 # As the large censuses and surveys name them. Other weights, such as a birth weight, are features.
+_KIND = (
+    r"(samp(l(e|ing))?|survey|svy|pers?(on)?|household|hh|final|fnl|design|case|row|instance|freq(uency)?|pop(ulation)?"
+    r"|analysis|analytic|base|raked?|post(strat(ified)?)?|common|national|expansion|asec|marsup|llcp|earn)"
+)
 _WEIGHT = re.compile(
-    r"(sampl(e|ing)|survey|svy|person|household|hh|final|design|case|row|freq(uency)?|pop(ulation)?|[pfaw])?"
-    r"(weights?|wght|wgt|wt)\d*|p?wgtp\d*|fnlwgt|(per|hh|asec|marsup|llcp|earn)wt[h]?|wt(finl|ssall|ss|mec\d+yr|int\d+yr|fa)"
-    r"|pspwght|(d|an|pw)(weight|sswgt)"
+    rf"({_KIND}+|[pfawd]|an|pw|psp)?(weights?|wght|wgt|wt){_KIND}*\d*|p?wgtp\d*|perwt\d\df|asecwth|pwsswgt"
+    r"|wt(finl|ss(all|ps|nr|nrps)?|fa[ac]?|(mec|int|saf)(\d+yr|prp))"
 )
 _BODY_WEIGHT = re.compile(r"(weights?|wt)\d*")  # these may be a person's own
 _REPLICATE = re.compile(r".*(rep(licate)?|brr|jk|jack(knife)?|boot(strap)?|bs)(weights?|wght|wgt|wt|w)p?|wtrep|brr|jk")
 FEWEST_REPLICATES = 4
-_PERSON = re.compile(
-    r"\b(person|people|applica(nt|tion)|app|customer|cust|client|subject|respondent|case|loan|patient|employee|emp"
-    r"|candidate|student|user|borrower|member|individual|participant|defendant|record|row|ssn)|^(p|u|uu)?id$"
+_PERSON = (
+    "person|people|applicant|application|app|customer|cust|client|subject|respondent|case|loan|patient|employee|emp"
+    "|candidate|student|user|borrower|member|individual|participant|defendant|account|record|row|unique"
 )
+_NUMBER = "id|identifier|no|nr|nbr|num|number|key|ref"
+_PERSONS_ID = re.compile(rf"({_PERSON})({_NUMBER})|id({_PERSON})|(p|u|uu)?id|pidp|seqn|ssn|mrn")
+REPEATS = "repeats"
 
 
 def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", fold(name))
+
+
+def is_a_persons_id(name: str) -> bool:
+    return bool(_PERSONS_ID.fullmatch(_key(name)))
 
 
 def replicate_weights(table: Table) -> set[str]:
@@ -50,7 +59,7 @@ def is_a_survey_weight(name: str) -> bool:
     return bool(_WEIGHT.fullmatch(_key(name))) and not _BODY_WEIGHT.fullmatch(_key(name))
 
 
-def ask_about_weights(table: Table, answered: Collection[str]) -> None:
+def ask_about_weights(table: Table, answered: Collection[str], *, can_drop: bool) -> None:
     """Ask about each column that is named like a weight, but for those whose keys are `answered`."""
     if table.role("sample_weight") is not None:
         return
@@ -60,38 +69,41 @@ def ask_about_weights(table: Table, answered: Collection[str]) -> None:
     for column in table.columns:
         if column in with_a_role or column.name in replicates or fold(column.name) in answered or not column.is_plain:
             continue
-        is_named_so = is_a_survey_weight(column.name) or (_BODY_WEIGHT.fullmatch(_key(column.name)) and not has_heights)
-        if is_named_so and _could_be_weights(column):
+        may_be_their_own = has_heights and bool(_BODY_WEIGHT.fullmatch(_key(column.name)))
+        if _WEIGHT.fullmatch(_key(column.name)) and _could_be_weights(column, may_be_their_own=may_be_their_own):
             question = (
                 f"Column {column.name!r} is named like a survey weight. If it is one, give "
                 f"{flag('sample-weight', column.name)}: the gap is otherwise the sample's, and not the population's."
             )
-            column.ask("a weight?", question, "If it is none, or every row is to count once")
+            if can_drop:
+                question += f" To count every row once, give {flag('drop', column.name)}."
+            column.ask("a weight?", question, "If it is none" if can_drop else "To count every row once")
 
 
-def _could_be_weights(column: Column) -> bool:
+def _could_be_weights(column: Column, *, may_be_their_own: bool) -> bool:
     if number_share(column) < 1:
         return False
     values = rough_numbers(column)
     values = values[~np.isnan(values)]
-    return len(values) > 0 and 0 <= values.min() < values.max()
+    if not len(values) or (may_be_their_own and 20 < np.median(values) < 300):  # kilograms or pounds
+        return False
+    return 0 <= values.min() < values.max()
 
 
 def ask_about_repeats(table: Table) -> None:
     """A person's identifier that stands in several rows, as where several models' decisions are stacked."""
     for column in table.columns:
-        spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", column.name).replace("_", " ")
-        if not (has_id_name(column.name) and _PERSON.search(fold(spaced)) and column.is_plain):
+        if not (is_a_persons_id(column.name) and column.is_plain):
             continue
         counts = np.bincount(column.distinct[0] + 1)[1:]
         rows = int(counts.sum())
-        # A few repeats may be chance, and very many mean that the column is a count or a category.
-        if len(counts) >= max(30, rows / 20) and rows - len(counts) >= rows / 20:
+        # A few repeats may be chance, and a few values are categories.
+        if len(counts) >= 30 and rows - len(counts) >= rows / 20:
             finding = f"Column {column.name!r} has {len(counts):,} different values in {rows:,} rows"
             if counts.min() == counts.max():
                 finding = f"Each value of column {column.name!r} stands in {counts[0]} rows"
             question = f"{finding}, so people may be counted several times. To choose among the rows, give --where "
-            column.ask("repeats", f"{question}{_suggested_condition(table, column)}.", "If every row is to count")
+            column.ask(REPEATS, f"{question}{_suggested_condition(table, column)}.", "If every row is to count")
 
 
 def _suggested_condition(table: Table, identifier: Column) -> str:

@@ -92,7 +92,10 @@ def ask_about_hidden_rows(table: Table, people: Bools, kept: Bools) -> None:
         shown = filtered_by[0].take(~hidden & people).levels.labels
         remedy = f"give {flag('where', filtered_by[0].name + '=' + ','.join(shown))}"
     question = f"The sheet hides {counted(int((hidden & kept).sum()), 'row')}, as a filter does. To leave them out, "
-    column = table.role("decision") or table.columns[0]
+    decision = table.role("decision")
+    if decision is not None and decision.is_as_is:
+        return
+    column = next(filter(None, (*filtered_by, decision)), table.columns[0])
     column.ask("hidden rows", f"{question}{remedy}.", "To read them like the others")
 
 

@@ -42,7 +42,8 @@ def with_labels(column: Column, labels: Mapping[Any, str]) -> Column:
     if column.is_typed and not mostly_labelled:
         return replace(column, labels=used)
     shown = values.astype(object).map({code: used.get(code, spell(code)) for code in distinct})
-    return replace(column, values=shown, codes=values if column.is_typed else None, categorical=mostly_labelled)
+    codes = values if column.is_typed else None
+    return replace(column, values=shown, codes=codes, labels=used, categorical=mostly_labelled)
 
 
 def as_moments(column: Column, unit: str, epoch: str, zone: str | None = None) -> Column:

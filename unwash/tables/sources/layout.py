@@ -53,7 +53,11 @@ def find_layout(head: list[list[str]], reading: Reading, where: str) -> Layout:
         at = options.header_row - 1
     else:
         hits = [reading.hits(row) if count > usual / 3 else 0 for row, count in zip(head, filled, strict=True)]
-        at = max(range(min(len(head), SEARCHED_ROWS)), key=lambda row: (hits[row], hits[row] and row >= first_full))
+        searched = range(min(len(head), SEARCHED_ROWS))
+        at = max(searched, key=lambda row: (hits[row], hits[row] and row >= first_full))
+        # A header in two rows has the names that span both in each, and all the names in the lower.
+        if hits[at] and at + 1 in searched and hits[at + 1] == hits[at] and filled[at + 1] > filled[at]:
+            at += 1
         if not hits[at]:
             # A row of words that is fuller than a first one is the header below a long title.
             wordy = [filled[row] >= usual and not any(map(_NUMBER.fullmatch, head[row])) for row in range(len(head))]

@@ -73,7 +73,7 @@ def _parse(source: Source) -> Parsed:
     options: dict[str, Any] = {"expand_altrep": True, "altrep_constructor_dict": parser.DEFAULT_ALTREP_MAP | compact}
     try:
         with ignoring(UserWarning):
-            if header := re.match(rb"RDX[23]\nX\n", content):
+            if header := re.match(rb"(RDX[23]\n)?X\n", content):
                 return _workspace_parser()(memoryview(content)[header.end() :], **options).parse_all().object
             return parser.parse_data(content, **options).object
     except (ValueError, NotImplementedError) as error:
@@ -81,7 +81,7 @@ def _parse(source: Source) -> Parsed:
             raise
         raise InputError(
             f"{source.path} holds other objects than data frames, and one of them cannot be read ({error}). In R, save "
-            "the data frame alone with saveRDS()."
+            "the data frame alone, with no such attributes, by saveRDS()."
         ) from None
 
 

@@ -17,7 +17,11 @@ from unwash.tables.table import Column, Table
 from unwash.tables.text import flag, fold
 
 WEIGHT = "row weight"  # the name for the column of the weights in braces
-_ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(date|integer)?(.*)""", re.DOTALL)
+_ATTRIBUTE = re.compile(
+    r"""(?i)\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(date|integer|real|numeric)?(.*)""", re.DOTALL
+)
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_COMMENT = re.compile(rf"({_QUOTED})|(?<=[\s,])%.*")
 _ROW_WEIGHT = re.compile(r"(?<=\S)\s*,?\s*\{\s*([-+.\deE]+)\s*\}$")
 # The fields of Java's date patterns, as `strptime` spells them.
 _DATE_FIELDS = {"yyyy": "%Y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
@@ -50,7 +54,7 @@ def read_arff(source: Source, reading: Reading) -> Table:
 
 
 class _Lines:
-    """Takes out of each line what the library does not know: tabs, dates, a last comma, and a row's weight.
+    """Takes out of each line what the library does not know: comments, tabs, dates, a last comma and a weight.
 
     Attributes:
         number: That of the last line read.
@@ -67,11 +71,13 @@ class _Lines:
         rows = 0
         for line in map(str.strip, lines):
             self.number += 1
+            if "%" in line[1:] and not line.startswith("%"):
+                line = _COMMENT.sub(lambda part: part[1] or "", line).strip()
             if found := _ATTRIBUTE.fullmatch(line):
                 special = fold(found[2] or "")
                 self.date_patterns.append(found[3].strip() if special == "date" else "")
                 # The library would cut the decimals off a column that is declared to be whole.
-                kind = {"date": "string", "integer": "real"}.get(special, found[3])
+                kind = "string" if special == "date" else "real" if special else found[3]
                 yield f"@attribute {found[1]} {kind}"
             elif not line or line.startswith(("@", "%")):
                 yield line.replace("\t", " ")
@@ -80,7 +86,9 @@ class _Lines:
                     self.weights[rows] = float(weight[1])
                     line = line[: weight.start()]
                 rows += 1
-                yield line.removesuffix(",").replace("\t", " " if "," in line or line.startswith("{") else ",")
+                line = line.removesuffix(",")
+                has_commas = line.startswith("{") or "," in (re.sub(_QUOTED, "", line) if " " in line else line)
+                yield line.replace("\t", " ") if has_commas else ",".join(re.findall(rf"{_QUOTED}|\S+", line))
 
 
 def _by_pattern(column: Column, pattern: str) -> Column:

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 from typing import IO, Any
@@ -36,20 +36,21 @@ def read_workbook(source: Source, reading: Reading) -> Table:
         book.read()
         to_be_calculated = bool(_TO_BE_CALCULATED.search(book.archive.read(book.parser.workbook_part_name)))
         sheet = _choose(book.wb.worksheets, reading)
-        head = _head(sheet, 2 * SEARCHED_ROWS + (reading.options.header_row or 0))
-        layout = find_layout(head, reading, f"Sheet {sheet.title!r} of {source.path}")
         stream = _SheetStream(sheet)
-        body = {number: row for number, row in stream.rows() if number > layout.skip}
-    width = max([len(layout.names), *map(len, body.values())])
-    rows = np.arange(layout.skip + 1, max(body, default=0) + 1)
-    _enforce_cells(len(rows) * width)
-    cells = np.full((len(rows), width), np.nan, dtype=object)
-    for number, row in body.items():
-        cells[number - layout.skip - 1, : len(row)] = row
+        filled = dict(stream.rows())
+    width = max(map(len, filled.values()), default=0)
+    height = max(filled, default=0)
+    _enforce_cells(height * width)
+    cells = np.full((height, width), np.nan, dtype=object)
+    for number, row in filled.items():
+        cells[number - 1, : len(row)] = row
     for left, top, bottom in stream.merged_downwards():
-        if top in body and left <= width:
-            first = top - layout.skip - 1
-            cells[first : first + bottom - top + 1, left - 1] = cells[first, left - 1]
+        if top in filled and left <= width:
+            cells[top - 1 : bottom, left - 1] = cells[top - 1, left - 1]
+    head = [*map(_spelt, cells[: 2 * SEARCHED_ROWS + (reading.options.header_row or 0)])]
+    layout = find_layout(head, reading, f"Sheet {sheet.title!r} of {source.path}")
+    cells = cells[layout.skip :]
+    rows = np.arange(layout.skip + 1, height + 1)
     if stream.has_escapes:
         reading.followed.add(TableRule.ESCAPES)
     columns = []
@@ -161,8 +162,13 @@ class _SheetStream:
 def _head(sheet: Any, count: int) -> list[list[str]]:
     """The first rows, as text."""
     rows = dict(takewhile(lambda row: row[0] <= count, _SheetStream(sheet).rows()))
-    numbers = range(1, max(rows, default=0) + 1)
-    return [["" if cell is np.nan else spell(cell) for cell in rows.get(number, [])] for number in numbers]
+    return [_spelt(rows.get(number, [])) for number in range(1, max(rows, default=0) + 1)]
+
+
+def _spelt(row: Iterable[Any]) -> list[str]:
+    """A row as text, without its empty end."""
+    cells = ["" if cell is np.nan else spell(cell) for cell in row]
+    return cells[: max((at for at, cell in enumerate(cells, 1) if cell), default=0)]
 
 
 def _choose(sheets: list[Any], reading: Reading) -> Any:
