@@ -6,7 +6,7 @@ PAPER = $(BIN)/python -m benchmarks.paper $(if $(DATA_DIR),--data-dir "$(DATA_DI
 # The newest Python for which every dependency has wheels. It may also be the path of an interpreter.
 NEWEST_PYTHON ?= 3.14
 # With SHORT=1, only the tests that lean hardest on other people's libraries.
-SHORT_TESTS := $(foreach name,file_formats formats proofs table_spellings,$(shell find tests -name test_$(name).py))
+SHORT_TESTS := $(foreach name,declarations one_table_in_every_format file_formats formats proofs table_spellings,$(shell find tests -name test_$(name).py))
 WORKERS ?= 2
 PYTEST = -m pytest -n $(WORKERS) --dist worksteal $(if $(SHORT),$(SHORT_TESTS) -k "not sampled")
 

@@ -9,8 +9,8 @@ from detect.errors import InputError
 from rashomon import Feature
 from unwash.notices import listed
 from unwash.tables.audit_table import AuditTable
+from unwash.tables.column import Column
 from unwash.tables.columns.codes import far_values, spellings_of
-from unwash.tables.table import Column
 
 TOO_NARROW = 1e12  # a column's size over its spread. Under four digits are then left to tell its values apart.
 ROUNDING = 2e-15  # a column whose range is within this share of its size is constant but for rounding

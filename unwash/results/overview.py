@@ -7,9 +7,10 @@ from typing import Literal
 
 import numpy as np
 
+from unwash.tables.column import Column, Levels
 from unwash.tables.columns.groups import present_levels
 from unwash.tables.meaning.where import conditions
-from unwash.tables.table import Column, Levels, Table
+from unwash.tables.table import Table
 from unwash.tables.text import fold
 
 NAMED_LEVELS, FEWEST_ROWS = 5, 5  # a value that fewer rows have could point to a person

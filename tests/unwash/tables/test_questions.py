@@ -134,6 +134,12 @@ def test_a_doubt_is_one_question_and_each_flag_in_it_is_an_answer(doubt):
         assert cli_json(*words, *shlex.split(answer))["faults"] == [], answer
 
 
+@pytest.mark.parametrize("slip", ["Femle", "Femael", "Mal", "Femalle", "Fenale"])
+def test_each_kind_of_slip_in_a_group(slip):
+    with pytest.raises(unwash.InputError, match=f"row 88: '{slip}' is probably a misspelling of '(Fem|M)ale'"):
+        read(TABLE.assign(sex=SEX.where(ROW != 88, slip)))
+
+
 def test_one_message_lists_every_question():
     names = ["code in a score", "misspelt group", "weight", "some people again", "trailing minus", "order of dates"]
     table = TABLE.assign(rate=APPROVED * (1 + ROW % 7), vendor=1 - TABLE["vendor"])

@@ -113,6 +113,8 @@ def test_a_clean_table_gets_no_notice():
         ["Group A"] * 29 + ["Group B"],
         ["White", "Other", "None of these"],
         ["Exempt", "Non-exempt"],
+        ["east"] * 29 + ["west"],
+        ["group_a"] * 29 + ["group_b"],
         ["<30", ">30"],
     ):
         found = inspected(TABLE.assign(sex=np.resize(groups, 600)))

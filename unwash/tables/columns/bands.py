@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from unwash.notices import quoted
+from unwash.tables.column import Column
 from unwash.tables.columns.numbers import Numeric, read_numbers, rough_numbers, settle_mark
 from unwash.tables.numerals import MONEY, Numeral, parse
 from unwash.tables.reading import TableRule
-from unwash.tables.table import Column
 from unwash.tables.text import NO_ANSWER, fold
 
 _BEYOND = "(?:more|less|fewer|over|under|above|below|up|older|younger|earlier|later|higher|lower)"

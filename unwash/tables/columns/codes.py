@@ -4,10 +4,9 @@ import re
 from itertools import takewhile
 
 import numpy as np
-from scipy import linalg
 
 from detect.arrays import Floats
-from unwash.tables.table import Column
+from unwash.tables.column import Column
 from unwash.tables.text import NO_ANSWER, NO_NUMBER, NOTHING, fold, spell
 
 LAST_LIKELY_DAY = 300_000  # since 1970. Databases write 9999-12-31 for a date that has not come.
@@ -94,8 +93,8 @@ def far_values(values: Floats, span: float) -> list[float]:
             # A few close values, such as 99.99 and 100, say nothing of the column's scale.
             width = bulk[-1] - bulk[0] if len(bulk) >= 10 else max(bulk[-1] - bulk[0], np.abs(bulk).max(), 1)
             if span > FAR * width:
-                distances = values - np.clip(values, bulk[0], bulk[-1])
-                if linalg.norm(distances) > FAR * width * len(values) ** 0.5:
+                distances = (values - np.clip(values, bulk[0], bulk[-1])) / span  # so that no square overflows
+                if span * np.sqrt(np.mean(distances**2)) > FAR * width:
                     return np.setdiff1d(distinct, bulk).tolist()
     return []
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from detect.arrays import Floats
 from detect.errors import InputError
+from unwash.tables.column import Column
 from unwash.tables.reading import TableRule
-from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, fold
 
 _MONTH_NAMES = "january february march april may june july august september october november december"

@@ -8,9 +8,9 @@ import numpy as np
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
 from unwash.notices import listed, with_counts
+from unwash.tables.column import Column
 from unwash.tables.columns.favourable import APPROVALS, REFUSALS, is_favourable
 from unwash.tables.columns.numbers import number_share, read_numbers
-from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, NOTHING, find, split_list, value_key
 
 TRUE = frozenset({"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "ja", "oui", "s\u00ed"})

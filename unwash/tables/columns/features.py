@@ -9,6 +9,7 @@ from detect.arrays import Floats
 from detect.errors import InputError
 from rashomon import Feature
 from unwash.notices import counted, listed, quoted
+from unwash.tables.column import Column
 from unwash.tables.columns.bands import band_ends, read_with_bands
 from unwash.tables.columns.codes import codes_in_a_feature, ordinary_ends, spellings_of
 from unwash.tables.columns.dates import AmbiguousDates, holds_dates, read_dates
@@ -16,7 +17,6 @@ from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import has_several_words, number_share
 from unwash.tables.columns.rules import ColumnRule, FeatureColumn
 from unwash.tables.reading import TableRule
-from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, flag, fold, spell, value_key
 
 RARE_ROWS, RARE_SHARE = 5, 0.005  # a category is rare below both

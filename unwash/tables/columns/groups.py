@@ -9,10 +9,10 @@ import pandas as pd
 from detect.arrays import Floats
 from detect.errors import InputError
 from unwash import size_limits
+from unwash.tables.column import Column, Levels
 from unwash.tables.columns.codes import codes_in_a_feature, spellings_of
 from unwash.tables.columns.dates import FIRST_YEAR, holds_dates, read_dates
 from unwash.tables.columns.numbers import number_share, numbers_in, read_numbers
-from unwash.tables.table import Column, Levels
 from unwash.tables.text import NO_NUMBER, NO_VALUE, find, spell
 
 JOINT = " & "

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from detect.arrays import Bools, Floats
+from unwash.tables.column import Column
 from unwash.tables.numerals import ABSENT, MONEY, evident_mark, numbers_among
-from unwash.tables.table import Column
 from unwash.tables.text import NO_NUMBER, fold, spell
 
 SAMPLED = 2000

@@ -12,13 +12,13 @@ from detect.arrays import Bools, Floats
 from detect.errors import InputError
 from rashomon import UNSEEN, Feature
 from unwash.notices import counted, listed
+from unwash.tables.column import Column, Levels
 from unwash.tables.columns.bands import read_with_bands
 from unwash.tables.columns.codes import codes_in_a_feature, looks_like_a_code, spellings_of
 from unwash.tables.columns.dates import FIRST_YEAR, iso_day, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import read_numbers
 from unwash.tables.reading import FEWEST_TO_ASK
-from unwash.tables.table import Column, Levels
 from unwash.tables.text import NO_NUMBER, value_key
 
 

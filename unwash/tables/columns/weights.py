@@ -4,8 +4,8 @@ import numpy as np
 
 from detect.arrays import Floats
 from detect.errors import InputError
+from unwash.tables.column import Column
 from unwash.tables.columns.numbers import read_numbers, rough_numbers
-from unwash.tables.table import Column
 
 LEAST, MOST = 1e-15, 1e15  # for the largest weight, so that sums of weights stay within single precision
 REMEDY = "Every row needs a weight of 0 or more."

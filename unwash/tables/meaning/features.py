@@ -9,6 +9,7 @@ from detect.arrays import Floats, Ints
 from detect.errors import InputError
 from unwash import size_limits
 from unwash.notices import listed
+from unwash.tables.column import Column, Levels
 from unwash.tables.columns.features import KEEP, NoFeature, has_id_name, learn_feature
 from unwash.tables.columns.numbers import number_share, rough_numbers
 from unwash.tables.columns.rules import FeatureColumn
@@ -17,7 +18,7 @@ from unwash.tables.meaning.sampling import REPEATS, is_a_persons_id, is_a_survey
 from unwash.tables.meaning.where import conditions
 from unwash.tables.options import DataOptions
 from unwash.tables.reading import TableRule
-from unwash.tables.table import Column, Levels, Table
+from unwash.tables.table import Table
 from unwash.tables.text import fold
 
 SERIAL = "it has another whole number in each row, as an identifier does."
@@ -31,7 +32,7 @@ def choose_features(
 ) -> list[FeatureColumn]:
     """Every column with no other role, but for those that name the rows, weight them or copy their group.
 
-    A column that `--features` or `--as-is` names is kept all the same. Faults are left with the reading.
+    A column that `--features` names is kept all the same. Faults are left with the reading.
     """
     if options.features and options.drop:
         raise InputError("Give --features or --drop, not both.")

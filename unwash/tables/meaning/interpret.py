@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from detect.arrays import Floats, Ints
 from detect.measures import MEASURES
 from unwash import size_limits
+from unwash.tables.column import Levels
 from unwash.tables.columns.decisions import Decisions
 from unwash.tables.columns.groups import present_levels
 from unwash.tables.columns.rules import FeatureColumn
@@ -17,7 +18,7 @@ from unwash.tables.meaning.rows import choose_rows
 from unwash.tables.meaning.sampling import ask_about_repeats, ask_about_weights
 from unwash.tables.options import DataOptions
 from unwash.tables.reading import name_keys
-from unwash.tables.table import Levels, Table
+from unwash.tables.table import Table
 from unwash.tables.text import fold
 
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from unwash.notices import counted
+from unwash.tables.column import Column
 from unwash.tables.columns.codes import codes_among
 from unwash.tables.columns.numbers import rough_numbers
 from unwash.tables.numerals import numbers_among
 from unwash.tables.reading import TableRule
-from unwash.tables.table import Column, Table
+from unwash.tables.table import Table
 from unwash.tables.text import find, flag, fold, split_list
 
 

@@ -4,11 +4,9 @@ A row with a valid decision and a valid group is a person, and one with neither 
 is left for a later question. One that looks like a total is asked about, whatever else it has.
 """
 
-import re
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import reduce
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,18 +14,15 @@ import numpy as np
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
 from unwash.notices import counted, listed
+from unwash.tables.column import Column
 from unwash.tables.columns.decisions import NEGATIVE, POSITIVE, missing_decisions
 from unwash.tables.columns.numbers import number_share, rough_numbers
-from unwash.tables.numerals import ABSENT, parse
-from unwash.tables.table import Column, Table
-from unwash.tables.text import NO_ANSWER, NO_VALUE, fold, spell
+from unwash.tables.meaning.totals import find_totals, labelled_rows, summary_below
+from unwash.tables.numerals import ABSENT
+from unwash.tables.table import Table
+from unwash.tables.text import NO_ANSWER, NO_VALUE, fold
 
-_TOTAL = r"(.* |sub-?)?totals?|totals? ?(for|of|all|[(:\d]).*|sum|\w*summe|(ins)?gesamt\w*"
-_STATISTIC = r"all|overall|count|av(g|erages?)|mean|median|mittelwert|durchschnitt"
-_LABEL = re.compile(rf"(?im)^({_TOTAL}|{_STATISTIC})[:.]?$")
 MOST_HEADERS = 3
-MOST_SUMMARY_ROWS = 20
-FEWEST_ADDENDS = 10  # for a sum in one column alone to be no accident
 
 
 class Standing(IntEnum):
@@ -68,10 +63,10 @@ def find_people(table: Table, positive: Sequence[str]) -> Census:
         neither = np.maximum(decided, grouped) == Standing.INVALID
         lone = np.maximum(decided, grouped) == Standing.LONE
         neither &= ~_cut_short(table, columns, neither, after=int(np.argmin(unfit)))
-    totals = _totals(table, columns, ~(empty | headers | neither), unfit)
+    totals = find_totals(table, columns, ~(empty | headers | neither), unfit)
     skipped = empty | headers | neither | (lone & totals)
     skipped |= _only_own_words(columns, lone & ~skipped)
-    totals |= _summary_below(columns, skipped)
+    totals |= summary_below(columns, skipped)
     notices = table.reading.notices
     if (skipped & ~empty).any():
         why = "with neither a valid decision nor a valid group: a second header, a total, a note or the like"
@@ -89,7 +84,7 @@ def ask_about_totals(table: Table, totals: Bools) -> Bools:
         table.reading.notices.add(f"Skipped {_numbers_of(table, totals)}, for looking like a total.")
         return totals
     column = table.role("decision") or table.columns[0]
-    labelled_in = [own for own in _plain_columns(table) if _labelled(own)[totals].any()]
+    labelled_in = [own for own in _plain_columns(table) if labelled_rows(own)[totals].any()]
     if any(own.is_as_is for own in (column, *labelled_in)):
         return np.zeros_like(totals)
     why = f"by its label in column {labelled_in[0].name!r}" if labelled_in else "by its numbers or its place"
@@ -111,8 +106,8 @@ def rows_to_predict(table: Table) -> Bools:
     kinds = {"is empty": empty & rows, "repeats the header": _repeated_headers(table, columns) & ~empty}
     kinds["looks like a note or a second header"] = _notes(table, columns) & ~kinds["repeats the header"] & ~empty
     others = rows & ~np.any([*kinds.values()], axis=0)
-    kinds["looks like a total"] = _totals(table, columns, others, unfit=np.zeros_like(others))
-    kinds["looks like a total"] |= _summary_below(columns, ~others)
+    kinds["looks like a total"] = find_totals(table, columns, others, unfit=np.zeros_like(others))
+    kinds["looks like a total"] |= summary_below(columns, ~others)
     strays = np.any([*kinds.values()], axis=0)
     if not strays.any() or (any(column.is_as_is for column in columns) and not reading.options.people_only):
         return rows
@@ -191,7 +186,7 @@ def _standing_of_groups(column: Column) -> Ints:
     by_row = levels.spread(np.array(standing, dtype=np.int8), np.int8(Standing.INVALID))
     if number_share(column) > 0.5:
         by_row[~np.isnan(rough_numbers(column))] = Standing.VALID
-    by_row[_labelled(column, totals_only=True)] = Standing.INVALID
+    by_row[labelled_rows(column, totals_only=True)] = Standing.INVALID
     return by_row
 
 
@@ -240,7 +235,7 @@ def _cut_short(table: Table, columns: list[Column], rows: Bools, after: int) -> 
     has_number = np.zeros_like(rows)
     for column in columns:
         if rows.any():
-            rows &= ~_labelled(column)
+            rows &= ~labelled_rows(column)
         if rows.any() and number_share(column) > 0.5:
             is_number = ~np.isnan(rough_numbers(column))
             has_number |= is_number
@@ -264,83 +259,3 @@ def _only_own_words(columns: list[Column], rows: Bools) -> Bools:
         is_shared = spelt.where(count > 1 and label and label != column.name for label, count in pairs)
         rows[rows] = is_a_word & ~is_shared[rows]
     return rows
-
-
-def _labelled(column: Column, *, totals_only: bool = False) -> Bools:
-    """The rows in which this column says `Total`, `Mean` or the like. A common value is a category, and no label."""
-    if column.is_typed or column.values.dtype.kind in "Mm":
-        return np.zeros(len(column.rows), dtype=bool)
-    spelt = column.spellings
-    short = "\n".join(label for label in spelt.labels if len(label) < 60)
-    found = {match[0] for match in _LABEL.finditer(short)}
-    if totals_only:
-        found = {label for label in found if re.fullmatch(rf"({_TOTAL})[:.]?", label, re.IGNORECASE)}
-    if not found:
-        return np.zeros(len(column.rows), dtype=bool)
-    most = max(1, len(column.rows) // 8)
-    return spelt.where(label in found and rows <= most for label, rows in zip(spelt.labels, spelt.counts, strict=True))
-
-
-def _totals(table: Table, columns: list[Column], among: Bools, unfit: Bools) -> Bools:
-    """The rows that look like totals. Those that are `unfit` lack a valid decision or a valid group.
-
-    A label marks such a row, and marks any of the last rows if it stands nowhere else. Elsewhere a labelled row must
-    also sum those above it. The first or the last row is a total, with no label, if it sums all the others.
-    """
-    labelled = np.zeros_like(among)
-    labelled_once = np.zeros_like(among)
-    for column in columns:
-        if (own := _labelled(column) & among).any():
-            labelled |= own
-            labelled_once |= own & column.spellings.where(column.spellings.counts == 1)
-    plain = np.flatnonzero(among & ~labelled)
-    if not len(plain):
-        return np.zeros_like(among)
-    totals = labelled & unfit
-    totals[plain[-1] :] |= labelled_once[plain[-1] :]
-    starts = [0, *np.flatnonzero(labelled).tolist()]
-    if not totals[labelled].all() and len(starts) <= 1 + len(plain) // 2:
-        for start, at in list(pairwise(starts))[:1000]:
-            block = plain[np.searchsorted(plain, start) : np.searchsorted(plain, at)]
-            totals[at] = totals[at] or _is_the_sum(columns, at, block, is_labelled=True)
-    totals[plain[-1]] |= _is_the_sum(columns, plain[-1], plain[:-1], is_labelled=False)
-    totals[plain[0]] |= _is_the_sum(columns, plain[0], plain[1:], is_labelled=False)
-    return totals
-
-
-def _summary_below(columns: list[Column], skipped: Bools) -> Bools:
-    """A few last rows, below an empty row or a title, that all lack a column in which every row above has a value."""
-    (people,) = np.nonzero(~skipped)
-    below = np.zeros_like(skipped)
-    if not len(people) or not skipped[people[0] : people[-1]].any():
-        return below
-    start = np.flatnonzero(skipped[: people[-1]])[-1]
-    below[start:] = ~skipped[start:]
-    if below.sum() <= min(MOST_SUMMARY_ROWS, len(people) / 10):
-        for column in columns:
-            blank = column.values.isna().to_numpy()
-            if blank[below].all() and not blank[~skipped & ~below].any():
-                return below
-    return np.zeros_like(skipped)
-
-
-def _is_the_sum(columns: list[Column], at: int, others: Ints, *, is_labelled: bool) -> bool:
-    """Whether a row holds the sums of the other rows in so many columns, or of so many numbers, as is no accident."""
-    addends: list[int] = []
-    sample = np.append(others[:200], at)
-    for column in columns:
-        if column.codes is not None or not (column.is_typed or parse(fold(spell(column.values.iloc[at])))):
-            continue
-        sizes = np.abs(np.nan_to_num(rough_numbers(column.take(sample))))
-        if not sizes[-1] > sizes[:-1].sum() / 2:  # which it would be even if a few were negative
-            continue
-        numbers = rough_numbers(column)
-        terms = np.nan_to_num(numbers[others])
-        with np.errstate(all="ignore"):
-            is_equal = np.isclose(terms.sum(), numbers[at], rtol=1e-4, atol=0)
-        # Two rows with one huge code make no sum.
-        if is_equal and np.abs(terms).max() < 0.99 * abs(numbers[at]):
-            addends.append(int(np.count_nonzero(terms)))
-    if is_labelled:
-        return len(addends) > 1 or sum(addends) >= 5
-    return max(addends, default=0) >= FEWEST_ADDENDS or sum(count >= 3 for count in addends) > 1

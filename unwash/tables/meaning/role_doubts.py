@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, takewhile
 
 import numpy as np
 
 from detect.arrays import Bools
 from unwash import size_limits
 from unwash.notices import counted, listed, with_counts
+from unwash.tables.column import Column, Levels
 from unwash.tables.columns.bands import bottom_code
 from unwash.tables.columns.codes import codes_among, labelled_codes, looks_like_a_code, says_no_answer, spellings_of
 from unwash.tables.columns.decisions import FALSE, MOST_SPELLINGS, NEGATIVE, POSITIVE, TRUE, Decisions
@@ -16,7 +17,6 @@ from unwash.tables.columns.groups import present_levels
 from unwash.tables.columns.numbers import number_share, rough_numbers
 from unwash.tables.numerals import numbers_among
 from unwash.tables.reading import TableRule
-from unwash.tables.table import Column, Levels
 from unwash.tables.text import NO_ANSWER, NOTHING, flag, natural_order, split_list, value_key
 
 FEWEST_FOR_A_DIRECTION = 30  # rows
@@ -209,7 +209,12 @@ def _look_alike(*names: str) -> bool:
     return initial or short == long.lstrip("0") or {short, long} <= TRUE or {short, long} <= FALSE
 
 
-def _one_slip_apart(*names: str) -> bool:
-    """By a letter that is added, lost, changed or moved. `Group A` and `Zone 1` are not slips."""
-    first, second = ({name, *(name[:at] + name[at + 1 :] for at in range(len(name[:60])))} for name in names)
-    return bool(first & second) and not re.search(r"\d|\b\w\w?\b", " ".join(names)) and len(names[1]) > 3
+def _one_slip_apart(slip: str, name: str) -> bool:
+    """By a letter that is added, lost or changed, or two that are swapped. `Group A` and `Zone 1` are not slips."""
+    if len(name) < 4 or re.search(r"\d|\b\w\w?\b", f"{slip} {name}".replace("_", " ")):
+        return False
+    start = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(slip, name, strict=False)))
+    ours = slip[start:]
+    theirs = name[start:]
+    is_swapped = ours[:2] == theirs[1::-1] and ours[2:] == theirs[2:]
+    return is_swapped or ours[1:] in (theirs, theirs[1:]) or ours == theirs[1:]

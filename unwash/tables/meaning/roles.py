@@ -8,12 +8,13 @@ from typing import Any
 
 from detect.errors import InputError
 from unwash.notices import counted
+from unwash.tables.column import Column
 from unwash.tables.meaning.missing import declare_missing
 from unwash.tables.options import MEASURED, DataOptions
 from unwash.tables.reading import Reading, TableRule, name_keys
 from unwash.tables.sources.files import LAYOUT, note_unused, read_table
 from unwash.tables.sources.frames import check_alignment, from_python
-from unwash.tables.table import Column, Table
+from unwash.tables.table import Table
 from unwash.tables.text import flag, fold, split_list
 
 NEEDED = ("decision", "sensitive")

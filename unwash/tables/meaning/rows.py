@@ -11,6 +11,7 @@ from detect.errors import InputError
 from detect.measures import MEASURES
 from rashomon import summable
 from unwash.notices import Notices, counted, with_counts
+from unwash.tables.column import Column, Levels
 from unwash.tables.columns.decisions import missing_decisions
 from unwash.tables.columns.groups import JOINT, assign_cuts, present_levels, read_groups
 from unwash.tables.columns.weights import read_weights
@@ -19,7 +20,7 @@ from unwash.tables.meaning.people import ask_about_totals, find_people
 from unwash.tables.meaning.where import ask_about_hidden_rows, select_rows
 from unwash.tables.options import DataOptions
 from unwash.tables.reading import TableRule
-from unwash.tables.table import Column, LeftOutGroup, Levels, Table
+from unwash.tables.table import LeftOutGroup, Table
 from unwash.tables.text import LETTERED, find, split_list, value_key
 
 

@@ -6,8 +6,9 @@ from collections.abc import Collection
 
 import numpy as np
 
+from unwash.tables.column import Column
 from unwash.tables.columns.numbers import number_share, rough_numbers
-from unwash.tables.table import Column, Table
+from unwash.tables.table import Table
 from unwash.tables.text import flag, fold
 
 # As the large censuses and surveys name them. Other weights, such as a birth weight, are features.

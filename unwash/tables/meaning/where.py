@@ -8,10 +8,11 @@ import numpy as np
 from detect.arrays import Bools
 from detect.errors import InputError
 from unwash.notices import counted, listed
+from unwash.tables.column import Column
 from unwash.tables.meaning.missing import split_condition
 from unwash.tables.numerals import numbers_among
 from unwash.tables.reading import TableRule
-from unwash.tables.table import Column, Table
+from unwash.tables.table import Table
 from unwash.tables.text import find, flag, split_list, value_key
 
 MOST_FILTER_VALUES = 20

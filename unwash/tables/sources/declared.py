@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from unwash.tables.column import Column
 from unwash.tables.reading import Reading, TableRule
-from unwash.tables.table import Column
 from unwash.tables.text import flag, spell
 
 UNITS = {"D": 86_400.0, "s": 1.0, "ms": 1e-3}  # in seconds

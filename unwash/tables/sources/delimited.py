@@ -17,12 +17,13 @@ from detect.errors import InputError
 from unwash import size_limits
 from unwash.notices import quoted
 from unwash.process import ignoring
+from unwash.tables.column import Column
 from unwash.tables.numerals import evident_mark
 from unwash.tables.reading import Reading
 from unwash.tables.sources.layout import SEARCHED_ROWS, Layout, assemble, find_layout
 from unwash.tables.sources.plain_text import PlainText, survey
 from unwash.tables.sources.source import Source
-from unwash.tables.table import Column, Table
+from unwash.tables.table import Table
 from unwash.tables.text import LETTERED, NO_NUMBER, fold, spell
 
 SEPARATORS = (",", ";", "\t", "|", " ", ":", "~", "^")

@@ -10,9 +10,10 @@ import pandas as pd
 
 from detect.errors import InputError
 from unwash import size_limits
+from unwash.tables.column import Column
 from unwash.tables.reading import Reading
 from unwash.tables.sources.layout import is_saved_index
-from unwash.tables.table import Column, Table
+from unwash.tables.table import Table
 from unwash.tables.text import spell, split_list
 
 Columns = tuple[list[str] | None, list[pd.Series]]

@@ -11,8 +11,9 @@ import numpy as np
 from detect.arrays import Bools
 from detect.errors import InputError
 from unwash.notices import counted, listed
+from unwash.tables.column import Column
 from unwash.tables.reading import Reading, TableRule
-from unwash.tables.table import Column, Table
+from unwash.tables.table import Table
 from unwash.tables.text import fold, split_list
 
 SEARCHED_ROWS = 200

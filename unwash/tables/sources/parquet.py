@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from unwash import size_limits
+from unwash.tables.column import Column, holds_objects
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.sources.declared import as_moments, new_column, unreadable
 from unwash.tables.sources.frames import table_of
 from unwash.tables.sources.source import Source
-from unwash.tables.table import Column, Table, holds_objects
+from unwash.tables.table import Table
 
 WIDEST_BINARY = 64  # bytes. Decimals and UUIDs are narrower.
 

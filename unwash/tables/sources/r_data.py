@@ -12,11 +12,12 @@ from detect.errors import InputError
 from unwash import size_limits
 from unwash.notices import listed
 from unwash.process import ignoring
+from unwash.tables.column import Column, holds_objects
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.sources.declared import as_moments, new_column, unreadable, with_labels
 from unwash.tables.sources.frames import table_of
 from unwash.tables.sources.source import Source
-from unwash.tables.table import Column, Table, holds_objects
+from unwash.tables.table import Table
 from unwash.tables.text import find, flag
 
 Parsed = Any  # an object as rdata's parser gives it

@@ -12,11 +12,12 @@ import pandas as pd
 from detect.errors import InputError
 from unwash import size_limits
 from unwash.process import ignoring
+from unwash.tables.column import Column
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.sources.declared import as_durations, as_moments, new_column, with_labels
 from unwash.tables.sources.frames import table_of
 from unwash.tables.sources.source import Source
-from unwash.tables.table import Column, Table
+from unwash.tables.table import Table
 
 # What the numbers count, by the display format. pyreadstat knows only some formats, and one bad date stops it.
 _STATA = {"D": r"%-?t?d.*", "ms": r"%-?t[cC].*"}

@@ -8,12 +8,13 @@ import pandas as pd
 
 from detect.errors import InputError
 from unwash import size_limits
+from unwash.tables.column import Column
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.sources.declared import new_column, unreadable
 from unwash.tables.sources.frames import table_of
 from unwash.tables.sources.plain_text import survey
 from unwash.tables.sources.source import Source
-from unwash.tables.table import Column, Table
+from unwash.tables.table import Table
 from unwash.tables.text import flag, fold
 
 WEIGHT = "row weight"  # the name for the column of the weights in braces

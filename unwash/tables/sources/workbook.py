@@ -15,10 +15,11 @@ from unwash import size_limits
 from unwash.archives import require_streamed
 from unwash.notices import listed
 from unwash.process import ignoring
+from unwash.tables.column import Column
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.sources.layout import SEARCHED_ROWS, assemble, find_layout
 from unwash.tables.sources.source import Source
-from unwash.tables.table import Column, Table
+from unwash.tables.table import Table
 from unwash.tables.text import find, spell
 
 STRICT = b"purl.oclc.org/ooxml"  # the namespace of Strict Open XML
