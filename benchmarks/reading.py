@@ -13,7 +13,7 @@ from unwash.api.loading import load
 from unwash.notices import Notices
 from unwash.settings import RangeSettings
 
-TURNS = 4  # of three readings each
+TURNS = 5  # of three readings each. Their times vary with how quickly the system hands out fresh memory.
 
 
 def write(path: Path, rows: int, separator: str, decimal: str) -> None:
@@ -25,16 +25,12 @@ def write(path: Path, rows: int, separator: str, decimal: str) -> None:
     table.to_csv(path, index=False, sep=separator, decimal=decimal)
 
 
-def first_call(path: Path, separator: str, decimal: str, is_ours: bool) -> tuple[float, float]:
-    """The seconds and the peak megabytes of one reading, in a process that has read nothing yet."""
-    return seconds(partial(ours if is_ours else theirs, path, separator, decimal)), peak_megabytes()
-
-
-def quickest(*file: Any) -> tuple[float, float]:
-    """Our least time and pandas', taking turns. Other times vary with how quickly the system hands out memory."""
+def measure(*file: Any) -> tuple[np.ndarray, float]:
+    """Our seconds and pandas', [turn, reader, reading], and our peak megabytes."""
+    ours(*file)
+    peak = peak_megabytes()
     turns = [[[seconds(partial(work, *file)) for _ in range(3)] for work in (ours, theirs)] for _ in range(TURNS)]
-    our_least, their_least = np.min(turns, axis=(0, 2))
-    return our_least, their_least
+    return np.array(turns), peak
 
 
 def ours(path: Path, separator: str, decimal: str) -> object:
@@ -53,12 +49,12 @@ def main() -> None:
         path = Path(folder) / "table.csv"
         for name, rows, *spelling in cases:
             apart(write, path, rows, *spelling)
-            our_time, their_time = apart(quickest, path, *spelling)
-            our_first, peak = apart(first_call, path, *spelling, True)
-            their_first, _ = apart(first_call, path, *spelling, False)
+            times, peak = apart(measure, path, *spelling)
+            least = times.min(axis=(0, 2))
+            median = np.median(times, axis=(0, 2))
             print(
-                f"{name}, {rows:,} rows by 50: {our_time:.2f} s, {our_time / their_time:.2f} times pandas; in a fresh "
-                f"process {our_first:.2f} s, {our_first / their_first:.2f} times pandas, with a peak of {peak:.0f} MB"
+                f"{name}, {rows:,} rows by 50: at best {least[0]:.2f} s, {least[0] / least[1]:.2f} times pandas; "
+                f"median {median[0]:.2f} s, {median[0] / median[1]:.2f} times pandas; peak {peak:.0f} MB"
             )
 
 

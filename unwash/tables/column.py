@@ -137,6 +137,12 @@ class Column:
     @cached_property
     def distinct(self) -> tuple[Ints, list[Any]]:
         """Each row's position among the distinct values, or -1 where it is blank, and those values."""
+        if isinstance(self.values.dtype, pd.CategoricalDtype) and not self.is_single:
+            codes = self.values.array.codes
+            seen = pd.unique(codes[:1000])
+            categories = self.values.dtype.categories
+            if np.array_equal(seen[seen >= 0], np.arange(len(categories))):  # they are in order of first appearance
+                return codes.astype(np.intp), categories.tolist()
         try:
             codes, uniques = pd.factorize(self.values)
         except (TypeError, NotImplementedError):

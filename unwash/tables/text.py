@@ -53,6 +53,8 @@ def spell(value: Any) -> str:
 
 def fold(text: str) -> str:
     """The key by which names and values match: without regard to case, spacing or Unicode form."""
+    if text.isascii() and text.isprintable() and " " not in text:  # as most cells are
+        return text.lower()
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)
     return " ".join(typable(text).casefold().split())

@@ -274,7 +274,7 @@ def test_formulas_with_their_values_are():
 def test_a_carriage_return_in_a_cell_makes_no_new_group(options):
     with xlsxwriter.Workbook("t.xlsx", options) as book:
         sheet = book.add_worksheet()
-        rows = TABLE.assign(sex=TABLE["sex"] + np.where(ROW % 3, "", "\r")).astype(object).fillna("").to_numpy()
+        rows = TABLE.assign(sex=TABLE["sex"] + np.where(ROW % 3, "", "\r")).to_numpy(object, na_value="")
         for at, row in enumerate([[f"{name}\r\n" for name in TABLE], *rows]):
             sheet.write_row(at, 0, row)
     assert read("t.xlsx")[0].content_sha256 == CLEAN

@@ -47,7 +47,9 @@ def test_a_code_in_a_feature_is_missing_unless_the_column_is_taken_as_it_is(othe
 
 def test_a_model_reads_the_codes_that_it_was_made_with_in_any_spelling():
     coded = TABLE.assign(x=np.where(TABLE["approved"] & (ROW % 2), 9999, AGE), day=pd.Timestamp(2024, 1, 1))
-    coded["day"] = (coded["day"] + pd.to_timedelta(AGE, "D")).where(ROW % 3 > 0, np.datetime64("2999-12-31", "s"))
+    coded["day"] = (
+        (coded["day"] + pd.to_timedelta(AGE, "D")).dt.as_unit("s").where(ROW % 3 > 0, np.datetime64("2999-12-31", "s"))
+    )
     blank = coded.assign(x=coded["x"].mask(coded["x"] == 9999), day=coded["day"].where(ROW % 3 > 0))
     result = unwash.gap_range(coded.drop(columns="vendor"), "approved", sensitive_features="sex", deltas=0.1)
     assert unwash.verify(save_bare(result, "out"), coded).ok

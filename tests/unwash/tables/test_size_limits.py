@@ -117,6 +117,24 @@ def workbook_with_a_far_cell(path):
     shutil.copy(rezipped("t.xlsx", lambda name, part: (name, part.replace(b"</sheetData>", far))), path)
 
 
+def workbook_of_too_many_cells(path):
+    with (
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
+        book.open("xl/worksheets/sheet1.xml", "w") as part,
+    ):
+        for _ in range(101):
+            part.write((b"<row>" + b"<c/>" * 1000 + b"</row>") * 1000)
+
+
+def too_many_encoded_values(path):
+    kinds = {f"x{at}": pd.Categorical((np.arange(150_000) + at) % 90) for at in range(20)}
+    loans(150_000).assign(**kinds).to_parquet(path)
+
+
+def r_sequence(path):
+    shutil.copy(ROOT / "tests/samples/foreign/endless.rds", path)
+
+
 def parquet_of_too_many_rows(path):
     parquet.write_table(pa.table({"x": pa.nulls(size_limits.ROWS + 1, pa.int8())}), path)
 
@@ -171,6 +189,9 @@ def arff_of_too_many_values(path):
         endless_parquet_in_xz,
         endless_r_vector,
         workbook_with_a_far_cell,
+        workbook_of_too_many_cells,
+        too_many_encoded_values,
+        r_sequence,
         parquet_of_too_many_rows,
         parquet_of_texts_with_one_beginning,
         stata_of_one_long_text,
@@ -181,6 +202,23 @@ def arff_of_too_many_values(path):
 def test_a_file_past_a_limit_is_refused(write):
     write(Path("t"))
     run = capped("range", "t", *ROLES, text=True)
+    assert run.returncode == 2 and "the limit is" in run.stderr, run.stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["range", "t.csv", *ROLES, "--strata", "income"],
+        ["range", "t.csv", *ROLES, "--deltas", ",".join(str(1 + at) for at in range(1001))],
+        ["predict", "large.json", "t.csv"],
+    ],
+    ids=["strata", "cells", "model"],
+)
+def test_the_other_limits(words):
+    loans().to_csv("t.csv", index=False)
+    with Path("large.json").open("wb") as file:
+        file.truncate(size_limits.SAVED_FILE_BYTES + 1)
+    run = capped(*words, text=True)
     assert run.returncode == 2 and "the limit is" in run.stderr, run.stderr
 
 

@@ -77,7 +77,7 @@ class FeatureColumn:
         if self.values is None:
             codes = _category_codes(self.column, self.rule)
             position = {category: at for at, category in enumerate(self.rule.categories)}
-            has_unseen = (codes < 0).any()
+            has_unseen = codes.min(initial=0) < 0
             for feature in self.features:
                 places = [position[value] for value in feature.values]
                 chosen = codes == places[0] if len(places) == 1 else np.isin(codes, places)
@@ -223,7 +223,7 @@ def _category_codes(column: Column, rule: ColumnRule) -> np.ndarray:
     """Each row's position among the rule's categories; -1 for one that is new."""
     levels = column.levels
     *located, blank = _located(levels, rule)
-    codes = levels.spread(np.array(located, dtype=np.int32), np.int32(blank))
+    codes = np.array([*located, blank], dtype=np.min_scalar_type(-len(rule.categories) - 1))[levels.codes]
     unseen: Bools = codes < 0
     if unseen.any():
         names = [label for label, at in zip(levels.labels, located, strict=True) if at < 0] or [""]

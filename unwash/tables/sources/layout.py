@@ -53,8 +53,8 @@ def find_layout(head: list[list[str]], reading: Reading, where: str) -> Layout:
     if options.header_row is not None:
         at = options.header_row - 1
     else:
-        hits = [reading.hits(row) if count > usual / 3 else 0 for row, count in zip(head, filled, strict=True)]
         searched = range(min(len(head), SEARCHED_ROWS))
+        hits = [reading.hits(head[row]) if filled[row] > usual / 3 else 0 for row in searched]
         at = max(searched, key=lambda row: (hits[row], hits[row] and row >= first_full))
         # A header in two rows has the names that span both in each, and all the names in the lower.
         if hits[at] and at + 1 in searched and hits[at + 1] == hits[at] and filled[at + 1] > filled[at]:

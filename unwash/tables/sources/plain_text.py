@@ -56,7 +56,8 @@ def survey(source: Source, reading: Reading) -> PlainText:
     has_nul = has_lone_return = has_spaced_quotes = False
     with source.open() as file:
         for chunk in iter(lambda: file.read(CHUNK), b""):
-            ends = max(int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == end)) for end in b"\n\r")
+            as_bytes = np.frombuffer(chunk, np.uint8)
+            ends = max(int(np.count_nonzero(as_bytes == end)) if end in chunk else 0 for end in b"\n\r")
             size += len(chunk)
             lines += ends
             unbroken = 0 if ends else unbroken + len(chunk)

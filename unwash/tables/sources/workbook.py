@@ -22,6 +22,7 @@ from unwash.tables.sources.source import Source
 from unwash.tables.table import Table
 from unwash.tables.text import find, spell
 
+SLOW_SHEET_BYTES = 20_000_000
 STRICT = b"purl.oclc.org/ooxml"  # the namespace of Strict Open XML
 # Programs that write formulas without calculating them ask Excel to do so.
 _TO_BE_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
@@ -88,11 +89,24 @@ def _check_archive(file: IO[bytes], source: Source) -> None:
     source.enforce_size(sum(sizes.values()))
     held = sum(size for name, size in sizes.items() if name.endswith((".xml", ".rels")) and not _is_sheet(name))
     size_limits.enforce(held, size_limits.WORKBOOK_TEXT_BYTES, f"{source.path} has too much text", "Save it as CSV.")
+    for name, size in sizes.items():
+        if _is_sheet(name) and size > SLOW_SHEET_BYTES:
+            _count_cells(archive.open(name))
     if "_rels/.rels" in sizes and STRICT in archive.open("_rels/.rels").read(100_000):
         raise InputError(
             f"{source.path} is a Strict Open XML workbook, which unwash does not read. Save it as an ordinary Excel "
             "workbook (.xlsx), or as CSV."
         )
+
+
+def _count_cells(xml: IO[bytes]) -> None:
+    """Refuse a sheet that is too large by counting its tags, which takes a hundredth of the time of parsing them."""
+    rows = cells = 0
+    while chunk := xml.read(1 << 22):
+        rows += chunk.count(b"<row")
+        cells += chunk.count(b"<c")
+        size_limits.enforce_shape(rows, 1)
+        _enforce_cells(cells)
 
 
 def _is_sheet(part: str) -> bool:
