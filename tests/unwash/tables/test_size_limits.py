@@ -209,7 +209,7 @@ def test_a_file_past_a_limit_is_refused(write):
     "words",
     [
         ["range", "t.csv", *ROLES, "--strata", "income"],
-        ["range", "t.csv", *ROLES, "--deltas", ",".join(str(1 + at) for at in range(1001))],
+        ["range", "t.csv", *ROLES, "--deltas", ",".join(str((1 + at) / 1000) for at in range(1001))],
         ["predict", "large.json", "t.csv"],
     ],
     ids=["strata", "cells", "model"],
