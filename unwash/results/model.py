@@ -12,7 +12,7 @@ from detect.arrays import Floats, Ints
 from detect.errors import InputError
 from rashomon import Explainer, Feature, Mixture
 from unwash.files import dumps, write_file
-from unwash.notices import Notices
+from unwash.notices import Notices, printable
 from unwash.tables.meaning.new_rows import read_new_rows
 from unwash.tables.options import FileOptions
 from unwash.tables.reading import Reading, name_keys
@@ -68,7 +68,10 @@ class Model:
         return f"<{self.kind} model on {len(self.columns)} columns>"
 
     def __str__(self) -> str:
-        return "\n".join(lines_of(self))
+        schema = self._schema
+        coded = [rule for rule in schema.rules if rule.missing and Feature(rule.column, (None,)) in schema.features]
+        notes = [printable(f"{rule.column} is missing if it is {' or '.join(rule.missing)}") for rule in coded]
+        return "\n".join([*lines_of(self), *notes])
 
 
 def chances_for(model: Model, X: Any, names: Sequence[str], options: dict[str, Any]) -> Floats:

@@ -54,6 +54,7 @@ def test_a_model_reads_the_codes_that_it_was_made_with_in_any_spelling():
     result = unwash.gap_range(coded.drop(columns="vendor"), "approved", sensitive_features="sex", deltas=0.1)
     assert unwash.verify(save_bare(result, "out"), coded).ok
     model = unwash.load_result("out").honest.model
+    assert "x is missing if it is 9999\nday is missing if it is 2999-12-31" in str(model)
     written = coded.assign(x=coded["x"].map("{:,}".format), day=coded["day"].dt.strftime("%d %b %Y"))
     written.to_csv("t.csv", index=False)
     assert model.predict("t.csv").tolist() == model.predict(coded).tolist() == model.predict(blank).tolist()
