@@ -80,7 +80,7 @@ def chances_for(model: Model, X: Any, names: Sequence[str], options: dict[str, A
     reading = Reading(FileOptions.of(**options), Notices(), earlier=schema.earlier)
     reading.wanted |= name_keys(schema.columns)
     reading.as_text |= name_keys(rule.column for rule in schema.rules if rule.type == "category")
-    table = read_new_rows(X, reading, names)
+    table = read_new_rows(X, reading, names, schema.rules)
     columns = schema.read(table)
     reading.refuse_faults()
     return Mixture.of(model._explainer).predict(schema.encode(columns, len(table.rows)))

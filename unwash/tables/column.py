@@ -200,9 +200,12 @@ class Column:
         """The rows that hold one of these values, or whose code beneath a label is one of them."""
         if self.values.dtype.kind in "iuf":
             labelled = [code for code, label in self.labels.items() if fold(label) in map(fold, values)]
-            return np.isin(self.floats, [*numbers_among(values, self.mark), *labelled])
+            shown = as_shown(self.floats) if self.is_single and self.reading.earlier else self.floats
+            return np.isin(shown, [*numbers_among(values, self.mark), *labelled])
         keys = set(map(value_key, values if self.codes is not None else map(self.shown_as, values)))
         found = self.spellings.where(key in keys for key in self.spellings.keys)
+        if self.reading.earlier and self.values.dtype.kind == "M":  # a day was not its midnight
+            found &= self.spellings.where(fold(label) in map(fold, values) for label in self.spellings.labels)
         return found if self.codes is None else found | self.stored.rows_with(values)
 
     def shown_as(self, value: str) -> str:

@@ -18,7 +18,7 @@ _NUMBER = re.compile(
     r"(?P<digits>\d(?:[\d.,' \u2019]*\d)?\.?|[.,]\d+)(?:e(?P<exponent>[-+]?\d{1,3}))?(?P<trailing>-)?"
     rf"(?: ?(?P<after>%|{MONEY}|{_ATTACHED})| (?P<unit>[^\W\d_][^\d()]{{0,11}}))? ?(?P<close>\))?",
 )
-_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_PLAIN = re.compile(r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)")
 _NO_MONEY = re.compile(rf"{MONEY} ?-|- ?{MONEY}")
 _INFINITE = re.compile(r"[-+]?(inf|infinity|\u221e)")
 # A month, a day or a time of day that is written with a point.

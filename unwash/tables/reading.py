@@ -30,6 +30,7 @@ class TableRule(StrEnum):
     CODES = "a code such as -999 in a feature is missing"
     NO_FEATURE = "identifiers, survey weights and copies of the sensitive column are no features"
     MEASURES = "a column such as price_index is no identifier if it tells of the decisions"
+    MISSING_SPELLINGS = "--missing matches a number however it is written, and takes COL=CODES"
     LETTERED = "Stata's .a to .z are missing"
     WHERE = "--where tells 1.10 from 1.1"
     NAMELESS = "a column with values is read even if it has no name"

@@ -19,7 +19,6 @@ from unwash.settings import BenchSettings
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.columns.rules import ColumnRule
 from unwash.tables.meaning.roles import gather
-from unwash.tables.numerals import numbers_among
 from unwash.tables.options import FileOptions
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.schema import Schema
@@ -129,9 +128,8 @@ def _from_python(saved: AuditRecord | About, data: Any, ledger: Ledger) -> Audit
         open_source(Path(data))  # an error here has nothing to do with columns
     # A frame may declare categories, and a file written from it does not.
     rules = parts(saved.honest.model)[1].rules
-    of_numbers = [rule.column for rule in rules if numbers_among(filter(None, rule.categories))]
     changes = {"features": settings.features or saved.features, "drop": []}
-    changes["categorical"] = [*settings.categorical, *of_numbers]
+    changes["categorical"] = [*settings.categorical, *(rule.column for rule in rules if rule.categories)]
     try:
         audit = _read(saved, data, changes, ledger)
     except InputError as error:

@@ -107,6 +107,13 @@ def test_a_false_figure_is_found_although_a_safe_reading_now_applies():
     assert "black_box_gap" in unwash.verify("out", "out/table.csv").faults[0]
 
 
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_a_code_with_decimals_is_missing_in_single_precision(number):
+    rule = {"columns": [{"column": "age", "type": "number", "missing": ["-9.9"]}]}
+    table = pd.DataFrame({"age": [-9.9, 20], "work": "Private"}).astype({"age": "float32"})
+    assert model_from(BY_HAND | {"format": number, "encoding": rule}).predict(table).tolist() == [1, 0]
+
+
 def test_an_earlier_model_still_reads_times_in_utc_and_a_new_one_by_their_clock():
     rule = {"columns": [{"column": "day", "type": "date"}]}
     model = {"kind": "logistic", "intercept": 0.01, "terms": [{"column": "day", "weight": 1}], "encoding": rule}

@@ -14,7 +14,7 @@ import xlsxwriter
 from pyarrow import parquet
 
 import unwash
-from tests.helpers import ROOT, loans, read, rezipped, save_bare, weight_by
+from tests.helpers import ROOT, loans, python, read, rezipped, save_bare, weight_by
 
 FOREIGN = ROOT / "tests" / "samples" / "foreign"
 TABLE = loans().assign(job=loans()["job"].str.replace("é", "e"))
@@ -199,6 +199,12 @@ def test_parquet_keeps_the_categories_of_its_frame():
     assert columns_of("t")["region"].commonest == ["20", "10", "30"]
 
 
+def test_the_periods_of_pandas_are_dates_in_a_process_that_has_not_met_them():
+    TABLE.assign(month=pd.period_range("2020-01", periods=400, freq="M")).to_parquet("t")
+    run = python("-c", "import unwash; print(unwash.inspect('t').columns[-1].low)")
+    assert float(run.stdout) == day("2020-01-01")
+
+
 def test_each_class_of_r():
     found = unwash.inspect(FOREIGN / "classes.rds")
     columns = {column.name: column.commonest or [column.low, column.high] for column in found.columns}
@@ -261,6 +267,14 @@ def test_formulas_that_were_never_calculated_are_not_believed(stand_in):
     with pytest.raises(unwash.InputError, match=r"'vendor', row 2: the formula has not been calculated.*save it"):
         read(with_formulas(lambda row: stand_in), explanation="vendor")
     assert len(read("t.xlsx", drop="vendor")[0].suing.y) == 400
+
+
+def test_a_last_row_of_sums_that_were_never_calculated_is_skipped():
+    TABLE.to_excel("t.xlsx", index=False, engine="openpyxl")
+    book = openpyxl.load_workbook("t.xlsx")
+    book.active.append(["=SUM(A2:A401)", None, "Total", None, "=SUM(E2:E401)"])
+    book.save("t.xlsx")
+    assert read("t.xlsx")[0].content_sha256 == CLEAN
 
 
 def test_formulas_with_their_values_are():

@@ -187,6 +187,9 @@ def test_a_model_asks_about_codes_and_categories_that_are_new_to_it():
     table = TABLE.drop(columns="vendor").assign(days=ROW % 40 - 1, hours=np.where(ROW % 3, 999, ROW % 20))
     model = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.1).honest.model
     assert len(model.predict(table[(table["days"] < 0) | (table["days"] > 30) | (ROW % 3 == 0)])) > 200
+    gains = table.assign(days=np.select([ROW == 5, ROW == 6, ROW % 50 == 7], [9999, 12_000, 4000], ROW % 2))
+    wide = unwash.gap_range(gains, "approved", sensitive_features="sex", deltas=0.1).honest.model
+    assert len(wide.predict(gains[:6])) == 6
     coded = table.assign(income=table["income"].where(ROW % 9 > 0, 99_999_999), ratio=table["ratio"].where(ROW > 5, -9))
     with pytest.raises(unwash.InputError, match=r"(?s)--missing income=99999999.*--missing ratio=-9"):
         model.predict(coded)
@@ -236,6 +239,11 @@ def test_a_code_for_the_whole_table_is_asked_about_where_it_is_an_ordinary_value
     assert len(read(DECILES, missing=9, as_is="approved", **options)[0].suing.y) == (DECILES["sex"] < 9).sum()
     both = (DECILES["sex"] < 9) & (DECILES["approved"] != 9)
     assert len(read(DECILES, missing=[9, "approved=9"], **options)[0].suing.y) == both.sum()
+
+
+def test_infinity_can_be_declared_missing():
+    table = TABLE.assign(ratio=TABLE["ratio"].fillna(np.inf))
+    assert read(table, missing=np.inf)[0].content_sha256 == read(TABLE)[0].content_sha256
 
 
 def test_an_answer_that_names_no_column():

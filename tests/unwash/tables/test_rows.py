@@ -181,6 +181,7 @@ def model():
         (["-,-,,,-,-,-", *LINES], "Row 2 is empty"),
         ([*LINES, summary(SUMS, "Total")], "Row 402 looks like a total"),
         ([*LINES, "Source: the vendor"], "Row 402 looks like a note"),
+        ([*LINES, "TRAILER,400"], "Row 402 looks like a note"),
     ],
 )
 def test_predict_stops_at_a_row_that_may_be_no_person(model, lines, message):
@@ -200,6 +201,13 @@ def test_predict_gives_one_answer_for_each_row(model):
     assert model.predict("t.csv", as_is="income").tolist() == expected
     # Blank lines are no rows, and nor are the empty ones that a spreadsheet leaves below a whole table.
     assert len(model.predict(written(HEADER, *LINES[:9], "", *LINES[9:], ",,,,,,", ",,,,,,"))) == 400
+
+
+def test_a_category_that_the_model_knows_is_no_label_of_a_total():
+    table = TABLE.assign(job=TABLE["job"].replace("Chef", "Average"))
+    model = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.1, drop="score").honest.model
+    table[:9].assign(job=["Clerk"] * 8 + ["Average"]).to_csv("t.csv", index=False)
+    assert len(model.predict("t.csv")) == 9
 
 
 YEARS = loans(600).assign(year=[2022, 2023, 2024] * 200, **{"band=": ["<=5, low", ">5"] * 300})

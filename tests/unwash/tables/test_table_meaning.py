@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -149,6 +150,13 @@ def test_python_containers_agree_and_are_not_changed():
         for container in (sparse.coo_matrix, sparse.coo_array):
             given = container(dense).asformat(kind)
             assert read(given, y, groups)[0].content_sha256 == read(dense, y, groups)[0].content_sha256
+
+
+def test_a_result_verifies_against_any_container_that_it_can_be_made_from():
+    table = loans()
+    save_bare(unwash.gap_range(table, "approved", sensitive_features=["sex"], deltas=0.1), "out")
+    for given in (table.to_dict("list"), table.to_dict("records"), pl.from_pandas(table).lazy(), pa.table(table)):
+        assert unwash.verify("out", given).faults == []
 
 
 def test_a_frame_may_declare_categories_of_numbers():

@@ -1,6 +1,7 @@
 """Numbers that stand for "no answer", such as -999, and not for an amount."""
 
 import re
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from itertools import takewhile
 
 import numpy as np
@@ -111,12 +112,10 @@ def codes_in_a_feature(column: Column, values: Floats) -> list[float]:
     return sorted({*labelled_codes(column), *codes_among(values, low, high), *far})
 
 
-def ordinary_ends(column: Column) -> tuple[float, ...]:
-    """The ends of a feature that look like codes, but were read as numbers or dates. New rows may have them too."""
-    kind, low, high, _, _ = column.extent
-    if kind == "date":
-        return (high,) if high > LAST_LIKELY_DAY else ()
-    return tuple(end for end in dict.fromkeys((low, high)) if np.isfinite(end) and looks_like_a_code(end))
+def rough_span(column: Column) -> tuple[float, float]:
+    """The ends of a feature, rounded outwards to one digit so that neither is one person's value."""
+    low, high = (Decimal(f"{end:.12g}") for end in (column.extent.low, column.extent.high))
+    return float(Context(1, ROUND_FLOOR).plus(low)), float(Context(1, ROUND_CEILING).plus(high))
 
 
 def spellings_of(column: Column, values: Floats, codes: list[float]) -> list[str]:

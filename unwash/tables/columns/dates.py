@@ -146,6 +146,7 @@ def read_dates(
     reading = column.reading
     choice = f"date order in {column.name}"
     if column.values.dtype.kind == "m":
+        reading.followed.add(TableRule.TIMES)
         days = (column.values / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
         return Dates(column.noted("number", days), None, FIRST_YEAR)
     if column.values.dtype.kind == "M" and not isinstance(column.values.dtype, pd.ArrowDtype):

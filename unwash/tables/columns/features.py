@@ -11,7 +11,7 @@ from rashomon import Feature
 from unwash.notices import counted, listed, quoted
 from unwash.tables.column import Column
 from unwash.tables.columns.bands import band_ends, read_with_bands
-from unwash.tables.columns.codes import codes_in_a_feature, ordinary_ends, spellings_of
+from unwash.tables.columns.codes import codes_in_a_feature, rough_span, spellings_of
 from unwash.tables.columns.dates import AmbiguousDates, holds_dates, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import has_several_words, number_share
@@ -134,7 +134,7 @@ def _quantity(column: Column, rule: ColumnRule, values: Floats) -> FeatureColumn
     if 0 < high - low < 1e-100:
         raise InputError(f"The numbers in column {column.name!r} are too small to compute with. Scale them up.")
     if not column.reading.earlier:
-        rule = rule.model_copy(update={"ordinary": ordinary_ends(column), "signed": rule.type == "number" and low < 0})
+        rule = rule.model_copy(update={"span": rough_span(column)})
     features = []
     if absent or low < high:
         features.append(Feature(column.name))

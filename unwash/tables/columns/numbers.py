@@ -70,7 +70,7 @@ def read_numbers(
         numeric = Numeric(_uncopied(column) if is_feature else column.floats, mark=column.mark)
         if column.mark and not reading.options.decimal:
             reading.record(f"decimal in {column.name}", column.mark)
-    if is_feature and not column.is_typed:  # a code that was declared as 9999 may be written 9,999
+    if is_feature and not (column.is_typed or reading.earlier):  # a code of 9999 may be written 9,999
         numeric.values[np.isin(numeric.values, numbers_among(column.missing))] = np.nan
     if column.is_binary_single:
         numeric = numeric._replace(values=numeric.values.astype(np.float32).astype(float))

@@ -14,7 +14,7 @@ from rashomon import UNSEEN, Feature
 from unwash.notices import counted, listed
 from unwash.tables.column import Column, Levels
 from unwash.tables.columns.bands import read_with_bands
-from unwash.tables.columns.codes import codes_in_a_feature, looks_like_a_code, spellings_of
+from unwash.tables.columns.codes import codes_in_a_feature, spellings_of
 from unwash.tables.columns.dates import FIRST_YEAR, iso_day, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import read_numbers
@@ -32,8 +32,7 @@ class ColumnRule(BaseModel):
         typical: The mean absolute value, roughly. It tells 12 from 0.12 where only one table has per cent signs.
         missing: Values that were declared missing, or taken for codes.
         read_as: The number for each band, or None for each word, that stood among the numbers.
-        ordinary: Its least or greatest value, if that looks like a code but was none.
-        signed: Whether it had negative numbers.
+        span: Its least and greatest number, roughly. A code that lies beyond them is new to the model.
         first_year: The first of the hundred years that two digits stand for.
     """
 
@@ -48,8 +47,7 @@ class ColumnRule(BaseModel):
     typical: float | None = None
     missing: tuple[str, ...] = ()
     read_as: tuple[tuple[str, float | None], ...] = ()
-    ordinary: tuple[float, ...] = ()
-    signed: bool = False
+    span: tuple[float, float] | None = None
     first_year: Annotated[int, Field(ge=1800, lt=2100)] = FIRST_YEAR
 
     @property
@@ -103,23 +101,14 @@ def read_by_rule(column: Column, rule: ColumnRule, features: list[Feature]) -> F
         return FeatureColumn(_in_the_models_words(column, rule), rule, features, None)
     column = column.without(rule.missing)
     values = _numbers_by_rule(column, rule)
-    if column.name in column.reading.extents and not column.reading.earlier:
-        _ask_about_new_codes(column, rule, values)
+    if rule.span and column.name in column.reading.extents:
+        _ask_about_new_codes(column, values, *rule.span)
     return FeatureColumn(column, rule, features, values)
 
 
-def _ask_about_new_codes(column: Column, rule: ColumnRule, values: Floats) -> None:
+def _ask_about_new_codes(column: Column, values: Floats, low: float, high: float) -> None:
     """A model would take a code for a number, if the rows that it was made from did not have it."""
-
-    def is_new(code: float) -> bool:
-        if any(code * end > 0 and abs(code) <= abs(end) for end in rule.ordinary):
-            return False
-        if rule.type == "date":
-            return True
-        is_large = abs(code) > max(10 * (rule.typical or 0), 90)
-        return looks_like_a_code(code) and (is_large or (code < 0 and not rule.signed))
-
-    codes = [code for code in codes_in_a_feature(column, values) if is_new(code)]
+    codes = [code for code in codes_in_a_feature(column, values) if not low <= code <= high]
     if codes:
         spelt = spellings_of(column, values, codes)
         rows = counted(int(np.isin(values, codes).sum()), "row")
@@ -157,7 +146,7 @@ def _truth_values(column: Column) -> Floats | None:
 def _numbers_by_rule(column: Column, rule: ColumnRule) -> Floats:
     if rule.type == "date":
         days = read_dates(column, rule.date_order, rule.first_year, in_utc=column.reading.earlier).values
-        far_days = [day for day in map(iso_day, rule.missing) if day is not None]
+        far_days = [day for day in map(iso_day, rule.missing) if day is not None and not column.reading.earlier]
         return column.noted("date", np.where(np.isin(np.floor(days), far_days), np.nan, days)) if far_days else days
     if (truths := _truth_values(column)) is not None:
         return truths

@@ -20,6 +20,7 @@ def declare_missing(table: Table) -> Table:
     entries = table.reading.options.missing
     if not entries:
         return table
+    table.reading.followed.add(TableRule.MISSING_SPELLINGS)
     columns = [column for column in table.all_columns if column.is_plain]
     names = [column.name for column in table.all_columns]
     everywhere: list[str] = []

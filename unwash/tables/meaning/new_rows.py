@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from unwash.tables.columns.rules import ColumnRule
 from unwash.tables.meaning.missing import declare_missing
 from unwash.tables.meaning.people import rows_to_predict
 from unwash.tables.meaning.roles import note_answers
@@ -13,9 +14,10 @@ from unwash.tables.meaning.where import select_rows
 from unwash.tables.reading import Reading
 from unwash.tables.sources.files import read_table
 from unwash.tables.table import Table
+from unwash.tables.text import fold
 
 
-def read_new_rows(data: Any, reading: Reading, names: Sequence[str]) -> Table:
+def read_new_rows(data: Any, reading: Reading, names: Sequence[str], rules: Sequence[ColumnRule]) -> Table:
     """Every row, unless a flag leaves some out. The columns of an array get these `names`, if it has as many."""
     table = read_table(data, reading)
     if not table.named and len(table.columns) == len(names):
@@ -23,7 +25,10 @@ def read_new_rows(data: Any, reading: Reading, names: Sequence[str]) -> Table:
         table = replace(table, columns=named)
     note_answers(table)
     table = declare_missing(table)
-    people = np.ones(len(table.rows), dtype=bool) if table.sha256 is None else rows_to_predict(table)
+    people = np.ones(len(table.rows), dtype=bool)
+    if table.sha256 is not None:
+        categorical = {fold(rule.column): [*filter(None, rule.categories)] for rule in rules if rule.categories}
+        people = rows_to_predict(table, categorical)
     if (short := people & table.numbered(table.short)).any():
         reading.fault("", table.short[int(table.rows[short][0])])
     return table.take(select_rows(table, people))

@@ -4,7 +4,7 @@ A row with a valid decision and a valid group is a person, and one with neither 
 is left for a later question. One that looks like a total is asked about, whatever else it has.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import IntEnum
 from functools import reduce
 from typing import NamedTuple
@@ -93,8 +93,11 @@ def ask_about_totals(table: Table, totals: Bools) -> Bools:
     return totals
 
 
-def rows_to_predict(table: Table) -> Bools:
-    """Each row of a file gets an answer. If one may be no person, the run stops, unless `--people-only` is given."""
+def rows_to_predict(table: Table, categorical: Mapping[str, Collection[str]]) -> Bools:
+    """Each row of a file gets an answer. If one may be no person, the run stops, unless `--people-only` is given.
+
+    `categorical` has the model's categories by the keys of their columns. None of them is the label of a total.
+    """
     reading = table.reading
     columns = _plain_columns(table)
     empty = table.numbered(table.empty)
@@ -106,7 +109,11 @@ def rows_to_predict(table: Table) -> Bools:
     kinds = {"is empty": empty & rows, "repeats the header": _repeated_headers(table, columns) & ~empty}
     kinds["looks like a note or a second header"] = _notes(table, columns) & ~kinds["repeats the header"] & ~empty
     others = rows & ~np.any([*kinds.values()], axis=0)
-    kinds["looks like a total"] = find_totals(table, columns, others, unfit=np.zeros_like(others))
+    unknown = [
+        column.blank(column.rows_with(categorical[key])) if (key := fold(column.name)) in categorical else column
+        for column in columns
+    ]
+    kinds["looks like a total"] = find_totals(table, unknown, others, unfit=np.zeros_like(others))
     kinds["looks like a total"] |= summary_below(columns, ~others)
     strays = np.any([*kinds.values()], axis=0)
     if not strays.any() or (any(column.is_as_is for column in columns) and not reading.options.people_only):
@@ -217,8 +224,9 @@ def _repeated_headers(table: Table, columns: list[Column]) -> Bools:
 
 
 def _notes(table: Table, columns: list[Column]) -> Bools:
-    """Without a decision and a group to go by: lines of words that are too short, or stand above numbers."""
-    rows = table.numbered(table.short)
+    """Without a decision and a group to go by: short lines unlike a person's, and words above numbers."""
+    short = table.numbered(table.short)
+    rows = np.zeros_like(short)
     top = np.arange(len(rows)) < MOST_HEADERS
     for column in columns:
         if not column.is_typed and column.codes is None:
@@ -226,7 +234,8 @@ def _notes(table: Table, columns: list[Column]) -> Bools:
             words = first.spellings.where(numeral is None for numeral in first.numerals)
             if words.any() and number_share(column) > 0.5:
                 rows[top] |= words
-    return _only_own_words(columns, rows) & ~table.numbered(table.empty)
+    rows = _only_own_words(columns, rows) | (short & ~_cut_short(table, columns, short, after=-1))
+    return rows & ~table.numbered(table.empty)
 
 
 def _cut_short(table: Table, columns: list[Column], rows: Bools, after: int) -> Bools:

@@ -39,14 +39,17 @@ def gather(
     if lacking := [role for role in needed if given[role] is None]:
         raise InputError(" ".join(f"The {role} column is needed: give --{role}." for role in lacking))
     check_alignment({"X": data} | {ARGUMENTS.get(role, role): value for role, value in given.items()})
-    names = {role: _as_names(value, data) for role, value in given.items() if value is not None}
+    is_a_file = isinstance(data, str | os.PathLike)
+    table = None if data is None or is_a_file else read_table(data, reading)
+    names = {role: _as_names(value, table, is_a_file=is_a_file) for role, value in given.items() if value is not None}
     for role, own in names.items():
         reading.wanted |= name_keys(own)
         if role not in ("strata", "sample_weight"):  # a stratum may be a feature too, and is then read as one
             reading.as_text_if_few |= name_keys(own)
     reading.wanted |= name_keys(options.features)
     reading.as_text |= name_keys(options.categorical)
-    table = None if data is None else read_table(data, reading)
+    if is_a_file:  # the names show where its header is
+        table = read_table(data, reading)
     if table is None:
         note_unused(reading, {*LAYOUT, "columns"}, "on columns that are given as values")
     roles: dict[str, list[Column]] = {}
@@ -111,15 +114,14 @@ def _check_roles(table: Table) -> None:
             raise InputError(f"Column {both[0].name!r} cannot be both {' and '.join(roles)}.")
 
 
-def _as_names(value: Any, data: Any) -> list[str]:
-    """The column names that a role was given as; none if it was given as values."""
-    if data is None:
+def _as_names(value: Any, table: Table | None, *, is_a_file: bool) -> list[str]:
+    """The column names that a role was given as; none if it was given as values. A file has not been read yet."""
+    if table is None and not is_a_file:
         return []
     if isinstance(value, str):
         return [value]
     if not (isinstance(value, list | tuple) and value and all(isinstance(item, str) for item in value)):
         return []
-    if isinstance(data, str | os.PathLike):
+    if table is None:
         return list(value) if len(value) == len(set(value)) or len(value) < 4 else []
-    columns = set(map(fold, map(str, getattr(data, "columns", ()))))
-    return list(value) if columns.intersection(map(fold, value[:1])) and len(value) < len(data) else []
+    return list(value) if table.has(value[0]) and len(value) < len(table.rows) else []

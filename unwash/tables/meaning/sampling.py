@@ -111,8 +111,9 @@ def _suggested_condition(table: Table, identifier: Column) -> str:
     """A condition that leaves each identifier once, if some column with a few values gives one."""
     people = identifier.distinct[0]
     most_repeats = np.bincount(people + 1)[1:].max()
+    with_a_role = {column for columns in table.roles.values() for column in columns}
     for column in table.columns:
-        if column.is_plain and 1 < len(column.distinct[1]) <= most_repeats:
+        if column not in with_a_role and column.is_plain and 1 < len(column.distinct[1]) <= most_repeats:
             pairs = people * (most_repeats + 1) + column.distinct[0]
             if len(np.unique(pairs)) == len(pairs):
                 return flag("where", f"{column.name}={column.spellings.labels[0]}").removeprefix("--where ")

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from unwash import size_limits
 from unwash.tables.column import Column, holds_objects
 from unwash.tables.reading import Reading, TableRule
@@ -17,6 +19,7 @@ WIDEST_BINARY = 64  # bytes. Decimals and UUIDs are narrower.
 def read_parquet(source: Source, reading: Reading) -> Table:
     from pyarrow import parquet, types
 
+    pd.io.parquet.get_engine("pyarrow")  # this teaches PyArrow pandas' own types, such as periods
     with source.open() as file:
         about = parquet.ParquetFile(file).metadata
         groups = [about.row_group(at) for at in range(about.num_row_groups)]
@@ -78,6 +81,10 @@ def _convert(name: str, values: Any, reading: Reading) -> Column:
         if seconds.fault:
             return seconds
     try:
-        return new_column(name, values.to_pandas(), reading)
+        column = new_column(name, values.to_pandas(), reading)
     except (ValueError, KeyError, pa.ArrowException) as error:
         return unreadable(name, len(values), reading, f"Column {name!r} cannot be converted ({error}). Give --drop.")
+    if not isinstance(column.values.dtype, pd.PeriodDtype):
+        return column
+    reading.followed.add(TableRule.TIMES)
+    return replace(column, codes=values.combine_chunks().storage.to_pandas())

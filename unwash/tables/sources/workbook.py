@@ -23,6 +23,8 @@ from unwash.tables.table import Table
 from unwash.tables.text import find, spell
 
 SLOW_SHEET_BYTES = 20_000_000
+LAST_ROWS = 3
+UNCALCULATED = "#UNCALCULATED"
 STRICT = b"purl.oclc.org/ooxml"  # the namespace of Strict Open XML
 # Programs that write formulas without calculating them ask Excel to do so.
 _TO_BE_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
@@ -73,6 +75,8 @@ def _with_formulas(column: Column, formulas: np.ndarray, to_be_calculated: bool)
     lacking = formulas & (only_stand_ins | column.values.isna().to_numpy())
     if not lacking.any():
         return column
+    if len(lacking) > 10 * LAST_ROWS and not lacking[:-LAST_ROWS].any():  # a row of totals is skipped or asked about
+        return replace(column, values=column.values.astype(object).mask(lacking, UNCALCULATED))
     column.reading.followed.add(TableRule.WHOLE_FILE)
     fault = (
         f"Column {column.name!r}, row {column.rows[np.argmax(lacking)]}: the formula has not been calculated. Open the "
