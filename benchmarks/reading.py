@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import apart, parser, peak_megabytes, seconds
+from benchmarks.common import apart, medians, parser, peak_megabytes, seconds
 from unwash.api.loading import load
 from unwash.notices import Notices
 from unwash.settings import RangeSettings
 
-TURNS = 5  # of three readings each. Their times vary with how quickly the system hands out fresh memory.
+REPEATS = 9
 
 
 def write(path: Path, rows: int, separator: str, decimal: str) -> None:
@@ -25,12 +25,14 @@ def write(path: Path, rows: int, separator: str, decimal: str) -> None:
     table.to_csv(path, index=False, sep=separator, decimal=decimal)
 
 
-def measure(*file: Any) -> tuple[np.ndarray, float]:
-    """Our seconds and pandas', [turn, reader, reading], and our peak megabytes."""
-    ours(*file)
+def measure(*file: Any) -> tuple[dict[str, float], dict[str, float], float]:
+    """Each reader's median seconds when they take turns, its least in a row of readings, and our peak megabytes."""
+    works = {"ours": partial(ours, *file), "pandas": partial(theirs, *file)}
+    works["ours"]()
     peak = peak_megabytes()
-    turns = [[[seconds(partial(work, *file)) for _ in range(3)] for work in (ours, theirs)] for _ in range(TURNS)]
-    return np.array(turns), peak
+    in_turns = medians(REPEATS, **works)
+    in_a_row = {name: min(seconds(work) for _ in range(REPEATS)) for name, work in works.items()}
+    return in_turns, in_a_row, peak
 
 
 def ours(path: Path, separator: str, decimal: str) -> object:
@@ -49,13 +51,12 @@ def main() -> None:
         path = Path(folder) / "table.csv"
         for name, rows, *spelling in cases:
             apart(write, path, rows, *spelling)
-            times, peak = apart(measure, path, *spelling)
-            least = times.min(axis=(0, 2))
-            median = np.median(times, axis=(0, 2))
-            print(
-                f"{name}, {rows:,} rows by 50: at best {least[0]:.2f} s, {least[0] / least[1]:.2f} times pandas; "
-                f"median {median[0]:.2f} s, {median[0] / median[1]:.2f} times pandas; peak {peak:.0f} MB"
+            in_turns, in_a_row, peak = apart(measure, path, *spelling)
+            median, least = (
+                f"{times['ours']:.2f} s, {times['ours'] / times['pandas']:.2f} times pandas"
+                for times in (in_turns, in_a_row)
             )
+            print(f"{name}, {rows:,} rows by 50: median {median}; at best {least}; peak {peak:.0f} MB")
 
 
 if __name__ == "__main__":
