@@ -32,7 +32,7 @@ def columns_of(matrix: Floats) -> Iterator[Floats]:
 
 
 def write_columns(matrix: Floats, columns: Iterator[tuple[int, Floats]]) -> None:
-    """Put each column in its place. They go many at a time, and a large matrix is filled from both ends at once."""
+    """Put each column in its place. They go many at a time, and two threads each fill half of a large matrix."""
     while batch := list(islice(columns, WRITTEN_AT_ONCE)):
         if len(matrix) < 16 * BLOCK:
             _write_rows(matrix, batch, blocks(len(matrix)))

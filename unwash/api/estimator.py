@@ -21,7 +21,6 @@ from unwash.tables.meaning.missing import declare_missing
 from unwash.tables.options import FileOptions, as_texts
 from unwash.tables.reading import Reading
 from unwash.tables.sources.frames import from_python
-from unwash.tables.table import Table
 from unwash.tables.text import spell, split_list, value_key
 
 
@@ -181,11 +180,10 @@ def _has_names(X: Any) -> bool:
 
 def _two_decisions(y: Any, missing: Any) -> tuple[np.ndarray, bool]:
     """The two decisions in order, each in its commonest spelling, and whether they are a usual pair."""
-    columns = from_python(y, "decision", Reading(FileOptions(), Notices(quiet=True))).columns
-    if len(columns) != 1:
-        raise InputError(f"y must be one column, not {len(columns)}.")
-    table = Table(columns, columns[0].rows, Reading(FileOptions.of(missing=missing), Notices(quiet=True)))
-    column = columns[0].take(~missing_decisions(declare_missing(table).columns[0], []))
+    table = from_python(y, "decision", Reading(FileOptions.of(missing=missing), Notices(quiet=True)))
+    if len(table.columns) != 1:
+        raise InputError(f"y must be one column, not {len(table.columns)}.")
+    column = table.columns[0].take(~missing_decisions(declare_missing(table).columns[0], []))
     is_usual_pair = is_usual(column)
     sides = read_answers(column, [], None, "--").values if is_usual_pair else column.levels.codes
     if len(np.unique(sides)) != 2:

@@ -230,6 +230,8 @@ class Column:
 
     def take(self, kept: Any) -> "Column":
         """With these rows only, given as a mask or as positions."""
+        if np.asarray(kept).dtype == bool and np.all(kept):
+            return self
         codes = None if self.codes is None else self.codes.iloc[kept]
         return replace(self, values=self.values.iloc[kept], rows=self.rows[kept], codes=codes)
 

@@ -77,16 +77,15 @@ class Schema:
 def _given_matrix(ordered: Sequence[FeatureColumn], like: Floats) -> Floats | None:
     """The caller's own array, read-only, if it is the encoded matrix already. A copy would take as much memory."""
     columns = [read.values for read in ordered if read.values is not None and len(read.features) == 1]
-    if any(read.features and read.features[0].values for read in ordered) or any(
-        np.isnan(own.sum()) for own in columns
-    ):
-        return None
     whole = columns[0].base if columns and len(columns) == len(ordered) else None
     if not (isinstance(whole, np.ndarray) and (whole.shape, whole.strides) == (like.shape, like.strides)):
         return None
     if [column.ctypes.data for column in columns] != [column.ctypes.data for column in whole.T]:
         return None
     if whole.dtype != like.dtype or any(column.strides != like.strides[:1] for column in columns):
+        return None
+    # New rows may have gaps for which the model has no term, and it may use only the indicator of a column.
+    if any(read.features[0].values for read in ordered) or np.isnan(whole.sum()):
         return None
     (view := np.asarray(whole).view()).setflags(write=False)
     return view

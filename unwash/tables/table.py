@@ -85,6 +85,9 @@ class Table:
     def role(self, role: str) -> Column | None:
         return next(iter(self.roles.get(role, ())), None)
 
+    def has_a_role(self, column: Column) -> bool:
+        return any(column in columns for columns in self.roles.values())
+
     def has(self, name: str) -> bool:
         return fold(name) in self._by_key
 
@@ -110,6 +113,13 @@ class Table:
     def numbered(self, rows: Iterable[int]) -> Bools:
         """The mask of the rows with these numbers."""
         return np.isin(self.rows, np.fromiter(rows, dtype=int))
+
+    def fault_short_rows(self, among: Bools) -> Bools:
+        """Those of these rows that have too few values. The first is left with the reading as a fault."""
+        short = among & self.numbered(self.short)
+        if short.any():
+            self.reading.fault("", self.short[int(self.rows[short][0])])
+        return short
 
     def each(self, change: Callable[[Column], Column]) -> "Table":
         """With every column changed, whether it is in the table or only has a role."""

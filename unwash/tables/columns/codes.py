@@ -20,8 +20,8 @@ def looks_like_a_code(number: float) -> bool:
     return bool(_CODE.fullmatch(spell(number).replace(".", "")))
 
 
-def codes_among(values: Floats, low: float, high: float, *, in_a_role: bool = False) -> list[float]:
-    """The numbers such as -9 or 999 that lie apart from the rest. `low` and `high` are the ends of the values.
+def codes_among(values: Floats, *, in_a_role: bool = False, ends: tuple[float, float] | None = None) -> list[float]:
+    """The numbers such as -9 or 999 that lie apart from the rest. Give the values' `ends` if they are known already.
 
     In a feature, a code lies three times the others' range away. Below numbers that are never negative, a distance of
     6, or of five usual steps, is enough. In a role one code can turn a result, so a gap in the steps is enough.
@@ -30,6 +30,7 @@ def codes_among(values: Floats, low: float, high: float, *, in_a_role: bool = Fa
     def is_candidate(number: float) -> bool:
         return looks_like_a_code(number) or (in_a_role and number in (7, 8))  # as in 1, 2, 7 and 9
 
+    low, high = ends or (np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan))
     if not (looks_like_a_code(low) or is_candidate(high)):
         return []
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
@@ -62,10 +63,10 @@ def codes_among(values: Floats, low: float, high: float, *, in_a_role: bool = Fa
 
 def labelled_codes(column: Column) -> list[float]:
     """Among numbers with a few labels: those that say there was no answer, or that lie apart and look like codes."""
-    if not (column.labels and column.is_typed) or np.isnan(column.floats).all():
+    if not (column.labels and column.is_typed):
         return []
     values = column.floats
-    apart = codes_among(values, np.nanmin(values), np.nanmax(values), in_a_role=True)
+    apart = codes_among(values, in_a_role=True)
     codes = []
     for code, label in column.labels.items():
         is_a_bound = spell(abs(code)) in label  # as in "99 or older"
@@ -109,7 +110,7 @@ def codes_in_a_feature(column: Column, values: Floats) -> list[float]:
         return []
     is_narrow = column.values.dtype.kind in "iu" and high - low <= FAR  # whole numbers differ by 1 at least
     far = [] if is_narrow else far_values(values, high - low)
-    return sorted({*labelled_codes(column), *codes_among(values, low, high), *far})
+    return sorted({*labelled_codes(column), *codes_among(values, ends=(low, high)), *far})
 
 
 def rough_span(column: Column) -> tuple[float, float]:

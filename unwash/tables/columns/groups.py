@@ -1,6 +1,6 @@
 """Read one or more sensitive columns as groups, and a column of strata."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -19,9 +19,11 @@ JOINT = " & "
 MOST_CODES = 20  # a numeric column with more values than this is a quantity, not a code for groups
 
 
-def read_groups(columns: Sequence[Column], cut_points: Sequence[str]) -> Levels:
-    """The intersections of the columns' groups. A row's code is -1 if any of its columns is missing."""
-    cuts = assign_cuts(columns, cut_points)
+def read_groups(columns: Sequence[Column], cuts: Mapping[int, list[str]]) -> Levels:
+    """The intersections of the columns' groups. A row's code is -1 if any of its columns is missing.
+
+    `cuts` are the cut points of some of the columns, as `assign_cuts` gives them.
+    """
     groups, *parts = (
         _bands(column, cuts[at]) if at in cuts else _categories(column) for at, column in enumerate(columns)
     )

@@ -33,14 +33,13 @@ def declare_missing(table: Table) -> Table:
         else:
             _check_column_name(entry, columns, names)
             everywhere += _split(entry, columns)
-    with_a_role = {column for own in table.roles.values() for column in own}
 
     def declared(column: Column) -> Column:
         if column not in columns:
             return column
         own = by_column.get(fold(column.name), [])
         shared = [value for value in everywhere if value not in own]
-        if column in with_a_role:
+        if table.has_a_role(column):
             shared = [value for value in shared if not _is_an_ordinary_value(value, column, columns)]
         return column.without([*shared, *own])
 
@@ -103,7 +102,7 @@ def _is_an_ordinary_value(value: str, column: Column, columns: list[Column]) -> 
     code = numbers[rows][0]
     if np.isnan(code) or code < 0 or len(np.unique(numbers[~np.isnan(numbers)])) < 4:
         return False
-    if code in codes_among(numbers, np.nanmin(numbers), np.nanmax(numbers), in_a_role=True):
+    if code in codes_among(numbers, in_a_role=True):
         return False
     others = [other for other in columns if other is not column and other.rows_with([value]).any()]
     if not others:

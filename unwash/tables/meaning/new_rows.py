@@ -29,6 +29,5 @@ def read_new_rows(data: Any, reading: Reading, names: Sequence[str], rules: Sequ
     if table.sha256 is not None:
         categorical = {fold(rule.column): [*filter(None, rule.categories)] for rule in rules if rule.categories}
         people = rows_to_predict(table, categorical)
-    if (short := people & table.numbered(table.short)).any():
-        reading.fault("", table.short[int(table.rows[short][0])])
+    table.fault_short_rows(people)
     return table.take(select_rows(table, people))

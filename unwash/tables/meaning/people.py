@@ -63,7 +63,7 @@ def find_people(table: Table, positive: Sequence[str]) -> Census:
         neither = np.maximum(decided, grouped) == Standing.INVALID
         lone = np.maximum(decided, grouped) == Standing.LONE
         neither &= ~_cut_short(table, columns, neither, after=int(np.argmin(unfit)))
-    totals = find_totals(table, columns, ~(empty | headers | neither), unfit)
+    totals = find_totals(columns, ~(empty | headers | neither), unfit)
     skipped = empty | headers | neither | (lone & totals)
     skipped |= _only_own_words(columns, lone & ~skipped)
     totals |= summary_below(columns, skipped)
@@ -113,7 +113,7 @@ def rows_to_predict(table: Table, categorical: Mapping[str, Collection[str]]) ->
         column.blank(column.rows_with(categorical[key])) if (key := fold(column.name)) in categorical else column
         for column in columns
     ]
-    kinds["looks like a total"] = find_totals(table, unknown, others, unfit=np.zeros_like(others))
+    kinds["looks like a total"] = find_totals(unknown, others, unfit=np.zeros_like(others))
     kinds["looks like a total"] |= summary_below(columns, ~others)
     strays = np.any([*kinds.values()], axis=0)
     if not strays.any() or (any(column.is_as_is for column in columns) and not reading.options.people_only):

@@ -55,9 +55,7 @@ def _rows_with_a_code(column: Column, *, as_numbers: bool) -> Bools:
     is_numeric = number_share(column) > 0.5
     if is_numeric or column.codes is not None:
         values = rough_numbers(column)
-        if not np.isnan(values).all():
-            codes = codes_among(values, np.nanmin(values), np.nanmax(values), in_a_role=True)
-            found = np.isin(values, codes + labelled_codes(column))
+        found = np.isin(values, codes_among(values, in_a_role=True) + labelled_codes(column))
     if is_numeric or len(column.distinct[1]) > MOST_SPELLINGS:
         return found
     levels = column.levels
@@ -75,9 +73,7 @@ def _is_no_decision(key: str) -> bool:
 
 def ask_about_coded_weights(column: Column) -> None:
     values = rough_numbers(column)
-    if np.isnan(values).all():
-        return
-    codes = [code for code in codes_among(values, np.nanmin(values), np.nanmax(values)) if code > 90]
+    codes = [code for code in codes_among(values) if code > 90]
     if codes:
         declaring = f"{column.missing_flag(spellings_of(column, values, codes))} --drop-missing"
         problem = f"looks like a code, and is far above the other weights. If it is one, give {declaring}."

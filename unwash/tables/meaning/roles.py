@@ -82,8 +82,7 @@ def _with_declared_weight(table: Table, options: DataOptions) -> Table:
     if table.weight is None or "sample_weight" in table.roles or not table.has(table.weight):
         return table
     column = table.column(table.weight)
-    has_a_role = any(column in columns for columns in table.roles.values())
-    if has_a_role or fold(column.name) in name_keys(options.features):
+    if table.has_a_role(column) or fold(column.name) in name_keys(options.features):
         return table
     notice = (
         f"The file declares column {column.name!r} to be its weight, so each row counts as that. To count every row "

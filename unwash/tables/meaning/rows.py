@@ -61,7 +61,7 @@ def choose_rows(
     for column, named, cutoff in _answers(table, options):
         doubted = np.zeros_like(kept.rows)
         with reading.checking(column.name):
-            doubted[kept.rows] = role_doubts.ask_about_codes(_among(column, kept.rows), named, as_numbers=cutoff)
+            doubted[kept.rows] = role_doubts.ask_about_codes(column.take(kept.rows), named, as_numbers=cutoff)
         kept.leave_out(doubted, "in question")
     gaps = [(grouped_by, groups.codes < 0), *_gaps(table, options)]
     weights = np.ones(len(table.rows))
@@ -70,8 +70,9 @@ def choose_rows(
             if options.drop_missing:
                 gaps.append((weighted.name, missing_decisions(weighted, [])))
             read = kept.rows & ~np.any([absent & options.drop_missing for _, absent in gaps], 0)
-            role_doubts.ask_about_coded_weights(_among(weighted, read))
-            weights[read] = read_weights(weighted.take(read))
+            counted_weights = weighted.take(read)
+            role_doubts.ask_about_coded_weights(counted_weights)
+            weights[read] = read_weights(counted_weights)
         if idle := kept.leave_out(weights == 0, "no weight"):
             reading.notices.add(f"Left out {counted(idle, 'row')} of weight 0.")
     for name, absent in gaps:
@@ -93,10 +94,6 @@ def choose_rows(
     return table, groups.take(kept.rows), summable(weights[kept.rows]) if weighted else None
 
 
-def _among(column: Column, rows: Bools) -> Column:
-    return column if rows.all() else column.take(rows)
-
-
 def _people_asked_for(table: Table, options: DataOptions) -> Table:
     """The rows that are people, and that `--where` keeps."""
     census = find_people(table, options.positive)
@@ -112,10 +109,7 @@ def _people_asked_for(table: Table, options: DataOptions) -> Table:
     kept.rows &= ~table.numbered(table.empty)
     if kept.leave_out(strays, "not people"):
         table.reading.followed.add(TableRule.PEOPLE)
-    short = kept.rows & table.numbered(table.short)
-    if short.any():
-        table.reading.fault("", table.short[int(table.rows[short][0])])
-    kept.leave_out(short, "in question")
+    kept.leave_out(table.fault_short_rows(kept.rows), "in question")
     ask_about_hidden_rows(table, kept.rows, kept.rows & selected)
     kept.leave_out(~selected, "where")
     if not kept.rows.any():
@@ -141,7 +135,7 @@ def _groups(table: Table, options: DataOptions, kept: _Kept) -> Levels:
             kept.leave_out(unanswered, "no answer")
             column = column.blank(unanswered)
         columns.append(column)
-    groups = read_groups(columns, options.cut_points)
+    groups = read_groups(columns, cuts)
     if options.groups:
         names = split_list(options.groups, groups.labels)
         if len(columns) == 1 and not cuts:

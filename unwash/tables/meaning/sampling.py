@@ -66,9 +66,9 @@ def ask_about_weights(table: Table, answered: Collection[str], *, can_drop: bool
         return
     has_heights = any(re.search(r"height|\bbmi\b", fold(name)) for name in table.names)
     replicates = replicate_weights(table)
-    with_a_role = {column for columns in table.roles.values() for column in columns}
     for column in table.columns:
-        if column in with_a_role or column.name in replicates or fold(column.name) in answered or not column.is_plain:
+        is_accounted_for = table.has_a_role(column) or column.name in replicates or fold(column.name) in answered
+        if is_accounted_for or not column.is_plain:
             continue
         may_be_their_own = has_heights and bool(_BODY_WEIGHT.fullmatch(_key(column.name)))
         if _WEIGHT.fullmatch(_key(column.name)) and _could_be_weights(column, may_be_their_own=may_be_their_own):
@@ -103,18 +103,17 @@ def ask_about_repeats(table: Table) -> None:
             finding = f"Column {column.name!r} has {len(counts):,} different values in {rows:,} rows"
             if counts.min() == counts.max():
                 finding = f"Each value of column {column.name!r} stands in {counts[0]} rows"
-            question = f"{finding}, so people may be counted several times. To choose among the rows, give --where "
-            column.ask(REPEATS, f"{question}{_suggested_condition(table, column)}.", "If every row is to count")
+            question = f"{finding}, so people may be counted several times. To choose among the rows, give"
+            column.ask(REPEATS, f"{question} {_suggested_where(table, column)}.", "If every row is to count")
 
 
-def _suggested_condition(table: Table, identifier: Column) -> str:
-    """A condition that leaves each identifier once, if some column with a few values gives one."""
+def _suggested_where(table: Table, identifier: Column) -> str:
+    """The `--where` flag that leaves each identifier once, if some column with a few values gives one."""
     people = identifier.distinct[0]
     most_repeats = np.bincount(people + 1)[1:].max()
-    with_a_role = {column for columns in table.roles.values() for column in columns}
     for column in table.columns:
-        if column not in with_a_role and column.is_plain and 1 < len(column.distinct[1]) <= most_repeats:
+        if not table.has_a_role(column) and column.is_plain and 1 < len(column.distinct[1]) <= most_repeats:
             pairs = people * (most_repeats + 1) + column.distinct[0]
             if len(np.unique(pairs)) == len(pairs):
-                return flag("where", f"{column.name}={column.spellings.labels[0]}").removeprefix("--where ")
-    return "COL=VALUES"
+                return flag("where", f"{column.name}={column.spellings.labels[0]}")
+    return "--where COL=VALUES"

@@ -9,7 +9,6 @@ from detect.arrays import Bools, Ints
 from unwash.tables.column import Column
 from unwash.tables.columns.numbers import rough_numbers
 from unwash.tables.numerals import parse
-from unwash.tables.table import Table
 from unwash.tables.text import fold, spell
 
 _TOTAL = r"(.* |sub-?)?totals?|totals? ?(for|of|all|[(:\d]).*|sum|\w*summe|(ins)?gesamt\w*"
@@ -19,7 +18,7 @@ MOST_SUMMARY_ROWS = 20
 FEWEST_ADDENDS = 10  # for a sum in one column alone to be no accident
 
 
-def find_totals(table: Table, columns: list[Column], among: Bools, unfit: Bools) -> Bools:
+def find_totals(columns: list[Column], among: Bools, unfit: Bools) -> Bools:
     """The rows that look like totals. Those that are `unfit` lack a valid decision or a valid group.
 
     A label marks such a row, and marks any of the last rows if it stands nowhere else. Elsewhere a labelled row must

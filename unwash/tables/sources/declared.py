@@ -52,7 +52,7 @@ def as_moments(column: Column, unit: str, epoch: str, zone: str | None = None) -
     counts = column.values.to_numpy(dtype=float, na_value=np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
         seconds = counts * UNITS[unit] + np.datetime64(epoch, "s").astype(float)
-    if (impossible := (seconds < FIRST_SECOND) | (seconds >= LAST_SECOND)).any():
+    if (impossible := outside_the_calendar(seconds)).any():
         return impossible_date(column, impossible)
     whole = np.floor(np.nan_to_num(seconds))
     microseconds = whole.astype(np.int64) * 10**6 + np.rint((np.nan_to_num(seconds) - whole) * 1e6).astype(np.int64)
@@ -64,6 +64,11 @@ def as_moments(column: Column, unit: str, epoch: str, zone: str | None = None) -
     else:
         values = pd.Series(moments)
     return replace(column, values=values, codes=column.values)
+
+
+def outside_the_calendar(seconds: Any) -> Any:
+    """Which of these seconds since 1970 lie before the year 1 or after 9999."""
+    return (seconds < FIRST_SECOND) | (seconds >= LAST_SECOND)
 
 
 def as_durations(column: Column) -> Column:

@@ -8,7 +8,7 @@ import pandas as pd
 from unwash import size_limits
 from unwash.tables.column import Column, holds_objects
 from unwash.tables.reading import Reading, TableRule
-from unwash.tables.sources.declared import as_moments, new_column, unreadable
+from unwash.tables.sources.declared import as_moments, impossible_date, new_column, outside_the_calendar, unreadable
 from unwash.tables.sources.frames import table_of
 from unwash.tables.sources.source import Source
 from unwash.tables.table import Table
@@ -77,9 +77,9 @@ def _convert(name: str, values: Any, reading: Reading) -> Column:
     if pa.types.is_timestamp(values.type):
         reading.followed.add(TableRule.TIMES)
         per_second = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[values.type.unit]
-        seconds = as_moments(new_column(name, values.cast(pa.int64()).to_pandas() / per_second, reading), "s", "1970")
-        if seconds.fault:
-            return seconds
+        seconds = values.cast(pa.int64()).to_numpy() / per_second
+        if (impossible := outside_the_calendar(seconds)).any():
+            return impossible_date(new_column(name, seconds, reading), impossible)
     try:
         column = new_column(name, values.to_pandas(), reading)
     except (ValueError, KeyError, pa.ArrowException) as error:
