@@ -4,9 +4,21 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 
+from detect.messages import Message
+
 
 class InputError(ValueError):
-    """The data or an option cannot be used as it stands. The message names the cause and the remedy."""
+    """The data or an option cannot be used as it stands. The message names the cause and the remedy.
+
+    Attributes:
+        message: The error as data. `str()` of the error puts it into words.
+        code: The message's code, such as "no-such-column".
+    """
+
+    def __init__(self, message: Message | str) -> None:
+        super().__init__(message)
+        self.message = message if isinstance(message, Message) else Message("bad-input", "{text}", text=message)
+        self.code = self.message.code
 
 
 class ProofViolation(RuntimeError):
@@ -24,5 +36,5 @@ def watching_workers() -> Iterator[None]:
         yield
     except BrokenExecutor as error:
         raise WorkerLost(
-            "A worker process was killed, perhaps for lack of memory. Run the command again, with fewer --jobs."
+            "A worker process was killed, perhaps for lack of memory. Try again, with fewer jobs."
         ) from error

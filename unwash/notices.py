@@ -6,6 +6,8 @@ import re
 import shlex
 from collections.abc import Iterable
 
+from detect.messages import Message, OptionName
+
 LOGGER = logging.getLogger("unwash")
 # Control characters, those that hide or reorder text, and those that no file can hold. They are listed, so that a
 # report does not depend on which version of Unicode a Python knows.
@@ -14,22 +16,30 @@ UNPRINTABLE = re.compile(
 )
 
 
-class Notices(list[str]):
+class Notices(list[Message]):
     """Kept for the result, and logged as they arise unless `quiet`. Logging shows them on standard error."""
 
     def __init__(self, *, quiet: bool = False) -> None:
         super().__init__()
         self.quiet = quiet
 
-    def add(self, text: str) -> None:
-        if text not in self:
-            self.append(text)
+    def add(self, notice: Message) -> None:
+        if isinstance(notice, str):
+            notice = Message("note", "{text}", text=notice)
+        if notice not in self:
+            self.append(notice)
             if not self.quiet:
-                LOGGER.warning("%s", text)
+                LOGGER.warning("%s", notice)
 
-    def ignored(self, option: str, why: str) -> None:
+    def ignored(self, option: str, why: Message | str) -> None:
         """Say that an option, named by its keyword, changes nothing in this run."""
-        self.add(f"--{option.replace('_', '-')} has no effect {why}.")
+        self.add(Message("no-effect", "{option} has no effect {why}.", option=OptionName(option), why=why))
+
+    def worded(self) -> list[str]:
+        return [str(notice) for notice in self]
+
+    def codes(self) -> list[str]:
+        return [notice.code for notice in self]
 
 
 def listed(values: Iterable[object], most: int = 6) -> str:

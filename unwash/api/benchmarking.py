@@ -125,7 +125,7 @@ def bench(
             source, audit.features, audit.decisions.positive, [one.ceilings(source) for one in contests]
         )
     rows = [runs[key] for key in by_key]
-    result = BenchResult(FORMAT, __version__, "bench", settings.as_used(), rows, list(notices), proofs)
+    result = BenchResult(FORMAT, __version__, "bench", settings.as_used(), rows, notices.worded(), proofs)
     if folder is not None:
         result.save(folder)
     return result

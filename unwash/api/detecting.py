@@ -57,7 +57,7 @@ def detect_in(
                 positive=audit.decisions.positive,
                 favourable=audit.decisions.favourable,
                 explanation_positive=audit.explanations.positive,
-                notices=list(notices),
+                notices=notices.worded(),
             )
         )
     if len(results) == 1:

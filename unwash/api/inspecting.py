@@ -44,6 +44,6 @@ def inspect(
         explanation_positive=meaning.explanations.positive if meaning.explanations else [],
         groups={name: count for name, count in groups.items() if name},
         columns=describe_columns(table, [one.column.name for one in meaning.features]),
-        notices=list(reading.notices),
+        notices=reading.notices.worded(),
         faults=list(reading.faults),
     )

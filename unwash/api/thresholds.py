@@ -117,7 +117,7 @@ def robustness(
     if unseen is not None:
         result = with_holdout(result, unseen, unseen.sha256)
     pass_on_notes(search, notices)
-    return RobustnessResult(**vars(replace(result, notices=list(notices))))
+    return RobustnessResult(**vars(replace(result, notices=notices.worded())))
 
 
 def _scoring(detectors: list[Detector], suing: SuingSet, notices: Notices) -> list[Detector]:

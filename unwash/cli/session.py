@@ -10,6 +10,7 @@ import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from detect.errors import InputError, ProofViolation, WorkerLost
+from detect.messages import speaking_to
 from unwash.notices import LOGGER, printable
 from unwash.present.console import console
 from unwash.progress import LISTENER
@@ -53,6 +54,8 @@ def session(*, quiet: bool = False) -> Iterator[None]:
     display = _Display(quiet=quiet)
     LOGGER.addHandler(display)
     token = LISTENER.set(None if quiet else display.advance)
+    shell = speaking_to("shell")
+    shell.__enter__()
     try:
         yield
     except (InputError, OSError, MemoryError, ProofViolation, WorkerLost, KeyboardInterrupt) as error:
@@ -64,6 +67,7 @@ def session(*, quiet: bool = False) -> Iterator[None]:
     finally:
         display.stop()
         LISTENER.reset(token)
+        shell.__exit__(None, None, None)
         LOGGER.removeHandler(display)
 
 

@@ -123,7 +123,7 @@ class Builder:
             "black_box_gap": suing.black_box.gap,
             "ratio_interval": ratio_interval(suing.sampling, suing.sizes),
             "honest": self.explainer(honest),
-            "notices": list(self.notices),
+            "notices": [str(notice) for notice in self.notices],
         }
 
     def range_record(self, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> RangeRecord:

@@ -1,0 +1,105 @@
+"""Notices and errors as data: a code, a template and values, put into words only when they are shown.
+
+The same message names an option as `max_depth` to a Python caller, and as --max-depth on the command line.
+"""
+
+import shlex
+import string
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Audience = Literal["python", "shell"]
+
+_AUDIENCE: ContextVar[Audience] = ContextVar("audience", default="python")
+# The flags whose keyword is not simply the same name with underscores.
+KEYWORDS = {"decision": "decisions", "sensitive": "sensitive_features"}
+
+
+@contextmanager
+def speaking_to(audience: Audience) -> Iterator[None]:
+    """Word every message for this audience while the block runs."""
+    token = _AUDIENCE.set(audience)
+    try:
+        yield
+    finally:
+        _AUDIENCE.reset(token)
+
+
+@dataclass(frozen=True)
+class OptionName:
+    """An option that a message names, perhaps with the value to give it.
+
+    Attributes:
+        name: The option's name with underscores, such as "max_depth".
+        value: A value for the user to copy. It is quoted as a shell or as Python needs it.
+    """
+
+    name: str
+    value: str | float | None = None
+
+    def __str__(self) -> str:
+        if _AUDIENCE.get() == "shell":
+            flag = "--" + self.name.replace("_", "-")
+            return flag if self.value is None else f"{flag} {shlex.quote(str(self.value))}"
+        keyword = KEYWORDS.get(self.name, self.name)
+        return f"`{keyword}`" if self.value is None else f"`{keyword}={self.value!r}`"
+
+
+class Message:
+    """A notice, a question or an error. `str()` words it for the present audience.
+
+    Args:
+        code: A short name for this kind of message, such as "small-groups", on which programs can rely.
+        template: A format string, which is always a literal in our source. Users' text goes in `values`. A field that
+            is written as a flag names an option: `{--max-depth}`, or with a value `{--positive below}`.
+        **values: The other fields. One may itself be a `Message`, an `OptionName` or `Joined`.
+
+    Example:
+        >>> message = Message("too-deep", "A depth of {depth} needs {--max-depth}.", depth=5)
+        >>> print(message)
+        A depth of 5 needs `max_depth`.
+        >>> with speaking_to("shell"):
+        ...     print(message)
+        A depth of 5 needs --max-depth.
+    """
+
+    def __init__(self, code: str, template: str, /, **values: Any) -> None:
+        self.code = code
+        self.template = template
+        self.values = values
+
+    def __str__(self) -> str:
+        return _TemplateFormatter().vformat(self.template, (), self.values)
+
+    def __repr__(self) -> str:
+        return f"Message({self.code!r}, {str(self)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Message) and (self.code, str(self)) == (other.code, str(other))
+
+    def __hash__(self) -> int:
+        return hash((self.code, self.template))
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Several messages or options as one value of a message, such as a list of remedies joined by " or "."""
+
+    separator: str
+    parts: Sequence[object]
+
+    def __str__(self) -> str:
+        return self.separator.join(str(part) for part in self.parts)
+
+
+class _TemplateFormatter(string.Formatter):
+    """Reads a field that is written as a flag as an `OptionName`."""
+
+    def get_field(self, field_name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        if not field_name.startswith("--"):
+            return super().get_field(field_name, args, kwargs)
+        flag, _, value = field_name.removeprefix("--").partition(" ")
+        return OptionName(flag.replace("-", "_"), value or None), field_name
