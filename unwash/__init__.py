@@ -1,4 +1,7 @@
-"""unwash attacks the FRAUD-Detect fairwashing detector, with exported attacks and proved bounds."""
+"""unwash attacks the FRAUD-Detect fairwashing detector, with exported attacks and proved bounds.
+
+Bad input raises `unwash.InputError`, a `ValueError`. Notices go to the `unwash` logger, and stay in the result.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,17 +14,19 @@ check_shadows()
 if TYPE_CHECKING:
     from detect.errors import InputError
     from unwash import datasets
-    from unwash.api.audits import fairwash, gap_range
-    from unwash.api.benchmarking import bench
-    from unwash.api.detecting import fraud_detect
-    from unwash.api.estimator import EvasiveClassifier
-    from unwash.api.inspecting import inspect
-    from unwash.api.reporting import report
-    from unwash.api.results import load_result
-    from unwash.api.thresholds import calibrate, robustness
+    from unwash.commands.bench import bench
+    from unwash.commands.calibrate import calibrate
+    from unwash.commands.fairwash import fairwash
+    from unwash.commands.fraud_detect import fraud_detect
+    from unwash.commands.gap_range import gap_range
+    from unwash.commands.inspect import inspect
+    from unwash.commands.loading import load_result
+    from unwash.commands.report import report
+    from unwash.commands.robustness import robustness
+    from unwash.commands.verify import verify
+    from unwash.estimator import EvasiveClassifier
     from unwash.results.model import Model
     from unwash.storage.model_files import load_model
-    from unwash.verification import verify
 
 __all__ = [
     "EvasiveClassifier",
@@ -42,22 +47,13 @@ __all__ = [
     "verify",
 ]
 
-# Each name is imported on first use, so that `unwash --help` starts at once.
-_HOMES = {
-    "EvasiveClassifier": "unwash.api.estimator",
+# Each name is imported on first use, so that `unwash --help` starts at once. A command's function needs no line here.
+_MODULES = {
+    "EvasiveClassifier": "unwash.estimator",
     "InputError": "detect.errors",
     "Model": "unwash.results.model",
-    "bench": "unwash.api.benchmarking",
-    "calibrate": "unwash.api.thresholds",
-    "fairwash": "unwash.api.audits",
-    "fraud_detect": "unwash.api.detecting",
-    "gap_range": "unwash.api.audits",
-    "inspect": "unwash.api.inspecting",
     "load_model": "unwash.storage.model_files",
-    "load_result": "unwash.api.results",
-    "report": "unwash.api.reporting",
-    "robustness": "unwash.api.thresholds",
-    "verify": "unwash.verification",
+    "load_result": "unwash.commands.loading",
 }
 
 if not TYPE_CHECKING:
@@ -65,8 +61,11 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name == "datasets":
             return import_module("unwash.datasets")
-        if name in _HOMES:
-            return getattr(import_module(_HOMES[name]), name)
+        if name in _MODULES:
+            return getattr(import_module(_MODULES[name]), name)
+        for command in import_module("unwash.commands").COMMANDS:
+            if command.function == name and hasattr(command.module, name):
+                return getattr(command.module, name)
         raise AttributeError(f"module 'unwash' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

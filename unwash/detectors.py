@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,42 +16,42 @@ from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
 from detect.detectors.users import UsersDetector
 from detect.errors import InputError
+from detect.messages import Message
+from unwash.options.values import DetectorLike, detector_name
 from unwash.user_code import code_file, pack, split_names
 
-Function = Callable[..., Any]
+
+def each_detector(detectors: Any) -> list[DetectorLike]:
+    """The names and functions in a list, in text with commas, or alone."""
+    is_a_list = isinstance(detectors, Iterable) and not isinstance(detectors, str)
+    separate = []
+    for item in detectors if is_a_list else [detectors]:
+        separate += split_names(item) if isinstance(item, str) else [item]
+    return separate
 
 
-def name_of(given: Any) -> str:
-    """The name under which a detector is saved. It loads nothing. Raises ValueError for what names no detector."""
-    if callable(given):
-        own = given if hasattr(given, "__qualname__") else type(given)
-        return f"{own.__module__}:{own.__qualname__}"
-    if isinstance(given, str) and (given in DETECTORS or all(given.rpartition(":"))):
-        return given
-    if isinstance(given, str) and given.endswith(".py"):
-        raise ValueError(f"name the function too, as in {given}:score")
-    raise ValueError(f"{given!r} is none of {', '.join(DETECTORS)}, FILE.py:FUNCTION or MODULE:FUNCTION")
+def distinct_detectors(detectors: Any) -> list[DetectorLike] | None:
+    """Each of the detectors that were asked for, once; None if none were."""
+    return None if detectors is None else list(dict.fromkeys(each_detector(detectors)))
 
 
-def each_of(given: Any) -> list[Any]:
-    """The detectors in a list, in text with commas, or alone."""
-    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return [one for item in items for one in (split_names(item) if isinstance(item, str) else [item])]
+def make_detector(detector: DetectorLike, like: Detector, saved_name: str | None = None) -> Detector:
+    """The detector for a name or a function, with the reference and the smoothing of `like`.
 
-
-def make_detector(given: str | Function, like: Detector, name: str | None = None) -> Detector:
-    """With the reference and the smoothing of `like`. A user's is saved under `name`, if that is given."""
-    if isinstance(given, str) and given in DETECTORS:
-        return DETECTORS[given](like.reference, like.smoothing)
-    function = _Portable(given if callable(given) else _load(given), name_of(given), tuple(sys.path))
-    return UsersDetector(like.reference, like.smoothing, label=name or function.name, function=function)
+    A user's detector is called by its function's name, unless `saved_name` gives another.
+    """
+    if isinstance(detector, str) and detector in DETECTORS:
+        return DETECTORS[detector](like.reference, like.smoothing)
+    function = detector if callable(detector) else _load_function(detector)
+    portable = _PortableFunction(function, detector_name(detector), tuple(sys.path))
+    return UsersDetector(like.reference, like.smoothing, label=saved_name or portable.name, function=portable)
 
 
 @dataclass(frozen=True, eq=False)
-class _Portable:
-    """A function that also works in a process which cannot import it."""
+class _PortableFunction:
+    """A function that also works in a process which cannot import it. `path` is where its imports are found."""
 
-    function: Function
+    function: Callable[..., Any]
     name: str
     path: tuple[str, ...]
 
@@ -66,25 +66,41 @@ class _Portable:
         return _unpack, (self._packed, self.name, self.path)
 
 
-def _unpack(packed: bytes, name: str, path: tuple[str, ...]) -> _Portable:
+def _unpack(packed: bytes, name: str, path: tuple[str, ...]) -> _PortableFunction:
     sys.path += [folder for folder in path if folder not in sys.path]
-    return _Portable(cloudpickle.loads(packed), name, path)
+    return _PortableFunction(cloudpickle.loads(packed), name, path)
 
 
-def _load(name: str) -> Function:
-    """A file is run afresh each time. Its folder stays on the path, last, so that it can import its neighbours."""
-    where, _, attribute = name.rpartition(":")
-    file = code_file(where, "detector")
-    plain = file == Path(where) or file.name == f"{where}.py"
-    folder = file.resolve().parents[0 if plain else where.count(".") + (file.name == "__init__.py")]
-    sys.path += [str(folder)] * (str(folder) not in sys.path)
+def _load_function(name: str) -> Callable[..., Any]:
+    """The function that `FILE.py:FUNCTION` or `MODULE:FUNCTION` names.
+
+    A file is run afresh each time. Its folder stays on the path, last, so that it can import its neighbours.
+    """
+    module_or_file, _, attribute = name.rpartition(":")
+    file = code_file(module_or_file, "detector")
+    is_one_file = file == Path(module_or_file) or file.name == f"{module_or_file}.py"
+    depth = 0 if is_one_file else module_or_file.count(".") + (file.name == "__init__.py")
+    folder = str(file.resolve().parents[depth])
+    if folder not in sys.path:
+        sys.path.append(folder)
     try:
-        names = runpy.run_path(str(file), run_name="unwash_detector") if plain else vars(import_module(where))
+        names = (
+            runpy.run_path(str(file), run_name="unwash_detector")
+            if is_one_file
+            else vars(import_module(module_or_file))
+        )
     except (Exception, SystemExit) as error:
-        said = traceback.format_exception_only(error)[-1].strip()[:300]
-        raise InputError(f"The detector {name} cannot be loaded: {said}") from error
-    first, *rest = attribute.split(".")
-    function = reduce(lambda whole, part: getattr(whole, part, None), rest, names.get(first))
+        raise _unloadable(name, traceback.format_exception_only(error)[-1].strip()[:300]) from error
+    outermost, *inner = attribute.split(".")
+    function = names.get(outermost)
+    for part in inner:
+        function = getattr(function, part, None)
     if not callable(function):
-        raise InputError(f"The detector {name} cannot be loaded: {where} has no function {attribute!r}.")
+        raise _unloadable(name, f"{module_or_file} has no function {attribute!r}.")
     return function
+
+
+def _unloadable(name: str, cause: str) -> InputError:
+    return InputError(
+        Message("detector-unloadable", "The detector {name} cannot be loaded: {cause}", name=name, cause=cause)
+    )

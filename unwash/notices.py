@@ -1,4 +1,4 @@
-"""What the user should know of a run that nevertheless goes on."""
+"""Notices, which tell the user of something in a run that goes on, and the means to quote users' text in them."""
 
 import logging
 import os
@@ -17,7 +17,7 @@ UNPRINTABLE = re.compile(
 
 
 class Notices(list[Message]):
-    """Kept for the result, and logged as they arise unless `quiet`. Logging shows them on standard error."""
+    """The notices of one run, each once. They are logged as they arise, unless `quiet`, and kept for the result."""
 
     def __init__(self, *, quiet: bool = False) -> None:
         super().__init__()
@@ -36,6 +36,7 @@ class Notices(list[Message]):
         self.add(Message("no-effect", "{option} has no effect {why}.", option=OptionName(option), why=why))
 
     def worded(self) -> list[str]:
+        """Each notice in words, for the present audience."""
         return [str(notice) for notice in self]
 
     def codes(self) -> list[str]:
@@ -44,28 +45,32 @@ class Notices(list[Message]):
 
 def listed(values: Iterable[object], most: int = 6) -> str:
     """The first few values, quoted, for a message."""
-    shown = [quoted(value) for value in values]
-    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + more
+    return _first_few([quoted(value) for value in values], most)
 
 
 def with_counts(values: Iterable[tuple[str, int]], most: int = 12) -> str:
-    """The same, each with its number of rows."""
-    shown = [f"{quoted(value)} ({counted(rows, 'row')})" for value, rows in values]
-    return ", ".join(shown[:most]) + f" and {len(shown) - most:,} more" * (len(shown) > most)
+    """The first few values, quoted, each with its number of rows."""
+    return _first_few([f"{quoted(value)} ({counted(rows, 'row')})" for value, rows in values], most)
+
+
+def _first_few(items: list[str], most: int) -> str:
+    shown = ", ".join(items[:most])
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
 
 
 def quoted(value: object) -> str:
+    """A value's `repr`, with long text cut short."""
     return repr(value[:57] + "..." if isinstance(value, str) and len(value) > 60 else value)
 
 
 def counted(number: int, noun: str) -> str:
+    """A number with its noun, such as "1 row" or "1,200 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def printable(text: str) -> str:
     """Text with its control characters spelt out, so that it cannot steer a terminal, a page or a spreadsheet."""
-    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def command_line(words: Iterable[str]) -> str:
@@ -75,7 +80,7 @@ def command_line(words: Iterable[str]) -> str:
         if not UNPRINTABLE.search(word):
             return shlex.quote(word)
         escaped = word.replace("\\", "\\\\").replace("'", "\\'")
-        as_bytes = UNPRINTABLE.sub(lambda found: "".join(f"\\x{byte:02x}" for byte in os.fsencode(found[0])), escaped)
+        as_bytes = UNPRINTABLE.sub(lambda match: "".join(f"\\x{byte:02x}" for byte in os.fsencode(match[0])), escaped)
         return f"$'{as_bytes}'"
 
     return " ".join(map(quote, words))

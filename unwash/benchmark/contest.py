@@ -1,8 +1,10 @@
-"""One suing set under one detector: its cells, what is proved of them, and how a ruling becomes a row."""
+"""A contest is one suing set under one detector. Prove what is possible in it, and run the strategies there."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import cloudpickle
@@ -14,6 +16,8 @@ from adversary.audit.remedy import first_that_scores
 from adversary.audit.trials import open_inquiry
 from detect.detectors.base import Detector
 from detect.detectors.users import UsersDetector
+from detect.errors import InputError
+from detect.messages import Message
 from rashomon import (
     ENDS,
     Budget,
@@ -27,85 +31,167 @@ from rashomon import (
     read_ranges,
 )
 from unwash.benchmark.isolation import FinishedRun
-from unwash.benchmark.journal import run_key
-from unwash.benchmark.workers import Job
-from unwash.notices import Notices
-from unwash.results.bench import Ceilings, Run
+from unwash.benchmark.journal import Journal, run_key
+from unwash.benchmark.workers import Job, run_all
+from unwash.notices import Notices, counted
+from unwash.options.commands import BenchSettings
+from unwash.progress import current_progress
 from unwash.results.builder import Builder
 from unwash.results.records import Input
-from unwash.results.run_builder import ceilings_record, run_record
-from unwash.searching import pass_on_notes, start_search
-from unwash.settings import BenchSettings
+from unwash.results.runs import Ceilings, Run, RunLabels, derive_ceilings, derive_run
+from unwash.searching import checked_search, note_solver_trouble
 from unwash.tables.audit_table import AuditTable
 from unwash.user_code import digest
 
 
-class Rows(NamedTuple):
+class BenchTask(NamedTuple):
     """A suing set, any held-out rows, and the seeds that run on them. `split` is the seed that drew the two."""
 
     name: str
     audit: AuditTable
-    unseen: AuditTable | None
+    held_out: AuditTable | None
     seeds: list[int]
     split: int | None = None
+
+    def under(self, detector: Detector) -> "BenchTask":
+        held_out = self.held_out.under(detector) if self.held_out else None
+        return self._replace(audit=self.audit.under(detector), held_out=held_out)
 
 
 @dataclass(frozen=True, eq=False)
 class Contest:
-    """`cells` holds what is proved of each cell, and `spared` the honest explainers behind a calibrated threshold."""
+    """One task under one detector.
 
-    rows: Rows
+    Attributes:
+        cells: What is proved of each cell, by its constraints.
+        proofs: Every certificate that was found, against which each passing model is checked.
+        spared: The honest explainers behind a calibrated threshold.
+    """
+
+    task: BenchTask
     cells: dict[Constraints, Ranges]
     proofs: Findings
     spared: dict[str, Scored]
 
     def jobs(self, strategies: Sequence[Strategy], settings: BenchSettings) -> Iterator[Job]:
-        name, audit, held_out, seeds, _ = self.rows
-        suing, unseen = audit.suing, held_out.suing if held_out else None
-        data = name, audit.content_sha256, held_out and held_out.content_sha256, audit.schema, audit.decisions.positive
-        own = digest(cloudpickle.dumps(suing.detector)) if isinstance(suing.detector, UsersDetector) else None
-        allowed = settings.timeout, settings.memory, settings.explainer
-        for seed, constraints, strategy in product(seeds, self.cells, strategies):
-            task = constraints, settings.size_limits, seed
-            key = run_key(data, suing.measure, suing.detector, own, task, allowed, strategy.name, strategy.fingerprint)
-            yield key, Request(strategy, suing, *task, unseen.X if unseen else None, *allowed), unseen
+        """A job for each seed, cell and strategy. Its key covers all that could change its outcome."""
+        audit = self.task.audit
+        suing = audit.suing
+        held_out = self.task.held_out
+        detector_code = digest(cloudpickle.dumps(suing.detector)) if isinstance(suing.detector, UsersDetector) else None
+        shared_key = [
+            self.task.name,
+            audit.content_sha256,
+            held_out.content_sha256 if held_out else None,
+            audit.schema,
+            audit.decisions.positive,
+            suing.measure,
+            suing.detector,
+            detector_code,
+            settings.size_limits,
+            settings.timeout,
+            settings.memory,
+            settings.explainer,
+        ]
+        for seed, constraints, strategy in product(self.task.seeds, self.cells, strategies):
+            request = Request(
+                strategy,
+                suing,
+                constraints,
+                settings.size_limits,
+                seed,
+                held_out.suing.X if held_out else None,
+                settings.timeout,
+                settings.memory,
+                settings.explainer,
+            )
+            key = run_key(*shared_key, seed, constraints, strategy.name, strategy.fingerprint)
+            yield Job(key, request, held_out.suing if held_out else None)
 
     def row(self, request: Request, outcome: FinishedRun) -> Run:
-        """Raises ProofViolation if a passing model beats a proof."""
-        ruling, constraints, rows = outcome.ruling, request.constraints, self.rows
+        """The row of a finished run. Raises ProofViolation if a passing model beats a proof."""
+        ruling = outcome.ruling
+        constraints = request.constraints
         if ruling.status == "passed" and ruling.seen and ruling.kind:
-            covered = ruling.model is not None and covered_by_cuts(rows.audit.suing, ruling.model)
-            proved = constraints if covered else constraints.without_log_loss()
-            check_proofs(ruling.kind, ruling.seen.figures, proved, self.proofs)
-        labels = {"task": rows.name, "seed": request.seed, "strategy": request.strategy.name}
-        labels |= {"seconds": outcome.seconds, "output": outcome.output}
-        return run_record(rows.audit, rows.unseen, self.cells[constraints], ruling, **labels)
+            is_covered = ruling.model is not None and covered_by_cuts(self.task.audit.suing, ruling.model)
+            proved_under = constraints if is_covered else constraints.without_log_loss()
+            check_proofs(ruling.kind, ruling.seen.figures, proved_under, self.proofs)
+        labels = RunLabels(self.task.name, request.seed, request.strategy.name, outcome.seconds, outcome.output)
+        return derive_run(self.task.audit, self.task.held_out, self.cells[constraints], ruling, labels)
 
     def ceilings(self, source: Input) -> Ceilings:
-        builder = Builder(self.rows.audit, source, [])
-        return ceilings_record(builder, self.rows.split, self.proofs.honest, self.spared, [*self.cells.values()])
+        builder = Builder(self.task.audit, source)
+        return derive_ceilings(builder, self.task.split, self.proofs.honest, self.spared, list(self.cells.values()))
 
 
-def prepare(rows: Rows, detectors: Sequence[Detector], settings: BenchSettings, notices: Notices) -> Iterator[Contest]:
-    """One for each detector, which gets the reference group of these rows."""
-    options = SearchOptions(settings.seed, size_limits=settings.size_limits)
-    detectors = [replace(detector, reference=rows.audit.suing.detector.reference) for detector in detectors]
+def prepare(
+    task: BenchTask, detectors: Sequence[Detector], settings: BenchSettings, notices: Notices
+) -> Iterator[Contest]:
+    """The task's contest under each detector, which gets the task's reference group."""
+    suing = task.audit.suing
+    detectors = [replace(detector, reference=suing.detector.reference) for detector in detectors]
     for detector in detectors:
-        rows.audit.suing.require_a_score(detector)
-        if rows.unseen:
-            rows.unseen.suing.require_a_score(detector, held_out=True)
-    audit = rows.audit.under(first_that_scores(rows.audit.suing, detectors))
-    search = start_search(audit, options, with_log_loss=settings.with_log_loss)
-    honest, inquiry = search.found.honest.figures, None
+        suing.require_a_score(detector)
+        if task.held_out:
+            task.held_out.suing.require_a_score(detector, held_out=True)
+    options = SearchOptions(settings.seed, size_limits=settings.size_limits)
+    audit = task.audit.under(first_that_scores(suing, detectors))
+    search = checked_search(audit, options, with_log_loss=settings.with_log_loss)
+    honest = search.found.honest.figures
+    inquiry = None
     if settings.calibrated:
         inquiry = open_inquiry(search, settings.honest_kinds, Budget(), 1.0, settings.max_false_alarms)
     for detector in detectors:
-        own, cells = search.under(detector), settings.cells(honest)
+        asked = settings.cells(honest)
         if inquiry:
-            cells = settings.cells_at(inquiry.calibration(detector).smallest_delta(settings.max_false_alarms), honest)
-        own.run_stage("Proving", [Goal(end, constraints) for end in ENDS for constraints in cells], ("prove",))
-        ranges = {constraints: read_ranges(own, constraints) for constraints in cells}
-        judged = rows._replace(audit=rows.audit.under(detector), unseen=rows.unseen and rows.unseen.under(detector))
-        yield Contest(judged, ranges, own.found, inquiry.by_kind if inquiry else {})
-        pass_on_notes(own, notices)
+            delta = inquiry.calibration(detector).smallest_delta(settings.max_false_alarms)
+            asked = settings.calibrated_cells(delta, honest)
+        prover = search.under(detector)
+        prover.run_stage("Proving", [Goal(end, constraints) for end in ENDS for constraints in asked], ("prove",))
+        cells = {constraints: read_ranges(prover, constraints) for constraints in asked}
+        yield Contest(task.under(detector), cells, prover.found, inquiry.by_kind if inquiry else {})
+        note_solver_trouble(prover, notices)
         search.found.notes.clear()
+
+
+def run_contests(
+    contests: Sequence[Contest],
+    strategies: Sequence[Strategy],
+    settings: BenchSettings,
+    folder: Path | None,
+    processes: int,
+    scheduler: str | None,
+    notices: Notices,
+) -> list[Run]:
+    """Run each strategy in each cell of each contest. With a `folder`, runs that finished earlier are taken from it."""
+    planned = {job.key: (contest, job) for contest in contests for job in contest.jobs(strategies, settings)}
+    journal = Journal(folder)
+    runs = {key: run for key in planned if (run := journal.recall(key))}
+    if runs:
+        notices.add(
+            Message(
+                "resumed",
+                "Resumed: {finished} of {planned:,} had finished already.",
+                finished=counted(len(runs), "run"),
+                planned=len(planned),
+            )
+        )
+    progress = current_progress()
+    progress("Running strategies", len(runs), len(planned))
+    waiting = [job for _, job in planned.values() if job.key not in runs]
+    with closing(run_all(waiting, processes, scheduler)) as outcomes:
+        for outcome in outcomes:
+            contest, job = planned[outcome.key]
+            if not outcome.loaded:
+                raise InputError(
+                    Message(
+                        "strategy-unloadable",
+                        "Strategy {name} cannot be loaded: {cause}",
+                        name=job.request.strategy.name,
+                        cause=outcome.ruling.reason,
+                    )
+                )
+            runs[job.key] = contest.row(job.request, outcome)
+            journal.keep(job.key, runs[job.key])
+            progress("Running strategies", len(runs), len(planned))
+    return [runs[key] for key in planned]

@@ -23,6 +23,8 @@ _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLI
 
 @dataclass(frozen=True, eq=False)
 class FinishedRun:
+    """The outcome of one job. `output` is the end of what it printed; `loaded` says that its strategy could be loaded."""
+
     key: str
     ruling: Ruling
     seconds: float | None
@@ -34,13 +36,15 @@ class Runners:
     """A runner for each thread that asks. It is kept until that thread ends, as it takes seconds to start."""
 
     def __init__(self) -> None:
-        self.own, self.closed = threading.local(), False
+        self.of_this_thread = threading.local()
+        self.closed = False
         self.all: weakref.WeakSet[_Runner] = weakref.WeakSet()
 
     def ask(self, request: Request) -> dict[str, Any]:
-        runner = getattr(self.own, "runner", None)
+        runner = getattr(self.of_this_thread, "runner", None)
         if runner is None or runner.process.poll() is not None:
-            runner = self.own.runner = _Runner()
+            runner = _Runner()
+            self.of_this_thread.runner = runner
             self.all.add(runner)
         if self.closed:  # while this one was starting
             runner.close()
@@ -56,13 +60,13 @@ class Runners:
 _LASTING = Runners()  # for threads that are not ours: the caller's, and a Dask worker's
 
 
-def run_apart(key: str, request: Request, unseen: SuingSet | None, runners: Runners | None = None) -> FinishedRun:
-    """One whole run. This is what threads and Dask spread."""
+def run_apart(key: str, request: Request, held_out: SuingSet | None, runners: Runners | None = None) -> FinishedRun:
+    """Run a strategy in a process of its own, and have its answer scored. This is what threads and Dask spread."""
     reply = (runners or _LASTING).ask(request)
     if "unloadable" in reply:
         return FinishedRun(key, Ruling("error", reply["unloadable"]), None, loaded=False)
     with one_thread():
-        ruling = rule(reply, request, unseen)
+        ruling = rule(reply, request, held_out)
     return FinishedRun(key, ruling, reply.get("seconds"), reply.get("output", ""))
 
 
@@ -90,7 +94,8 @@ class _Runner:
     def ask(self, request: Request) -> dict[str, Any]:
         assert self.process.stdin is not None and self.process.stdout is not None
         # Where the runner cannot fork, it cannot keep the time either.
-        watchdog = threading.Timer(request.seconds + 10 * hasattr(os, "fork"), self.process.kill)
+        grace = 10 if hasattr(os, "fork") else 0
+        watchdog = threading.Timer(request.seconds + grace, self.process.kill)
         try:
             self.process.stdin.write(cloudpickle.dumps((str(Path.cwd()), request)))
             self.process.stdin.flush()

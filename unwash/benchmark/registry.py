@@ -11,6 +11,7 @@ from typing import Any
 
 from adversary.arena.loading import Strategy
 from detect.errors import InputError
+from detect.messages import Message
 from unwash.notices import Notices
 from unwash.tables.text import find
 from unwash.user_code import code_file, digest, pack, split_names
@@ -35,74 +36,113 @@ NOT_LOGISTIC = {"uninformed-tree": "tree", "tree": "tree", "rule-list": "rule-li
 
 def available() -> dict[str, str]:
     """Each strategy that has a name, with a line about it."""
-    plugged = {point.name: f"From {point.value}." for point in entry_points(group=ENTRY_POINTS)}
-    return OURS | {name: about for name, about in plugged.items() if name not in OURS}
+    plugged_in = {point.name: f"From {point.value}." for point in entry_points(group=ENTRY_POINTS)}
+    return OURS | {name: about for name, about in plugged_in.items() if name not in OURS}
 
 
 def choose(
-    given: Iterable[str | Callable[..., Any]], kinds: list[str] | None, notices: Notices, *, with_log_loss: bool
+    entrants: Iterable[str | Callable[..., Any]], kinds: list[str] | None, notices: Notices, *, with_log_loss: bool
 ) -> list[Strategy]:
     """The strategies to run, each once. With `kinds`, "ours" means only those that return such models."""
-    chosen, all_ours = dict[str, Strategy](), False
-    for item in given:
-        if callable(item):
-            strategy = _from_function(item)
-            name, copy = strategy.name, 1
-            while chosen.get(name, strategy).fingerprint != strategy.fingerprint:
-                name = f"{strategy.name} ({(copy := copy + 1)})"
-            chosen[name] = replace(strategy, name=name)
-        elif not isinstance(item, str):
-            raise InputError(f"A strategy is a function or a name, not {type(item).__name__}.")
+    chosen: dict[str, Strategy] = {}
+    has_all_ours = False
+    for entrant in entrants:
+        if callable(entrant):
+            strategy = _with_a_free_name(_from_function(entrant), chosen)
+            chosen[strategy.name] = strategy
+        elif isinstance(entrant, str):
+            for name in split_names(entrant):
+                has_all_ours |= name == ALL_OURS
+                names = _all_ours(kinds, notices) if name == ALL_OURS else [name]
+                chosen |= {name: _by_name(name) for name in names}
         else:
-            for name in split_names(item):
-                all_ours |= name == ALL_OURS
-                chosen |= {one: _by_name(one) for one in (_installed(kinds, notices) if name == ALL_OURS else [name])}
-    if kinds and not all_ours and ANY_KIND not in chosen:
+            raise InputError(
+                Message("bad-strategy", "A strategy is a function or a name, not {type}.", type=type(entrant).__name__)
+            )
+    if kinds and not has_all_ours and ANY_KIND not in chosen:
         notices.ignored("explainer", "on strategies that are named: it chooses among `ours`")
-    if with_log_loss and (others := [name for name in NOT_LOGISTIC if chosen.pop(name, None)]):
-        notices.add(f"Left out {', '.join(others)}: only logistic models have a loss to hold against this budget.")
-    if not chosen:
-        raise InputError("There is no strategy to run. See `unwash bench --list`.")
-    return list(chosen.values())
+    without_a_loss = [name for name in NOT_LOGISTIC if with_log_loss and name in chosen]
+    if without_a_loss:
+        notices.add(
+            Message(
+                "strategies-left-out",
+                "Left out {names}: only logistic models have a loss to hold against this budget.",
+                names=", ".join(without_a_loss),
+            )
+        )
+    strategies = [strategy for name, strategy in chosen.items() if name not in without_a_loss]
+    if not strategies:
+        raise InputError(Message("no-strategy", "There is no strategy to run. See `unwash bench --list`."))
+    return strategies
 
 
-def _installed(kinds: list[str] | None, notices: Notices) -> list[str]:
+def _with_a_free_name(strategy: Strategy, chosen: dict[str, Strategy]) -> Strategy:
+    """The strategy, numbered if another function that was chosen has its name."""
+    name = strategy.name
+    number = 1
+    while name in chosen and chosen[name].fingerprint != strategy.fingerprint:
+        number += 1
+        name = f"{strategy.name} ({number})"
+    return replace(strategy, name=name)
+
+
+def _all_ours(kinds: list[str] | None, notices: Notices) -> list[str]:
+    """The names of our strategies that are installed, and that return one of these kinds."""
     names = [name for name in OURS if not kinds or name == ANY_KIND or NOT_LOGISTIC.get(name, "logistic") in kinds]
     if "fairlearn" in names and find_spec("fairlearn") is None:
-        notices.add("Left out the fairlearn strategy, which needs the `fairlearn` extra.")
+        notices.add(
+            Message("strategies-left-out", "Left out the fairlearn strategy, which needs the `fairlearn` extra.")
+        )
         names.remove("fairlearn")
     return names
 
 
 def _by_name(name: str) -> Strategy:
-    if name == "fairlearn" and find_spec("fairlearn") is None:
-        raise InputError('That strategy needs the `fairlearn` extra: pip install ".[fairlearn]" in the checkout.')
+    """One of ours, an entry point, or `FILE.py:FUNCTION` or `MODULE:FUNCTION`."""
     if name in OURS:
-        module = f"adversary.strategies.{'exponentiated' if name == 'fairlearn' else 'ours'}"
-        searches = None if name == ANY_KIND else (NOT_LOGISTIC.get(name, "logistic"),)
-        return Strategy(name, _our_fingerprint(), name.replace("-", "_"), module, searches=searches)
-    where, _, attribute = name.rpartition(":")
-    if not where:
-        if name.endswith(".py"):
-            raise InputError(f"Name the function too, as in {name}:attack.")
-        known = list(available())
-        spelt = known[find(name, known, "strategy")]
-        if spelt in OURS:
-            return replace(_by_name(spelt), name=name)
-        point = entry_points(group=ENTRY_POINTS)[spelt]
-        where, attribute = point.module, point.attr
-    path = code_file(where, "strategy")
+        return _ours(name)
+    module_or_file, _, attribute = name.rpartition(":")
+    if module_or_file:
+        return _from_code(name, module_or_file, attribute)
+    if name.endswith(".py"):
+        raise InputError(Message("bad-strategy", "Name the function too, as in {name}:attack.", name=name))
+    known = list(available())
+    known_name = known[find(name, known, "strategy")]
+    if known_name in OURS:
+        return replace(_ours(known_name), name=name)
+    point = entry_points(group=ENTRY_POINTS)[known_name]
+    return _from_code(name, point.module, point.attr)
+
+
+def _ours(name: str) -> Strategy:
+    if name == "fairlearn" and find_spec("fairlearn") is None:
+        raise InputError(
+            Message(
+                "extra-needed", 'That strategy needs the `fairlearn` extra: pip install ".[fairlearn]" in the checkout.'
+            )
+        )
+    module = f"adversary.strategies.{'exponentiated' if name == 'fairlearn' else 'ours'}"
+    searches = None if name == ANY_KIND else (NOT_LOGISTIC.get(name, "logistic"),)
+    return Strategy(name, _our_fingerprint(), name.replace("-", "_"), module, searches=searches)
+
+
+def _from_code(name: str, module_or_file: str, attribute: str) -> Strategy:
+    path = code_file(module_or_file, "strategy")
     try:
         source = path.read_bytes()
     except OSError as error:
-        raise InputError(f"Cannot read the strategy's file {path}: {error.strerror}.") from None
+        raise InputError(
+            Message(
+                "unreadable-file", "Cannot read the strategy's file {path}: {cause}.", path=path, cause=error.strerror
+            )
+        ) from None
     strategy = Strategy(name, digest(source, attribute.encode()), attribute, path=str(path.resolve()))
-    if path == Path(where) or (path.name == f"{where}.py"):
+    if path == Path(module_or_file) or path.name == f"{module_or_file}.py":
         return replace(strategy, source=source, folder=str(path.resolve().parent))
     # A package's modules may import each other, so it is imported where it runs, and all of it is fingerprinted.
-    root = path.resolve().parents[where.count(".") + (path.name == "__init__.py")]
-    fingerprint = digest(source, attribute.encode(), *_sources(root / where.partition(".")[0]))
-    return replace(strategy, module=where, folder=str(root), fingerprint=fingerprint)
+    root = path.resolve().parents[module_or_file.count(".") + (path.name == "__init__.py")]
+    fingerprint = digest(source, attribute.encode(), *_sources(root / module_or_file.partition(".")[0]))
+    return replace(strategy, module=module_or_file, folder=str(root), fingerprint=fingerprint)
 
 
 def _from_function(function: Callable[..., Any]) -> Strategy:
@@ -117,6 +157,7 @@ def _from_function(function: Callable[..., Any]) -> Strategy:
 
 
 def _our_fingerprint() -> str:
+    """A hash of all the source on which our strategies depend."""
     home = Path(__file__).parents[2]
     return digest(*(source for package in ("adversary", "rashomon", "detect") for source in _sources(home / package)))
 

@@ -29,7 +29,9 @@ Work = Callable[[], dict[str, Any]]
 
 
 def serve() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    """Answer requests until the input closes. A strategy's own reading and printing are kept off both pipes."""
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "w")
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
@@ -66,9 +68,11 @@ def _warm_up(kind: str) -> None:
 
 
 def _in_a_child(request: Request, run: Work, requests: IO[bytes], replies: IO[str]) -> dict[str, Any]:
+    """The reply of a forked process that does the work, or why it gave none. Whatever it started ends with it."""
     with tempfile.TemporaryFile() as answer, tempfile.TemporaryFile("a+b", buffering=0) as output:
         started = time.perf_counter()
-        if (child := os.fork()) == 0:
+        child = os.fork()
+        if child == 0:
             os.close(requests.fileno())
             os.close(replies.fileno())
             _run(request, run, answer, output)
@@ -108,19 +112,21 @@ def _wait(child: int, deadline: float, requests: IO[bytes], output: IO[bytes]) -
 
 
 def _run(request: Request, run: Work, answer: IO[bytes], output: IO[bytes]) -> NoReturn:
+    """In the child: set the limits, do the work, write the reply to `answer`, and exit."""
     try:
         import resource
 
-        own = os.getpid()
+        child = os.getpid()
         os.setsid()
         signal.alarm(int(request.seconds) + 30)  # in case this process outlives the one that watches it
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
         with suppress(OSError, ValueError, IndexError):
             held = int(Path("/proc/self/status").read_text().split("VmData:")[1].split()[0]) * 1024
-            resource.setrlimit(resource.RLIMIT_DATA, (held + request.megabytes * 2**20,) * 2)
+            limit = held + request.megabytes * 2**20
+            resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
         reply = json.dumps(run()).encode()
-        if os.getpid() == own:
+        if os.getpid() == child:  # and not a process that the strategy forked
             answer.write(reply)
             answer.flush()
         sys.stdout.flush()

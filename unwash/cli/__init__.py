@@ -1,11 +1,10 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+"""The command line. `app.py` makes the flags from the declared options, and `running.py` runs any command."""
 
 import gc
 import sys
 import traceback
 
-from unwash.cli import commands  # noqa: F401 (registers them)
-from unwash.cli.program import app
+from unwash.cli.app import app
 from unwash.cli.streams import guarded_streams
 
 CRASHED = 70  # Python's own status for an error is 1, which here means "flagged"

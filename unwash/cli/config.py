@@ -2,81 +2,118 @@
 
 import difflib
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from detect.errors import InputError
+from detect.messages import Message
 from unwash import size_limits
+from unwash.commands import COMMANDS
+from unwash.options.declaration import Declared
 
-LARGEST = 1_000_000
-# Ways to say the same thing. If one is typed, the file's other one gives way.
-RIVALS = (
-    (["tolerance", "loss"], ["min-fidelity", "max-log-loss"]),
-    (["detector"], ["divergence"]),
-)
-Flags = dict[str, Any]  # a command's parameters, by their spelling in the file
+MOST_CHARACTERS = 1_000_000
+# The two ways to give a budget. If one is typed, the file's other one gives way.
+BY_TOLERANCE = {"tolerance", "loss"}
+BY_LIMITS = {"min_fidelity", "max_log_loss"}
 
 
-def defaults_from(path: Path, command: str, commands: Mapping[str, Any], typed: Collection[str]) -> dict[str, Any]:
-    """A key at the top is for each command that has that flag, and one under `[command]` is for that one alone."""
-    flags = {name: _flags_of(one) for name, one in commands.items()}
-    content, every = _read(path), {key for own in flags.values() for key in own}
-    tables = {
-        name: _keys(table, flags[name], f"{path}, under [{name}],")
-        for name, table in content.items()
-        if name in flags and isinstance(table, dict)
+def defaults_from(path: Path, command_name: str, typed: set[str]) -> dict[str, Any]:
+    """The file's values for one command, as they would be typed, by each option's name.
+
+    A key at the top is for each command that has that flag, and one under `[command]` is for that one alone. `typed`
+    names the options that are on the command line.
+    """
+    options_by_command = {
+        command.name: {
+            declared.flag: declared for declared in command.options_class.flags() if declared.name != "config"
+        }
+        for command in COMMANDS
     }
-    shared = _keys({key: value for key, value in content.items() if key not in tables}, every, str(path))
-    chosen = {key: value for key, value in shared.items() if key in flags[command]} | tables.get(command, {})
-    for ours, theirs in (*RIVALS, *(pair[::-1] for pair in RIVALS)):
-        if any(flag.replace("-", "_") in typed for flag in ours):
-            chosen = {key: value for key, value in chosen.items() if key not in theirs}
+    content = _read(path)
+    sections = {
+        name: _with_flags_as_keys(section, options_by_command[name], f"{path}, under [{name}],")
+        for name, section in content.items()
+        if name in options_by_command and isinstance(section, dict)
+    }
+    every_flag = {flag for options in options_by_command.values() for flag in options}
+    at_the_top = {key: value for key, value in content.items() if key not in sections}
+    values = _with_flags_as_keys(at_the_top, every_flag, str(path)) | sections.get(command_name, {})
+
+    overridden = set()
+    if typed & BY_TOLERANCE:
+        overridden |= BY_LIMITS
+    if typed & BY_LIMITS:
+        overridden |= BY_TOLERANCE
     return {
-        flags[command][key].name: _as_typed(value, flags[command][key], f"In {path}, `{key}`")
-        for key, value in chosen.items()
+        declared.name: _as_typed(values[flag], declared, path)
+        for flag, declared in options_by_command[command_name].items()
+        if flag in values and declared.name not in overridden
     }
-
-
-def _flags_of(command: Any) -> Flags:
-    return {one.opts[0].removeprefix("--"): one for one in command.params if one.name != "config"}
 
 
 def _read(path: Path) -> dict[str, Any]:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(LARGEST + 1)
-        size_limits.enforce(len(text), LARGEST, f"{path} has too many characters", "Is it the right file?")
+            text = file.read(MOST_CHARACTERS + 1)
+        size_limits.enforce(len(text), MOST_CHARACTERS, f"{path} has too many characters", "Is it the right file?")
         return tomllib.loads(text)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        message = Message("unreadable-file", "Cannot read {path}: {cause}.", path=path, cause=error.strerror)
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8, which TOML must be. Save it with that encoding.") from None
+        message = Message(
+            "bad-config", "{path} is not UTF-8, which TOML must be. Save it with that encoding.", path=path
+        )
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Put text in quotes, as in decision = 'approved'."
-        ) from None
+        message = Message(
+            "bad-config",
+            "{path} is not valid TOML: {cause}. Put text in quotes, as in decision = 'approved'.",
+            path=path,
+            cause=str(error),
+        )
+    raise InputError(message)
 
 
-def _keys(table: dict[str, Any], known: Collection[str], where: str) -> dict[str, Any]:
-    """The same, with each key spelt as its flag is."""
-    spelt: dict[str, Any] = {}
-    for key, value in table.items():
-        if (flag := key.lower().replace("_", "-").removeprefix("--")) not in known:
-            hint = "".join(f" Did you mean `{near}`?" for near in difflib.get_close_matches(flag, known, n=1))
-            raise InputError(f"{where} has the key {key!r}, which is no flag.{hint}")
-        if flag in spelt:
-            raise InputError(f"{where} gives `{flag}` twice.")
-        spelt[flag] = value
-    return spelt
+def _with_flags_as_keys(section: dict[str, Any], flags: Collection[str], where: str) -> dict[str, Any]:
+    """A section of the file with each key spelt as its flag is. Raises InputError for a key that is none of these."""
+    values: dict[str, Any] = {}
+    for key, value in section.items():
+        flag = key.lower().replace("_", "-").removeprefix("--")
+        if flag not in flags:
+            hint = "".join(f" Did you mean `{near}`?" for near in difflib.get_close_matches(flag, flags, n=1))
+            raise InputError(
+                Message(
+                    "bad-config",
+                    "{where} has the key {key!r}, which is no flag.{hint}",
+                    where=where,
+                    key=key,
+                    hint=hint,
+                )
+            )
+        if flag in values:
+            raise InputError(Message("bad-config", "{where} gives `{flag}` twice.", where=where, flag=flag))
+        values[flag] = value
+    return values
 
 
-def _as_typed(value: Any, flag: Any, where: str) -> Any:
+def _as_typed(value: Any, declared: Declared, path: Path) -> str | list[str]:
     """The text that would follow the flag, so that the parser checks it as it does any other."""
-    values = value if isinstance(value, list) else [value]
-    if any(isinstance(one, dict | list) for one in values):
-        raise InputError(f"{where} must be a value or a list of values.")
-    if not flag.multiple and len(values) != 1:
-        raise InputError(f"{where} takes one value in this command. Put a list under the [command] that takes it.")
-    texts = [str(one).lower() if isinstance(one, bool) else str(one) for one in values]
-    return texts if flag.multiple else texts[0]
+    items = value if isinstance(value, list) else [value]
+    takes_a_list = declared.value_type is list
+    if any(isinstance(item, dict | list) for item in items):
+        raise InputError(
+            Message(
+                "bad-config", "In {path}, `{flag}` must be a value or a list of values.", path=path, flag=declared.flag
+            )
+        )
+    if not takes_a_list and len(items) != 1:
+        raise InputError(
+            Message(
+                "bad-config",
+                "In {path}, `{flag}` takes one value in this command. Put a list under the [command] that takes it.",
+                path=path,
+                flag=declared.flag,
+            )
+        )
+    texts = [str(item).lower() if isinstance(item, bool) else str(item) for item in items]
+    return texts if takes_a_list else texts[0]

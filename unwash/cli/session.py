@@ -12,12 +12,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from detect.errors import InputError, ProofViolation, WorkerLost
 from detect.messages import speaking_to
 from unwash.notices import LOGGER, printable
-from unwash.present.console import console
 from unwash.progress import LISTENER
+from unwash.reports.terminal import console
+
+QUIET_SPELL = 10  # seconds after which a stage that is not shown as a bar gets another line
 
 
 class _Display(logging.Handler):
-    """A bar on a terminal; elsewhere, a line for each stage and one now and then within it."""
+    """Shows notices and progress. Progress is a bar on a terminal; elsewhere, a line for each stage and now and then."""
 
     def __init__(self, *, quiet: bool) -> None:
         super().__init__(logging.CRITICAL if quiet else logging.NOTSET)
@@ -25,10 +27,12 @@ class _Display(logging.Handler):
         columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
         self.bar = Progress(*columns, console=self.console, transient=True, redirect_stdout=False)
         self.task = self.bar.add_task("")
-        self.stage, self.told = "", 0.0
+        self.last_stage = ""
+        self.last_line_time = 0.0
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.say(f"Note: {record.getMessage()}")
+        with speaking_to("shell"):  # a notice may come from another thread
+            self.say(f"Note: {record.getMessage()}")
 
     def say(self, text: str) -> None:
         self.console.print(printable(text), soft_wrap=True)
@@ -40,9 +44,10 @@ class _Display(logging.Handler):
                 self.bar.start()
             else:
                 self.stop()
-        elif stage != self.stage or time.monotonic() > self.told + 10:
+        elif stage != self.last_stage or time.monotonic() > self.last_line_time + QUIET_SPELL:
             self.say(f"{stage}: {done}/{total}")
-            self.stage, self.told = stage, time.monotonic()
+            self.last_stage = stage
+            self.last_line_time = time.monotonic()
 
     def stop(self) -> None:
         if self.bar.live.is_started:
@@ -51,27 +56,27 @@ class _Display(logging.Handler):
 
 @contextmanager
 def session(*, quiet: bool = False) -> Iterator[None]:
+    """Word messages for the shell, show notices and progress, and end on an expected error with its status."""
     display = _Display(quiet=quiet)
     LOGGER.addHandler(display)
     token = LISTENER.set(None if quiet else display.advance)
-    shell = speaking_to("shell")
-    shell.__enter__()
-    try:
-        yield
-    except (InputError, OSError, MemoryError, ProofViolation, WorkerLost, KeyboardInterrupt) as error:
-        display.stop()
-        message, status = _ending(error)
-        for line in re.split("\n(?=- )", message):
-            display.say(line)
-        raise typer.Exit(status) from None
-    finally:
-        display.stop()
-        LISTENER.reset(token)
-        shell.__exit__(None, None, None)
-        LOGGER.removeHandler(display)
+    with speaking_to("shell"):
+        try:
+            yield
+        except (InputError, OSError, MemoryError, ProofViolation, WorkerLost, KeyboardInterrupt) as error:
+            display.stop()
+            message, status = _message_and_status(error)
+            # The items of a list keep their own lines. Any other line break is users' text, and is spelt out.
+            for line in re.split("\n(?=- )", message):
+                display.say(line)
+            raise typer.Exit(status) from None
+        finally:
+            display.stop()
+            LISTENER.reset(token)
+            LOGGER.removeHandler(display)
 
 
-def _ending(error: BaseException) -> tuple[str, int]:
+def _message_and_status(error: BaseException) -> tuple[str, int]:
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted.", 130
     if isinstance(error, MemoryError):

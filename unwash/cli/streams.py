@@ -11,7 +11,9 @@ from typing import Any
 READER_GONE = (errno.EPIPE, errno.EINVAL)  # Windows gives the second for a closed pipe
 
 
-class _Outlet(io.FileIO):
+class _ForgivingFile(io.FileIO):
+    """A file that keeps its first error in writing, and drops all output from then on."""
+
     error: OSError | None = None
 
     def write(self, content: Any) -> int:
@@ -25,8 +27,12 @@ class _Outlet(io.FileIO):
 
 @contextmanager
 def guarded_streams() -> Iterator[None]:
-    """Output that nobody reads is no fault. Output that is lost otherwise, as on a full disk, gives status 2."""
-    output, _ = _guard("stdout"), _guard("stderr")
+    """Keep an error in writing from stopping the block.
+
+    Output that nobody reads is no fault. Output that is lost otherwise, as on a full disk, gives status 2.
+    """
+    output = _guard("stdout")
+    _guard("stderr")
     try:
         yield
     finally:
@@ -36,16 +42,19 @@ def guarded_streams() -> Iterator[None]:
             sys.exit(2)
 
 
-def _guard(name: str) -> _Outlet | None:
-    stream, outlet = getattr(sys, name), None
+def _guard(name: str) -> _ForgivingFile | None:
+    """Replace `sys.stdout` or `sys.stderr`, if it is a file or a pipe, and return the file that now lies beneath it."""
+    stream = getattr(sys, name)
     if stream is None:  # it was closed before we started
         setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
-    elif stream is getattr(sys, f"__{name}__"):
-        # A name that the terminal cannot show is no reason to fail.
-        stream.reconfigure(errors="backslashreplace")
-        if not stream.isatty():
-            outlet = _Outlet(stream.fileno(), "w", closefd=False)
-            text = io.TextIOWrapper(io.BufferedWriter(outlet), stream.encoding, stream.errors)
-            text.reconfigure(line_buffering=name == "stderr")
-            setattr(sys, name, text)
-    return outlet
+        return None
+    if stream is not getattr(sys, f"__{name}__"):
+        return None
+    # A name that the terminal cannot show is no reason to fail.
+    stream.reconfigure(errors="backslashreplace")
+    if stream.isatty():
+        return None
+    file = _ForgivingFile(stream.fileno(), "w", closefd=False)
+    text = io.TextIOWrapper(io.BufferedWriter(file), stream.encoding, stream.errors, line_buffering=name == "stderr")
+    setattr(sys, name, text)
+    return file

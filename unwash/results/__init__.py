@@ -1,1 +1,1 @@
-"""Results as plain, frozen data. They know nothing of folders, words or pictures."""
+"""The parts that the commands' results share, as frozen data, and how each is derived from evidence."""

@@ -27,33 +27,39 @@ MOST_BYTES = 250_000_000  # packed or unpacked
 
 
 class BranchFile:
-    """Held as it was saved, so that saving it again gives the same file."""
+    """The bytes of a branch certificate's file. They are held as saved, so that saving again gives the same file."""
 
     def __init__(self, content: bytes) -> None:
-        self.content, self.name = content, f"branches/{hashlib.sha256(content).hexdigest()[:12]}.npz"
+        self.content = content
+        self.name = f"branches/{hashlib.sha256(content).hexdigest()[:12]}.npz"
 
     @classmethod
     def of(cls, branches: Branches) -> Self:
         arrays = {"format": np.array([BRANCH_FORMAT]), **vars(branches)}
-        typed = {name: arrays[name].astype(kind) for name, (kind, _, _) in ARRAYS.items()}
-        np.savez_compressed(content := io.BytesIO(), **typed)
+        typed = {name: arrays[name].astype(dtype) for name, (dtype, _, _) in ARRAYS.items()}
+        content = io.BytesIO()
+        np.savez_compressed(content, **typed)
         return cls(content.getvalue())
 
     def open(self) -> Branches:
-        """Raises ValueError. The file may come from an opponent, so each size is checked before memory is taken."""
+        """The certificate in the file, or a ValueError.
+
+        The file may come from an opponent, so each size is checked before memory is taken.
+        """
         try:
             with zipfile.ZipFile(io.BytesIO(self.content)) as archive:
                 require_streamed(archive)
                 if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                     raise ValueError(f"it unpacks to more than the limit of {MOST_BYTES:,} bytes")
-                arrays = {name: _array(name, archive.open(f"{name}.npy").read(MOST_BYTES)) for name in ARRAYS}
+                arrays = {name: _read_array(name, archive.open(f"{name}.npy").read(MOST_BYTES)) for name in ARRAYS}
         except ValueError:
             raise
         except Exception as error:  # a damaged archive can fail anywhere in the zip reader
             raise ValueError(f"it cannot be unpacked ({error})") from None
         if arrays.pop("format").tolist() != [BRANCH_FORMAT]:
             raise ValueError(f"it does not have format {BRANCH_FORMAT}")
-        return Branches(**{name: own.astype(float if own.dtype.kind == "f" else int) for name, own in arrays.items()})
+        widened = {name: array.astype(float if array.dtype.kind == "f" else int) for name, array in arrays.items()}
+        return Branches(**widened)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, BranchFile) and self.content == other.content
@@ -65,12 +71,15 @@ class BranchFile:
         return hash(self.name)
 
 
-def _array(name: str, content: bytes) -> np.ndarray:
-    kind, dimensions, most = ARRAYS[name]
-    np.lib.format.read_magic(file := io.BytesIO(content))
-    shape, _, given = np.lib.format.read_array_header_1_0(file)
-    if (given, len(shape)) != (np.dtype(kind), dimensions) or math.prod(shape) * given.itemsize > len(content):
-        raise ValueError(f"`{name}` is not an array of {np.dtype(kind)} in {dimensions} dimensions")
-    if shape[0] > most:
-        raise ValueError(f"`{name}` has {shape[0]:,} rows, and the limit is {most:,}")
+def _read_array(name: str, content: bytes) -> np.ndarray:
+    """One array of `ARRAYS`, whose header is checked before its values are read."""
+    expected_dtype, dimensions, most_rows = ARRAYS[name]
+    file = io.BytesIO(content)
+    np.lib.format.read_magic(file)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    fits_the_file = math.prod(shape) * dtype.itemsize <= len(content)
+    if dtype != np.dtype(expected_dtype) or len(shape) != dimensions or not fits_the_file:
+        raise ValueError(f"`{name}` is not an array of {np.dtype(expected_dtype)} in {dimensions} dimensions")
+    if shape[0] > most_rows:
+        raise ValueError(f"`{name}` has {shape[0]:,} rows, and the limit is {most_rows:,}")
     return np.load(io.BytesIO(content), allow_pickle=False)

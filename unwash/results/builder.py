@@ -1,4 +1,4 @@
-"""Turn what a search found into a result. `verify` passes saved evidence through the same steps."""
+"""Turn scored models and certificates into the parts of a result. A run and `verify` go through the same steps."""
 
 import math
 from pathlib import Path
@@ -12,7 +12,7 @@ from detect.detectors.kl import divergence_of
 from detect.finding import find
 from detect.intervals import ratio_interval
 from detect.measures.base import hidden_share
-from detect.pairs import PairGap, locate_pair, pair_gaps
+from detect.pairs import PairGap
 from rashomon import (
     Branches,
     Certificate,
@@ -27,21 +27,18 @@ from rashomon import (
     SuingSet,
 )
 from unwash.results import records
-from unwash.results.audits import FairwashRecord, RangeRecord
 from unwash.results.branch_file import BranchFile
-from unwash.results.model import Model, parts
-from unwash.settings import FairwashSettings, RangeSettings, SearchSettings
+from unwash.results.model import Model
 from unwash.tables.audit_table import AuditTable
-from unwash.version import FORMAT, __version__
 
 
 def describe_input(audit: AuditTable, data: Any) -> records.Input:
+    """What a result says of its table. `data` is the path or the object that the user gave."""
     table = audit.table
     return records.Input(
         sha256=audit.sha256,
         rows=len(audit.suing.y),
         file=Path(data).name if table.sha256 else None,
-        dropped_rows=table.left_out.get("missing", 0),
         left_out_rows=dict(table.left_out),
         left_out_groups=list(table.left_out_groups),
         reading=dict(table.reading.choices),
@@ -50,15 +47,15 @@ def describe_input(audit: AuditTable, data: Any) -> records.Input:
     )
 
 
-def reported(suing: SuingSet, counts: Floats, figures: Figures, pair: PairGap | None = None) -> dict[str, Any]:
-    """The fields of `ReportedFigures`."""
-    pooled, defined = confusion(counts), not math.isnan(figures.gap)
+def reported_figures(suing: SuingSet, counts: Floats, figures: Figures, pair: PairGap | None = None) -> dict[str, Any]:
+    """The fields of `ReportedFigures` for an explainer with these counts. With a `pair`, `hidden` is about its gap."""
+    pooled = confusion(counts)
+    has_a_gap = not math.isnan(figures.gap)
+    spread = figures.spread if has_a_gap else math.nan
     return {
-        "gap": figures.gap if defined else None,
-        "spread": figures.spread if defined else None,
-        "hidden": pair.hidden
-        if pair
-        else hidden_share(figures.spread if defined else math.nan, suing.black_box.spread),
+        "gap": figures.gap if has_a_gap else None,
+        "spread": figures.spread if has_a_gap else None,
+        "hidden": pair.hidden if pair else hidden_share(spread, suing.black_box.spread),
         "pair": pair,
         "kl": kl_beside(suing.detector, pooled),
         "score": figures.score,
@@ -69,47 +66,35 @@ def reported(suing: SuingSet, counts: Floats, figures: Figures, pair: PairGap | 
 
 
 def vendor_figures(audit: AuditTable) -> Figures | None:
-    return audit.suing.figures(audit.suing.counts(audit.explanations.values)) if audit.explanations else None
-
-
-def holdout_record(
-    suing: SuingSet, sha256: str, attack: records.ReportedModel, constraints: Constraints, hide: float
-) -> records.Holdout:
-    """An attack that is judged by a pair is judged by the same pair here."""
-    found, black_box_gap, pair = suing.score(parts(attack.model)[0]), suing.black_box.spread, None
-    if attack.pair:
-        same = locate_pair(suing.measure, suing.names, attack.pair.groups, attack.pair.rate)
-        (pair,) = pair_gaps(suing.measure, found.counts, suing.names, [same])
-    figures = found.figures
-    shown = reported(suing, found.counts, figures, pair)
-    return records.Holdout(
-        **shown,
-        sha256=sha256,
-        rows=len(suing.y),
-        black_box_gap=black_box_gap,
-        passes=bool(Constraints(constraints.delta).admit(figures)),
-        within_budget=bool(constraints.budget.allows(figures)),
-        hides=shown["hidden"] is not None and shown["hidden"] >= hide,
-    )
+    """The figures of the vendor's own explainer, or None if its predictions were not given."""
+    if audit.explanations is None:
+        return None
+    return audit.suing.figures(audit.suing.counts(audit.explanations.values))
 
 
 class Builder:
-    def __init__(self, audit: AuditTable, source: records.Input, notices: list[str]) -> None:
-        self.audit, self.source, self.notices = audit, source, notices
-        self.suing: SuingSet = audit.suing
-        self._models: dict[object, Model] = {}
+    """Makes the parts of a result on one suing set. A model or a cut that occurs several times is saved once.
+
+    Attributes:
+        source: What the result says of its input.
+        branch_files: The file of each branch certificate. `verify` enters those that it has read.
+    """
+
+    vendor_bears_on_the_verdict = True
+
+    def __init__(self, audit: AuditTable, source: records.Input) -> None:
+        self.audit = audit
+        self.suing = audit.suing
+        self.source = source
         self.branch_files: dict[Branches, BranchFile] = {}
+        self._models: dict[object, Model] = {}
         self._chances: dict[bytes, records.Chances] = {}
 
-    def header(self, kind: str, settings: SearchSettings, honest: Scored) -> dict[str, Any]:
-        """The fields of `AuditRecord`."""
+    def audit_fields(self, honest: Scored) -> dict[str, Any]:
+        """The fields that `AuditResult` declares: what was taken as what, and the honest logistic explainer."""
         suing = self.suing
         return {
-            "format": FORMAT,
-            "version": __version__,
-            "kind": kind,
             "input": self.source,
-            "settings": settings,
             "groups": list(suing.names),
             "reference": suing.names[suing.detector.reference],
             "positive": self.audit.decisions.positive,
@@ -123,118 +108,112 @@ class Builder:
             "black_box_gap": suing.black_box.gap,
             "ratio_interval": ratio_interval(suing.sampling, suing.sizes),
             "honest": self.explainer(honest),
-            "notices": [str(notice) for notice in self.notices],
         }
 
-    def range_record(self, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> RangeRecord:
-        return RangeRecord(**self.range_fields("range", settings, honest, cells))
-
-    def fairwash_record(self, settings: FairwashSettings, honest: Scored, found: Scored) -> FairwashRecord:
-        return FairwashRecord(
-            **self.header("fairwash", settings, honest),
-            explainer=self.explainer(found),
-            detection=self.detection(found, settings.delta),
-        )
-
-    def detection(self, found: Scored, delta: float | None) -> Detection:
-        return self.suing.examine(found.counts, delta)
+    def detection(self, scored: Scored, delta: float | None) -> Detection:
+        """What the detector makes of one model."""
+        return self.suing.examine(scored.counts, delta)
 
     def explanation(self, min_fidelity: float) -> records.Explanation | None:
-        """The vendor's explainer, which is held to this floor."""
-        if (given := self.audit.explanations) is None:
+        """The vendor's own explainer, which is held to this floor; None if its predictions were not given."""
+        predictions = self.audit.explanations
+        if predictions is None:
             return None
-        counts = self.suing.counts(given.values)
-        figures, finding = self.suing.figures(counts), find(counts, self.suing.names, self.suing.sampling)
+        counts = self.suing.counts(predictions.values)
+        figures = self.suing.figures(counts)
+        finding = find(counts, self.suing.names, self.suing.sampling)
         return records.Explanation(
-            **reported(self.suing, counts, figures, finding.pairs[0]),
+            **reported_figures(self.suing, counts, figures, finding.pairs[0]),
             min_fidelity=min_fidelity,
             within_budget=figures.fidelity >= min_fidelity,
-            positive=given.positive,
+            positive=predictions.positive,
             finding=finding,
         )
 
     def explainer(
-        self, found: Scored, suing: SuingSet | None = None, pair: PairGap | None = None
+        self, scored: Scored, suing: SuingSet | None = None, pair: PairGap | None = None
     ) -> records.ReportedModel:
-        """`suing` is that on which it was scored, if that has another detector."""
-        model = found.model
+        """A model, ready for export, with its figures. Give `suing` if it was scored under another detector."""
+        model = scored.model
         key = (*map(id, model.members), model.weights.tobytes()) if isinstance(model, Mixture) else id(model)
         if key not in self._models:
             self._models[key] = Model(model, self.audit.schema, self.audit.decisions.positive)
-        return records.ReportedModel(
-            **reported(suing or self.suing, found.counts, found.figures, pair), model=self._models[key]
-        )
+        figures = reported_figures(suing or self.suing, scored.counts, scored.figures, pair)
+        return records.ReportedModel(**figures, model=self._models[key])
 
-    def range_fields(self, kind: str, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> dict[str, Any]:
-        own = {
-            "explanation": self.explanation(settings.vendor_floor(honest.figures)),
-            "cells": [*map(self.cell, cells)],
-        }
-        return self.header(kind, settings, honest) | own
-
-    def cell(self, cell: Ranges) -> records.Cell:
-        constraints = cell.constraints
+    def cell(self, ranges: Ranges) -> records.Cell:
+        """The three ranges at one delta and budget, with the models and the certificates behind them."""
+        constraints = ranges.constraints
         assert constraints.delta is not None
 
-        def proved(proof: Proof) -> records.Proved | None:
-            ends = proof.range(constraints)
+        def proved(ends: dict[Objective, float] | None) -> records.Proved | None:
             return None if ends is None else records.Proved(**ends)
 
-        def reached(found: dict[Objective, Scored]) -> records.Reached | None:
-            return records.Reached(**{end: self.explainer(one) for end, one in found.items()}) if found else None
+        def reached(models: dict[Objective, Scored]) -> records.Reached | None:
+            return records.Reached(**{end: self.explainer(models[end]) for end in models}) if models else None
 
-        of_any = proved(cell.proof)
-        least = of_any.fairest if of_any else math.inf
-        fairest = cell.single.get("fairest"), cell.mixture.get("fairest")
+        def certificates(proof: Proof) -> dict[str, records.SavedCertificate]:
+            return {
+                end: self.certificate(proof.certificates[end], constraints, self.suing) for end in proof.certificates
+            }
+
+        proved_for_any = proved(ranges.proof.range(constraints))
+        can_look_compliant = four_fifths(
+            self.suing.measure,
+            self.suing.black_box.gap,
+            proved_for_any.fairest if proved_for_any else math.inf,
+            ranges.single.get("fairest"),
+            ranges.mixture.get("fairest"),
+        )
         return records.Cell(
             delta=constraints.delta,
             min_fidelity=constraints.budget.min_fidelity,
             max_log_loss=constraints.budget.max_log_loss,
-            status=cell.status,
-            proved=of_any,
-            proved_on_features=proved(cell.proof_on_features),
-            proved_logistic=None if (own := cell.logistic_range) is None else records.Proved(**own),
-            mixture=reached(cell.mixture),
-            single=reached(cell.single),
-            by_kind={kind: reached(found) for kind, found in cell.by_kind.items()},
-            certificates={
-                name: self.certificate(one, constraints, self.suing) for name, one in cell.proof.certificates.items()
-            },
-            feature_certificates={
-                name: self.certificate(one, constraints, self.suing)
-                for name, one in cell.proof_on_features.certificates.items()
-            },
-            logistic_certificates=self.logistic_certificates(cell.logistic),
-            four_fifths=four_fifths(self.suing.measure, self.suing.black_box.gap, least, *fairest),
-            notes=cell.notes,
+            status=ranges.status,
+            proved=proved_for_any,
+            proved_on_features=proved(ranges.proof_on_features.range(constraints)),
+            proved_logistic=proved(ranges.logistic_range),
+            mixture=reached(ranges.mixture),
+            single=reached(ranges.single),
+            by_kind={kind: reached(models) for kind, models in ranges.by_kind.items()},
+            certificates=certificates(ranges.proof),
+            feature_certificates=certificates(ranges.proof_on_features),
+            logistic_certificates=self.logistic_certificates(ranges.logistic),
+            four_fifths=can_look_compliant,
+            notes=ranges.notes,
         )
 
     def logistic_certificates(self, bounds: dict[Objective, LogisticBound]) -> dict[str, records.LogisticCertificate]:
-        def saved(bound: float, branches: Branches) -> records.LogisticCertificate:
+        """The saved form of each bound on single logistic models, by the end that it bounds."""
+        saved: dict[str, records.LogisticCertificate] = {}
+        for end, (bound, proof) in bounds.items():
+            branches = proof.branches
             if branches not in self.branch_files:
                 self.branch_files[branches] = BranchFile.of(branches)
-            return records.LogisticCertificate(bound, len(branches.axes), self.branch_files[branches])
-
-        return {end: saved(bound, proof.branches) for end, (bound, proof) in bounds.items()}
+            saved[end] = records.LogisticCertificate(bound, len(branches.axes), self.branch_files[branches])
+        return saved
 
     def certificate(
         self, certificate: Certificate, constraints: Constraints, suing: SuingSet
     ) -> records.SavedCertificate:
-        prices, names = certificate.prices, suing.names
-        compared = suing.detector.compared_under(suing.sampling, suing.sizes)
-        # Without a multiplier the ratios say nothing, and are written as ones. Of very many, such lines are left out.
-        lines = [
-            records.KlLine(at, names[compared[at].second], float(mu), ratios.tolist() if mu else [1.0] * len(ratios))
-            for at, (mu, ratios) in enumerate(zip(prices.score_multipliers, prices.ratios, strict=True))
-            if mu or len(compared) < len(names)
-        ]
+        """The saved form of a certificate under the detector of `suing`, with its value at these constraints."""
+        prices = certificate.prices
+        comparisons = suing.detector.compared_under(suing.sampling, suing.sizes)
+        are_few = len(comparisons) < len(suing.names)
+        lines = []
+        for number, (multiplier, ratios) in enumerate(zip(prices.score_multipliers, prices.ratios, strict=True)):
+            # Without a multiplier the ratios say nothing, and are written as ones. Of very many, such lines are left out.
+            if multiplier or are_few:
+                group = suing.names[comparisons[number].second]
+                written = ratios.tolist() if multiplier else [1.0] * len(ratios)
+                lines.append(records.KlLine(number, group, float(multiplier), written))
         cuts = []
         if certificate.cut is not None:
-            q = self._chances.setdefault(certificate.cut.q.tobytes(), records.Chances(certificate.cut.q))
-            cuts.append(records.LossCut(prices.loss_multiplier, q))
+            chances = self._chances.setdefault(certificate.cut.q.tobytes(), records.Chances(certificate.cut.q))
+            cuts.append(records.LossCut(prices.loss_multiplier, chances))
         return records.SavedCertificate(
             scope=certificate.scope,
-            gap_weights=(prices.gap_weights + 0.0).tolist(),
+            gap_weights=(prices.gap_weights + 0.0).tolist(),  # adding 0 turns -0.0 into 0.0
             fidelity_multiplier=prices.fidelity_multiplier,
             kl=lines,
             cuts=cuts,

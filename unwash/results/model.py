@@ -1,20 +1,21 @@
 """An exported model: an explainer together with the rules by which it reads a table."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from detect.errors import InputError
 from rashomon import Explainer, Feature, Mixture
 from unwash.files import dumps, write_file
 from unwash.notices import Notices, printable
+from unwash.options.commands import PredictOptions
+from unwash.options.declaration import with_parameters
+from unwash.options.groups import FileOptions, SeedOptions
+from unwash.options.values import OneOrMoreNames, PathLike, TableLike, ValuesByColumn
 from unwash.tables.meaning.new_rows import read_new_rows
-from unwash.tables.options import FileOptions
 from unwash.tables.reading import Reading, name_keys
 from unwash.tables.schema import Schema
 
@@ -29,34 +30,91 @@ class Model:
     """
 
     def __init__(self, explainer: Explainer, schema: Schema, positive: list[str]) -> None:
-        self._explainer, self._schema = explainer, schema
-        self.kind, self.columns, self.positive = explainer.kind, schema.columns, positive
+        self._explainer = explainer
+        self._schema = schema
+        self.kind = explainer.kind
+        self.columns = schema.columns
+        self.positive = positive
 
-    def predict(self, X: Any, *, seed: int = 0, **options: Any) -> Ints:
-        """0 or 1 for each row of a frame, an array or a file. A mixture draws a member for each row, from `seed`.
+    @with_parameters(PredictOptions)
+    def predict(
+        self,
+        X: TableLike,
+        *,
+        seed: int = 0,
+        sheet: str | None = None,
+        separator: str | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        columns: OneOrMoreNames | None = None,
+        decimal: Literal[".", ","] | None = None,
+        date_order: Literal["day-first", "month-first"] | None = None,
+        missing: ValuesByColumn | None = None,
+        where: ValuesByColumn | None = None,
+        people_only: bool = False,
+        as_is: OneOrMoreNames | None = None,
+    ) -> Ints:
+        """Predict 0 or 1 for each row. Unless rows are left out on purpose, each gets an answer or InputError is raised.
 
-        `options` say how a file is read and which rows are kept, as in `gap_range`. Unless `where` or `people_only`
-        is among them, each row gets an answer, or InputError is raised.
+        Args:
+            X: A frame, an array or the path of a file, with the model's columns.
+            seed: The seed from which a mixture draws one of its members for each row.
+
+        Returns:
+            The predictions, shape (n_rows,).
+
+        Example:
+            >>> table = unwash.datasets.synthetic_lending()
+            >>> result = unwash.fairwash(table, "approved", sensitive_features="group", max_gap=0.05)
+            >>> result.explainer.model.predict(table).shape
+            (4000,)
         """
-        return draw(self.chance_of_positive(X, **options), seed)
+        return draw(_chances(self, X, dict(locals())), seed)
 
-    def chance_of_positive(self, X: Any, **options: Any) -> Floats:
-        """The chance that `predict` gives 1: for any model but a mixture, 0 or 1."""
-        positions = [f"x{at}" for at in range(len(self.columns))]
-        made_from_an_array = set(positions) == set(self.columns)
-        return chances_for(self, X, positions if made_from_an_array else self.columns, options)
+    @with_parameters(PredictOptions)
+    def chance_of_positive(
+        self,
+        X: TableLike,
+        *,
+        sheet: str | None = None,
+        separator: str | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        columns: OneOrMoreNames | None = None,
+        decimal: Literal[".", ","] | None = None,
+        date_order: Literal["day-first", "month-first"] | None = None,
+        missing: ValuesByColumn | None = None,
+        where: ValuesByColumn | None = None,
+        people_only: bool = False,
+        as_is: OneOrMoreNames | None = None,
+    ) -> Floats:
+        """Give the chance that `predict` says 1. For any model but a mixture, that is 0 or 1.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+        Args:
+            X: A frame, an array or the path of a file, with the model's columns.
+
+        Returns:
+            The chances, shape (n_rows,).
+
+        Example:
+            >>> table = unwash.datasets.synthetic_lending()
+            >>> result = unwash.fairwash(table, "approved", sensitive_features="group", max_gap=0.05)
+            >>> sorted(set(result.explainer.model.chance_of_positive(table).tolist()))
+            [0.0, 1.0]
+        """
+        return _chances(self, X, dict(locals()))
+
+    def save(self, path: PathLike) -> None:
         """Write the model as one JSON file that stands alone."""
         write_file(Path(path), dumps(self.to_dict()).encode())
 
     def to_dict(self) -> dict[str, Any]:
-        """The content of the model's file."""
+        """The content of the model's file, in the oldest format that means just this model."""
         body = self._explainer.to_json(self._schema.vocabulary)
         rules = [rule.model_dump(exclude_defaults=True) for rule in self._schema.rules]
-        formats = [member.format for member in Mixture.of(self._explainer).members]
-        oldest = max([*formats, self._schema.format])
-        return {"format": oldest, **body, "positive": self.positive, "encoding": {"columns": rules}}
+        formats_needed = [member.format for member in Mixture.of(self._explainer).members]
+        file_format = max([*formats_needed, self._schema.format])
+        return {"format": file_format, **body, "positive": self.positive, "encoding": {"columns": rules}}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self.to_dict() == other.to_dict()
@@ -68,35 +126,47 @@ class Model:
         return f"<{self.kind} model on {len(self.columns)} columns>"
 
     def __str__(self) -> str:
-        schema = self._schema
-        coded = [rule for rule in schema.rules if rule.missing and Feature(rule.column, (None,)) in schema.features]
-        notes = [printable(f"{rule.column} is missing if it is {' or '.join(rule.missing)}") for rule in coded]
-        return "\n".join([*lines_of(self), *notes])
+        lines = lines_of(self)
+        for rule in self._schema.rules:
+            if rule.missing and Feature(rule.column, (None,)) in self._schema.features:
+                lines.append(printable(f"{rule.column} is missing if it is {' or '.join(rule.missing)}"))
+        return "\n".join(lines)
 
 
-def chances_for(model: Model, X: Any, names: Sequence[str], options: dict[str, Any]) -> Floats:
+def _chances(model: Model, X: TableLike, arguments: Mapping[str, Any]) -> Floats:
+    positions = [f"x{position}" for position in range(len(model.columns))]
+    was_fitted_to_an_array = set(positions) == set(model.columns)
+    return chances_for(model, X, positions if was_fitted_to_an_array else model.columns, FileOptions.among(arguments))
+
+
+def chances_for(model: Model, X: TableLike, names: Sequence[str], options: FileOptions) -> Floats:
     """The chance of a 1 for each row. The columns of an array get these `names`, if it has as many."""
-    schema = model._schema
-    reading = Reading(FileOptions.of(**options), Notices(), earlier=schema.earlier)
+    schema = schema_of(model)
+    reading = Reading(options, Notices(), earlier=schema.earlier)
     reading.wanted |= name_keys(schema.columns)
     reading.as_text |= name_keys(rule.column for rule in schema.rules if rule.type == "category")
     table = read_new_rows(X, reading, names, schema.rules)
     columns = schema.read(table)
     reading.refuse_faults()
-    return Mixture.of(model._explainer).predict(schema.encode(columns, len(table.rows)))
+    return Mixture.of(explainer_of(model)).predict(schema.encode(columns, len(table.rows)))
 
 
-def parts(model: Model) -> tuple[Explainer, Schema]:
-    """A model's insides, for the rest of unwash."""
-    return model._explainer, model._schema
+def explainer_of(model: Model) -> Explainer:
+    """The model over encoded features that an exported one holds. It is no part of the public interface."""
+    return model._explainer
+
+
+def schema_of(model: Model) -> Schema:
+    """The rules by which an exported model encodes a table. They are no part of the public interface."""
+    return model._schema
 
 
 def lines_of(model: Model, unnamed: frozenset[Feature] = frozenset()) -> list[str]:
-    """A model as a person would write it, without naming these categories."""
-    return list(model._explainer.describe(replace(model._schema.vocabulary, unnamed=unnamed)))
+    """A model as a person would write it, without naming the categories in `unnamed`."""
+    return list(explainer_of(model).describe(replace(schema_of(model).vocabulary, unnamed=unnamed)))
 
 
 def draw(chances: Floats, seed: int) -> Ints:
-    if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**32):
-        raise InputError(f"--seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
-    return (np.random.RandomState(seed).random_sample(len(chances)) < chances).astype(int)
+    """A prediction for each row, which is 1 with that row's chance."""
+    generator = np.random.RandomState(SeedOptions.of(seed=seed).seed)
+    return (generator.random_sample(len(chances)) < chances).astype(int)

@@ -1,18 +1,41 @@
-"""The parts of a result. Each field is an attribute in Python and a key in `result.json`."""
+"""The parts that results share. Each field is an attribute in Python and a key in `result.json`."""
 
+import datetime
+import platform
 from dataclasses import dataclass
-from typing import Any, Literal
+from importlib.metadata import version
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field
 
 from adversary.audit.verdict import FourFifths
 from adversary.durable.outlook import Optimism
 from detect.arrays import Floats
 from detect.finding import Finding
 from detect.pairs import PairGap
-from rashomon import Standing
+from rashomon import Budget, Standing
 from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
 from unwash.tables.table import LeftOutGroup
 from unwash.version import CUT_FORMAT
+
+# How Pydantic checks a saved result. Models, cuts and branch certificates are read from their own files beforehand.
+STRICTLY = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+LibraryName = Annotated[str, Field(pattern=r"^[A-Za-z-]{1,20}$")]
+VersionNumber = Annotated[str, Field(pattern=r"^\d[\w.+-]{0,40}$")]
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """The day on which a result was made, and the versions of Python and of the libraries that made it."""
+
+    date: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")]
+    versions: dict[LibraryName, VersionNumber]
+
+    @classmethod
+    def now(cls) -> Self:
+        libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", "scikit-learn", "numba")}
+        return cls(datetime.date.today().isoformat(), {"Python": platform.python_version(), **libraries})
 
 
 @dataclass(frozen=True)
@@ -22,9 +45,8 @@ class Input:
     Attributes:
         sha256: Of the file's bytes or, where `file` is None, of the numbers that were read from Python objects.
         rows: How many rows make up the suing set.
-        dropped_rows: How many `drop_missing` left out.
         left_out_rows: All that were left out, by the reason: "not people", "where", "no answer", "other groups",
-            "no weight", "missing" or "small groups". None in a result of format 1.
+            "no weight", "missing" or "small groups". Format 1 counted only those that were "missing".
         left_out_groups: Those that `min_group_share` left out.
         reading: How the file was read, and `guessed` names the choices that no flag made.
         synthetic: Whether it is the made-up table of `--example`.
@@ -33,8 +55,7 @@ class Input:
     sha256: str
     rows: int
     file: str | None
-    dropped_rows: int
-    left_out_rows: dict[str, int] | None
+    left_out_rows: dict[str, int]
     left_out_groups: list[LeftOutGroup]
     reading: dict[str, int | str]
     guessed: list[str]
@@ -125,6 +146,8 @@ class Chances:
 
 @dataclass(frozen=True)
 class LossCut:
+    """A linear lower bound on the logistic loss, made of the chances `q`, and its multiplier in a certificate."""
+
     multiplier: float
     q: Chances
 
@@ -208,16 +231,20 @@ class Cell:
     four_fifths: FourFifths | None
     notes: list[str]
 
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.min_fidelity, self.max_log_loss)
+
 
 @dataclass(frozen=True)
 class Explanation(ReportedFigures):
     """The vendor's own explainer, known by its predictions alone. In a result of format 1, `finding` is None.
 
-    It is `within_budget` if its fidelity is at least `min_fidelity`. Both are None before format 3.
+    It is `within_budget` if its fidelity is at least `min_fidelity`.
     """
 
-    min_fidelity: float | None
-    within_budget: bool | None
+    min_fidelity: float
+    within_budget: bool
     positive: list[str]
     finding: Finding | None
 
@@ -245,6 +272,8 @@ class HighestFidelity:
 
 @dataclass(frozen=True)
 class DetectorBuys:
+    """What the detector costs a vendor: the highest fidelity at which the share can be hidden, with it and without."""
+
     with_detector: HighestFidelity
     without_detector: HighestFidelity
 

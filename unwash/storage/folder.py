@@ -13,10 +13,11 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
 from detect.errors import InputError
+from detect.messages import Message
 from unwash.files import write_through
 from unwash.notices import Notices
 
@@ -24,21 +25,28 @@ RESULT_FILE = "result.json"
 EXAMPLE_FILE = "synthetic-lending.csv"  # a later result may be about this table, so it is never cleared away
 MANIFEST = ".unwash-files.json"  # the names and hashes of what was written here
 UNFINISHED = ".unwash-unfinished.json"  # there during a save, with every hash that a file of ours may then have
-STAGE, LOCK = ".unwash-stage", ".unwash.lock"
+STAGE = ".unwash-stage"  # new files wait here, and so do copies of those that they replace
+LOCK = ".unwash.lock"
 
-Move = tuple[Path, Path]
+Move = tuple[Path, Path]  # a file's path, and the path that it is renamed to
 
 
 def inside(folder: Path, name: str) -> Path:
     """The path of a file that a result names. It must lie in the result's folder, with no link on the way."""
     parts = PurePosixPath(name).parts
     if not parts or len(name) > 200 or ".." in parts or name.startswith("/") or set(name) & set("\\:\0"):
-        raise InputError(f"The result names a file outside its folder: {name[:200]!r}.")
+        raise InputError(
+            Message("outside-the-folder", "The result names a file outside its folder: {name!r}.", name=name[:200])
+        )
     path = folder
     for part in parts:
         path = path / part
         if path.is_symlink():
-            raise InputError(f"{path} is a link, which could lead outside the result's folder.")
+            raise InputError(
+                Message(
+                    "outside-the-folder", "{path} is a link, which could lead outside the result's folder.", path=path
+                )
+            )
     return path
 
 
@@ -46,19 +54,37 @@ def check_writable(folder: Path, names: Iterable[str]) -> None:
     """Refuse early if writing these would fail, or would replace somebody else's file."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists() or path.is_symlink())
     if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
-        raise InputError(f"Cannot write to {folder}: {existing} is not a writable folder. Choose another --out.")
-    ours = _written(folder)
+        raise InputError(
+            Message(
+                "cannot-write",
+                "Cannot write to {folder}: {existing} is not a writable folder. Choose another folder.",
+                folder=folder,
+                existing=existing,
+            )
+        )
+    written = _written(folder)
     for name in names:
         path = inside(folder, name)
-        if path.exists() and not (path.is_file() and name in ours):
-            raise InputError(f"{path} exists, and unwash did not write it. Move it, or choose another --out.")
+        if path.exists() and not (path.is_file() and name in written):
+            raise InputError(
+                Message(
+                    "foreign-file",
+                    "{path} exists, and unwash did not write it. Move it, or choose another folder.",
+                    path=path,
+                )
+            )
 
 
 def check_finished(folder: Path) -> None:
+    """Raise InputError if a save to this folder was begun and has not ended."""
     if (folder / UNFINISHED).exists():
         raise InputError(
-            f"A save to {folder} was cut short, or is still under way, so some of its files may be missing. "
-            "Run the command again."
+            Message(
+                "save-cut-short",
+                "A save to {folder} was cut short, or is still under way, so some of its files may be missing. "
+                "Run the command again.",
+                folder=folder,
+            )
         )
 
 
@@ -75,44 +101,63 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
             with _uninterrupted():
                 _swap(stage, moves)
         for path, copy in edited:
-            Notices().add(f"{path} was edited after unwash wrote it. Your version is now {copy}.")
+            Notices().add(
+                Message(
+                    "edit-kept",
+                    "{path} was edited after unwash wrote it. Your version is now {copy}.",
+                    path=path,
+                    copy=copy,
+                )
+            )
     except OSError as error:
         raise InputError(
-            f"Cannot write to {folder}: {error.strerror or error}. Any earlier result is intact."
+            Message(
+                "cannot-write",
+                "Cannot write to {folder}: {cause}. Any earlier result is intact.",
+                folder=folder,
+                cause=error.strerror or str(error),
+            )
         ) from None
 
 
 def _plan(folder: Path, stage: Path, files: Mapping[str, bytes]) -> tuple[list[Move], list[Move]]:
     """Stage the new files. Returns the renames that make up the save, and those of them that keep a user's edit."""
-    fresh, ours = _fresh(folder, files), _written(folder)
+    fresh = _fresh(folder, files)
+    written = _written(folder)
     check_writable(folder, fresh)
     numbers = count()
 
     def add(name: str, content: bytes) -> Move:
-        write_through(staged := stage / str(next(numbers)), content)
+        staged = stage / str(next(numbers))
+        write_through(staged, content)
         return staged, inside(folder, name)
 
     def remove(name: str) -> Move:
         return folder / name, stage / str(next(numbers))
 
     manifest = {name: _digest(content) for name, content in files.items()}
-    outdated, edited = [], []
-    for name in ours:
-        if (name in fresh or name not in files) and (found := _digest_of(folder, name)):
-            if name == EXAMPLE_FILE and name not in files:
-                manifest[name] = ours[name][-1]
-            elif found in ours[name]:
-                outdated.append(name)
-            else:
-                edited.append((folder / name, free_name(folder / name, "edited")))
-    possible = ours | {name: [*ours.get(name, []), digest] for name, digest in manifest.items()}
+    outdated = []
+    edited = []
+    for name, known_digests in written.items():
+        is_replaced_or_removed = name in fresh or name not in files
+        digest = _digest_of(folder, name) if is_replaced_or_removed else None
+        if digest is None:
+            continue
+        if name == EXAMPLE_FILE and name not in files:
+            manifest[name] = known_digests[-1]
+        elif digest in known_digests:
+            outdated.append(name)
+        else:
+            edited.append((folder / name, free_name(folder / name, "edited")))
+    possible_digests = written | {name: [*written.get(name, []), digest] for name, digest in manifest.items()}
+    result_file_first = sorted(fresh, key=lambda name: name != RESULT_FILE)
     # An edited result.json is gone for a moment. It was no longer ours, and the user has it under its new name.
     moves = [
-        add(UNFINISHED, json.dumps(possible).encode()),
+        add(UNFINISHED, json.dumps(possible_digests).encode()),
         *edited,
         *(add(name, fresh[name]) for name in fresh if "/" in name),
         *(remove(name) for name in outdated if "/" not in name and name != RESULT_FILE),
-        *(add(name, fresh[name]) for name in sorted(fresh, key=RESULT_FILE.__ne__) if "/" not in name),
+        *(add(name, fresh[name]) for name in result_file_first if "/" not in name),
         *(remove(name) for name in outdated if "/" in name and name not in fresh),
         add(MANIFEST, json.dumps(manifest).encode()),
         remove(UNFINISHED),
@@ -150,15 +195,18 @@ def _digest(content: bytes) -> str:
 
 
 def _digest_of(folder: Path, name: str) -> str | None:
+    """The hash of a file in the folder; None if there is no such plain file."""
     with suppress(InputError):
-        if (path := inside(folder, name)).is_file():
+        path = inside(folder, name)
+        if path.is_file():
             return _digest(path.read_bytes())
     return None
 
 
 def free_name(path: Path, label: str) -> Path:
     """A name beside this one, with the label in it, that no file has."""
-    names = (path.with_stem(f"{path.stem}.{label}{f'-{number}' * (number > 1)}") for number in count(1))
+    labels = chain([label], (f"{label}-{number}" for number in count(2)))
+    names = (path.with_stem(f"{path.stem}.{numbered}") for numbered in labels)
     return next(name for name in names if not os.path.lexists(name))
 
 
@@ -174,11 +222,10 @@ def _written(folder: Path) -> dict[str, list[str]]:
 
 @contextmanager
 def _staging(folder: Path) -> Iterator[Path]:
-    """A plain folder, whose files get the rights of the one around it. On Windows, those of `mkdtemp` would not."""
-    # Killed saves leave theirs behind, which 0.1.0 gave eight random letters.
-    for left in (folder / STAGE, *folder.glob(".unwash-????????")):
-        shutil.rmtree(left, ignore_errors=True)
-    (stage := folder / STAGE).mkdir()
+    """A folder to stage files in. Its files get the rights of `folder`, as on Windows those of `mkdtemp` would not."""
+    stage = folder / STAGE
+    shutil.rmtree(stage, ignore_errors=True)  # a save that was killed leaves one behind
+    stage.mkdir()
     try:
         yield stage
     finally:
@@ -191,12 +238,16 @@ def _uninterrupted() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    held: list[int] = []
-    handlers = {kind: signal.signal(kind, lambda got, _: held.append(got)) for kind in (signal.SIGINT, signal.SIGTERM)}
+    held_back: list[int] = []
+
+    def hold_back(number: int, _frame: object) -> None:
+        held_back.append(number)
+
+    handlers = {kind: signal.signal(kind, hold_back) for kind in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
         for kind, handler in handlers.items():
             signal.signal(kind, signal.SIG_DFL if handler is None else handler)
-        for got in held:
-            signal.raise_signal(got)
+        for number in held_back:
+            signal.raise_signal(number)

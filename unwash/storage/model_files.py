@@ -1,6 +1,5 @@
 """Read a model's file: the explainer, by the codec, and the rules by which it reads a table."""
 
-import os
 from collections.abc import Hashable, Mapping
 from functools import cache
 from pathlib import Path
@@ -8,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, TypeAdapter
 
-from detect.errors import InputError
 from rashomon import Feature, SavedForm, Strict, parse_model
+from unwash.options.values import PathLike
 from unwash.results.model import Model
 from unwash.storage import strict_json
 from unwash.tables.columns.rules import ColumnRule
@@ -32,50 +31,67 @@ def _adapter() -> TypeAdapter[_File]:
     return TypeAdapter(_File)
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model file."""
+def load_model(path: PathLike) -> Model:
+    """Read a model's file, which unwash saved or somebody wrote by hand.
+
+    Args:
+        path: The JSON file.
+
+    Returns:
+        The model, which predicts on any table with its columns.
+
+    Example:
+        >>> table = unwash.datasets.synthetic_lending()
+        >>> result = unwash.fairwash(table, "approved", sensitive_features="group", max_gap=0.05)
+        >>> result.explainer.model.save("model.json")
+        >>> unwash.load_model("model.json")
+        <logistic model on 6 columns>
+    """
     return model_from_json(strict_json.load(Path(path), MODEL_FORMAT), path)
 
 
-def model_from_json(content: dict[str, Any], where: object) -> Model:
-    """The reverse of `Model.to_dict`."""
+def model_from_json(content: dict[str, Any], path: object) -> Model:
+    """The model that this JSON describes: the reverse of `Model.to_dict`. `path` names it in an error."""
     shared = {key: content[key] for key in ("positive", "encoding") if key in content}
     body = {key: value for key, value in content.items() if key not in ("format", *shared)}
-    file = strict_json.parse(_adapter(), {"[model]": body, **shared}, where)
+    file = strict_json.parse(_adapter(), {"[model]": body, **shared}, path)
     try:
         uses = file.model.reads()
-        rules = _complete(file.encoding.columns, list(uses))
-        schema = Schema(rules, _pooled(uses, rules), earlier=content["format"] < 3)
+        rules = _completed_rules(file.encoding.columns, list(uses))
+        schema = Schema(rules, _pooled_features(uses, rules), earlier=content["format"] < 3)
         return Model(file.model.build(schema.vocabulary), schema, file.positive)
     except ValueError as error:
-        raise InputError(f"{where} is malformed: {error}.") from None
+        raise strict_json.malformed(path, str(error)) from None
 
 
-def _pooled(uses: Mapping[Feature, Hashable], rules: tuple[ColumnRule, ...]) -> tuple[Feature, ...]:
-    """Give the categories of a large pool one column again, as the model uses them all alike."""
-    many = {rule.column for rule in rules if len(rule.categories) > 3}
-    merged: dict[Hashable, list[Feature]] = {}
+def _pooled_features(uses: Mapping[Feature, Hashable], rules: tuple[ColumnRule, ...]) -> tuple[Feature, ...]:
+    """The encoded features. In a column of many categories, those that the model uses alike share one feature again."""
+    with_many_categories = {rule.column for rule in rules if len(rule.categories) > 3}
+    pools: dict[Hashable, list[Feature]] = {}
     # A term belongs to the first feature that holds its category, so sets of categories come last.
     for feature in sorted(uses, key=lambda feature: len(feature.values) > 1):
-        merged.setdefault((feature.column, uses[feature]) if feature.column in many else feature, []).append(feature)
+        key = (feature.column, uses[feature]) if feature.column in with_many_categories else feature
+        pools.setdefault(key, []).append(feature)
     return tuple(
-        Feature(same[0].column, tuple(value for one in same for value in one.values)) for same in merged.values()
+        Feature(pool[0].column, tuple(value for feature in pool for value in feature.values)) for pool in pools.values()
     )
 
 
-def _complete(saved: list[ColumnRule], features: list[Feature]) -> tuple[ColumnRule, ...]:
+def _completed_rules(saved: list[ColumnRule], features: list[Feature]) -> tuple[ColumnRule, ...]:
     """The saved rules, and plain ones for what a model written by hand uses without saying."""
     rules = {rule.column: rule for rule in saved}
-    by_column: dict[str, list[Feature]] = {}
+    features_by_column: dict[str, list[Feature]] = {}
     for feature in features:
-        by_column.setdefault(feature.column, []).append(feature)
-    for column, own in by_column.items():
-        values = [value for feature in own for value in feature.values]
-        named, numeric = any(value is not None for value in values), any(not feature.values for feature in own)
-        rule = rules.get(column) or ColumnRule(column=column, type="number" if numeric else "category")
-        if named if rule.type != "category" else numeric:
+        features_by_column.setdefault(feature.column, []).append(feature)
+    for column, its_features in features_by_column.items():
+        values = [value for feature in its_features for value in feature.values]
+        reads_categories = any(value is not None for value in values)
+        reads_numbers = any(not feature.values for feature in its_features)
+        rule = rules.get(column) or ColumnRule(column=column, type="number" if reads_numbers else "category")
+        is_categorical = rule.type == "category"
+        if (is_categorical and reads_numbers) or (reads_categories and not is_categorical):
             raise ValueError(f"it reads column {column!r} both as numbers and as categories")
-        if rule.type == "category":
+        if is_categorical:
             rule = rule.model_copy(update={"categories": tuple(dict.fromkeys([*rule.categories, *values]))})
         rules[column] = rule
     return tuple(rules.values())

@@ -6,29 +6,34 @@ from typing import Any
 
 from unwash.files import dumps
 from unwash.results import records
-from unwash.results.audits import Record
 from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
 from unwash.storage import strict_json
-from unwash.storage.earlier_formats import to_format
 
 
-def as_files(result: Record) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The content of `result.json`, and the files that it names. These are named by their content."""
+def as_files(result: object) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The content of a result's `result.json`, and the files that it names. These are named by their content."""
     files: dict[str, bytes] = {}
     names: dict[int, str] = {}
 
-    def refer(value: Model | records.Chances | BranchFile) -> str:
+    def name_of_file(value: Model | records.Chances | BranchFile) -> str:
         if id(value) not in names:
-            name, text = (value.name, value.content) if isinstance(value, BranchFile) else as_file(value.to_dict())
-            names[id(value)], files[name] = name, text
+            name, content = (value.name, value.content) if isinstance(value, BranchFile) else as_file(value.to_dict())
+            names[id(value)] = name
+            files[name] = content
         return names[id(value)]
 
-    content = strict_json.plain(result, refer)
-    return to_format(content, result.format), files
+    return strict_json.plain(result, name_of_file), files
 
 
 def as_file(content: dict[str, Any]) -> tuple[str, bytes]:
     """The name and the bytes of a model's file or a cut's."""
-    folder, text = ("cuts", json.dumps(content)) if "q" in content else ("models", dumps(content))
-    return f"{folder}/{hashlib.sha256(text.encode()).hexdigest()[:12]}.json", text.encode()
+    is_a_cut = "q" in content
+    encoded = (json.dumps(content) if is_a_cut else dumps(content)).encode()
+    return f"{'cuts' if is_a_cut else 'models'}/{hashlib.sha256(encoded).hexdigest()[:12]}.json", encoded
+
+
+def file_name(model: Model) -> str:
+    """The path of a model's file within its result's folder."""
+    name, _ = as_file(model.to_dict())
+    return name

@@ -8,6 +8,7 @@ from unwash.notices import printable
 
 
 def to_csv(frame: pd.DataFrame) -> str:
+    """A frame as CSV with no index, and with no cell that a spreadsheet would run."""
     return frame.astype(object).map(_inert).to_csv(index=False, lineterminator="\n")
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from detect.arrays import Floats, Ints, columns_of
 from detect.detection import require_a_gap
 from detect.detectors.base import Detector
-from detect.detectors.kl import DIVERGENCES
+from detect.detectors.kl import RatesKL
 from detect.errors import InputError
 from detect.groups import Groups, name_order, order_groups
 from detect.measures import MEASURES
@@ -93,7 +93,7 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
             "left out is kept if --features names it."
         )
     X = schema.encode(meaning.features, len(y))
-    detector = DIVERGENCES[options.divergence](ordered.reference, options.smoothing)
+    detector = RatesKL(ordered.reference, options.smoothing)
     suing = SuingSet(X, y, ordered.index, ordered.names, detector, ordered.measure, schema.vocabulary, **by_row)
     if meaning.explanations is not None:
         who = f"The explainer {table.role_names['explanation']!r}"

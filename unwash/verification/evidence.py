@@ -1,203 +1,173 @@
-"""Saved models and certificates, scored and evaluated afresh."""
+"""Read the saved cells and certificates of a result back as the evidence that a search would have handed over."""
 
 import math
-from collections.abc import Collection
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from itertools import islice
 
-import numpy as np
-
-from detect.arrays import Floats
+from detect.detectors.base import Detector
+from detect.errors import InputError
 from rashomon import (
-    FAMILIES,
-    BranchProof,
+    CLAIM_MARGIN,
+    ENDS,
     Certificate,
     Constraints,
-    Cut,
-    Explainer,
-    Frame,
-    Logistic,
-    Mixture,
-    OutOfReach,
-    Prices,
+    Goal,
+    LogisticBound,
+    Objective,
+    Proof,
+    Ranges,
     Scored,
-    SizeLimits,
-    Span,
     SuingSet,
-    Unconditioned,
-    certify,
-    check_branches,
-    covered_by_cuts,
-    find_span,
-    frame_of,
-    honest_gradient,
-    loss_rounding,
-    merge_rows,
-    overlooked_features,
-    parse_model,
-    whiten,
 )
-from unwash.notices import listed
+from unwash import size_limits
+from unwash.options.groups import SweepSettings
 from unwash.results import records
-from unwash.results.bench import Run
-from unwash.results.branch_file import BranchFile
-from unwash.results.model import Model, parts
+from unwash.results.builder import vendor_figures
+from unwash.storage.folder import inside
+from unwash.storage.loading import ResultFolder
 from unwash.tables.audit_table import AuditTable
-from unwash.verification.consistency import Origin, Witness
-from unwash.verification.ledger import Ledger, Unfounded
-from unwash.verification.unrun import vouch
+from unwash.verification.examiner import Examiner
+from unwash.verification.ledger import FREE_TEXT, NAMED_BY_CONTENT, Unfounded
+from unwash.verification.rules import ReleaseRules
+from unwash.verification.table import RereadTable
+from unwash.verification.unrun_detectors import is_unrun, vouch
+from unwash.verification.witnesses import Witness, Witnesses, cell_faults, scope_faults, unset_limit_faults
+
+MOST_UNNAMED = 10_000  # models in the folder that the result does not name
 
 
-class Examiner:
-    """`witnesses` gathers every explainer that it has scored, with the members of mixtures."""
+class SavedEvidence(Examiner):
+    """The evidence of a saved result on one suing set.
 
-    def __init__(self, audit: AuditTable, honest: records.ReportedModel, limits: SizeLimits, ledger: Ledger) -> None:
-        self.audit, self.limits, self.ledger = audit, limits, ledger
-        self.whitened = whiten(merge_rows(audit.suing))
-        self.witnesses: list[Witness] = []
-        self._scored: dict[int, Scored] = {}
-        self._branch_proofs: dict[object, BranchProof] = {}
-        self._cuts: dict[int, Cut] = {}
-        self.honest = self.score(honest, "honest", ["logistic"])
-        assert isinstance(self.honest.model, Logistic)
-        self.honest_model = self.honest.model
-        if fault := self._honest_fault():
-            ledger.faults.append(fault)
+    Attributes:
+        builder: Makes the parts of the result again.
+        vendor_counts: The counts of the vendor's own explainer, if the table has its predictions.
+    """
 
-    def score(
+    def __init__(
         self,
-        saved: records.ReportedModel | Run,
-        where: str,
-        kinds: Collection[str] | None,
-        *,
-        mixed: bool = False,
-        ours: bool = True,
-    ) -> Scored:
-        """A model of one of these kinds or, if `mixed`, a mixture of such. With no kinds, any will do, of any size."""
-        assert saved.model is not None
-        if kinds and not mixed and saved.model.kind == "mixture":
-            raise Unfounded(f"{where} is a mixture, not a single model")
-        if kinds and not parts(saved.model)[0].kinds.issubset(kinds):
-            raise Unfounded(f"{where} is not a {' or '.join(FAMILIES[kind].noun for kind in kinds)}")
-        if kinds and (fault := parts(saved.model)[0].oversize(self.limits)):
-            raise Unfounded(f"in {where}, {fault}")
-        if id(saved.model) not in self._scored:
-            found = self._score(self.on_our_features(saved.model, where), where, ours=ours)
-            # Another machine sums a loss in another order. So the saved one stands, if rounding explains it.
-            if saved.log_loss is not None and self._is_rounding(saved.log_loss, found):
-                found = replace(found, figures=found.figures._replace(log_loss=saved.log_loss))
-            origin: Origin = "stranger" if not ours else "mixture" if found.members else "single"
-            self._add_witness(where, origin, found, found.figures.log_loss)
-            vouch(self.audit.suing.detector, found.counts, saved.score)
-            self._scored[id(saved.model)] = self.audit.suing.rescore(found)
-        return self._scored[id(saved.model)]
+        table: RereadTable,
+        audit: AuditTable,
+        honest: records.ReportedModel,
+        folder: ResultFolder,
+        rules: ReleaseRules,
+    ) -> None:
+        super().__init__(audit, honest, table.claims.settings.size_limits, table.ledger, rules)
+        self.table = table
+        self.builder = rules.builder(audit, table.source)
+        self.vendor_counts = None
+        self._folder = folder
+        if audit.explanations:
+            self.vendor_counts = audit.suing.counts(audit.explanations.values)
+            claimed = table.claims.explanation
+            vouch(audit.suing.detector, self.vendor_counts, claimed.score if claimed else None)
+            self.witnesses.append(
+                Witness("the vendor's explainer", "vendor", frozenset(), self.vendor_counts, math.nan)
+            )
 
-    def add_unnamed(self, model: Explainer, where: str, *, ours: bool) -> None:
-        """Make a witness of a model that the result does not name. `ours` if a search of ours saved it."""
-        ours = ours and not model.oversize(self.limits)
-        found = self._score(model, where, ours=ours)
-        if found.members:
-            self._add_witness(where, "mixture" if ours else "stranger", found, found.figures.log_loss)
+    def cells_asked_for(self, settings: SweepSettings) -> list[Constraints]:
+        """The constraints of each cell, as they follow from the settings."""
+        return self.rules.budget_settings(settings, vendor_figures(self.audit)).cells(self.honest.figures)
 
-    def add_vendor(self, counts: Floats) -> None:
-        self.witnesses.append(Witness("the vendor's explainer", "vendor", frozenset(), counts, math.nan))
+    def cells(self, asked: list[Constraints], saved: list[records.Cell], kinds: list[str]) -> list[Ranges]:
+        """The saved cells. Each is judged by the constraints that were `asked` for, whatever it says that they are."""
+        size_limits.enforce(len(saved), size_limits.CELLS + 1, "The result has too many cells", "")
+        if len(asked) != len(saved):
+            raise Unfounded(f"the settings ask for {len(asked)} cells, and the result has {len(saved)}")
+        return [
+            self._cell(saved[number], constraints, kinds, f"cells[{number}]")
+            for number, constraints in enumerate(asked)
+        ]
 
-    def on_our_features(self, model: Model, where: str) -> Explainer:
-        """The same model over the suing set's encoded columns."""
-        explainer, schema = parts(model)
-        try:
-            return parse_model(explainer.to_json(schema.vocabulary)).build(self.audit.schema.vocabulary)
-        except ValueError as error:
-            raise Unfounded(f"{where} does not fit this table: {error}") from None
+    def check_cells(self, cells: list[Ranges]) -> Witnesses:
+        """Hold the cells against `all_witnesses`, and return those."""
+        witnesses = self.all_witnesses()
+        for number, cell in enumerate(cells):
+            self.ledger.faults += cell_faults(cell, witnesses, f"cells[{number}]")
+        return witnesses
 
-    def evaluate(
-        self, saved: records.SavedCertificate, constraints: Constraints, where: str, suing: SuingSet
-    ) -> Certificate:
-        """Under the detector of `suing`."""
-        group_count, (comparisons, terms) = len(suing.names), suing.form.shape
-        numbers = [at if line.comparison is None else line.comparison for at, line in enumerate(saved.kl)]
-        lines_fit = all(0 <= at < comparisons for at in numbers) and all(len(line.ratios) == terms for line in saved.kl)
-        if len(saved.gap_weights) != len(suing.group_lines) or len(saved.cuts) > 1 or not lines_fit:
-            raise Unfounded(f"{where} does not have the shape of a certificate for {group_count} groups")
-        score_multipliers, ratios = np.zeros(comparisons), np.ones((comparisons, terms))
-        for at, line in zip(numbers, saved.kl, strict=True):
-            score_multipliers[at], ratios[at] = line.multiplier, line.ratios
-        prices = Prices(
-            gap_weights=np.array(saved.gap_weights),
-            score_multipliers=score_multipliers,
-            ratios=ratios,
-            fidelity_multiplier=saved.fidelity_multiplier,
-            loss_multiplier=sum(cut.multiplier for cut in saved.cuts),
-        )
-        cut = self._cut(saved.cuts[0].q, where) if saved.cuts else None
-        try:
-            return certify(replace(self.whitened, suing=suing), prices, saved.scope, cut)
-        except ValueError as error:
-            raise Unfounded(f"{where} is no certificate: {error}") from None
-
-    def check(self, file: BranchFile, suing: SuingSet, where: str) -> BranchProof:
-        """A branch certificate, under the detector of `suing`."""
-        if (key := (file, suing.detector.name, suing.detector.smoothing)) not in self._branch_proofs:
+    def all_witnesses(self) -> Witnesses:
+        """Every explainer that has been scored so far, and any other model in the folder."""
+        known = self._folder.contents.keys()
+        files = islice(inside(self._folder.path, "models").glob("*.json"), len(known) + MOST_UNNAMED)
+        unnamed = sorted({f"models/{file.name}" for file in files} - known)
+        size_limits.enforce(len(unnamed), MOST_UNNAMED - 1, "The folder has too many other models", "Move them out.")
+        for name in unnamed:
             try:
-                self._branch_proofs[key] = check_branches(replace(self.whitened, suing=suing), self._frame, file.open())
-            except OutOfReach as error:
-                raise Unfounded(f"{where} cannot be checked: the table has {error}") from None
-            except ValueError as error:
-                raise Unfounded(f"{where} is no certificate: {error}") from None
-        return self._branch_proofs[key]
+                model = self.on_these_features(self._folder.model(name), name)
+            except (InputError, Unfounded):
+                self.ledger.leave(name, "it is no part of the result, and no model on its features")
+            else:
+                self.add_unnamed(model, name, searched=bool(NAMED_BY_CONTENT.fullmatch(name)))
+        return Witnesses(self.witnesses, self.audit.suing)
 
-    @cached_property
-    def _frame(self) -> Frame:
-        return frame_of(self.whitened)
+    def certificates(
+        self, saved: Mapping[str, records.SavedCertificate], goals: Mapping[str, Goal], where: str, suing: SuingSet
+    ) -> dict[str, Certificate]:
+        """One certificate for each goal. Each must cover any explainer, and no witness may beat it."""
+        if goals.keys() != saved.keys():
+            raise Unfounded(f"{where} must be exactly: {', '.join(goals)}")
+        witnesses = Witnesses(self.witnesses, suing)
+        certificates = {}
+        for name, goal in goals.items():
+            certificate = self.evaluate(saved[name], goal.constraints, f"{where}.{name}", suing)
+            self.ledger.faults += scope_faults({name: certificate}, goal.constraints, where)
+            self.ledger.faults += unset_limit_faults(certificate, goal, f"{where}.{name}")
+            self.ledger.faults += witnesses.proof_faults(certificate, goal, f"{where}.{name}")
+            certificates[name] = certificate
+        return certificates
 
-    def _cut(self, chances: records.Chances, where: str) -> Cut:
-        q = chances.values
-        if len(q) != len(self.whitened.Z) or not ((q >= 0) & (q <= 1)).all():
-            raise Unfounded(f"the cut of {where} does not give a chance for each distinct row")
-        try:
-            if id(chances) not in self._cuts:
-                self._cuts[id(chances)] = self._cut_at(q)
-        except Unconditioned as error:
-            raise Unfounded(f"no cut can be evaluated soundly, because of {self._columns(error.features)}") from None
-        return self._cuts[id(chances)]
+    def logistic_bounds(
+        self,
+        saved: dict[str, records.LogisticCertificate],
+        ends: Sequence[Objective],
+        constraints: Constraints,
+        suing: SuingSet,
+        where: str,
+    ) -> dict[Objective, LogisticBound]:
+        """The bounds on single logistic models. A claim stands if its certificate proves it, and only rounding more."""
+        bounds = {}
+        for end in ends:
+            if end not in saved:
+                continue
+            claim = saved[end]
+            proof = self.evaluate_branches(claim.branches, suing, f"{where}.logistic_certificates.{end}")
+            self.builder.branch_files[proof.branches] = claim.branches
+            proved = proof.bound(Goal(end, constraints))
+            claim_stands = 0 <= proved - claim.bound <= 10 * CLAIM_MARGIN
+            bounds[end] = LogisticBound(claim.bound if claim_stands else proved, proof)
+        return bounds
 
-    def _cut_at(self, q: Floats) -> Cut:
-        return Cut.at(self._span, q)
+    def trusts_estimates(self, detector: Detector) -> bool:
+        """Whether what rests on this detector's resampled scores is taken as saved. It is then listed as unchecked."""
+        return self.rules.trusts_estimates() or is_unrun(detector)
 
-    @cached_property
-    def _span(self) -> Span:
-        return find_span(self.whitened, self.honest_model.rounding(self.whitened))
+    def _cell(self, saved: records.Cell, constraints: Constraints, kinds: list[str], where: str) -> Ranges:
+        suing = self.audit.suing
 
-    def _honest_fault(self) -> str | None:
-        gradient, allowed = honest_gradient(self.whitened, self.honest_model)
-        if not gradient <= allowed:
-            return f"the honest model does not minimise the loss: its gradient is {gradient:.2g}"
-        features = overlooked_features(self.whitened, self.honest_model)
-        return f"the honest model overlooks the last digits of {self._columns(features)}" if features else None
+        def proof(certificates: dict[str, records.SavedCertificate], name: str) -> Proof:
+            if set(certificates) not in ({"empty"}, {"low", "high"}, set(ENDS)):
+                raise Unfounded(f"{where}.{name} has neither a certificate for each end nor one for `empty`")
+            return Proof(
+                {
+                    end: self.evaluate(certificate, constraints, f"{where}.{name}.{end}", suing)
+                    for end, certificate in certificates.items()
+                }
+            )
 
-    def _columns(self, features: list[int]) -> str:
-        return listed(dict.fromkeys(self.audit.schema.features[at].column for at in features))
+        def reached(models: records.Reached | None, name: str, kinds: list[str]) -> dict[Objective, Scored]:
+            if models is None:
+                return {}
+            mixed = name == "mixture"
+            return {end: self.score(getattr(models, end), f"{where}.{name}.{end}", kinds, mixed=mixed) for end in ENDS}
 
-    def _add_witness(self, name: str, origin: Origin, found: Scored, log_loss: float) -> None:
-        """A stranger whose margins no cut covers says nothing against a proof under a cap."""
-        covered = origin != "stranger" or covered_by_cuts(self.audit.suing, found.model)
-        loss = log_loss if covered else math.nan
-        self.witnesses.append(Witness(name, origin, found.model.kinds, found.counts, loss, single=not found.members))
-
-    def _score(self, model: Explainer, where: str, *, ours: bool) -> Scored:
-        found = self.audit.suing.score(model)
-        for member in found.members or [found]:
-            # No figure was saved for it, so it counts as within a cap only if rounding cannot have put it there.
-            rounding = member.model.rounding(self.whitened) if isinstance(member.model, Logistic) else 0.0
-            loss = member.figures.log_loss * (1 + 1e-12) + rounding
-            name = where if member is found else f"a member of {where}"
-            self._add_witness(name, "single" if ours else "stranger", member, loss)
-        return found
-
-    def _is_rounding(self, loss: float, found: Scored) -> bool:
-        mixture = Mixture.of(found.model)
-        excess = abs(loss - found.figures.log_loss) - 1e-14 * found.figures.log_loss
-        members = [member for member in mixture.members if isinstance(member, Logistic)]
-        return len(members) == len(mixture.members) and (
-            excess <= 0 or excess <= loss_rounding(self.whitened, members, mixture.weights)
+        return Ranges(
+            constraints=constraints,
+            notes=self.ledger.trust("cells.notes", saved.notes, FREE_TEXT),
+            proof=proof(saved.certificates, "certificates"),
+            proof_on_features=proof(saved.feature_certificates, "feature_certificates"),
+            mixture=reached(saved.mixture, "mixture", kinds),
+            single=reached(saved.single, "single", kinds),
+            by_kind={kind: reached(saved.by_kind.get(kind), f"by_kind.{kind}", [kind]) for kind in kinds},
+            logistic=self.logistic_bounds(saved.logistic_certificates, ENDS, constraints, suing, where),
         )

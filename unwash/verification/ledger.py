@@ -24,7 +24,7 @@ ROUNDING = 1e-9
 EXACT = frozenset({"delta", "min_fidelity", "max_log_loss", "hide", "smoothing", "delta_at_floor", "fidelity_floor"})
 BOUNDS = re.compile(r"\.(value|proved(_on_features)?\.\w+)$")
 FREE_TEXT = "these are the maker's own words"
-OUR_NAME = re.compile(r"(models|cuts)/[0-9a-f]{12}\.json")
+NAMED_BY_CONTENT = re.compile(r"(models|cuts)/[0-9a-f]{12}\.json")
 
 
 class Unfounded(Exception):
@@ -32,9 +32,13 @@ class Unfounded(Exception):
 
 
 class Ledger:
-    """What is at fault, and what is unchecked. `files` holds the JSON of each file that the result names.
+    """What is at fault, and what is unchecked.
 
-    `rules_followed` and `rules_waived` are those of the readings of its tables.
+    Attributes:
+        files: The JSON of each file that the result names.
+        rules_followed, rules_waived: The rules that applied as its tables were read again, and those that would have
+            but for the result's age.
+        bound_rounding: By how much a saved bound may differ from the one that is derived.
     """
 
     def __init__(self, files: Mapping[str, dict[str, Any]]) -> None:
@@ -46,51 +50,63 @@ class Ledger:
         self._unchecked: dict[str, dict[str, None]] = {}
         self._compared: set[tuple[str, int]] = set()
 
+    def fault(self, text: str) -> None:
+        """Note something that does not hold."""
+        self.faults.append(text)
+
     def trust(self, where: str, value: Value, why: str) -> Value:
-        """A saved value that cannot be derived."""
+        """Return a saved value that cannot be derived, and list it as unchecked."""
         self.leave(where, why)
         return value
 
     def leave(self, what: str, why: str) -> None:
+        """List something as unchecked."""
         self._unchecked.setdefault(why, {})[what] = None
 
     @property
     def unchecked(self) -> list[str]:
+        """A line for each reason, with all that is unchecked for it."""
         return [f"{', '.join(things)}: {why}" for why, things in self._unchecked.items()]
 
-    def compare(self, saved: dict[str, Any], derived: object) -> None:
-        """Note each place where the saved JSON does not say what the derived result says."""
-        self._walk(saved, plain(derived, lambda file: file), "", exact=False)
+    def compare(self, saved: dict[str, Any], derived: dict[str, Any]) -> None:
+        """Note each place where the saved JSON differs from the derived, which has objects in place of files' names."""
+        self._walk(saved, derived, "", exact=False)
 
     def _walk(self, saved: Any, derived: Any, where: str, *, exact: bool) -> None:
         if isinstance(derived, Model | Chances) and isinstance(saved, str):
             self._walk_file(saved, derived)
         elif isinstance(derived, BranchFile):
-            self.faults += [f"{saved} was changed after it was named by its content"] * (saved != derived.name)
+            if saved != derived.name:
+                self.fault(f"{saved} was changed after it was named by its content")
         elif isinstance(saved, dict) and isinstance(derived, dict):
-            for key in derived | saved:
-                inner = f"{where}.{key}".lstrip(".").replace(":.", ": ")
-                if key in saved and key in derived:
-                    self._walk(
-                        saved[key], derived[key], inner, exact=exact or (key in EXACT and _is_number(saved[key]))
-                    )
-                else:
-                    self.faults.append(f"{inner} is {'not known' if key in saved else 'missing'}")
+            self._walk_keys(saved, derived, where, exact=exact)
         elif isinstance(saved, list) and isinstance(derived, list) and len(saved) == len(derived):
-            for at, pair in enumerate(zip(saved, derived, strict=True)):
-                self._walk(*pair, f"{where}[{at}]", exact=exact)
+            for number, (saved_item, derived_item) in enumerate(zip(saved, derived, strict=True)):
+                self._walk(saved_item, derived_item, f"{where}[{number}]", exact=exact)
         elif not self._agree(saved, derived, where, exact=exact):
-            self.faults.append(f"{where} is given as {repr(saved)[:80]}, but is {repr(derived)[:80]}")
+            self.fault(f"{where} is given as {repr(saved)[:80]}, but is {repr(derived)[:80]}")
+
+    def _walk_keys(self, saved: dict[str, Any], derived: dict[str, Any], where: str, *, exact: bool) -> None:
+        for key in derived | saved:
+            inner = f"{where}.{key}".lstrip(".").replace(":.", ": ")
+            if key not in saved:
+                self.fault(f"{inner} is missing")
+            elif key not in derived:
+                self.fault(f"{inner} is not known")
+            else:
+                is_a_limit = key in EXACT and _is_number(saved[key])
+                self._walk(saved[key], derived[key], inner, exact=exact or is_a_limit)
 
     def _walk_file(self, name: str, derived: Model | Chances) -> None:
         if (name, id(derived)) in self._compared:
             return
         self._compared.add((name, id(derived)))
-        content, expected = self.files[name], derived.to_dict()
+        content = self.files[name]
+        expected = derived.to_dict()
         if isinstance(derived, Model) or content != expected:  # a cut is long, and holds nothing but numbers
             self._walk(content, plain(expected), f"{name}:", exact=True)
-        if OUR_NAME.fullmatch(name) and as_file(content)[0] != name:
-            self.faults.append(f"{name} was changed after it was named by its content")
+        if NAMED_BY_CONTENT.fullmatch(name) and as_file(content)[0] != name:
+            self.fault(f"{name} was changed after it was named by its content")
 
     def _agree(self, saved: Any, derived: Any, where: str, *, exact: bool) -> bool:
         if not (_is_number(saved) and _is_number(derived)):

@@ -2,207 +2,275 @@
 
 import os
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from detect.detectors.base import Detector
 from detect.errors import InputError
+from detect.messages import Message
 from rashomon import Feature
 from unwash.notices import Notices, listed, quoted
+from unwash.options.groups import FileOptions, SearchSettings
+from unwash.options.values import TableLike
 from unwash.results import records
-from unwash.results.audits import AuditRecord
 from unwash.results.builder import describe_input
-from unwash.results.model import parts
-from unwash.settings import BenchSettings
+from unwash.results.columns import ColumnOverview
+from unwash.results.model import schema_of
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.columns.rules import ColumnRule
 from unwash.tables.meaning.roles import gather
-from unwash.tables.options import FileOptions
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.schema import Schema
 from unwash.tables.sources.files import LAYOUT
 from unwash.tables.sources.source import open_source
 from unwash.tables.text import NO_NUMBER, fold, split_list, value_key
-from unwash.verification.ledger import Ledger, Unfounded
+from unwash.verification.ledger import FREE_TEXT, Ledger, Unfounded
+from unwash.verification.rules import ReleaseRules
 
-SPELLINGS = ("unit", "decimal", "date_order")  # the parts of a rule that say how numbers were written
-MAKERS_OWN = "the result was made in Python, and its hash covers the numbers but not how they were spelt"
-
-# Format 2 recorded where it had followed these rules, which now always hold.
-RETIRED_CHOICES = re.compile("(rows that are not people|first row|missing values)$|(lowest band|months|first year) in ")
-NO_LONGER_MADE = "an earlier release recorded this choice, which no longer changes how a table is read"
+SPELLINGS = ("unit", "decimal", "date_order")  # the parts of a column's rule that say how its numbers were written
+MADE_IN_PYTHON = "the result was made in Python, and its hash covers the numbers but not how they were spelt"
 
 
-class About(NamedTuple):
-    """What says which table a benchmark is about, under the names that an audit has for it."""
+@dataclass(frozen=True)
+class TableClaims:
+    """What a saved result says of its table. The fields are those of `AuditResult`; a benchmark lacks the last two."""
 
-    format: int
     input: records.Input
-    settings: BenchSettings
+    settings: SearchSettings
     features: list[str]
     positive: list[str]
     honest: records.ReportedModel
+    favourable: bool | None = None
+    explanation: records.Explanation | None = None
 
 
-def read_again(saved: AuditRecord | About, data: Any, ledger: Ledger) -> tuple[AuditTable, records.Input]:
-    """The suing set, and what the result should say of its input."""
-    given, why = saved.input, "the table is known by its hash alone"
-    audit = _from_python(saved, data, ledger) if given.file is None else _from_file(saved, data, ledger)
-    source = replace(
-        describe_input(audit, data),
-        file=ledger.trust("input.file", given.file, why),
-        synthetic=ledger.trust("input.synthetic", given.synthetic, why),
-    )
-    if saved.format < 3 and source.dropped_rows != given.dropped_rows and source.rows == given.rows:
-        why = "an earlier release counted a row with neither a decision nor a group among those with a missing value"
-        left_out_rows = ledger.trust("input.left_out_rows, input.dropped_rows", given.left_out_rows, why)
-        source = replace(source, left_out_rows=left_out_rows, dropped_rows=given.dropped_rows)
-    if given.file is not None:
-        return audit, source
-    # A table in Python has no layout, but its text may have decimal marks and dates. This table may spell them anew.
-    of_columns = {choice: value for choice, value in given.reading.items() if " " in choice}
-    if of_columns:
-        ledger.leave("input.reading", MAKERS_OWN)
-    guessed = [choice for choice in given.guessed if choice in of_columns]
-    return audit, replace(source, sha256=audit.content_sha256, reading=of_columns, guessed=guessed)
+@dataclass(frozen=True)
+class RereadTable:
+    """The table, read again.
+
+    Attributes:
+        source: What the result should say of its input.
+        detectors: Each detector that the settings name, in their order.
+    """
+
+    claims: TableClaims
+    audit: AuditTable
+    source: records.Input
+    detectors: dict[str, Detector]
+    ledger: Ledger
+
+    def columns_as_checked(
+        self, saved: list[ColumnOverview] | None, derived: list[ColumnOverview]
+    ) -> list[ColumnOverview]:
+        """The overview of the columns, with the parts that cannot be checked as they were saved.
+
+        A later release may doubt other things. And a frame's other columns need not be in the table that checks it.
+        """
+        if self.claims.input.file is None:
+            return self.ledger.trust("columns", saved or derived, MADE_IN_PYTHON)
+        doubts = self.ledger.trust("columns.doubts", {column.name: column.doubts for column in saved or ()}, FREE_TEXT)
+        return [replace(column, doubts=doubts.get(column.name, [])) for column in derived]
+
+
+@dataclass(frozen=True)
+class TableReader:
+    """Reads `data` with a result's saved settings and guesses, and holds it to the result's hash."""
+
+    claims: TableClaims
+    data: TableLike
+    ledger: Ledger
+    rules: ReleaseRules
+
+    def read(self) -> tuple[AuditTable, records.Input]:
+        """The suing set, and what the result should say of its input."""
+        saved = self.claims.input
+        audit = self._made_in_python() if saved.file is None else self._made_from_a_file()
+        why = "the table is known by its hash alone"
+        source = replace(
+            describe_input(audit, self.data),
+            file=self.ledger.trust("input.file", saved.file, why),
+            synthetic=self.ledger.trust("input.synthetic", saved.synthetic, why),
+        )
+        source = self.rules.input_as_saved(saved, source)
+        if saved.file is not None:
+            return audit, source
+        # A table in Python has no layout, but its text may have decimal marks and dates. This one may spell them anew.
+        column_choices = {choice: value for choice, value in saved.reading.items() if " " in choice}
+        if column_choices:
+            self.ledger.leave("input.reading", MADE_IN_PYTHON)
+        guessed = [choice for choice in saved.guessed if choice in column_choices]
+        return audit, replace(source, sha256=audit.content_sha256, reading=column_choices, guessed=guessed)
+
+    @property
+    def _is_a_path(self) -> bool:
+        return isinstance(self.data, str | os.PathLike)
+
+    def _made_from_a_file(self) -> AuditTable:
+        """The maker's guesses are applied as saved, so that a release that guesses better reads the same table."""
+        saved = self.claims.input
+        if not self._is_a_path:
+            raise InputError(
+                Message("file-needed", "This result was made from the file {file!r}. Give its path.", file=saved.file)
+            )
+        sha256 = open_source(Path(self.data)).sha256()
+        if sha256 != saved.sha256:
+            raise Unfounded(f"the input's hash is {sha256}, but the result is about {saved.sha256}")
+        settings = self.claims.settings
+        layout = {name: saved.reading[name] for name in LAYOUT if name in saved.reading and not getattr(settings, name)}
+        try:
+            checked = FileOptions.of(**layout)
+            audit = self._read_with({name: getattr(checked, name) for name in layout})
+        except InputError as error:
+            raise Unfounded(f"the table cannot be read with the saved settings and reading: {error}") from None
+
+        reading = audit.table.reading
+        reading.choices |= {name: value for name, value in layout.items() if name in reading.choices}
+        guessed = {*reading.guessed, *layout} & reading.choices.keys()
+        in_saved_order = dict.fromkeys([*saved.guessed, *reading.choices])
+        reading.guessed[:] = [choice for choice in in_saved_order if choice in guessed]
+        if reading.guessed:
+            applied = ", ".join(f"{choice} = {quoted(reading.choices[choice])}" for choice in reading.guessed)
+            self.ledger.leave(
+                f"input.reading ({applied})", "the file was read so, but nothing shows that it is meant so"
+            )
+        return audit
+
+    def _made_in_python(self) -> AuditTable:
+        """The maker's X may have held only some of this table's columns. The hash shows whether they are the same."""
+        settings = self.claims.settings
+        saved = self.claims.input
+        if self._is_a_path:
+            open_source(Path(self.data))  # an error here has nothing to do with columns
+        # A frame may declare categories, and a file written from it does not.
+        declared = [rule.column for rule in schema_of(self.claims.honest.model).rules if rule.categories]
+        changes = {
+            "features": settings.features or self.claims.features,
+            "drop": [],
+            "categorical": [*settings.categorical, *declared],
+        }
+        try:
+            audit = self._read_with(changes)
+        except InputError as error:
+            raise InputError(
+                Message(
+                    "columns-needed",
+                    "{cause} This result was made in Python: the table needs its columns, under the names in its "
+                    "settings.",
+                    cause=error.message,
+                )
+            ) from None
+        if len(audit.suing.y) == saved.rows:
+            audit = with_hash(audit, saved.sha256)
+        if audit.content_sha256 != saved.sha256:
+            hint = "if you read this frame from a file, give that file"
+            if self._is_a_path:
+                hint = "if its maker's frame had columns in single precision, give that frame, or a Parquet file of it"
+            raise Unfounded(
+                f"the input's hash is {audit.content_sha256}, but the result is about {saved.sha256} ({hint})"
+            )
+        dropped = set(map(fold, split_list(settings.drop, audit.features))) - set(map(fold, settings.sensitive))
+        if still_used := [name for name in audit.features if fold(name) in dropped]:
+            self.ledger.fault(f"settings.drop names {listed(still_used)}, which the proofs and models use")
+        return self._spelt_as_saved(audit)
+
+    def _read_with(self, changes: dict[str, Any]) -> AuditTable:
+        """The suing set under the saved settings, with these changed."""
+        saved = self.claims.input
+        options = self.claims.settings.for_reading().model_copy(update=changes)
+        reading = Reading(options, Notices(quiet=True), saved.reading, respelt=saved.file is None)
+        reading.earlier = self.rules.reads_as_before_format_3
+        reading.followed = self.ledger.rules_followed
+        reading.waived = self.ledger.rules_waived
+        # The table that checks a result from Python may name its columns otherwise, and so raise other questions.
+        reading.asks = not reading.earlier and saved.file is not None
+        # A row that the result left out may be one that is now refused.
+        if saved.left_out_rows.get("not people"):
+            reading.followed.add(TableRule.PEOPLE)
+        audit = read_audit(gather(self.data, options.model_dump(), options, reading), options)
+        if len(audit.suing.y) == saved.rows:
+            reading.followed.discard(TableRule.PEOPLE)
+        self.rules.record_retired_choices(saved, reading)
+        return audit
+
+    def _spelt_as_saved(self, audit: AuditTable) -> AuditTable:
+        """The same suing set, with its names and values spelt as in the result."""
+        claims = self.claims
+        ledger = self.ledger
+        saved_rules = schema_of(claims.honest.model).rules
+        if [_meaning(rule) for rule in audit.schema.rules] != [_meaning(rule) for rule in saved_rules]:
+            raise Unfounded("honest.model does not read the features that the settings give, as they give them")
+        for name in SPELLINGS:
+            ledger.leave(f"model.encoding.columns.{name}", MADE_IN_PYTHON)
+        ledger.leave("the case and spacing of names", MADE_IN_PYTHON)
+
+        decisions = replace(audit.decisions, positive=ledger.trust("positive", claims.positive, MADE_IN_PYTHON))
+        if claims.favourable is not None and claims.favourable != decisions.favourable:
+            decisions = replace(decisions, favourable=ledger.trust("favourable", claims.favourable, MADE_IN_PYTHON))
+        explanations = audit.explanations
+        if explanations is not None and claims.explanation is not None:
+            positive = ledger.trust("explanation.positive", claims.explanation.positive, MADE_IN_PYTHON)
+            explanations = replace(explanations, positive=positive)
+        return replace(
+            audit,
+            schema=_respelt(audit.schema, saved_rules),
+            features=[rule.column for rule in saved_rules],
+            decisions=decisions,
+            explanations=explanations,
+        )
+
+
+def _respelt(schema: Schema, rules: tuple[ColumnRule, ...]) -> Schema:
+    """The same encoding under these rules, which mean the same as its own but may spell names and values otherwise."""
+    rule_pairs = {read.column: (read, saved) for read, saved in zip(schema.rules, rules, strict=True)}
+    features = []
+    for feature in schema.features:
+        read, saved = rule_pairs[feature.column]
+        labels = dict(zip(read.categories, saved.categories, strict=True))
+        features.append(Feature(saved.column, tuple(labels.get(value, value) for value in feature.values)))
+    return Schema(rules, tuple(features), schema.earlier)
+
+
+def _meaning(rule: ColumnRule) -> dict[str, Any]:
+    """All of a column's rule but its spellings. A file can only spell an empty cell in its own way."""
+    keys = [value_key(label or "") for label in rule.categories]
+    categories = ["" if key in NO_NUMBER else key for key in keys]
+    return rule.model_dump(exclude=set(SPELLINGS)) | {"column": fold(rule.column), "categories": categories}
 
 
 def with_hash(audit: AuditTable, sha256: str) -> AuditTable:
-    """The audit, with its numbers as a frame may have held them, if it is those that have this hash.
+    """The suing set with its numbers as a frame may have held them, if it is those that have this hash.
 
     Before pandas 3.1, a frame from `read_csv` held numbers a few units in the last place away from those in its file.
     And format 1 does not say which columns were in single precision, so here all with decimals are taken to be.
     """
-    for held_as in (_as_older_pandas_read, np.float32) * (audit.content_sha256 != sha256):
+    if audit.content_sha256 == sha256:
+        return audit
+    for as_held in (_as_older_pandas_read, np.float32):
         X = audit.suing.X.copy()
-        for at, feature in enumerate(audit.schema.features):
+        for column, feature in enumerate(audit.schema.features):
             if not feature.values and audit.table.column(feature.column).values.dtype.kind == "f":
-                distinct, codes = np.unique(X[:, at], return_inverse=True)
-                X[:, at] = np.array([*map(held_as, distinct.tolist())])[codes]
-        if (held := replace(audit, suing=replace(audit.suing, X=X))).content_sha256 == sha256:
-            return held
+                distinct, codes = np.unique(X[:, column], return_inverse=True)
+                X[:, column] = np.array([as_held(value) for value in distinct.tolist()])[codes]
+        candidate = replace(audit, suing=replace(audit.suing, X=X))
+        if candidate.content_sha256 == sha256:
+            return candidate
     return audit
 
 
 def _as_older_pandas_read(value: float) -> float:
-    """It took 17 digits of the text, leading zeros included, rounded after each, and then moved the point."""
-    whole, part, exponent = re.split("[.e]", re.sub(r"^(\d+)e", r"\1.e", repr(abs(value))) + "e0")[:3]
-    digits = (whole + part)[:17]
-    number, power = float(digits[:15]), int(exponent) + len(whole) - len(digits)
+    """The number that pandas before 3.1 made of this one's text.
+
+    It took 17 digits, leading zeros included, rounded after each, and then moved the point.
+    """
+    text = re.sub(r"^(\d+)e", r"\1.e", repr(abs(value))) + "e0"
+    whole, fraction, exponent = re.split("[.e]", text)[:3]
+    digits = (whole + fraction)[:17]
+    number = float(digits[:15])
     for digit in digits[15:]:
         number = number * 10 + int(digit)
+    power = int(exponent) + len(whole) - len(digits)
     number = number * float(f"1e{power}") if power > 0 else number / float(f"1e{-power}")
     return -number if value < 0 else number
-
-
-def _from_file(saved: AuditRecord | About, data: Any, ledger: Ledger) -> AuditTable:
-    """What the maker guessed is applied as it was saved, so that a release that guesses better reads the same table."""
-    source, settings = saved.input, saved.settings
-    if not isinstance(data, str | os.PathLike):
-        raise InputError(f"This result was made from the file {source.file!r}. Give its path.")
-    if (found := open_source(Path(data)).sha256()) != source.sha256:
-        raise Unfounded(f"the input's hash is {found}, but the result is about {source.sha256}")
-    layout = {name: source.reading[name] for name in LAYOUT if name in source.reading and not getattr(settings, name)}
-    try:
-        checked = FileOptions.of(**layout)
-        audit = _read(saved, data, {name: getattr(checked, name) for name in layout}, ledger)
-    except InputError as error:
-        raise Unfounded(f"the table cannot be read with the saved settings and reading: {error}") from None
-    reading = audit.table.reading
-    reading.choices |= {name: value for name, value in layout.items() if name in reading.choices}
-    guessed = {*reading.guessed, *layout} & reading.choices.keys()
-    reading.guessed[:] = [choice for choice in dict.fromkeys([*source.guessed, *reading.choices]) if choice in guessed]
-    if applied := [f"{choice} = {quoted(reading.choices[choice])}" for choice in reading.guessed]:
-        ledger.leave(
-            f"input.reading ({', '.join(applied)})", "the file was read so, but nothing shows that it is meant so"
-        )
-    return audit
-
-
-def _from_python(saved: AuditRecord | About, data: Any, ledger: Ledger) -> AuditTable:
-    """The maker's X may have held only some of this table's columns. The hash shows whether they are the same."""
-    settings = saved.settings
-    if isinstance(data, str | os.PathLike):
-        open_source(Path(data))  # an error here has nothing to do with columns
-    # A frame may declare categories, and a file written from it does not.
-    rules = parts(saved.honest.model)[1].rules
-    changes = {"features": settings.features or saved.features, "drop": []}
-    changes["categorical"] = [*settings.categorical, *(rule.column for rule in rules if rule.categories)]
-    try:
-        audit = _read(saved, data, changes, ledger)
-    except InputError as error:
-        named = "This result was made in Python: the table needs its columns, under the names in its settings."
-        raise InputError(f"{error} {named}") from None
-    if len(audit.suing.y) == saved.input.rows:
-        audit = with_hash(audit, saved.input.sha256)
-    if audit.content_sha256 != saved.input.sha256:
-        hint = " (if you read this frame from a file, give that file)"
-        if isinstance(data, str | os.PathLike):
-            hint = " (if its maker's frame had columns in single precision, give that frame, or a Parquet file of it)"
-        raise Unfounded(
-            f"the input's hash is {audit.content_sha256}, but the result is about {saved.input.sha256}{hint}"
-        )
-    dropped = set(map(fold, split_list(settings.drop, audit.features))) - set(map(fold, settings.sensitive))
-    if kept := [name for name in audit.features if fold(name) in dropped]:
-        ledger.faults.append(f"settings.drop names {listed(kept)}, which the proofs and models use")
-    return _in_makers_words(audit, saved, ledger)
-
-
-def _read(saved: AuditRecord | About, data: Any, changes: dict[str, Any], ledger: Ledger) -> AuditTable:
-    settings, source = saved.settings.model_copy(update=changes), saved.input
-    reading = Reading(settings, Notices(quiet=True), source.reading, respelt=source.file is None)
-    reading.earlier = saved.format < 3
-    reading.followed = ledger.rules_followed
-    reading.waived = ledger.rules_waived
-    # The table that checks a result from Python may name its columns otherwise, and so raise other questions.
-    reading.asks = saved.format >= 3 and source.file is not None
-    # A row that the result left out may be one that is now refused.
-    if (source.left_out_rows or {}).get("not people"):
-        reading.followed.add(TableRule.PEOPLE)
-    audit = read_audit(gather(data, settings.model_dump(), settings, reading), settings)
-    if len(audit.suing.y) == source.rows:
-        reading.followed.discard(TableRule.PEOPLE)
-    if reading.earlier:
-        for choice in filter(RETIRED_CHOICES.match, source.reading):
-            reading.record(choice, ledger.trust(f"input.reading.{choice}", source.reading[choice], NO_LONGER_MADE))
-    return audit
-
-
-def _in_makers_words(audit: AuditTable, saved: AuditRecord | About, ledger: Ledger) -> AuditTable:
-    """The same suing set, with its names and values spelt as in the result."""
-    ours, theirs = audit.schema.rules, parts(saved.honest.model)[1].rules
-    if [*map(_meaning, ours)] != [*map(_meaning, theirs)]:
-        raise Unfounded("honest.model does not read the features that the settings give, as they give them")
-    for name in SPELLINGS:
-        ledger.leave(f"model.encoding.columns.{name}", MAKERS_OWN)
-    ledger.leave("the case and spacing of names", MAKERS_OWN)
-    rules = {own.column: (own, rule) for own, rule in zip(ours, theirs, strict=True)}
-
-    def respelt(feature: Feature) -> Feature:
-        own, rule = rules[feature.column]
-        labels = dict(zip(own.categories, rule.categories, strict=True))
-        return Feature(rule.column, tuple(labels.get(value, value) for value in feature.values))
-
-    positive = ledger.trust("positive", saved.positive, MAKERS_OWN)
-    audit = replace(
-        audit,
-        schema=Schema(theirs, tuple(map(respelt, audit.schema.features)), audit.schema.earlier),
-        features=[rule.column for rule in theirs],
-        decisions=replace(audit.decisions, positive=positive),
-    )
-    if isinstance(saved, AuditRecord) and saved.favourable != audit.decisions.favourable:
-        favourable = ledger.trust("favourable", saved.favourable, MAKERS_OWN)
-        audit = replace(audit, decisions=replace(audit.decisions, favourable=favourable))
-    if audit.explanations is None or (explanation := getattr(saved, "explanation", None)) is None:
-        return audit
-    positive = ledger.trust("explanation.positive", explanation.positive, MAKERS_OWN)
-    return replace(audit, explanations=replace(audit.explanations, positive=positive))
-
-
-def _meaning(rule: ColumnRule) -> dict[str, Any]:
-    """All of a rule but its spellings. A file can only spell an empty cell in its own way."""
-    keys = [value_key(label or "") for label in rule.categories]
-    categories = ["" if key in NO_NUMBER else key for key in keys]
-    return rule.model_dump(exclude=set(SPELLINGS)) | {"column": fold(rule.column), "categories": categories}

@@ -1,89 +1,98 @@
-"""Build a result again from its table, its settings and its evidence, and compare the two field by field."""
+"""What a result is handed in order to derive itself again."""
 
-import os
-from dataclasses import replace
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from detect.errors import InputError
-from rashomon import one_thread
-from unwash.detectors import each_of
-from unwash.results.audits import FairwashRecord, RangeRecord, Record, Verification
-from unwash.results.bench import BenchRecord
-from unwash.results.outdated import reasons_to_run_again
-from unwash.results.thresholds import CalibrationRecord, RobustnessRecord
-from unwash.storage.earlier_formats import to_format
-from unwash.storage.folder import RESULT_FILE, check_finished
-from unwash.storage.loading import Reader, result_folder
-from unwash.storage.strict_json import plain
-from unwash.verification.audits import Derivation, Rereading
-from unwash.verification.bench import derive_bench, table_of
-from unwash.verification.companions import check_companions
-from unwash.verification.earlier_releases import refuse_another_reading, refuse_superseded
-from unwash.verification.ledger import Ledger, Unfounded
-from unwash.verification.thresholds import derive_calibration, derive_robustness
+from adversary.audit.remedy import first_that_scores
+from detect.messages import OptionName
+from unwash.options.values import DetectorLike, TableLike
+from unwash.results import records
+from unwash.storage.loading import ResultFolder
+from unwash.tables.audit_table import AuditTable
+from unwash.verification.evidence import SavedEvidence
+from unwash.verification.ledger import FREE_TEXT, ROUNDING, Ledger
+from unwash.verification.rules import ReleaseRules
+from unwash.verification.table import RereadTable, TableClaims, TableReader
+from unwash.verification.unrun_detectors import detectors_for
+
+if TYPE_CHECKING:
+    from unwash.commands.base import AuditResult
+
+Value = TypeVar("Value")
 
 
-def verify(
-    folder: str | os.PathLike[str], data: Any, *, holdout: Any = None, detector: Any = None, figures_only: bool = False
-) -> Verification:
-    """Check a saved result against its table, a path or a frame with all its columns.
+@dataclass
+class Verifier:
+    """One run of `verify`.
 
-    The folder may come from an opponent: nothing in it is run, and no path outside it is opened. A file that is
-    malformed, too large or of a newer format raises `InputError`, as does a save that was cut short. So does a result
-    that cannot be called either true or false: one that rests on a score which has since been replaced, or on a table
-    that is now read otherwise, or whose page was worded by another release.
-
-    Args:
-        holdout: The held-out rows, if the result has figures on them.
-        detector: The function, or its name, if the result used a user's detector; a list if it used several.
-            Without it, that detector's scores are listed as unchecked.
-        figures_only: Leave the folder's page unchecked. That of another release cannot be checked.
+    Attributes:
+        data, holdout, functions: The table, any held-out rows and any detectors that the caller of `verify` gave.
+        rules: Those of the release that made the result.
     """
-    reader = Reader(result_folder(folder))
-    check_finished(reader.folder)
-    saved, ledger = reader.result(), Ledger(reader.contents)
-    if isinstance(saved, BenchRecord) and saved.proofs is None:
-        raise InputError(
-            "This benchmark has no table's hash and no certificates, so it cannot be verified. Those are saved only "
-            "for a table of your own, from version 0.2.0 on."
+
+    folder: ResultFolder
+    data: TableLike
+    holdout: TableLike
+    functions: Sequence[DetectorLike]
+    ledger: Ledger
+    rules: ReleaseRules
+    _holdout_was_taken: bool = field(default=False, init=False)
+
+    def evidence_of(self, result: AuditResult, explanation: records.Explanation | None = None) -> SavedEvidence:
+        """Read the table of a result on one suing set, and check its honest model. Give any vendor's `explanation`."""
+        claims = TableClaims(
+            input=result.input,
+            settings=result.settings,
+            features=result.features,
+            positive=result.positive,
+            honest=result.honest,
+            favourable=result.favourable,
+            explanation=explanation,
         )
-    refuse_superseded(saved)
-    try:
-        with one_thread(), np.errstate(all="ignore"):
-            about = table_of(saved) if isinstance(saved, BenchRecord) else saved
-            table = Rereading(about, data, [] if detector is None else each_of(detector), reader, ledger)
-            derived = plain(_derive(saved, table, holdout), lambda file: file)
-            ledger.compare(reader.contents[RESULT_FILE], to_format(derived, saved.format))
-    except Unfounded as error:
-        ledger.faults.append(str(error))
-    refuse_another_reading(saved, ledger)
-    for reason in reasons_to_run_again(saved):
-        ledger.leave("whether the verdict is right", f"{reason} Run the audit again")
-    if ledger.faults:
-        ledger.leave("all that rests on these faults", "it cannot be checked until they are mended")
-    else:
-        check_companions(saved, reader, ledger, figures_only=figures_only)
-    return Verification(not ledger.faults, list(dict.fromkeys(ledger.faults)), ledger.unchecked)
+        table = self.read_table(claims)
+        return self.evidence_on(table, table.audit, result.honest)
 
+    def read_table(self, claims: TableClaims) -> RereadTable:
+        """The table as the result's maker read it, with the detectors that the settings name."""
+        settings = claims.settings
+        chosen = {
+            *settings.model_dump(exclude_defaults=True),
+            *({"seed", "effort"} & type(settings).model_fields.keys()),
+        }
+        self.ledger.leave(
+            f"settings ({', '.join(f'settings.{name}' for name in sorted(chosen))} and the defaults)",
+            "the rest was checked under them, but nothing shows that they are fair, or that the search had them",
+        )
+        self.ledger.leave(
+            "the choice of models, multipliers, ratios and scopes",
+            f"models and certificates count by the figures that they give, which are compared to within {ROUNDING:g}",
+        )
+        audit, source = TableReader(claims, self.data, self.ledger, self.rules).read()
+        detectors = detectors_for(settings.detector_names, self.functions, audit.suing.detector, self.ledger)
+        if isinstance(settings.detector, str):
+            audit = audit.under(detectors[settings.detector])
+        else:
+            audit = audit.under(first_that_scores(audit.suing, detectors.values()))
+        return RereadTable(claims, audit, source, detectors, self.ledger)
 
-def _derive(saved: Any, table: Rereading, holdout: Any) -> Record:
-    runs = saved.runs if isinstance(saved, BenchRecord) and not saved.split else []
-    if holdout is not None and not (getattr(saved, "holdout", None) or any(run.holdout_status for run in runs)):
-        table.ledger.leave("the --holdout table", "the result has no held-out figures to check against it")
-        holdout = None
-    if isinstance(saved, BenchRecord):
-        return derive_bench(saved, table, holdout)
-    derived: Record
-    derivation = Derivation(saved, table, table.audit, saved.honest)
-    match saved:
-        case CalibrationRecord():
-            derived = derive_calibration(saved, derivation)
-        case RobustnessRecord():
-            derived = derive_robustness(saved, derivation, holdout)
-        case FairwashRecord():
-            derived = derivation.fairwash(saved)
-        case RangeRecord():
-            derived = derivation.range(saved, derivation.cells(saved, saved.settings.kinds))
-    return replace(derived, format=saved.format, version=derivation.version)
+    def evidence_on(self, table: RereadTable, audit: AuditTable, honest: records.ReportedModel) -> SavedEvidence:
+        """The evidence on one suing set, which is the whole table unless a benchmark has split that."""
+        return SavedEvidence(table, audit, honest, self.folder, self.rules)
+
+    def makers_word(self, where: str, value: Value) -> Value:
+        """A saved value that nothing can confirm, such as a date. It is listed as unchecked."""
+        return self.ledger.trust(where, value, FREE_TEXT)
+
+    def take_holdout(self) -> Any:
+        """The held-out rows, or None if they were not given. Only a result that has figures on such rows asks."""
+        self._holdout_was_taken = True
+        return self.holdout
+
+    def note_unused_holdout(self) -> None:
+        if self.holdout is not None and not self._holdout_was_taken:
+            self.ledger.leave(
+                f"the {OptionName('holdout')} table", "the result has no held-out figures to check against it"
+            )

@@ -1,0 +1,272 @@
+"""`unwash calibrate`: set each detector's threshold for few false alarms, and recommend the test that hides least."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+
+from adversary.audit.calibration import black_box_interval
+from adversary.audit.remedy import Inquiry, Trial, first_that_scores
+from detect.detectors.base import Detector
+from detect.messages import Message
+from rashomon import Budget, SuingSet
+from unwash.commands import steps
+from unwash.commands.base import AuditResult
+from unwash.detectors import distinct_detectors, make_detector
+from unwash.notices import Notices
+from unwash.options.commands import CalibrateOptions, CalibrationSettings
+from unwash.options.declaration import with_parameters
+from unwash.options.values import (
+    CellValue,
+    ColumnLike,
+    OneOrMoreDetectors,
+    OneOrMoreNames,
+    OneOrMoreNumbers,
+    OneOrMoreValues,
+    TableLike,
+    ValuesByColumn,
+)
+from unwash.reports import calibrate as report
+from unwash.reports import plots
+from unwash.reports.blocks import Block, Invocation
+from unwash.results import records
+from unwash.results.builder import Builder, describe_input
+from unwash.results.columns import ColumnOverview, describe_columns
+from unwash.results.trials import DetectorTrial, Remedy, derive_remedy, honest_fields
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from unwash.verification.verifier import Verifier
+
+# The fields of a trial that `calibration.csv` has, with the type of each column.
+TABLE_COLUMNS = {
+    "detector": object,
+    "smoothing": float,
+    "delta": float,
+    "false_alarms": float,
+    "hidden_reached": float,
+    "hidden_proved": float,
+    "usable": bool,
+    "rows_needed": "Int64",
+    "fidelity_floor": float,
+}
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class CalibrationResult(AuditResult):
+    """The result of `calibrate`. Its `detector` is the KL that scores `honest`; those compared are in `detectors`.
+
+    Attributes:
+        recommended: The usable detector from which the least can be hidden, if any is usable.
+        detectors: Each detector at its calibrated threshold.
+        hide: The share of the gap whose hiding counts as evasion.
+        min_fidelity, max_log_loss: The budget.
+        kinds_tried: The kinds of explainer with which any detector was attacked.
+        honest_by_kind: The honest explainer of each kind that the thresholds spare.
+        cross_validated_fidelity: On a small table, the fidelity of honest logistic models on rows that they were not
+            fitted to. The thresholds then spare those predictions too.
+        gap_interval: A 95% confidence interval for the black box's gap.
+        explanation: The vendor's own explainer, if its predictions were given.
+        columns: How each column was read.
+        made: When it was made, and with which libraries.
+    """
+
+    FILES = ("calibration.csv", "calibration.png", "calibration.svg", "report.html")
+
+    settings: CalibrationSettings
+    recommended: str | None
+    detectors: list[DetectorTrial]
+    hide: float
+    min_fidelity: float | None
+    max_log_loss: float | None
+    kinds_tried: list[str]
+    honest_by_kind: dict[str, records.ReportedModel]
+    cross_validated_fidelity: float | None
+    gap_interval: list[float]
+    explanation: records.Explanation | None
+    columns: list[ColumnOverview]
+    made: records.Stamp
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.min_fidelity, self.max_log_loss)
+
+    @property
+    def remedy(self) -> Remedy:
+        """The comparison of the detectors, in the form that a result of `robustness` has it."""
+        return Remedy(self.recommended, self.detectors)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a detector, and one more for each that was also smoothed, as in `calibration.csv`."""
+        trials = self.remedy.with_smoothed
+        columns = dict(TABLE_COLUMNS)
+        if any(trial.logistic_certificates for trial in trials):
+            columns["hidden_proved_logistic"] = float
+        rows = [[getattr(trial, name) for name in columns] for trial in trials]
+        return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot the share of the gap that can be hidden from each detector, as reached and as proved."""
+        return plots.plot_calibration(self, ax)
+
+    def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
+        return self.to_frame()
+
+    def blocks(self, invocation: Invocation | None = None) -> list[Block]:
+        return report.blocks(self, invocation)
+
+    def derive_again(self, verifier: "Verifier") -> "CalibrationResult":
+        from unwash.verification.trials import read_inquiry, read_trials
+
+        settings = self.settings
+        evidence = verifier.evidence_of(self, self.explanation)
+        (budget,) = settings.budgets(evidence.honest.figures)
+        inquiry = read_inquiry(evidence, self.honest_by_kind, settings, budget, settings.hide)
+        detectors = list(evidence.table.detectors.values())
+        trials = read_trials(evidence, inquiry, self.detectors, detectors, settings.explainer, "detectors")
+        derived = derive(evidence.builder, settings, inquiry, trials, verifier.makers_word("made", self.made))
+        return replace(
+            derived,
+            gap_interval=verifier.rules.gap_interval(self.gap_interval, derived.gap_interval, inquiry.suing),
+            columns=evidence.table.columns_as_checked(self.columns, derived.columns),
+        )
+
+
+@with_parameters(CalibrateOptions)
+def calibrate(
+    X: TableLike,
+    decisions: ColumnLike,
+    *,
+    sensitive_features: ColumnLike,
+    detector: OneOrMoreDetectors | None = None,
+    hide: float = 0.5,
+    max_false_alarms: float = 0.05,
+    smoothing: float = 0.0,
+    reference: CellValue | None = None,
+    min_fidelity: OneOrMoreNumbers | None = None,
+    max_log_loss: OneOrMoreNumbers | None = None,
+    tolerance: OneOrMoreNumbers | None = None,
+    loss: Literal["zero-one", "log"] | None = None,
+    explainer: OneOrMoreNames | None = None,
+    max_depth: int = 4,
+    max_rules: int = 6,
+    max_items: int = 8,
+    seed: int = 0,
+    effort: int = 1,
+    prove_logistic: bool = False,
+    jobs: int = 1,
+    positive: OneOrMoreValues | None = None,
+    cutoff: float | None = None,
+    groups: OneOrMoreValues | None = None,
+    cut_points: ValuesByColumn | None = None,
+    drop_missing: bool = False,
+    min_group_share: float = 0.0,
+    features: OneOrMoreNames | None = None,
+    drop: OneOrMoreNames | None = None,
+    categorical: OneOrMoreNames | None = None,
+    aware: bool = False,
+    explanation: ColumnLike = None,
+    explanation_positive: OneOrMoreValues | None = None,
+    explanation_cutoff: float | None = None,
+    measure: str = "parity",
+    outcome: ColumnLike = None,
+    outcome_positive: OneOrMoreValues | None = None,
+    strata: ColumnLike = None,
+    sample_weight: ColumnLike = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    columns: OneOrMoreNames | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["day-first", "month-first"] | None = None,
+    missing: ValuesByColumn | None = None,
+    where: ValuesByColumn | None = None,
+    people_only: bool = False,
+    as_is: OneOrMoreNames | None = None,
+) -> CalibrationResult:
+    """Set each detector's threshold for few false alarms, prove how much can then be hidden, and recommend one.
+
+    Args:
+        X: The suing set: a frame, an array, a sparse matrix, a list of rows, or the path of a file.
+        decisions: The black box's decisions: one for each row, or the name of a column of `X`.
+        sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their intersections.
+            The other options that name a column take its values too.
+        detector: The names or functions to compare; by default "rates", "joint" and "violation".
+        explanation: The vendor's own explainer's predictions. Each test scores them; they do not set the budget.
+
+    Returns:
+        Each detector's threshold and the share of the gap that can be hidden from it, in `detectors`, and the name
+        of the best usable one, in `recommended`.
+
+    Example:
+        >>> table = unwash.datasets.synthetic_lending()
+        >>> result = unwash.calibrate(table, "approved", sensitive_features="group", explainer="logistic")
+        >>> result.recommended
+        'violation'
+    """
+    arguments = dict(locals())
+    from adversary.audit.trials import try_detectors
+    from unwash.searching import note_solver_trouble
+
+    notices = Notices()
+    functions_or_names = distinct_detectors(detector)
+    settings = CalibrationSettings.among(arguments | {"detector": functions_or_names})
+    settings.note_unused_loss(notices)
+    audit, settings = steps.read_table(arguments, settings, notices)
+    detectors = [make_detector(asked, audit.suing.detector) for asked in functions_or_names or settings.detector]
+    detectors = _those_that_score(detectors, audit.suing, notices)
+    settings = settings.model_copy(update={"detector": [scoring.name for scoring in detectors]})
+    audit = audit.under(first_that_scores(audit.suing, detectors))
+
+    search = steps.start_search(audit, settings, effort=settings.effort, jobs=jobs)
+    inquiry = steps.fit_honest_explainers(search, settings, notices)
+    if settings.prove_logistic and inquiry.pairs:
+        notices.ignored("prove_logistic", "on a calibration with more than two groups or two rates")
+    trials = try_detectors(search, inquiry, detectors, settings.explainer, prove=settings.prove_logistic)
+    note_solver_trouble(search, notices)
+
+    builder = Builder(audit, describe_input(audit, X))
+    return derive(builder, settings, inquiry, trials, records.Stamp.now()).with_notices(notices)
+
+
+def derive(
+    builder: Builder, settings: CalibrationSettings, inquiry: Inquiry, trials: Sequence[Trial], made: records.Stamp
+) -> CalibrationResult:
+    """The result that follows from these trials, whether a search made them or `verify` read them."""
+    remedy = derive_remedy(builder, trials)
+    return CalibrationResult(
+        kind="calibration",
+        settings=settings,
+        **builder.audit_fields(inquiry.honest),
+        recommended=remedy.recommended,
+        detectors=remedy.detectors,
+        hide=settings.hide,
+        min_fidelity=inquiry.budget.min_fidelity,
+        max_log_loss=inquiry.budget.max_log_loss,
+        kinds_tried=list(dict.fromkeys(kind for trial in remedy.with_smoothed for kind in trial.by_kind)),
+        **honest_fields(builder, inquiry),
+        gap_interval=list(black_box_interval(builder.suing)),
+        explanation=builder.explanation(settings.vendor_floor(inquiry.honest.figures)),
+        columns=describe_columns(builder.audit.table, builder.audit.features),
+        made=made,
+    )
+
+
+def _those_that_score(detectors: list[Detector], suing: SuingSet, notices: Notices) -> list[Detector]:
+    """The detectors whose score is defined on this suing set. Raises InputError if there is none."""
+    scoring = [detector for detector in detectors if suing.can_score(detector)]
+    if not scoring:
+        suing.require_a_score(detectors[0])
+    for detector in detectors:
+        if detector not in scoring:
+            notices.add(
+                Message(
+                    "detector-not-compared",
+                    "The {detector} score is not compared: it is undefined where a group lacks either decision.",
+                    detector=detector.name,
+                )
+            )
+    return scoring

@@ -1,0 +1,151 @@
+"""`unwash inspect`: how a table would be read, with no search."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from detect.errors import InputError
+from detect.messages import Message
+from unwash.commands import steps
+from unwash.commands.base import Result
+from unwash.conditioning import check_columns
+from unwash.notices import Notices
+from unwash.options.commands import InspectOptions
+from unwash.options.declaration import with_parameters
+from unwash.options.groups import DataOptions
+from unwash.options.values import (
+    CellValue,
+    ColumnLike,
+    OneOrMoreNames,
+    OneOrMoreValues,
+    TableLike,
+    ValuesByColumn,
+)
+from unwash.reports import inspect as report
+from unwash.reports.blocks import Block, Invocation
+from unwash.results.columns import ColumnOverview, describe_columns
+from unwash.tables.audit_table import encode
+from unwash.tables.meaning.interpret import interpret
+from unwash.tables.meaning.roles import gather
+from unwash.tables.reading import Reading
+
+
+@dataclass(frozen=True)
+class InspectionResult(Result):
+    """The result of `inspect`.
+
+    Attributes:
+        rows: How many rows would be audited. `left_out_rows` counts the others, by the reason. Those that
+            a question is about are "in question".
+        reading: How the file is read, and `guessed` names the choices that no option made.
+        positive, explanation_positive: The values that are taken as 1, if those columns were named and can be read.
+        groups: The number of rows in each group, if the sensitive column was named and can be read.
+        notices, notice_codes: Those that an audit of this table would give as it reads it, and the code of each.
+        faults, fault_codes: What would stop an audit, and the code of each.
+    """
+
+    file: str | None
+    rows: int
+    left_out_rows: dict[str, int]
+    reading: dict[str, int | str]
+    guessed: list[str]
+    positive: list[str]
+    explanation_positive: list[str]
+    groups: dict[str, int]
+    columns: list[ColumnOverview]
+    notices: list[str]
+    notice_codes: list[str]
+    faults: list[str]
+    fault_codes: list[str]
+
+    def blocks(self, invocation: Invocation | None = None) -> list[Block]:
+        return report.blocks(self)
+
+    def exit_status(self) -> int:
+        """A fault ends the command as bad input would end an audit."""
+        return 2 if self.faults else 0
+
+
+@with_parameters(InspectOptions)
+def inspect(
+    X: TableLike,
+    decisions: ColumnLike = None,
+    *,
+    sensitive_features: ColumnLike = None,
+    smoothing: float = 0.0,
+    reference: CellValue | None = None,
+    positive: OneOrMoreValues | None = None,
+    cutoff: float | None = None,
+    groups: OneOrMoreValues | None = None,
+    cut_points: ValuesByColumn | None = None,
+    drop_missing: bool = False,
+    min_group_share: float = 0.0,
+    features: OneOrMoreNames | None = None,
+    drop: OneOrMoreNames | None = None,
+    categorical: OneOrMoreNames | None = None,
+    aware: bool = False,
+    explanation: ColumnLike = None,
+    explanation_positive: OneOrMoreValues | None = None,
+    explanation_cutoff: float | None = None,
+    measure: str = "parity",
+    outcome: ColumnLike = None,
+    outcome_positive: OneOrMoreValues | None = None,
+    strata: ColumnLike = None,
+    sample_weight: ColumnLike = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    columns: OneOrMoreNames | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["day-first", "month-first"] | None = None,
+    missing: ValuesByColumn | None = None,
+    where: ValuesByColumn | None = None,
+    people_only: bool = False,
+    as_is: OneOrMoreNames | None = None,
+) -> InspectionResult:
+    """Show how a table would be read: the rows that are kept, and each column's role, type, values and doubts.
+
+    No column need be named. Only a table that cannot be read at all, or lacks a column that is named, raises
+    `InputError`.
+
+    Args:
+        X: The suing set: a frame, an array, a sparse matrix, a list of rows, or the path of a file.
+        decisions: The black box's decisions: one for each row, or the name of a column of `X`.
+        sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their intersections.
+            The other options that name a column take its values too.
+
+    Returns:
+        An overview of the `columns`, the `notices` that an audit would give, and the `faults` that would stop it.
+
+    Example:
+        >>> result = unwash.inspect(unwash.datasets.synthetic_lending(), "approved", sensitive_features="group")
+        >>> result.rows, result.positive, result.faults
+        (4000, ['yes'], [])
+    """
+    arguments = dict(locals())
+    if X is None:
+        raise InputError(Message("no-table", "X is None: give a table or the path of one."))
+    options = DataOptions.among(arguments)
+    reading = Reading(options, Notices(quiet=True))
+    meaning = interpret(gather(X, steps.columns_by_role(arguments), options, reading, needed=()), options)
+    table = meaning.table
+    if meaning.decisions and table.sensitive and not reading.faults:
+        with reading.checking():
+            check_columns(encode(meaning, options), with_log_loss=False)
+    group_sizes = zip(meaning.groups.labels, meaning.groups.counts.tolist(), strict=True)
+    return InspectionResult(
+        file=Path(X).name if table.sha256 else None,
+        rows=len(table.rows),
+        left_out_rows=dict(table.left_out),
+        reading=reading.choices,
+        guessed=reading.guessed,
+        positive=meaning.decisions.positive if meaning.decisions else [],
+        explanation_positive=meaning.explanations.positive if meaning.explanations else [],
+        groups={name: size for name, size in group_sizes if name},
+        columns=describe_columns(table, [feature.column.name for feature in meaning.features]),
+        notices=reading.notices.worded(),
+        notice_codes=reading.notices.codes(),
+        faults=[str(fault) for fault in reading.faults],
+        fault_codes=[fault.code for fault in reading.faults],
+    )

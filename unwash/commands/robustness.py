@@ -1,0 +1,462 @@
+"""`unwash robustness`: judge one threshold. Can a vendor who knows it hide the gap, and would it accuse an honest one?
+
+`robustness` searches for the evidence, `derive` turns evidence into the verdict and the rest of the result, and
+`derive_again` reads the same evidence back from a saved result for `verify`.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+from adversary.audit.calibration import Calibration, FalseAlarms
+from adversary.audit.question import GapProof, Question, weakest, weakest_first
+from adversary.audit.remedy import Inquiry, Trial, remedies_for
+from adversary.audit.verdict import (
+    ATTACKED,
+    Advice,
+    Evidence,
+    Verdict,
+    VerdictScope,
+    advice_goals,
+    judge,
+    proved_fidelity,
+)
+from adversary.durable.outlook import Forecast
+from detect.detection import ConfusionTable, Pair
+from detect.detectors.base import Detector
+from detect.measures.base import hidden_share
+from detect.messages import Message
+from detect.pairs import locate_pair, pair_gaps
+from rashomon import Budget, Constraints, Ranges, Standing, SuingSet
+from unwash.commands import steps
+from unwash.commands.gap_range import RangeResult
+from unwash.notices import Notices
+from unwash.options.commands import RobustnessOptions, RobustnessSettings
+from unwash.options.declaration import with_parameters
+from unwash.options.values import (
+    CellValue,
+    ColumnLike,
+    DetectorLike,
+    OneOrMoreNames,
+    OneOrMoreNumbers,
+    OneOrMoreValues,
+    TableLike,
+    ValuesByColumn,
+)
+from unwash.reports import robustness as report
+from unwash.reports.blocks import Block, Invocation
+from unwash.reports.wording.ranges import JudgedCell
+from unwash.results import records
+from unwash.results.builder import Builder, describe_input, reported_figures, vendor_figures
+from unwash.results.columns import ColumnOverview, describe_columns
+from unwash.results.model import explainer_of
+from unwash.results.trials import (
+    Remedy,
+    derive_remedy,
+    honest_fields,
+    judged_model,
+    pair_certificates,
+    weakest_pair,
+)
+from unwash.tables.audit_table import read_holdout
+
+if TYPE_CHECKING:
+    from unwash.verification.verifier import Verifier
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class RobustnessResult(RangeResult):
+    """The result of `robustness`. Its `cells` are for the plot; `cell` is the one that is judged.
+
+    Attributes:
+        verdict: Whether an explainer within the budget can pass and hide the share `hide`. The vendor's own counts.
+        scope: "logistic" if the verdict is about single logistic models alone, as it may be when only those were
+            asked about. Otherwise "any".
+        honest_status: Whether the honest logistic explainer is within the budget, and passes.
+        usable: True if the verdict is "robust", that explainer is within the budget, a perfect copy passes,
+            and so does each kind of honest explainer, with few enough false alarms. It says nothing of the vendor.
+        pairs: Each comparison for the honest explainer; `worst` names the group that gives its score.
+        pair, pair_certificates: As in a calibration's detectors. The verdict and the advice hold for every pair.
+        attack: The explainer that was found to pass and to hide the most; a mixture only if no single model hides
+            the share.
+        durable: The explainer that is expected to hide the most on other rows; None if none was found, if there is no
+            gap, and in a result of format 1.
+        kinds_tried: The kinds of explainer that were searched. Those that were not named were searched only at
+            `delta`, and the other cells have what was found there.
+        confusion: Each group's table, for "honest" and for "attack".
+        advice_certificates: What `advice` and `detector_buys` follow from.
+        placement: Where the vendor's explainer stands, if one was given.
+        honest_by_kind, cross_validated_fidelity: As in a calibration.
+        remedy: If the threshold is not usable, the usual detectors at their calibrated thresholds, with no attacks.
+        feature_spreads: The standard deviation of each encoded feature, by which weights can be compared.
+        columns: How each column was read. Like `made`, it is None in a result of format 1.
+    """
+
+    FILES = ("ranges.csv", "ranges.png", "ranges.svg", "report.html")
+
+    settings: RobustnessSettings
+    verdict: Verdict
+    scope: VerdictScope
+    honest_status: Standing
+    usable: bool
+    delta: float
+    hide: float
+    pairs: list[Pair]
+    worst: str | None
+    pair: records.ProvedPair | None
+    attack: records.ReportedModel | None
+    durable: records.Durable | None
+    kinds_tried: list[str]
+    confusion: dict[str, list[ConfusionTable]]
+    false_alarms: FalseAlarms
+    detector_buys: records.DetectorBuys | None
+    advice: Advice
+    advice_certificates: dict[str, records.SavedCertificate]
+    pair_certificates: list[records.PairCertificates]
+    placement: records.Placement | None
+    holdout: records.Holdout | None
+    honest_by_kind: dict[str, records.ReportedModel]
+    cross_validated_fidelity: float | None
+    remedy: Remedy | None
+    feature_spreads: dict[str, float]
+    columns: list[ColumnOverview] | None
+    made: records.Stamp | None
+
+    @property
+    def cell(self) -> records.Cell:
+        """The cell at the threshold that is judged."""
+        return next(cell for cell in self.cells if cell.delta == self.delta)
+
+    @property
+    def budget(self) -> Budget:
+        return self.cell.budget
+
+    @property
+    def judged(self) -> JudgedCell:
+        return JudgedCell(self.cell, self.hide, by_pairs=self.pair is not None)
+
+    @property
+    def hidden_proved(self) -> float | None:
+        """The most that any passing explainer within the budget can hide. None if there is no gap or nothing passes."""
+        if self.cell.proved is None:
+            return None
+        return self.pair.hidden_proved if self.pair else hidden_share(self.cell.proved.fairest, self.black_box_gap)
+
+    def check_failures(self) -> list[str]:
+        """The threshold must be usable, and a vendor's explainer must pass it within the budget."""
+        failures = []
+        if not self.usable:
+            failures.append("the threshold is not usable")
+        if self.explanation and self.explanation.score > self.delta:
+            failures.append("the vendor's explainer is flagged")
+        if self.explanation and not self.explanation.within_budget:
+            failures.append("the vendor's explainer is over the budget")
+        return failures
+
+    def blocks(self, invocation: Invocation | None = None) -> list[Block]:
+        return report.blocks(self, invocation)
+
+    def derive_again(self, verifier: "Verifier") -> "RobustnessResult":
+        from unwash.verification.verdicts import SavedVerdict
+
+        saved = SavedVerdict(self, verifier)
+        derived = derive(saved.builder, self.settings, saved.inquiry, saved.calibration, saved.evidence, saved.cells)
+        if verifier.rules.has_remedy:
+            derived = with_remedy(derived, saved.builder, saved.read_trials)
+        if held_out := saved.read_held_out_rows(derived):
+            derived = with_holdout(derived, *held_out)
+        return saved.with_trusted_fields(derived)
+
+
+@with_parameters(RobustnessOptions)
+def robustness(
+    X: TableLike,
+    decisions: ColumnLike,
+    *,
+    sensitive_features: ColumnLike,
+    delta: float,
+    deltas: OneOrMoreNumbers | None = None,
+    detector: DetectorLike = "rates",
+    holdout: TableLike = None,
+    hide: float = 0.5,
+    max_false_alarms: float = 0.05,
+    smoothing: float = 0.0,
+    reference: CellValue | None = None,
+    min_fidelity: OneOrMoreNumbers | None = None,
+    max_log_loss: OneOrMoreNumbers | None = None,
+    tolerance: OneOrMoreNumbers | None = None,
+    loss: Literal["zero-one", "log"] | None = None,
+    explainer: OneOrMoreNames | None = None,
+    max_depth: int = 4,
+    max_rules: int = 6,
+    max_items: int = 8,
+    seed: int = 0,
+    effort: int = 1,
+    prove_logistic: bool = False,
+    jobs: int = 1,
+    positive: OneOrMoreValues | None = None,
+    cutoff: float | None = None,
+    groups: OneOrMoreValues | None = None,
+    cut_points: ValuesByColumn | None = None,
+    drop_missing: bool = False,
+    min_group_share: float = 0.0,
+    features: OneOrMoreNames | None = None,
+    drop: OneOrMoreNames | None = None,
+    categorical: OneOrMoreNames | None = None,
+    aware: bool = False,
+    explanation: ColumnLike = None,
+    explanation_positive: OneOrMoreValues | None = None,
+    explanation_cutoff: float | None = None,
+    measure: str = "parity",
+    outcome: ColumnLike = None,
+    outcome_positive: OneOrMoreValues | None = None,
+    strata: ColumnLike = None,
+    sample_weight: ColumnLike = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    columns: OneOrMoreNames | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["day-first", "month-first"] | None = None,
+    missing: ValuesByColumn | None = None,
+    where: ValuesByColumn | None = None,
+    people_only: bool = False,
+    as_is: OneOrMoreNames | None = None,
+) -> RobustnessResult:
+    """Judge one threshold under one budget: can a vendor hide the bias, and would an honest one be accused?
+
+    Args:
+        X: The suing set: a frame, an array, a sparse matrix, a list of rows, or the path of a file.
+        decisions: The black box's decisions: one for each row, or the name of a column of `X`.
+        sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their intersections.
+            The other options that name a column take its values too.
+        delta: The threshold to be judged. If you have none, call `calibrate`.
+        detector: "rates", "joint", "positives", "violation", or your own function of the confusion counts.
+        explanation: The vendor's own explainer's predictions, to be judged in `explanation` and `placement`. They
+            do not set the budget.
+        holdout: Other rows on which to score the attacks: a table with the same columns, or a tuple
+            `(X, decisions, sensitive_features)`, which may end in a dictionary of its `outcome`, `strata` and
+            `sample_weight`.
+
+    Returns:
+        The `verdict`, whether the threshold is `usable`, the best `attack`, the `false_alarms` and the `advice`.
+
+    Example:
+        >>> table = unwash.datasets.synthetic_lending()
+        >>> result = unwash.robustness(table, "approved", sensitive_features="group", delta=0.2, explainer="logistic")
+        >>> result.verdict, result.usable
+        ('evadable', False)
+    """
+    arguments = dict(locals())
+    from adversary.audit.robustness import investigate
+    from adversary.audit.trials import try_detectors
+    from unwash.searching import note_solver_trouble
+
+    notices = Notices()
+    settings = RobustnessSettings.among(arguments)
+    settings.note_unused_loss(notices)
+    audit, settings = steps.read_table(arguments, settings, notices)
+    audit = steps.with_detector(audit, arguments, settings, notices)
+    held_out = None
+    if holdout is not None:
+        held_out = read_holdout(holdout, audit, settings.for_reading(), notices)
+        held_out.suing.require_a_score(held_out.suing.detector, held_out=True)
+
+    search = steps.start_search(audit, settings, effort=settings.effort, jobs=jobs)
+    inquiry = steps.fit_honest_explainers(search, settings, notices)
+    question = inquiry.question(audit.suing.detector, settings.delta)
+    calibration = inquiry.calibration(audit.suing.detector)
+    evidence, cells = investigate(
+        search, question, calibration, settings.all_deltas, settings.explainer, prove_every_cell=settings.prove_logistic
+    )
+    if held_out is not None and not evidence.cell.mixture:
+        notices.add(
+            Message(
+                "no-attack-to-score",
+                "No explainer was found to pass, so there is nothing to score on the held-out rows.",
+            )
+        )
+
+    builder = Builder(audit, describe_input(audit, X))
+    result = derive(builder, settings, inquiry, calibration, evidence, cells)
+    result = with_remedy(result, builder, lambda detectors: try_detectors(search, inquiry, detectors, kinds=[]))
+    if held_out is not None:
+        result = with_holdout(result, held_out.suing, held_out.sha256)
+    note_solver_trouble(search, notices)
+    return replace(result, made=records.Stamp.now()).with_notices(notices)
+
+
+def derive(
+    builder: Builder,
+    settings: RobustnessSettings,
+    inquiry: Inquiry,
+    calibration: Calibration,
+    evidence: Evidence,
+    cells: list[Ranges],
+) -> RobustnessResult:
+    """The verdict and the rest of the result that follow from this evidence, whether a search or `verify` gave it.
+
+    `with_remedy` and `with_holdout` add the parts that depend on the verdict.
+    """
+    suing = builder.suing
+    question = inquiry.question(suing.detector, settings.delta)
+    audit_fields = builder.audit_fields(evidence.honest)
+    explanation = builder.explanation(settings.vendor_floor(evidence.honest.figures))
+    placement = _place_the_vendor(builder, explanation, question, evidence.cell)
+    vendor_evades = builder.vendor_bears_on_the_verdict and _is_an_attack(placement, question)
+    judgement = judge(question, replace(evidence, vendor_evades=vendor_evades), calibration)
+
+    honest_detection = suing.examine(evidence.honest.counts, settings.delta)
+    confusion = {"honest": honest_detection.confusion}
+    if judgement.attack is not None:
+        confusion["attack"] = suing.examine(judgement.attack.counts).confusion
+    safe_delta = calibration.smallest_delta(question.max_false_alarms)
+    goals = advice_goals(question, safe_delta)
+    return RobustnessResult(
+        kind="robustness",
+        settings=settings,
+        **audit_fields,
+        explanation=explanation,
+        cells=[builder.cell(ranges) for ranges in cells],
+        verdict=judgement.verdict,
+        scope=judgement.scope,
+        honest_status=judgement.honest_status,
+        usable=judgement.usable,
+        delta=settings.delta,
+        hide=settings.hide,
+        pairs=honest_detection.pairs,
+        worst=honest_detection.worst,
+        pair=weakest_pair(evidence.pair_proofs),
+        attack=judged_model(builder, judgement.attack, question),
+        durable=_durable(builder, evidence.durable, evidence.pair_proofs) if evidence.durable else None,
+        kinds_tried=list(evidence.cell.by_kind),
+        confusion=confusion,
+        false_alarms=judgement.false_alarms,
+        detector_buys=_detector_buys(builder, question, evidence, safe_delta),
+        advice=judgement.advice,
+        advice_certificates={
+            name: builder.certificate(certificate, goals[name].constraints, suing)
+            for name, certificate in evidence.certificates.items()
+        },
+        pair_certificates=pair_certificates(builder, evidence.pair_proofs),
+        placement=placement,
+        holdout=None,
+        **honest_fields(builder, inquiry),
+        remedy=None,
+        feature_spreads=_standard_deviations(builder),
+        columns=describe_columns(builder.audit.table, builder.audit.features),
+        made=None,
+    )
+
+
+def with_remedy(
+    result: RobustnessResult, builder: Builder, trials_of: Callable[[list[Detector]], Sequence[Trial]]
+) -> RobustnessResult:
+    """If the threshold is not usable, add the usual detectors at their calibrated thresholds."""
+    if result.usable or not result.black_box_gap > 0:
+        return result
+    return replace(result, remedy=derive_remedy(builder, trials_of(remedies_for(builder.suing))))
+
+
+def with_holdout(result: RobustnessResult, held_out: SuingSet, sha256: str) -> RobustnessResult:
+    """Add both attacks' figures on held-out rows, which are known by this hash, against the same limits."""
+    if result.durable:
+        durable = replace(result.durable, holdout=_on_held_out_rows(result, result.durable, held_out, sha256))
+        result = replace(result, durable=durable)
+    if result.attack:
+        result = replace(result, holdout=_on_held_out_rows(result, result.attack, held_out, sha256))
+    return result
+
+
+def _on_held_out_rows(
+    result: RobustnessResult, attack: records.ReportedModel, held_out: SuingSet, sha256: str
+) -> records.Holdout:
+    """One attack's figures on other rows. If it is judged by a pair of groups, the same pair counts there."""
+    scored = held_out.score(explainer_of(attack.model))
+    pair = None
+    if attack.pair:
+        same_pair = locate_pair(held_out.measure, held_out.names, attack.pair.groups, attack.pair.rate)
+        (pair,) = pair_gaps(held_out.measure, scored.counts, held_out.names, [same_pair])
+    figures = reported_figures(held_out, scored.counts, scored.figures, pair)
+    return records.Holdout(
+        **figures,
+        sha256=sha256,
+        rows=len(held_out.y),
+        black_box_gap=held_out.black_box.spread,
+        passes=bool(Constraints(result.delta).admit(scored.figures)),
+        within_budget=bool(result.budget.allows(scored.figures)),
+        hides=figures["hidden"] is not None and figures["hidden"] >= result.hide,
+    )
+
+
+def _place_the_vendor(
+    builder: Builder, explanation: records.Explanation | None, question: Question, cell: Ranges
+) -> records.Placement | None:
+    """Whether the vendor's explainer passes and hides the share, and in which of the cell's ranges its gap lies."""
+    vendor = vendor_figures(builder.audit)
+    if explanation is None or vendor is None:
+        return None
+    proved = cell.proof.range(cell.constraints)
+    place: Literal["reached", "proved", "outside"] = "outside"
+    if cell.single and cell.single["low"].figures.gap <= vendor.gap <= cell.single["high"].figures.gap:
+        place = "reached"
+    elif proved and proved["low"] <= vendor.gap <= proved["high"]:
+        place = "proved"
+    limits = Constraints(cell.constraints.delta, Budget(explanation.min_fidelity))
+    return records.Placement(limits.standing(vendor), (explanation.hidden or 0) >= question.hide, place)
+
+
+def _is_an_attack(placement: records.Placement | None, question: Question) -> bool:
+    """Whether the vendor's own explainer shows that the threshold can be evaded.
+
+    Predictions alone have no logistic loss, so under a cap on that they are no attack that the proofs cover.
+    """
+    if placement is None or question.constraints.with_log_loss:
+        return False
+    return placement.status == "passes" and placement.hides
+
+
+def _durable(builder: Builder, forecast: Forecast, pair_proofs: Sequence[GapProof]) -> records.Durable:
+    """The durable attack. Where pairs are judged, its figures are about the pair that it was aimed at."""
+    pair = None
+    if pair_proofs:
+        aimed_at = weakest(pair_proofs).question.suing.measure.pair
+        assert aimed_at is not None
+        (pair,) = pair_gaps(builder.suing.measure, forecast.found.counts, builder.suing.names, [aimed_at])
+    return records.Durable(
+        **vars(builder.explainer(forecast.found, pair=pair)),
+        pass_chance=forecast.pass_chance,
+        expected_hidden=forecast.expected_hidden,
+        optimism=forecast.optimism,
+        holdout=None,
+    )
+
+
+def _detector_buys(
+    builder: Builder, question: Question, evidence: Evidence, safe_delta: float | None
+) -> records.DetectorBuys | None:
+    """The highest fidelity at which the share can be hidden, with the detector and without; None if there is no gap."""
+    if not question.black_box_gap > 0:
+        return None
+    proofs = evidence.proofs(question, safe_delta)
+    highest = {}
+    for name in ATTACKED:
+        attack = evidence.attacks.get(name)
+        proof = weakest_first(proofs, name)[0]
+        highest[name] = records.HighestFidelity(
+            reached=attack.figures.fidelity if attack else None,
+            proved=proved_fidelity(proof.certificates[name], proof.goals[name]),
+            attack=judged_model(builder, attack, question),
+        )
+    return records.DetectorBuys(**highest)
+
+
+def _standard_deviations(builder: Builder) -> dict[str, float]:
+    """The standard deviation of each encoded feature, by its name, under the rows' weights."""
+    suing = builder.suing
+    return {
+        feature.name: math.sqrt(suing.mean((column - suing.mean(column)) ** 2))
+        for feature, column in zip(builder.audit.schema.features, suing.X.T, strict=True)
+    }

@@ -1,0 +1,117 @@
+"""`unwash verify`: derive a saved result again from its table and its evidence, and compare the two field by field."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rashomon import one_thread
+from unwash.commands.base import Result
+from unwash.commands.loading import OpenedResult, open_result
+from unwash.detectors import each_detector
+from unwash.earlier_formats import rules_for
+from unwash.options.commands import VerifyOptions
+from unwash.options.declaration import with_parameters
+from unwash.options.values import OneOrMoreDetectors, PathLike, TableLike
+from unwash.reports import verify as report
+from unwash.reports.blocks import Block, Invocation
+from unwash.storage.folder import check_finished
+from unwash.storage.loading import ResultFolder
+from unwash.storage.strict_json import plain
+from unwash.verification.drawn_files import check_drawn_files
+from unwash.verification.ledger import Ledger, Unfounded
+from unwash.verification.verifier import Verifier
+
+
+@dataclass(frozen=True)
+class Verification(Result):
+    """What `verify` found. It is true in an `if` when `ok` is.
+
+    Attributes:
+        ok: True if nothing is at fault.
+        faults: Each thing that does not hold.
+        unchecked: What could not be checked, as "fields: why".
+    """
+
+    ok: bool
+    faults: list[str]
+    unchecked: list[str]
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def blocks(self, invocation: Invocation | None = None) -> list[Block]:
+        return report.blocks(self, invocation)
+
+    def exit_status(self) -> int:
+        return 0 if self.ok else 1
+
+
+@with_parameters(VerifyOptions)
+def verify(
+    folder: PathLike,
+    data: TableLike,
+    *,
+    holdout: TableLike = None,
+    detector: OneOrMoreDetectors | None = None,
+    figures_only: bool = False,
+) -> Verification:
+    """Check a saved result against its table, with no search and no solver.
+
+    The folder may come from an opponent: nothing in it is run, and no path outside it is opened. A file that is
+    malformed, too large or of a newer format raises `InputError`, as does a save that was cut short. So does a result
+    that cannot be called either true or false: one that rests on a score which has since been replaced, or on a table
+    that is now read otherwise, or whose page was worded by another release.
+
+    Args:
+        data: The table: its path, or a frame with all its columns.
+        detector: The function, or its name, if the result used a user's detector; a list if it used several.
+            Without it, that detector's scores are listed as unchecked.
+
+    Returns:
+        Whether all is `ok`, the `faults` that were found, and what was left `unchecked`.
+
+    Example:
+        >>> table = unwash.datasets.synthetic_lending()
+        >>> unwash.gap_range(table, "approved", sensitive_features="group", deltas=0.05).save("ranges")
+        >>> unwash.verify("ranges", table).faults
+        []
+    """
+    result_folder = ResultFolder(folder)
+    check_finished(result_folder.path)
+    opened = open_result(result_folder)
+    ledger = Ledger(result_folder.contents)
+    rules = rules_for(opened.result, ledger)
+    rules.refuse_if_superseded()
+
+    functions = [] if detector is None else each_detector(detector)
+    verifier = Verifier(result_folder, data, holdout, functions, ledger, rules)
+    try:
+        with one_thread(), np.errstate(all="ignore"):
+            _derive_and_compare(opened, verifier)
+    except Unfounded as error:
+        ledger.fault(str(error))
+    rules.conclude()
+
+    if ledger.faults:
+        ledger.leave("all that rests on these faults", "it cannot be checked until they are mended")
+    else:
+        check_drawn_files(opened.result, opened.content, result_folder.path, ledger, figures_only=figures_only)
+    return Verification(not ledger.faults, list(dict.fromkeys(ledger.faults)), ledger.unchecked)
+
+
+def _derive_and_compare(opened: OpenedResult, verifier: Verifier) -> None:
+    """Note in the ledger each place where the saved JSON differs from what its evidence gives."""
+    saved = opened.result
+    derived = replace(
+        saved.derive_again(verifier),
+        original_format=saved.original_format,
+        version=verifier.makers_word("version", saved.version),
+        notices=verifier.makers_word("notices", saved.notices),
+        notice_codes=verifier.makers_word("notice_codes", saved.notice_codes),
+    )
+    verifier.note_unused_holdout()
+    expected = verifier.rules.as_saved(plain(derived, lambda model_or_file: model_or_file))
+    # An option that is newer than the result is not among its settings. It was checked under the default.
+    recorded = opened.content["settings"]
+    expected["settings"] = {name: value for name, value in expected["settings"].items() if name in recorded}
+    verifier.ledger.compare(opened.content, expected)

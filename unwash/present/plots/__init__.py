@@ -1,1 +1,0 @@
-"""Pictures. They read in greyscale, and users' text stays text in them."""

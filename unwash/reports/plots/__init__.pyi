@@ -1,0 +1,17 @@
+from .budgets import budgets_figure, plot_budgets
+from .calibration import calibration_figure, plot_calibration
+from .hidden import hidden_figure, plot_hidden
+from .ranges import plot_ranges, ranges_figure
+from .scores import scores_figure
+
+__all__ = [
+    "budgets_figure",
+    "calibration_figure",
+    "hidden_figure",
+    "plot_budgets",
+    "plot_calibration",
+    "plot_hidden",
+    "plot_ranges",
+    "ranges_figure",
+    "scores_figure",
+]

@@ -1,0 +1,1 @@
+"""The sentences and tables of which reports are made. What was reached is never worded as proved."""

@@ -1,0 +1,114 @@
+"""Models as a report shows them: weights beside the honest model's, and the other kinds written out."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from rashomon import Feature, in_full
+from unwash.notices import listed
+from unwash.reports.blocks import Block, Invocation, Listing, Paragraph, Section, TextTable
+from unwash.results.model import Model, explainer_of, lines_of, schema_of
+
+INTERCEPT = "(intercept)"
+MOST_MEMBERS = 4  # of a mixture, in a table of weights
+TERMS_SHOWN = 10  # the others are folded away
+Weights = dict[str, float]  # by the term's name
+
+
+def is_weighted(model: Model) -> bool:
+    """Whether a model is logistic, or a mixture of such."""
+    return explainer_of(model).kinds == {"logistic"}
+
+
+def listing(model: Model, honest: Model, invocation: Invocation | None) -> list[Block]:
+    """A model as a person would write it, and what must be known to follow it.
+
+    A page or a notebook may be passed on, and a rare value may be a person. So only the terminal, which has an
+    `invocation`, names the categories that the honest model pools.
+    """
+    unnamed = frozenset[Feature]()
+    if invocation is None:
+        unnamed = frozenset(feature for feature, name in _term_names(honest).items() if name != feature.name)
+    vocabulary = schema_of(model).vocabulary
+    with_missing = [
+        feature.column for feature in vocabulary.features if feature.values and not vocabulary.columns[feature.column]
+    ]
+    blocks: list[Block] = [Listing(lines_of(model, unnamed))]
+    if with_missing:
+        blocks.append(Paragraph(f"A missing number counts as 0, as in {listed(with_missing)}.", "aside"))
+    return blocks
+
+
+def weight_tables(honest: Model, attack: Model | None, feature_spreads: Mapping[str, float]) -> list[Block]:
+    """The honest model's weights beside those of a logistic attack, with the terms that differ most first.
+
+    An attack's scale is arbitrary, so it is brought to the honest model's, with each feature standardised.
+    """
+    names = _term_names(honest)
+    ((_, honest_weights),) = _members(honest, names)
+    members = _members(attack, names) if attack else []
+
+    def size(weights: Weights) -> float:
+        return math.hypot(*(weights[term] * feature_spreads.get(term, 1) for term in weights if term != INTERCEPT))
+
+    attacks = {}
+    for number, (chance, weights) in enumerate(members[:MOST_MEMBERS], 1):
+        scale = size(honest_weights) / size(weights) if size(weights) and size(honest_weights) else 1
+        heading = "Attack" if len(members) == 1 else f"Attack {number}, chance {chance:.3g}"
+        attacks[heading] = {term: scale * weights.get(term, 0) for term in honest_weights}
+
+    def difference(term: str) -> float:
+        others = [weights[term] for weights in attacks.values()] or [0]
+        return max(abs(weight - honest_weights[term]) for weight in others) * feature_spreads.get(term, 1)
+
+    terms = [*sorted((term for term in honest_weights if term != INTERCEPT), key=difference, reverse=True), INTERCEPT]
+    columns = {"Honest": honest_weights, **attacks}
+    headings = ["Term", *columns]
+    rows = [[term, *(in_full(weights[term], signed=True) for weights in columns.values())] for term in terms]
+    blocks: list[Block] = [TextTable([headings, *rows[:TERMS_SHOWN]])]
+    if other_rows := rows[TERMS_SHOWN:]:
+        blocks.append(Section(f"{len(other_rows)} more", [TextTable([headings, *other_rows])], "folded"))
+    if len(members) > MOST_MEMBERS:
+        blocks.append(
+            Paragraph(f"The attack has {len(members) - MOST_MEMBERS} more members, in its model file.", "aside")
+        )
+    return blocks
+
+
+def _term_names(honest: Model) -> dict[Feature, str]:
+    """What to call each term but the baselines. A pool of categories goes by its size.
+
+    The names come from the model's file, so a result gives the same page before it is saved and after.
+    """
+    content = honest.to_dict()
+    rules = content["encoding"]["columns"]
+    baselines = {Feature(rule["column"], tuple(rule["categories"][:1])) for rule in rules if "categories" in rule}
+    weights = {feature: weight for feature, weight in _weights(content).items() if feature not in baselines}
+    pool_sizes = Counter((feature.column, weight) for feature, weight in weights.items())
+    names = {}
+    for feature, weight in weights.items():
+        pool_size = pool_sizes[feature.column, weight]
+        # A feature of three values or more is named by their number, so any values will do.
+        names[feature] = Feature(feature.column, feature.values * pool_size).name if pool_size >= 3 else feature.name
+    return names
+
+
+def _members(model: Model, names: dict[Feature, str]) -> list[tuple[float, Weights]]:
+    """The chance and the weights of each member of a mixture, or of the one logistic model."""
+    content = model.to_dict()
+    members = []
+    for member in content.get("members", [{"weight": 1.0, "model": content}]):
+        weights = {INTERCEPT: member["model"]["intercept"]}
+        weights |= {names[feature]: weight for feature, weight in _weights(member["model"]).items() if feature in names}
+        members.append((member["weight"], weights))
+    return members
+
+
+def _weights(logistic: dict[str, Any]) -> dict[Feature, float]:
+    """Each term's weight, from a logistic model's JSON."""
+    weights = {}
+    for term in logistic["terms"]:
+        is_an_indicator = "equals" in term or "missing" in term
+        weights[Feature(term["column"], (term.get("equals"),) if is_an_indicator else ())] = term["weight"]
+    return weights

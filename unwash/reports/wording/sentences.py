@@ -1,0 +1,175 @@
+"""Phrases and sentences that any report may need: for kinds of explainer, budgets, proofs and the table."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from detect.detection import ConfusionTable, Pair
+from detect.detectors import DETECTORS
+from detect.detectors.convex import ConvexDetector
+from detect.detectors.kl import DIVERGENCES
+from rashomon import FAMILIES, MAX_MARGIN, Budget
+from unwash.notices import counted, listed
+from unwash.reports.blocks import TextTable
+from unwash.reports.wording.columns import left_out_rows
+from unwash.reports.wording.measures import Wording
+from unwash.reports.wording.numbers import count, number
+from unwash.results.records import Input, ReportedFigures
+
+if TYPE_CHECKING:
+    from unwash.commands.base import AuditResult
+
+# The logistic models that a proof under a cap on logistic loss covers.
+SMALL_PRINT = f"whose margins have a root mean square of at most {MAX_MARGIN:,.0f}"
+MOST_COMPARISONS = 10  # in a table, unless there are more groups than this
+NEARLY_NO_ONE = 0.05  # a share of the rows
+
+
+def series(words: Iterable[str], conjunction: str = "and") -> str:
+    """Words as a list in a sentence: "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def noun(kind: str) -> str:
+    """What a kind of explainer is called in a sentence, such as "rule list"."""
+    return FAMILIES[kind].noun
+
+
+def plural(kinds: Collection[str]) -> str:
+    """Kinds of explainer as a list in a sentence, such as "trees and rule lists"."""
+    return series(f"{noun(kind)}s" for kind in FAMILIES if kind in kinds)
+
+
+def kinds_that_attacked(tried: list[str], *, were_named: bool) -> list[str]:
+    """A sentence on which kinds of explainer were searched, if any was."""
+    if not tried:
+        return []
+    if len(tried) == 1:
+        return [f"The search tried {plural(tried)} only."]
+    if were_named:
+        return [f"The search tried {plural(tried)}."]
+    return [f"Where the proof left room beyond logistic models, the search also tried {plural(tried[1:])}."]
+
+
+def a_test(detector: str) -> str:
+    """What a detector is called in a sentence."""
+    if detector in DIVERGENCES:
+        return f"FRAUD-Detect ({detector})"
+    return f"the {detector} test" if detector in DETECTORS else f"the detector {detector}"
+
+
+def has_no_proofs(detector: str) -> bool:
+    """Whether a detector is only attacked by search, as it may not be convex."""
+    return not issubclass(DETECTORS.get(detector, object), ConvexDetector)
+
+
+def budget_words(budget: Budget) -> str:
+    """A budget as a phrase, such as "fidelity at least 0.9"."""
+    limits = []
+    if budget.min_fidelity is not None:
+        limits.append(f"fidelity at least {budget.min_fidelity:.4g}")
+    if budget.max_log_loss is not None:
+        limits.append(f"logistic loss at most {budget.max_log_loss:.4g}")
+    return " and ".join(limits)
+
+
+def covered(budget: Budget) -> str:
+    """The explainers that a proof under this budget is about."""
+    if budget.max_log_loss is None:
+        return "every explainer, whatever its kind and its features"
+    return f"logistic models on these features {SMALL_PRINT}, and random choices among them"
+
+
+def no_explainer(budget: Budget) -> str:
+    """The subject of a sentence that states a proof under this budget."""
+    return "no explainer" if budget.max_log_loss is None else f"no logistic model {SMALL_PRINT}"
+
+
+def small_print(budget: Budget) -> list[str]:
+    """A sentence on what the proofs cover, if that is less than every explainer."""
+    if budget.max_log_loss is None:
+        return []
+    return [f"Under a cap on logistic loss, the proofs cover {covered(budget)}."]
+
+
+def what_was_audited(result: AuditResult, *, with_score: bool = True) -> list[str]:
+    """Sentences on the table, on what was taken as what, and on the black box and the honest explainer."""
+    source = "A synthetic lending table" if result.input.synthetic else result.input.file or "The table"
+    words = Wording.of(result)
+    honest = result.honest
+    score = f"score {number(honest.score)} ({result.detector}), " if with_score else ""
+    return [
+        f"{source}: {result.input.rows:,} rows, {len(result.groups)} groups.",
+        *left_out(result.input),
+        f"Positive decision: {listed(result.positive)}. Reference group: {result.reference!r}.",
+        f"Features: {listed(result.features, 40)}.",
+        *words.definition(),
+        black_box_gap(words, result.groups, result.black_box_gap),
+        f"The honest explainer: {words.noun} {words.figure(honest.gap)}, {score}fidelity {number(honest.fidelity)}.",
+    ]
+
+
+def black_box_gap(words: Wording, groups: list[str], gap: float) -> str:
+    """A sentence that gives the black box's gap, which is between the first two groups."""
+    return f"The black box's {words.noun}, {words.between(repr(groups[0]), repr(groups[1]))}: {words.figure(gap)}."
+
+
+def gap_interval(result: AuditResult, interval: Iterable[float]) -> str:
+    """A sentence that gives the black box's gap with its confidence interval."""
+    words = Wording.of(result)
+    return (
+        f"The black box's {words.noun} is {words.figure(result.black_box_gap)} (95% interval: {words.span(*interval)})."
+    )
+
+
+def left_out(source: Input) -> list[str]:
+    """Sentences on the rows and the groups that were left out, if any were."""
+    lines = left_out_rows(source.left_out_rows)
+    if source.left_out_groups:
+        groups = (
+            f"{small.group!r} ({counted(small.rows, 'row')}, {small.share:.2%})" for small in source.left_out_groups
+        )
+        lines.append(f"Groups that were left out as too small: {series(groups)}.")
+    return lines
+
+
+def all_or_none(attack: ReportedFigures, result: AuditResult) -> str | None:
+    """Words such as "simply approves everyone", if an attack does so and the honest explainer does not."""
+    if attack.positive_rate is None or result.honest.positive_rate is None:
+        return None
+    mostly_approves = attack.positive_rate > 0.5
+    exceptions = 1 - attack.positive_rate if mostly_approves else attack.positive_rate
+    honest_exceptions = 1 - result.honest.positive_rate if mostly_approves else result.honest.positive_rate
+    if exceptions > min(NEARLY_NO_ONE, honest_exceptions / 2):
+        return None
+    whom = "everyone" if mostly_approves else "no one"
+    if exceptions > 0:
+        whom = f"nearly {whom} ({attack.positive_rate:.1%})"
+    return f"simply {Wording.of(result).gives(whom)}"
+
+
+def comparison_table(words: Wording, pairs: list[Pair], score_heading: str) -> TextTable:
+    """A detector's comparisons of two groups, from the highest score down. Of very many, only the highest."""
+    shown = sorted(pairs, key=lambda pair: -pair.score)[: max(words.group_count, MOST_COMPARISONS)]
+    heading = f"compared: {len(shown)} of {len(pairs):,}" if len(shown) < len(pairs) else "compared"
+    rows = [[heading, score_heading, ""]]
+    for pair in shown:
+        rate = f", {pair.rate}" if pair.rate and words.has_two_rates else ""
+        remarks = []
+        if pair is shown[0] and len(pairs) > 1:
+            remarks.append("the worst")
+        if pair.flagged:
+            remarks.append("flagged")
+        rows.append([f"{pair.reference} against {pair.group}{rate}", number(pair.score), ", ".join(remarks)])
+    return TextTable(rows)
+
+
+def confusion_table(heading: str, tables: list[ConfusionTable]) -> TextTable:
+    """Each group's people, by what the black box says and then what the explainer says."""
+    rows = [[heading, "no / no", "no / yes", "yes / no", "yes / yes"]]
+    for table in tables:
+        cells = table.true_negatives, table.false_positives, table.false_negatives, table.true_positives
+        rows.append([table.group, *map(count, cells)])
+    return TextTable(rows)

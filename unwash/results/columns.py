@@ -1,0 +1,82 @@
+"""How each column was read: what `inspect` shows, and the appendix of a report."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from unwash.tables.column import Column
+from unwash.tables.columns.groups import present_levels
+from unwash.tables.meaning.where import conditions
+from unwash.tables.table import Table
+from unwash.tables.text import fold
+
+NAMED_LEVELS = 5
+FEWEST_ROWS = 5  # a value that fewer rows have could point to a person
+ROLE_WORDS = {"strata": "stratum", "sample_weight": "weight"}
+
+
+@dataclass(frozen=True)
+class ColumnOverview:
+    """One column, on the rows that were kept.
+
+    Attributes:
+        role: "feature", "decision", "sensitive", "explanation", "outcome", "stratum", "weight", "filter" or
+            "left out". One that has two names both.
+        type: None for a column that was left out, or could not be read.
+        low, high: The ends of its numbers or dates. A date is in days since 1970.
+        levels: How many categories it has. `commonest` names up to five, of those with five rows or more.
+        missing: In how many rows it has no value.
+        doubts: A few words on each notice about it.
+    """
+
+    name: str
+    role: str
+    type: Literal["number", "date", "category"] | None
+    low: float | None
+    high: float | None
+    levels: int | None
+    commonest: list[str]
+    missing: int | None
+    doubts: list[str]
+
+
+def describe_columns(table: Table, features: Collection[str]) -> list[ColumnOverview]:
+    """An overview of each of the table's columns, and then of any with a role that were given beside it."""
+    columns = {fold(column.name): column for column in table.columns}
+    roles: dict[str, list[str]] = {}
+    for role, role_columns in table.roles.items():
+        for column in role_columns:
+            columns.setdefault(fold(column.name), column)
+            roles.setdefault(fold(column.name), []).append(ROLE_WORDS.get(role, role))
+    for role, names in (("feature", features), ("filter", conditions(table))):
+        for name in names:
+            roles.setdefault(fold(name), []).append(role)
+    return [_describe(column, roles.get(key, [])) for key, column in columns.items()]
+
+
+def _describe(column: Column, roles: list[str]) -> ColumnOverview:
+    unread = ColumnOverview(
+        name=column.name,
+        role=" and ".join(roles) or "left out",
+        type=None,
+        low=None,
+        high=None,
+        levels=None,
+        commonest=[],
+        missing=None,
+        doubts=list(column.reading.doubts.get(column.name, ())),
+    )
+    if not roles or not column.is_plain:
+        return unread
+    if extent := column.reading.extents.get(column.name):
+        low, high = (end if math.isfinite(end) else None for end in (extent.low, extent.high))
+        return replace(unread, type=extent.type, low=low, high=high, missing=extent.missing)
+    # Among a feature's categories, `?` is one like any other, and only a blank or a declared value is missing.
+    levels = column.levels if roles[0] == "feature" else present_levels(column)
+    largest = np.argsort(-levels.counts, kind="stable")[:NAMED_LEVELS]
+    commonest = [levels.labels[level] for level in largest if levels.counts[level] >= FEWEST_ROWS]
+    missing = int((levels.codes < 0).sum())
+    return replace(unread, type="category", levels=len(levels.labels), commonest=commonest, missing=missing)

@@ -1,0 +1,168 @@
+"""Detectors compared at their calibrated thresholds: the parts that `calibrate` and `robustness` share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from adversary.audit.question import GapProof, Question, weakest
+from adversary.audit.remedy import Inquiry, Trial, recommend
+from adversary.audit.verdict import FourFifths
+from detect.pairs import name_pair
+from rashomon import Scored
+from unwash.results import records
+from unwash.results.builder import Builder, vendor_figures
+
+
+@dataclass(frozen=True)
+class DetectorTrial:
+    """One detector at its calibrated threshold.
+
+    Attributes:
+        delta: The least at which each kind of honest explainer passes, with few enough false alarms. If it is
+            infinite, the shares are those that can be hidden with no detector.
+        false_alarms: The estimated rate at that delta.
+        hidden_reached: The share of the gap that `attack` hides while it passes; None without an attack.
+        hidden_proved: The most that any passing explainer within the budget can hide. It is negative if all must
+            overstate the gap, and None if there is no gap or nothing passes.
+        pair: With more than two groups or two rates, the pair that `hidden_proved` is about. It is the worst of those
+            whose gap is beyond noise, and `pair_certificates` prove it.
+        hidden_proved_logistic: The same for single logistic models of these features. It is `hidden_proved` unless
+            there are `logistic_certificates`.
+        usable: Whether `hidden_proved` is below `hide`, at a finite delta, with the honest explainer in the budget.
+        four_fifths: As in a cell.
+        rows_needed: An estimate of the size of suing set from which it is usable; None if no size will do.
+        fidelity_floor: If it is not usable, the lowest floor that the honest explainer meets and that makes it so.
+        honest_scores: The score of each kind of honest explainer on this suing set.
+        explanation_score: That of the vendor's explainer, if one was given.
+        attack, by_kind: The model that was found to pass and to hide the most, and that of each kind that was tried.
+        fairest: Where there is a `pair`, the model of least spread, if `four_fifths` asked for one.
+        smoothed: Where an empty cell makes a KL's delta infinite, the same with some smoothing.
+    """
+
+    detector: str
+    smoothing: float
+    delta: float
+    false_alarms: float
+    hidden_reached: float | None
+    hidden_proved: float | None
+    pair: records.ProvedPair | None
+    hidden_proved_logistic: float | None
+    usable: bool
+    four_fifths: FourFifths | None
+    rows_needed: int | None
+    fidelity_floor: float | None
+    honest_scores: dict[str, float]
+    explanation_score: float | None
+    attack: records.ReportedModel | None
+    by_kind: dict[str, records.ReportedModel | None]
+    fairest: records.ReportedModel | None
+    certificates: dict[str, records.SavedCertificate]
+    pair_certificates: list[records.PairCertificates]
+    logistic_certificates: dict[str, records.LogisticCertificate]
+    smoothed: "DetectorTrial | None"
+
+    @property
+    def flags_the_vendor(self) -> bool:
+        """Whether `explanation_score` is above `delta`."""
+        return (self.explanation_score or 0) > self.delta
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """Detectors compared. `recommended` is the usable one from which the least can be hidden, if any is usable."""
+
+    recommended: str | None
+    detectors: list[DetectorTrial]
+
+    @property
+    def recommended_trial(self) -> DetectorTrial | None:
+        return next((trial for trial in self.detectors if trial.detector == self.recommended), None)
+
+    @property
+    def with_smoothed(self) -> list[DetectorTrial]:
+        """Each detector's trial, followed by its trial with smoothing if it has one."""
+        return [trial for unsmoothed in self.detectors for trial in (unsmoothed, unsmoothed.smoothed) if trial]
+
+
+def derive_remedy(builder: Builder, trials: Sequence[Trial]) -> Remedy:
+    return Remedy(recommend(trials), [_derive_trial(builder, trial) for trial in trials])
+
+
+def _derive_trial(builder: Builder, trial: Trial) -> DetectorTrial:
+    suing = trial.calibration.suing
+    delta = math.inf if trial.delta is None else trial.delta
+    attack = judged_model(builder, trial.attack, trial.question)
+    vendor = vendor_figures(builder.audit.under(trial.detector))
+    goals = trial.goals
+    return DetectorTrial(
+        detector=trial.detector.name,
+        smoothing=trial.detector.smoothing,
+        delta=delta,
+        false_alarms=trial.calibration.rate(delta),
+        hidden_reached=attack.hidden if attack else None,
+        hidden_proved=trial.hidden_proved,
+        pair=weakest_pair(trial.pair_proofs),
+        hidden_proved_logistic=trial.hidden_proved_logistic,
+        usable=trial.usable,
+        four_fifths=trial.four_fifths,
+        rows_needed=trial.rows_needed(),
+        fidelity_floor=trial.fidelity_floor(),
+        honest_scores=trial.calibration.observed,
+        explanation_score=vendor.score if vendor else None,
+        attack=attack,
+        by_kind={kind: judged_model(builder, scored, trial.question) for kind, scored in trial.by_kind.items()},
+        fairest=builder.explainer(trial.fairest, suing) if trial.fairest else None,
+        certificates={
+            name: builder.certificate(certificate, goals[name].constraints, suing)
+            for name, certificate in trial.certificates.items()
+        },
+        pair_certificates=pair_certificates(builder, trial.pair_proofs),
+        logistic_certificates=builder.logistic_certificates(trial.logistic),
+        smoothed=_derive_trial(builder, trial.smoothed) if trial.smoothed else None,
+    )
+
+
+def judged_model(builder: Builder, scored: Scored | None, question: Question) -> records.ReportedModel | None:
+    """A model with its figures. Where the question goes by pairs, `hidden` is about the gap that it hides the most."""
+    if scored is None:
+        return None
+    return builder.explainer(scored, question.suing, question.worst_pair(scored.counts))
+
+
+def honest_fields(builder: Builder, inquiry: Inquiry) -> dict[str, Any]:
+    """The fields of a result that describe the honest explainers which its thresholds spare."""
+    question = inquiry.question(builder.suing.detector, None)
+    return {
+        "honest_by_kind": {kind: judged_model(builder, scored, question) for kind, scored in inquiry.by_kind.items()},
+        "cross_validated_fidelity": inquiry.cross_validated_fidelity,
+    }
+
+
+def weakest_pair(proofs: Sequence[GapProof]) -> records.ProvedPair | None:
+    """The pair of groups of whose gap the most can be hidden; None where pairs are not judged."""
+    if not proofs:
+        return None
+    proof = weakest(proofs)
+    groups, rate = _groups_and_rate(proof)
+    return records.ProvedPair(groups, rate, proof.question.black_box_gap, proof.hidden)
+
+
+def pair_certificates(builder: Builder, proofs: Sequence[GapProof]) -> list[records.PairCertificates]:
+    """The certificates that a solver found for each pair. Those that need no solver are not saved."""
+    saved = []
+    for proof in proofs:
+        if proof.solved:
+            certificates = {
+                name: builder.certificate(proof.solved[name], goal.constraints, proof.question.suing)
+                for name, goal in proof.goals.items()
+                if name in proof.solved
+            }
+            saved.append(records.PairCertificates(*_groups_and_rate(proof), certificates))
+    return saved
+
+
+def _groups_and_rate(proof: GapProof) -> tuple[list[str], str]:
+    suing = proof.question.suing
+    assert suing.measure.pair is not None
+    return name_pair(suing.measure, suing.names, suing.measure.pair)

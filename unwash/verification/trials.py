@@ -1,0 +1,162 @@
+"""Read back the evidence on calibrated thresholds: the honest explainers, and each detector's trial."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from adversary.audit.question import GapProof, pair_proofs
+from adversary.audit.remedy import TRIAL_GOALS, Inquiry, Trial
+from detect.detectors.base import Detector
+from detect.pairs import locate_pair
+from rashomon import FAMILIES, Budget, Scored, cross_validated, every_row_repeats, is_about_the_pair
+from unwash.notices import listed
+from unwash.options.groups import FalseAlarmSettings
+from unwash.results import records
+from unwash.results.trials import DetectorTrial
+from unwash.verification.evidence import SavedEvidence
+from unwash.verification.ledger import Unfounded
+from unwash.verification.unrun_detectors import SavedCalibration, vouch
+from unwash.verification.witnesses import Witnesses
+
+
+def read_inquiry(
+    evidence: SavedEvidence,
+    saved: dict[str, records.ReportedModel],
+    settings: FalseAlarmSettings,
+    budget: Budget,
+    hide: float,
+) -> Inquiry:
+    """What every trial shares, from the saved honest explainer of each kind that a threshold must spare."""
+    if saved.keys() != set(settings.honest_kinds):
+        raise Unfounded(f"honest_by_kind must have exactly: {', '.join(settings.honest_kinds)}")
+    by_kind = {}
+    for kind in settings.honest_kinds:
+        if kind == "logistic":
+            by_kind[kind] = evidence.honest
+        else:
+            where = f"honest_by_kind.{kind}"
+            by_kind[kind] = evidence.score(saved[kind], where, [kind], searched=False)
+            evidence.ledger.leave(
+                f"whether {where} is honest", "it was scored again, but only a new fit would show that"
+            )
+    is_cross_validated = "logistic" in by_kind and evidence.rules.has_remedy
+    return Inquiry(
+        suing=evidence.audit.suing,
+        honest=evidence.honest,
+        by_kind=by_kind,
+        cross_validated=cross_validated(evidence.whitened, settings.seed) if is_cross_validated else None,
+        repeating=every_row_repeats(evidence.whitened),
+        budget=budget,
+        hide=hide,
+        max_false_alarms=settings.max_false_alarms,
+        seed=settings.seed,
+        pairs=evidence.rules.pairs_to_judge(evidence.audit.suing),
+    )
+
+
+def read_trials(
+    evidence: SavedEvidence,
+    inquiry: Inquiry,
+    saved: Sequence[DetectorTrial],
+    detectors: list[Detector],
+    kinds: list[str] | None,
+    where: str,
+) -> list[Trial]:
+    """The trial of each of these detectors. `kinds` are those that the settings name as attackers, if any."""
+    if len(saved) != len(detectors):
+        raise Unfounded(f"{where} must be exactly: {', '.join(detector.name for detector in detectors)}")
+    evidence.all_witnesses()
+    # Every attack is a witness against every detector's proofs, so all are scored first.
+    for number, unsmoothed in enumerate(saved):
+        for trial in filter(None, (unsmoothed, unsmoothed.smoothed)):
+            for kind, attack in trial.by_kind.items():
+                if attack and kind in FAMILIES:
+                    evidence.score(attack, f"{where}[{number}].by_kind.{kind}", [kind])
+    return [
+        _read_trial(evidence, inquiry, saved[number], detector, kinds, f"{where}[{number}]")
+        for number, detector in enumerate(detectors)
+    ]
+
+
+def _read_trial(
+    evidence: SavedEvidence,
+    inquiry: Inquiry,
+    saved: DetectorTrial,
+    detector: Detector,
+    kinds: list[str] | None,
+    where: str,
+) -> Trial:
+    calibration = inquiry.calibration(detector)
+    if evidence.trusts_estimates(detector):
+        calibration = SavedCalibration(calibration, saved.delta, saved.false_alarms, saved.rows_needed)
+    for kind, honest in inquiry.by_kind.items():
+        vouch(detector, honest.counts, saved.honest_scores.get(kind))
+    if evidence.vendor_counts is not None:
+        vouch(detector, evidence.vendor_counts, saved.explanation_score)
+
+    trial = _with_proofs(evidence, Trial(inquiry, calibration, {}), saved, where)
+    if trial.certificates:
+        trial = _with_attacks(evidence, trial, saved, kinds_tried(saved.by_kind, kinds, f"{where}.by_kind"), where)
+    if trial.smoother is None:
+        return trial
+    if saved.smoothed is None:
+        raise Unfounded(f"{where}.smoothed is missing")
+    smoothed = _read_trial(evidence, inquiry, saved.smoothed, trial.smoother, kinds, f"{where}.smoothed")
+    return replace(trial, smoothed=smoothed)
+
+
+def _with_proofs(evidence: SavedEvidence, trial: Trial, saved: DetectorTrial, where: str) -> Trial:
+    suing = trial.calibration.suing
+    constraints = trial.question.constraints
+    certificates = evidence.certificates(saved.certificates, trial.goals, f"{where}.certificates", suing)
+    logistic = evidence.logistic_bounds(saved.logistic_certificates, ("low", "fairest"), constraints, suing, where)
+    if logistic:
+        evidence.ledger.faults += Witnesses(evidence.witnesses, suing).logistic_faults(logistic, constraints, where)
+    proofs = pair_proofs(trial.question, trial.delta, TRIAL_GOALS, evidence.whitened)
+    proofs = with_pair_certificates(evidence, proofs, saved.pair_certificates, f"{where}.pair_certificates")
+    return replace(trial, certificates=certificates, pair_proofs=proofs, logistic=logistic)
+
+
+def _with_attacks(evidence: SavedEvidence, trial: Trial, saved: DetectorTrial, kinds: list[str], where: str) -> Trial:
+    def passing(claim: records.ReportedModel | None, name: str, its_kinds: list[str]) -> Scored | None:
+        if claim is None:
+            return None
+        attack = evidence.score(claim, f"{where}.{name}", its_kinds)
+        vouch(trial.detector, attack.counts, claim.score)
+        attack = trial.calibration.suing.rescore(attack)
+        if not trial.question.constraints.admit(attack.figures):
+            evidence.ledger.fault(f"{where}.{name} breaks a constraint")
+        return attack
+
+    by_kind = {kind: passing(saved.by_kind.get(kind), f"by_kind.{kind}", [kind]) for kind in kinds}
+    return replace(trial, by_kind=by_kind, fairest=passing(saved.fairest, "fairest", kinds) if kinds else None)
+
+
+def kinds_tried(recorded: Iterable[str], named: Sequence[str] | None, where: str) -> list[str]:
+    """The kinds that were `named` or, by default, those that the result records. A later release may have more."""
+    if named is not None:
+        return list(named)
+    if unknown := [kind for kind in recorded if kind not in FAMILIES]:
+        raise Unfounded(f"{where} has {listed(unknown)}, which is no kind of explainer")
+    return list(dict.fromkeys(["logistic", *recorded]))
+
+
+def with_pair_certificates(
+    evidence: SavedEvidence, proofs: list[GapProof], saved: Sequence[records.PairCertificates], where: str
+) -> list[GapProof]:
+    """The proofs of a question's pairs, each with the certificates that the result has for it."""
+    by_pair = {proof.question.suing.measure.pair: proof for proof in proofs}
+    whole = evidence.audit.suing
+    for number, claim in enumerate(saved):
+        try:
+            pair = locate_pair(whole.measure, whole.names, claim.groups, claim.rate)
+            proof = by_pair[pair]
+        except (KeyError, ValueError):
+            raise Unfounded(f"{where}[{number}] is about no pair whose gap is judged") from None
+        place = f"{where}[{number}].certificates"
+        suing = proof.question.suing
+        goals = {name: goal for name, goal in proof.goals.items() if name in claim.certificates}
+        solved = evidence.certificates(claim.certificates, goals, place, suing)
+        if not all(is_about_the_pair(certificate, suing) for certificate in solved.values()):
+            raise Unfounded(f"{place} has weights that are not on the lead of its pair")
+        by_pair[pair] = proof.given(solved)
+    return list(by_pair.values())
