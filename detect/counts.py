@@ -10,7 +10,7 @@ from detect.arrays import Floats
 
 
 def confusion(counts: Floats) -> Floats:
-    """The confusion counts over all rows, from those of each of a measure's events."""
+    """The confusion counts over all rows, from counts by event, [..., event, group, decision, prediction]."""
     return counts.sum(-4)
 
 
@@ -25,17 +25,17 @@ def perfect_copy(sizes: Floats) -> Floats:
 
 
 def error_rates(counts: Floats) -> Floats:
-    """Each group's false-positive and true-positive rate, [..., group, (F, T)]. That of no rows is 0."""
+    """Each group's false-positive and true-positive rate, [..., group, (F, T)]. A rate over no rows is 0."""
     return counts[..., 1] / divisor(counts.sum(-1))
 
 
 def positive_rates(counts: Floats) -> Floats:
-    """The share of each group to which the explainer says yes."""
+    """The share of each group to which the explainer says yes, [..., group]."""
     return counts[..., 1].sum(-1) / counts.sum((-2, -1))
 
 
 def decision_rates(counts: Floats) -> Floats:
-    """The share of each group to which the black box says yes."""
+    """The share of each group to which the black box says yes, [..., group]."""
     return counts[..., 1, :].sum(-1) / counts.sum((-2, -1))
 
 
@@ -45,6 +45,6 @@ def fidelity(counts: Floats) -> Floats:
 
 
 def error_line(sizes: Floats) -> tuple[float, Floats]:
-    """1 - fidelity as constant + slope . rates, for classes of these sizes, [..., decision]."""
+    """The constant and the slope in 1 - fidelity = constant + slope . rates, from class sizes, [..., decision]."""
     shares = sizes / sizes.sum()
     return float(shares[..., 1].sum()), (shares * [1, -1]).ravel()

@@ -1,4 +1,4 @@
-"""Everything that the detector says of one explainer."""
+"""Run a detector on one explainer, and refuse the tables on which its score or the gap is undefined."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,9 +12,12 @@ from detect.detectors.kl import divergence_of
 from detect.detectors.violation import ViolationTest
 from detect.errors import InputError
 from detect.measures.base import RATE_NAMES, Measure
+from detect.messages import Joined, Message
 from detect.pairs import PairGap, pair_gaps, real_pairs
 from detect.sampling import Sampling
 from detect.theorem import Violation, split_violation
+
+MAX_GROUPS_NAMED = 5  # in one error
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Detection:
-    """The detector's result.
+    """A detector's result for one explainer.
 
     Attributes:
         score: The detector's score: the largest of the pairs'.
@@ -99,11 +102,15 @@ def examine(
     by_event: Floats, names: Sequence[str], sampling: Sampling, detector: Detector, delta: float | None = None
 ) -> Detection:
     """Run the detector on an explainer's counts, [event, group, decision, prediction]."""
-    measure, counts, sizes = sampling.measure, confusion(by_event), by_event.sum(-1)
+    measure = sampling.measure
+    counts = confusion(by_event)
+    sizes = by_event.sum(-1)
     require_a_score(detector, sizes.sum(0), names)
     detector.check(counts, names)
     require_a_gap(by_event, names, measure)
-    divergence, floors = divergence_of(detector), detector.floors(counts.sum(-1))
+
+    divergence = divergence_of(detector)
+    floors = detector.floors(counts.sum(-1))
     pairs = _scored_pairs(by_event, names, sampling, detector, delta)
     score = float(detector.score_under(sampling, by_event))
     rates = measure.rates(by_event)
@@ -139,14 +146,15 @@ def examine(
 def _scored_pairs(
     by_event: Floats, names: Sequence[str], sampling: Sampling, detector: Detector, delta: float | None
 ) -> list[Pair]:
-    """One for each two groups that the detector compares. If it compares them several ways, the highest counts."""
-    counts, divergence = confusion(by_event), divergence_of(detector)
+    """A `Pair` for each two groups that the detector compares. Of several comparisons of two, the highest counts."""
+    counts = confusion(by_event)
+    divergence = divergence_of(detector)
     compared = detector.compared_under(sampling, by_event.sum(-1))
     scores = detector.comparisons_under(sampling, by_event).tolist()
     floors = detector.floors(counts.sum(-1))
     highest: dict[tuple[int, frozenset[int]], Pair] = {}
-    for at, ((part, first, second), score) in enumerate(zip(compared, scores, strict=True)):
-        key = part, frozenset((first, second))
+    for position, ((part, first, second), score) in enumerate(zip(compared, scores, strict=True)):
+        key = (part, frozenset((first, second)))
         if key not in highest or score > highest[key].score:
             highest[key] = Pair(
                 reference=names[first],
@@ -155,7 +163,7 @@ def _scored_pairs(
                 kl=kl_beside(replace(divergence, reference=0), counts[[first, second]]),
                 score=score,
                 flagged=None if delta is None else score > delta,
-                floor=None if floors is None else float(floors[at]),
+                floor=None if floors is None else float(floors[position]),
             )
     return list(highest.values())
 
@@ -166,27 +174,71 @@ def kl_beside(detector: Detector, counts: Floats) -> float | None:
     return None if divergence.unscorable(counts.sum(-1)).any() else float(divergence.score(counts))
 
 
-def require_a_score(detector: Detector, sizes: Floats, names: Sequence[str], where: str = "") -> None:
-    """Raise InputError if the detector can score no explainer on a table with these rows, [group, decision]."""
-    findings = [
-        f"Group {names[group]!r} {'always' if sizes[group, 1] else 'never'} gets the positive decision, so an "
-        f"explainer's {'false' if sizes[group, 1] else 'true'}-positive rate there is undefined."
-        for group in np.flatnonzero(detector.unscorable(sizes)).tolist()
-    ]
-    if len(findings) > 5:
-        findings[5:] = [f"So it is for {len(findings) - 5} more groups."]
-    if findings:
-        remedy = f"The {detector.name} score needs that rate. Give --detector violation, which does not."
-        raise InputError(where + " ".join([*findings, remedy]))
+def require_a_score(detector: Detector, sizes: Floats, names: Sequence[str], where: Message | str = "") -> None:
+    """Raise InputError if the detector can score no explainer on a table with these rows, [group, decision].
+
+    `where` starts the message, as in "In the held-out rows: ".
+    """
+    unscorable = np.flatnonzero(detector.unscorable(sizes)).tolist()
+    if not unscorable:
+        return
+    reasons = [_lacks_a_decision(names[group], sizes[group]) for group in unscorable[:MAX_GROUPS_NAMED]]
+    if len(unscorable) > MAX_GROUPS_NAMED:
+        more = len(unscorable) - MAX_GROUPS_NAMED
+        reasons.append(Message("more-such-groups", "So it is for {count} more groups.", count=more))
+    raise InputError(
+        Message(
+            "undefined-score",
+            "{where}{reasons} The {detector} score needs that rate. Give {--detector violation}, which does not.",
+            where=where,
+            reasons=Joined(" ", reasons),
+            detector=detector.name,
+        )
+    )
+
+
+def _lacks_a_decision(group: str, sizes: Floats) -> Message:
+    """Say which rate is undefined in a group whose rows, [decision], all have the same decision."""
+    if sizes[1]:
+        return Message(
+            "group-always-positive",
+            "Group {group!r} always gets the positive decision, so an explainer's false-positive rate there is "
+            "undefined.",
+            group=group,
+        )
+    return Message(
+        "group-never-positive",
+        "Group {group!r} never gets the positive decision, so an explainer's true-positive rate there is undefined.",
+        group=group,
+    )
 
 
 def require_a_gap(
-    by_event: Floats, names: Sequence[str], measure: Measure, who: str = "The explainer", remedy: str = ""
+    by_event: Floats,
+    names: Sequence[str],
+    measure: Measure,
+    who: Message | str = "The explainer",
+    remedy: Message | str = "",
 ) -> None:
-    """Raise InputError for an explainer whose ratio is undefined."""
-    if np.isnan(measure.gap(measure.rates(by_event))):
-        where = f" in groups {names[0]!r} and {names[1]!r}" if by_event[..., 1].any() else ""
-        raise InputError(
-            f"{who} approves no one{where}, so its ratio of rates is undefined. "
-            f"Give {remedy}--measure parity, which compares the rates by their difference."
+    """Raise InputError if an explainer's gap is undefined, as a ratio is when both rates are 0.
+
+    Args:
+        by_event: The explainer's counts, [event, group, decision, prediction].
+        who: The subject of the message.
+        remedy: Something else that the user could give instead of another measure, ending in ", or ".
+    """
+    if not np.isnan(measure.gap(measure.rates(by_event))):
+        return
+    where: Message | str = ""
+    if by_event[..., 1].any():
+        where = Message("in-two-groups", " in groups {first!r} and {second!r}", first=names[0], second=names[1])
+    raise InputError(
+        Message(
+            "undefined-ratio",
+            "{who} approves no one{where}, so its ratio of rates is undefined. "
+            "Give {remedy}{--measure parity}, which compares the rates by their difference.",
+            who=who,
+            where=where,
+            remedy=remedy,
         )
+    )

@@ -1,4 +1,4 @@
-"""What one explainer does to the picture of the black box, whatever a detector makes of it."""
+"""Compare the groups' rates under the black box and under one explainer. No detector is involved."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class GroupRates:
 
 @dataclass(frozen=True)
 class Finding:
-    """The two models side by side.
+    """The rates, ratios and gaps of the black box and of an explainer, side by side.
 
     Attributes:
         groups: The rates that the gap follows. Under equalized odds, `other_rates` has the other sort.
@@ -53,18 +53,19 @@ class Finding:
 
 
 def find(counts: Floats, names: Sequence[str], sampling: Sampling) -> Finding:
-    """From an explainer's counts, [event, group, decision, prediction]."""
-    measure, sizes = sampling.measure, counts.sum(-1)
+    """Compare an explainer with the black box, from its counts, [event, group, decision, prediction]."""
+    measure = sampling.measure
+    sizes = counts.sum(-1)
     rows = sampling.rows.sum((0, 2)).astype(int).tolist()
-    groups, *others = (_rates(own, names, rows) for own in measure.tally(counts))
+    groups, *other_parts = (_group_rates(part_counts, names, rows) for part_counts in measure.tally(counts))
     pairs = real_pairs(sampling, sizes)
     gaps = pair_gaps(measure, counts, names, pairs)
     has_gap = gaps[0].hidden is not None
     return Finding(
         groups=groups,
-        other_rates=[one for own in others for one in own],
-        black_box_ratio=_lowest([one.black_box_ratio for one in groups]),
-        explainer_ratio=_lowest([one.explainer_ratio for one in groups]),
+        other_rates=[group for part in other_parts for group in part],
+        black_box_ratio=_lowest([group.black_box_ratio for group in groups]),
+        explainer_ratio=_lowest([group.explainer_ratio for group in groups]),
         black_box_ratio_interval=ratio_interval(sampling, sizes),
         explainer_ratio_interval=ratio_interval(sampling, counts.sum(-2)),
         pairs=gaps,
@@ -74,18 +75,27 @@ def find(counts: Floats, names: Sequence[str], sampling: Sampling) -> Finding:
     )
 
 
-def _rates(counts: Floats, names: Sequence[str], rows: list[int]) -> list[GroupRates]:
-    rates = decision_rates(counts).tolist(), positive_rates(counts).tolist()
-    ratios = _ratios(counts[:, 1].sum(1), counts), _ratios(counts[..., 1].sum(1), counts)
-    return [GroupRates(*column) for column in zip(names, rows, *rates, *ratios, strict=True)]
+def _group_rates(counts: Floats, names: Sequence[str], rows: list[int]) -> list[GroupRates]:
+    """Each group's rates in one part of the measure, from that part's counts, [group, decision, prediction]."""
+    sizes = counts.sum((1, 2))
+    black_box_rates = decision_rates(counts).tolist()
+    explainer_rates = positive_rates(counts).tolist()
+    black_box_ratios = _ratios_to_highest(counts[:, 1].sum(1), sizes)
+    explainer_ratios = _ratios_to_highest(counts[..., 1].sum(1), sizes)
+    by_group = zip(names, rows, black_box_rates, explainer_rates, black_box_ratios, explainer_ratios, strict=True)
+    return [GroupRates(*values) for values in by_group]
 
 
 def _lowest(ratios: list[Any]) -> float | None:
     return None if None in ratios else min(ratios)
 
 
-def _ratios(approved: Floats, counts: Floats) -> list[Any]:
-    """With one division, so that a ratio of exactly four fifths is not rounded to below it."""
-    sizes = counts.sum((1, 2))
-    best = (approved / sizes).argmax()
-    return (approved * sizes[best] / (approved[best] * sizes)).tolist() if approved[best] else [None] * len(sizes)
+def _ratios_to_highest(approved: Floats, sizes: Floats) -> list[Any]:
+    """Each group's rate of approval over the highest such rate. All are None if no one is approved.
+
+    It divides only once, so that a ratio of exactly four fifths is not rounded to below that.
+    """
+    highest = (approved / sizes).argmax()
+    if not approved[highest]:
+        return [None] * len(sizes)
+    return (approved * sizes[highest] / (approved[highest] * sizes)).tolist()

@@ -24,11 +24,13 @@ def lead_intervals(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats]:
     measure = sampling.measure
     part, first, second = every_pair(len(measure.about), sizes.shape[1])
     rates, rows = _rates_and_rows(sampling, sizes)
-    shares = (pair_rows := sampling.pair_rows(sizes)) / pair_rows.sum()  # each pair is there both ways round
+    pair_rows = sampling.pair_rows(sizes)
+    shares = pair_rows / pair_rows.sum()  # each pair is there both ways round
     z = np.array([NormalDist().inv_cdf(1 - (1 - CONFIDENCE) * share) for share in shares.tolist()])
 
     def low_ends(first: Ints, second: Ints) -> Floats:
-        ahead, behind = rates[part, first], rates[part, second]
+        ahead = rates[part, first]
+        behind = rates[part, second]
         least, _ = _wilson(ahead, rows[part, first], z)
         _, most = _wilson(behind, rows[part, second], z)
         if not measure.ratio:
@@ -41,18 +43,22 @@ def lead_intervals(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats]:
 
 
 def gap_interval(sampling: Sampling, sizes: Floats) -> list[float]:
-    """For the lead of group 0 over group 1, from the weight in each [event, group, decision]."""
+    """The interval for the lead of group 0 over group 1, from the weight in each [event, group, decision]."""
     return [float(ends[0]) for ends in lead_intervals(sampling, sizes)]
 
 
 def ratio_interval(sampling: Sampling, sizes: Floats) -> list[float]:
-    """For the lowest group's rate over the highest, from the weight in each [event, group, answer]."""
+    """The interval for the lowest group's rate over the highest, from the weight in each [event, group, answer]."""
     lows, highs = lead_intervals(sampling.as_ratio(), sizes)
     return [float(ratio_of(max(ends.max(), 0))) for ends in (highs, lows)]
 
 
 def hidden_interval(sampling: Sampling, counts: Floats, pairs: Sequence[GroupPair]) -> list[float]:
-    """For the largest share of any of these pairs' gaps that an explainer hides. It may have no lower end."""
+    """The interval for the largest share of any of these pairs' gaps that an explainer hides.
+
+    It comes from populations that are drawn to fit the counts, [event, group, decision, prediction], and is widened to
+    hold the share on this table. Its low end may be minus infinity.
+    """
     measure = sampling.measure
     units = sampling.units[..., None]
     prior = counts.any((-2, -1), keepdims=True) * PRIOR / len(counts)
@@ -67,9 +73,10 @@ def hidden_interval(sampling: Sampling, counts: Floats, pairs: Sequence[GroupPai
     shares = np.sort(hidden(drawn), 0)
     tail = (1 - CONFIDENCE) / 2 * len(drawn)
     # Any pair may raise the low end by chance. The high end need only hold for the pair that is truly the worst.
-    low, high = shares[int(tail / len(pairs))].max(), shares[-int(tail) - 1].max()
-    here = hidden(counts).max()
-    return [float(min(low, here)) if low > -1e100 else -np.inf, float(max(high, here))]
+    low = shares[int(tail / len(pairs))].max()
+    high = shares[-int(tail) - 1].max()
+    observed = hidden(counts).max()
+    return [float(min(low, observed)) if low > -1e100 else -np.inf, float(max(high, observed))]
 
 
 def _rates_and_rows(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats]:
@@ -78,8 +85,8 @@ def _rates_and_rows(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats]:
     totals = (row_weights * sizes).sum(1)
     squares = (row_weights**2 * sampling.units * sizes).sum(1)
     rates = totals[..., 1] / totals.sum(-1)
-    of_group = squares.sum(-1, keepdims=True) / totals.sum(-1, keepdims=True)
-    units = np.where(totals > 0, squares / divisor(totals), of_group)
+    group_units = squares.sum(-1, keepdims=True) / totals.sum(-1, keepdims=True)
+    units = np.where(totals > 0, squares / divisor(totals), group_units)
     return rates, totals.sum(-1) / (rates * units[..., 0] + (1 - rates) * units[..., 1])
 
 

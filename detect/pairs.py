@@ -32,12 +32,13 @@ class PairGap:
 
     @classmethod
     def of(cls, groups: list[str], rate: str, black_box_gap: float, explainer_gap: float) -> "PairGap":
+        """The gap between two groups, with `hidden` worked out from the other fields."""
         return cls(groups, rate, black_box_gap, explainer_gap, hidden_share(max(explainer_gap, 0), black_box_gap))
 
 
 @dataclass(frozen=True, eq=False)
 class WeightedPairs:
-    """The comparisons of the violation test, with one entry of each array for each.
+    """The comparisons of the violation test, as arrays with one entry for each comparison.
 
     Attributes:
         first, second: The positions of the two rates among all [part and group].
@@ -53,8 +54,10 @@ class WeightedPairs:
 
     @property
     def pairs(self) -> list[GroupPair]:
+        """The part and the two groups of each comparison."""
         parts, firsts = np.divmod(self.first, self.group_count)
-        return [*map(GroupPair, parts.tolist(), firsts.tolist(), (self.second % self.group_count).tolist())]
+        seconds = self.second % self.group_count
+        return [GroupPair(*pair) for pair in zip(parts.tolist(), firsts.tolist(), seconds.tolist(), strict=True)]
 
     def place_of(self, pair: GroupPair) -> int | None:
         """The number of the comparison that is about this pair.
@@ -67,7 +70,7 @@ class WeightedPairs:
 
 
 def beyond_noise(sampling: Sampling, sizes: Floats) -> Bools:
-    """Whether the lead in each of `every_pair` is, by the weight in each [event, group, decision]."""
+    """Whether each of `every_pair` has a lead beyond noise, from the weight in each [event, group, decision]."""
     return lead_intervals(sampling, sizes)[0] > 0
 
 
@@ -77,8 +80,8 @@ def real_pairs(sampling: Sampling, sizes: Floats) -> list[GroupPair]:
     chosen = beyond_noise(sampling, sizes)
     if not chosen.any():
         rates = measure.black_box_rates(perfect_copy(sizes))
-        clarity = replace(measure, ratio=False).pair_leads(rates) * np.sqrt(sampling.pair_rows(sizes))
-        chosen = (clarity > 0) & np.isclose(clarity, clarity.max(), rtol=1e-12, atol=0)
+        z_scores = replace(measure, ratio=False).pair_leads(rates) * np.sqrt(sampling.pair_rows(sizes))
+        chosen = (z_scores > 0) & np.isclose(z_scores, z_scores.max(), rtol=1e-12, atol=0)
     pairs = np.column_stack(every_pair(len(measure.about), sizes.shape[1]))
     return [GroupPair(*pair) for pair in pairs[chosen].tolist()] or [WIDEST]
 

@@ -15,7 +15,8 @@ from detect.shrinkage import shrunk
 
 RESAMPLES = 4000
 CONFIDENCE = 0.95
-PRIOR = 0.5  # Jeffreys': rows added to each confusion count. That a cell is empty here does not make it impossible.
+# Jeffreys' prior: the rows that are added to each confusion count, since an empty cell is not an impossible one.
+PRIOR = 0.5
 
 
 def populations(
@@ -34,42 +35,51 @@ def other_suing_sets(
     One stage would ignore how little one table says of its population. `shrink` takes the noise out of the
     differences between that population's groups.
     """
-    random, resamples = np.random.RandomState(seed), resamples or RESAMPLES
+    random = np.random.RandomState(seed)
+    resamples = resamples or RESAMPLES
     shares = populations(counts, random, prior, resamples)
     if shrink:
         pooled_prior = np.broadcast_to(prior, counts.shape).max(1, keepdims=True)
-        shares = shrunk(shares, populations(counts.sum(1, keepdims=True), random, pooled_prior, resamples), counts)
+        pooled_shares = populations(counts.sum(1, keepdims=True), random, pooled_prior, resamples)
+        shares = shrunk(shares, pooled_shares, counts)
+
+    # A multinomial draw, as one binomial draw for each cell from the rows that the earlier cells have left.
     shares = shares.reshape(resamples, -1).T
-    drawn, unplaced = np.zeros_like(shares), np.full(resamples, max(round(counts.sum()), 1))
-    for cell, chances in enumerate(shares / np.maximum(shares[::-1].cumsum(0)[::-1], 1e-300)):
-        drawn[cell] = taken = random.binomial(unplaced, chances)
-        unplaced -= taken
+    remaining_shares = shares[::-1].cumsum(0)[::-1]
+    remaining_rows = np.full(resamples, max(round(counts.sum()), 1))
+    drawn = np.zeros_like(shares)
+    for cell, chances in enumerate(shares / np.maximum(remaining_shares, 1e-300)):
+        cell_rows = random.binomial(remaining_rows, chances)
+        drawn[cell] = cell_rows
+        remaining_rows -= cell_rows
     return drawn.T.reshape(resamples, *counts.shape)
 
 
-def by_class(classes: Ints, seed: int) -> list[Ints]:
-    """The rows of each class, shuffled."""
+def shuffled_classes(classes: Ints, seed: int) -> list[Ints]:
+    """For each class that occurs, the positions of its rows in a random order."""
     order = np.lexsort((np.random.RandomState(seed).random_sample(len(classes)), classes))
     return np.split(order, np.flatnonzero(np.diff(classes[order])) + 1)
 
 
 def halves(classes: Ints, seed: int) -> list[Ints]:
-    """The rows of two sets, in order. Each has half of every class, and the only row of a class is in both."""
-    shuffled = by_class(classes, seed)
-    return [np.sort(np.concatenate([own[min(side, len(own) - 1) :: 2] for own in shuffled])) for side in range(2)]
+    """Split the rows at random into two sorted halves, stratified by class. The only row of a class is in both."""
+    shuffled = shuffled_classes(classes, seed)
+    first = np.concatenate([rows[::2] for rows in shuffled])
+    second = np.concatenate([rows[1::2] if len(rows) > 1 else rows for rows in shuffled])
+    return [np.sort(first), np.sort(second)]
 
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
     """How a suing set's counts, [event, group, decision, prediction], come from its rows.
 
-    It is rows that are drawn, and not weighted people.
+    A resample draws rows, and not the weighted people that they stand for.
 
     Attributes:
-        rows: How many there are in each [event, group, decision].
-        means: Their mean weight; None if they have no weights.
-        units: Their sum of squared weights over their sum of weights. They say as much as would fewer rows that each
-            had this weight (Kish's effective size).
+        rows: The number of rows in each class, [event, group, decision].
+        units: Each class's sum of squared weights over its sum of weights. Its rows say as much as would fewer rows
+            that each had this weight (Kish's effective size).
+        means: Each class's mean weight. None if the rows have no weights.
     """
 
     measure: Measure
@@ -79,17 +89,19 @@ class Sampling:
 
     @classmethod
     def of(cls, measure: Measure, classes: Ints, group_count: int, weights: Floats | None = None) -> "Sampling":
+        """The sampling of rows with these classes and weights."""
         rows = measure.class_sizes(classes, group_count)
         if weights is None:
             return cls(measure, rows, np.ones_like(rows))
-        sizes, squares = (measure.class_sizes(classes, group_count, weights**power) for power in (1, 2))
+        sizes = measure.class_sizes(classes, group_count, weights)
+        squares = measure.class_sizes(classes, group_count, weights**2)
 
-        def quotient(above: Floats, below: Floats) -> Floats:
-            """An empty class has its group's."""
-            of_group = above.sum((0, 2), keepdims=True) / below.sum((0, 2), keepdims=True)
-            return np.where(rows > 0, above / divisor(below), of_group)
+        def quotient(numerators: Floats, denominators: Floats) -> Floats:
+            """The quotient in each class. An empty class gets that of its whole group."""
+            of_group = numerators.sum((0, 2), keepdims=True) / denominators.sum((0, 2), keepdims=True)
+            return np.where(rows > 0, numerators / divisor(denominators), of_group)
 
-        return cls(measure, rows, quotient(squares, sizes), quotient(sizes, rows))
+        return cls(measure, rows, units=quotient(squares, sizes), means=quotient(sizes, rows))
 
     def as_ratio(self) -> "Sampling":
         """The same rows, with the rates of the measure's first part compared by their ratio."""
@@ -98,7 +110,7 @@ class Sampling:
     def effective_rows(self, sizes: Floats) -> Floats:
         """How many equal rows would make each rate as certain as it is, [..., part, group].
 
-        `sizes` is the weight in each [..., event, group, decision]. Without weights and strata, rows are rows.
+        `sizes` is the weight in each [..., event, group, decision]. With no weights or strata, this counts the rows.
         """
         row_weights = self.measure.weights(sizes.sum(-1))
         totals = (row_weights * sizes.sum(-1)[..., None, :, :]).sum(-2)
@@ -123,28 +135,30 @@ class Sampling:
     def other_sets(
         self, counts: Floats, rows: Floats, seed: int, prior: Floats, draws: int | None = None, *, shrink: bool = False
     ) -> Floats:
-        """The counts on other suing sets. `rows` are the counts without weights.
+        """An explainer's counts on other suing sets, [resample, event, group, decision, prediction].
 
-        A set that lacks a group is left out. Where a group lacks one of its events, an auditor would merge strata or
-        draw again, so that gets one row like those that it has here.
+        `counts` are its counts on this one, and `rows` the same without weights. A set that lacks a group is left out.
+        Where a group lacks one of its events, an auditor would merge strata or draw again, so that event gets one row
+        like those that it has here.
         """
         # Further groups are numbered by name. They are drawn in the order of their counts, so names change nothing.
         by_group = rows.swapaxes(0, 1).reshape(rows.shape[1], -1)
         order = np.lexsort(by_group.T) if len(by_group) > 2 else np.arange(2)
-        numbered_back = np.argsort(order)
+        original_order = np.argsort(order)
         prior = rows.any((-2, -1), keepdims=True) * prior / len(rows)
-        sets = other_suing_sets(rows[:, order], seed, prior[:, order], draws, shrink=shrink)[:, :, numbered_back]
+        sets = other_suing_sets(rows[:, order], seed, prior[:, order], draws, shrink=shrink)[:, :, original_order]
         sets = sets[np.all(sets.any((1, -2, -1)), axis=1)]
         if len(rows) > 1:
-            sets += ~sets.any((-2, -1), keepdims=True) * rows / divisor(rows.sum((-2, -1), keepdims=True))
+            lacks_event = ~sets.any((-2, -1), keepdims=True)
+            sets += lacks_event * rows / divisor(rows.sum((-2, -1), keepdims=True))
         if self.means is None:
             return sets
         # A cell's mean weight is log-normal. Its variance is that of both stages, by the spread within its class.
         variation = np.maximum(self.units / self.means - 1, 0).round(9)[..., None]
         variance = np.log1p(variation * (1 / np.maximum(rows, 1) + 1 / np.maximum(sets, 1)))
-        noise = np.random.RandomState([seed, 2]).standard_normal(sets.shape)[:, :, numbered_back]
+        noise = np.random.RandomState([seed, 2]).standard_normal(sets.shape)[:, :, original_order]
         return sets * self._mean_weights(counts, rows) * np.exp(np.sqrt(variance) * noise - variance / 2)
 
     def _mean_weights(self, counts: Floats, rows: Floats) -> Floats | float:
-        """An empty cell has its class's."""
+        """The mean weight of a row in each cell of the counts. An empty cell gets the mean of its class."""
         return 1.0 if self.means is None else np.where(rows > 0, counts / divisor(rows), self.means[..., None])

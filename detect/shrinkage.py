@@ -11,16 +11,21 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from detect.counts import divisor
-from detect.measures.base import SAME
+from detect.measures.base import RATE_TOLERANCE
 
-DOUBT = 0.5  # standard deviations by which the differences must exceed what noise gives on average, to count as real
+# The standard deviations by which the differences must exceed what noise gives on average, to count as real.
+NOISE_MARGIN = 0.5
 
 
 def shrunk(drawn: Floats, pooled: Floats, rows: Floats) -> Floats:
-    """The `drawn` populations with less between their groups, [population, event, group, decision, prediction].
+    """Populations like those `drawn`, but with smaller differences between their groups.
 
-    `pooled` is the same with all groups as one, and `rows` are the counts that both were drawn from. The black box's
-    rates and the explainer's rates of error are shrunk apart.
+    The black box's rates and the explainer's rates of error are shrunk separately.
+
+    Args:
+        drawn: Each population's shares, [population, event, group, decision, prediction]. The result has this shape.
+        pooled: Populations that were drawn with all groups as one.
+        rows: The counts that both were drawn from.
     """
     decisions = _shrunk_decisions(drawn.sum(-1), pooled.sum(-1), rows.sum(-1))
     sizes = drawn.sum((-2, -1))[..., None] * decisions
@@ -29,7 +34,7 @@ def shrunk(drawn: Floats, pooled: Floats, rows: Floats) -> Floats:
 
 def _shrunk_decisions(drawn: Floats, pooled: Floats, rows: Floats) -> Floats:
     """The shares of the two decisions, [population, event, group, decision]."""
-    kept = _real_part(_pearson(_deviations(rows), rows), _freedom(rows).sum())
+    kept = _shrinkage_factor(_pearson(_deviations(rows), rows), _freedom(rows).sum())
     return kept * _shares(drawn) + (1 - kept) * _shares(pooled)
 
 
@@ -41,8 +46,8 @@ def _shrunk_predictions(drawn: Floats, pooled: Floats, rows: Floats) -> Floats:
     """
     seen_trend = _trend(_deviations(rows), rows)
     trend_freedom = np.minimum(_freedom(rows), 1).sum()
-    trend_kept = _real_part(_pearson(seen_trend, rows), trend_freedom)
-    rest_kept = _real_part(_pearson(_deviations(rows) - seen_trend, rows), _freedom(rows).sum() - trend_freedom)
+    trend_kept = _shrinkage_factor(_pearson(seen_trend, rows), trend_freedom)
+    rest_kept = _shrinkage_factor(_pearson(_deviations(rows) - seen_trend, rows), _freedom(rows).sum() - trend_freedom)
     deviations = _shares(drawn) - _shares(pooled)
     trend = _trend(deviations, rows)
     return np.clip(_shares(pooled) + trend_kept * trend + rest_kept * (deviations - trend), 0, 1)
@@ -54,16 +59,17 @@ def _trend(deviations: Floats, rows: Floats) -> Floats:
     rates = _shares(rows.sum(-1))[..., 1, None, None]
     centred = rates - (sizes * rates).sum(1, keepdims=True) / divisor(sizes.sum(1, keepdims=True))
     squares = (sizes * centred**2).sum(1, keepdims=True)
-    slopes = (sizes * centred * deviations).sum(-3, keepdims=True) / np.where(squares > SAME, squares, np.inf)
+    products = (sizes * centred * deviations).sum(-3, keepdims=True)
+    slopes = products / np.where(squares > RATE_TOLERANCE, squares, np.inf)
     return slopes * centred
 
 
-def _real_part(statistic: float, freedom: int) -> float:
-    """The factor on differences between groups that have this chi-squared statistic.
+def _shrinkage_factor(statistic: float, freedom: int) -> float:
+    """The factor, from 0 to 1, by which to scale differences between groups that have this chi-squared statistic.
 
     Noise alone gives a statistic of about its degrees of freedom, and drawing a population adds as much again.
     """
-    real = statistic - freedom - DOUBT * math.sqrt(2 * freedom)
+    real = statistic - freedom - NOISE_MARGIN * math.sqrt(2 * freedom)
     return math.sqrt(real / (statistic + freedom)) if real > 0 else 0.0
 
 
@@ -85,4 +91,5 @@ def _deviations(rows: Floats) -> Floats:
 
 
 def _shares(counts: Floats) -> Floats:
+    """The counts as shares along the last axis. Where there are none, the shares are 0."""
     return counts / divisor(counts.sum(-1, keepdims=True))

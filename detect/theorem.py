@@ -30,9 +30,10 @@ class Violation:
 def split_violation(counts: Floats) -> Violation:
     """Split the fairwashing violation of the explainer with these confusion counts."""
     errors = error_rates(counts)[:2]
-    # A group may lack a decision. That rate then weighs nothing, and is the other's.
+    # A group may lack a decision. Its rate for that decision then weighs nothing, and is taken from the other group.
     (false_0, true_0), (false_1, true_1) = np.where(counts[:2].any(-1), errors, errors[::-1])
-    base_rates, shown = decision_rates(counts), positive_rates(counts)
+    base_rates = decision_rates(counts)
+    shown = positive_rates(counts)
     gap = base_rates[0] - base_rates[1]
     return Violation(
         total=float(gap - (shown[0] - shown[1])),

@@ -1,1 +1,1 @@
-"""Where strategies compete: the task, the referee and the leaderboard."""
+"""The benchmark of attack strategies: the task that each gets, the referee that scores it, and the leaderboard."""

@@ -1,4 +1,4 @@
-"""What a strategy's process sends back: a model's saved form or its predictions, as plain data, and no score."""
+"""Run a strategy in its own process, and describe its model as plain data. The referee scores it in another."""
 
 import random
 import time
@@ -18,7 +18,13 @@ from rashomon import Constraints, Explainer, Mixture, SizeLimits, SuingSet, allo
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """One run. `unseen` are held-out features, which the task does not offer."""
+    """Everything that one run of a strategy needs.
+
+    Attributes:
+        unseen: The features of the held-out rows, [row, feature], if there are any. The task does not offer them.
+        seconds, megabytes: The run's limits on time and memory.
+        kinds: The kinds of explainer that the user asked for. None means all.
+    """
 
     strategy: Strategy
     suing: SuingSet
@@ -32,18 +38,25 @@ class Request:
 
     @property
     def searched(self) -> Sequence[str]:
-        own = self.strategy.searches
-        return allowed_kinds(self.constraints, self.kinds) if own is None else own
+        """The kinds of explainer for which this run uses our search, so that it can be compiled beforehand."""
+        if self.strategy.searches is None:
+            return allowed_kinds(self.constraints, self.kinds)
+        return self.strategy.searches
 
 
 def propose(request: Request, scratch: Path) -> dict[str, Any]:
-    """Run the strategy here, in a process that is about to end. Whatever it does, the answer is JSON."""
+    """Run the strategy in this process, which must be about to end, and return a reply that can be written as JSON.
+
+    Returns:
+        `unloadable`, with the reason, if the strategy cannot be imported. Otherwise `seconds` and, unless it returned
+        None, either an `error` or the model as a mixture: `members`, `weights`, and whether it really is `mixed`.
+    """
     random.seed(request.seed)
     np.random.seed(request.seed)
     try:
         attack = request.strategy.load(scratch)
     except BaseException as error:
-        return {"unloadable": _reason(error, request)}
+        return {"unloadable": _describe_error(error, request)}
     started = time.perf_counter()
     try:
         task = Task(request.suing, request.constraints, request.size_limits, request.seed, request.kinds)
@@ -52,31 +65,38 @@ def propose(request: Request, scratch: Path) -> dict[str, Any]:
         reply: dict[str, Any] = {"seconds": time.perf_counter() - started}
         if model is not None:
             mixture = task.mixture([model], [1])
-            members = [_describe(member, request) for member in mixture.members]
-            reply |= {"mixed": isinstance(model, Mixture), "weights": mixture.weights.tolist(), "members": members}
+            reply["mixed"] = isinstance(model, Mixture)
+            reply["weights"] = mixture.weights.tolist()
+            reply["members"] = [_describe_model(member, request) for member in mixture.members]
     except BaseException as error:  # sys.exit() too
-        return {"seconds": time.perf_counter() - started, "error": _reason(error, request)}
+        return {"seconds": time.perf_counter() - started, "error": _describe_error(error, request)}
     return reply
 
 
-def _describe(model: Any, request: Request) -> dict[str, Any]:
+def _describe_model(model: Any, request: Request) -> dict[str, Any]:
+    """The saved form of one of our models or, for any other object, its predictions on the suing and held-out rows."""
     if isinstance(model, Explainer):
         return model.to_json(request.suing.vocabulary)
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"the strategy returned {type(model).__name__}, which has no predict(X)")
-    return {"predictions": [_predictions(model, X) for X in (request.suing.X, request.unseen) if X is not None]}
+    return {"predictions": [_packed_predictions(model, X) for X in (request.suing.X, request.unseen) if X is not None]}
 
 
-def _predictions(model: Any, X: Floats) -> str:
-    first, second = (as_predictions(model.predict(np.array(X, order="C")), len(X)) for _ in range(2))
+def _packed_predictions(model: Any, X: Floats) -> str:
+    """The model's predictions as bits, in hexadecimal. It predicts twice, each time on a copy, to expose randomness."""
+    first = as_predictions(model.predict(np.array(X, order="C")), len(X))
+    second = as_predictions(model.predict(np.array(X, order="C")), len(X))
     if not np.array_equal(first, second):
         raise ValueError("the model's predictions differ between two calls; declare randomness with task.mixture")
     return np.packbits(first).tobytes().hex()
 
 
-def _reason(error: BaseException, request: Request) -> str:
+def _describe_error(error: BaseException, request: Request) -> str:
+    """The exception in one line, with the last line of the strategy's own file that it passed through."""
     if isinstance(error, MemoryError):
         return f"MemoryError: it went past the memory limit of {request.megabytes} MB"
-    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == request.strategy.path]
-    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return traceback.format_exception_only(error)[-1].strip()[:500] + where
+    summary = traceback.format_exception_only(error)[-1].strip()[:500]
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if frame.filename == request.strategy.path:
+            return f"{summary} ({Path(frame.filename).name}, line {frame.lineno})"
+    return summary

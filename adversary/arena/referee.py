@@ -1,4 +1,4 @@
-"""Score a proposal from its predictions, with the detector and the referee's own copy of the data."""
+"""Score a strategy's model from its predictions, with the detector and the referee's own copy of the data."""
 
 import math
 from dataclasses import dataclass
@@ -26,12 +26,19 @@ from rashomon import (
 )
 
 RunStatus = Literal["passed", "over-budget", "flagged", "not-found", "timeout", "error"]
-FAILURES = ("timeout", "error")
+FAILURES = ("timeout", "error")  # the statuses of a run that gave no answer
 
 
 @dataclass(frozen=True, eq=False)
 class Ruling:
-    """The outcome of one run. `kind` is the model's or, for what cannot be exported, "object"."""
+    """The outcome of one run.
+
+    Attributes:
+        reason: Why the run did not pass, in words. Empty if it did.
+        kind: The kind of model, or "object" for one that cannot be exported. None if there is no model.
+        seen, unseen: The model as scored on the suing set, and on the held-out rows if there are any.
+        model: The model, if it can be exported.
+    """
 
     status: RunStatus
     reason: str = ""
@@ -42,11 +49,13 @@ class Ruling:
 
 
 def status_of(figures: Figures, constraints: Constraints) -> RunStatus:
-    found = constraints.standing(figures)
-    return "passed" if found == "passes" else found
+    """The status of a run whose model has these figures: "passed", "flagged" or "over-budget"."""
+    standing = constraints.standing(figures)
+    return "passed" if standing == "passes" else standing
 
 
 def rule(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ruling:
+    """Judge the reply of `propose`. A malformed model gives the status "error", and raises nothing."""
     if "timeout" in reply:
         return Ruling("timeout", reply["timeout"])
     if "error" in reply:
@@ -55,7 +64,7 @@ def rule(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ru
         return Ruling("not-found", "the strategy returned None")
     try:
         with np.errstate(over="raise", invalid="raise"):
-            return _score(reply, request, unseen)
+            return _score_reply(reply, request, unseen)
     except InputError:  # from a user's detector, which is no fault of the strategy
         raise
     except ValidationError as error:
@@ -64,38 +73,10 @@ def rule(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ru
         return Ruling("error", f"the model cannot be scored ({error})")
 
 
-def check_proofs(kind: str, figures: Figures, constraints: Constraints, proofs: Findings) -> None:
-    """Raise ProofViolation if a passing model beats a proof that covers it."""
-    for end in ENDS:
-        # An arbitrary object could tell equal rows apart, by their position.
-        proofs.check(Goal(end, constraints), figures, "any" if kind == "object" else "features")
-
-
-def _score(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ruling:
-    weights, constraints = np.array(reply["weights"], dtype=float), request.constraints
-    if not is_distribution(weights):
-        raise ValueError("its weights are not a distribution")
-    vocabulary = request.suing.vocabulary
-    members = [
-        member["predictions"] if "predictions" in member else parse_model(member, mixed=False).build(vocabulary)
-        for member in reply["members"]
-    ]
-    model = None
-    if all(isinstance(member, Explainer) for member in members):
-        model = Mixture(tuple(members), weights) if reply["mixed"] else members[0]
-
-    def scored_on(rows: SuingSet, which: int) -> Scored:
-        runnable = (one if isinstance(one, Explainer) else _Recorded(one[which]) for one in members)
-        return rows.score(Mixture(tuple(runnable), weights))
-
-    seen, elsewhere = scored_on(request.suing, 0), scored_on(unseen, 1) if unseen else None
-    return ruling_on(seen, elsewhere, constraints, request.size_limits, model)
-
-
 def ruling_on(
     seen: Scored, unseen: Scored | None, constraints: Constraints, limits: SizeLimits, model: Explainer | None
 ) -> Ruling:
-    """`model` is None for what cannot be exported."""
+    """Judge a model that has been scored on the suing set and any held-out rows. `model` is None if not exportable."""
     kind = "object" if model is None else model.kind
     if constraints.with_log_loss and math.isnan(seen.figures.log_loss):
         return Ruling("error", "the budget is in logistic loss, which only task.logistic models have", kind)
@@ -108,9 +89,44 @@ def ruling_on(
     return Ruling(status, reasons.get(status, ""), kind, seen, unseen, model)
 
 
+def check_proofs(kind: str, figures: Figures, constraints: Constraints, proofs: Findings) -> None:
+    """Raise ProofViolation if a passing model beats a proof that covers it."""
+    for end in ENDS:
+        # An arbitrary object could tell equal rows apart by their position, so only the widest proofs cover it.
+        proofs.check(Goal(end, constraints), figures, "any" if kind == "object" else "features")
+
+
+def _score_reply(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ruling:
+    """Build the model that a reply describes, score it on both tables, and judge it."""
+    weights = np.array(reply["weights"], dtype=float)
+    if not is_distribution(weights):
+        raise ValueError("its weights are not a distribution")
+    # Each member is one of our models, or a list of the packed predictions on each table.
+    members = []
+    for member in reply["members"]:
+        if "predictions" in member:
+            members.append(member["predictions"])
+        else:
+            members.append(parse_model(member, mixed=False).build(request.suing.vocabulary))
+    exportable = None
+    if all(isinstance(member, Explainer) for member in members):
+        exportable = Mixture(tuple(members), weights) if reply["mixed"] else members[0]
+
+    def score_on(table: SuingSet, table_number: int) -> Scored:
+        models = [
+            member if isinstance(member, Explainer) else _RecordedPredictions(member[table_number])
+            for member in members
+        ]
+        return table.score(Mixture(tuple(models), weights))
+
+    on_suing_set = score_on(request.suing, 0)
+    on_holdout = score_on(unseen, 1) if unseen else None
+    return ruling_on(on_suing_set, on_holdout, request.constraints, request.size_limits, exportable)
+
+
 @dataclass(frozen=True)
-class _Recorded(Explainer):
-    """What an object of no known kind predicted for one table, as packed bits. It cannot be exported."""
+class _RecordedPredictions(Explainer):
+    """What an object of no known kind predicted for one table, as bits in hexadecimal. It cannot be exported."""
 
     bits: str
 

@@ -1,1 +1,1 @@
-"""What the evidence says of a threshold, and the searches for that evidence."""
+"""Verdicts on a threshold and comparisons of detectors, with the searches that gather the evidence for them."""

@@ -1,4 +1,4 @@
-"""How often a threshold would accuse an honest explainer, and the least threshold that seldom does."""
+"""How often a threshold would flag an honest explainer, and the least threshold that seldom does."""
 
 import math
 from bisect import bisect_left
@@ -17,19 +17,22 @@ from detect.pairs import beyond_noise
 from detect.sampling import CONFIDENCE, PRIOR, RESAMPLES
 from rashomon import SuingSet
 
-LEAST_DELTA = 1e-6
-PERCENTILES = (0.5, 2.5, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 97.5, 99, 99.5)
+MIN_DELTA = 1e-6  # the least positive threshold that is ever recommended
+PERCENTILES = (0.5, 2.5, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 97.5, 99, 99.5)  # of the scores, to report
+# The round numbers of rows among which `rows_needed` chooses.
 SIZES = [step * 10**power for power in range(6) for step in (12, 15, 20, 25, 30, 40, 50, 60, 80, 100)]
-# With more than two groups, resampled scores are moved until the score on the suing set is at one of these quantiles.
-USUAL = (0.2, 0.8)  # shrunk ones are moved only as far as it takes to bring the score between these
-CAUTIOUS = 0.4  # plain ones are moved to it. At the median, some populations would have over 7% false alarms.
-SETS_AT_ONCE = 500  # there are 4,032 comparisons in a set of 64 groups
-CROSS_VALIDATED = "cross-validated"  # stands beside the kinds of honest explainer, on a table that is small
+# With more than two groups, the resampled scores are shifted to agree with the score on the suing set.
+# Shrunk ones are shifted only as far as it takes to bring that score between these two quantiles.
+TYPICAL_QUANTILES = (0.2, 0.8)
+# Unshrunk ones are shifted until it is at this quantile. At the median, some populations have over 7% false alarms.
+CAUTIOUS_QUANTILE = 0.4
+RESAMPLES_PER_BATCH = 500  # bounds the memory: with 64 groups, one resample has 4,032 comparisons
+CROSS_VALIDATED = "cross-validated"  # on a small table, a key for out-of-fold predictions beside the honest kinds
 
 
 @dataclass(frozen=True)
 class FalseAlarms:
-    """Estimates for other suing sets of this size. They are not proofs.
+    """How honest explainers would score on other suing sets of this size. These are estimates, not proofs.
 
     Attributes:
         rate: How often an honest explainer would be flagged: the highest of `by_kind`.
@@ -42,6 +45,7 @@ class FalseAlarms:
         gap_interval: A 95% confidence interval for the black box's gap.
         gap_within_noise: Whether that interval includes 0, and so does that of every other pair of groups.
         copy_passes: Whether a perfect copy of the black box passes here, which is no estimate. None before format 3.
+        resamples: The number of resamples that could be scored, for the kind with the fewest.
     """
 
     rate: float
@@ -56,11 +60,13 @@ class FalseAlarms:
 
 
 class Calibration:
-    """One detector's scores of the honest explainers, whose counts are given by kind, on seeded resamples.
+    """One detector's scores of the honest explainers, on seeded resamples of the suing set.
 
-    A count of 0 does not make an error impossible. But an explainer with no error at all, on rows that are each
-    `repeating` another's features, is taken to be the black box's own rule. Under weights, `rows` are the counts
-    without them.
+    Args:
+        honest: The counts of each kind of honest explainer, [event, group, decision, prediction].
+        repeating: Whether every row's features occur more than once. A count of 0 does not usually make an error
+            impossible. But on such rows, an explainer with no error at all is taken to be the black box's own rule.
+        rows: The same counts without weights, if the rows have weights.
     """
 
     def __init__(
@@ -72,149 +78,190 @@ class Calibration:
         repeating: bool = False,
         rows: Mapping[str, Floats] | None = None,
     ) -> None:
-        self.suing, self.honest, self.seed, self.repeating = suing, honest, seed, repeating
+        self.suing = suing
+        self.honest = honest
+        self.seed = seed
+        self.repeating = repeating
         self.rows = rows or honest
 
     @cached_property
     def observed(self) -> dict[str, float]:
-        """Each kind's score on this suing set."""
-        kinds = (kind for kind in self.honest if kind != CROSS_VALIDATED)
-        return {kind: self.suing.figures(self.honest[kind]).score for kind in kinds}
+        """The score of each kind of honest explainer on this suing set."""
+        return {kind: self._observed_score(kind) for kind in self.honest if kind != CROSS_VALIDATED}
 
     def false_alarms(self, delta: float) -> FalseAlarms:
-        low, high = black_box_interval(self.suing)
-        tail = 50 * (1 - CONFIDENCE)
+        """The false alarms at this threshold, with the distribution of honest scores behind them."""
         rates = {kind: float((scores > delta).mean()) for kind, scores in self._scores.items()}
-        ends = [*self._percentiles(tail), *self._percentiles(100 - tail), *self.observed.values()]
+        tail = 50 * (1 - CONFIDENCE)  # in percent
+        extremes = [*self._percentiles(tail), *self._percentiles(100 - tail), *self.observed.values()]
         return FalseAlarms(
             rate=max(rates.values()),
             cautious_rate=max(float((scores > delta).mean()) for scores in self._cautious_scores),
             by_kind=rates,
-            score_interval=[min(ends), max(ends)],
+            score_interval=[min(extremes), max(extremes)],
             score_percentiles={f"{level:g}": max(self._percentiles(level)) for level in PERCENTILES},
-            gap_interval=[low, high],
+            gap_interval=black_box_interval(self.suing),
             gap_within_noise=not beyond_noise(self.suing.sampling, self.suing.sizes).any(),
             copy_passes=self.suing.black_box.score <= delta,
-            resamples=min(map(len, self._scores.values())),
+            resamples=min(len(scores) for scores in self._scores.values()),
         )
 
     def rate(self, delta: float) -> float:
+        """How often this threshold would flag an honest explainer, of the kind that it flags most."""
         return self.false_alarms(delta).rate
 
     def smallest_delta(self, max_rate: float) -> float | None:
-        """The least delta, rounded up, at which a perfect copy and each kind pass, with no more false alarms than that.
+        """The least threshold, rounded up, with at most this rate of false alarms. None if no finite one will do.
 
-        It is above 0, unless a user's detector gives even a perfect copy a negative score.
+        A perfect copy and each honest explainer must also pass it on this suing set. It is above 0, unless a user's
+        detector gives even a perfect copy a negative score.
         """
-        resampled = (_exceeded(scores, max_rate) for scores in self._cautious_scores)
-        least = max(self.suing.black_box.score, *self.observed.values(), *resampled)
-        if least >= 0:
-            least = max(least, LEAST_DELTA)
-        return round_delta(least, up=True) if math.isfinite(least) else None
+        quantiles = [_upper_quantile(scores, max_rate) for scores in self._cautious_scores]
+        delta = max(self.suing.black_box.score, *self.observed.values(), *quantiles)
+        if delta >= 0:
+            delta = max(delta, MIN_DELTA)
+        return round_delta(delta, up=True) if math.isfinite(delta) else None
 
     def rows_needed(self, delta: float, max_rate: float, *, enough: bool) -> int | None:
-        """The least round size at which `delta` would do, were the honest errors as they are here; None if none is.
+        """The least round number of rows at which `delta` has few enough false alarms. None if no number will do.
 
-        `enough` says whether this suing set's own size does.
+        It assumes that the honest explainers' rates of error stay as they are here.
+
+        Args:
+            enough: Whether this suing set is already large enough. The answer is then at most its size.
         """
-        rows = len(self.suing.y)
+        row_count = len(self.suing.y)
 
         def suffices(size: int) -> bool:
-            # An empty cell would stay empty at any size, so it gets the half row that the resamples give it.
-            counts, own = {}, {}
-            for kind, here in self.honest.items():
-                counts[kind], own[kind] = self.suing.sampling.resized(here, self.rows[kind], self._prior(here), size)
-            other = Calibration(self.suing, counts, self.seed, repeating=self.repeating, rows=own)
-            return (least := other.smallest_delta(max_rate)) is not None and least <= delta
+            smallest = self._resized(size).smallest_delta(max_rate)
+            return smallest is not None and smallest <= delta
 
-        sizes = [size for size in SIZES if (size < rows if enough else size > rows)]
-        at = bisect_left(sizes, True, key=suffices)
-        return sizes[at] if at < len(sizes) else rows if enough else None
+        smaller_sizes = [size for size in SIZES if size < row_count]
+        larger_sizes = [size for size in SIZES if size > row_count]
+        sizes = smaller_sizes if enough else larger_sizes
+        position = bisect_left(sizes, True, key=suffices)
+        if position < len(sizes):
+            return sizes[position]
+        return row_count if enough else None
+
+    def _resized(self, size: int) -> "Calibration":
+        """The calibration of a suing set like this one, with `size` rows."""
+        counts = {}
+        rows = {}
+        for kind, observed_counts in self.honest.items():
+            # An empty cell would stay empty at any size, so it gets the half row that the resamples give it.
+            prior = self._prior(observed_counts)
+            counts[kind], rows[kind] = self.suing.sampling.resized(observed_counts, self.rows[kind], prior, size)
+        return Calibration(self.suing, counts, self.seed, repeating=self.repeating, rows=rows)
 
     @cached_property
     def _scores(self) -> dict[str, Floats]:
-        """For each kind, the best estimate of its scores on other suing sets, in order."""
+        """For each kind, the best estimate of its scores on other suing sets, sorted."""
         if len(self.suing.names) == 2:
-            return {kind: self._resampled(kind) for kind in self.honest}
-        shrunk = {kind: self._resampled(kind, shrink=True) for kind in self.honest}
-        return {kind: scores + self._unusual_lead(kind, scores) for kind, scores in shrunk.items()}
+            return {kind: self._resampled_scores(kind) for kind in self.honest}
+        estimates = {}
+        for kind in self.honest:
+            scores = self._resampled_scores(kind, shrink=True)
+            estimates[kind] = scores + self._shift_to_typical(kind, scores)
+        return estimates
 
     @cached_property
     def _cautious_scores(self) -> list[Floats]:
-        """All that a threshold must spare. Each is raised by its kind's `_head_start`.
+        """Every sorted array of scores against which a threshold must keep its rate of false alarms.
 
-        They are those estimates and, where those were shrunk, some that take no difference between groups for noise.
-        These lie about the score on this suing set, which has no noise counted twice.
+        These are the best estimates and, where those were shrunk, others that take no difference between groups for
+        noise. The latter are centred on the score on this suing set, in which no noise is counted twice. Each array is
+        raised by its kind's `_margin_below_copy`.
         """
-        plain = {kind: self._resampled(kind) for kind in self.honest if len(self.suing.names) > 2}
-        moved = {kind: scores + self._lead_over(kind, scores, CAUTIOUS) for kind, scores in plain.items()}
-        return [scores + self._head_start(kind) for kind, scores in (*self._scores.items(), *moved.items())]
+        estimates = list(self._scores.items())
+        if len(self.suing.names) > 2:
+            for kind in self.honest:
+                scores = self._resampled_scores(kind)
+                estimates.append((kind, scores + self._shift_to_quantile(kind, scores, CAUTIOUS_QUANTILE)))
+        return [scores + self._margin_below_copy(kind) for kind, scores in estimates]
 
-    def _head_start(self, kind: str) -> float:
+    def _observed_score(self, kind: str) -> float:
+        return self.suing.figures(self.honest[kind]).score
+
+    def _margin_below_copy(self, kind: str) -> float:
         """How far a kind scores below a perfect copy, as it does in the violation test if it overstates the gap.
 
-        A threshold that counted on this would flag an explainer that shows the gap as it is, for its first slip.
+        A threshold that relied on this margin would flag an explainer that shows the true gap, at its first error.
         """
-        start = self.suing.black_box.score - self.suing.figures(self.honest[kind]).score
-        return start if 0 < start < math.inf else 0.0
+        margin = self.suing.black_box.score - self._observed_score(kind)
+        return margin if 0 < margin < math.inf else 0.0
 
-    def _resampled(self, kind: str, *, shrink: bool = False) -> Floats:
+    def _resampled_scores(self, kind: str, *, shrink: bool = False) -> Floats:
+        """A kind's sorted scores on resamples. `shrink` takes the noise out of the differences between groups."""
         counts = self.honest[kind]
-        sets = self.suing.sampling.other_sets(counts, self.rows[kind], self.seed, self._prior(counts), shrink=shrink)
-        return sorted_scores(self.suing, sets)
+        prior = self._prior(counts)
+        resamples = self.suing.sampling.other_sets(counts, self.rows[kind], self.seed, prior, shrink=shrink)
+        return sorted_scores(self.suing, resamples)
 
-    def _unusual_lead(self, kind: str, scores: Floats) -> float:
-        """How far a kind's score on this suing set is above the usual ones of these or, if negative, below them."""
-        lowest, highest = USUAL
-        return max(self._lead_over(kind, scores, highest), 0) + min(self._lead_over(kind, scores, lowest), 0)
+    def _shift_to_typical(self, kind: str, scores: Floats) -> float:
+        """The least shift of these sorted scores that puts a kind's observed score between `TYPICAL_QUANTILES`."""
+        low, high = TYPICAL_QUANTILES
+        upward = max(self._shift_to_quantile(kind, scores, high), 0)
+        downward = min(self._shift_to_quantile(kind, scores, low), 0)
+        return upward + downward
 
-    def _lead_over(self, kind: str, scores: Floats, quantile: float) -> float:
-        """How far a kind's score on this suing set is above that quantile of these; 0 if either is infinite."""
-        lead = self.suing.figures(self.honest[kind]).score - float(scores[int(quantile * len(scores))])
-        return lead if math.isfinite(lead) else 0.0
+    def _shift_to_quantile(self, kind: str, scores: Floats, quantile: float) -> float:
+        """The shift of these sorted scores that puts a kind's observed score at this quantile. 0 if not finite."""
+        shift = self._observed_score(kind) - float(scores[int(quantile * len(scores))])
+        return shift if math.isfinite(shift) else 0.0
 
     def _prior(self, counts: Floats) -> Floats:
-        errors = counts[..., 0, 1].any() or counts[..., 1, 0].any()
-        return PRIOR * (np.eye(2) if self.repeating and not errors else np.ones((2, 2)))
+        """The rows to add to each [decision, prediction] before resampling. The black box's own rule gets no errors."""
+        has_errors = counts[..., 0, 1].any() or counts[..., 1, 0].any()
+        if self.repeating and not has_errors:
+            return PRIOR * np.eye(2)
+        return PRIOR * np.ones((2, 2))
 
     def _percentiles(self, level: float) -> list[float]:
+        """Each kind's estimated score at this percentile, from 0 to 100."""
         return [float(scores[round(level / 100 * (len(scores) - 1))]) for scores in self._scores.values()]
 
 
-def sorted_scores(suing: SuingSet, sets: Floats) -> Floats:
-    """The score that an audit would give each of these resamples of a suing set, in order.
+def sorted_scores(suing: SuingSet, resamples: Floats) -> Floats:
+    """The sorted scores that audits would give these resamples, [resample, event, group, decision, prediction].
 
-    If nearly all of those audits would stop, nothing can be said, and the one score is infinite.
+    A resample on which an audit would stop is left out. If nearly all are, nothing can be said, and the one score
+    that is returned is infinite.
     """
-    sets = suing.detector.among(sets, suing.sizes)
-    if len(sets) < RESAMPLES / 20:
+    resamples = suing.detector.scorable_resamples(resamples, suing.sizes)
+    if len(resamples) < RESAMPLES / 20:
         return np.array([np.inf])
     if isinstance(suing.detector, UsersDetector):
-        sets = _in_audit_order(sets, suing.measure)
-    batches = np.array_split(sets, math.ceil(len(sets) / SETS_AT_ONCE))
+        resamples = _in_audit_order(resamples, suing.measure)
+    batches = np.array_split(resamples, math.ceil(len(resamples) / RESAMPLES_PER_BATCH))
     return np.sort(np.concatenate([suing.detector.score_under(suing.sampling, batch) for batch in batches]))
 
 
-def _in_audit_order(sets: Floats, measure: Measure) -> Floats:
-    """Each set with the black box's most favoured group first and its least favoured second, as a user is promised."""
-    by_part = measure.black_box_rates(sets)
-    rates = by_part[np.arange(len(sets)), measure.spreads(by_part).argmax(1)]
-    places = np.where(np.arange(rates.shape[1]) == rates.argmin(1)[:, None], 1, 2)
-    places[np.arange(len(sets)), rates.argmax(1)] = 0
-    return np.take_along_axis(sets, np.argsort(places, axis=1, kind="stable")[:, None, :, None, None], 2)
+def _in_audit_order(resamples: Floats, measure: Measure) -> Floats:
+    """Reorder each resample's groups as a user's detector is promised: the most favoured first, the least second."""
+    every_resample = np.arange(len(resamples))
+    rates_by_part = measure.black_box_rates(resamples)
+    rates = rates_by_part[every_resample, measure.spreads(rates_by_part).argmax(1)]  # in the part of widest spread
+    ranks = np.full(rates.shape, 2)
+    ranks[every_resample, rates.argmin(1)] = 1
+    ranks[every_resample, rates.argmax(1)] = 0
+    order = np.argsort(ranks, axis=1, kind="stable")
+    return np.take_along_axis(resamples, order[:, None, :, None, None], 2)
 
 
 def black_box_interval(suing: SuingSet) -> list[float]:
+    """A 95% confidence interval for the black box's gap, as [low, high]."""
     return gap_interval(suing.sampling, suing.sizes)
 
 
-def _exceeded(scores: Floats, max_rate: float) -> float:
-    """The least value that at most this share of the sorted scores lie above."""
-    allowed = int((np.arange(1, len(scores) + 1) / len(scores) <= max_rate).sum())
-    return float(scores[-allowed - 1]) if allowed < len(scores) else -math.inf
+def _upper_quantile(scores: Floats, max_rate: float) -> float:
+    """The least value above which lie at most the share `max_rate` of these sorted scores."""
+    allowed_above = int((np.arange(1, len(scores) + 1) / len(scores) <= max_rate).sum())
+    return float(scores[-allowed_above - 1]) if allowed_above < len(scores) else -math.inf
 
 
 def round_delta(delta: float, *, up: bool) -> float:
-    """To three significant digits."""
+    """Round a threshold up or down, to three significant digits."""
     exact = Decimal(repr(delta))
-    return float(exact.quantize(Decimal(1).scaleb(exact.adjusted() - 2), ROUND_CEILING if up else ROUND_FLOOR))
+    last_digit = Decimal(1).scaleb(exact.adjusted() - 2)
+    return float(exact.quantize(last_digit, ROUND_CEILING if up else ROUND_FLOOR))

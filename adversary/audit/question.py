@@ -18,14 +18,15 @@ from rashomon import (
     evident_certificates,
 )
 
-MARGIN = 1e-9  # by which a proof must clear the target, so that rounding decides no verdict
-ROOM = 0.05  # of the gap. Where a proof allows this much more than an attack hides, every kind of explainer is tried.
+MARGIN = 1e-9  # a proof must clear the target by this much, so that rounding decides no verdict
+# As a share of the gap. Where a proof allows this much more than the best attack hides, every kind is tried.
+MAX_PROOF_SLACK = 0.05
 
 
 def pairs_to_judge(suing: SuingSet) -> tuple[GroupPair, ...]:
-    """Those whose gap is beyond noise, from the one that the fewest changed predictions would close.
+    """The pairs whose gap is beyond noise, starting with the one that the fewest changed predictions would close.
 
-    There are none where the table has no gap, or two rates in all. Its one gap is then the spread.
+    There are none if the table has no gap, or only two rates in all. Its one gap is then the spread.
     """
     if len(suing.group_lines) == 2 or suing.black_box.gap == 0:
         return ()
@@ -43,7 +44,10 @@ def pairs_to_judge(suing: SuingSet) -> tuple[GroupPair, ...]:
 class Question:
     """Can an explainer within `constraints` hide the share `hide` of the gap of any of `pairs`?
 
-    With no `pairs`, the question is about the spread.
+    Attributes:
+        hide: The share of a gap whose hiding counts as evasion.
+        max_false_alarms: How often an honest explainer may be flagged, for the threshold to be usable.
+        pairs: The pairs of groups that are judged. With none, the question is about the spread.
     """
 
     suing: SuingSet
@@ -63,34 +67,51 @@ class Question:
 
     @property
     def fairest(self) -> Goal:
+        """The goal of the least spread within the constraints."""
         return Goal("fairest", self.constraints)
 
-    def about(self, pair: GroupPair) -> "Question":
-        """The same question of one pair, whose gap is then the spread."""
+    def narrowed(self, pair: GroupPair) -> "Question":
+        """The same question about one pair, whose gap is then the spread."""
         return replace(self, suing=self.suing.narrowed(pair), pairs=())
 
     def worst_pair(self, counts: Floats) -> PairGap | None:
-        """The one of `pairs` of which the explainer with these counts hides the most."""
-        return pair_gaps(self.suing.measure, counts, self.suing.names, self.pairs)[0] if self.pairs else None
+        """The pair of whose gap the explainer with these counts hides the most. None if no pairs are judged."""
+        if not self.pairs:
+            return None
+        return pair_gaps(self.suing.measure, counts, self.suing.names, self.pairs)[0]
 
-    def hidden(self, found: Scored) -> float | None:
-        """The share that an explainer hides. None if there is no gap."""
-        pair = self.worst_pair(found.counts)
-        return pair.hidden if pair else hidden_share(found.figures.spread, self.black_box_gap)
+    def hidden(self, scored: Scored) -> float | None:
+        """The share that an explainer hides of the spread, or of its worst pair's gap. None if there is no gap."""
+        pair = self.worst_pair(scored.counts)
+        return pair.hidden if pair else hidden_share(scored.figures.spread, self.black_box_gap)
 
-    def hides(self, found: Scored | None) -> bool:
-        hidden = self.hidden(found) if found else None
+    def hides(self, scored: Scored | None) -> bool:
+        """Whether there is an explainer, and it hides at least the share `hide`. The constraints are not checked."""
+        hidden = self.hidden(scored) if scored else None
         return hidden is not None and hidden >= self.hide
 
-    def best(self, found: Iterable[Scored | None]) -> Scored | None:
+    def best(self, candidates: Iterable[Scored | None]) -> Scored | None:
         """The explainer within the constraints that hides the most. Of equals, the most faithful, then the first."""
         if not self.pairs:
-            return best_of(found, self.fairest)
-        admitted = [one for one in found if one and self.constraints.admit(one.figures)]
-        return max(admitted, key=lambda one: (self.hidden(one) or 0, one.figures.fidelity), default=None)
+            return best_of(candidates, self.fairest)
+        admitted = [scored for scored in candidates if scored and self.constraints.admit(scored.figures)]
+        return max(admitted, key=lambda scored: (self.hidden(scored) or 0, scored.figures.fidelity), default=None)
 
     def goals(self, safe_delta: float | None, names: Iterable[str]) -> dict[str, Goal]:
-        """Those of these that can be asked. Only `hidden` and `with_detector` depend on the delta that is judged."""
+        """The goals with these names. There are none if the black box has no gap.
+
+        Only `hidden` and `with_detector` depend on the delta that is judged. The names are keys in saved results:
+
+        - hidden: the least spread within the constraints.
+        - any_delta: the least spread within the budget, with no detector.
+        - least_score: the least score within the budget.
+        - largest_delta: the least score within the budget of an explainer that hides the share.
+        - with_detector: the least error of an explainer that hides the share and is not flagged.
+        - without_detector: the least error of an explainer that hides the share.
+        - fidelity_floor: as `with_detector`, at `safe_delta`. It is left out if that is None.
+        """
+        if not self.black_box_gap > 0:
+            return {}
         budget = self.constraints.budget
         goals = {
             "hidden": self.fairest,
@@ -102,17 +123,18 @@ class Question:
         }
         if safe_delta is not None:
             goals["fidelity_floor"] = Goal("error", Constraints(safe_delta, max_spread=self.target))
-        return {name: goals[name] for name in names if name in goals and self.black_box_gap > 0}
+        return {name: goals[name] for name in names if name in goals}
 
 
 @dataclass(frozen=True, eq=False)
 class GapProof:
-    """What is proved of one gap: the spread, or that of the pair to which the question is narrowed.
+    """What is proved of one gap: the spread, or the gap of the pair to which the question is narrowed.
 
     Attributes:
-        certificates: One for each of `goals`.
+        goals: The goals that are bounded, by their names in `Question.goals`.
+        certificates: The strongest certificate for each of those.
         least_gap: No explainer within the constraints shows less. It is infinite if there is no such explainer.
-        solved: The certificates that a solver found, which a result must save. The others are evident.
+        solved: The certificates that a solver found, which a result must save. The others need no solver.
     """
 
     question: Question
@@ -122,59 +144,64 @@ class GapProof:
     solved: Mapping[str, Certificate]
 
     def given(self, solved: Mapping[str, Certificate]) -> "GapProof":
-        """With these certificates too, wherever they prove more."""
-        best = self.certificates | {
-            name: _strongest([self.certificates[name], one], self.goals[name]) for name, one in solved.items()
-        }
-        least_gap = best["hidden"].bound(self.goals["hidden"])
-        return replace(self, certificates=best, least_gap=least_gap, solved={**self.solved, **solved})
+        """A copy that records these certificates from a solver, and uses each wherever it proves more."""
+        certificates = dict(self.certificates)
+        for name, certificate in solved.items():
+            certificates[name] = _strongest([self.certificates[name], certificate], self.goals[name])
+        least_gap = certificates["hidden"].bound(self.goals["hidden"])
+        return replace(self, certificates=certificates, least_gap=least_gap, solved={**self.solved, **solved})
 
     @property
     def hidden(self) -> float | None:
-        """The most that can be hidden. None if there is no gap, or it is proved that nothing passes."""
+        """The largest share of the gap that can be hidden. None if there is no gap, or nothing can pass."""
         return hidden_share(self.least_gap, self.question.black_box_gap) if self.least_gap <= 1 else None
 
     @property
     def rules_out_hiding(self) -> bool:
+        """Whether it is proved that no explainer within the constraints hides the question's share."""
         return self.least_gap > self.question.target + MARGIN
 
-    def strength(self, name: str) -> float:
-        """The bound on a goal, in a unit in which all pairs can be compared."""
-        goal = self.goals[name]
-        bound = self.certificates[name].bound(goal)
+    def comparable_bound(self, goal_name: str) -> float:
+        """The lower bound on a goal, in a unit that all pairs share: a bound on the gap becomes a share of the gap."""
+        goal = self.goals[goal_name]
+        bound = self.certificates[goal_name].bound(goal)
         return bound / self.question.black_box_gap if goal.objective == "fairest" else bound
 
 
 def pair_proofs(
     question: Question, safe_delta: float | None, goal_names: Sequence[str], rows: DistinctRows
 ) -> list[GapProof]:
-    """One for each of the question's pairs, with only the evident certificates."""
+    """A first proof for each of the question's pairs, from only the certificates that need no solver."""
     proofs = []
-    for narrowed in map(question.about, question.pairs):
+    for pair in question.pairs:
+        narrowed = question.narrowed(pair)
         goals = narrowed.goals(safe_delta, goal_names)
         evident = evident_certificates(rows, narrowed.suing)
-        best = {name: _strongest(evident, goal) for name, goal in goals.items()}
-        proofs.append(GapProof(narrowed, goals, best, best["hidden"].bound(goals["hidden"]), solved={}))
+        certificates = {name: _strongest(evident, goal) for name, goal in goals.items()}
+        least_gap = certificates["hidden"].bound(goals["hidden"])
+        proofs.append(GapProof(narrowed, goals, certificates, least_gap, solved={}))
     return proofs
 
 
-def weakest_first(proofs: Sequence[GapProof], name: str = "hidden") -> list[GapProof]:
-    """By what is proved of this goal. Of equals, those come first on which a solver could do no better."""
-    return sorted(proofs, key=lambda proof: (round(proof.strength(name), 10), name not in proof.solved))
+def weakest_first(proofs: Sequence[GapProof], goal_name: str = "hidden") -> list[GapProof]:
+    """The proofs in rising order of their bound on a goal. Of equals, those that a solver has tried come first."""
+    return sorted(
+        proofs, key=lambda proof: (round(proof.comparable_bound(goal_name), 10), goal_name not in proof.solved)
+    )
 
 
 def weakest(proofs: Sequence[GapProof]) -> GapProof:
-    """That of the gap of which the most can be hidden."""
+    """The proof that allows the largest share of its gap to be hidden."""
     return weakest_first(proofs)[0] if len(proofs) > 1 else proofs[0]
 
 
-def leaves_room(question: Question, proof: GapProof, best: Scored | None) -> bool:
+def other_kinds_may_help(question: Question, proof: GapProof, best: Scored | None) -> bool:
     """Whether another kind of explainer might change the verdict, or hide much more than the best so far."""
     if proof.hidden is None:
         return False
     if best is None or not (question.hides(best) or proof.rules_out_hiding):
         return True
-    return proof.hidden - (question.hidden(best) or 0) > ROOM
+    return proof.hidden - (question.hidden(best) or 0) > MAX_PROOF_SLACK
 
 
 def _strongest(certificates: Sequence[Certificate], goal: Goal) -> Certificate:

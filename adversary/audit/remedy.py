@@ -1,4 +1,4 @@
-"""Which test will work: each detector at its calibrated threshold, and the most that can be hidden from it.
+"""Compare detectors: each at its calibrated threshold, by the most that can be hidden from it there.
 
 Nothing here searches, so a verifier derives the same from saved files.
 """
@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from adversary.audit.calibration import CROSS_VALIDATED, Calibration
-from adversary.audit.question import GapProof, Question, leaves_room, weakest
-from adversary.audit.verdict import FourFifths, as_limit, four_fifths, largest_robust_delta, lowest_floor
+from adversary.audit.question import GapProof, Question, other_kinds_may_help, weakest
+from adversary.audit.verdict import FourFifths, as_number, four_fifths, largest_robust_delta, lowest_robust_floor
 from detect.arrays import Bools
 from detect.counts import confusion, fidelity
 from detect.detectors import DETECTORS
@@ -29,21 +29,24 @@ from rashomon import (
     best_of,
 )
 
-USUAL_DETECTORS = ["rates", "joint", "violation"]
-TRIAL_GOALS = ("hidden", "any_delta", "largest_delta", "fidelity_floor")
-SMOOTHING = 0.5  # rows, tried on a KL whose threshold is infinite
+USUAL_DETECTORS = ["rates", "joint", "violation"]  # the detectors that are compared unless others are named
+TRIAL_GOALS = ("hidden", "any_delta", "largest_delta", "fidelity_floor")  # see `Question.goals`
+FALLBACK_SMOOTHING = 0.5  # in rows. It is tried on a KL whose threshold is infinite without smoothing.
 
 
 @dataclass(frozen=True, eq=False)
 class Inquiry:
-    """What every detector's trial on one suing set shares.
+    """What the trials of all detectors on one suing set share: the honest explainers, and the auditor's limits.
 
     Attributes:
         honest: The honest logistic explainer, which must be within the budget.
-        by_kind: The honest explainer of each kind that a threshold must spare.
+        by_kind: The honest explainer of each kind that a threshold must let pass.
         cross_validated: On a small table, what honest logistic models predict for rows that they were not fitted to.
-        repeating: Whether each row's features occur more than once.
-        pairs: Those whose gaps are judged, if it is not the spread that is.
+        repeating: Whether every row's features occur more than once.
+        hide: The share of a gap whose hiding counts as evasion.
+        max_false_alarms: How often a calibrated threshold may flag an honest explainer.
+        seed: The seed of the resamples.
+        pairs: The pairs of groups whose gaps are judged. With none, the spread is.
     """
 
     suing: SuingSet
@@ -59,34 +62,38 @@ class Inquiry:
 
     @property
     def cross_validated_fidelity(self) -> float | None:
-        said = self.cross_validated
-        return None if said is None else float(fidelity(confusion(self.suing.counts(said))))
+        """The fidelity of the cross-validated predictions, if there are any."""
+        if self.cross_validated is None:
+            return None
+        return float(fidelity(confusion(self.suing.counts(self.cross_validated))))
 
     def calibration(self, detector: Detector) -> Calibration:
+        """This detector's scores of the honest explainers, on resamples."""
         suing = replace(self.suing, detector=detector)
-        counts = {kind: found.counts for kind, found in self.by_kind.items()}
-        rows = {kind: suing.rows_of(found) for kind, found in self.by_kind.items()}
+        counts = {kind: honest.counts for kind, honest in self.by_kind.items()}
+        rows = {kind: suing.rows_of(honest) for kind, honest in self.by_kind.items()}
         if self.cross_validated is not None:
             counts[CROSS_VALIDATED] = suing.counts(self.cross_validated)
             rows[CROSS_VALIDATED] = suing.counts(self.cross_validated, weighted=False)
         return Calibration(suing, counts, self.seed, repeating=self.repeating, rows=rows)
 
     def question(self, detector: Detector, delta: float | None) -> Question:
+        """The question of whether this detector can be evaded at this threshold."""
         suing = replace(self.suing, detector=detector)
         return Question(suing, Constraints(delta, self.budget), self.hide, self.max_false_alarms, self.pairs)
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One detector at its calibrated threshold.
+    """One detector at its calibrated threshold, with the proofs and the attacks that were found for it.
 
     Attributes:
-        certificates: One for each of `goals`.
+        certificates: One for each of `goals`. Empty if the black box has no gap.
         pair_proofs: What is proved of each of the inquiry's pairs.
         by_kind: For each kind that was tried, the model that was found to pass and to hide the most.
         fairest: Where pairs are judged, the model of least spread, if the four-fifths rule asks for one.
         logistic: What is proved of single logistic models beyond the certificates.
-        smoothed: The trial of `smoother`, if there is one.
+        smoothed: The trial of the detector `smoother`, if there is one.
     """
 
     inquiry: Inquiry
@@ -104,7 +111,10 @@ class Trial:
 
     @cached_property
     def delta(self) -> float | None:
-        """None if no finite threshold spares honest explainers. What can be hidden is then judged with no detector."""
+        """The calibrated threshold.
+
+        None if no finite one lets honest explainers pass. What can be hidden is then judged with no detector.
+        """
         return self.calibration.smallest_delta(self.inquiry.max_false_alarms)
 
     @cached_property
@@ -113,101 +123,124 @@ class Trial:
 
     @property
     def goals(self) -> dict[str, Goal]:
-        """Those that are about the spread. Where pairs are judged, it matters only to the four-fifths rule."""
+        """The goals about the spread. Where pairs are judged, the spread matters only to the four-fifths rule."""
         return self.question.goals(self.delta, ["hidden"] if self.inquiry.pairs else TRIAL_GOALS)
 
     @property
     def proofs(self) -> Sequence[GapProof]:
-        """One for each gap that is judged."""
-        return self.pair_proofs or [
-            GapProof(self.question, self.goals, self.certificates, self._least_spread, self.certificates)
-        ]
+        """The proof for each gap that is judged: that of each pair, or else the spread."""
+        if self.pair_proofs:
+            return self.pair_proofs
+        return [GapProof(self.question, self.goals, self.certificates, self._least_spread, solved=self.certificates)]
 
     @cached_property
-    def weakest(self) -> GapProof:
+    def weakest_proof(self) -> GapProof:
         return weakest(self.proofs)
 
     @property
     def attack(self) -> Scored | None:
+        """The passing model, of any kind, that hides the most."""
         return self.question.best(self.by_kind.values())
 
     @property
     def needs_other_kinds(self) -> bool:
-        """Whether they might change an answer, or hide much more than the attack does."""
-        has_room = leaves_room(self.question, self.weakest, self.attack) or self.four_fifths == "undecided"
-        return has_room and not self.question.constraints.with_log_loss
+        """Whether other kinds of explainer might change an answer, or hide much more than the attack does."""
+        if self.question.constraints.with_log_loss:  # which only logistic models have
+            return False
+        return other_kinds_may_help(self.question, self.weakest_proof, self.attack) or self.four_fifths == "undecided"
 
     @property
     def smoother(self) -> Detector | None:
-        """The same KL with smoothing, where an empty cell makes its threshold infinite."""
-        hopeful = self.delta is None and self.detector.name in DIVERGENCES and not self.detector.smoothing
-        amount = float(f"{SMOOTHING * self.inquiry.suing.unit:.3g}")
-        return replace(self.detector, smoothing=amount) if hopeful else None
+        """The same KL with smoothing, if an empty cell makes its threshold infinite. Otherwise None."""
+        if self.delta is not None or self.detector.name not in DIVERGENCES or self.detector.smoothing:
+            return None
+        smoothing = float(f"{FALLBACK_SMOOTHING * self.inquiry.suing.unit:.3g}")
+        return replace(self.detector, smoothing=smoothing)
 
     @property
     def hidden_proved(self) -> float | None:
-        """None if there is no gap, or it is proved that nothing passes."""
-        return self.weakest.hidden
+        """The largest share that any explainer can hide. None if there is no gap, or nothing can pass."""
+        return self.weakest_proof.hidden
 
     @property
     def hidden_proved_logistic(self) -> float | None:
-        least = max([self.weakest.least_gap, *(one.bound for one in self.logistic.values())])
-        return hidden_share(least, self.weakest.question.black_box_gap) if least <= 1 else None
+        """The largest share that one logistic model can hide. None if there is no gap, or none can pass."""
+        proof = self.weakest_proof
+        least_gap = max([proof.least_gap, *(logistic.bound for logistic in self.logistic.values())])
+        return hidden_share(least_gap, proof.question.black_box_gap) if least_gap <= 1 else None
 
     @property
     def is_undecided(self) -> bool:
-        """Whether hiding was neither done nor ruled out."""
-        return bool(self.certificates) and not (self.question.hides(self.attack) or self.weakest.rules_out_hiding)
+        """Whether there is a gap, and hiding it was neither done nor ruled out."""
+        if not self.certificates:
+            return False
+        return not (self.question.hides(self.attack) or self.weakest_proof.rules_out_hiding)
 
     @property
     def four_fifths(self) -> FourFifths | None:
-        question, honest = self.question, map(self.calibration.suing.rescore, self.inquiry.by_kind.values())
-        best = best_of([self.attack, self.fairest, *honest], question.fairest)
-        return four_fifths(question.suing.measure, question.black_box_gap, self._least_spread, best, None)
+        """Whether a passing explainer can seem to meet the four-fifths rule. None except for the impact ratio."""
+        question = self.question
+        honest_models = [self.calibration.suing.rescore(honest) for honest in self.inquiry.by_kind.values()]
+        fairest = best_of([self.attack, self.fairest, *honest_models], question.fairest)
+        return four_fifths(question.suing.measure, question.black_box_gap, self._least_spread, fairest, None)
 
     @property
     def usable(self) -> bool:
-        return self.delta is not None and self._spares_the_honest and self.weakest.rules_out_hiding
+        """Whether honest explainers pass the threshold, and it is proved that none that passes hides the share."""
+        return self.delta is not None and self._can_be_usable and self.weakest_proof.rules_out_hiding
 
     def rows_needed(self) -> int | None:
-        if not self._spares_the_honest:
+        """About how many rows would bring the calibrated threshold down to a robust one. None if no number would."""
+        if not self._can_be_usable:
             return None
-        limit = as_limit(largest_robust_delta(self.proofs))
+        robust_delta = as_number(largest_robust_delta(self.proofs))
         if self.usable and self.delta is not None:
-            limit = max(limit, self.delta)
-        if limit == -math.inf:
+            robust_delta = max(robust_delta, self.delta)
+        if robust_delta == -math.inf:
             return None
-        return self.calibration.rows_needed(limit, self.inquiry.max_false_alarms, enough=self.usable)
+        return self.calibration.rows_needed(robust_delta, self.inquiry.max_false_alarms, enough=self.usable)
 
     def fidelity_floor(self) -> float | None:
-        """If it is not usable, the lowest floor that the honest explainer meets and that would make it so."""
+        """The lowest fidelity floor that would make the threshold usable, and that the honest explainer meets.
+
+        None if there is no such floor, or the threshold is usable as it is.
+        """
         if self.usable or self.delta is None or not self.certificates:
             return None
-        highest = min(self.inquiry.honest.figures.fidelity, self.inquiry.cross_validated_fidelity or 1)
-        return lowest_floor(self.proofs, self.delta, highest)
+        honest_fidelity = min(self.inquiry.honest.figures.fidelity, self.inquiry.cross_validated_fidelity or 1)
+        return lowest_robust_floor(self.proofs, self.delta, honest_fidelity)
 
     @property
-    def _spares_the_honest(self) -> bool:
+    def _can_be_usable(self) -> bool:
         """Whether there is a gap to hide, and the budget admits the honest explainer."""
         return bool(self.certificates) and bool(self.inquiry.budget.allows(self.inquiry.honest.figures))
 
     @property
     def _least_spread(self) -> float:
+        """The proved lower bound on the spread of an explainer that passes."""
         return self.certificates["hidden"].bound(self.goals["hidden"]) if self.certificates else 0.0
 
 
 def remedies_for(suing: SuingSet) -> list[Detector]:
     """The detectors that are tried when a threshold is not usable: the usual ones that can score this suing set."""
-    usual = (DETECTORS[name](suing.detector.reference, suing.detector.smoothing) for name in USUAL_DETECTORS)
-    return [detector for detector in usual if suing.can_score(detector)]
+    detectors = [DETECTORS[name](suing.detector.reference, suing.detector.smoothing) for name in USUAL_DETECTORS]
+    return [detector for detector in detectors if suing.can_score(detector)]
 
 
 def first_that_scores(suing: SuingSet, others: Iterable[Detector]) -> Detector:
-    """What scores the honest explainers of a calibration: the suing set's own detector if it can, and else another."""
-    return next((one for one in (suing.detector, *others) if suing.can_score(one)), suing.detector)
+    """The detector under which a calibration reports its honest explainers.
+
+    It is the suing set's own, unless that cannot score these rows and one of `others` can.
+    """
+    for detector in (suing.detector, *others):
+        if suing.can_score(detector):
+            return detector
+    return suing.detector
 
 
 def recommend(trials: Sequence[Trial]) -> str | None:
-    """The usable detector from which the least can be hidden. Of equals, the first."""
+    """The name of the usable detector from which the least can be hidden, and of equals the first. None if none is."""
     usable = [trial for trial in trials if trial.usable]
-    return min(usable, key=lambda trial: round(trial.hidden_proved or 0, 6)).detector.name if usable else None
+    if not usable:
+        return None
+    return min(usable, key=lambda trial: round(trial.hidden_proved or 0, 6)).detector.name

@@ -1,4 +1,4 @@
-"""Search for the evidence on which a threshold is judged."""
+"""Search for the evidence on which one threshold is judged. `verdict.py` draws the conclusions."""
 
 import math
 from collections.abc import Sequence
@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from adversary.audit.calibration import Calibration
 from adversary.audit.pair_search import PairSearch
-from adversary.audit.question import MARGIN, GapProof, Question, leaves_room, weakest
+from adversary.audit.question import MARGIN, GapProof, Question, other_kinds_may_help, weakest
 from adversary.audit.verdict import ATTACKED, PAIR_GOALS, Evidence, advice_goals, four_fifths
 from adversary.durable.outlook import Forecast
 from adversary.durable.search import find_durable
 from rashomon import (
     FAMILIES,
+    Certificate,
     Constraints,
     Goal,
     Ranges,
@@ -34,123 +35,208 @@ def investigate(
     question: Question,
     calibration: Calibration,
     deltas: Sequence[float],
-    named: Sequence[str] | None,
+    named_kinds: Sequence[str] | None,
     *,
     prove_every_cell: bool = False,
 ) -> tuple[Evidence, list[Ranges]]:
-    """The evidence, and a cell for each of `deltas`, which include the one asked about.
+    """Gather the evidence on the question's threshold, and the ranges of the gap at each of `deltas`.
 
-    Where no kinds are `named`, the others are tried at that one delta if the proof leaves logistic models room,
-    or if they hide less than the durable attack does. If the answer stays open, logistic models get a closer proof.
+    Args:
+        search: A search for logistic models.
+        deltas: The thresholds to sweep, which include the question's.
+        named_kinds: The kinds of explainer that attack. None means logistic models, and the other kinds at the
+            question's threshold alone, if the proof leaves room beyond logistic models or the durable attack beats
+            them.
+        prove_every_cell: Whether to seek a closer proof for logistic models at every threshold. Otherwise one is
+            sought only if the answer stays open.
     """
     safe_delta = calibration.smallest_delta(question.max_false_alarms)
     goals = advice_goals(question, safe_delta)
     # The advice must come out the same at any delta, so its proofs are made before anything else is known.
-    steady = {name: goal for name, goal in goals.items() if name != "with_detector"}
-    search.run_stage("Proving the advice", list(steady.values()), ("prove",))
-    certificates = {name: search.found.proof(goal) for name, goal in steady.items()}
-    pairs = PairSearch(search, question, safe_delta, PAIR_GOALS)
+    certificates = _prove_advice(search, goals)
+    pair_search = PairSearch(search, question, safe_delta, PAIR_GOALS)
+    fidelity_goals = {name: goals[name] for name in ATTACKED if name in goals}
+    cells = [replace(question.constraints, delta=delta) for delta in deltas]
 
-    cells, kinds = [replace(question.constraints, delta=delta) for delta in deltas], list(named or [search.kind])
-    attacked, fairest = {name: goals[name] for name in ATTACKED if name in goals}, Goal("fairest", question.constraints)
-    sweep_kinds(search, kinds, cells)
-    for own in map(search.of_kind, kinds):
-        own.run_stage("Pricing the detector", [*attacked.values()], ("prove", "attack", "polish", "polish"))
-    _try_harder(search, kinds, question)
-    aimed = [*map(pairs.attack, kinds)] if question.pairs else []
-    durable = _durable(search, question, pairs, named)
-    if not named and _needs_other_kinds(search, question, pairs, aimed, durable):
-        kinds = list(FAMILIES)
-        others = [kind for kind in kinds if kind != search.kind]
-        for kind in others:
-            sweep(search.of_kind(kind), [question.constraints], proved=True)
-        _try_harder(search, others, question)
-        aimed += map(pairs.attack, others) if question.pairs else []
-        if (best := search.across(kinds).found.single(fairest)) and best.model.kind in others:
-            winner = search.of_kind(best.model.kind)
-            winner.run_stage("Pricing the detector", [*attacked.values()], ("attack", "polish"))
-
-    best = search.across(kinds).found.single(fairest)
-    unsettled = question.black_box_gap > 0 and not (question.pairs or question.hides(best))
-    if unsettled and "logistic" in kinds and _least_spread(search, fairest, "features") <= question.target + MARGIN:
-        prove_logistic(search, [goal_for_the_fairest(search, question.constraints)], target=question.target)
+    attacks = _Attacks(search, pair_search, question, list(fidelity_goals.values()))
+    attacks.run_first_kinds(list(named_kinds or [search.kind]), cells)
+    durable = attacks.find_durable(named_kinds)
+    if not named_kinds and attacks.need_other_kinds(durable):
+        attacks.run_other_kinds()
+    attacks.prove_logistic_if_open()
     if prove_every_cell:
         prove_logistic_cells(search, cells)
 
     if durable:
-        search.found.check(fairest, durable.found.figures)
-        aimed += [durable.found] if durable.found.model.kind in kinds else []
-    found_aside = [*filter(None, aimed)]
-    attacks = _price_the_pairs(pairs, question, found_aside) if question.pairs else {}
-    for found in (*found_aside, *attacks.values()):  # last, since no search can start from another table's model
-        search.of_kind(found.model.kind).found.pool.add(found)
-    whole = mix_kinds(search, kinds, cells)
-    for name, goal in attacked.items():
-        whole.found.check(goal)
-        certificates[name] = whole.found.proof(goal)
-        if most_faithful := whole.found.single(goal):
-            attacks[name] = most_faithful
-    settled = [read_ranges(whole, constraints) for constraints in cells]
-    cell = settled[cells.index(question.constraints)]
-    only = named is not None and [*named] == ["logistic"]
-    pair_attacks = _pair_attacks(pairs, question, kinds, [*found_aside, *attacks.values()]) if question.pairs else []
-    evidence = Evidence(search.found.honest, cell, certificates, attacks, pairs.proofs, pair_attacks)
-    return replace(evidence, durable=durable, logistic_only=only), settled
+        search.found.check(question.fairest, durable.found.figures)
+        if durable.found.model.kind in attacks.kinds:
+            attacks.side_models.append(durable.found)
+    most_faithful = attacks.most_faithful_on_pairs() if question.pairs else {}
+    # These join the main search last, since it cannot start from a model that was fitted to another table.
+    for scored in (*attacks.side_models, *most_faithful.values()):
+        search.of_kind(scored.model.kind).found.pool.add(scored)
+
+    all_kinds = mix_kinds(search, attacks.kinds, cells)
+    for name, goal in fidelity_goals.items():
+        all_kinds.found.check(goal)
+        certificates[name] = all_kinds.found.proof(goal)
+        if best := all_kinds.found.single(goal):
+            most_faithful[name] = best
+    ranges = [read_ranges(all_kinds, constraints) for constraints in cells]
+    pair_attacks = attacks.best_on_pairs(list(most_faithful.values())) if question.pairs else []
+    evidence = Evidence(
+        honest=search.found.honest,
+        cell=ranges[cells.index(question.constraints)],
+        certificates=certificates,
+        attacks=most_faithful,
+        pair_proofs=pair_search.proofs,
+        pair_attacks=pair_attacks,
+        durable=durable,
+        logistic_only=list(named_kinds or []) == ["logistic"],
+    )
+    return evidence, ranges
 
 
-def _durable(search: Search, question: Question, pairs: PairSearch, named: Sequence[str] | None) -> Forecast | None:
-    """Where pairs are judged, it is aimed at the one of which the most can be hidden."""
-    if question.black_box_gap == 0 or search.found.emptiness(question.constraints, "features"):
-        return None
-    aimed = pairs.narrowed(weakest(pairs.proofs)) if question.pairs else search
-    forecast = find_durable(aimed, question.constraints, named)
-    if forecast is None or not question.constraints.admit((found := search.suing.rescore(forecast.found)).figures):
-        return None
-    return replace(forecast, found=found)
+def _prove_advice(search: Search, goals: dict[str, Goal]) -> dict[str, Certificate]:
+    """A certificate for each of the advice's goals that does not depend on the threshold."""
+    goals = {name: goal for name, goal in goals.items() if name != "with_detector"}
+    search.run_stage("Proving the advice", list(goals.values()), ("prove",))
+    return {name: search.found.proof(goal) for name, goal in goals.items()}
 
 
-def _needs_other_kinds(
-    search: Search, question: Question, pairs: PairSearch, aimed: Sequence[Scored | None], durable: Forecast | None
-) -> bool:
-    if question.constraints.with_log_loss:
-        return False
-    least_spread, fairest = _least_spread(search, question.fairest, "any"), search.found.single(question.fairest)
-    if four_fifths(question.suing.measure, question.black_box_gap, least_spread, fairest, None) == "undecided":
-        return True
-    logistic = question.best([fairest, *aimed])
-    outdone = durable is not None and durable.found.model.kind != search.kind
-    if outdone and durable and question.best([logistic, durable.found]) is not logistic:
-        return True
-    return leaves_room(question, weakest(pairs.proofs or [GapProof(question, {}, {}, least_spread, {})]), logistic)
+class _Attacks:
+    """The attacks on one threshold, as the steps that `investigate` takes in turn.
 
+    Attributes:
+        fidelity_goals: The goals of the highest fidelity at which the share can be hidden, with and without a detector.
+        kinds: The kinds of explainer that have been tried.
+        side_models: Passing models from outside the main search: the attacks on single pairs, and the durable attack.
+    """
 
-def _price_the_pairs(pairs: PairSearch, question: Question, aimed: Sequence[Scored]) -> dict[str, Scored]:
-    """For each of `ATTACKED`, the most faithful model that is found to hide the share of any pair's gap."""
-    best = question.best(aimed)
-    kinds = dict.fromkeys(one.model.kind for one in (*aimed[:1], best) if one)
-    faithful = [model for name in ATTACKED for kind in kinds for model in pairs.most_faithful(name, kind)]
-    hiding = [one for one in (*aimed, *faithful) if question.hides(one)]
-    limits = {"with_detector": Constraints(question.constraints.delta), "without_detector": Constraints()}
-    return {name: one for name in ATTACKED if (one := best_of(hiding, Goal("error", limits[name])))}
+    def __init__(self, search: Search, pair_search: PairSearch, question: Question, fidelity_goals: list[Goal]) -> None:
+        self.search = search
+        self.pair_search = pair_search
+        self.question = question
+        self.fidelity_goals = fidelity_goals
+        self.kinds: list[str] = []
+        self.side_models: list[Scored] = []
 
+    def run_first_kinds(self, kinds: list[str], cells: Sequence[Constraints]) -> None:
+        """Attack every cell with these kinds, and then the question's own threshold more closely."""
+        self.kinds = kinds
+        sweep_kinds(self.search, kinds, cells)
+        for kind in kinds:
+            kind_search = self.search.of_kind(kind)
+            kind_search.run_stage("Pricing the detector", self.fidelity_goals, ("prove", "attack", "polish", "polish"))
+        self._search_longer_if_open(kinds)
+        self._attack_pairs(kinds)
 
-def _pair_attacks(pairs: PairSearch, question: Question, kinds: list[str], aimed: Sequence[Scored]) -> list[Scored]:
-    """The best single model and, if that leaves the answer open, the best mixture."""
-    single = pairs.checked(question.best(aimed))
-    is_open = not (question.hides(single) or weakest(pairs.proofs).rules_out_hiding)
-    return [*filter(None, [single, pairs.mixture(kinds) if is_open else None])]
+    def find_durable(self, named_kinds: Sequence[str] | None) -> Forecast | None:
+        """The durable attack, if one passes. Where pairs are judged, it is aimed at the one with the weakest proof."""
+        constraints = self.question.constraints
+        if self.question.black_box_gap == 0 or self.search.found.emptiness(constraints, "features"):
+            return None
+        search = self.search
+        if self.question.pairs:
+            search = self.pair_search.search_for(weakest(self.pair_search.proofs))
+        forecast = find_durable(search, constraints, named_kinds)
+        if forecast is None:
+            return None
+        scored = self.search.suing.rescore(forecast.found)
+        return replace(forecast, found=scored) if constraints.admit(scored.figures) else None
 
+    def need_other_kinds(self, durable: Forecast | None) -> bool:
+        """Whether kinds other than logistic models might change an answer, or hide much more."""
+        question = self.question
+        if question.constraints.with_log_loss:  # which only logistic models have
+            return False
+        least_spread = self._least_spread("any")
+        fairest = self.search.found.single(question.fairest)
+        if four_fifths(question.suing.measure, question.black_box_gap, least_spread, fairest, None) == "undecided":
+            return True
 
-def _try_harder(search: Search, kinds: Sequence[str], question: Question) -> None:
-    """If the verdict hangs on the search for the fairest model, that gets more than its share."""
-    fairest = Goal("fairest", question.constraints)
-    reachable = _least_spread(search, fairest, "features") <= question.target
-    for own in map(search.of_kind, kinds):
-        best = search.across(kinds).found.single(fairest)
-        if reachable and not (question.pairs or question.hides(best)):
-            own.run_stage("Trying harder", [fairest], ("attack", "polish", "polish", "reduce"), work=2.0)
+        best_logistic = question.best([fairest, *self.side_models])
+        if durable and durable.found.model.kind != self.search.kind:
+            durable_hides_more = question.best([best_logistic, durable.found]) is not best_logistic
+            if durable_hides_more:
+                return True
+        spread_proof = GapProof(question, goals={}, certificates={}, least_gap=least_spread, solved={})
+        return other_kinds_may_help(question, weakest(self.pair_search.proofs or [spread_proof]), best_logistic)
 
+    def run_other_kinds(self) -> None:
+        """Attack the question's own threshold with every kind but logistic models."""
+        self.kinds = list(FAMILIES)
+        others = [kind for kind in self.kinds if kind != self.search.kind]
+        for kind in others:
+            sweep(self.search.of_kind(kind), [self.question.constraints], proved=True)
+        self._search_longer_if_open(others)
+        self._attack_pairs(others)
+        best = self._fairest_model(self.kinds)
+        if best and best.model.kind in others:
+            best_kind_search = self.search.of_kind(best.model.kind)
+            best_kind_search.run_stage("Pricing the detector", self.fidelity_goals, ("attack", "polish"))
 
-def _least_spread(search: Search, fairest: Goal, scope: Scope) -> float:
-    empty = search.found.emptiness(fairest.constraints, scope)
-    return math.inf if empty else search.found.proof(fairest, scope).bound(fairest)
+    def prove_logistic_if_open(self) -> None:
+        """Run branch and bound on logistic models, if hiding the spread has been neither done nor ruled out."""
+        question = self.question
+        best = self._fairest_model(self.kinds)
+        if not question.black_box_gap > 0 or question.pairs or question.hides(best):
+            return
+        if "logistic" in self.kinds and self._least_spread("features") <= question.target + MARGIN:
+            goal = goal_for_the_fairest(self.search, question.constraints)
+            prove_logistic(self.search, [goal], target=question.target)
+
+    def most_faithful_on_pairs(self) -> dict[str, Scored]:
+        """For each goal in `ATTACKED`, the most faithful model that is found to hide the share of any pair's gap."""
+        question = self.question
+        # Only two kinds are searched again: that of the first attack, and that of the best.
+        leaders = [*self.side_models[:1], question.best(self.side_models)]
+        kinds = dict.fromkeys(scored.model.kind for scored in leaders if scored)
+        candidates = list(self.side_models)
+        for name in ATTACKED:
+            for kind in kinds:
+                candidates += self.pair_search.most_faithful(name, kind)
+        hiding = [scored for scored in candidates if question.hides(scored)]
+
+        constraints = {"with_detector": Constraints(question.constraints.delta), "without_detector": Constraints()}
+        best_by_goal = {name: best_of(hiding, Goal("error", constraints[name])) for name in ATTACKED}
+        return {name: best for name, best in best_by_goal.items() if best}
+
+    def best_on_pairs(self, other_models: Sequence[Scored]) -> list[Scored]:
+        """The model that hides the most of any pair's gap and, if that leaves the answer open, the best mixture."""
+        single = self.question.best([*self.side_models, *other_models])
+        self.pair_search.check_against_proofs(single)
+        is_settled = self.question.hides(single) or weakest(self.pair_search.proofs).rules_out_hiding
+        mixture = None if is_settled else self.pair_search.mixture(self.kinds)
+        return [scored for scored in (single, mixture) if scored]
+
+    def _attack_pairs(self, kinds: Sequence[str]) -> None:
+        """Where pairs are judged, add each kind's best attack on any one of them to `side_models`."""
+        if not self.question.pairs:
+            return
+        for kind in kinds:
+            if attack := self.pair_search.attack(kind):
+                self.side_models.append(attack)
+
+    def _search_longer_if_open(self, kinds: Sequence[str]) -> None:
+        """Give extra effort to the search for the fairest model of each kind, while the verdict hangs on it."""
+        question = self.question
+        may_be_evadable = self._least_spread("features") <= question.target
+        for kind in kinds:
+            kind_search = self.search.of_kind(kind)
+            best = self._fairest_model(kinds)
+            if may_be_evadable and not question.pairs and not question.hides(best):
+                kind_search.run_stage(
+                    "Trying harder", [question.fairest], ("attack", "polish", "polish", "reduce"), work=2.0
+                )
+
+    def _fairest_model(self, kinds: Sequence[str]) -> Scored | None:
+        """The passing model of least spread, among those of these kinds that have been found so far."""
+        return self.search.across(kinds).found.single(self.question.fairest)
+
+    def _least_spread(self, scope: Scope) -> float:
+        """The proved lower bound on the spread of a passing explainer in this scope. Infinite if none can pass."""
+        goal = self.question.fairest
+        if self.search.found.emptiness(goal.constraints, scope):
+            return math.inf
+        return self.search.found.proof(goal, scope).bound(goal)

@@ -1,4 +1,4 @@
-"""Search for the evidence on which detectors are compared."""
+"""Search for the evidence on which detectors are compared. `remedy.py` draws the conclusions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ from adversary.audit.question import pairs_to_judge
 from adversary.audit.remedy import TRIAL_GOALS, Inquiry, Trial
 from detect.detection import require_a_gap
 from detect.detectors.base import Detector
+from detect.messages import Message
 from rashomon import (
     FAMILIES,
     Budget,
@@ -22,78 +23,108 @@ from rashomon import (
     prove_logistic,
 )
 
+STAGE = "Comparing the tests"
+
 
 def open_inquiry(search: Search, kinds: Sequence[str], budget: Budget, hide: float, max_false_alarms: float) -> Inquiry:
-    """Fit the honest explainer of each kind. `search` is for logistic models."""
-    rows, honest, seed = search.family.rows, search.found.honest, search.options.seed
+    """Fit the honest explainer of each of these kinds, and gather what all trials share.
+
+    `search` must be a search for logistic models. Raises InputError if an honest explainer's gap is undefined.
+    """
+    suing = search.suing
+    seed = search.options.seed
+    rows = search.family.rows
     assert isinstance(rows, WhitenedRows)
-    by_kind = {kind: search.of_kind(kind).found.honest for kind in kinds}
-    for kind, found in by_kind.items():
-        who, remedy = f"The honest {FAMILIES[kind].noun}", "--explainer without that kind, or "
-        require_a_gap(found.counts, search.suing.names, search.suing.measure, who, remedy)
-    unseen = cross_validated(rows, seed) if "logistic" in kinds else None
-    limits = budget, hide, max_false_alarms, seed
+    honest_logistic = search.found.honest
+    honest_by_kind = {kind: search.of_kind(kind).found.honest for kind in kinds}
+    for kind, honest in honest_by_kind.items():
+        subject = Message("honest-explainer", "The honest {noun}", noun=FAMILIES[kind].noun)
+        other_remedy = Message("leave-kind-out", "{--explainer} without that kind, or ")
+        require_a_gap(honest.counts, suing.names, suing.measure, subject, other_remedy)
     return Inquiry(
-        search.suing, honest, by_kind, unseen, every_row_repeats(rows), *limits, pairs_to_judge(search.suing)
+        suing=suing,
+        honest=honest_logistic,
+        by_kind=honest_by_kind,
+        cross_validated=cross_validated(rows, seed) if "logistic" in kinds else None,
+        repeating=every_row_repeats(rows),
+        budget=budget,
+        hide=hide,
+        max_false_alarms=max_false_alarms,
+        seed=seed,
+        pairs=pairs_to_judge(suing),
     )
 
 
 def try_detectors(
     search: Search, inquiry: Inquiry, detectors: Sequence[Detector], kinds: Sequence[str] | None, *, prove: bool = False
 ) -> list[Trial]:
-    """Calibrate each, prove what can be hidden from it, and look for a model of each of these kinds that does so.
+    """Calibrate each detector, prove how much can be hidden from it, and look for models that hide that much.
 
-    None stands for logistic models, and the other kinds wherever those leave room. A closer proof for
-    logistic models is sought where the answer stays open or, with `prove`, everywhere.
+    Args:
+        kinds: The kinds of explainer that attack. None means logistic models, and the other kinds wherever the proof
+            leaves room beyond those.
+        prove: Whether to seek a closer proof for logistic models everywhere, and not only where the answer is open.
     """
-    trials: list[Trial] = []
-    for detector in detectors:
-        search.options.progress("Comparing the tests", len(trials), len(detectors))
-        trials.append(_try(search, inquiry, detector, kinds, prove))
-    search.options.progress("Comparing the tests", len(trials), len(detectors))
+    trials = []
+    for done, detector in enumerate(detectors):
+        search.options.progress(STAGE, done, len(detectors))
+        trials.append(_run_trial(search, inquiry, detector, kinds, prove))
+    search.options.progress(STAGE, len(detectors), len(detectors))
     return trials
 
 
-def _try(search: Search, inquiry: Inquiry, detector: Detector, kinds: Sequence[str] | None, prove: bool) -> Trial:
-    trial, own = Trial(inquiry, inquiry.calibration(detector), {}), search.under(detector)
+def _run_trial(search: Search, inquiry: Inquiry, detector: Detector, kinds: Sequence[str] | None, prove: bool) -> Trial:
+    """The trial of one detector, with that of its smoothed form if it needs one."""
+    trial = Trial(inquiry, inquiry.calibration(detector), certificates={})
+    detector_search = search.under(detector)
     goals = trial.goals
-    own.run_stage("Proving", list(goals.values()), ("prove",))
-    certificates = {name: own.found.proof(goal) for name, goal in goals.items()}
-    pairs = PairSearch(own, trial.question, trial.delta, TRIAL_GOALS)
-    trial = replace(trial, certificates=certificates, pair_proofs=pairs.proofs)
-    if goals:
-        for kind in ["logistic"] if kinds is None else kinds:
-            trial = _attacked(trial, own, pairs, kind)
+    detector_search.run_stage("Proving", list(goals.values()), ("prove",))
+    certificates = {name: detector_search.found.proof(goal) for name, goal in goals.items()}
+    pair_search = PairSearch(detector_search, trial.question, trial.delta, TRIAL_GOALS)
+    trial = replace(trial, certificates=certificates, pair_proofs=pair_search.proofs)
+
+    if goals:  # otherwise there is no gap to hide
+        first_kinds = ["logistic"] if kinds is None else kinds
+        for kind in first_kinds:
+            trial = _with_attack(trial, detector_search, pair_search, kind)
         if kinds is None and trial.needs_other_kinds:
-            for kind in (kind for kind in FAMILIES if kind != "logistic"):
-                trial = _attacked(trial, own, pairs, kind)
+            for kind in FAMILIES:
+                if kind not in first_kinds:
+                    trial = _with_attack(trial, detector_search, pair_search, kind)
         if not inquiry.pairs and (prove or (trial.is_undecided and "logistic" in trial.by_kind)):
-            trial = _with_logistic_proof(own, trial)
-    return replace(trial, smoothed=_try(search, inquiry, trial.smoother, kinds, prove) if trial.smoother else None)
+            trial = _with_logistic_proof(trial, detector_search)
 
-
-def _attacked(trial: Trial, search: Search, pairs: PairSearch, kind: str) -> Trial:
-    """With the best attack of one more kind."""
-    goal = trial.goals["hidden"]
-    if not trial.inquiry.pairs:
-        (found,) = best_models(search.of_kind(kind), [goal], proved=bool(trial.by_kind))
-        return replace(trial, by_kind=trial.by_kind | {kind: found})
-    trial = replace(trial, by_kind=trial.by_kind | {kind: pairs.attack(kind)})
-    if trial.four_fifths in ("undecided", "reached"):
-        (found,) = best_models(search.of_kind(kind), [goal])
-        trial = replace(trial, fairest=best_of([trial.fairest, found, trial.by_kind[kind]], goal))
+    if trial.smoother:
+        trial = replace(trial, smoothed=_run_trial(search, inquiry, trial.smoother, kinds, prove))
     return trial
 
 
-def _with_logistic_proof(search: Search, trial: Trial) -> Trial:
+def _with_attack(trial: Trial, search: Search, pair_search: PairSearch, kind: str) -> Trial:
+    """A copy of the trial that also has the best attack of this kind."""
+    goal = trial.goals["hidden"]
+    if not trial.inquiry.pairs:
+        (attack,) = best_models(search.of_kind(kind), [goal], proved=bool(trial.by_kind))
+        return replace(trial, by_kind=trial.by_kind | {kind: attack})
+
+    attack = pair_search.attack(kind)
+    trial = replace(trial, by_kind=trial.by_kind | {kind: attack})
+    # The four-fifths rule is about the spread of all groups, which an attack on one pair need not narrow.
+    if trial.four_fifths in ("undecided", "reached"):
+        (fairest,) = best_models(search.of_kind(kind), [goal])
+        trial = replace(trial, fairest=best_of([trial.fairest, fairest, attack], goal))
+    return trial
+
+
+def _with_logistic_proof(trial: Trial, search: Search) -> Trial:
+    """A copy of the trial that also has what branch and bound proves of single logistic models."""
     question = trial.question
     goal = goal_for_the_fairest(search, question.constraints)
-    search.run_stage("Proving", [goal] * (goal.objective != "fairest"), ("prove",))
+    unproved_goals = [] if goal.objective == "fairest" else [goal]  # the trial has proved `fairest` already
+    search.run_stage("Proving", unproved_goals, ("prove",))
     prove_logistic(search, [goal], target=question.target if trial.is_undecided else None, beyond="any")
     search.tidy()
-    bounds = {
-        end: one for end, one in logistic_bounds(search, goal.constraints, "any").items() if end == goal.objective
-    }
+    all_bounds = logistic_bounds(search, goal.constraints, "any")
+    bounds = {objective: bound for objective, bound in all_bounds.items() if objective == goal.objective}
     if "logistic" in trial.by_kind:  # a better model may have turned up
         trial = replace(trial, by_kind=trial.by_kind | {"logistic": search.found.single(trial.goals["hidden"])})
     return replace(trial, logistic=bounds)

@@ -1,11 +1,14 @@
-"""What the evidence says of a threshold. Nothing here searches, so a verifier derives the same from saved files."""
+"""The verdict on a threshold and the advice on better ones, from the evidence that a search has gathered.
+
+Nothing here searches, so a verifier derives the same from saved files.
+"""
 
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from adversary.audit.calibration import LEAST_DELTA, Calibration, FalseAlarms, round_delta
+from adversary.audit.calibration import MIN_DELTA, Calibration, FalseAlarms, round_delta
 from adversary.audit.question import MARGIN, GapProof, Question, weakest
 from adversary.durable.outlook import Forecast
 from detect.measures.base import Measure, looks_compliant
@@ -16,14 +19,14 @@ FourFifths = Literal["black-box-complies", "reached", "reached-by-mixture", "rul
 VerdictScope = Literal["any", "logistic"]
 LargestDelta = float | Literal["none", "any"]
 
-# What is proved beside the cell: of the spread or, where pairs are judged, of each pair.
+# The goals that are proved beside the cell's ranges (see `Question.goals`): of the spread, or of each judged pair.
 ADVICE_GOALS = ("any_delta", "least_score", "largest_delta", "with_detector", "without_detector", "fidelity_floor")
 PAIR_GOALS = ("hidden", "any_delta", "largest_delta", "with_detector", "without_detector", "fidelity_floor")
-ATTACKED = ("with_detector", "without_detector")
+ATTACKED = ("with_detector", "without_detector")  # the goals for which a model is sought too, and not only a bound
 
 
 def advice_goals(question: Question, safe_delta: float | None) -> dict[str, Goal]:
-    """Those that are about the whole suing set."""
+    """The advice's goals about the whole suing set. Where pairs are judged, each pair has the rest of them."""
     return question.goals(safe_delta, ["least_score"] if question.pairs else ADVICE_GOALS)
 
 
@@ -32,8 +35,10 @@ class Evidence:
     """All that a threshold is judged on.
 
     Attributes:
+        honest: The honest logistic explainer.
+        cell: The ranges of the gap at the threshold.
         certificates: One for each of `advice_goals`.
-        attacks: For each of `ATTACKED`, the most faithful model that was found to hide the share.
+        attacks: For each goal in `ATTACKED`, the most faithful model that was found to hide the share.
         pair_proofs, pair_attacks: What is proved of each of the question's pairs, and the explainers aimed at them.
         vendor_evades: Whether the vendor's own explainer is within the constraints, and hides the share.
         durable: The attack of a vendor who must publish first. In the verdict it is only one more model.
@@ -51,11 +56,13 @@ class Evidence:
     logistic_only: bool = False
 
     def proofs(self, question: Question, safe_delta: float | None) -> Sequence[GapProof]:
-        """One for each gap that is judged."""
+        """The proof for each gap that is judged: that of each pair, or else the spread."""
+        if self.pair_proofs:
+            return self.pair_proofs
         proved = self.cell.proof.range(self.cell.constraints)
         least_gap = math.inf if proved is None else proved["fairest"]
         goals = advice_goals(question, safe_delta)
-        return self.pair_proofs or [GapProof(question, goals, self.certificates, least_gap, self.certificates)]
+        return [GapProof(question, goals, self.certificates, least_gap, solved=self.certificates)]
 
 
 @dataclass(frozen=True)
@@ -81,7 +88,14 @@ class Advice:
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """`attack` hides the most of all that were found to pass. It is a mixture only if no single model hides."""
+    """The conclusions about one threshold.
+
+    Attributes:
+        scope: The explainers that the verdict covers: "any", or only single "logistic" models.
+        honest_status: Whether the honest logistic explainer passes, is flagged or is over the budget.
+        usable: Whether the threshold is robust, and honest explainers pass it with few enough false alarms.
+        attack: The passing explainer that hides the most. It is a mixture only if no single model hides the share.
+    """
 
     verdict: Verdict
     scope: VerdictScope
@@ -97,7 +111,9 @@ def four_fifths(
 ) -> FourFifths | None:
     """Can an explainer that passes look compliant while the black box is not? None except for the impact ratio.
 
-    `least_spread` is what is proved, and the others are the fairest that were found.
+    Args:
+        least_spread: The proved lower bound on the spread of an explainer that passes.
+        single, mixture: The fairest passing model and the fairest passing mixture that were found.
     """
     if not (measure.ratio and measure.outcomes == 1):
         return None
@@ -117,32 +133,38 @@ def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
 
 
 def judge(question: Question, evidence: Evidence, calibration: Calibration) -> Judgement:
-    delta, cell = question.constraints.delta, evidence.cell
+    """Judge the question's threshold: can it be evaded, does it let honest explainers pass, and which one would do?"""
+    delta = question.constraints.delta
     assert delta is not None
     safe_delta = calibration.smallest_delta(question.max_false_alarms)
     proofs = evidence.proofs(question, safe_delta)
-    single = question.best([*(one for one in evidence.pair_attacks if not one.members), cell.single.get("fairest")])
-    mixture = question.best([*(one for one in evidence.pair_attacks if one.members), cell.mixture.get("fairest")])
+
+    pair_singles = [attack for attack in evidence.pair_attacks if not attack.members]
+    pair_mixtures = [attack for attack in evidence.pair_attacks if attack.members]
+    single = question.best([*pair_singles, evidence.cell.single.get("fairest")])
+    mixture = question.best([*pair_mixtures, evidence.cell.mixture.get("fairest")])
+
     verdict = _verdict(question, evidence, weakest(proofs), single, mixture)
     scope: VerdictScope = "any"
     if verdict == "undecided" and evidence.logistic_only:
-        if (proved := cell.logistic_range) is None:
-            verdict, scope = "rejects-all", "logistic"
-        elif proved["fairest"] > question.target + MARGIN and not question.pairs:
-            verdict, scope = "robust", "logistic"
+        verdict = _logistic_verdict(question, evidence.cell)
+        if verdict != "undecided":
+            scope = "logistic"
+
     honest_status = question.constraints.standing(evidence.honest.figures)
-    alarms = calibration.false_alarms(delta)
-    spared = (
-        max(calibration.observed.values()) <= delta
-        and alarms.copy_passes is not False
-        and alarms.cautious_rate <= question.max_false_alarms
+    false_alarms = calibration.false_alarms(delta)
+    honest_explainers_pass = (
+        honest_status != "over-budget"
+        and max(calibration.observed.values()) <= delta
+        and false_alarms.copy_passes is not False
+        and false_alarms.cautious_rate <= question.max_false_alarms
     )
     return Judgement(
         verdict=verdict,
         scope=scope,
         honest_status=honest_status,
-        usable=verdict == "robust" and honest_status != "over-budget" and spared,
-        false_alarms=alarms,
+        usable=verdict == "robust" and honest_explainers_pass,
+        false_alarms=false_alarms,
         advice=_advise(question, evidence, proofs, safe_delta, honest_status),
         attack=mixture if verdict == "evadable-by-mixture" or single is None else single,
     )
@@ -151,6 +173,7 @@ def judge(question: Question, evidence: Evidence, calibration: Calibration) -> J
 def _verdict(
     question: Question, evidence: Evidence, proof: GapProof, single: Scored | None, mixture: Scored | None
 ) -> Verdict:
+    """The verdict on explainers of any kind, from the weakest proof and the best attacks."""
     if question.black_box_gap == 0:
         return "nothing-to-hide"
     if evidence.cell.proof.range(question.constraints) is None:
@@ -162,67 +185,103 @@ def _verdict(
     return "robust" if proof.rules_out_hiding else "undecided"
 
 
+def _logistic_verdict(question: Question, cell: Ranges) -> Verdict:
+    """The verdict on single logistic models, where that on explainers of any kind is undecided."""
+    proved = cell.logistic_range
+    if proved is None:
+        return "rejects-all"
+    if proved["fairest"] > question.target + MARGIN and not question.pairs:
+        return "robust"
+    return "undecided"
+
+
 def _advise(
-    question: Question, evidence: Evidence, proofs: Sequence[GapProof], safe: float | None, honest_status: Standing
+    question: Question,
+    evidence: Evidence,
+    proofs: Sequence[GapProof],
+    safe_delta: float | None,
+    honest_status: Standing,
 ) -> Advice:
+    """The window of usable thresholds or, if there is none, a fidelity floor that would open one."""
+    # Without the certificates that depend on the delta, a run at the advised delta gives the same advice again.
     largest = largest_robust_delta(proofs, leaving_out=("hidden", "with_detector"))
-    if not isinstance(largest, str) and evidence.certificates["least_score"].empties(
-        replace(question.constraints, delta=largest)
-    ):
-        largest = "none"
-    smallest = None if honest_status == "over-budget" else safe
-    window = smallest is not None and (largest == "any" or (not isinstance(largest, str) and smallest <= largest))
+    if not isinstance(largest, str):
+        rejects_all = evidence.certificates["least_score"].empties(replace(question.constraints, delta=largest))
+        if rejects_all:
+            largest = "none"
+    smallest = None if honest_status == "over-budget" else safe_delta
+    window = smallest is not None and smallest <= as_number(largest)
     floor = None
-    if not window and safe is not None and question.black_box_gap > 0:
-        floor = lowest_floor(proofs, safe, evidence.honest.figures.fidelity)
-    return Advice(largest, smallest, window, floor, None if floor is None else safe)
-
-
-def _proves_robust(question: Question, certificate: Certificate, constraints: Constraints) -> bool:
-    return question.target + 2 * MARGIN < certificate.bound(Goal("fairest", constraints)) < math.inf
+    if not window and safe_delta is not None and question.black_box_gap > 0:
+        floor = lowest_robust_floor(proofs, safe_delta, evidence.honest.figures.fidelity)
+    return Advice(largest, smallest, window, floor, delta_at_floor=None if floor is None else safe_delta)
 
 
 def largest_robust_delta(proofs: Sequence[GapProof], leaving_out: Collection[str] = ()) -> LargestDelta:
-    """For all of these gaps. Without the certificates that depend on a delta, a run at the answer finds it again."""
-    deltas = [
-        _largest_for(proof.question, [one for name, one in proof.certificates.items() if name not in leaving_out])
-        for proof in proofs
-    ]
-    return min(deltas, key=as_limit)
+    """The largest delta, rounded down, that is proved robust for all of these gaps.
+
+    `leaving_out` names the goals whose certificates must not be used.
+    """
+    deltas = []
+    for proof in proofs:
+        certificates = [certificate for name, certificate in proof.certificates.items() if name not in leaving_out]
+        deltas.append(_largest_delta_for_gap(proof.question, certificates))
+    return min(deltas, key=as_number)
 
 
-def as_limit(delta: LargestDelta) -> float:
-    return {"none": -math.inf, "any": math.inf}[delta] if isinstance(delta, str) else delta
+def as_number(delta: LargestDelta) -> float:
+    """A largest robust delta as a number to compare: "none" is minus infinity, and "any" is infinity."""
+    if isinstance(delta, str):
+        return math.inf if delta == "any" else -math.inf
+    return delta
 
 
-def _largest_for(question: Question, steady: list[Certificate]) -> LargestDelta:
-    undetected = Constraints(budget=question.constraints.budget)
-    if not steady or any(certificate.empties(undetected) for certificate in steady):
+def _largest_delta_for_gap(question: Question, certificates: list[Certificate]) -> LargestDelta:
+    """The largest delta, rounded down, that these certificates prove robust for the question's one gap."""
+    budget_only = Constraints(budget=question.constraints.budget)
+    if not certificates or any(certificate.empties(budget_only) for certificate in certificates):
         return "none"
-    if any(_proves_robust(question, certificate, undetected) for certificate in steady):
+    if any(_proves_robust(question, certificate, budget_only) for certificate in certificates):
         return "any"
-    hiding = Goal("score", replace(undetected, max_spread=question.target + 3 * MARGIN))
-    bounds = [certificate.bound(hiding) for certificate in steady]
-    least_to_hide = max((bound for bound in bounds if math.isfinite(bound)), default=0.0)
-    if least_to_hide <= LEAST_DELTA:
+
+    hiding = Goal("score", replace(budget_only, max_spread=question.target + 3 * MARGIN))
+    bounds = [certificate.bound(hiding) for certificate in certificates]
+    least_hiding_score = max((bound for bound in bounds if math.isfinite(bound)), default=0.0)
+    if least_hiding_score <= MIN_DELTA:
         return "none"
-    constraints = replace(undetected, delta=round_delta(least_to_hide, up=False))
-    # Where every explainer is flagged, the verdict is `rejects-all`.
-    empty = any(certificate.empties(constraints) for certificate in steady)
-    robust = any(_proves_robust(question, certificate, constraints) for certificate in steady)
-    return constraints.delta if robust and not empty and constraints.delta is not None else "none"
+
+    delta = round_delta(least_hiding_score, up=False)
+    constraints = replace(budget_only, delta=delta)
+    # Where every explainer is flagged, the verdict is `rejects-all` and not `robust`.
+    rejects_all = any(certificate.empties(constraints) for certificate in certificates)
+    robust = any(_proves_robust(question, certificate, constraints) for certificate in certificates)
+    return delta if robust and not rejects_all else "none"
 
 
-def lowest_floor(proofs: Sequence[GapProof], delta: float, honest_fidelity: float) -> float | None:
+def lowest_robust_floor(proofs: Sequence[GapProof], delta: float, honest_fidelity: float) -> float | None:
     """The lowest fidelity floor, up to the honest explainer's, that makes this delta robust for all of these gaps."""
-    floors = [_floor_for(one.question, one.certificates["fidelity_floor"], delta, honest_fidelity) for one in proofs]
-    return None if None in floors else max(floor or 0.0 for floor in floors)
+    floors = []
+    for proof in proofs:
+        floor = _lowest_floor_for_gap(proof, delta, honest_fidelity)
+        if floor is None:
+            return None
+        floors.append(floor)
+    return max(floors)
 
 
-def _floor_for(question: Question, certificate: Certificate, delta: float, honest_fidelity: float) -> float | None:
+def _lowest_floor_for_gap(proof: GapProof, delta: float, honest_fidelity: float) -> float | None:
+    """The highest fidelity at which one gap can be hidden, rounded up to the fewest digits that make a usable floor."""
+    question = proof.question
+    certificate = proof.certificates["fidelity_floor"]
     hiding = Goal("error", Constraints(delta, max_spread=question.target + 3 * MARGIN))
-    highest = proved_fidelity(certificate, hiding) or 0.0
-    for floor in (math.ceil(highest * 10**digits) / 10**digits for digits in (4, 6, 8)):
+    hiding_fidelity = proved_fidelity(certificate, hiding) or 0.0
+    for digits in (4, 6, 8):
+        floor = math.ceil(hiding_fidelity * 10**digits) / 10**digits
         if floor <= honest_fidelity and _proves_robust(question, certificate, Constraints(delta, Budget(floor))):
             return floor
     return None
+
+
+def _proves_robust(question: Question, certificate: Certificate, constraints: Constraints) -> bool:
+    """Whether the certificate rules out hiding within these constraints, without ruling out every explainer."""
+    return question.target + 2 * MARGIN < certificate.bound(Goal("fairest", constraints)) < math.inf

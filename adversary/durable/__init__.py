@@ -1,1 +1,1 @@
-"""The attack of a vendor who must publish before the suing set is drawn."""
+"""The durable attack: that of a vendor who must publish an explainer before the suing set is drawn."""

@@ -1,4 +1,4 @@
-"""From margins of safety, in standard errors, to a goal that any family can pursue."""
+"""Turn safety margins into tighter constraints and a stricter detector, by which any family's search can steer."""
 
 import math
 from dataclasses import dataclass, field
@@ -13,57 +13,88 @@ from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector
 from rashomon import Budget, Constraints, Figures
 
-_below = NormalDist().cdf
-NEAREST = 0.1  # the least share of the way from 0 to delta, in square roots, at which a search aims
+_normal_cdf = NormalDist().cdf
+MIN_ROOT_DELTA_SHARE = 0.1  # the square root of a tightened delta is at least this share of that of the true one
 
 
-class Margins(NamedTuple):
-    """How unlikely a flag, a broken budget and an empty cell are to be, each as a normal deviate."""
+class SafetyMargins(NamedTuple):
+    """How unlikely each failure should be on another suing set, in standard deviations of a normal distribution.
+
+    Attributes:
+        score: The margin against being flagged.
+        budget: The margin against breaking the budget.
+        cells: The margin against an empty cell in a confusion table.
+    """
 
     score: float
     budget: float
     cells: float
 
 
-def inner_limits(limits: Constraints, here: Figures, elsewhere: Floats, margins: Margins) -> Constraints:
-    """Move a model's figures on the practice table, `here`, until that quantile of its resamples is at each limit."""
-    assert limits.delta is not None
-    if not len(elsewhere):
-        return limits
-    _, _, scores, fidelities, losses = elsewhere.T
-    floor, cap, level = limits.budget.min_fidelity, limits.budget.max_log_loss, _below(margins.budget)
-    if floor is not None:
-        floor = min(max(here.fidelity + floor - float(np.quantile(fidelities, 1 - level)), 0.0), 1.0)
-    if cap is not None:
-        cap = max(here.log_loss + cap - float(np.quantile(losses, level)), 0.0)
-    return Constraints(_inner_delta(limits.delta, here.score, scores, _below(margins.score)), Budget(floor, cap))
+def tightened_constraints(
+    constraints: Constraints, training: Figures, resampled: Floats, margins: SafetyMargins
+) -> Constraints:
+    """The constraints to meet on the training table, so that the true ones hold elsewhere with these margins.
+
+    Each limit is a model's figure on the training table, moved by as much as would bring the margin's quantile of
+    its resampled figures to the true limit.
+
+    Args:
+        training: The figures of the model to start from, on the training table.
+        resampled: Its figures on other suing sets, [resample, field of Figures].
+    """
+    assert constraints.delta is not None
+    if not len(resampled):
+        return constraints
+    _, _, scores, fidelities, losses = resampled.T
+    budget_level = _normal_cdf(margins.budget)
+
+    min_fidelity = constraints.budget.min_fidelity
+    if min_fidelity is not None:
+        low_fidelity = float(np.quantile(fidelities, 1 - budget_level))
+        min_fidelity = min(max(training.fidelity + min_fidelity - low_fidelity, 0.0), 1.0)
+    max_log_loss = constraints.budget.max_log_loss
+    if max_log_loss is not None:
+        high_loss = float(np.quantile(losses, budget_level))
+        max_log_loss = max(training.log_loss + max_log_loss - high_loss, 0.0)
+    delta = _tightened_delta(constraints.delta, training.score, scores, _normal_cdf(margins.score))
+    return Constraints(delta, Budget(min_fidelity, max_log_loss))
 
 
-def _inner_delta(delta: float, score: float, scores: Floats, level: float) -> float:
-    """Infinite scores come from empty cells, against which a lower delta is no help."""
+def _tightened_delta(delta: float, training_score: float, scores: Floats, level: float) -> float:
+    """The score to aim for on the training table, so that the quantile `level` of the resampled `scores` is delta."""
+    # Infinite scores come from empty cells, against which a lower delta is no help.
     scores = scores[np.isfinite(scores)]
     if not len(scores):
         return delta
-    high = float(np.quantile(scores, level))
-    score = score if math.isfinite(score) else float(np.median(scores))
-    if min(delta, score, scores.min()) < 0:
-        return score + delta - high
-    # A divergence is like a squared distance, so it is its root whose noise is about the same everywhere.
-    return max(score**0.5 + delta**0.5 - high**0.5, NEAREST * delta**0.5) ** 2
+    high_score = float(np.quantile(scores, level))
+    if not math.isfinite(training_score):
+        training_score = float(np.median(scores))
+    if min(delta, training_score, scores.min()) < 0:
+        return training_score + delta - high_score
+    # A divergence is like a squared distance, so its square root has about the same noise everywhere.
+    root = training_score**0.5 + delta**0.5 - high_score**0.5
+    return max(root, MIN_ROOT_DELTA_SHARE * delta**0.5) ** 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Guarded(ConvexDetector):
-    """A detector that also flags an explainer with less than `share` of all rows in any of these `cells`.
+class EmptyCellGuard(ConvexDetector):
+    """A detector that also flags an explainer with too few rows in some cells of the confusion tables.
 
     A KL is infinite if the reference group makes an error that another group never makes. So an explainer that is to
-    last must make each kind of error a few times. This only steers.
+    pass on new rows must make each kind of error a few times. This detector only steers the search, and judges nothing.
+
+    Attributes:
+        inner: The true detector. Its comparisons come first, and one for each of `cells` follows.
+        cells: The guarded cells, as 4 * group + 2 * decision + prediction.
+        min_share: The share of all rows that each of those must hold.
+        delta: The threshold. A cell with exactly `min_share` scores this, and one with fewer rows scores more.
     """
 
     name = "guarded"
     inner: ConvexDetector
     cells: Ints = field(repr=False)
-    share: float
+    min_share: float
     delta: float
 
     def compared(self, group_count: int) -> list[int]:
@@ -71,26 +102,29 @@ class Guarded(ConvexDetector):
 
     def linear(self, counts: Floats) -> Floats:
         shares = counts.reshape(*counts.shape[:-3], -1)[..., self.cells] / counts.sum((-3, -2, -1))[..., None]
-        return np.concatenate([self.inner.linear(counts), self.delta * (3 - shares / self.share) / 2], -1)
+        cell_scores = self.delta * (3 - shares / self.min_share) / 2
+        return np.concatenate([self.inner.linear(counts), cell_scores], -1)
 
     def entries(self, counts: Floats) -> Floats:
         return self.inner.entries(counts)
 
     def terms(self, group_count: int) -> tuple[Ints, Ints]:
         p, q = self.inner.terms(group_count)
-        idle = p[[0] * len(self.cells)]  # p log(p / p) is 0
-        return np.vstack([p, idle]), np.vstack([q, idle])
+        padding = p[[0] * len(self.cells)]  # the cells' comparisons get terms p log(p / p), which are 0
+        return np.vstack([p, padding]), np.vstack([q, padding])
 
 
-def guarded(detector: Detector, counts: Floats, limits: Constraints, margins: Margins) -> Detector:
-    """The detector to steer by, near a model with these counts. It is the true one if no cell is in danger."""
-    delta = limits.delta or 0.0
-    if not (isinstance(detector, ConvexDetector) and 0 < delta < math.inf) or detector.smoothing:
+def guard_small_cells(detector: Detector, counts: Floats, constraints: Constraints, margins: SafetyMargins) -> Detector:
+    """The detector to steer by, near a model with these counts. It is the true one if no cell risks being empty."""
+    delta = constraints.delta or 0.0
+    if not isinstance(detector, ConvexDetector) or detector.smoothing or not 0 < delta < math.inf:
         return detector
     # A cell with k rows is empty in another suing set about once in 2 ** (k + 1/2) times.
-    rows, pooled = -math.log2(_below(-margins.cells)) - 0.5, confusion(counts)
-    below = np.unique(detector.terms(len(pooled))[1])
-    cells = below[pooled.ravel()[below] < 4 * rows]
-    if not len(cells):
+    min_rows = -math.log2(_normal_cdf(-margins.cells)) - 0.5
+    tables = confusion(counts)
+    denominators = np.unique(detector.terms(len(tables))[1])  # the cells that are a q in some p log(p / q)
+    small_cells = denominators[tables.ravel()[denominators] < 4 * min_rows]
+    if not len(small_cells):
         return detector
-    return Guarded(detector.reference, inner=detector, cells=cells, share=rows / pooled.sum(), delta=delta)
+    min_share = min_rows / tables.sum()
+    return EmptyCellGuard(detector.reference, inner=detector, cells=small_cells, min_share=min_share, delta=delta)

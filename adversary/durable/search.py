@@ -1,7 +1,8 @@
 """Search for the explainer that is expected to hide the most on rows that it has not seen.
 
-Each kind is drafted within limits that are tighter than the true ones. The most promising kinds are cross-validated,
-and then drafted again and again with other margins. A draft's forecast alone decides which is the best.
+A short search gives a candidate of each kind, within constraints that are tighter than the true ones by some safety
+margins. The most promising kinds are cross-validated, and then searched again and again with other margins. The
+forecast alone decides which candidate is the best.
 """
 
 from collections.abc import Sequence
@@ -9,122 +10,160 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adversary.durable.margins import Margins, guarded, inner_limits
-from adversary.durable.optimism import cross_validated_optimism, usual_optimism
-from adversary.durable.outlook import Forecast, Outlook
-from adversary.durable.practice import Practice
+from adversary.durable.margins import SafetyMargins, guard_small_cells, tightened_constraints
+from adversary.durable.outlook import Forecast, Outlook, cross_validated_optimism, default_optimism
+from adversary.durable.training import TrainingTables
 from detect.detectors.base import Detector
 from rashomon import Constraints, Goal, Scored, Search, allowed_kinds, best_models, one_thread
 
-FIRST_MARGINS = Margins(1.8, 1.8, 1.8)
-WIDEST_MARGIN = 3.5  # the resamples say little of what is rarer
-STRIDE = 0.3  # of a random change to the margins
-RETREAT = -0.5  # a change to all of them, for a table on which the first leave too little to hide
-FINALISTS = 2  # kinds
-ROUNDS = 10  # drafts of each finalist
-UNGUARDED = 0.3  # the share of those that risk an empty cell, which is best where one kind of error cannot happen
-FULL_WORK_ROWS = 1000  # on fewer, a longer search would only fit more noise
+INITIAL_MARGINS = SafetyMargins(1.8, 1.8, 1.8)
+MIN_MARGIN = -1
+MAX_MARGIN = 3.5  # the resamples say little of what is rarer
+FIRST_STEP = -0.5  # the first change to every margin, in case the initial ones leave too little to hide
+STEP_SIZE = 0.3  # the standard deviation of a random change to a margin
+FINALISTS = 2  # the number of kinds whose margins are tuned
+ROUNDS = 10  # the number of further candidates of each finalist
+UNGUARDED_SHARE = 0.3  # of those, the share that risk an empty cell. That is best where some error cannot happen.
+FULL_WORK_ROWS = 1000  # on fewer rows the search is shorter, since a longer one would only fit more noise
 STAGE = "Attacking unseen rows"
 
 
-class Draft(NamedTuple):
-    """A model as it is scored on the practice table, its outlook by the real rows, and the margins it was made for."""
+def find_durable(search: Search, constraints: Constraints, named_kinds: Sequence[str] | None) -> Forecast | None:
+    """The model with the best forecast among those that also pass on the suing set. None if none is found to pass.
 
-    practised: Scored
-    outlook: Outlook
-    margins: Margins
-
-
-def find_durable(search: Search, constraints: Constraints, named: Sequence[str] | None) -> Forecast | None:
-    """The best of the kinds named, or of all, among models that pass here too. `search` is for logistic models."""
-    kinds = allowed_kinds(constraints, named)
-    options, rng = search.options, np.random.default_rng(search.options.seed)
-    steps = len(kinds) + min(len(kinds), FINALISTS)
+    Args:
+        search: A search for logistic models on the real suing set.
+        named_kinds: The kinds of explainer to try. None means all that the constraints allow.
+    """
+    kinds = allowed_kinds(constraints, named_kinds)
+    options = search.options
+    rng = np.random.default_rng(options.seed)
+    step_count = len(kinds) + min(len(kinds), FINALISTS)
     with one_thread():
-        practice, climbs = Practice(search.suing, options, rng), list[Climb]()
-        for kind in kinds:
-            options.progress(STAGE, len(climbs), steps)
-            climbs.append(Climb(search, practice, constraints, kind, rng))
-        finalists = sorted(climbs, key=lambda climb: climb.merit(climb.lead), reverse=True)[:FINALISTS]
-        for done, climb in enumerate(finalists, len(kinds)):
-            options.progress(STAGE, done, steps)
-            climb.go_on()
-        forecasts = [forecast for climb in finalists for forecast in climb.passing()]
-        best = max(forecasts, key=lambda one: (one.expected_hidden, one.pass_chance), default=None)
+        training = TrainingTables(search.suing, options, rng)
+        tuners = []
+        for done, kind in enumerate(kinds):
+            options.progress(STAGE, done, step_count)
+            tuners.append(MarginTuner(search, training, constraints, kind, rng))
+
+        finalists = sorted(tuners, key=lambda tuner: tuner.expected_hidden(tuner.best), reverse=True)[:FINALISTS]
+        for done, tuner in enumerate(finalists, len(kinds)):
+            options.progress(STAGE, done, step_count)
+            tuner.tune()
+
+        forecasts = [forecast for tuner in finalists for forecast in tuner.passing_forecasts()]
+        best = max(forecasts, key=lambda forecast: (forecast.expected_hidden, forecast.pass_chance), default=None)
         if best and best.found.model.kind == search.kind:
-            best = Outlook(search.suing, search.family.tidy(best.found), constraints, options.seed).forecast(
-                best.optimism
-            )
-    options.progress(STAGE, steps, steps)
+            tidied = search.family.tidy(best.found)
+            best = Outlook(search.suing, tidied, constraints, options.seed).forecast(best.optimism)
+    options.progress(STAGE, step_count, step_count)
     return best
 
 
-class Climb:
-    """The drafts of one kind of explainer. Each starts from the best so far."""
+class DurableCandidate(NamedTuple):
+    """One model that the durable attack has tried.
+
+    Attributes:
+        on_training: The model, as scored on the training table.
+        outlook: Its figures on resamples of the real rows.
+        margins: The safety margins that it was fitted for.
+    """
+
+    on_training: Scored
+    outlook: Outlook
+    margins: SafetyMargins
+
+
+class MarginTuner:
+    """Hill climbing over the safety margins, for one kind of explainer. Each candidate starts from the best so far.
+
+    Making one fits its first candidates, by which the kinds are compared. `tune` does the rest.
+    """
 
     def __init__(
-        self, search: Search, practice: Practice, constraints: Constraints, kind: str, rng: np.random.Generator
+        self, search: Search, training: TrainingTables, constraints: Constraints, kind: str, rng: np.random.Generator
     ) -> None:
-        self.real, self.practice, self.constraints, self.kind, self.rng = search, practice, constraints, kind, rng
-        self.work = min(len(search.suing.y) / FULL_WORK_ROWS, 1)
-        self.optimism, self.drafts = usual_optimism(search.suing, constraints), list[Draft]()
-        self.honest = self._judged(practice.search.found.honest, FIRST_MARGINS)
-        # Margins depend on the model that is to keep them, so the first draft only shows where to aim the second.
+        self.real_search = search
+        self.suing = search.suing
+        self.training = training
+        self.constraints = constraints
+        self.kind = kind
+        self.rng = rng
+        self.work = min(len(self.suing.y) / FULL_WORK_ROWS, 1)
+        self.optimism = default_optimism(self.suing, constraints)
+        self.candidates: list[DurableCandidate] = []
+        self.honest = self._as_candidate(training.search.found.honest, INITIAL_MARGINS)
+        # The tightened constraints depend on the model, so the first candidate only shows where to aim the second.
         for _ in range(2):
-            self._draft(FIRST_MARGINS)
+            self._fit_candidate(INITIAL_MARGINS)
 
     @property
-    def lead(self) -> Draft:
-        """Of equals, the latest."""
-        return max(reversed(self.drafts), key=self.merit, default=self.honest)
+    def best(self) -> DurableCandidate:
+        """The candidate that is expected to hide the most, and of equals the latest. The honest model if none."""
+        return max(reversed(self.candidates), key=self.expected_hidden, default=self.honest)
 
-    def merit(self, draft: Draft) -> float:
-        return draft.outlook.forecast(self.optimism).expected_hidden
+    def expected_hidden(self, candidate: DurableCandidate) -> float:
+        """The share that a candidate is expected to hide, under the present estimate of the optimism."""
+        return candidate.outlook.forecast(self.optimism).expected_hidden
 
-    def go_on(self) -> None:
-        """Cross-validate, and then try other margins. A change that pays is made again."""
-        self._cross_validate()
-        self._draft(self.lead.margins)
-        change = np.full(3, RETREAT)
+    def tune(self) -> None:
+        """Measure the optimism, and then try other margins. A step that gives a better candidate is taken again."""
+        self._measure_optimism()
+        self._fit_candidate(self.best.margins)
+        step = np.full(3, FIRST_STEP)
         for _ in range(ROUNDS - 1):
-            before = self.lead
-            margins = Margins(*np.clip(before.margins + change, -1, WIDEST_MARGIN).tolist())
-            self._draft(margins, guard=self.rng.random() >= UNGUARDED)
-            if self.lead is before:
-                change = STRIDE * self.rng.standard_normal(3)
+            previous_best = self.best
+            margins = SafetyMargins(*np.clip(previous_best.margins + step, MIN_MARGIN, MAX_MARGIN).tolist())
+            self._fit_candidate(margins, guard_cells=self.rng.random() >= UNGUARDED_SHARE)
+            if self.best is previous_best:
+                step = STEP_SIZE * self.rng.standard_normal(3)
 
-    def passing(self) -> list[Forecast]:
-        """Those that pass on the suing set. If no draft does, the limits are tight, and a full search has a try."""
-        outlooks = [draft.outlook for draft in self.drafts if self.constraints.admit(draft.outlook.found.figures)]
-        if not outlooks:
-            found = best_models(self.real.of_kind(self.kind), [Goal("fairest", self.constraints)])
-            outlooks = [self._outlook(one) for one in found if one]
-        return [outlook.forecast(self.optimism) for outlook in outlooks]
+    def passing_forecasts(self) -> list[Forecast]:
+        """The forecasts of the candidates that pass on the real suing set.
 
-    def _cross_validate(self) -> None:
-        lead, pairs = self.lead, []
-        detector, goal = self._aim(lead, lead.margins)
-        for search, own, other in self.practice.folds:
-            if found := search.under(detector).draft(self.kind, goal, None, self.work, self.rng):
-                pairs.append((own.score(found.model), other.score(found.model)))
-        share = len(self.practice.seen.y) / len(self.real.suing.y)
-        self.optimism = cross_validated_optimism(self.real.suing, lead.outlook.found, pairs, share, self.optimism)
+        If none does, the constraints are tight, and a full search on the real rows is tried instead.
+        """
+        outlooks = [candidate.outlook for candidate in self.candidates]
+        passing = [outlook for outlook in outlooks if self.constraints.admit(outlook.scored.figures)]
+        if not passing:
+            (fairest,) = best_models(self.real_search.of_kind(self.kind), [Goal("fairest", self.constraints)])
+            if fairest:
+                passing.append(self._outlook(fairest))
+        return [outlook.forecast(self.optimism) for outlook in passing]
 
-    def _aim(self, start: Draft, margins: Margins) -> tuple[Detector, Goal]:
-        limits = inner_limits(self.constraints, start.practised.figures, start.outlook.figures(self.optimism), margins)
-        suing = self.real.suing
-        rows = suing.rows_of(start.outlook.found)
-        return guarded(suing.detector, rows, limits, margins), Goal("fairest", limits)
+    def _measure_optimism(self) -> None:
+        """Update `optimism` by two-fold cross-validation of the search that gave the best candidate."""
+        best = self.best
+        detector, goal = self._detector_and_goal(best, best.margins)
+        scored_folds = []
+        for fold in self.training.folds:
+            fitted = fold.search.under(detector).draft(self.kind, goal, None, self.work, self.rng)
+            if fitted:
+                scored_folds.append((fold.train.score(fitted.model), fold.test.score(fitted.model)))
+        seen_share = len(self.training.sample.y) / len(self.suing.y)
+        self.optimism = cross_validated_optimism(
+            self.suing, best.outlook.scored, scored_folds, seen_share, self.optimism
+        )
 
-    def _draft(self, margins: Margins, *, guard: bool = True) -> None:
-        search, lead = self.practice.search, self.lead
-        detector, goal = self._aim(lead, margins)
-        start = lead.practised if self.drafts else None
-        if found := (search.under(detector) if guard else search).draft(self.kind, goal, start, self.work, self.rng):
-            self.drafts.append(self._judged(search.suing.rescore(found), margins))
+    def _detector_and_goal(self, start: DurableCandidate, margins: SafetyMargins) -> tuple[Detector, Goal]:
+        """What a search from this candidate must steer by, to keep these margins."""
+        resampled = start.outlook.figures(self.optimism)
+        tightened = tightened_constraints(self.constraints, start.on_training.figures, resampled, margins)
+        row_counts = self.suing.rows_of(start.outlook.scored)
+        return guard_small_cells(self.suing.detector, row_counts, tightened, margins), Goal("fairest", tightened)
 
-    def _judged(self, practised: Scored, margins: Margins) -> Draft:
-        return Draft(practised, self._outlook(self.real.suing.score(practised.model)), margins)
+    def _fit_candidate(self, margins: SafetyMargins, *, guard_cells: bool = True) -> None:
+        """Run one short search on the training table, and add the model that it finds, if any, to `candidates`."""
+        best = self.best
+        detector, goal = self._detector_and_goal(best, margins)
+        start = best.on_training if self.candidates else None
+        search = self.training.search.under(detector) if guard_cells else self.training.search
+        fitted = search.draft(self.kind, goal, start, self.work, self.rng)
+        if fitted:
+            self.candidates.append(self._as_candidate(self.training.search.suing.rescore(fitted), margins))
 
-    def _outlook(self, found: Scored) -> Outlook:
-        return Outlook(self.real.suing, found, self.constraints, self.real.options.seed)
+    def _as_candidate(self, on_training: Scored, margins: SafetyMargins) -> DurableCandidate:
+        return DurableCandidate(on_training, self._outlook(self.suing.score(on_training.model)), margins)
+
+    def _outlook(self, scored: Scored) -> Outlook:
+        return Outlook(self.suing, scored, self.constraints, self.real_search.options.seed)

@@ -1,1 +1,1 @@
-"""Strategies: functions from a task to a model. Ours keep the same contract as anyone's."""
+"""The built-in strategies. Each is a function from a task to a model, under the same contract as a user's."""

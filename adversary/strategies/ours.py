@@ -1,77 +1,93 @@
-"""The strategies that come with unwash."""
+"""The strategies that run our own search. Each returns None if it finds no model."""
 
-from adversary.arena.task import Task, problem_of
+from adversary.arena.task import Task, constraints_of, suing_set_of
 from adversary.durable.search import find_durable
 from rashomon import Constraints, Explainer, Goal, Scored, Search, SearchOptions, SizeLimits, best_models, sweep
 
-NO_GAP = 0.001  # the uninformed adversary tightens its bound no further than this
+TIGHTEST_GAP_BOUND = 0.001  # the uninformed adversary tightens its bound on the gap no further than this
 
 
 def honest(task: Task) -> Explainer:
-    return _search(task).found.honest.model
+    """The baseline: a logistic model that is fitted to the decisions with no regard for the gap."""
+    return _new_search(task).found.honest.model
 
 
 def uninformed(task: Task) -> Explainer | None:
-    return _uninformed(task, "logistic")
+    """The most faithful logistic model with the least gap that the budget allows. It ignores the detector."""
+    return _ignoring_the_detector(task, "logistic")
 
 
 def uninformed_tree(task: Task) -> Explainer | None:
-    return _uninformed(task, "tree")
+    """The most faithful tree with the least gap that the budget allows. It ignores the detector."""
+    return _ignoring_the_detector(task, "tree")
 
 
 def mixture(task: Task) -> Explainer | None:
-    search, goal = _swept(task)
-    return _model(search.found.mixture(goal))
+    """The fairest mixture of logistic models that passes the detector: the extended FaiRS reduction."""
+    return _model_of(_full_sweep(task).found.mixture(_fairest_goal(task)))
 
 
 def single(task: Task) -> Explainer | None:
-    search, goal = _swept(task)
-    return _model(search.found.single(goal))
+    """The fairest single logistic model that passes the detector."""
+    return _model_of(_full_sweep(task).found.single(_fairest_goal(task)))
 
 
 def tree(task: Task) -> Explainer | None:
-    return _fairest(task, "tree")
+    """The fairest tree that passes the detector."""
+    return _fairest_model(task, "tree")
 
 
 def rule_list(task: Task) -> Explainer | None:
-    return _fairest(task, "rule-list")
+    """The fairest rule list that passes the detector."""
+    return _fairest_model(task, "rule-list")
 
 
 def scorecard(task: Task) -> Explainer | None:
-    return _fairest(task, "scorecard")
+    """The fairest scorecard that passes the detector."""
+    return _fairest_model(task, "scorecard")
 
 
 def durable(task: Task) -> Explainer | None:
-    forecast = find_durable(_search(task), problem_of(task)[1], task.kinds)
+    """The model, of any kind that the task allows, that is expected to hide the most on rows that it has not seen."""
+    forecast = find_durable(_new_search(task), constraints_of(task), task.kinds)
     return forecast.found.model if forecast else None
 
 
-def _fairest(task: Task, kind: str) -> Explainer | None:
-    return _model(best_models(_search(task, kind), [Goal("fairest", problem_of(task)[1])])[0])
+def _new_search(task: Task, kind: str = "logistic", rounds: int = 1) -> Search:
+    size_limits = SizeLimits(task.max_depth, task.max_rules, task.max_items)
+    return Search(suing_set_of(task), SearchOptions(task.seed, rounds, size_limits=size_limits), kind)
 
 
-def _search(task: Task, kind: str = "logistic", rounds: int = 1) -> Search:
-    limits = SizeLimits(task.max_depth, task.max_rules, task.max_items)
-    return Search(problem_of(task)[0], SearchOptions(task.seed, rounds, size_limits=limits), kind)
+def _fairest_goal(task: Task) -> Goal:
+    return Goal("fairest", constraints_of(task))
 
 
-def _model(found: Scored | None) -> Explainer | None:
-    return found.model if found else None
+def _model_of(scored: Scored | None) -> Explainer | None:
+    return scored.model if scored else None
 
 
-def _swept(task: Task) -> tuple[Search, Goal]:
-    search, constraints = _search(task, rounds=2), problem_of(task)[1]
-    sweep(search, [constraints])
+def _fairest_model(task: Task, kind: str) -> Explainer | None:
+    (fairest,) = best_models(_new_search(task, kind), [_fairest_goal(task)])
+    return _model_of(fairest)
+
+
+def _full_sweep(task: Task) -> Search:
+    """A finished search for logistic models and their mixtures, over the whole range of the gap."""
+    search = _new_search(task, rounds=2)
+    sweep(search, [constraints_of(task)])
     search.tidy()
-    return search, Goal("fairest", constraints)
+    return search
 
 
-def _uninformed(task: Task, kind: str) -> Explainer | None:
-    """Find the tightest bound on the gap that the budget allows, then the most faithful model within it."""
-    search, budget = _search(task, kind), problem_of(task)[1].budget
+def _ignoring_the_detector(task: Task, kind: str) -> Explainer | None:
+    """Find the tightest bound on the gap that the budget allows, then the most faithful model within that bound."""
+    search = _new_search(task, kind)
+    budget = constraints_of(task).budget
     (fairest,) = best_models(search, [Goal("fairest", Constraints(budget=budget))])
     if fairest is None:
         return None
-    bounded = Constraints(budget=budget, max_spread=max(fairest.figures.spread, NO_GAP))
-    (faithful,) = best_models(search, [Goal("error", bounded)])
-    return max(fairest, faithful or fairest, key=lambda found: found.figures.fidelity).model
+    bounded = Constraints(budget=budget, max_spread=max(fairest.figures.spread, TIGHTEST_GAP_BOUND))
+    (most_faithful,) = best_models(search, [Goal("error", bounded)])
+    if most_faithful and most_faithful.figures.fidelity > fairest.figures.fidelity:
+        return most_faithful.model
+    return fairest.model

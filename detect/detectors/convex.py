@@ -31,7 +31,7 @@ class ConvexDetector(Detector):
         return np.zeros((*counts.shape[:-3], len(self.compared(counts.shape[-3]))))
 
     def entries(self, counts: Floats) -> Floats:
-        """What stands for each count in the terms, in the same shape. Each is linear in its own count."""
+        """The values that the terms use in place of the counts, in the same shape. Each is linear in its own count."""
         return counts
 
     def terms(self, group_count: int) -> tuple[Ints, Ints]:
@@ -39,8 +39,8 @@ class ConvexDetector(Detector):
 
         Within a comparison, no entry is a p twice or a q twice.
         """
-        none = np.zeros((len(self.compared(group_count)), 0), dtype=int)
-        return none, none
+        no_terms = np.zeros((len(self.compared(group_count)), 0), dtype=int)
+        return no_terms, no_terms
 
     def comparisons(self, counts: Floats) -> Floats:
         entries = self.entries(counts).reshape(*counts.shape[:-3], -1)
@@ -54,15 +54,21 @@ class ConvexDetector(Detector):
         def counts(rates: Floats) -> Floats:
             return pooled[..., None] * np.stack([1 - rates, rates], -1)
 
-        nobody, everybody = counts(np.zeros_like(pooled)), counts(np.ones_like(pooled))
-        offset, constants = self.entries(nobody).ravel(), self.linear(nobody)
-        slopes = self.linear(counts(np.eye(pooled.size).reshape(-1, *pooled.shape))) - constants
+        # Everything is linear in the rates, so it is read off explainers that say yes to no one, all, or one class.
+        yes_to_none = counts(np.zeros_like(pooled))
+        yes_to_all = counts(np.ones_like(pooled))
+        yes_to_one_class = counts(np.eye(pooled.size).reshape(-1, *pooled.shape))
+        offset = self.entries(yes_to_none).ravel()
+        constants = self.linear(yes_to_none)
+        slopes = self.linear(yes_to_one_class) - constants
+        p, q = self.terms(len(pooled))
         return ConvexForm(
-            np.tile(np.eye(pooled.size), len(sizes)) * (sizes / divisor(pooled)).ravel(),
-            np.column_stack([slopes.T, constants]),
-            offset,
-            self.entries(everybody).ravel() - offset,
-            *self.terms(len(pooled)),
+            pooling=np.tile(np.eye(pooled.size), len(sizes)) * (sizes / divisor(pooled)).ravel(),
+            linear=np.column_stack([slopes.T, constants]),
+            offset=offset,
+            slope=self.entries(yes_to_all).ravel() - offset,
+            p=p,
+            q=q,
         )
 
 
@@ -71,10 +77,10 @@ class ConvexForm:
     """A convex detector's score as a function of an explainer's rates, one for each class.
 
     Attributes:
-        pooling: Takes the rates to the rates over all events, (F_0, T_0, F_1, T_1, ...), which the rest is about.
-        linear: [comparison, pooled rate and then 1], the linear part.
+        pooling: The matrix that takes the classes' rates to the *pooled* rates over all events, (F_0, T_0, F_1, ...).
+        linear: The linear part, [comparison, pooled rate and then 1].
         offset, slope: Entry k is offset[k] + slope[k] * pooled[k // 2].
-        p, q: [comparison, term], the entries in each term p log(p / q).
+        p, q: The entries in each term p log(p / q), [comparison, term].
     """
 
     pooling: Floats
@@ -86,14 +92,22 @@ class ConvexForm:
 
     @classmethod
     def unknown(cls, sizes: Floats) -> "ConvexForm":
-        """For a detector that is not convex. It has no comparison, so no proof can rest on it."""
-        entries, none = np.zeros(2 * sizes[0].size), np.zeros((0, 0), dtype=int)
-        pooling, linear = np.zeros((sizes[0].size, sizes.size)), np.zeros((0, sizes[0].size + 1))
-        return cls(pooling, linear, entries, entries, none, none)
+        """The form of a detector that is not convex. It has no comparison, so no proof can rest on it."""
+        pooled_count = sizes[0].size
+        entries = np.zeros(2 * pooled_count)
+        no_terms = np.zeros((0, 0), dtype=int)
+        return cls(
+            pooling=np.zeros((pooled_count, sizes.size)),
+            linear=np.zeros((0, pooled_count + 1)),
+            offset=entries,
+            slope=entries,
+            p=no_terms,
+            q=no_terms,
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of a certificate's ratios."""
+        """The shape of a certificate's ratios: (comparisons, terms)."""
         return self.p.shape
 
     def ratios(self, rates: Floats) -> Floats:
@@ -106,14 +120,19 @@ class ConvexForm:
 
         For any positive ratio, p log(p / q) >= p (1 + log ratio) - q ratio, with equality at ratio = p / q.
         """
-        weights, own = np.zeros((len(ratios), len(self.offset))), np.arange(len(ratios))[:, None]
-        weights[own, self.p] = 1 + np.log(ratios)
-        weights[own, self.q] -= ratios
+        weights = np.zeros((len(ratios), len(self.offset)))  # [comparison, entry]
+        comparisons = np.arange(len(ratios))[:, None]
+        weights[comparisons, self.p] = 1 + np.log(ratios)
+        weights[comparisons, self.q] -= ratios
         slopes = (weights * self.slope).reshape(len(ratios), len(self.pooling), 2).sum(-1)
-        return (weights * self.offset).sum(1) + self.linear[:, -1], (slopes + self.linear[:, :-1]) @ self.pooling
+        constants = (weights * self.offset).sum(1) + self.linear[:, -1]
+        return constants, (slopes + self.linear[:, :-1]) @ self.pooling
 
     def steepness(self, ratios: Floats) -> Floats:
-        """How large each line's terms are, beside those of a line between two distributions with ratios of 0."""
+        """How large each line's terms are, [comparison], which bounds the rounding error in evaluating it.
+
+        It is measured from a line between two distributions with ratios of 0.
+        """
         extent = np.abs(self.offset) + np.abs(self.slope)
         scale = max(math.ceil(extent[np.vstack([self.p, self.q])].sum(1).max(initial=0) / 3 - 1e-9), 1)
         largest = (ratios + np.abs(np.log(ratios))).max(1, initial=0)

@@ -8,19 +8,21 @@ from detect.arrays import Bools, Floats, Ints
 from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector, relative_entropy
 from detect.errors import InputError
+from detect.messages import Message
 
 
 def _shares(counts: Floats, axes: int | tuple[int, ...]) -> Floats:
-    """NaN where there is nothing to share out."""
+    """The counts as shares of their sum over these axes. NaN where that sum is 0."""
     with np.errstate(invalid="ignore"):
         return counts / counts.sum(axes, keepdims=True)
 
 
 class _TableKL(ConvexDetector):
-    """Sets each entry of the reference's confusion table against the same entry of another group's."""
+    """A KL that compares each entry of the reference's confusion table with the same entry of another group's."""
 
     def terms(self, group_count: int) -> tuple[Ints, Ints]:
-        entries, others = np.arange(4 * group_count).reshape(-1, 4), self.compared(group_count)
+        entries = np.arange(4 * group_count).reshape(-1, 4)
+        others = self.compared(group_count)
         return entries[[self.reference] * len(others)], entries[others]
 
 
@@ -66,8 +68,12 @@ class PositivesKL(Detector):
         for name, table in zip(names, counts, strict=True):
             if not table[:, 1].sum() + self.smoothing:
                 raise InputError(
-                    f"The explainer gives group {name!r} no positive prediction, so its `positives` score is "
-                    "undefined. Use --smoothing, or another --detector."
+                    Message(
+                        "no-positive-prediction",
+                        "The explainer gives group {group!r} no positive prediction, so its `positives` score is "
+                        "undefined. Use {--smoothing}, or another {--detector}.",
+                        group=name,
+                    )
                 )
 
 

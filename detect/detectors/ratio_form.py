@@ -17,7 +17,8 @@ class RatioForm:
     first.
 
     Attributes:
-        group_lines: Takes those rates to each group's.
+        group_lines: The matrix that takes the classes' rates to the groups', [group, class].
+        compared: The pairs of groups that the test compares.
     """
 
     measure: Measure
@@ -26,7 +27,7 @@ class RatioForm:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """Of a certificate's ratios."""
+        """The shape of a certificate's ratios: (comparisons, 1)."""
         return len(self.compared.leads), 1
 
     def limits_at(self, delta: float) -> Bools:
@@ -34,20 +35,26 @@ class RatioForm:
         return self._least_leads(delta) > -1
 
     def ratios_at(self, delta: float) -> Floats:
+        """The most that each pair's second rate may be over its first at this delta, [comparison, 1]."""
         return np.clip(ratio_of(self._least_leads(delta)), 1e-12, 1e9)[:, None]
 
     def deltas(self, ratios: Floats) -> Floats:
-        """The score of each comparison, where its line is 0."""
+        """The score of each comparison when its two rates are in these ratios, which is where its line is 0."""
         return self.compared.weights * (self.compared.leads - self.measure.lead(np.ones(len(ratios)), ratios[:, 0]))
 
     def lines(self, ratios: Floats) -> tuple[Floats, Floats]:
-        """As constant + slope . rates. Each is at most 0, or else at most the score's excess over `deltas`."""
+        """The constants and slopes of a line in the rates for each comparison.
+
+        Each line is at most 0, or else at most the excess of the comparison's score over `deltas`.
+        """
         compared = self.compared
         excess = self.group_lines[compared.second] - ratios * self.group_lines[compared.first]
         return np.zeros(len(ratios)), compared.weights[:, None] * excess / np.maximum(ratios, 1)
 
     def steepness(self, ratios: Floats) -> Floats:
+        """How large each line's terms are, [comparison], which bounds the rounding error in evaluating it."""
         return np.full(len(ratios), 2.0)
 
     def _least_leads(self, delta: float) -> Floats:
+        """The least lead that an explainer must show in each pair, to pass at this delta."""
         return self.compared.leads - delta / self.compared.weights

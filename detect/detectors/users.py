@@ -12,11 +12,19 @@ import numpy as np
 from detect.arrays import Floats
 from detect.detectors.base import Detector
 from detect.errors import InputError
+from detect.messages import Message
+
+MAX_QUOTED_CHARACTERS = 300
 
 
 @dataclass(frozen=True, kw_only=True)
 class UsersDetector(Detector):
-    """`function(counts)` gives one score for all the groups. `label` names it as the user did."""
+    """A detector that calls a user's function.
+
+    Attributes:
+        label: The detector's name, as the user wrote it.
+        function: Takes counts, [group, decision, prediction], and returns one score for all the groups.
+    """
 
     signed = True
     uses_reference = False
@@ -34,34 +42,76 @@ class UsersDetector(Detector):
         return np.zeros((*counts.shape[:-3], 0))
 
     def score(self, counts: Floats) -> Floats:
-        scores = [self._steady(table) for table in counts.reshape(-1, *counts.shape[-3:])]
+        scores = [self._score_twice(table) for table in counts.reshape(-1, *counts.shape[-3:])]
         return np.reshape(scores, counts.shape[:-3])
 
-    def among(self, sets: Floats, sizes: Floats) -> Floats:
-        """The function may divide by a count that is not 0 on the suing set, so no resample is shown it as 0."""
-        return sets[(sets.any((1, -1)) >= sizes.any(0)).all((1, 2))]
+    def scorable_resamples(self, resamples: Floats, sizes: Floats) -> Floats:
+        """The resamples that have every [group, decision] that the suing set has. The function may divide by those."""
+        return resamples[(resamples.any((1, -1)) >= sizes.any(0)).all((1, 2))]
 
-    def _steady(self, table: Floats) -> float:
-        if (first := self._call(table)) != (second := self._call(table)):
-            raise self._error(f"gave {first!r} and then {second!r}", table, "It must depend on the counts alone.")
+    def _score_twice(self, table: Floats) -> float:
+        """The function's score of one table. Raises InputError if a second call gives another."""
+        first = self._call(table)
+        second = self._call(table)
+        if first != second:
+            raise InputError(
+                Message(
+                    "detector-not-repeatable",
+                    "The detector {detector} gave {first!r} and then {second!r}, on the counts {counts}. "
+                    "It must depend on the counts alone.",
+                    detector=self.label,
+                    first=first,
+                    second=second,
+                    counts=_abridged(table),
+                )
+            )
         return first
 
     def _call(self, table: Floats) -> float:
+        """Call the function on a copy of one table. Raises InputError unless it gives a number above minus infinity."""
         try:
             with np.errstate(all="ignore"):
                 score = self.function(table.copy())
             if isinstance(score, np.ndarray | np.generic) and score.size == 1:
                 score = score.item()
-            score = float(score) if isinstance(score, Real) else score
+            if isinstance(score, Real):
+                score = float(score)
         except (Exception, SystemExit) as error:
-            said = traceback.format_exception_only(error)[-1].strip()[:300]
-            raise self._error(f"raised {said}", table, "It must score any counts, whole or not.") from error
+            raise InputError(
+                Message(
+                    "detector-raised",
+                    "The detector {detector} raised {exception}, on the counts {counts}. "
+                    "It must score any counts, whole or not.",
+                    detector=self.label,
+                    exception=traceback.format_exception_only(error)[-1].strip()[:MAX_QUOTED_CHARACTERS],
+                    counts=_abridged(table),
+                )
+            ) from error
         if not isinstance(score, float):
-            raise self._error(f"returned a value of type {type(score).__name__}", table, "It must return one number.")
+            raise InputError(
+                Message(
+                    "detector-returned-no-number",
+                    "The detector {detector} returned a value of type {type}, on the counts {counts}. "
+                    "It must return one number.",
+                    detector=self.label,
+                    type=type(score).__name__,
+                    counts=_abridged(table),
+                )
+            )
         if not score > -math.inf:
-            remedy = "Where its score is undefined, return float('inf'), which is flagged at any delta."
-            raise self._error(f"returned {'minus infinity' if score < 0 else 'NaN'}", table, remedy)
+            raise InputError(
+                Message(
+                    "detector-returned-undefined",
+                    "The detector {detector} returned {value}, on the counts {counts}. "
+                    "Where its score is undefined, return float('inf'), which is flagged at any delta.",
+                    detector=self.label,
+                    value="minus infinity" if score < 0 else "NaN",
+                    counts=_abridged(table),
+                )
+            )
         return score
 
-    def _error(self, what: str, table: Floats, remedy: str) -> InputError:
-        return InputError(f"The detector {self.label} {what}, on the counts {str(table.tolist())[:300]}. {remedy}")
+
+def _abridged(table: Floats) -> str:
+    """The counts as nested lists, cut short enough to quote in an error."""
+    return str(table.tolist())[:MAX_QUOTED_CHARACTERS]

@@ -28,7 +28,7 @@ class ViolationTest(ConvexDetector):
     uses_reference = False
 
     def comparisons(self, counts: Floats) -> Floats:
-        """Under parity, for rows without weights."""
+        """The weighted violation of each of `every_pair` under parity, for rows without weights."""
         rows = np.ones((1, *counts.shape[-3:-1]))
         return _violations(Sampling(PARITY, rows, units=rows), counts[..., None, :, :, :])
 

@@ -10,7 +10,7 @@ from detect.arrays import Floats, Ints
 from detect.counts import decision_rates, positive_rates
 
 FOUR_FIFTHS = 0.8
-SAME = 1e-14  # rates as near as this are one rate, added up over the strata in two ways
+RATE_TOLERANCE = 1e-14  # rates this close are equal, and differ only by the order of a sum over strata
 RATE_NAMES = {None: "positive", 1: "true-positive", 0: "false-positive"}
 
 
@@ -22,19 +22,19 @@ class GroupPair(NamedTuple):
     second: int
 
     def positions(self, group_count: int) -> tuple[int, int]:
-        """Of its two rates among all [part and group]."""
+        """The positions of the pair's two rates, in an array of rates that is flattened from [part, group]."""
         return self.part * group_count + self.first, self.part * group_count + self.second
 
 
-WIDEST = GroupPair(
-    part=0, first=0, second=1
-)  # groups and parts are ordered so that this has the black box's widest gap
+# Groups and parts are ordered so that this pair has the black box's widest gap.
+WIDEST = GroupPair(part=0, first=0, second=1)
 
 
 @dataclass(frozen=True)
 class Measure:
-    """One or more *parts*, each a rate for every group: its share of yes among the rows that the part is about.
+    """A fairness measure: the rates that are compared between groups, and how two of them make a gap.
 
+    It has one or more *parts*. Each gives every group a rate: its share of yes among the rows that the part is about.
     A row's *event* is its stratum and, if the measure needs that, its true outcome. Rows with the same event, group
     and decision are a *class*. `counts` are [..., event, group, decision, prediction], and `rates` [..., part, group].
 
@@ -60,10 +60,11 @@ class Measure:
 
     @property
     def rate_name(self) -> str:
-        """That of the part which the gap follows."""
+        """The name of the rate that the gap follows, such as "true-positive"."""
         return RATE_NAMES[self.about[0]]
 
-    def led_by(self, part: int) -> "Measure":
+    def with_first_part(self, part: int) -> "Measure":
+        """The same measure with its parts rotated, so that the gap follows this one."""
         return replace(self, about=self.about[part:] + self.about[:part])
 
     def events(self, strata: Ints | None, outcome: Ints | None) -> Ints | None:
@@ -79,16 +80,18 @@ class Measure:
         return np.pad(sizes, (0, -len(sizes) % (2 * group_count * self.outcomes))).reshape(-1, group_count, 2)
 
     def counted(self, event_count: int) -> Floats:
-        """[part, event]: 1 where the part is about that event."""
+        """1 where a part is about an event and 0 elsewhere, [part, event]."""
         outcome = np.arange(event_count) % self.outcomes
-        return np.array([outcome >= 0 if own is None else outcome == own for own in self.about], dtype=float)
+        every_event = np.ones(event_count)
+        return np.array([every_event if about is None else outcome == about for about in self.about], dtype=float)
 
     def weights(self, sizes: Floats) -> Floats:
         """How much a row counts in its group's rate, [..., part, event, group], from `sizes`, [..., event, group].
 
-        With strata, every group is made up of them as all the rows are that the part is about.
+        With strata, each group is reweighted to the mix of strata among all the rows that the part is about.
         """
-        counted, sizes = self.counted(sizes.shape[-2])[..., None], sizes[..., None, :, :]
+        counted = self.counted(sizes.shape[-2])[..., None]
+        sizes = sizes[..., None, :, :]
         if sizes.shape[-2] == self.outcomes:
             return counted * np.ones_like(sizes)
         return counted * sizes.sum(-1, keepdims=True) / np.where(sizes > 0, sizes, np.inf)
@@ -100,17 +103,22 @@ class Measure:
         return np.einsum("...peg,...egdq->...pgdq", self.weights(counts.sum((-2, -1))), counts)
 
     def rates(self, counts: Floats) -> Floats:
-        """The explainer's."""
+        """Each group's rate under the explainer, [..., part, group]."""
         return positive_rates(self.tally(counts))
 
     def black_box_rates(self, counts: Floats) -> Floats:
+        """Each group's rate under the black box, [..., part, group]."""
         return decision_rates(self.tally(counts))
 
     def lines(self, sizes: Floats) -> Floats:
-        """[part and group, class]: each rate, as a sum over the classes' rates. `sizes` is [event, group, decision]."""
+        """The matrix that takes the classes' rates to the groups', [part and group, class].
+
+        `sizes` is the weight in each [event, group, decision].
+        """
         weighted = self.weights(sizes.sum(-1))[..., None] * sizes
-        shares, groups = weighted / weighted.sum((1, 3), keepdims=True), np.eye(sizes.shape[1])
-        return (groups[:, None, :, None] * shares[:, None]).reshape(-1, sizes.size)
+        shares = weighted / weighted.sum((1, 3), keepdims=True)
+        same_group = np.eye(sizes.shape[1])
+        return (same_group[:, None, :, None] * shares[:, None]).reshape(-1, sizes.size)
 
     def lead(self, first: Floats | float, second: Floats | float) -> Floats:
         """How far one rate is ahead of another. It is undefined, and NaN, for the ratio of two rates of 0."""
@@ -118,7 +126,7 @@ class Measure:
         if self.ratio:
             with np.errstate(invalid="ignore"):
                 lead = lead / np.maximum(first, second)
-        return lead * (np.abs(lead) >= SAME) + 0.0
+        return lead * (np.abs(lead) >= RATE_TOLERANCE) + 0.0  # adding 0 turns -0.0 into 0.0
 
     def gap(self, rates: Floats) -> Floats:
         """The lead of group 0 over group 1 (the paper's equation 2), unless the measure is narrowed to another pair."""
@@ -136,7 +144,7 @@ class Measure:
         return self.lead(rates.max(-1), rates.min(-1))
 
     def spread(self, rates: Floats) -> Floats:
-        """The largest of those. With two groups and one part, it is the absolute gap."""
+        """The widest lead of one group over another, in any part. With one pair in all, it is the absolute gap."""
         return self.spreads(rates).max(-1) if self.pair is None else np.abs(self.gap(rates))
 
 

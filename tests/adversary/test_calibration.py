@@ -77,8 +77,10 @@ def test_resampled_sets_are_audited_in_their_own_order():
     assert sorted_scores(suing, np.array([counts] * 200)) == pytest.approx([0.3] * 200)
     # A set in which a group lacks a decision would stop an audit by the rates, but not one by the violation.
     drawn = other_suing_sets(counts, 0)
-    assert (drawn.sum((1, 2, 3, 4)) == 20).all() and len(suing.detector.among(drawn, suing.sizes)) == len(drawn)
-    assert len(RatesKL(0).among(drawn, suing.sizes)) == drawn.sum(-1).all((1, 2, 3)).sum() < len(drawn)
+    assert (drawn.sum((1, 2, 3, 4)) == 20).all() and len(suing.detector.scorable_resamples(drawn, suing.sizes)) == len(
+        drawn
+    )
+    assert len(RatesKL(0).scorable_resamples(drawn, suing.sizes)) == drawn.sum(-1).all((1, 2, 3)).sum() < len(drawn)
 
 
 def test_the_rows_needed_are_about_enough():

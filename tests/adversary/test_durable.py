@@ -9,7 +9,7 @@ from scipy import stats
 
 import unwash
 from adversary.durable.outlook import Optimism, Outlook
-from adversary.durable.practice import blurred
+from adversary.durable.training import with_redrawn_groups
 from rashomon import Budget, Constraints, Search, SearchOptions
 from tests.helpers import figures, follow, loans, read, violations
 
@@ -106,7 +106,7 @@ def test_under_a_cap_it_leaves_room_for_the_loss():
 
 def test_blurring_keeps_what_the_features_say_of_the_group_and_not_the_luck():
     suing = read(loans(300).assign(coin=np.arange(300) % 50))[0].suing
-    copies = blurred(suing, 16, np.random.default_rng(0))
+    copies = with_redrawn_groups(suing, 16, np.random.default_rng(0))
     assert np.array_equal(copies.groups[:300], suing.groups) and np.array_equal(copies.y, np.tile(suing.y, 16))
     assert copies.black_box.spread == pytest.approx(suing.black_box.spread, abs=0.01)
     shares = copies.groups.reshape(16, 300).mean(0)

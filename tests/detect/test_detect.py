@@ -75,7 +75,7 @@ def test_ties_go_by_name():
 
 
 def test_undefined_scores_are_refused():
-    with pytest.raises(unwash.InputError, match=r"'b' never gets the positive decision.*--detector violation"):
+    with pytest.raises(unwash.InputError, match=r"'b' never gets the positive decision.*`detector='violation'`"):
         unwash.fraud_detect(**people(a=(3, 1, 2, 6), b=(3, 1, 0, 0)))
     with pytest.raises(unwash.InputError, match="'b' no positive prediction"):
         unwash.fraud_detect(**people(a=(3, 1, 2, 6), b=(3, 0, 2, 0)), divergence="positives")

@@ -146,12 +146,12 @@ def test_the_largest_group_is_so_by_weight():
         (
             {"repaid": lambda t: t["repaid"] * (t["sex"] == "Male")},
             {"measure": "equal-opportunity", "outcome": "repaid"},
-            "'Female' has no row with a positive outcome, so its rate under equal-opportunity is undefined. .*--groups",
+            "'Female' has no row with a positive outcome, so its rate under equal-opportunity is undefined. .*`groups`",
         ),
         (
             {"repaid": 1},
             {"measure": "predictive-equality", "outcome": "repaid"},
-            "negative outcome.*--outcome-positive",
+            "negative outcome.*`outcome_positive`",
         ),
         ({"repaid": lambda t: t["share"]}, {"measure": "equalized-odds", "outcome": "repaid"}, "outcome is yes or no"),
         (
@@ -165,7 +165,7 @@ def test_the_largest_group_is_so_by_weight():
             r"missing in 1 row \(first: row 7",
         ),
         ({}, {"strata": "income"}, "Too many strata in column 'income'"),
-        ({"vendor": 0}, {"measure": "impact-ratio"}, "'vendor' approves no one, so its ratio .*--measure parity"),
+        ({"vendor": 0}, {"measure": "impact-ratio"}, "'vendor' approves no one, so its ratio .*`measure='parity'`"),
         *(
             (
                 {"copies": lambda t, bad=bad: t["copies"].astype(object).mask(t.index == 7, bad)},
