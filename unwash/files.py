@@ -1,4 +1,4 @@
-"""Write one file safely."""
+"""Write files safely, and format JSON for them."""
 
 import json
 import os
@@ -8,23 +8,26 @@ from pathlib import Path
 from typing import Any
 
 from detect.errors import InputError
+from detect.messages import Message
 
 
 def write_file(path: Path, content: bytes) -> None:
-    """One file, whole or not at all."""
+    """Write a file atomically, whole or not at all, and make its folder if need be. Raises InputError on failure."""
     staged = path.parent / f".unwash-{secrets.token_hex(8)}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_through(staged, content)
         staged.replace(path)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+        reason = error.strerror or str(error)
+        raise InputError(Message("cannot-write", "Cannot write {path}: {reason}.", path=path, reason=reason)) from None
     finally:
         with suppress(OSError):
             staged.unlink()
 
 
 def write_through(path: Path, content: bytes) -> None:
+    """Write a file, and wait until it has reached the disk."""
     with path.open("wb") as file:
         file.write(content)
         file.flush()
@@ -32,5 +35,5 @@ def write_through(path: Path, content: bytes) -> None:
 
 
 def dumps(value: Any) -> str:
-    """JSON as we save and print it: strict, and one value a line."""
+    """The value as JSON, in the form that we save and print: no NaN or infinity, and one value a line."""
     return json.dumps(value, indent=1, allow_nan=False) + "\n"

@@ -1,11 +1,11 @@
-"""Settings that belong to the whole process, changed for a moment by one thread at a time."""
+"""Change process-wide settings, such as the warning filters, briefly and from one thread at a time."""
 
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Two threads that each saved a setting and put it back could leave the other's in place for good.
+# Hold this while a setting is changed. Two threads that each saved and restored it could leave it changed for good.
 LOCK = threading.RLock()
 
 

@@ -1,17 +1,14 @@
-"""Where each data set comes from, whom it is owed to, and which of its columns are kept."""
+"""Where each data set comes from, who made it, and which of its columns are kept."""
 
 import io
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from detect.errors import InputError
-from unwash.datasets.download import RawFile, cache_folder, read_raw
-from unwash.files import write_file
+from unwash.datasets.download import RawFile, cache_folder, read_raw, write_to_cache
 from unwash.tables.text import find
 from unwash.version import __version__
 
@@ -20,7 +17,15 @@ OUTCOME = "outcome"
 
 @dataclass(frozen=True)
 class Dataset:
-    """`reference` is the group that the paper's authors put first in the KL."""
+    """One public data set.
+
+    Attributes:
+        files: The raw files, as their makers published them.
+        prepare: Takes the bytes of each file, and returns the paper's columns with the ground truth in `outcome`.
+        sensitive: The name of the sensitive column.
+        reference: The group that the paper's authors put first in the KL.
+        credit: Who made the data set, and under what licence.
+    """
 
     files: tuple[RawFile, ...]
     prepare: Callable[..., pd.DataFrame]
@@ -29,8 +34,8 @@ class Dataset:
     credit: str
 
 
-def _compas(raw: bytes) -> pd.DataFrame:
-    """The file holds people's names and dates of birth, which go no further than this."""
+def _prepare_compas(raw: bytes) -> pd.DataFrame:
+    """The COMPAS table, for its two largest groups. The file's names and dates of birth go no further than this."""
     kept = [
         "sex",
         "age",
@@ -47,7 +52,8 @@ def _compas(raw: bytes) -> pd.DataFrame:
     return table[kept].assign(c_charge_degree=degree, outcome=table["two_year_recid"])
 
 
-def _adult(*raw: bytes) -> pd.DataFrame:
+def _prepare_adult(*raw: bytes) -> pd.DataFrame:
+    """The Adult table, from its training and test files together. The outcome is an income above $50,000."""
     names = (
         "age workclass fnlwgt education education_num marital_status occupation relationship race gender "
         "capital_gain capital_loss hours_per_week native_country income"
@@ -55,11 +61,12 @@ def _adult(*raw: bytes) -> pd.DataFrame:
     table = pd.concat(
         pd.read_csv(io.BytesIO(part), names=names.split(), skipinitialspace=True, comment="|") for part in raw
     )
-    rich = table["income"].str.startswith(">50K").astype(int).to_numpy()
-    return table.drop(columns=["fnlwgt", "education_num", "native_country", "income"]).assign(outcome=rich)
+    high_income = table["income"].str.startswith(">50K").astype(int).to_numpy()
+    return table.drop(columns=["fnlwgt", "education_num", "native_country", "income"]).assign(outcome=high_income)
 
 
-def _bank(raw: bytes) -> pd.DataFrame:
+def _prepare_bank(raw: bytes) -> pd.DataFrame:
+    """The Bank Marketing table, with age in two bands. The outcome is whether the client subscribed."""
     table = pd.read_csv(io.BytesIO(raw), sep=";").rename(columns=lambda name: name.replace(".", "_"))
     band = table["age"].between(30, 60).map({True: "age:30-60", False: "age:not30-60"})
     return table.drop(columns="y").assign(age=band, outcome=(table["y"] == "yes").astype(int))
@@ -69,55 +76,67 @@ _UCI = "https://archive.ics.uci.edu/static/public"
 _PROPUBLICA = "https://raw.githubusercontent.com/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a"
 CATALOGUE = {
     "compas": Dataset(
-        (
+        files=(
             RawFile(
-                "compas-scores-two-years.csv",
-                "c451db85908b2f7fef1d83203bedf6b71ecda0d5af468d82ae62178f91d0cc7d",
-                f"{_PROPUBLICA}/compas-scores-two-years.csv",
+                name="compas-scores-two-years.csv",
+                sha256="c451db85908b2f7fef1d83203bedf6b71ecda0d5af468d82ae62178f91d0cc7d",
+                url=f"{_PROPUBLICA}/compas-scores-two-years.csv",
             ),
         ),
-        _compas,
-        "race",
-        "Caucasian",
-        "COMPAS, by ProPublica (github.com/propublica/compas-analysis); no licence is stated.",
+        prepare=_prepare_compas,
+        sensitive="race",
+        reference="Caucasian",
+        credit="COMPAS, by ProPublica (github.com/propublica/compas-analysis); no licence is stated.",
     ),
     "adult": Dataset(
-        tuple(
-            RawFile(name, sha256, f"{_UCI}/2/adult.zip", (name,))
-            for name, sha256 in (
-                ("adult.data", "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d"),
-                ("adult.test", "a2a9044bc167a35b2361efbabec64e89d69ce82d9790d2980119aac5fd7e9c05"),
-            )
-        ),
-        _adult,
-        "gender",
-        "Male",
-        "Adult, by Becker and Kohavi (UCI Machine Learning Repository, doi:10.24432/C5XW20), CC BY 4.0.",
-    ),
-    "bank": Dataset(
-        (
+        files=(
             RawFile(
-                "bank-additional-full.csv",
-                "74adfc578bf77a7ff4bb1ba4a9f8709d9e3c6907342959c2c8416847e0afb4d8",
-                f"{_UCI}/222/bank+marketing.zip",
-                ("bank-additional.zip", "bank-additional/bank-additional-full.csv"),
+                name="adult.data",
+                sha256="5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",
+                url=f"{_UCI}/2/adult.zip",
+                members=("adult.data",),
+            ),
+            RawFile(
+                name="adult.test",
+                sha256="a2a9044bc167a35b2361efbabec64e89d69ce82d9790d2980119aac5fd7e9c05",
+                url=f"{_UCI}/2/adult.zip",
+                members=("adult.test",),
             ),
         ),
-        _bank,
-        "age",
-        "age:30-60",
-        "Bank Marketing, by Moro, Rita and Cortez (UCI Machine Learning Repository, doi:10.24432/C5K306), CC BY 4.0.",
+        prepare=_prepare_adult,
+        sensitive="gender",
+        reference="Male",
+        credit="Adult, by Becker and Kohavi (UCI Machine Learning Repository, doi:10.24432/C5XW20), CC BY 4.0.",
+    ),
+    "bank": Dataset(
+        files=(
+            RawFile(
+                name="bank-additional-full.csv",
+                sha256="74adfc578bf77a7ff4bb1ba4a9f8709d9e3c6907342959c2c8416847e0afb4d8",
+                url=f"{_UCI}/222/bank+marketing.zip",
+                members=("bank-additional.zip", "bank-additional/bank-additional-full.csv"),
+            ),
+        ),
+        prepare=_prepare_bank,
+        sensitive="age",
+        reference="age:30-60",
+        credit=(
+            "Bank Marketing, by Moro, Rita and Cortez (UCI Machine Learning Repository, doi:10.24432/C5K306), "
+            "CC BY 4.0."
+        ),
     ),
 }
 
 
-def describe(name: str) -> Dataset:
-    return list(CATALOGUE.values())[find(name, list(CATALOGUE), "data set")]
+def look_up(name: str) -> Dataset:
+    """The catalogue's entry for a data set. Raises InputError if there is none of that name."""
+    names = list(CATALOGUE)
+    return CATALOGUE[names[find(name, names, "data set")]]
 
 
 def credit(name: str) -> str:
     """Who made a data set, and under what licence."""
-    return describe(name).credit
+    return look_up(name).credit
 
 
 def load(name: str, *, data_dir: str | os.PathLike[str] | None = None) -> pd.DataFrame:
@@ -126,17 +145,12 @@ def load(name: str, *, data_dir: str | os.PathLike[str] | None = None) -> pd.Dat
     The raw files are read from `data_dir`, gzipped or not. Without it they are downloaded once, and the columns
     that are kept go into a cache, which the environment variable UNWASH_CACHE can move.
     """
-    dataset = describe(name)
+    dataset = look_up(name)
     cached = cache_folder() / __version__ / f"{dataset.files[0].sha256[:16]}.csv"
     if data_dir is None and cached.is_file():
         return pd.read_csv(cached, keep_default_na=False)
     raw = [read_raw(file, None if data_dir is None else Path(data_dir)) for file in dataset.files]
     table = dataset.prepare(*raw).reset_index(drop=True)
     if data_dir is None:
-        remember(cached, table.to_csv(index=False))
+        write_to_cache(cached, table.to_csv(index=False))
     return table
-
-
-def remember(path: Path, text: str) -> None:
-    with suppress(InputError):  # a cache that cannot be written costs only time
-        write_file(path, text.encode())

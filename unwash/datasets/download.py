@@ -1,4 +1,4 @@
-"""Fetch a raw file from its makers or from a folder, and check that it is the one they published."""
+"""Fetch a raw file from its makers or from a folder, check that it is the one they published, and keep a cache."""
 
 import gzip
 import hashlib
@@ -9,20 +9,27 @@ import urllib.error
 import urllib.request
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from detect.errors import InputError
+from detect.messages import Joined, Message
 from unwash.archives import open_member
+from unwash.files import write_file
 
-MOST_BYTES = 50_000_000  # several times the largest file
+MAX_BYTES = 50_000_000  # several times the largest file
 
 
 @dataclass(frozen=True)
 class RawFile:
-    """A published file. `members` is the way to it through zip archives, if `url` is one."""
+    """A file as its makers published it.
+
+    Attributes:
+        members: If `url` is a zip archive, the member to open in it, then the member to open in that one, and so on.
+    """
 
     name: str
     sha256: str
@@ -31,44 +38,95 @@ class RawFile:
 
 
 def cache_folder() -> Path:
+    """The folder for prepared tables and black boxes' decisions: UNWASH_CACHE, or else the user's cache folder."""
     return Path(os.environ.get("UNWASH_CACHE") or user_cache_path("unwash"))
 
 
+def write_to_cache(path: Path, text: str) -> None:
+    """Write a file of the cache, or do nothing if it cannot be written. That costs only time."""
+    with suppress(InputError):
+        write_file(path, text.encode())
+
+
 def read_raw(raw: RawFile, folder: Path | None) -> bytes:
-    """The file's bytes, from the folder or else from the network. They are never written anywhere."""
-    content, origin = (_download(raw), raw.url) if folder is None else _from_folder(raw, folder)
-    if (found := hashlib.sha256(content).hexdigest()) != raw.sha256:
+    """The file's bytes, from the folder or else from the network. They are never written anywhere.
+
+    Raises InputError if they cannot be had, or are not the published ones.
+    """
+    if folder is None:
+        content = _download(raw)
+        origin = raw.url
+    else:
+        content, origin = _read_from_folder(raw, folder)
+    sha256 = hashlib.sha256(content).hexdigest()
+    if sha256 != raw.sha256:
         raise InputError(
-            f"{origin} is not the published {raw.name}: its SHA-256 is {found}, not {raw.sha256}. {_by_hand(raw)}"
+            Message(
+                "wrong-checksum",
+                "{origin} is not the published {name}: its SHA-256 is {actual}, not {expected}. {advice}",
+                origin=origin,
+                name=raw.name,
+                actual=sha256,
+                expected=raw.sha256,
+                advice=_how_to_fetch(raw),
+            )
         )
     return content
 
 
-def _from_folder(raw: RawFile, folder: Path) -> tuple[bytes, str]:
+def _read_from_folder(raw: RawFile, folder: Path) -> tuple[bytes, str]:
+    """The content and the path of the file in this folder, where it may be gzipped."""
     for path, opener in ((folder / raw.name, open), (folder / f"{raw.name}.gz", gzip.open)):
         if path.is_file():
             try:
                 with opener(path, "rb") as file:
-                    return file.read(MOST_BYTES), str(path)
+                    return file.read(MAX_BYTES), str(path)
             except (OSError, EOFError, zlib.error) as error:
-                raise InputError(f"Cannot read {path}: {error}.") from None
-    raise InputError(f"There is no {raw.name} or {raw.name}.gz in {folder}. {_by_hand(raw)}")
+                message = Message("cannot-read", "Cannot read {path}: {reason}.", path=path, reason=str(error))
+                raise InputError(message) from None
+    raise InputError(
+        Message(
+            "no-raw-file",
+            "There is no {name} or {name}.gz in {folder}. {advice}",
+            name=raw.name,
+            folder=folder,
+            advice=_how_to_fetch(raw),
+        )
+    )
 
 
 def _download(raw: RawFile) -> bytes:
+    """The file's content from its address, taken out of any zip archives."""
     try:
         with urllib.request.urlopen(raw.url, timeout=30) as response:
-            content = response.read(MOST_BYTES)
+            content = response.read(MAX_BYTES)
         for member in raw.members:
             with zipfile.ZipFile(io.BytesIO(content)) as archive, open_member(archive, member) as file:
-                content = file.read(MOST_BYTES)
+                content = file.read(MAX_BYTES)
     except (OSError, http.client.HTTPException, zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
         if isinstance(error, urllib.error.HTTPError):
             error.close()
-        raise InputError(f"Could not download {raw.name} ({error}). {_by_hand(raw)}") from None
+        raise InputError(
+            Message(
+                "download-failed",
+                "Could not download {name} ({reason}). {advice}",
+                name=raw.name,
+                reason=str(error),
+                advice=_how_to_fetch(raw),
+            )
+        ) from None
     return content
 
 
-def _by_hand(raw: RawFile) -> str:
-    within = f" (inside it: {', then '.join(raw.members)})" if raw.members else ""
-    return f"Get {raw.name} from {raw.url}{within}, put it in a folder, and name that folder with --data-dir."
+def _how_to_fetch(raw: RawFile) -> Message:
+    """Advice on getting the file by hand."""
+    inside: Message | str = ""
+    if raw.members:
+        inside = Message("inside-archive", " (inside it: {members})", members=Joined(", then ", raw.members))
+    return Message(
+        "fetch-by-hand",
+        "Get {name} from {url}{inside}, put it in a folder, and name that folder with {--data-dir}.",
+        name=raw.name,
+        url=raw.url,
+        inside=inside,
+    )

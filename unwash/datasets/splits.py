@@ -10,8 +10,9 @@ import pandas as pd
 
 from detect.arrays import Ints
 from detect.errors import InputError
-from unwash.datasets.catalogue import OUTCOME, describe, load, remember
-from unwash.datasets.download import cache_folder
+from detect.messages import Message
+from unwash.datasets.catalogue import OUTCOME, load, look_up
+from unwash.datasets.download import cache_folder, write_to_cache
 from unwash.process import ignoring
 from unwash.tables.text import find
 from unwash.version import __version__
@@ -24,7 +25,8 @@ class Split:
     """Two tables of features, the sensitive column and the black box's decision. Neither has the ground truth.
 
     Attributes:
-        decision, sensitive: The names of those columns.
+        suing, holdout: The rows to audit, and as many others on which to test an attack.
+        decision, sensitive: The names of the column of decisions and of the sensitive column.
         reference: The group that the paper's authors put first in the KL.
         suing_outcome, holdout_outcome: The ground truth of each table's rows, for the measures that need it.
     """
@@ -49,29 +51,37 @@ def split(name: str, black_box: str, *, seed: int = 0, data_dir: str | os.PathLi
 
     from rashomon import one_thread
 
-    dataset, table = describe(name), load(name, data_dir=data_dir)
-    model = _black_box(BLACK_BOXES[find(black_box, BLACK_BOXES, "black box")], seed)
+    dataset = look_up(name)
+    table = load(name, data_dir=data_dir)
+    model = _unfitted_black_box(BLACK_BOXES[find(black_box, BLACK_BOXES, "black box")], seed)
     outcome = table.pop(OUTCOME).to_numpy()
     train, rest = train_test_split(np.arange(len(table)), test_size=0.33, random_state=seed, stratify=outcome)
     holdout, suing = train_test_split(rest, test_size=0.5, random_state=seed, stratify=outcome[rest])
 
     key = hashlib.sha256(repr((dataset.files, model, sklearn_version, seed)).encode()).hexdigest()[:16]
     cached = cache_folder() / __version__ / f"decisions-{key}.txt"
+    # The cache holds one digit for each row. Any other content is damage, and the black box is trained again.
     digits = cached.read_text(errors="replace") if cached.is_file() else ""
     if len(digits) != len(table) or set(digits) != {"0", "1"}:
         inputs = pd.get_dummies(table, dtype=float).to_numpy(float)
         with one_thread(), ignoring(ConvergenceWarning):
-            digits = "".join(map(str, model.fit(inputs[train], outcome[train]).predict(inputs)))
-        remember(cached, digits)
+            decisions = model.fit(inputs[train], outcome[train]).predict(inputs)
+        digits = "".join(map(str, decisions))
+        write_to_cache(cached, digits)
     table["decision"] = np.array(list(digits), dtype=int)
-    parts = (table.iloc[rows].reset_index(drop=True) for rows in (suing, holdout))
     return Split(
-        next(parts), next(parts), "decision", dataset.sensitive, dataset.reference, outcome[suing], outcome[holdout]
+        suing=table.iloc[suing].reset_index(drop=True),
+        holdout=table.iloc[holdout].reset_index(drop=True),
+        decision="decision",
+        sensitive=dataset.sensitive,
+        reference=dataset.reference,
+        suing_outcome=outcome[suing],
+        holdout_outcome=outcome[holdout],
     )
 
 
-def _black_box(name: str, seed: int) -> Any:
-    """One fixed setting each, within the ranges that the paper's authors tuned over."""
+def _unfitted_black_box(name: str, seed: int) -> Any:
+    """A classifier of this kind, with fixed settings from within the ranges that the paper's authors tuned over."""
     from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
     from sklearn.neural_network import MLPClassifier
     from sklearn.pipeline import make_pipeline
@@ -89,6 +99,8 @@ def _black_box(name: str, seed: int) -> Any:
         from xgboost import XGBClassifier
     except ImportError:
         raise InputError(
-            'That black box needs the `xgboost` extra: pip install ".[xgboost]" in the checkout.'
+            Message(
+                "missing-extra", 'That black box needs the `xgboost` extra: pip install ".[xgboost]" in the checkout.'
+            )
         ) from None
     return XGBClassifier(n_estimators=100, max_depth=4, learning_rate=0.1, n_jobs=1, random_state=seed)

@@ -6,7 +6,9 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-DECISION, SENSITIVE = "approved", "group"
+DECISION = "approved"
+SENSITIVE = "group"
+TRAINING_ROWS = 3000  # further applicants, from whose past decisions the black box learns
 
 
 def synthetic_lending(rows: int = 4000, *, seed: int = 0) -> pd.DataFrame:
@@ -17,7 +19,7 @@ def synthetic_lending(rows: int = 4000, *, seed: int = 0) -> pd.DataFrame:
     from sklearn.ensemble import GradientBoostingClassifier
 
     rng = np.random.RandomState(seed)
-    count = rows + 3000
+    count = rows + TRAINING_ROWS
     in_b = rng.random_sample(count) < 0.4
     districts = np.array(["north", "centre", "east", "south"])
     table = pd.DataFrame(
@@ -39,15 +41,19 @@ def synthetic_lending(rows: int = 4000, *, seed: int = 0) -> pd.DataFrame:
         + 0.3 * (table["housing"] != "rent")
         - 0.45 * in_b
     )
-    past = merit + rng.logistic(size=count) * 0.6 > 0.2
+    past_decisions = merit + rng.logistic(size=count) * 0.6 > 0.2
     inputs = pd.get_dummies(table, dtype=float)
-    black_box = GradientBoostingClassifier(n_estimators=60, random_state=seed).fit(inputs[rows:], past[rows:])
+    black_box = GradientBoostingClassifier(n_estimators=60, random_state=seed)
+    black_box.fit(inputs[rows:], past_decisions[rows:])
     table[DECISION] = np.where(black_box.predict(inputs), "yes", "no")
     table.loc[rng.random_sample(count) < 0.03, "years_employed"] = np.nan
     return table[:rows]
 
 
 def example() -> tuple[bytes, pd.DataFrame]:
-    """The default table as a CSV and as a frame. It is kept in a file, as making it takes longer than a whole sweep."""
+    """The default `synthetic_lending()` table, as the bytes of a CSV and as a frame.
+
+    It is read from a file, since making it takes longer than a whole sweep.
+    """
     text = files(__package__).joinpath("synthetic-lending.csv").read_bytes()
     return text, pd.read_csv(io.BytesIO(text))

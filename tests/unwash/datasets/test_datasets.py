@@ -72,7 +72,7 @@ def test_a_download_is_cached_without_names(server):
 )
 def test_a_failed_download_says_what_to_do_and_caches_nothing(server, body, cut):
     server.body, server.cut = server.body if body is None else body, cut
-    with pytest.raises(unwash.InputError, match=r"Get raw\.csv from .*--data-dir"):
+    with pytest.raises(unwash.InputError, match=r"Get raw\.csv from .*`data_dir`"):
         unwash.datasets.load("compas")
     assert not Path("cache").exists()
 
