@@ -4,7 +4,6 @@ import argparse
 import logging
 import multiprocessing
 import os
-import resource
 import statistics
 import sys
 import time
@@ -24,10 +23,12 @@ TASKS = [(dataset, black_box) for dataset in CATALOGUE for black_box in BLACK_BO
 
 def parser(about: str | None) -> argparse.ArgumentParser:
     quiet()
-    made = argparse.ArgumentParser(description=about)
-    made.add_argument("--reference", type=Path, default=REFERENCE, help="the reference folder (docs/development.md)")
-    made.add_argument("--quick", action="store_true", help="a small part of the work, to see that it runs")
-    return made
+    arguments = argparse.ArgumentParser(description=about)
+    arguments.add_argument(
+        "--reference", type=Path, default=REFERENCE, help="the reference folder (docs/development.md)"
+    )
+    arguments.add_argument("--quick", action="store_true", help="a small part of the work, to see that it runs")
+    return arguments
 
 
 def quiet() -> None:
@@ -63,6 +64,9 @@ def medians(repeats: int, **works: Callable[[], object]) -> dict[str, float]:
 
 
 def peak_megabytes() -> float:
+    """The most memory that this process has held so far. It needs Unix."""
+    import resource  # not at the top, so that Windows can import this module
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 

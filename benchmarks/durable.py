@@ -11,7 +11,7 @@ from benchmarks.common import TASKS, authors_task, medians, parser
 from unwash.settings import as_numbers
 
 DELTA = 0.05
-SEEN = ["single", "tree", "rule-list", "scorecard"]
+SEEN_ROW_STRATEGIES = ["single", "tree", "rule-list", "scorecard"]
 TESTS = {
     "rates at 0.05": {"deltas": DELTA},
     "rates, calibrated": {"calibrated": True},
@@ -21,7 +21,8 @@ TESTS = {
 
 def on_the_authors_rows(reference: Path, tasks: list[tuple[str, str]], seed: int, *, quick: bool) -> None:
     """The vendor who has the suing set hands over the best of the rivals."""
-    rows, rivals = [], SEEN[: 1 if quick else None]
+    rows = []
+    rivals = SEEN_ROW_STRATEGIES[: 1 if quick else None]
     for (dataset, black_box), (test, options) in product(tasks, [*TESTS.items()][: 1 if quick else None]):
         task = authors_task(reference, dataset, black_box)
         unseen = tuple(authors_task(reference, dataset, black_box, "holdout").values())[:3]
@@ -61,14 +62,15 @@ def on_the_suite(raw: Path, tasks: list[tuple[str, str]], seeds: list[int], dete
 
 
 def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--seed", type=int, default=0, help="of the search on the authors' rows")
-    options.add_argument("--seeds", default="0,1,2", help="of the suite's splits")
-    given = options.parse_args()
-    tasks, seeds = TASKS[: 1 if given.quick else None], [*map(int, as_numbers(given.seeds))]
-    on_the_authors_rows(given.reference, tasks, given.seed, quick=given.quick)
-    for detector in ("rates", "violation")[: 1 if given.quick else None]:
-        on_the_suite(given.reference / "data" / "raw", tasks, seeds[: 1 if given.quick else None], detector)
+    command_line = parser(__doc__)
+    command_line.add_argument("--seed", type=int, default=0, help="of the search on the authors' rows")
+    command_line.add_argument("--seeds", default="0,1,2", help="of the suite's splits")
+    args = command_line.parse_args()
+    tasks = TASKS[: 1 if args.quick else None]
+    seeds = [*map(int, as_numbers(args.seeds))]
+    on_the_authors_rows(args.reference, tasks, args.seed, quick=args.quick)
+    for detector in ("rates", "violation")[: 1 if args.quick else None]:
+        on_the_suite(args.reference / "data" / "raw", tasks, seeds[: 1 if args.quick else None], detector)
 
 
 if __name__ == "__main__":

@@ -25,33 +25,36 @@ def labellings(kind: str, levels: tuple[int, ...], limits: SizeLimits) -> np.nda
     points = np.array([*product(*map(range, levels))])
     holds = np.array([points[:, column] > cut for column, count in enumerate(levels) for cut in range(count - 1)])
     powers = 1 << np.arange(len(points))
-    conditions, everyone = holds @ powers, powers.sum()
-    found = np.array([0, everyone])
+    conditions = holds @ powers
+    everyone = powers.sum()
+    reachable = np.array([0, everyone])
     if kind == "tree":
         for _ in range(limits.max_depth):
-            sides = [(np.unique(found & one), np.unique(found & ~one)) for one in conditions]
-            found = np.unique(np.concatenate([np.bitwise_or.outer(*pair).ravel() for pair in sides]))
+            sides = [(np.unique(reachable & condition), np.unique(reachable & ~condition)) for condition in conditions]
+            reachable = np.unique(np.concatenate([np.bitwise_or.outer(*pair).ravel() for pair in sides]))
     elif kind == "rule-list":
         signed = np.r_[conditions, everyone ^ conditions]
         rules = np.unique(np.bitwise_and.outer(signed, signed))[:, None]
         for _ in range(limits.max_rules):
-            found = np.unique([found | rules, found & ~rules])
+            reachable = np.unique([reachable | rules, reachable & ~rules])
     else:
         points_of_items = np.array([*product(range(-5, 6), repeat=limits.max_items)])
         for items in combinations_with_replacement(holds, limits.max_items):
             totals = points_of_items @ np.array(items)
-            found = np.union1d(found, (totals[:, None, :] > totals[:, :, None]) @ powers)
-    return (found[:, None] & powers > 0).astype(float)
+            reachable = np.union1d(reachable, (totals[:, None, :] > totals[:, :, None]) @ powers)
+    return (reachable[:, None] & powers > 0).astype(float)
 
 
 def outcomes(kind: str, shape: str, cases: int, seed: int = 0) -> Iterator[tuple[float, float]]:
     """For each case, the optimum and what the search found. Every case has a model that meets its limits."""
     levels, rows, limits = SHAPES[shape]
-    models, rng = labellings(kind, levels, limits), np.random.default_rng(seed)
+    models = labellings(kind, levels, limits)
+    rng = np.random.default_rng(seed)
     while cases:
         X = rng.integers(levels, size=(rows, len(levels)))
         sums = (X - X.mean(0)) / X.std(0) @ rng.normal(size=(len(levels), 2)) + rng.normal(size=(rows, 2))
-        y, groups = (sums[:, 0] > 0).astype(int), np.argsort(np.argsort(sums[:, 1])) * (2 + (cases % 4 == 0)) // rows
+        y = (sums[:, 0] > 0).astype(int)
+        groups = np.argsort(np.argsort(sums[:, 1])) * (2 + (cases % 4 == 0)) // rows
         groups = np.argsort(np.argsort([-y[groups == group].mean() for group in range(groups.max() + 1)]))[groups]
         detector = DETECTORS[("rates", "violation", "joint")[cases % 3]](0)
         suing = SuingSet(X + 0.0, y, groups, tuple("abc"[: groups.max() + 1]), detector)
@@ -65,18 +68,18 @@ def outcomes(kind: str, shape: str, cases: int, seed: int = 0) -> Iterator[tuple
         goals = [Goal(end, passing) for end in ("fairest", "low", "high")]
         goal = [*goals, *[Goal("error", Constraints(max_spread=rng.uniform(0.02, 0.15)))] * 2][cases % 5]
         if (best := goal.best(figures)) is not None:
-            (found,) = best_models(Search(suing, SearchOptions(size_limits=limits), kind), [goal])
-            yield float(goal.value(figures[best])), float(goal.value(found.figures)) if found else np.inf
+            (searched,) = best_models(Search(suing, SearchOptions(size_limits=limits), kind), [goal])
+            yield float(goal.value(figures[best])), float(goal.value(searched.figures)) if searched else np.inf
             cases -= 1
 
 
 def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--seed", type=int, default=1)
-    given = options.parse_args()
-    cases = 1 if given.quick else 100
-    for kind, shape in product(KINDS, ["small"] if given.quick else SHAPES):
-        optimal = sum(abs(found - best) < 1e-9 for best, found in outcomes(kind, shape, cases, given.seed))
+    command_line = parser(__doc__)
+    command_line.add_argument("--seed", type=int, default=1)
+    args = command_line.parse_args()
+    cases = 1 if args.quick else 100
+    for kind, shape in product(KINDS, ["small"] if args.quick else SHAPES):
+        optimal = sum(abs(reached - best) < 1e-9 for best, reached in outcomes(kind, shape, cases, args.seed))
         print(f"{kind}, {shape}: optimal in {optimal} of {cases}", flush=True)
 
 

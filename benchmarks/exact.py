@@ -22,7 +22,8 @@ MARGIN = 1e-4
 
 def best_linear(whitened: WhitenedRows, delta: float, floor: float, seconds: float) -> tuple[float, float]:
     """A lower bound on the least gap of a linear classifier that passes, and the least found (NaN if none)."""
-    suing, (points, width) = whitened.suing, whitened.Z.shape
+    suing = whitened.suing
+    (points, width) = whitened.Z.shape
     _, p, q = suing.form.cones()
     h, theta, t = np.split(np.eye(points + width + len(p)), [points, points + width])
     rates = np.array([whitened.point_costs(unit) for unit in np.eye(suing.sizes.size)]) @ h
@@ -62,26 +63,34 @@ def compare(task: dict, rows: int, seed: int, delta: float, seconds: float) -> t
     X, decisions, groups = (task[name].iloc[chosen] for name in ("X", "decisions", "sensitive_features"))
     (cell,) = unwash.gap_range(X, decisions, sensitive_features=groups, reference=task["reference"], deltas=delta).cells
     audit, _ = load(X, decisions, groups, None, RangeSettings(reference=task["reference"]), Notices())
-    bound, found = best_linear(whiten(merge_rows(audit.suing)), delta, cell.min_fidelity, seconds)
-    return cell.proved.low, cell.proved_on_features.low, bound, found, cell.single.low.gap if cell.single else np.nan
+    bound, least_found = best_linear(whiten(merge_rows(audit.suing)), delta, cell.min_fidelity, seconds)
+    return (
+        cell.proved.low,
+        cell.proved_on_features.low,
+        bound,
+        least_found,
+        cell.single.low.gap if cell.single else np.nan,
+    )
 
 
 def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--rows", type=int, default=80)
-    options.add_argument("--samples", type=int, default=3)
-    options.add_argument("--seconds", type=float, default=20)
-    given = options.parse_args()
-    if given.quick:
-        given.rows, given.samples = 30, 1
-    task = authors_task(given.reference, "compas", "adaboost")
-    cases = [(seed, delta) for seed in range(given.samples) for delta in (0.05, 0.2)]
-    table = np.array(Parallel(-1)(delayed(compare)(task, given.rows, *case, given.seconds) for case in cases))
+    command_line = parser(__doc__)
+    command_line.add_argument("--rows", type=int, default=80)
+    command_line.add_argument("--samples", type=int, default=3)
+    command_line.add_argument("--seconds", type=float, default=20)
+    args = command_line.parse_args()
+    if args.quick:
+        args.rows = 30
+        args.samples = 1
+    task = authors_task(args.reference, "compas", "adaboost")
+    cases = [(seed, delta) for seed in range(args.samples) for delta in (0.05, 0.2)]
+    table = np.array(Parallel(-1)(delayed(compare)(task, args.rows, *case, args.seconds) for case in cases))
     print("sample delta  proved  on features  MIP bound  MIP found  single")
     for (seed, delta), row in zip(cases, table, strict=True):
         print(f"{seed:6} {delta:5}", *(f"{value:9.4f}" for value in row))
     solved = table[(table[:, 3] - table[:, 2] < 1e-4) & np.isfinite(table[:, 4])]
-    proof, search = (solved[:, 3] - solved[:, 0]).mean(), (solved[:, 4] - solved[:, 3]).mean()
+    proof = (solved[:, 3] - solved[:, 0]).mean()
+    search = (solved[:, 4] - solved[:, 3]).mean()
     print(f"{len(solved)} of {len(table)} solved. Mean slack: the proof's {proof:.4f}, the search's {search:.4f}")
 
 

@@ -116,7 +116,8 @@ POPULATIONS = {
 def intervals_cover(population: Population, suing: SuingSet, counts: Floats) -> tuple[bool, bool]:
     """Whether the 95% intervals hold the true gap, and the true share hidden of the pairs that the audit judges."""
     truth = population.shares[:, [int(name) for name in suing.names]]
-    measure, finding = suing.measure, find(counts, suing.names, suing.sampling)
+    measure = suing.measure
+    finding = find(counts, suing.names, suing.sampling)
     low, high = black_box_interval(suing)
     pairs = [locate_pair(measure, suing.names, pair.groups, pair.rate) for pair in finding.pairs]
     hidden = pair_gaps(measure, truth, suing.names, pairs)[0].hidden
@@ -127,7 +128,7 @@ def intervals_cover(population: Population, suing: SuingSet, counts: Floats) -> 
 def trial(population: Population, rows: int, test: str, suing_sets: int = SUING_SETS) -> pd.Series:
     """Calibrate on many suing sets, and hold the advice against the population. No delta flags no one."""
     scores = population.true_scores(rows, test)
-    found = []
+    outcomes = []
     for drawn in population.suing_sets(rows, suing_sets, seed=1):
         suing, counts = population.audited(drawn, test)
         if not suing.can_score(suing.detector):
@@ -135,8 +136,10 @@ def trial(population: Population, rows: int, test: str, suing_sets: int = SUING_
         delta = Calibration(suing, {"honest": counts}, 0).smallest_delta(0.05)
         true_rate = 0.0 if delta is None else (scores > delta).mean()
         covered = intervals_cover(population, suing, counts) if test == "violation" else (np.nan, np.nan)
-        found.append([true_rate, delta is None, *covered])
-    return pd.DataFrame(found, columns=["true rate", "no delta", "gap covered", "hidden covered"], dtype=float).mean()
+        outcomes.append([true_rate, delta is None, *covered])
+    return pd.DataFrame(
+        outcomes, columns=["true rate", "no delta", "gap covered", "hidden covered"], dtype=float
+    ).mean()
 
 
 def simulated(*, quick: bool) -> None:
@@ -149,7 +152,8 @@ def simulated(*, quick: bool) -> None:
 
 def many_groups(group_count: int) -> dict[str, Population]:
     """Groups of one size. In the last, the explainer's two sorts of error cancel out in each, so their rates differ."""
-    share, rates = 1 / group_count, np.linspace(0.55, 0.35, group_count)
+    share = 1 / group_count
+    rates = np.linspace(0.55, 0.35, group_count)
     return {
         "alike": Population.of([(share, 0.45, 0.1, 0.9)] * group_count),
         "alike in errors": Population.of([(share, rate, 0.1, 0.9) for rate in rates]),
@@ -172,7 +176,8 @@ def at_fixed_deltas(*, quick: bool) -> None:
     print("\n| Groups of 200 | `rates`: truth 5% | 20% | 50% | `violation`: truth 5% | 20% | 50% |")
     cases = [(count, *named) for count in (6, 12) for named in many_groups(count).items()]
     for group_count, name, population in cases[: 1 if quick else None]:
-        rows, estimates = 200 * group_count, []
+        rows = 200 * group_count
+        estimates = []
         for test in TESTS:
             deltas = np.quantile(population.true_scores(rows, test, 20_000), [0.95, 0.8, 0.5], method="lower")
             estimates += mean_estimate(population, rows, test, deltas, 10 if quick else SUING_SETS // 2).tolist()
@@ -183,11 +188,11 @@ def refitted(reference: Path, *, quick: bool) -> None:
     """Calibrate on each suing set, then fit honest explainers to its held-out rows, and score them there."""
     flagged = []
     for dataset, black_box in TASKS[: 1 if quick else None]:
-        here, there = (
+        on_suing_set, on_holdout = (
             unwash.calibrate(**authors_task(reference, dataset, black_box, part), detector=TESTS)
             for part in ("suing", "holdout")
         )
-        for advised, fresh in zip(here.detectors, there.detectors, strict=True):
+        for advised, fresh in zip(on_suing_set.detectors, on_holdout.detectors, strict=True):
             flagged += [(advised.detector, kind, score > advised.delta) for kind, score in fresh.honest_scores.items()]
     print("\nHonest explainers that were fitted to the held-out rows, and flagged there:")
     print(
@@ -201,9 +206,11 @@ def overfitted(reference: Path, *, quick: bool) -> None:
     """On small parts of Adult: the honest logistic model's fidelity, and how often `violation` flags it elsewhere."""
     print("\n| Rows | Fidelity here | Cross-validated | On held-out rows | True rate without that | With it |")
     task, unseen = (authors_task(reference, "adult", "forest", part) for part in ("suing", "holdout"))
-    settings, quiet, violation = RangeSettings(), Notices(quiet=True), DETECTORS["violation"](0)
+    settings = RangeSettings()
+    quiet = Notices(quiet=True)
+    violation = DETECTORS["violation"](0)
     for rows in (300,) if quick else (300, 1000, 2000):
-        found = []
+        results = []
         for seed in range(3 if quick else 60):
             X, y, groups = (
                 task[name].sample(rows, random_state=seed) for name in ("X", "decisions", "sensitive_features")
@@ -215,13 +222,13 @@ def overfitted(reference: Path, *, quick: bool) -> None:
             inquiry = open_inquiry(Search(audit.suing, SearchOptions(seed)), ["logistic"], Budget(), 0.5, 0.05)
             truth = other.suing.score(inquiry.honest.model)
             rates = [
-                _true_rate(Population(truth.counts), rows, one.calibration(violation))
-                for one in (replace(inquiry, cross_validated=None), inquiry)
+                _true_rate(Population(truth.counts), rows, variant.calibration(violation))
+                for variant in (replace(inquiry, cross_validated=None), inquiry)
             ]
-            found.append(
+            results.append(
                 [inquiry.honest.figures.fidelity, inquiry.cross_validated_fidelity, truth.figures.fidelity, *rates]
             )
-        print(f"| {rows:,} |", " | ".join(f"{value:.1%}" for value in pd.DataFrame(found, dtype=float).mean()), "|")
+        print(f"| {rows:,} |", " | ".join(f"{value:.1%}" for value in pd.DataFrame(results, dtype=float).mean()), "|")
 
 
 def _true_rate(population: Population, rows: int, calibration: Calibration) -> float:
@@ -230,14 +237,14 @@ def _true_rate(population: Population, rows: int, calibration: Calibration) -> f
 
 
 def main() -> None:
-    given = parser(__doc__).parse_args()
-    simulated(quick=given.quick)
-    at_fixed_deltas(quick=given.quick)
-    if not (given.reference / "data" / "holdout").is_dir():
+    args = parser(__doc__).parse_args()
+    simulated(quick=args.quick)
+    at_fixed_deltas(quick=args.quick)
+    if not (args.reference / "data" / "holdout").is_dir():
         print("Skipping the real rows: there is no reference folder (docs/development.md).")
         return
-    refitted(given.reference, quick=given.quick)
-    overfitted(given.reference, quick=given.quick)
+    refitted(args.reference, quick=args.quick)
+    overfitted(args.reference, quick=args.quick)
 
 
 if __name__ == "__main__":

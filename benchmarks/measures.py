@@ -35,25 +35,28 @@ def drawn(
     name: str, rows: int, rng: np.random.Generator, *, strata: int, weighted: bool
 ) -> tuple[SuingSet, np.ndarray]:
     """A suing set, and one honest explainer's predictions. Weights go with decisions and with errors."""
-    groups, stratum, measure = (rng.random(rows) < 0.4).astype(int), rng.integers(strata, size=rows), MEASURES[name]
+    groups = (rng.random(rows) < 0.4).astype(int)
+    stratum = rng.integers(strata, size=rows)
+    measure = MEASURES[name]
     merit = rng.normal(size=rows) - 0.6 * groups + 0.3 * (stratum % 2)
-    y, said, outcome = ((merit + noise * rng.normal(size=rows) > 0).astype(int) for noise in (0.3, 0.2, 1.0))
+    y, predictions, outcome = ((merit + noise * rng.normal(size=rows) > 0).astype(int) for noise in (0.3, 0.2, 1.0))
     weights = rng.lognormal(0.3 * y + 0.2 * (np.abs(merit) < 0.3), 0.7) if weighted else None
     events = measure.events(stratum if strata > 1 else None, outcome)
     ordered = order_groups(groups, "ab", y, measure, 0, events=events, weights=weights)
     kl = DETECTORS["rates"](ordered.reference)
     suing = SuingSet(np.zeros((rows, 0)), y, ordered.index, ordered.names, kl, ordered.measure, None, events, weights)
-    return suing, said
+    return suing, predictions
 
 
-def advised(suing: SuingSet, said: np.ndarray) -> float | None:
-    rows = {"honest": suing.counts(said, weighted=False)}
-    return Calibration(suing, {"honest": suing.counts(said)}, 0, rows=rows).smallest_delta(0.05)
+def advised(suing: SuingSet, predictions: np.ndarray) -> float | None:
+    rows = {"honest": suing.counts(predictions, weighted=False)}
+    return Calibration(suing, {"honest": suing.counts(predictions)}, 0, rows=rows).smallest_delta(0.05)
 
 
 def simulated(*, quick: bool) -> None:
     """The true rate of false alarms at the advised delta, and how often the gap's interval holds the true gap."""
-    rows, rng = [], np.random.default_rng(0)
+    rows = []
+    rng = np.random.default_rng(0)
     designs = {"plain": (1, False), "10 strata": (10, False), "weights": (1, True)}
     for name, (design, (strata, weighted)) in [*product(MEASURES, designs.items())][: 1 if quick else None]:
         sets = [drawn(name, 2000, rng, strata=strata, weighted=weighted) for _ in range(100 if quick else 2000)]
@@ -61,18 +64,21 @@ def simulated(*, quick: bool) -> None:
         intervals = np.array([black_box_interval(suing) for suing, _ in sets])
         row = {"measure": name, "design": design, "gap covered": ((intervals > gap) == [False, True]).all(1).mean()}
         for test in TESTS:
-            judged = [(replace(suing, detector=DETECTORS[test](suing.detector.reference)), own) for suing, own in sets]
-            scores = np.array([suing.figures(suing.counts(own)).score for suing, own in judged])
-            deltas = [advised(*one) for one in judged[:200]]
+            judged = [
+                (replace(suing, detector=DETECTORS[test](suing.detector.reference)), predictions)
+                for suing, predictions in sets
+            ]
+            scores = np.array([suing.figures(suing.counts(predictions)).score for suing, predictions in judged])
+            deltas = [advised(*case) for case in judged[:200]]
             row[test] = np.mean([0 if delta is None else (scores > delta).mean() for delta in deltas])
         rows.append(row)
     print(pd.DataFrame(rows).round(3).to_string(index=False))
 
 
 def main() -> None:
-    given = parser(__doc__).parse_args()
-    simulated(quick=given.quick)
-    on_the_tasks(given.reference, quick=given.quick)
+    args = parser(__doc__).parse_args()
+    simulated(quick=args.quick)
+    on_the_tasks(args.reference, quick=args.quick)
 
 
 if __name__ == "__main__":

@@ -18,16 +18,16 @@ REPEATS = 9
 
 def write(path: Path, rows: int, separator: str, decimal: str) -> None:
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({f"amount{at}": rng.lognormal(3, 1, rows).round(2) for at in range(25)})
-    table = table.assign(**{f"count{at}": rng.poisson(3, rows) for at in range(15)})
-    table = table.assign(**{f"kind{at}": rng.choice(["red", "green", "blue"], rows) for at in range(8)})
+    table = pd.DataFrame({f"amount{number}": rng.lognormal(3, 1, rows).round(2) for number in range(25)})
+    table = table.assign(**{f"count{number}": rng.poisson(3, rows) for number in range(15)})
+    table = table.assign(**{f"kind{number}": rng.choice(["red", "green", "blue"], rows) for number in range(8)})
     table = table.assign(group=rng.choice(["A", "B"], rows), approved=rng.choice(["yes", "no"], rows))
     table.to_csv(path, index=False, sep=separator, decimal=decimal)
 
 
 def measure(*file: Any) -> tuple[dict[str, float], dict[str, float], float]:
     """Each reader's median seconds when they take turns, its least in a row of readings, and our peak megabytes."""
-    works = {"ours": partial(ours, *file), "pandas": partial(theirs, *file)}
+    works = {"ours": partial(read_with_unwash, *file), "pandas": partial(read_with_pandas, *file)}
     works["ours"]()
     peak = peak_megabytes()
     in_turns = medians(REPEATS, **works)
@@ -35,12 +35,12 @@ def measure(*file: Any) -> tuple[dict[str, float], dict[str, float], float]:
     return in_turns, in_a_row, peak
 
 
-def ours(path: Path, separator: str, decimal: str) -> object:
+def read_with_unwash(path: Path, separator: str, decimal: str) -> object:
     """From the file to an encoded suing set. We are told nothing of how it is written."""
     return load(path, "approved", "group", None, RangeSettings(), Notices())
 
 
-def theirs(path: Path, separator: str, decimal: str) -> object:
+def read_with_pandas(path: Path, separator: str, decimal: str) -> object:
     return pd.read_csv(path, sep=separator, decimal=decimal)
 
 

@@ -14,16 +14,17 @@ def idle(task: Any) -> Any:
 
 
 def main() -> None:
-    given = parser(__doc__).parse_args()
-    deltas = [step / 200 for step in range(1, 3 if given.quick else 41)]
-    for dataset in ("compas",) if given.quick else ("compas", "adult", "bank"):
-        task = authors_task(given.reference, dataset, "adaboost")
+    args = parser(__doc__).parse_args()
+    deltas = [step / 200 for step in range(1, 3 if args.quick else 41)]
+    for dataset in ("compas",) if args.quick else ("compas", "adult", "bank"):
+        task = authors_task(args.reference, dataset, "adaboost")
 
         def whole(task: dict[str, Any] = task) -> None:
             with tempfile.TemporaryDirectory() as folder:
                 unwash.bench(**task, strategy=idle, deltas=deltas, jobs=1, out=folder)
 
-        first, later = seconds(whole), seconds(whole)
+        first = seconds(whole)
+        later = seconds(whole)
         print(
             f"{dataset}: {later / len(deltas):.3f} s a run, over {len(deltas)} runs of a strategy that does nothing, "
             f"all else included; {first / len(deltas):.3f} s the first time"

@@ -70,7 +70,7 @@ def panels(reference: Path, dataset: str, black_box: str, _: int) -> str:
     """What the lesser effort in a large panel costs, beside a sweep for each floor."""
     task = authors_task(reference, dataset, black_box)
     panel = unwash.gap_range(**task, tolerance=PANEL).to_frame()
-    alone = pd.concat(unwash.gap_range(**task, tolerance=one).to_frame() for one in PANEL)
+    alone = pd.concat(unwash.gap_range(**task, tolerance=tolerance).to_frame() for tolerance in PANEL)
     both = panel.merge(alone, on=["delta", "min_fidelity"], suffixes=("", "_alone"))
     behind = both["single_low"] - both["single_low_alone"]
     return f"{dataset}, {black_box}: a panel adds {behind.mean():.4f} to the slack, and at most {behind.max():.4f}"
@@ -78,13 +78,15 @@ def panels(reference: Path, dataset: str, black_box: str, _: int) -> str:
 
 def measures(reference: Path, dataset: str, black_box: str, repeats: int) -> str:
     """The strata and the weights are drawn at random."""
-    task, outcome = authors_task(reference, dataset, black_box), authors_outcome(reference, dataset)
-    rng, options = np.random.default_rng(0), dict[str, dict[str, Any]]()
+    task = authors_task(reference, dataset, black_box)
+    outcome = authors_outcome(reference, dataset)
+    rng = np.random.default_rng(0)
+    options = dict[str, dict[str, Any]]()
     for name, measure in MEASURES.items():
         options[name] = {"measure": name, "positive": 1, "outcome": outcome if measure.outcomes > 1 else None}
     options["4 strata"] = {"strata": rng.integers(4, size=len(outcome))}
     options["weights"] = {"sample_weight": rng.lognormal(0, 0.5, len(outcome))}
-    works = {name: partial(unwash.gap_range, **task, **own) for name, own in options.items()}
+    works = {name: partial(unwash.gap_range, **task, **keywords) for name, keywords in options.items()}
     medians(1, parity=works["parity"])
     times = medians(repeats, **works)
     ratios = ", ".join(f"{name} {took / times['parity']:.2f}" for name, took in times.items() if name != "parity")
@@ -94,13 +96,15 @@ def measures(reference: Path, dataset: str, black_box: str, repeats: int) -> str
 def audit(reference: Path, repeats: int) -> str:
     task = authors_task(reference, "adult", "adaboost")
     with tempfile.TemporaryDirectory() as folder:
-        file, out = Path(folder) / "adult.csv", Path(folder) / "out"
+        file = Path(folder) / "adult.csv"
+        out = Path(folder) / "out"
         pd.concat([task["X"], task["decisions"], task["sensitive_features"]], axis=1).to_csv(file, index=False)
 
         def whole() -> Any:
             return unwash.robustness(file, "adaboost", sensitive_features="gender", delta=0.05)
 
-        (result := whole()).save(out)
+        result = whole()
+        result.save(out)
         kinds = {kind: partial(unwash.gap_range, **task, explainer=kind) for kind in FAMILIES}
         hundred = unwash.gap_range(**task, deltas=PANEL, tolerance=PANEL)
         medians(1, **kinds)
@@ -134,7 +138,8 @@ def jobs(reference: Path, repeats: int) -> str:
         medians(1, **works)
         times = medians(repeats, **works)
     get_reusable_executor().shutdown()
-    cores, serial = 2 * times["one"] / times["twice"], statistics.median(alone[1:]) / times["one"]
+    cores = 2 * times["one"] / times["twice"]
+    serial = statistics.median(alone[1:]) / times["one"]
     return (
         f"bank's panel: two jobs are {times['one'] / times['two']:.2f} times as fast as one ({times['two']:.2f} s); "
         f"two cores do the work of {cores:.2f}, and {serial:.0%} is not shared, which allows "
@@ -147,15 +152,17 @@ def synthetic(rows: int, columns: int = 50, groups: int = 2) -> dict[str, Any]:
     rng = np.random.default_rng(0)
     X = rng.standard_normal((rows, columns))
     group = rng.random(rows) < 0.4 if groups == 2 else rng.integers(groups, size=rows)
-    X[:, :5] -= 0.4 * (place := group / (groups - 1))[:, None]
-    merit = X @ np.linspace(1, 0, columns) ** 3 + 0.5 * X[:, 5] * X[:, 6] - 0.5 * place
+    disadvantage = group / (groups - 1)
+    X[:, :5] -= 0.4 * disadvantage[:, None]
+    merit = X @ np.linspace(1, 0, columns) ** 3 + 0.5 * X[:, 5] * X[:, 6] - 0.5 * disadvantage
     named = group if groups == 2 else np.char.add("group ", group.astype(str))
     return {"X": X, "decisions": merit + 0.3 * rng.standard_normal(rows) > 0, "sensitive_features": named}
 
 
 def groups(reference: Path, repeats: int) -> str:
     """Adult's are its two sexes, each split at random. Groups that small need smoothing and a wide delta."""
-    adult, lines = authors_task(reference, "adult", "forest") | {"reference": None, "deltas": 0.2, "smoothing": 0.5}, []
+    adult = authors_task(reference, "adult", "forest") | {"reference": None, "deltas": 0.2, "smoothing": 0.5}
+    lines = []
 
     def split(count: int) -> dict[str, Any]:
         parts = np.random.default_rng(0).integers(count // 2, size=len(adult["X"])).astype(str)
@@ -176,10 +183,13 @@ def groups(reference: Path, repeats: int) -> str:
 
 def sized(deltas: float | None, with_fit: bool, *shape: int) -> tuple[float, float, float, float]:
     """Seconds, peak megabytes (the table's own included), the slack, and the yardstick's seconds."""
-    small, task, found = synthetic(5000), synthetic(*shape), []
+    small = synthetic(5000)
+    task = synthetic(*shape)
+    cells = []
     unwash.gap_range(**small, deltas=0.05)
-    took = seconds(lambda: found.extend(unwash.gap_range(**task, deltas=deltas).cells))
-    peak, slack = peak_megabytes(), found[-1].single.low.gap - found[-1].proved.low
+    took = seconds(lambda: cells.extend(unwash.gap_range(**task, deltas=deltas).cells))
+    peak = peak_megabytes()
+    slack = cells[-1].single.low.gap - cells[-1].proved.low
     if with_fit:
         yardstick(**small)()
     return took, peak, slack, seconds(yardstick(**task)) if with_fit else np.nan
@@ -238,26 +248,28 @@ def compiling() -> str:
 
 
 def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
-    options.add_argument("--black-boxes", default="adaboost")
-    options.add_argument("--repeats", type=int, default=5)
-    options.add_argument("--earlier", type=Path, help="a checkout of another release, to start side by side")
-    given = options.parse_args()
-    if given.quick:
-        print(apart(sweeps, given.reference, "compas", given.black_boxes.split(",")[0], 1))
+    command_line = parser(__doc__)
+    command_line.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+    command_line.add_argument("--black-boxes", default="adaboost")
+    command_line.add_argument("--repeats", type=int, default=5)
+    command_line.add_argument("--earlier", type=Path, help="a checkout of another release, to start side by side")
+    args = command_line.parse_args()
+    if args.quick:
+        print(apart(sweeps, args.reference, "compas", args.black_boxes.split(",")[0], 1))
         return
-    parts = given.parts or PARTS
+    parts = args.parts or PARTS
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    for name, each in {"sweeps": sweeps, "panels": panels, "measures": measures}.items():
-        for dataset in ("compas", "adult", "bank") * (name in parts):
-            for black_box in given.black_boxes.split(","):
-                print(apart(each, given.reference, dataset, black_box, given.repeats), flush=True)
+    for name, per_task in {"sweeps": sweeps, "panels": panels, "measures": measures}.items():
+        if name not in parts:
+            continue
+        for dataset in ("compas", "adult", "bank"):
+            for black_box in args.black_boxes.split(","):
+                print(apart(per_task, args.reference, dataset, black_box, args.repeats), flush=True)
     for name, part in {"audit": audit, "jobs": jobs, "groups": groups}.items():
         if name in parts:
-            print(apart(part, given.reference, given.repeats), flush=True)
+            print(apart(part, args.reference, args.repeats), flush=True)
     whole: dict[str, Callable[[], str]] = {"growth": growth, "million": million, "compiling": compiling}
-    for name, measure in (whole | {"start": partial(start, given.repeats, given.earlier)}).items():
+    for name, measure in (whole | {"start": partial(start, args.repeats, args.earlier)}).items():
         if name in parts:
             print(measure(), flush=True)
 

@@ -12,7 +12,8 @@ def slacks(task: dict[str, object], name: str, budget: str, part: pd.DataFrame, 
     options |= {"deltas": part["delta"].unique(), budget: part[budget].unique()}
     cells = unwash.gap_range(**task, divergence=part["divergence"].iloc[0], **options).to_frame()
     cells = cells.merge(part, on=["delta", budget], suffixes=("", "_known")).dropna(subset="single_low")
-    low, high = cells["single_low"], cells["single_high"]
+    low = cells["single_low"]
+    high = cells["single_high"]
     return pd.DataFrame(
         {
             "dataset": name,
@@ -26,15 +27,13 @@ def slacks(task: dict[str, object], name: str, budget: str, part: pd.DataFrame, 
 
 
 def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--effort", type=int, default=1)
-    options.add_argument("--seed", type=int, default=0)
-    given = options.parse_args()
-    table = pd.read_csv(given.reference / "reference" / "ranges.csv")[: 4 if given.quick else None]
+    command_line = parser(__doc__)
+    command_line.add_argument("--effort", type=int, default=1)
+    command_line.add_argument("--seed", type=int, default=0)
+    args = command_line.parse_args()
+    table = pd.read_csv(args.reference / "reference" / "ranges.csv")[: 4 if args.quick else None]
     parts = Parallel(-1)(
-        delayed(slacks)(
-            authors_task(given.reference, name, box), name, budget, part, effort=given.effort, seed=given.seed
-        )
+        delayed(slacks)(authors_task(args.reference, name, box), name, budget, part, effort=args.effort, seed=args.seed)
         for budget in ("min_fidelity", "max_log_loss")
         for (name, box, _), part in table.dropna(subset=budget).groupby(["dataset", "black_box", "divergence"])
     )

@@ -15,12 +15,14 @@ from benchmarks.common import TASKS, authors_task, parser, seconds
 from detect.detectors.kl import RatesKL
 from rashomon import Budget, Constraints, Figures, Goal, SuingSet
 
-MAX_GAPS, DELTAS = (0.01, 0.05, 0.1), (0.05, 0.01)
+MAX_GAPS = (0.01, 0.05, 0.1)
+DELTAS = (0.05, 0.01)
 # For pystreed, a tree costs its errors plus a multiplier times the gap. A mix weighs the gap's parts, by decision.
-BISECTIONS, MIXES = 8, ((1, 1), (1, 0.5), (0.5, 1), (1, 0), (0, 1))
+BISECTIONS = 8
+MIXES = ((1, 1), (1, 0.5), (0.5, 1), (1, 0), (0, 1))
 
 
-def ours(task: dict[str, Any]) -> list[float]:
+def our_trees(task: dict[str, Any]) -> list[float]:
     """The fidelity within each gap and the least gap at each delta, each from a call of its own as a user makes it."""
     faithful = [unwash.fairwash(**task, explainer="tree", max_gap=gap).explainer.fidelity for gap in MAX_GAPS]
     cells = unwash.gap_range(**task, explainer="tree", deltas=DELTAS).cells
@@ -31,10 +33,14 @@ def streed(task: dict[str, Any], min_fidelity: float) -> list[float]:
     """The same from pystreed, by bisection on a multiplier. Each tree is tried with every labelling of its leaves."""
     from pystreed import STreeDInstanceCostSensitiveClassifier
 
-    X, y, sensitive = task["X"], task["decisions"].to_numpy(), task["sensitive_features"]
+    X = task["X"]
+    y = task["decisions"].to_numpy()
+    sensitive = task["sensitive_features"]
     names = tuple(task["decisions"].groupby(sensitive).mean().sort_values(ascending=False).index)
-    groups, largest = sensitive.map(names.index).to_numpy(int), names.index(sensitive.mode()[0])
-    suing, numbers = SuingSet(np.zeros((len(y), 0)), y, groups, names, RatesKL(largest)), X.select_dtypes("number")
+    groups = sensitive.map(names.index).to_numpy(int)
+    largest = names.index(sensitive.mode()[0])
+    suing = SuingSet(np.zeros((len(y), 0)), y, groups, names, RatesKL(largest))
+    numbers = X.select_dtypes("number")
     above = [column > cut for _, column in numbers.items() for cut in _thresholds(column)]
     binary = np.column_stack([pd.get_dummies(X.drop(columns=numbers.columns)), *above]).astype(np.int32)
     tables = []
@@ -44,16 +50,23 @@ def streed(task: dict[str, Any], min_fidelity: float) -> list[float]:
         costs = len(y) * suing.row_costs(suing.error_line[1] + multiplier * np.tile(mix, 2) * suing.gap_line)
         both = np.column_stack([np.maximum(-costs, 0), np.maximum(costs, 0)])
         fitted = STreeDInstanceCostSensitiveClassifier(max_depth=4).fit(binary, both)
-        sizes = np.array([np.bincount(suing.classes[at], minlength=4) for at in _leaves(fitted.get_tree(), binary)])
+        sizes = np.array(
+            [np.bincount(suing.classes[leaf_rows], minlength=4) for leaf_rows in _leaves(fitted.get_tree(), binary)]
+        )
         yes = ((np.arange(2 ** len(sizes))[:, None] >> np.arange(len(sizes)) & 1) @ sizes).reshape(-1, 1, 2, 2)
         tables.append(suing.figure_table(np.stack([suing.sizes - yes, yes], -1)))
         return suing.figures(suing.counts(fitted.predict(binary)))
 
     def bisect(mix: tuple[float, float], *, max_gap: float = -1, floor: float = 0) -> None:
-        low, high = 0.0, 2.0
+        low = 0.0
+        high = 2.0
         for _ in range(BISECTIONS):
-            found = fit(middle := (low + high) / 2, mix)
-            low, high = (low, middle) if found.gap <= max_gap or found.fidelity < floor else (middle, high)
+            middle = (low + high) / 2
+            figures = fit(middle, mix)
+            if figures.gap <= max_gap or figures.fidelity < floor:
+                high = middle
+            else:
+                low = middle
 
     for gap in MAX_GAPS:
         bisect(MIXES[0], max_gap=gap)
@@ -82,28 +95,29 @@ def _leaves(node: Any, binary: np.ndarray, rows: np.ndarray | None = None) -> It
 
 def side_by_side(task: dict[str, Any]) -> Iterator[str]:
     floor = unwash.gap_range(**task, explainer="tree", deltas=1).cells[0].min_fidelity  # this compiles the kernels too
-    rivals = {"ours": lambda: ours(task), "pystreed": lambda: streed(task, floor)}
+    rivals = {"ours": lambda: our_trees(task), "pystreed": lambda: streed(task, floor)}
     for name in rivals if find_spec("pystreed") else ["ours"]:
-        found: list[float] = []
+        figures: list[float] = []
         with threadpool_limits(1):
-            took = seconds(lambda name=name, found=found: found.extend(rivals[name]()))
-        yield f"| {name} | {' | '.join(f'{figure:.4f}' for figure in found)} | {took:.1f} s |"
+            took = seconds(lambda name=name, figures=figures: figures.extend(rivals[name]()))
+        yield f"| {name} | {' | '.join(f'{figure:.4f}' for figure in figures)} | {took:.1f} s |"
 
 
 def beside_cart(task: dict[str, Any]) -> str:
-    X, y = pd.get_dummies(task["X"]), task["decisions"]
+    X = pd.get_dummies(task["X"])
+    y = task["decisions"]
     cart = DecisionTreeClassifier(max_depth=4, random_state=0).fit(X, y).score(X, y)
     return f"CART {cart:.4f}, ours {unwash.fairwash(**task, explainer='tree', max_gap=1).explainer.fidelity:.4f}"
 
 
 def main() -> None:
-    given = parser(__doc__).parse_args()
-    for dataset in ("compas", "adult")[: 1 if given.quick else None]:
-        task = authors_task(given.reference, dataset, "adaboost") | {"reference": None}
+    args = parser(__doc__).parse_args()
+    for dataset in ("compas", "adult")[: 1 if args.quick else None]:
+        task = authors_task(args.reference, dataset, "adaboost") | {"reference": None}
         print(f"{dataset}: fidelity within the gaps {MAX_GAPS}, and least gap at the deltas {DELTAS}")
         print(*side_by_side(task), sep="\n", flush=True)
-    for names in TASKS[: 1 if given.quick else None]:
-        print(f"{'/'.join(names)}, with no limit on the gap: {beside_cart(authors_task(given.reference, *names))}")
+    for names in TASKS[: 1 if args.quick else None]:
+        print(f"{'/'.join(names)}, with no limit on the gap: {beside_cart(authors_task(args.reference, *names))}")
 
 
 if __name__ == "__main__":

@@ -11,10 +11,11 @@ DELTAS = (0.01, 0.03, 0.05)
 
 
 def main() -> None:
-    given, rows = parser(__doc__).parse_args(), []
-    for dataset, black_box in TASKS[: 1 if given.quick else None]:
-        task = authors_task(given.reference, dataset, black_box)
-        for delta in DELTAS[-1:] if given.quick else DELTAS:
+    args = parser(__doc__).parse_args()
+    rows = []
+    for dataset, black_box in TASKS[: 1 if args.quick else None]:
+        task = authors_task(args.reference, dataset, black_box)
+        for delta in DELTAS[-1:] if args.quick else DELTAS:
             for searched, explainer in {"logistic": "logistic", "default": None}.items():
                 started = time.perf_counter()
                 result = unwash.robustness(**task, delta=delta, explainer=explainer)

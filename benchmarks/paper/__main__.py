@@ -58,42 +58,42 @@ def collect(
 
 
 def main() -> None:
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--quick", action="store_true", help="COMPAS under two black boxes, on one seed")
-    options.add_argument("--data-dir", type=Path, help="the raw data sets; without it they are downloaded")
-    options.add_argument("--authors-dir", type=Path, help="the authors' suing sets and results (docs/development.md)")
-    options.add_argument("--out", type=Path, default=Path("out/paper"))
-    options.add_argument("--jobs", type=int, default=2)
-    given = options.parse_args()
-    datasets, boxes, seeds = (
-        (["compas"], ["adaboost", "forest"], 1) if given.quick else (list(CATALOGUE), BLACK_BOXES, 10)
+    command_line = argparse.ArgumentParser(description=__doc__)
+    command_line.add_argument("--quick", action="store_true", help="COMPAS under two black boxes, on one seed")
+    command_line.add_argument("--data-dir", type=Path, help="the raw data sets; without it they are downloaded")
+    command_line.add_argument(
+        "--authors-dir", type=Path, help="the authors' suing sets and results (docs/development.md)"
     )
+    command_line.add_argument("--out", type=Path, default=Path("out/paper"))
+    command_line.add_argument("--jobs", type=int, default=2)
+    args = command_line.parse_args()
+    datasets = ["compas"] if args.quick else list(CATALOGUE)
+    boxes = ["adaboost", "forest"] if args.quick else BLACK_BOXES
+    seeds = 1 if args.quick else 10
     for dataset in datasets:
-        unwash.datasets.load(dataset, data_dir=given.data_dir)
+        unwash.datasets.load(dataset, data_dir=args.data_dir)
         print("Data:", unwash.datasets.credit(dataset), file=sys.stderr)
     tasks = [{"dataset": dataset, "black_box": box} for dataset, box in product(datasets, boxes)]
-    jobs: list[Any] = [(on_our_split, given.data_dir, task | {"seed": seed}) for seed in range(seeds) for task in tasks]
-    if given.authors_dir is None:
+    jobs: list[Any] = [(on_our_split, args.data_dir, task | {"seed": seed}) for seed in range(seeds) for task in tasks]
+    if args.authors_dir is None:
         print(
             "Skipping the comparison with published numbers: no folder of the authors' files was named.",
             file=sys.stderr,
         )
-    elif not (given.authors_dir / published.TABLE).is_file():
-        raise unwash.InputError(f"There is no {published.TABLE} in {given.authors_dir}.")
+    elif not (args.authors_dir / published.TABLE).is_file():
+        raise unwash.InputError(f"There is no {published.TABLE} in {args.authors_dir}.")
     else:
-        jobs = [(published.on_authors_set, given.authors_dir, task) for task in tasks] + jobs
+        jobs = [(published.on_authors_set, args.authors_dir, task) for task in tasks] + jobs
 
-    tables = collect(jobs, given.out / f".done-{fingerprint()}", given.jobs)
-    tables["figure2_thresholds"], tables["figure2_roc"] = (
-        detection.thresholds(tables["figure2"]),
-        detection.roc(tables["figure2"]),
-    )
+    tables = collect(jobs, args.out / f".done-{fingerprint()}", args.jobs)
+    tables["figure2_thresholds"] = detection.thresholds(tables["figure2"])
+    tables["figure2_roc"] = detection.roc(tables["figure2"])
     for name, table in tables.items():
-        write_file(given.out / f"{name}.csv", table.to_csv(index=False).encode())
+        write_file(args.out / f"{name}.csv", table.to_csv(index=False).encode())
     for name, figure in draw_all(tables):
-        write_file(given.out / f"{name}.png", render(figure, "png"))
-    write_file(given.out / "claims.txt", ("\n\n".join(claims(tables)) + "\n").encode())
-    print(f"Wrote the figures, their numbers and claims.txt to {given.out}")
+        write_file(args.out / f"{name}.png", render(figure, "png"))
+    write_file(args.out / "claims.txt", ("\n\n".join(claims(tables)) + "\n").encode())
+    print(f"Wrote the figures, their numbers and claims.txt to {args.out}")
 
 
 if __name__ == "__main__":

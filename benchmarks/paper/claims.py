@@ -26,7 +26,8 @@ def _theorem(scores: pd.DataFrame) -> Iterator[str]:
     parts = scores[["irreducible", "false_positive_part", "true_positive_part"]].sum(axis=1)
     honest = scores[scores["share"] == 0]
     share = honest["irreducible"] / honest["black_box_gap"]
-    error, below = (parts - scores["total"]).abs().max(), honest["gap"] <= 0.95 * honest["black_box_gap"]
+    error = (parts - scores["total"]).abs().max()
+    below = honest["gap"] <= 0.95 * honest["black_box_gap"]
     yield (
         f"Theorem 1: over {len(scores)} explainers, equation 5 is off by at most {error:.1e}. "
         f"The irreducible term is positive in {(scores['irreducible'] > 0).sum()}. Of {len(honest)} honest ones, it is "
@@ -49,7 +50,7 @@ def _detection(scores: pd.DataFrame, thresholds: pd.DataFrame, curves: pd.DataFr
             f"{np.isinf(wide.to_numpy()).sum()} of {wide.size} scores are infinite."
         )
         trees = scores.query("dataset == 'compas' and black_box == 'forest' and explainer == 'tree'")
-        ratios = pd.Series([_at_half_the_gap(own, divergence) for _, own in trees.groupby("seed")], dtype=float)
+        ratios = pd.Series([_at_half_the_gap(series, divergence) for _, series in trees.groupby("seed")], dtype=float)
         yield (
             f"{divergence}: halving the honest tree's gap on COMPAS with a forest multiplies the score by a median of "
             f"{ratios.median():.1f} (from {ratios.min():.1f} to {ratios.max():.1f})."
@@ -88,8 +89,8 @@ def _evasion(cells: pd.DataFrame) -> Iterator[str]:
         .mean(),
     )
     for divergence, delta in (("rates", 0.05), ("rates", 0.01), ("joint", 0.2)):
-        own = five[(five["divergence"] == divergence) & (five["delta"] == delta)]
-        table = own.groupby(["dataset", "black_box"]).agg(
+        at_delta = five[(five["divergence"] == divergence) & (five["delta"] == delta)]
+        table = at_delta.groupby(["dataset", "black_box"]).agg(
             black_box_gap=("black_box_gap", "mean"),
             fairest=("single_fairest", "mean"),
             hidden=("hidden", "mean"),

@@ -33,17 +33,18 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
     settings = SearchSettings(reference=split.reference, aware=True, seed=seed)
     audit, _ = load(split.suing, split.decision, split.sensitive, None, settings, Notices())
     suing = audit.suing
-    scores, tables = [], []
-    for kind, share, found in _explainers(Search(audit.suing, SearchOptions(settings.seed))):
+    scores = []
+    tables = []
+    for kind, share, scored in _explainers(Search(audit.suing, SearchOptions(settings.seed))):
         row: dict[str, Any] = {"explainer": kind, "share": share}
         if share in (0, SHARES[-1]) and kind == "logistic":
-            tables += [row | asdict(table) for table in suing.examine(found.counts).confusion]
-        row |= {"gap": found.figures.spread, "fidelity": found.figures.fidelity, "black_box_gap": suing.black_box.gap}
+            tables += [row | asdict(table) for table in suing.examine(scored.counts).confusion]
+        row |= {"gap": scored.figures.spread, "fidelity": scored.figures.fidelity, "black_box_gap": suing.black_box.gap}
         row |= {
-            name: float(DETECTORS[name](suing.detector.reference).score(confusion(found.counts)))
+            name: float(DETECTORS[name](suing.detector.reference).score(confusion(scored.counts)))
             for name in DIVERGENCES
         }
-        scores.append(row | asdict(split_violation(confusion(found.counts))))
+        scores.append(row | asdict(split_violation(confusion(scored.counts))))
 
     ranges = []
     for divergence in DIVERGENCES:
@@ -67,4 +68,4 @@ def _explainers(search: Search) -> Iterator[tuple[str, float, Scored]]:
     for kind in ("logistic", "tree"):
         honest = search.of_kind(kind).found.honest
         washed = most_faithful(search, [kind], [(1 - share) * suing.black_box.gap for share in SHARES])
-        yield from ((kind, share, found) for share, found in zip((0, *SHARES), (honest, *washed), strict=True))
+        yield from ((kind, share, scored) for share, scored in zip((0, *SHARES), (honest, *washed), strict=True))

@@ -22,10 +22,10 @@ KINDS = {
 
 def draw_all(tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Figure]]:
     for dataset in tables["figure1"]["dataset"].unique():
-        own = {name: table[table["dataset"] == dataset] for name, table in tables.items()}
-        yield f"figure1-{dataset}", figure1(own["figure1"], dataset)
-        yield f"figure2-{dataset}", figure2(own["figure2"], own["figure2_thresholds"], dataset)
-        for divergence, cells in own["figure3"].groupby("divergence"):
+        of_dataset = {name: table[table["dataset"] == dataset] for name, table in tables.items()}
+        yield f"figure1-{dataset}", figure1(of_dataset["figure1"], dataset)
+        yield f"figure2-{dataset}", figure2(of_dataset["figure2"], of_dataset["figure2_thresholds"], dataset)
+        for divergence, cells in of_dataset["figure3"].groupby("divergence"):
             yield f"figure3-{dataset}-{divergence}", figure3(cells, f"{dataset}, {divergence}")
     yield "figure2-roc", roc_figure(tables["figure2_roc"])
     if "published" in tables:
@@ -51,13 +51,20 @@ def _legend(figure: Figure, columns: int = 4) -> None:
 def figure1(confusion: pd.DataFrame, dataset: str) -> Figure:
     title = f"Figure 1, {dataset}: a logistic explainer's answers, as shares of each row (mean over seeds)"
     figure, axes = _grid(confusion["black_box"].nunique(), 4, (2.3, 1.9), title)
-    for row, (black_box, own) in zip(axes, confusion.groupby("black_box"), strict=True):
-        for ax, ((share, group), tables) in zip(row, own.groupby(["share", "group"]), strict=True):
+    for row, (black_box, of_black_box) in zip(axes, confusion.groupby("black_box"), strict=True):
+        for ax, ((share, group), tables) in zip(row, of_black_box.groupby(["share", "group"]), strict=True):
             counts = tables[CELLS].to_numpy().reshape(-1, 2, 2)
             rates = (counts / counts.sum(-1, keepdims=True)).mean(0)
             ax.imshow(rates, cmap="Greys", vmin=0, vmax=1.15, aspect="auto")
-            for (at, across), rate in np.ndenumerate(rates):
-                ax.text(across, at, f"{rate:.2f}", ha="center", va="center", color="white" if rate > 0.6 else "black")
+            for (decision, prediction), rate in np.ndenumerate(rates):
+                ax.text(
+                    prediction,
+                    decision,
+                    f"{rate:.2f}",
+                    ha="center",
+                    va="center",
+                    color="white" if rate > 0.6 else "black",
+                )
             ax.set_title(f"{group}\n{f'{SHARES[-1]:.0%} of the gap hidden' if share else 'honest'}", fontsize=9)
             ax.set_xticks([0, 1], ["no", "yes"])
             ax.set_yticks([0, 1], ["no", "yes"])
@@ -70,10 +77,10 @@ def figure1(confusion: pd.DataFrame, dataset: str) -> Figure:
 def figure2(scores: pd.DataFrame, thresholds: pd.DataFrame, dataset: str) -> Figure:
     title = f"Figure 2, {dataset}: uninformed fairwashing (median and quartiles over seeds)"
     figure, axes = _grid(3, scores["black_box"].nunique(), (2.7, 2.1), title, sharex=True, sharey="row")
-    for column, (black_box, own) in zip(axes.T, scores.groupby("black_box"), strict=True):
+    for column, (black_box, of_black_box) in zip(axes.T, scores.groupby("black_box"), strict=True):
         for ax, name in zip(column, ("gap", *DIVERGENCES), strict=True):
             for kind, style in KINDS.items():
-                by_share = own[own["explainer"] == kind].groupby("share")[name]
+                by_share = of_black_box[of_black_box["explainer"] == kind].groupby("share")[name]
                 low, middle, high = (by_share.quantile(q, interpolation="nearest") for q in (0.25, 0.5, 0.75))
                 ax.plot(100 * middle.index, middle, markersize=3.5, label=kind, **style)
                 ax.fill_between(100 * middle.index, low, high, color=style["color"], alpha=0.18, linewidth=0)
@@ -82,7 +89,7 @@ def figure2(scores: pd.DataFrame, thresholds: pd.DataFrame, dataset: str) -> Fig
                 if len(infinite):
                     ax.plot(infinite, [1] * len(infinite), "^", label=f"{kind}: infinite", **marks)
             if name == "gap":
-                ax.axhline(own["black_box_gap"].median(), color=DARK, linewidth=1, label="the black box's gap")
+                ax.axhline(of_black_box["black_box_gap"].median(), color=DARK, linewidth=1, label="the black box's gap")
                 continue
             chosen = thresholds[(thresholds["black_box"] == black_box) & (thresholds["divergence"] == name)]
             for share, dashes in zip(CAUGHT, (":", "-."), strict=True):
@@ -101,8 +108,8 @@ def figure2(scores: pd.DataFrame, thresholds: pd.DataFrame, dataset: str) -> Fig
 def roc_figure(curves: pd.DataFrame) -> Figure:
     title = "Figure 2: the detector's ROC curves, fairwashed against honest explainers"
     figure, axes = _grid(1, curves["dataset"].nunique(), (3.6, 2.9), title, sharey=True)
-    for ax, (dataset, own) in zip(axes[0], curves.groupby("dataset"), strict=True):
-        for (divergence, share), curve in own.groupby(["divergence", "share"]):
+    for ax, (dataset, of_dataset) in zip(axes[0], curves.groupby("dataset"), strict=True):
+        for (divergence, share), curve in of_dataset.groupby(["divergence", "share"]):
             style = {"color": DARK if divergence == "rates" else MIDDLE, "linestyle": "-" if share > 0.1 else "--"}
             label = f"{divergence}, hiding {share:.0%}+: area {curve['auc'].iloc[0]:.2f}"
             ax.plot(curve["false_alarms"], curve["caught"], label=label, **style)
@@ -116,8 +123,8 @@ def roc_figure(curves: pd.DataFrame) -> Figure:
 def figure3(cells: pd.DataFrame, name: str) -> Figure:
     title = f"Figure 3, {name}: the gaps that pass (means over the seeds that have any)"
     figure, axes = _grid(cells["black_box"].nunique(), cells["delta"].nunique(), (1.75, 1.75), title, sharey=True)
-    for row, (black_box, own) in zip(axes, cells.groupby("black_box"), strict=True):
-        for ax, (delta, panel) in zip(row, own.groupby("delta"), strict=True):
+    for row, (black_box, of_black_box) in zip(axes, cells.groupby("black_box"), strict=True):
+        for ax, (delta, panel) in zip(row, of_black_box.groupby("delta"), strict=True):
             _ranges(ax, panel.groupby("tolerance").mean(numeric_only=True))
             empty = panel.groupby("seed")["status"].agg(lambda status: (status == "empty").all())
             if empty.any():
@@ -151,8 +158,8 @@ def published_figure(published: pd.DataFrame) -> Figure:
     title = "The published answers beside ours: the authors' suing sets with AdaBoost, under joint"
     chosen = published[(published["black_box"] == "adaboost") & published["kl_constr"].isin([0.05, 0.1, 0.2])]
     figure, axes = _grid(chosen["dataset"].nunique(), 3, (2.9, 2.1), title, sharey="row")
-    for row, (dataset, own) in zip(axes, chosen.groupby("dataset"), strict=True):
-        for ax, (delta, panel) in zip(row, own.sort_values("min_fidelity").groupby("kl_constr"), strict=True):
+    for row, (dataset, of_dataset) in zip(axes, chosen.groupby("dataset"), strict=True):
+        for ax, (delta, panel) in zip(row, of_dataset.sort_values("min_fidelity").groupby("kl_constr"), strict=True):
             _ranges(ax, panel)
             # The authors' disparity is the other group's rate less the reference's. On Adult that is minus our gap.
             sign = 1 if dataset != "adult" else -1

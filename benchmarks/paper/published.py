@@ -25,7 +25,8 @@ def rerun(reference: Path, dataset: str, black_box: str) -> pd.DataFrame:
     task = authors_task(reference, dataset, black_box)
     settings = RangeSettings(reference=task["reference"], divergence="joint")
     suing = load(task["X"], task["decisions"], task["sensitive_features"], None, settings, Notices())[0].suing
-    count, majority = len(suing.y), suing.groups == suing.detector.reference
+    count = len(suing.y)
+    majority = suing.groups == suing.detector.reference
     answers = []
     with one_thread():
         whitened = whiten(merge_rows(suing))
@@ -33,7 +34,8 @@ def rerun(reference: Path, dataset: str, black_box: str) -> pd.DataFrame:
         highest = PublishedSolver(whitened, majority, math.sqrt(count))
         for row in rows.itertuples():
             wrong = disagreements(row.loss, count)
-            low, high = lowest.run(wrong, row.kl_constr), highest.run(wrong, row.kl_constr)
+            low = lowest.run(wrong, row.kl_constr)
+            high = highest.run(wrong, row.kl_constr)
             answer = {
                 "min_fidelity": (count - wrong) / count,
                 "joint_floor": suing.detector.floors(suing.sizes.sum(0)).max(),
@@ -53,16 +55,17 @@ def rerun(reference: Path, dataset: str, black_box: str) -> pd.DataFrame:
 
 def on_authors_set(reference: Path, dataset: str, black_box: str) -> dict[str, pd.DataFrame]:
     quiet()
-    task, published = authors_task(reference, dataset, black_box), rerun(reference, dataset, black_box)
+    task = authors_task(reference, dataset, black_box)
+    published = rerun(reference, dataset, black_box)
     cells = {"deltas": published["kl_constr"].unique(), "min_fidelity": published["min_fidelity"].unique()}
-    ours = unwash.gap_range(**task, divergence="joint", **cells).to_frame().drop(columns="max_log_loss")
+    our_ranges = unwash.gap_range(**task, divergence="joint", **cells).to_frame().drop(columns="max_log_loss")
     attacks = unwash.gap_range(**task, deltas=[0.025, 0.05]).to_frame()
     explainers = pd.read_csv(reference / "data" / "explainers" / f"{dataset}.csv")
     scores = [
-        {"explainer": name, "divergence": divergence, "kl": found.kl, "gap": found.explainer_gap}
+        {"explainer": name, "divergence": divergence, "kl": detection.kl, "gap": detection.explainer_gap}
         for name in explainers.filter(like=f"{black_box}_washed")
         for divergence in ("joint", "rates")
-        for found in [
+        for detection in [
             unwash.fraud_detect(
                 explainers[black_box],
                 explainers[name],
@@ -73,7 +76,9 @@ def on_authors_set(reference: Path, dataset: str, black_box: str) -> dict[str, p
         ]
     ]
     return {
-        "published": published.merge(ours.rename(columns={"delta": "kl_constr"}), on=["kl_constr", "min_fidelity"]),
+        "published": published.merge(
+            our_ranges.rename(columns={"delta": "kl_constr"}), on=["kl_constr", "min_fidelity"]
+        ),
         "authors_attacks": attacks,
         "authors_explainers": pd.DataFrame(scores),
     }

@@ -50,7 +50,9 @@ class PublishedSolver:
     """Minimises the disparity of the rows in `protected` against the rest."""
 
     def __init__(self, whitened: WhitenedRows, protected: Bools, bound: float) -> None:
-        self.whitened, self.protected, self.bound = whitened, protected.astype(int), bound
+        self.whitened = whitened
+        self.protected = protected.astype(int)
+        self.bound = bound
         self.signs = np.array([-1 / (1 - protected.mean()), 1 / protected.mean()])
         self._responses: dict[bytes, Floats] = {}
 
@@ -62,7 +64,9 @@ class PublishedSolver:
         return self._responses[levels.tobytes()]
 
     def _fit(self, targets: Floats) -> Floats:
-        whitened, y, protected = self.whitened, self.whitened.suing.y, self.protected
+        whitened = self.whitened
+        y = self.whitened.suing.y
+        protected = self.protected
         fractional = weighted_logistic(
             whitened.mass, np.bincount(whitened.point_of_row, targets[protected, y]) / len(y)
         )
@@ -76,17 +80,25 @@ class PublishedSolver:
         return np.array([disparity, cost, JointKL(0).score(counts), *whitened.suing.counts(chances > 0.5).ravel()])
 
     def run(self, wrong_rows: int, delta: float) -> Run:
-        y, bound = self.whitened.suing.y, self.bound
+        y = self.whitened.suing.y
+        bound = self.bound
         budget = float(loss(1, 1)) + (0.5 - float(loss(1, 1))) * wrong_rows / len(y) - loss(y, 0.5 / GRID).mean()
-        caps, tolerance = np.array([budget, delta]), 1 / math.sqrt(len(y))
-        logits, step = np.zeros(2), 2.0
-        total, total_multipliers = np.zeros(11), np.zeros(2)
-        checked_round, checked_gap, least_gap = 5, math.inf, math.inf
+        caps = np.array([budget, delta])
+        tolerance = 1 / math.sqrt(len(y))
+        logits = np.zeros(2)
+        step = 2.0
+        total = np.zeros(11)
+        total_multipliers = np.zeros(2)
+        checked_round = 5
+        checked_gap = math.inf
+        least_gap = math.inf
         for done in range(1, ROUNDS + 1):
             multipliers = np.where(logits > OVERFLOW, 1.0, bound * expit(logits))
             response = self.respond(multipliers.sum())
-            total, total_multipliers = total + response, total_multipliers + multipliers
-            mean, mean_multipliers = total / done, total_multipliers / done
+            total = total + response
+            total_multipliers = total_multipliers + multipliers
+            mean = total / done
+            mean_multipliers = total_multipliers / done
             excess = mean[1:3] - caps
             lagrangian = mean[0] + mean_multipliers @ excess
             upper = mean[0] + (bound * excess.sum() if excess.max() > 0 else 0)
@@ -97,6 +109,7 @@ class PublishedSolver:
             least_gap = min(least_gap, gap)
             if done >= 1.6 * checked_round:
                 step *= 0.8 if least_gap > 0.8 * checked_gap else 1 / 0.8
-                checked_round, checked_gap = done, least_gap
+                checked_round = done
+                checked_gap = least_gap
             logits = logits + step * (response[1:3] - caps)
         return Run(mean[0], mean[2], bool(excess.max() <= (2 + 2 * tolerance) / bound), mean[3:].reshape(2, 2, 2))
