@@ -170,7 +170,9 @@ def tree_of(folder):
 
 def read(data, decision="approved", sensitive="sex", explanation=None, **options):
     notices = Notices()
-    return load(data, decision, sensitive, explanation, RangeSettings.of(**options), notices)[0], " ".join(notices)
+    return load(data, decision, sensitive, explanation, RangeSettings.of(**options), notices)[0], " ".join(
+        notices.worded()
+    )
 
 
 def follow(model, table):

@@ -1,6 +1,7 @@
 """The largest inputs that unwash takes. Each is checked before the memory for it is taken."""
 
 from detect.errors import InputError
+from detect.messages import Message
 
 FILE_BYTES = 2_000_000_000  # packed or unpacked
 HELD_BYTES = 500_000_000  # what is held several times over as it is read: an R file, or a Parquet column of text
@@ -17,9 +18,18 @@ CELLS = 1_000  # deltas times budgets
 SAVED_FILE_BYTES = 64_000_000  # one JSON file of a result
 
 
-def enforce(amount: int, limit: int, what: str, remedy: str) -> None:
+def enforce(amount: int, limit: int, what: Message | str, remedy: Message | str) -> None:
     if amount > limit:
-        raise InputError(f"{what}: at least {amount:,}, and the limit is {limit:,}. {remedy}")
+        raise InputError(
+            Message(
+                "too-large",
+                "{what}: at least {amount:,}, and the limit is {limit:,}. {remedy}",
+                what=what,
+                amount=amount,
+                limit=limit,
+                remedy=remedy,
+            )
+        )
 
 
 def enforce_shape(rows: int, columns: int) -> None:

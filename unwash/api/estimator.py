@@ -185,7 +185,7 @@ def _two_decisions(y: Any, missing: Any) -> tuple[np.ndarray, bool]:
         raise InputError(f"y must be one column, not {len(table.columns)}.")
     column = table.columns[0].take(~missing_decisions(declare_missing(table).columns[0], []))
     is_usual_pair = is_usual(column)
-    sides = read_answers(column, [], None, "--").values if is_usual_pair else column.levels.codes
+    sides = read_answers(column, [], None).values if is_usual_pair else column.levels.codes
     if len(np.unique(sides)) != 2:
         raise InputError(f"y must hold the black box's two decisions, and it has {len(np.unique(sides)):,} values.")
     commonest = [column.values[sides == side].value_counts().index[0] for side in (0, 1)]

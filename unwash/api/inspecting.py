@@ -45,5 +45,5 @@ def inspect(
         groups={name: count for name, count in groups.items() if name},
         columns=describe_columns(table, [one.column.name for one in meaning.features]),
         notices=reading.notices.worded(),
-        faults=list(reading.faults),
+        faults=[str(fault) for fault in reading.faults],
     )

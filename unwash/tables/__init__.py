@@ -1,5 +1,6 @@
-"""From the user's table to a suing set, in three steps and three forms.
+"""Turn the user's table into a suing set, in three steps.
 
-`sources` reads any file or Python object into a `Table`. `meaning` gives its columns their roles and collects the
-questions, in a `Meaning`. `audit_table` encodes that as numbers, in an `AuditTable`.
+1. `sources` reads any file or Python object into a `Table`.
+2. `meaning` gives the columns their roles and collects the questions, in a `Meaning`.
+3. `audit_table` encodes that as numbers, in an `AuditTable`.
 """

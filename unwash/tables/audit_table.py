@@ -17,10 +17,12 @@ from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from detect.groups import Groups, name_order, order_groups
 from detect.measures import MEASURES
+from detect.messages import Joined, Message
 from detect.sampling import halves
 from rashomon import SuingSet
 from unwash.notices import Notices, listed
-from unwash.tables.columns.decisions import SIDES, Decisions
+from unwash.tables.columns.decisions import Decisions
+from unwash.tables.columns.favourable import is_side
 from unwash.tables.meaning.interpret import Meaning, interpret, interpret_roles, with_feature_columns
 from unwash.tables.meaning.roles import gather
 from unwash.tables.options import DataOptions
@@ -29,7 +31,7 @@ from unwash.tables.schema import Schema
 from unwash.tables.table import Table
 from unwash.tables.text import find
 
-SMALL_CLASS = 30
+SMALL_CLASS = 30  # rows. A rate that rests on fewer gets a notice.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +39,8 @@ class AuditTable:
     """A suing set, and how it came from the user's table.
 
     Attributes:
-        table: With the rows that were kept.
-        features: The columns that are features, in the table's order.
+        table: The user's table, with only the rows that were kept.
+        features: The names of the columns that are features, in the table's order.
     """
 
     suing: SuingSet
@@ -49,6 +51,7 @@ class AuditTable:
     explanations: Decisions | None
 
     def under(self, detector: Detector) -> "AuditTable":
+        """A copy whose suing set is scored by this detector."""
         return replace(self, suing=replace(self.suing, detector=detector))
 
     @cached_property
@@ -59,21 +62,22 @@ class AuditTable:
     @cached_property
     def content_sha256(self) -> str:
         """A hash of the numbers that were read, whatever their spelling or source."""
+        suing = self.suing
+        explanations = None if self.explanations is None else self.explanations.values
         digest = hashlib.sha256()
-        explained = [] if self.explanations is None else [self.explanations.values]
-        measured = [own for own in (self.suing.events, self.suing.weights) if own is not None]
-        for values in chain((self.suing.y, self.suing.groups, *explained, *measured), columns_of(self.suing.X)):
-            digest.update(np.ascontiguousarray(values + 0.0, dtype="<f8").data)
+        for values in chain((suing.y, suing.groups, explanations, suing.events, suing.weights), columns_of(suing.X)):
+            if values is not None:
+                digest.update(np.ascontiguousarray(values + 0.0, dtype="<f8").data)  # adding 0.0 turns -0.0 into 0.0
         return digest.hexdigest()
 
 
 def read_audit(table: Table, options: DataOptions, *, with_features: bool = True) -> AuditTable:
-    """The suing set of a table with its roles."""
+    """Interpret and encode a table whose columns have their roles."""
     return encode(interpret(table, options, with_features=with_features), options, with_features=with_features)
 
 
 def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True) -> AuditTable:
-    """Raises one InputError with every question and fault that the reading has collected."""
+    """The suing set of an interpreted table. Raises one InputError with every fault that the reading has collected."""
     table = meaning.table
     reading = table.reading
     reading.refuse_faults()
@@ -89,75 +93,158 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
     schema = Schema.of(meaning.features, earlier=reading.earlier)
     if with_features and not schema.features:
         raise InputError(
-            "There are no features: no usable column that varies is left beside those with a role. A column that was "
-            "left out is kept if --features names it."
+            Message(
+                "no-features",
+                "There are no features: no usable column that varies is left beside those with a role. A column that "
+                "was left out is kept if {--features} names it.",
+            )
         )
     X = schema.encode(meaning.features, len(y))
     detector = DIVERGENCES[options.divergence](ordered.reference, options.smoothing)
     suing = SuingSet(X, y, ordered.index, ordered.names, detector, ordered.measure, schema.vocabulary, **by_row)
     if meaning.explanations is not None:
-        who = f"The explainer {table.role_names['explanation']!r}"
-        require_a_gap(suing.counts(meaning.explanations.values), suing.names, suing.measure, who)
-    if meaning.weights is not None and (added := options.smoothing / suing.unit):
-        reading.notices.add(f"--smoothing is in units of weight: here it adds {added:.3g} rows a count.")
+        subject = f"The explainer {table.role_names['explanation']!r}"
+        require_a_gap(suing.counts(meaning.explanations.values), suing.names, suing.measure, subject)
+    if meaning.weights is not None and options.smoothing:
+        reading.notices.add(
+            Message(
+                "weighted-smoothing",
+                "{--smoothing} is in units of weight: here it adds {rows:.3g} rows a count.",
+                rows=options.smoothing / suing.unit,
+            )
+        )
     _warn_of_small_groups(suing, reading.notices)
+    _warn_of_small_rates(suing, reading.notices)
     return AuditTable(suing, table, schema, schema.columns, meaning.decisions, meaning.explanations)
 
 
 def _with_recorded_reference(ordered: Groups, weights: Floats | None, reading: Reading) -> Groups:
-    """Of equally large groups, earlier releases took the first by name."""
+    """The groups with the reference of a saved reading. Earlier releases broke a tie in size by name."""
     sizes = np.bincount(ordered.index, weights)
     largest = [name for name, size in zip(ordered.names, sizes, strict=True) if size == sizes.max()]
-    by_name = ordered.names.index(min(largest, key=name_order))
-    if by_name == ordered.reference or reading.adopt("reference among equals", "highest rate"):
+    first_by_name = ordered.names.index(min(largest, key=name_order))
+    if first_by_name == ordered.reference or reading.adopt("reference among equals", "highest rate"):
         return ordered
-    return replace(ordered, reference=by_name)
+    return replace(ordered, reference=first_by_name)
+
+
+def _warn_of_small_groups(suing: SuingSet, notices: Notices) -> None:
+    """Give notices on groups with few positive or few negative decisions."""
+    small = []
+    for name, counts in zip(suing.names, suing.sampling.rows.sum(0), strict=True):
+        negative, positive = map(int, counts)
+        if min(counts) == 0 and max(counts) >= SMALL_CLASS:
+            notices.add(
+                Message(
+                    "one-sided-group",
+                    "Group {group!r} gets the positive decision in {share} of its {rows:,} rows.",
+                    group=name,
+                    share="all" if positive else "none",
+                    rows=negative + positive,
+                )
+            )
+        elif min(counts) < SMALL_CLASS:
+            small.append(
+                Message(
+                    "group-decisions",
+                    "{group!r} ({positive:,} positive and {negative:,} negative decisions)",
+                    group=name,
+                    positive=positive,
+                    negative=negative,
+                )
+            )
+    if small:
+        notices.add(
+            Message(
+                "small-groups",
+                "Small groups, in which sampling noise may decide the score: {groups}. "
+                "Consider {--smoothing}, or {--groups} or {--min-group-share} to leave them out.",
+                groups=Joined(", ", small),
+            )
+        )
+
+
+def _warn_of_small_rates(suing: SuingSet, notices: Notices) -> None:
+    """Under a measure by outcome, give a notice on groups with few rows of an outcome that counts."""
+    if suing.measure.outcomes == 1:
+        return
+    rows = suing.sampling.rows
+    fewest_rows = (suing.measure.counted(len(rows)) @ rows.sum(-1)).min(0)
+    small = [name for name, count in zip(suing.names, fewest_rows, strict=True) if count < SMALL_CLASS]
+    if small:
+        notices.add(
+            Message(
+                "few-rows-for-rate",
+                "A rate under {measure} rests on fewer than {rows} rows in {groups}.",
+                measure=suing.measure.name,
+                rows=SMALL_CLASS,
+                groups=listed(small),
+            )
+        )
 
 
 def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: Notices) -> AuditTable:
-    """Other rows with the same columns. They get the same questions, and the audit's rules and order of groups."""
-    names = audit.table.role_names | {"explanation": None}
-    given = data if isinstance(data, tuple) else (data, names["decision"], names["sensitive"])
-    if not (len(given) == 3 or (len(given) == 4 and isinstance(given[3], Mapping))):
-        raise InputError(
-            "A holdout is a table, or a tuple (X, decisions, sensitive_features). That may end in a dictionary of its "
-            "outcome, strata and sample_weight."
-        )
-    names |= {"decision": given[1], "sensitive": given[2]} | dict(*given[3:])
-    options = _held_out_options(options, audit, data)
-    first = audit.table.reading
-    reading = Reading(options, notices, asks=first.asks, earlier=first.earlier, held_out=True)
-    reading.followed = first.followed
-    reading.waived = first.waived
-    reading.answered = first.answered
+    """Read held-out rows with an audit's columns. They get the same questions, and its rules and order of groups."""
+    source, roles = _holdout_roles(data, audit)
+    options = _holdout_options(options, audit, data)
+    audit_reading = audit.table.reading
+    reading = Reading(
+        options,
+        notices,
+        asks=audit_reading.asks,
+        earlier=audit_reading.earlier,
+        held_out=True,
+        answered=audit_reading.answered,
+        followed=audit_reading.followed,
+        waived=audit_reading.waived,
+    )
     suing = audit.suing
     try:
-        meaning = interpret_roles(gather(given[0], names, options, reading), options, suing.names)
+        meaning = interpret_roles(gather(source, roles, options, reading), options, suing.names)
         meaning = with_feature_columns(meaning, audit.schema.read(meaning.table), options)
         reading.refuse_faults()
         assert meaning.decisions is not None
         y = meaning.decisions.values
         X = audit.schema.encode(meaning.features, len(y))
-        index = [find(label, suing.names, "group in the suing set called") for label in meaning.groups.labels]
-        groups = np.array(index)[meaning.groups.codes]
-        # This refuses rows in which a group has no rate.
+        positions = [find(label, suing.names, "group in the suing set called") for label in meaning.groups.labels]
+        groups = np.array(positions)[meaning.groups.codes]
+        # This is called for its checks: it refuses rows in which a group has no rate.
         order_groups(groups, suing.names, y, suing.measure, events=meaning.events, strata=meaning.strata)
     except InputError as error:
-        raise InputError(f"In the held-out rows: {error}") from None
+        raise InputError(Message(error.code, "In the held-out rows: {error}", error=error.message)) from None
     suing = replace(suing, X=X, y=y, groups=groups, events=meaning.events, weights=meaning.weights)
     return AuditTable(suing, meaning.table, audit.schema, audit.features, meaning.decisions, None)
 
 
-def _held_out_options(options: DataOptions, audit: AuditTable, data: Any) -> DataOptions:
-    """Those of the audit, without what concerns its file's layout or its explanation."""
-    in_sheets = isinstance(data, str | os.PathLike) and str(data).lower().endswith((".xlsx", ".xlsm"))
+def _holdout_roles(data: Any, audit: AuditTable) -> tuple[Any, dict[str, Any]]:
+    """A holdout's table, and the names or values of its columns with a role. By default those are the audit's."""
+    roles = audit.table.role_names | {"explanation": None}
+    if not isinstance(data, tuple):
+        return data, roles
+    if not (len(data) == 3 or (len(data) == 4 and isinstance(data[3], Mapping))):
+        raise InputError(
+            Message(
+                "bad-holdout",
+                "A holdout is a table, or a tuple (X, decisions, sensitive_features). That may end in a dictionary of "
+                "its outcome, strata and sample_weight.",
+            )
+        )
+    roles |= {"decision": data[1], "sensitive": data[2]}
+    if len(data) == 4:
+        roles.update(data[3])
+    return data[0], roles
+
+
+def _holdout_options(options: DataOptions, audit: AuditTable, data: Any) -> DataOptions:
+    """The audit's options, without those about its file's layout or its explanation."""
+    is_workbook = isinstance(data, str | os.PathLike) and str(data).lower().endswith((".xlsx", ".xlsm"))
     cutoff = audit.decisions.cutoff
-    is_the_explanations_side = options.positive in SIDES and cutoff is None and options.cutoff is not None
+    side_is_for_explanation = is_side(options.positive) and cutoff is None and options.cutoff is not None
     changes = {
         "header_row": None,
-        "sheet": options.sheet if in_sheets else None,
+        "sheet": options.sheet if is_workbook else None,
         "cutoff": cutoff,
-        "positive": [] if is_the_explanations_side else options.positive,
+        "positive": [] if side_is_for_explanation else options.positive,
         "explanation_positive": [],
         "explanation_cutoff": None,
     }
@@ -165,7 +252,10 @@ def _held_out_options(options: DataOptions, audit: AuditTable, data: Any) -> Dat
 
 
 def split_in_two(audit: AuditTable, seed: int) -> tuple[AuditTable, AuditTable]:
-    """A suing set and held-out rows, both with the whole table's encoding. The first sets the order of the groups."""
+    """Split an audit into a suing set and held-out rows, both with the whole table's encoding.
+
+    The first half sets the order of the groups.
+    """
     whole = audit.suing
     seen, unseen = halves(whole.classes, seed)
     first = whole.take(seen)
@@ -173,36 +263,18 @@ def split_in_two(audit: AuditTable, seed: int) -> tuple[AuditTable, AuditTable]:
     ordered = order_groups(
         first.groups, whole.names, first.y, first.measure, whole.detector.reference, **by_row, strata=()
     )
-    places = np.array([ordered.names.index(name) for name in whole.names])
-    detector = replace(whole.detector, reference=ordered.reference)
-    whole = replace(whole, groups=places[whole.groups], names=ordered.names, detector=detector, measure=ordered.measure)
+    new_positions = np.array([ordered.names.index(name) for name in whole.names])
+    whole = replace(
+        whole,
+        groups=new_positions[whole.groups],
+        names=ordered.names,
+        detector=replace(whole.detector, reference=ordered.reference),
+        measure=ordered.measure,
+    )
 
-    def part(rows: Ints) -> AuditTable:
+    def subset(rows: Ints) -> AuditTable:
         table = audit.table.take(np.isin(np.arange(len(whole.y)), rows))
         decisions = replace(audit.decisions, values=whole.y[rows])
         return replace(audit, suing=whole.take(rows), table=table, decisions=decisions, explanations=None)
 
-    return part(seen), part(unseen)
-
-
-def _warn_of_small_groups(suing: SuingSet, notices: Notices) -> None:
-    rows = suing.sampling.rows
-    small = [
-        f"{name!r} ({int(yes):,} positive and {int(no):,} negative decisions)"
-        for name, (no, yes) in zip(suing.names, rows.sum(0), strict=True)
-        if min(no, yes) < SMALL_CLASS and (min(no, yes) or max(no, yes) < SMALL_CLASS)
-    ]
-    for name, (no, yes) in zip(suing.names, rows.sum(0), strict=True):
-        if not min(no, yes) and max(no, yes) >= SMALL_CLASS:
-            share = "all" if yes else "none"
-            notices.add(f"Group {name!r} gets the positive decision in {share} of its {int(no + yes):,} rows.")
-    if small:
-        notices.add(
-            f"Small groups, in which sampling noise may decide the score: {', '.join(small)}. "
-            "Consider --smoothing, or --groups or --min-group-share to leave them out."
-        )
-    fewest = (suing.measure.counted(len(rows)) @ rows.sum(-1)).min(0)
-    if suing.measure.outcomes > 1 and (
-        few := [name for name, own in zip(suing.names, fewest, strict=True) if own < SMALL_CLASS]
-    ):
-        notices.add(f"A rate under {suing.measure.name} rests on fewer than {SMALL_CLASS} rows in {listed(few)}.")
+    return subset(seen), subset(unseen)

@@ -1,4 +1,4 @@
-"""One reading of a table: what was asked for, what was chosen on the way, and the questions that stop the run."""
+"""The state of one reading of a table: the options, the choices made on the way, and the faults that stop the run."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,12 +9,13 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from detect.errors import InputError
+from detect.messages import Joined, Message
 from unwash.notices import Notices
 from unwash.tables.options import FileOptions
 from unwash.tables.text import fold
 
-FAULT = "needs a decision"
-FEWEST_TO_ASK = 100  # rows. On fewer, a pattern that raises a doubt may well be chance.
+FAULT_TAG = "needs a decision"
+MIN_ROWS_TO_ASK = 100  # on fewer rows, a suspicious pattern may well be chance
 
 
 class TableRule(StrEnum):
@@ -44,36 +45,49 @@ class TableRule(StrEnum):
 
 
 class Extent(NamedTuple):
-    """Of a column that was read as numbers or dates. The ends are NaN if all of it is missing."""
+    """A summary of a column that was read as numbers or dates.
+
+    Attributes:
+        low, high: Its least and greatest value, or NaN if all are missing. Dates are in days since 1970.
+        missing: The number of rows without a value.
+        typical: The mean absolute value, to two digits. None if that is unknown or would overflow.
+    """
 
     type: Literal["number", "date"]
     low: float
     high: float
     missing: int
-    typical: float | None  # the mean absolute value, roughly
+    typical: float | None
 
 
 @dataclass(eq=False)
 class Reading:
-    """What a table and its columns share.
+    """The state that a table and all its columns share while they are read.
+
+    A column's *key* is its folded name.
 
     Attributes:
-        saved: The `choices` of an earlier reading, which are then not guessed again.
-        respelt: Whether `saved` is from a frame, whose numbers and dates this table may spell otherwise.
-        asks: Whether a doubt stops the run. Not when a result is checked whose maker was not asked, or has answered.
+        saved: The `choices` of a previous reading, which are then not guessed again.
+        respelt: Whether `saved` comes from a frame, whose numbers and dates this table may spell differently.
+        asks: Whether a question stops the run. It does not when a result is verified whose maker was never asked, or
+            has answered.
         earlier: Whether this is for a result or a model from before format 3. Every column is then taken as it
             stands, numbers in single precision have their binary values, and a feature's times are in UTC.
-        held_out: Whether these are further rows of an audit. They need not have every column that its flags name.
-        wanted: The keys of the names that will be asked for. They show which row is the header.
+        held_out: Whether these are an audit's held-out rows. They need not have every column that its options name.
+        wanted: The keys of the columns that will be looked up. They show which row is the header.
         as_text: The keys of the columns whose values keep their spelling.
-        as_text_if_few: Those that keep it unless they hold many different numbers.
+        as_text_if_few: The keys of the columns that keep their spelling unless they hold many different numbers.
         as_is: The keys of the columns that the user says are right as they stand.
-        answered: Those of them that have had a question, which is what the user answered.
-        choices: How the table was read. `guessed` names those that no flag made.
-        sample: The first values of each column, which may show the decimal mark, and any that they were parsed by.
-        doubts: For each column, a few words on each notice and question that it got.
-        followed: The rules that applied to this table, and `waived` those that would have but for `earlier`.
-        faults: The questions and errors, all of which are raised together.
+        answered: The keys in `as_is` whose column raised a question. There `as_is` is the answer to that question.
+        choices: How the table was read, such as its separator.
+        guessed: The names of the `choices` that no option made.
+        first_values: Each column's first values, which may show the table's decimal mark, with the mark by which they
+            were parsed, if any.
+        extents: The extent of each column that was read as numbers or dates, by its name.
+        doubts: For each column's name, a short tag for each notice and question about it, as an ordered set.
+        followed: The rules that applied to this table.
+        waived: The rules that would have applied, but for `earlier`.
+        faults: The questions and errors so far. `refuse_faults` raises them together.
     """
 
     options: FileOptions
@@ -90,63 +104,80 @@ class Reading:
     answered: set[str] = field(default_factory=set)
     choices: dict[str, str | int] = field(default_factory=dict)
     guessed: list[str] = field(default_factory=list)
-    sample: list[tuple[pd.Series, str | None]] = field(default_factory=list)
+    first_values: list[tuple[pd.Series, str | None]] = field(default_factory=list)
     extents: dict[str, Extent] = field(default_factory=dict)
     doubts: dict[str, dict[str, None]] = field(default_factory=dict)
     followed: set[TableRule] = field(default_factory=set)
     waived: set[TableRule] = field(default_factory=set)
-    faults: dict[str, None] = field(default_factory=dict)
+    _faults: dict[str, Message] = field(default_factory=dict)  # by their wording, so that a repeat is found at once
 
-    def hits(self, row: Iterable[str]) -> int:
-        """How many of the wanted names stand in this row."""
+    @property
+    def faults(self) -> list[Message]:
+        return list(self._faults.values())
+
+    def count_wanted(self, row: Iterable[str]) -> int:
+        """The number of wanted column names in this row."""
         return len(self.wanted.intersection(map(fold, row)))
 
     def record(self, choice: str, value: str | int, *, guessed: bool = True) -> None:
+        """Record a choice of how the table is read."""
         self.choices[choice] = value
         if guessed and choice not in self.guessed:
             self.guessed.append(choice)
 
     def adopt(self, choice: str, value: str | int) -> bool:
-        """Record a choice and say yes, unless a saved reading was made without it."""
+        """Record a choice and return True, unless a saved reading was made without it."""
         adopted = self.saved is None or choice in self.saved
         if adopted:
             self.record(choice, value)
         return adopted
 
-    def spelling(self, choice: str) -> str | int | None:
-        """What was saved of how a column's numbers or dates are written; "" if nothing. None if it must be guessed."""
-        return None if self.saved is None or self.respelt else self.saved.get(choice, "")
+    def saved_format(self, choice: str) -> str | int | None:
+        """A column's saved decimal mark or date order: "" if none was saved, and None if it must be guessed."""
+        if self.saved is None or self.respelt:
+            return None
+        return self.saved.get(choice, "")
 
-    def mark(self, column: str, briefly: str) -> None:
-        self.doubts.setdefault(column, {})[briefly] = None
+    def mark(self, column: str, tag: str) -> None:
+        """Add a tag of a few words to a column's doubts, which `inspect` lists."""
+        self.doubts.setdefault(column, {})[tag] = None
 
-    def fault(self, column: str, message: str) -> None:
-        """Keep an error for `refuse_faults`."""
-        self.mark(column, FAULT)
-        self.faults[message] = None
+    def add_fault(self, column: str, fault: Message) -> None:
+        """Keep an error for `refuse_faults`. `column` is "" if it is about no one column."""
+        self.mark(column, FAULT_TAG)
+        self._faults.setdefault(str(fault), fault)
 
-    def ask(self, column: str, briefly: str, question: str) -> bool:
-        """Put a question that only the user can settle, and say whether it stops the run."""
-        self.mark(column, briefly)
+    def ask(self, column: str, tag: str, question: Message) -> bool:
+        """Put a question that only the user can settle. Returns whether it stops the run."""
+        self.mark(column, tag)
         if self.asks:
-            self.fault(column, question)
+            self.add_fault(column, question)
         return self.asks
 
     @contextmanager
     def checking(self, column: str = "") -> Iterator[None]:
-        """Keep an error for `refuse_faults`, and go on after this block."""
+        """Keep any InputError of this block for `refuse_faults`, and go on after the block."""
         try:
             yield
         except InputError as error:
-            self.fault(column, str(error))
+            self.add_fault(column, error.message)
 
     def refuse_faults(self) -> None:
-        if len(self.faults) > 1:
-            raise InputError("\n- ".join([f"{len(self.faults):,} things need a decision.", *self.faults]))
-        if self.faults:
-            raise InputError(*self.faults)
+        """Raise one InputError with every fault so far, if there is any."""
+        faults = self.faults
+        if len(faults) == 1:
+            raise InputError(faults[0])
+        if faults:
+            raise InputError(
+                Message(
+                    "several-faults",
+                    "{count:,} things need a decision.\n- {faults}",
+                    count=len(faults),
+                    faults=Joined("\n- ", faults),
+                )
+            )
 
 
 def name_keys(names: Iterable[str]) -> set[str]:
-    """The key of each name. One with commas may be a list of names, so its parts count too."""
+    """The folded form of each name. A name with commas may be a list of names, so its parts count too."""
     return {fold(part) for name in names for part in (name, *name.split(","))} - {""}

@@ -1,6 +1,6 @@
 """The rules by which a table's columns become a matrix of numbers. Each model is saved with them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from detect.arrays import Floats, write_columns
+from detect.messages import Message
 from rashomon import DATE, Feature, Vocabulary
 from unwash import size_limits
 from unwash.tables.columns.rules import ColumnRule, FeatureColumn, read_by_rule
@@ -17,7 +18,13 @@ from unwash.tables.text import natural_order
 
 @dataclass(frozen=True)
 class Schema:
-    """A rule for each column, and the matrix's columns. `earlier` is that of the `Reading` that it needs."""
+    """How a table is encoded as a matrix.
+
+    Attributes:
+        rules: The rule for each column that is a feature.
+        features: The matrix's columns, in order.
+        earlier: Whether new rows must be read as before format 3. See `Reading.earlier`.
+    """
 
     rules: tuple[ColumnRule, ...]
     features: tuple[Feature, ...]
@@ -25,29 +32,31 @@ class Schema:
 
     @classmethod
     def of(cls, columns: Sequence[FeatureColumn], *, earlier: bool) -> Self:
-        """Encoded columns go by name, so that their order in the file cannot change a result."""
-        ordered = sorted(columns, key=lambda read: natural_order(read.column.name))
-        features = tuple(feature for read in ordered for feature in read.features)
-        return cls(tuple(read.rule for read in columns), features, earlier)
+        """The schema of these columns. Features are sorted by name, so the file's order cannot change a result."""
+        by_name = sorted(columns, key=lambda column: natural_order(column.name))
+        features = tuple(feature for column in by_name for feature in column.features)
+        return cls(tuple(column.rule for column in columns), features, earlier)
 
     @property
     def format(self) -> int:
-        """The oldest format of a model's file that means just this."""
+        """The oldest format of a model's file that can express this schema."""
         if not self.earlier and any(rule.type != "category" for rule in self.rules):
             return 3
         return max((rule.format for rule in self.rules), default=1)
 
     @property
     def columns(self) -> list[str]:
+        """The names of the table's columns that are features."""
         return [rule.column for rule in self.rules]
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
+        """The names, categories and units in which models are written."""
         units = {rule.column: DATE if rule.type == "date" else rule.unit for rule in self.rules}
         return Vocabulary(self.features, {rule.column: rule.categories for rule in self.rules}, units)
 
     def read(self, table: Table) -> list[FeatureColumn]:
-        """The columns of new rows, each by its rule. Faults are left with the reading."""
+        """Read the columns of new rows, each by its rule. Faults are added to the reading."""
         by_column: dict[str, list[Feature]] = {name: [] for name in self.columns}
         for feature in self.features:
             by_column[feature.column].append(feature)
@@ -57,35 +66,43 @@ class Schema:
                 columns.append(read_by_rule(table.column(rule.column), rule, by_column[rule.column]))
         return columns
 
-    def encode(self, columns: Sequence[FeatureColumn], row_count: int) -> Floats:
-        """The matrix, [row, feature]."""
-        remedy = "Use fewer rows, or fewer columns with --features or --drop."
-        width = len(self.features)
-        size_limits.enforce(width, size_limits.ENCODED_COLUMNS, "Too many encoded columns", remedy)
-        what = "Too many encoded values (rows times columns)"
-        size_limits.enforce(row_count * width, size_limits.VALUES, what, remedy)
-        place = {feature: at for at, feature in enumerate(self.features)}
-        ordered = sorted(columns, key=lambda read: [place[feature] for feature in read.features])
-        matrix = np.zeros((row_count, width))
-        if (given := _given_matrix(ordered, matrix)) is not None:
-            return given
-        encoded = (zip(map(place.__getitem__, read.features), read.encoded(), strict=True) for read in ordered)
-        write_columns(matrix, (part for parts in encoded for part in parts))
+    def encode(self, columns: Sequence[FeatureColumn], n_rows: int) -> Floats:
+        """The feature matrix, shape (n_rows, n_features)."""
+        n_features = len(self.features)
+        remedy = Message("use-less-data", "Use fewer rows, or fewer columns with {--features} or {--drop}.")
+        size_limits.enforce(n_features, size_limits.ENCODED_COLUMNS, "Too many encoded columns", remedy)
+        size_limits.enforce(
+            n_rows * n_features, size_limits.VALUES, "Too many encoded values (rows times columns)", remedy
+        )
+        position = {feature: index for index, feature in enumerate(self.features)}
+        ordered = sorted(columns, key=lambda column: [position[feature] for feature in column.features])
+        matrix = np.zeros((n_rows, n_features))
+        view = _view_of_input(ordered, matrix)
+        if view is not None:
+            return view
+
+        def placed_values() -> Iterator[tuple[int, Floats]]:
+            for column in ordered:
+                for feature, values in zip(column.features, column.encoded(), strict=True):
+                    yield position[feature], values
+
+        write_columns(matrix, placed_values())
         return matrix
 
 
-def _given_matrix(ordered: Sequence[FeatureColumn], like: Floats) -> Floats | None:
-    """The caller's own array, read-only, if it is the encoded matrix already. A copy would take as much memory."""
-    columns = [read.values for read in ordered if read.values is not None and len(read.features) == 1]
-    whole = columns[0].base if columns and len(columns) == len(ordered) else None
-    if not (isinstance(whole, np.ndarray) and (whole.shape, whole.strides) == (like.shape, like.strides)):
+def _view_of_input(ordered: Sequence[FeatureColumn], like: Floats) -> Floats | None:
+    """A read-only view of the caller's array, if that is the encoded matrix already. A copy would double the memory."""
+    vectors = [column.values for column in ordered if column.values is not None and len(column.features) == 1]
+    base = vectors[0].base if vectors and len(vectors) == len(ordered) else None
+    if not (isinstance(base, np.ndarray) and base.shape == like.shape and base.strides == like.strides):
         return None
-    if [column.ctypes.data for column in columns] != [column.ctypes.data for column in whole.T]:
+    if [vector.ctypes.data for vector in vectors] != [vector.ctypes.data for vector in base.T]:
         return None
-    if whole.dtype != like.dtype or any(column.strides != like.strides[:1] for column in columns):
+    if base.dtype != like.dtype or any(vector.strides != like.strides[:1] for vector in vectors):
         return None
-    # New rows may have gaps for which the model has no term, and it may use only the indicator of a column.
-    if any(read.features[0].values for read in ordered) or np.isnan(whole.sum()):
+    # The model may use only a column's missing indicator, and new rows may have gaps for which it has no term.
+    if any(column.features[0].values for column in ordered) or np.isnan(base.sum()):
         return None
-    (view := np.asarray(whole).view()).setflags(write=False)
+    view = np.asarray(base).view()
+    view.setflags(write=False)
     return view

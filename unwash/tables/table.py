@@ -10,6 +10,7 @@ import numpy as np
 
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
+from detect.messages import Message
 from unwash.tables.column import Column
 from unwash.tables.options import MEASURED
 from unwash.tables.reading import Reading
@@ -30,14 +31,16 @@ class Table:
     """Typed columns, and what their file says of the rows.
 
     Attributes:
+        rows: The rows' numbers as the user would give them, shape (n_rows,).
         named: False for an array, whose columns were named here.
-        sha256: Of the file, if there is one.
-        weight: The name of the column that the file declares to be its weight.
-        short: The numbers of the rows that have too few values, each with what to say if it is a person's.
-        empty: The numbers of the rows that have no value at all.
-        hidden: The numbers of the rows that a workbook does not show.
+        sha256: The hash of the file, if there is one.
+        declared_weight: The name of the column that the file declares to be its weight.
+        short_rows: The numbers of the rows that have too few values, each with its fault should it be a person's.
+        empty_rows: The numbers of the rows that have no value at all.
+        hidden_rows: The numbers of the rows that a workbook does not show.
         roles: The columns that have each role. In Python they may come from outside the table.
-        left_out: How many rows have been left out for each reason, and `left_out_groups` the groups that were small.
+        left_out: The number of rows that have been left out, for each reason.
+        left_out_groups: The groups that were left out for being small.
     """
 
     columns: list[Column]
@@ -45,21 +48,21 @@ class Table:
     reading: Reading
     named: bool = True
     sha256: str | None = None
-    weight: str | None = None
-    short: Mapping[int, str] = field(default_factory=dict)
-    empty: Sequence[int] = ()
-    hidden: Sequence[int] = ()
+    declared_weight: str | None = None
+    short_rows: Mapping[int, Message] = field(default_factory=dict)
+    empty_rows: Sequence[int] = ()
+    hidden_rows: Sequence[int] = ()
     roles: Mapping[str, list[Column]] = field(default_factory=dict)
     left_out: Mapping[str, int] = field(default_factory=dict)
     left_out_groups: Sequence[LeftOutGroup] = ()
 
     @property
     def names(self) -> list[str]:
-        """Each name once."""
-        return [columns[0].name for columns in self._by_key.values()]
+        """The columns' names, each once."""
+        return [columns[0].name for columns in self._columns_by_key.values()]
 
     @cached_property
-    def _by_key(self) -> dict[str, list[Column]]:
+    def _columns_by_key(self) -> dict[str, list[Column]]:
         by_key: dict[str, list[Column]] = {}
         for column in self.columns:
             by_key.setdefault(fold(column.name), []).append(column)
@@ -76,61 +79,76 @@ class Table:
 
     @property
     def role_names(self) -> dict[str, Any]:
-        """The names of the columns with a role, as settings hold them."""
+        """The name of the column with each role, or None, as settings hold them. "sensitive" has a list."""
         names: dict[str, Any] = dict.fromkeys(("decision", "explanation", *MEASURED))
         for role, columns in self.roles.items():
             names[role] = columns[0].name
         return names | {"sensitive": [column.name for column in self.sensitive]}
 
     def role(self, role: str) -> Column | None:
+        """The first column with this role, if there is one."""
         return next(iter(self.roles.get(role, ())), None)
 
-    def has_a_role(self, column: Column) -> bool:
+    def has_role(self, column: Column) -> bool:
         return any(column in columns for columns in self.roles.values())
 
     def has(self, name: str) -> bool:
-        return fold(name) in self._by_key
+        """Whether there is a column of this name, in any case or spacing."""
+        return fold(name) in self._columns_by_key
 
     def column(self, name: str) -> Column:
-        """The column of this name, for use. Several of one name count as one if their values are equal."""
-        first, *others = self._by_key[fold(self._spelling(name))]
-        for column in (first, *others):
+        """The column of this name. Raises InputError if there is none, or if it cannot be used.
+
+        Several columns of one name count as one if their values are equal.
+        """
+        first, *namesakes = self._columns_by_key[fold(self._exact_name(name))]
+        for column in (first, *namesakes):
             if column.fault:
                 raise InputError(column.fault)
-        for other in others:
-            ours, theirs = (each.levels.spread(np.array(each.levels.keys, object), "") for each in (first, other))
-            if (ours != theirs).any():
-                raise first.error(
-                    ours != theirs,
-                    f"differs from a second column named {other.name!r}. Rename one, or leave both out with --drop.",
+        for namesake in namesakes:
+            differs = _row_keys(first) != _row_keys(namesake)
+            if differs.any():
+                problem = Message(
+                    "duplicate-column",
+                    "differs from a second column named {column!r}. Rename one, or leave both out with {--drop}.",
+                    column=namesake.name,
                 )
+                raise first.cell_error(differs, problem)
         return first
 
     def resolve(self, names: Sequence[str]) -> list[str]:
-        """The table's own spelling of each name in a list that may be comma-separated."""
-        return list(dict.fromkeys(self._spelling(name) for name in split_list(names, self.names)))
+        """The table's spelling of each name in a list that may be comma-separated."""
+        return list(dict.fromkeys(self._exact_name(name) for name in split_list(names, self.names)))
 
-    def numbered(self, rows: Iterable[int]) -> Bools:
+    def row_mask(self, numbers: Iterable[int]) -> Bools:
         """The mask of the rows with these numbers."""
-        return np.isin(self.rows, np.fromiter(rows, dtype=int))
+        return np.isin(self.rows, np.fromiter(numbers, dtype=int))
 
-    def fault_short_rows(self, among: Bools) -> Bools:
-        """Those of these rows that have too few values. The first is left with the reading as a fault."""
-        short = among & self.numbered(self.short)
+    def check_short_rows(self, among: Bools) -> Bools:
+        """The mask of those of these rows that have too few values. The first is added to the reading's faults."""
+        short = among & self.row_mask(self.short_rows)
         if short.any():
-            self.reading.fault("", self.short[int(self.rows[short][0])])
+            self.reading.add_fault("", self.short_rows[int(self.rows[short][0])])
         return short
 
-    def each(self, change: Callable[[Column], Column]) -> "Table":
-        """With every column changed, whether it is in the table or only has a role."""
+    def map_columns(self, change: Callable[[Column], Column]) -> "Table":
+        """A copy with every column changed, whether it is in the table or only has a role."""
         changed = {column: change(column) for column in self.all_columns}
         roles = {role: [changed[column] for column in columns] for role, columns in self.roles.items()}
         return replace(self, columns=[changed[column] for column in self.columns], roles=roles)
 
-    def take(self, kept: Bools) -> "Table":
-        if kept.all():
+    def take(self, rows: Bools) -> "Table":
+        """A copy with these rows only."""
+        if rows.all():
             return self
-        return replace(self.each(lambda column: column.take(kept)), rows=self.rows[kept])
+        return replace(self.map_columns(lambda column: column.take(rows)), rows=self.rows[rows])
 
-    def _spelling(self, name: str) -> str:
-        return self._by_key[fold(name)][0].name if self.has(name) else self.names[find(name, self.names, "column")]
+    def _exact_name(self, name: str) -> str:
+        if self.has(name):
+            return self._columns_by_key[fold(name)][0].name
+        return self.names[find(name, self.names, "column")]
+
+
+def _row_keys(column: Column) -> Any:
+    """The `value_key` of each row's value, or "" where it is blank."""
+    return column.levels.per_row(np.array(column.levels.keys, object), "")

@@ -1,9 +1,8 @@
-"""How a value is spelt, when two spellings are the same, and how a list of names is read."""
+"""Values as text: how each is spelt, when two spellings match, and how a list of names is split."""
 
 import datetime
 import difflib
 import re
-import shlex
 import string
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -13,19 +12,21 @@ import numpy as np
 import pandas as pd
 
 from detect.errors import InputError
+from detect.messages import Message
 from unwash.notices import UNPRINTABLE, listed
 
 _SPREADSHEET_ERRORS = "n/a na value! div/0! ref! num! name? null! spill! calc! nv n/b wert! valeur! \u00a1valor!"
-# Nobody's group or decision is called by one of these.
+# Stata and SAS write missing values as .a to .z.
+LETTERED_MISSING = frozenset(f".{letter}" for letter in string.ascii_lowercase + "_")
+# Spellings that mean "missing" in any column: no group or decision has such a name.
 NO_VALUE = frozenset({"", "nan", "<na>", "nat", "null", "n/a", "n.a.", "?", "-", "--", "\u2013", "\u2014", ".", "\\n"})
 NO_VALUE |= {"(null)", "[null]", "<null>", "(blank)", "(empty)", "(missing)"}
 NO_VALUE |= {f"#{error}" for error in _SPREADSHEET_ERRORS.split()}
-LETTERED = frozenset(f".{letter}" for letter in string.ascii_lowercase + "_")  # as Stata and SAS write missing values
-NO_VALUE |= LETTERED
-# Among numbers and dates these mean "missing" too, but they can be real names.
-NOTHING = frozenset({"none", "nil"})
-NO_NUMBER = NO_VALUE | NOTHING | {"na", "missing"}
-# These say that a question was not answered.
+NO_VALUE |= LETTERED_MISSING
+NONE_WORDS = frozenset({"none", "nil"})
+# Spellings that mean "missing" among numbers and dates. Elsewhere the added ones can be real names.
+NO_NUMBER = NO_VALUE | NONE_WORDS | {"na", "missing"}
+# Phrases which say that a survey question was not answered.
 NO_ANSWER = re.compile(
     r"\b(unk(nown)?|un(specified|disclosed|reported|recorded|available|declared|answered|sure)|inapplicable|niu"
     r"|refused|refusal|declined?|exempt|withheld|dk|did(n.?t| not) (answer|disclose|report|respond|say|specify|state)"
@@ -37,7 +38,7 @@ NO_ANSWER = re.compile(
 
 
 def spell(value: Any) -> str:
-    """A value as text, with a whole number written as one."""
+    """A value as text. A whole float has no decimal point, and None is the empty string."""
     if isinstance(value, str):
         return value.rstrip("\x1a").strip()  # DOS ends a file with Ctrl-Z
     if isinstance(value, bytes):
@@ -52,8 +53,8 @@ def spell(value: Any) -> str:
 
 
 def fold(text: str) -> str:
-    """The key by which names and values match: without regard to case, spacing or Unicode form."""
-    if text.isascii() and text.isprintable() and " " not in text:  # as most cells are
+    """The key by which names match: the text without regard to case, spacing or Unicode form."""
+    if text.isascii() and text.isprintable() and " " not in text:  # a fast path for most cells
         return text.lower()
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)
@@ -64,16 +65,11 @@ def typable(text: str) -> str:
     """A name or a value as it can be typed: a line break becomes a space, and invisible characters are left out."""
     if text.isprintable():
         return text
-    return UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "", text)
-
-
-def flag(name: str, value: str) -> str:
-    """A flag with a name or a value, as it can be pasted into a shell."""
-    return f"--{name} {shlex.quote(typable(value))}"
+    return UNPRINTABLE.sub(lambda match: " " if match[0].isspace() else "", text)
 
 
 def value_key(text: str) -> str:
-    """`fold`, and a whole number is the same with a decimal part of zeros, as a day is with its midnight."""
+    """The key by which values match. Beyond what `fold` does, 1.0 matches 1, and a day matches its midnight."""
     key = fold(text).removesuffix("t00:00:00")
     whole = re.fullmatch(r"\+?(-?\d+)(?:[.,]0{1,2}|[.,]0{4,})?", key) or re.fullmatch(r"(-?[01])\.0+(?:e\+0+)?", key)
     return whole[1] if whole else key
@@ -86,22 +82,35 @@ def natural_order(name: str) -> list[tuple[str, int]]:
 
 def split_list(values: Iterable[str], known: Collection[str]) -> list[str]:
     """Split values at commas, but never inside a name that is `known`."""
-    keys = {value_key(name) for name in known}
+    known_keys = {value_key(name) for name in known}
     parts = []
     for value in values:
         pieces = value.split(",")
         while pieces:
-            take = next((n for n in range(len(pieces), 1, -1) if value_key(",".join(pieces[:n])) in keys), 1)
-            parts.append(",".join(pieces[:take]).strip())
-            pieces = pieces[take:]
+            length = len(pieces)
+            while length > 1 and value_key(",".join(pieces[:length])) not in known_keys:
+                length -= 1
+            parts.append(",".join(pieces[:length]).strip())
+            pieces = pieces[length:]
     return [part for part in parts if part]
 
 
-def find(name: str, known: Sequence[str], what: str) -> int:
-    """The position of a name among the known ones. `what` completes "There is no ..."."""
-    keys = [value_key(candidate) for candidate in known]
-    if value_key(name) in keys:
-        return keys.index(value_key(name))
-    nearest = difflib.get_close_matches(value_key(name), keys[:5000], n=1, cutoff=0.5)
-    hint = f" Did you mean {known[keys.index(nearest[0])]!r}?" if nearest else ""
-    raise InputError(f"There is no {what} {name!r}.{hint} There are: {listed(known, 12)}.")
+def find(name: str, known: Sequence[str], what: Message | str) -> int:
+    """The position of a name among the known ones, or an InputError in which `what` completes "There is no ..."."""
+    key = value_key(name)
+    known_keys = [value_key(candidate) for candidate in known]
+    if key in known_keys:
+        return known_keys.index(key)
+    hint: Message | str = ""
+    if nearest := difflib.get_close_matches(key, known_keys[:5000], n=1, cutoff=0.5):
+        hint = Message("did-you-mean", " Did you mean {name!r}?", name=known[known_keys.index(nearest[0])])
+    raise InputError(
+        Message(
+            "no-such-name",
+            "There is no {what} {name!r}.{hint} There are: {known}.",
+            what=what,
+            name=name,
+            hint=hint,
+            known=listed(known, 12),
+        )
+    )

@@ -24,6 +24,7 @@ FACTOR = 1.0 + ROW % 3 + 2 * TABLE["approved"] * (TABLE["sex"] == "Male")
 
 
 def day(text):
+    """A date or a time as days since 1970."""
     return (np.datetime64(text, "s") - np.datetime64("1970")) / np.timedelta64(1, "D")
 
 
@@ -32,6 +33,7 @@ def columns_of(file, **options):
 
 
 def feature(file, name, **options):
+    """The numbers that this column is encoded as."""
     return read(file, features=name, **options)[0].suing.X[:, 0]
 
 
@@ -39,9 +41,8 @@ def test_the_weight_of_an_spss_file():
     table = TABLE.assign(note="x" * 300, factor=FACTOR)
     labels = {"column_labels": {"income": "Income a year"}, "missing_ranges": {"ratio": [{"lo": -9, "hi": -1}, 99]}}
     pyreadstat.write_sav(table, "t", **labels)
-    weight_by(
-        "t", 2 + 2 + 1 + 1 + (32 + 6) + 1
-    )  # two numbers, 10 and 6 letters, a number, and 300 letters in two parts
+    # Before the weight come two numbers, 10 and 6 letters, a number, and 300 letters in two parts.
+    weight_by("t", 2 + 2 + 1 + 1 + (32 + 6) + 1)
     weighted = read(table, sample_weight="factor")[0].content_sha256
     audit, notices = read("t")
     assert audit.content_sha256 == weighted and "declares column 'factor' to be its weight" in notices
@@ -75,7 +76,7 @@ def test_the_weights_dates_and_last_commas_of_arff():
     weighted = [row if weight == 1 else f"{row}, {{{weight}}}" for row, weight in zip(rows, FACTOR, strict=True)]
     expected = read(TABLE.assign(factor=FACTOR), sample_weight="factor")[0].content_sha256
     assert read(arff(weighted))[0].content_sha256 == expected
-    dated = [f"{row},0{1 + at % 2}/03/2024" for at, row in enumerate(rows)]
+    dated = [f"{row},0{1 + index % 2}/03/2024" for index, row in enumerate(rows)]
     assert feature(arff(dated, 'day date "dd/MM/yyyy"'), "day")[:2].tolist() == [day("2024-03-01"), day("2024-03-02")]
     with pytest.raises(unwash.InputError, match="line 10"):
         read(arff([*rows[:2], "1,2", *rows[2:]]))
@@ -111,13 +112,14 @@ def test_codes_are_named_and_doubted_beneath_labels_too():
 
 
 def test_a_label_that_says_there_was_no_answer():
-    age, sex = np.where(ROW % 8, 20 + ROW % 70, 98), np.where(ROW % 5, 1 + ROW % 2, 3)
+    age = np.where(ROW % 8, 20 + ROW % 70, 98)
+    sex = np.where(ROW % 5, 1 + ROW % 2, 3)
     scale = np.where(ROW % 10, 1 + ROW % 3, 4)
     labels = {"age": {98: "Refused"}, "sex": {1: "Male", 2: "Female", 3: "Don't know"}}
     labels["scale"] = {1: "Low", 2: "Middle", 3: "High", 4: "No answer"}
     pyreadstat.write_sav(TABLE.assign(age=age, sex=sex, scale=scale), "t", variable_value_labels=labels)
-    found = unwash.inspect("t", sensitive_features="sex")
-    assert found.groups == {"Female": 160, "Male": 160} and columns_of("t")["age"].missing == 50
+    inspection = unwash.inspect("t", sensitive_features="sex")
+    assert inspection.groups == {"Female": 160, "Male": 160} and columns_of("t")["age"].missing == 50
     with pytest.raises(unwash.InputError, match="'age' has 98 in 50 rows"):
         read("t", sensitive="age", cut_points=50)
     with pytest.raises(unwash.InputError, match="'scale' has 4 in 40 rows"):
@@ -151,15 +153,17 @@ def test_a_display_format_says_what_the_numbers_count(write, shown_as, stored, e
 def test_a_stata_date_in_single_precision():
     TABLE.assign(born=np.float32(7305 + ROW)).to_stata("t", write_index=False)
     content = Path("t").read_bytes()
-    at = content.rindex(b"%9.0g")
-    Path("t").write_bytes(content[:at] + b"%td\0\0" + content[at + 5 :])
+    offset = content.rindex(b"%9.0g")
+    Path("t").write_bytes(content[:offset] + b"%td\0\0" + content[offset + 5 :])
     assert feature("t", "born").tolist() == (day("1980-01-01") + ROW).tolist()
 
 
 def test_an_impossible_date_stops_only_a_run_that_uses_it():
     closed = np.where(ROW == 7, 1e15, 12_534_912_000)
     pyreadstat.write_sav(TABLE.assign(closed=closed), "t", variable_format={"closed": "DATE11"})
-    with pytest.raises(unwash.InputError, match=r"'closed', row 8: '1000000000000000' is no possible date.*--drop"):
+    with pytest.raises(
+        unwash.InputError, match=r"'closed', row 8: '1000000000000000' is no possible date.*`drop='closed'`"
+    ):
         read("t")
     assert read("t", drop="closed")[0].content_sha256 == CLEAN
 
@@ -170,9 +174,9 @@ def test_local_time_in_every_form(zone):
     table = TABLE.assign(born=born)
     table.to_parquet("t.parquet")
     table.to_csv("t.csv", index=False)
-    for given in (table, table.convert_dtypes(dtype_backend="pyarrow"), pa.table(table), "t.parquet", "t.csv"):
-        assert feature(given, "born").tolist() == (day("1979-12-25") + ROW % 200).tolist()
-        groups = unwash.inspect(given, sensitive_features="born", cut_points="1980-01-01").groups
+    for source in (table, table.convert_dtypes(dtype_backend="pyarrow"), pa.table(table), "t.parquet", "t.csv"):
+        assert feature(source, "born").tolist() == (day("1979-12-25") + ROW % 200).tolist()
+        groups = unwash.inspect(source, sensitive_features="born", cut_points="1980-01-01").groups
         assert groups["born < 1980-01-01"] == 14
 
 
@@ -206,8 +210,8 @@ def test_the_periods_of_pandas_are_dates_in_a_process_that_has_not_met_them():
 
 
 def test_each_class_of_r():
-    found = unwash.inspect(FOREIGN / "classes.rds")
-    columns = {column.name: column.commonest or [column.low, column.high] for column in found.columns}
+    inspection = unwash.inspect(FOREIGN / "classes.rds")
+    columns = {column.name: column.commonest or [column.low, column.high] for column in inspection.columns}
     assert columns["clock"] == [day("2024-01-01T06:00"), day("2024-01-20T06:00")]
     assert columns["midnight"] == [day("1980-01-01"), day("1980-01-20")]
     assert columns["day"] == [day("2024-01-02"), day("2024-01-20")]
@@ -218,13 +222,13 @@ def test_each_class_of_r():
         ["Owner", "Tenant"],
     )
     assert columns["band"] == [1, 3] and columns["approved"] == ["True", "False"]
-    assert {column.name: column.missing for column in found.columns if column.missing} == {
+    assert {column.name: column.missing for column in inspection.columns if column.missing} == {
         "day": 1,
         "large": 1,
         "level": 5,
         "band": 5,
     }
-    assert [fault.split(".")[0] for fault in found.faults] == [
+    assert [fault.split(".")[0] for fault in inspection.faults] == [
         "Column 'pair' holds lists or other objects",
         "Column 'nested' holds lists or other objects",
         "Column 'never', row 7: 'inf' is no possible date or time",
@@ -235,8 +239,11 @@ def test_two_r_columns_of_one_name_get_what_they_would_in_a_csv():
     numbers = np.arange(1, 21)
     frame = pd.DataFrame(np.c_[numbers, [*numbers[:-1], 0], numbers % 3, numbers % 3], columns=[*"xxyy"])
     frame.to_csv("t.csv", index=False)
-    ours, theirs = unwash.inspect(FOREIGN / "twice.rds"), unwash.inspect("t.csv")
-    assert ours.columns == theirs.columns and "row 20: '20' differs from a second column named 'x'" in ours.faults[0]
+    from_r = unwash.inspect(FOREIGN / "twice.rds")
+    from_csv = unwash.inspect("t.csv")
+    assert (
+        from_r.columns == from_csv.columns and "row 20: '20' differs from a second column named 'x'" in from_r.faults[0]
+    )
 
 
 def test_an_r_workspace_with_a_model_and_a_function():
@@ -253,19 +260,20 @@ def test_a_sas_transport_file_that_is_cut_short(kept):
 
 
 def with_formulas(value_of):
+    """Write a workbook whose column `vendor` has formulas, saved with the value that `value_of` gives each row."""
     with xlsxwriter.Workbook("t.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, [*TABLE, "vendor"])
-        for at, row in enumerate(TABLE.fillna(0).itertuples(index=False), 1):
-            sheet.write_row(at, 0, row)
-            sheet.write_formula(at, 5, f"=IF(A{at + 1}>30000,1,0)", value=value_of(row))
+        for index, row in enumerate(TABLE.fillna(0).itertuples(index=False), 1):
+            sheet.write_row(index, 0, row)
+            sheet.write_formula(index, 5, f"=IF(A{index + 1}>30000,1,0)", value=value_of(row))
     return "t.xlsx"
 
 
-@pytest.mark.parametrize("stand_in", [0, ""])
-def test_formulas_that_were_never_calculated_are_not_believed(stand_in):
+@pytest.mark.parametrize("placeholder", [0, ""])
+def test_formulas_that_were_never_calculated_are_not_believed(placeholder):
     with pytest.raises(unwash.InputError, match=r"'vendor', row 2: the formula has not been calculated.*save it"):
-        read(with_formulas(lambda row: stand_in), explanation="vendor")
+        read(with_formulas(lambda row: placeholder), explanation="vendor")
     assert len(read("t.xlsx", drop="vendor")[0].suing.y) == 400
 
 
@@ -277,7 +285,7 @@ def test_a_last_row_of_sums_that_were_never_calculated_is_skipped():
     assert read("t.xlsx")[0].content_sha256 == CLEAN
 
 
-def test_formulas_with_their_values_are():
+def test_formulas_with_saved_values_are_read():
     audit = read(with_formulas(lambda row: int(row.income > 30_000)), explanation="vendor")[0]
     assert audit.explanations.values.tolist() == (TABLE["income"] > 30_000).tolist()
     rezipped(with_formulas(lambda row: 0), lambda name, part: (name, part.replace(b' fullCalcOnLoad="1"', b"")))
@@ -289,8 +297,8 @@ def test_a_carriage_return_in_a_cell_makes_no_new_group(options):
     with xlsxwriter.Workbook("t.xlsx", options) as book:
         sheet = book.add_worksheet()
         rows = TABLE.assign(sex=TABLE["sex"] + np.where(ROW % 3, "", "\r")).to_numpy(object, na_value="")
-        for at, row in enumerate([[f"{name}\r\n" for name in TABLE], *rows]):
-            sheet.write_row(at, 0, row)
+        for index, row in enumerate([[f"{name}\r\n" for name in TABLE], *rows]):
+            sheet.write_row(index, 0, row)
     assert read("t.xlsx")[0].content_sha256 == CLEAN
 
 
@@ -298,7 +306,8 @@ def test_a_workbook_with_its_parts_elsewhere_and_a_strict_one():
     TABLE.to_excel("t.xlsx", index=False, engine="openpyxl")
     rezipped("t.xlsx", lambda name, part: (name.removeprefix("xl/"), part.replace(b"xl/", b"")))
     assert read("t.xlsx")[0].content_sha256 == CLEAN
-    usual, strict = b"schemas.openxmlformats.org/officeDocument/2006", b"purl.oclc.org/ooxml/officeDocument"
+    usual = b"schemas.openxmlformats.org/officeDocument/2006"
+    strict = b"purl.oclc.org/ooxml/officeDocument"
     rezipped("t.xlsx", lambda name, part: (name, part.replace(usual, strict)))
     with pytest.raises(unwash.InputError, match=r"Strict Open XML.*Save it as an ordinary Excel workbook"):
         read("t.xlsx")
@@ -319,8 +328,8 @@ def test_a_header_that_is_merged_down_two_rows():
 def test_durations_in_a_workbook_and_a_column_without_a_name():
     book = openpyxl.Workbook()
     book.active.append(["wait", None, "sex", "approved"])
-    for at, row in enumerate(TABLE.itertuples()):
-        book.active.append([datetime.timedelta(hours=1 + 24 * (at % 4)), row.income, row.sex, row.approved])
+    for index, row in enumerate(TABLE.itertuples()):
+        book.active.append([datetime.timedelta(hours=1 + 24 * (index % 4)), row.income, row.sex, row.approved])
     book.save("t.xlsx")
     audit = read("t.xlsx")[0]
     assert audit.features == ["wait", "column 2"] and len(np.unique(audit.suing.X[:, 1])) == 4

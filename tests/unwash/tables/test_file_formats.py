@@ -27,7 +27,9 @@ SEXES = {1: "Male", 2: "Female"}
 
 
 def packed(members):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    """The bytes of a zip file with these members."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, member in members.items():
             archive.writestr(name, member)
     return content.getvalue()
@@ -39,7 +41,8 @@ def saved(content, name="t"):
 
 
 def test_packed_tables():
-    text, clean = loans().to_csv(index=False).encode(), read(loans())[0].content_sha256
+    text = loans().to_csv(index=False).encode()
+    clean = read(loans())[0].content_sha256
     loans().to_excel("t.xlsx", index=False)
     beside = {"data/": "", "README.txt": "Loans", "codebook.pdf": "%PDF", "__MACOSX/._t.csv": "\0"}
     for content in (
@@ -124,8 +127,9 @@ def test_the_codes_beneath_labels_still_serve():
 
 
 def overview(file, **options):
-    found = unwash.inspect(file, **options)
-    return {one.name: one.commonest or [one.low, one.high] for one in found.columns}, found
+    """Each column's commonest values or its range, and the whole inspection."""
+    inspection = unwash.inspect(file, **options)
+    return {column.name: column.commonest or [column.low, column.high] for column in inspection.columns}, inspection
 
 
 def test_sas_with_its_catalogue():
@@ -133,20 +137,20 @@ def test_sas_with_its_catalogue():
     assert pytest.approx(read(loans(), drop="job")[0].suing.X, rel=1e-14) == read("t.xpt")[0].suing.X
     for name in ("people.sas7bdat", "formats.sas7bcat"):
         saved(gzip.decompress((FOREIGN / f"{name}.gz").read_bytes()), name)
-    values, found = overview("people.sas7bdat")
+    values, inspection = overview("people.sas7bdat")
     assert values == {"income": [21.5, 80.5], "sex": ["Female", "Male"], "approved": [0, 1]}
-    assert found.columns[0].missing == 1 and "formats.sas7bcat" in found.notices[0]
+    assert inspection.columns[0].missing == 1 and "formats.sas7bcat" in inspection.notices[0]
     assert overview(FOREIGN / "people.sas7bdat.gz")[0]["sex"] == [1, 2]
 
 
 def test_r_with_factors_labels_dates_and_missing_codes(monkeypatch):
-    values, found = overview(FOREIGN / "people.rds")
+    values, inspection = overview(FOREIGN / "people.rds")
     assert values["sex"] == ["Female", "Male"] and values["job"] == ["Chef", "Clerk", "Café owner"]
     assert values["applied"] == [19726, 19843] and values["age"] == [20, 49]
-    assert [one.missing for one in found.columns] == [1, 10, 0, 0, 0, 3]
+    assert [column.missing for column in inspection.columns] == [1, 10, 0, 0, 0, 3]
     assert overview(FOREIGN / "two.RData", sheet="people")[0] == values
     for name, message in (
-        ("two.RData", "'people', 'other'. Choose one with --sheet"),
+        ("two.RData", "'people', 'other'. Choose one with `sheet`"),
         ("endless.rds", "Too many rows"),
     ):
         with pytest.raises(unwash.InputError, match=message):
@@ -174,9 +178,13 @@ def test_frames_of_other_libraries():
     table = loans().assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(400) % 90, "D"))
     table = table.assign(owner=[True, False] * 200, kids=pd.array([1, None, 2, 0] * 100)).astype({"job": "category"})
     arrow = pa.Table.from_pandas(table)
-    for given in ((arrow,), (pl.from_arrow(arrow).lazy(),), (arrow, arrow["approved"], arrow["sex"].combine_chunks())):
-        own = {"drop": "approved,sex"} if len(given) > 1 else {}
-        assert read(*given, **own)[0].content_sha256 == read(table)[0].content_sha256
+    for arguments in (
+        (arrow,),
+        (pl.from_arrow(arrow).lazy(),),
+        (arrow, arrow["approved"], arrow["sex"].combine_chunks()),
+    ):
+        options = {"drop": "approved,sex"} if len(arguments) > 1 else {}
+        assert read(*arguments, **options)[0].content_sha256 == read(table)[0].content_sha256
 
 
 @pytest.mark.parametrize("job", ["5 € an hour", "Œuvre", "ÉÈ", "Señor", "Šárka", "Größe"])

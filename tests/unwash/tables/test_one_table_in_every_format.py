@@ -41,7 +41,7 @@ def random_table(seed):
     )
 
 
-def by_hand(table):
+def expected_reading(table):
     """The rows of each group with each decision, and the encoded columns by name, from pandas alone."""
     kept = table[table["race"].notna() & (table["race"] != "Unknown")]
     approved = kept["decision"].isin(["Y", "approved", 1])
@@ -140,13 +140,16 @@ OBJECTS = [
 ]
 
 
-def check(given, table, name):
-    counts, columns = by_hand(table)
-    audit = read(given, "decision", "race", drop_missing=True)[0]
+def check(source, table, name):
+    """Assert that the source, in the format of this name, reads as the table does in pandas."""
+    counts, columns = expected_reading(table)
+    audit = read(source, "decision", "race", drop_missing=True)[0]
     suing = audit.suing
-    members = {group: suing.groups == at for at, group in enumerate(suing.names)}
-    assert {group: {"size": own.sum(), "sum": suing.y[own].sum()} for group, own in members.items()} == counts, name
-    encoded = {(feature.column, *feature.values): suing.X[:, at] for at, feature in enumerate(audit.schema.features)}
+    members = {group: suing.groups == index for index, group in enumerate(suing.names)}
+    assert {group: {"size": rows.sum(), "sum": suing.y[rows].sum()} for group, rows in members.items()} == counts, name
+    encoded = {
+        (feature.column, *feature.values): suing.X[:, index] for index, feature in enumerate(audit.schema.features)
+    }
     assert encoded.keys() == columns.keys(), name
     for key, values in encoded.items():
         # SAS stores its numbers in base 16, with up to three bits fewer.
@@ -160,8 +163,8 @@ def test_every_format_and_every_python_object(seed):
     for name, write in WRITERS.items():
         write(table)
         check("t", table, name)
-    for at, convert in enumerate(OBJECTS):
-        check(convert(table), table, at)
+    for index, convert in enumerate(OBJECTS):
+        check(convert(table), table, index)
 
 
 def test_a_model_gives_the_same_answers_in_every_format():

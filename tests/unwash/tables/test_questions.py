@@ -1,5 +1,6 @@
-"""Doubts that stop the run: one message has them all, and each flag that it gives is an answer."""
+"""Doubts that stop the run: one message has them all, and each flag or keyword that it gives is an answer."""
 
+import ast
 import re
 import shlex
 
@@ -8,12 +9,14 @@ import pandas as pd
 import pytest
 
 import unwash
+from detect.messages import speaking_to
 from tests.helpers import ROLES, cli, cli_json, loans, read
 
 TABLE = loans(600).assign(vendor=lambda table: (table["income"] / 2e4 - 2 * table["ratio"] > 0.6).astype(int))
 ROW = np.arange(600)
 AGE = 20 + ROW * 7 % 50
-SEX, APPROVED = TABLE["sex"], TABLE["approved"]
+SEX = TABLE["sex"]
+APPROVED = TABLE["approved"]
 SCORE = 400 + ROW * 7 % 200 + 200 * APPROVED
 DECIDED = np.where(APPROVED, "approved", "denied")
 BORN = [f"13/01/{21 + row % 38}" for row in ROW]
@@ -119,6 +122,21 @@ DOUBTS = {
     ),
 }
 FLAG = re.compile(r"--(?:as-is|missing|drop|where|sample-weight|\w+-positive|date-order) \S+(?: --drop-missing)?")
+KEYWORDS = re.compile(r"`(\w+=[^`]+)`")
+
+
+def pasted(arguments):
+    """The keyword arguments that this text gives when it is pasted into a call."""
+    call = ast.parse(f"f({arguments})", mode="eval").body
+    return {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+
+
+def as_keywords(words):
+    """The keywords of `unwash.inspect` for these flags and their values."""
+    keywords = {flag[2:].replace("-", "_"): value for flag, value in zip(words[::2], words[1::2], strict=True)}
+    keywords["decisions"] = keywords.pop("decision")
+    keywords["sensitive_features"] = keywords.pop("sensitive")
+    return keywords
 
 
 @pytest.mark.parametrize("doubt", DOUBTS)
@@ -132,6 +150,32 @@ def test_a_doubt_is_one_question_and_each_flag_in_it_is_an_answer(doubt):
     assert f"--as-is {name}" in answers
     for answer in answers:
         assert cli_json(*words, *shlex.split(answer))["faults"] == [], answer
+
+
+@pytest.mark.parametrize("doubt", DOUBTS)
+def test_in_python_each_keyword_in_a_question_is_an_answer(doubt):
+    columns, words, name, _ = DOUBTS[doubt]
+    TABLE.assign(**columns).to_csv("t.csv", index=False)
+    options = as_keywords(words) | {"explanation": "vendor"}
+    (question,) = unwash.inspect("t.csv", **options).faults
+    assert "--" not in question
+    answers = [pasted(arguments) for arguments in KEYWORDS.findall(question) if "COL=" not in arguments]
+    assert {"as_is": name} in answers
+    for answer in answers:
+        assert unwash.inspect("t.csv", **options, **answer).faults == [], answer
+
+
+def test_questions_are_data():
+    with pytest.raises(unwash.InputError) as caught:
+        read(TABLE.assign(PWGTP=1 + ROW % 90))
+    assert caught.value.code == "possible-weight"
+    with pytest.raises(unwash.InputError) as caught:
+        read(TABLE.assign(PWGTP=1 + ROW % 90, sex=np.where(ROW % 9, 1 + ROW % 2, 9)))
+    assert caught.value.code == "several-faults"
+    assert [fault.code for fault in caught.value.message.values["faults"].parts] == ["possible-code", "possible-weight"]
+    assert "give `missing='sex=9', drop_missing=True`." in str(caught.value)
+    with speaking_to("shell"):
+        assert "give --missing sex=9 --drop-missing." in str(caught.value)
 
 
 @pytest.mark.parametrize("slip", ["Femle", "Femael", "Mal", "Femalle", "Fenale"])
@@ -169,7 +213,10 @@ def test_held_out_rows_get_the_same_questions(doubt):
     table = TABLE.drop(columns="vendor")
     first = table.assign(sex=1 + ROW % 2) if doubt == "code in a group" else table
     table.assign(**columns).to_csv("t.csv", index=False)
-    with pytest.raises(unwash.InputError, match=f"In the held-out rows: .*{finding}.*--as-is {name}"):
+    with (
+        speaking_to("shell"),
+        pytest.raises(unwash.InputError, match=f"In the held-out rows: .*{finding}.*--as-is {name}"),
+    ):
         unwash.robustness(first, "approved", sensitive_features="sex", delta=0.1, holdout="t.csv")
 
 
@@ -177,7 +224,7 @@ def test_held_out_rows_are_asked_about_what_only_they_have_and_can_be_answered_f
     table = TABLE.drop(columns="vendor").assign(age=AGE)
     unseen = table.assign(age=np.where(ROW % 9, AGE, -999), PWGTP=1 + ROW % 90, sex=SEX.where(ROW % 6 > 0, "Unknown"))
     options = {"sensitive_features": "sex", "strategy": "honest", "deltas": 0.1, "jobs": 1, "holdout": unseen}
-    with pytest.raises(unwash.InputError, match=r"(?s)held-out rows: 2 things.*PWGTP.*--missing age=-999"):
+    with pytest.raises(unwash.InputError, match=r"(?s)held-out rows: 2 things.*PWGTP.*`missing='age=-999'`"):
         unwash.bench(table, "approved", **options)
     result = unwash.bench(table, "approved", as_is="PWGTP", missing={"age": -999}, **options)
     assert "Left out 'Unknown' (100 rows)" in str(result.notices) and result.runs[0].holdout_fidelity > 0.7
@@ -191,11 +238,11 @@ def test_a_model_asks_about_codes_and_categories_that_are_new_to_it():
     wide = unwash.gap_range(gains, "approved", sensitive_features="sex", deltas=0.1).honest.model
     assert len(wide.predict(gains[:6])) == 6
     coded = table.assign(income=table["income"].where(ROW % 9 > 0, 99_999_999), ratio=table["ratio"].where(ROW > 5, -9))
-    with pytest.raises(unwash.InputError, match=r"(?s)--missing income=99999999.*--missing ratio=-9"):
+    with pytest.raises(unwash.InputError, match=r"(?s)`missing='income=99999999'`.*`missing='ratio=-9'`"):
         model.predict(coded)
     blank = table.assign(income=table["income"].where(ROW % 9 > 0), ratio=table["ratio"].where(ROW > 5))
     assert model.predict(coded, missing=["income=99999999", "ratio=-9"]).tolist() == model.predict(blank).tolist()
-    with pytest.raises(unwash.InputError, match=r"'job' has .* none of the model's categories.*--as-is job"):
+    with pytest.raises(unwash.InputError, match=r"'job' has .* none of the model's categories.*`as_is='job'`"):
         model.predict(table.assign(job=1 + ROW % 3))
 
 
@@ -208,18 +255,18 @@ def test_dates_that_a_spreadsheet_may_have_swapped():
 
 def test_scores_that_run_the_other_way():
     risk = np.where(APPROVED, ROW % 5, 5 + ROW % 5)
-    table = TABLE.assign(risk=risk, theirs=9 - 9 * TABLE["vendor"] + ROW % 3 / 9).drop(columns="approved")
-    with pytest.raises(unwash.InputError, match=r"'vendor' seems to run the other way.*--positive below"):
+    table = TABLE.assign(risk=risk, vendor_risk=9 - 9 * TABLE["vendor"] + ROW % 3 / 9).drop(columns="approved")
+    with pytest.raises(unwash.InputError, match=r"'vendor' seems to run the other way.*`positive='below'`"):
         read(table, "risk", explanation="vendor", cutoff=5)
-    for explanation in ("vendor", "theirs"):
+    for explanation in ("vendor", "vendor_risk"):
         audit = read(table, "risk", explanation=explanation, cutoff=5, positive="below")[0]
         assert (audit.suing.y == APPROVED).all() and (audit.explanations.values == TABLE["vendor"]).all()
         assert audit.decisions.positive == ["< 5.0"]
     decided = table.drop(columns="risk").assign(approved=APPROVED)
-    with pytest.raises(unwash.InputError, match="--explanation-positive below"):
-        read(decided, explanation="theirs", cutoff=5)
+    with pytest.raises(unwash.InputError, match="`explanation_positive='below'`"):
+        read(decided, explanation="vendor_risk", cutoff=5)
     for side, expected in (("below", TABLE["vendor"]), ("above", 1 - TABLE["vendor"])):
-        audit = read(decided, explanation="theirs", cutoff=5, explanation_positive=side)[0]
+        audit = read(decided, explanation="vendor_risk", cutoff=5, explanation_positive=side)[0]
         assert (audit.explanations.values == expected).all()
 
 
@@ -234,7 +281,9 @@ def test_a_code_can_be_declared_for_one_column(missing):
 
 def test_a_code_for_the_whole_table_is_asked_about_where_it_is_an_ordinary_value():
     options = {"cutoff": 6, "drop_missing": True, "drop": "kids"}
-    with pytest.raises(unwash.InputError, match=r"--missing 9 would also .* column 'approved' is 9.*--missing sex=9"):
+    with pytest.raises(
+        unwash.InputError, match=r"`missing='9'` would also .* column 'approved' is 9.*`missing=\['sex=9'"
+    ):
         read(DECILES, missing=9, **options)
     assert len(read(DECILES, missing=9, as_is="approved", **options)[0].suing.y) == (DECILES["sex"] < 9).sum()
     both = (DECILES["sex"] < 9) & (DECILES["approved"] != 9)
@@ -249,14 +298,16 @@ def test_infinity_can_be_declared_missing():
 def test_an_answer_that_names_no_column():
     with pytest.raises(unwash.InputError, match=r"no column 'sexx'\. Did you mean 'sex'"):
         read(TABLE, missing="sexx=9")
-    assert "--as-is names 'sexx', which is no column" in read(TABLE, as_is="sexx")[1]
+    assert "`as_is` names 'sexx', which is no column" in read(TABLE, as_is="sexx")[1]
 
 
 def test_two_codes_or_one_number_with_a_decimal_comma():
     table = TABLE.assign(age=np.where(ROW % 9, AGE, 98 + ROW % 2))
     table.to_csv("t.csv", index=False, sep=";", decimal=",")
-    with pytest.raises(unwash.InputError, match=r"one number or two.*--missing 98 --missing 99"):
+    with pytest.raises(unwash.InputError, match=r"one number or two.*`missing=\['98', '99'\]`") as caught:
         read("t.csv", missing="98,99")
+    with speaking_to("shell"):
+        assert "--missing 98 --missing 99" in str(caught.value)
     assert read("t.csv", missing=[98, 99])[0].content_sha256 == read(table, missing="98,99")[0].content_sha256
 
 

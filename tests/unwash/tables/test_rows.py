@@ -15,20 +15,24 @@ TABLE = loans().assign(
     age=np.arange(400) * 7 % 50 + 20, score=lambda table: table["income"] // 100 + table["approved"] * 300
 )
 HEADER, *LINES = TABLE.to_csv(index=False).splitlines()
-SUMS, MEANS = (TABLE.select_dtypes("number").agg(how).round(3) for how in ("sum", "mean"))
+SUMS = TABLE.select_dtypes("number").sum().round(3)
+MEANS = TABLE.select_dtypes("number").mean().round(3)
 QUESTIONS = "Your income,Debt ratio,Your job,Your sex,Approved?,Your age,Credit score"
 CUT = {"decision": "score", "cutoff": 500, "sensitive": "age", "cut_points": 40}
 
 
 def summary(figures, label=""):
+    """A line of CSV with these figures, and the label in the column `job`."""
     return ",".join(str(figures.get(name, label if name == "job" else "")) for name in TABLE)
 
 
-SUBTOTALS = [
-    line
-    for at in range(0, 400, 25)
-    for line in (*LINES[at : at + 25], summary({**TABLE[at : at + 25].sum(numeric_only=True), "sex": "Male"}, "Total"))
-]
+def with_subtotals():
+    """The lines, with a subtotal that has a valid group after every 25."""
+    lines = []
+    for start in range(0, 400, 25):
+        sums = TABLE[start : start + 25].sum(numeric_only=True)
+        lines += [*LINES[start : start + 25], summary({**sums, "sex": "Male"}, "Total")]
+    return lines
 
 
 def written(*lines):
@@ -61,7 +65,7 @@ TOTALS = {
     "subtotal": ([*LINES[:50], summary(TABLE[:50].sum(numeric_only=True), "North total"), *LINES[50:]], 52),
     "rounded": ([*LINES, summary(MEANS.round(), "Avg").replace(",0.0,", ",,")], 402),
     "median": ([*LINES, summary(TABLE.median(numeric_only=True), "Median:")], 402),
-    "many": (SUBTOTALS, 27),
+    "many": (with_subtotals(), 27),
 }
 
 
@@ -74,7 +78,7 @@ def test_a_total_has_no_valid_decision_of_yes_or_no(name):
 def test_a_total_that_could_be_a_person_is_asked_about(name, roles):
     lines, row = TOTALS[name]
     file = written(HEADER, *lines)
-    with pytest.raises(unwash.InputError, match=f"^Row {row} looks like a total.*--people-only.*--as-is"):
+    with pytest.raises(unwash.InputError, match=f"^Row {row} looks like a total.*`people_only=True`.*`as_is="):
         read(file, **roles)
     assert read(file, people_only=True, **roles)[0].content_sha256 == read(TABLE, **roles)[0].content_sha256
     if roles:
@@ -118,7 +122,7 @@ def test_a_rare_value_that_could_be_a_label_leaves_no_one_out(word, column):
     ],
 )
 def test_a_row_with_only_a_decision_or_only_a_group_is_asked_about(line, message):
-    with pytest.raises(unwash.InputError, match=f"{message}.*--drop-missing"):
+    with pytest.raises(unwash.InputError, match=f"{message}.*`drop_missing=True`"):
         read(written(HEADER, line, *LINES))
     assert read("t.csv", drop_missing=True)[0].table.left_out == {"missing": 1}
 
@@ -129,32 +133,34 @@ def test_a_person_whose_grade_and_group_both_stand_once_is_kept():
     assert unwash.inspect(table, "approved", sensitive_features="sex", positive="A").groups["Nonbinary"] == 1
 
 
-def test_nor_are_people_whose_words_could_be_labels():
-    table = TABLE.assign(name=[f"Person {at}" for at in range(400)], tags=[[]] * 400).astype({"age": object})
-    table.loc[[7, 399], "job"], table.loc[[20, 30, 40], "job"] = ["Total Wine", "Total Care"], "average"
+def test_people_whose_words_could_be_labels_are_kept():
+    table = TABLE.assign(name=[f"Person {row}" for row in range(400)], tags=[[]] * 400).astype({"age": object})
+    table.loc[[7, 399], "job"] = ["Total Wine", "Total Care"]
+    table.loc[[20, 30, 40], "job"] = "average"
     table.loc[50, "age"] = "90+"
     audit, notices = read(table, "score", "income", cutoff=500, cut_points=3e4, drop="tags")
     assert len(audit.suing.y) == 400 and "Skipped" not in notices
 
 
 def test_a_repeated_header_in_another_order_is_refused():
-    turned = TABLE[200:].rename(columns={"age": "score", "score": "age"})
+    reordered = TABLE[200:].rename(columns={"age": "score", "score": "age"})
     with pytest.raises(unwash.InputError, match="Row 202 is a header with 'score', 'age' in other places"):
-        read(written(HEADER, *LINES[:200], *turned.to_csv(index=False).splitlines()))
+        read(written(HEADER, *LINES[:200], *reordered.to_csv(index=False).splitlines()))
     assert unwash.inspect(written("Run by,JS,Date,2024,,,", HEADER, *LINES[:9], HEADER, *LINES[9:])).rows == 400
 
 
 def test_without_a_header_a_sparse_first_row_is_a_person_and_a_title_is_not():
     audit, notices = read(written("Loans of 2024", ",,,Male,1,,", ",,,Female,0,,", *LINES), columns=HEADER)
     assert audit.table.rows[[0, -1]].tolist() == [2, 403] and "Skipped row 1, with" in notices
-    turned = TABLE[["job", *TABLE.columns.drop("job")]]
+    reordered = TABLE[["job", *TABLE.columns.drop("job")]]
     assert (
-        len(read(written("Loans,2024", turned.to_csv(header=False, index=False)), columns=[*turned])[0].suing.y) == 400
+        len(read(written("Loans,2024", reordered.to_csv(header=False, index=False)), columns=[*reordered])[0].suing.y)
+        == 400
     )
 
 
 def test_full_rows_above_the_header_are_asked_about_if_they_are_like_people():
-    with pytest.raises(unwash.InputError, match=r"people among the 5 full rows above the header.*--header-row 6"):
+    with pytest.raises(unwash.InputError, match=r"people among the 5 full rows above the header.*`header_row=6`"):
         read(written(*LINES[:5], HEADER, *LINES[5:]))
     assert len(read("t.csv", header_row=6)[0].suing.y) == 395
     assert "Skipped 1 full row above the header" in read(written(QUESTIONS, HEADER, *LINES))[1]
@@ -185,7 +191,7 @@ def model():
     ],
 )
 def test_predict_stops_at_a_row_that_may_be_no_person(model, lines, message):
-    with pytest.raises(unwash.InputError, match=f"^{message}.*--people-only"):
+    with pytest.raises(unwash.InputError, match=f"^{message}.*`people_only=True`"):
         model.predict(written(HEADER, *lines))
     assert model.predict("t.csv", people_only=True).tolist() == model.predict(TABLE).tolist()
 
@@ -237,7 +243,7 @@ def test_where_keeps_rows_and_its_column_is_no_feature(where, query):
         ("year>=2023", "as in year=2023,2024"),
         ("yaer=2023", "Did you mean 'year'"),
         ("job=Cheff", "Did you mean 'Chef'"),
-        ("job=Clerk,Cheff", "'Cheff'.*If you meant 'Chef'.*--as-is job"),
+        ("job=Clerk,Cheff", "'Cheff'.*If you meant 'Chef'.*`as_is='job'`"),
         (["year=2022", "income=" + str(YEARS["income"][1])], "No row meets every condition"),
     ],
 )
@@ -273,7 +279,7 @@ def test_hidden_rows_are_asked_about_and_days_can_be_asked_for():
     for row in range(2, 602, 3):
         book.active.row_dimensions[row].hidden = True
     book.save("t.xlsx")
-    with pytest.raises(unwash.InputError, match=r"hides 200 rows.*--where year=2023,2024\..*--as-is year"):
+    with pytest.raises(unwash.InputError, match=r"hides 200 rows.*`where='year=2023,2024'`\..*`as_is='year'`"):
         read("t.xlsx")
     answers = [{"as_is": "approved"}, {"as_is": "year"}, {"where": "day=2023-01-01,2024-01-01"}, {"where": "year=2022"}]
     assert [len(read("t.xlsx", **answer)[0].suing.y) for answer in answers] == [600, 600, 400, 200]
@@ -282,10 +288,11 @@ def test_hidden_rows_are_asked_about_and_days_can_be_asked_for():
 def test_where_goes_by_the_spelling_if_the_column_has_it():
     YEARS.assign(version=["1.1", "1.10", "0.5"] * 200).to_csv("t.csv", index=False)
     for value, year in (("1.10", 2023), ("1.1", 2022), ("0.50", 2024)):
-        assert overview_of(f"version={value}") == (200, year, year)
+        assert rows_and_years(f"version={value}") == (200, year, year)
 
 
-def overview_of(where):
-    found = unwash.inspect("t.csv", where=where)
-    year = next(column for column in found.columns if column.name == "year")
-    return found.rows, year.low, year.high
+def rows_and_years(where):
+    """The number of rows that this condition keeps, and their first and last year."""
+    inspection = unwash.inspect("t.csv", where=where)
+    year = next(column for column in inspection.columns if column.name == "year")
+    return inspection.rows, year.low, year.high

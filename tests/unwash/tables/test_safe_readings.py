@@ -12,7 +12,8 @@ import unwash
 from tests.helpers import ROLES, cli, cli_json, loans, read, save_bare
 
 TABLE = loans(600).assign(vendor=lambda table: (table["income"] / 2e4 - 2 * table["ratio"] > 0.6).astype(int))
-ROW, RNG = np.arange(600), np.random.default_rng(0)
+ROW = np.arange(600)
+RNG = np.random.default_rng(0)
 AGE = 20 + ROW * 7 % 50
 
 
@@ -41,7 +42,7 @@ def test_a_code_in_a_feature_is_missing_unless_the_column_is_taken_as_it_is(othe
     blank = TABLE.assign(x=pd.Series(others).where(ROW % 9 > 0))
     audit, notices = read(coded, explanation="vendor")
     assert audit.content_sha256 == read(blank, explanation="vendor")[0].content_sha256
-    assert re.search(f"'{codes[0]}'.* in column 'x' \\(67 rows\\) as missing.*--as-is x", notices)
+    assert re.search(f"'{codes[0]}'.* in column 'x' \\(67 rows\\) as missing.*`as_is='x'`", notices)
     assert inspected(coded).columns[-1].missing == 67 and inspected(coded, as_is="x").columns[-1].missing == 0
 
 
@@ -62,7 +63,7 @@ def test_a_model_reads_the_codes_that_it_was_made_with_in_any_spelling():
 
 
 @pytest.mark.parametrize(
-    ("name", "values", "briefly"),
+    ("name", "values", "tag"),
     [
         ("ticket", RNG.permutation(10**6)[:600] + 10**7, "identifier"),
         ("SERIALNO", 2018000000000 + ROW * 17, "identifier"),
@@ -70,14 +71,14 @@ def test_a_model_reads_the_codes_that_it_was_made_with_in_any_spelling():
         ("title", np.where(TABLE["sex"] == "Male", "Mr", np.resize(["Ms", "Mrs"], 600)), "copies a group"),
     ],
 )
-def test_identifiers_and_copies_of_the_group_are_no_features_unless_they_are_named(name, values, briefly):
+def test_identifiers_and_copies_of_the_group_are_no_features_unless_they_are_named(name, values, tag):
     table = TABLE.assign(**{name: values})
-    found = inspected(table)
-    assert (found.columns[-1].role, found.columns[-1].doubts) == ("left out", [briefly])
-    assert len(found.notices) == 1 and f"Left out column '{name}'" in found.notices[0]
+    inspection = inspected(table)
+    assert (inspection.columns[-1].role, inspection.columns[-1].doubts) == ("left out", [tag])
+    assert len(inspection.notices) == 1 and f"Left out column '{name}'" in inspection.notices[0]
     for answer in ({"as_is": name}, {"features": ["income", name]}):
         assert inspected(table, **answer).columns[-1].role == "feature"
-    assert inspected(table, aware=True).columns[-1].role == ("left out" if briefly == "identifier" else "feature")
+    assert inspected(table, aware=True).columns[-1].role == ("left out" if tag == "identifier" else "feature")
 
 
 def test_replicate_weights_and_other_weights_are_no_features():
@@ -120,8 +121,8 @@ def test_a_clean_table_gets_no_notice():
         ["group_a"] * 29 + ["group_b"],
         ["<30", ">30"],
     ):
-        found = inspected(TABLE.assign(sex=np.resize(groups, 600)))
-        assert found.columns[3].doubts == [] and not found.faults
+        inspection = inspected(TABLE.assign(sex=np.resize(groups, 600)))
+        assert inspection.columns[3].doubts == [] and not inspection.faults
 
 
 def test_a_measure_with_an_identifiers_name_stays_a_feature():
@@ -159,14 +160,20 @@ def test_an_answer_to_a_question_leaves_the_columns_safe_readings_on():
 
 def test_single_precision_is_read_as_shown_in_any_container():
     scores = np.float32(np.where(TABLE["approved"], 0.7, 0.2) + ROW % 3 / 10)
-    for given in (list(scores), pd.Series(scores, dtype="category")):
-        assert read(TABLE.drop(columns="approved"), given, cutoff=0.7)[0].suing.y.tolist() == TABLE["approved"].tolist()
+    for decisions in (list(scores), pd.Series(scores, dtype="category")):
+        assert (
+            read(TABLE.drop(columns="approved"), decisions, cutoff=0.7)[0].suing.y.tolist()
+            == TABLE["approved"].tolist()
+        )
 
 
 def test_stata_and_sas_letters_are_missing():
     TABLE.assign(sex=np.where(ROW % 5, 1 + ROW % 2, ".r"), x=np.where(ROW % 7, AGE, ".A")).to_csv("t.csv", index=False)
-    found = inspected("t.csv", drop_missing=True)
-    assert found.groups == {"2": 240, "1": 240} and found.columns[-1].missing == ((ROW % 7 == 0) & (ROW % 5 > 0)).sum()
+    inspection = inspected("t.csv", drop_missing=True)
+    assert (
+        inspection.groups == {"2": 240, "1": 240}
+        and inspection.columns[-1].missing == ((ROW % 7 == 0) & (ROW % 5 > 0)).sum()
+    )
 
 
 def test_a_constant_fairwash_is_named():
@@ -178,12 +185,10 @@ def test_a_constant_fairwash_is_named():
 
 
 FAULTY = TABLE.astype({"income": object, "ratio": object, "approved": object, "sex": object})
-FAULTY.loc[[5], "income"], FAULTY.loc[[7], "ratio"], FAULTY.loc[[9], "approved"], FAULTY.loc[[11], "sex"] = (
-    "3O",
-    "0..5",
-    "maybe",
-    None,
-)
+FAULTY.loc[5, "income"] = "3O"
+FAULTY.loc[7, "ratio"] = "0..5"
+FAULTY.loc[9, "approved"] = "maybe"
+FAULTY.loc[11, "sex"] = None
 
 
 def test_one_message_has_every_fault():
@@ -199,23 +204,32 @@ def test_one_message_has_every_fault():
     assert all(re.search(*pair) for pair in zip(expected, faults, strict=True))
     shown = cli_json("inspect", "t.csv", *ROLES, status=2)
     assert shown["faults"] == [fault.removeprefix("- ") for fault in faults]
-    assert [one["name"] for one in shown["columns"] if one["doubts"]] == ["income", "ratio", "sex", "approved"]
+    assert [column["name"] for column in shown["columns"] if column["doubts"]] == ["income", "ratio", "sex", "approved"]
     with pytest.raises(unwash.InputError, match=r"(?s)no column 'aproved'.*no column 'gender'"):
         read(TABLE, "aproved", "gender")
 
 
 def test_inspect_and_the_appendix_of_a_report():
-    table = TABLE.assign(name=[f"Person {at}" for at in ROW], day=pd.to_datetime(ROW % 31, unit="D"), part=ROW % 6)
-    table.loc[1, "job"], table.loc[2, "sex"] = "<b>Astronaut", None
+    table = TABLE.assign(name=[f"Person {row}" for row in ROW], day=pd.to_datetime(ROW % 31, unit="D"), part=ROW % 6)
+    table.loc[1, "job"] = "<b>Astronaut"
+    table.loc[2, "sex"] = None
     table.to_csv("t.csv", index=False)
     words = [*ROLES, "--explanation", "vendor", "--where", "part=1,2,3", "--drop-missing"]
-    shown, kept = cli_json("inspect", "t.csv", *words), table[table["part"].isin([1, 2, 3])].dropna(subset="sex")
+    shown = cli_json("inspect", "t.csv", *words)
+    kept = table[table["part"].isin([1, 2, 3])].dropna(subset="sex")
     assert (shown["rows"], shown["left_out_rows"]) == (299, {"where": 300, "missing": 1})
     assert shown["groups"] == kept["sex"].value_counts().to_dict()
     income, ratio, job, *others = shown["columns"]
     assert (income["low"], income["high"], ratio["missing"]) == (kept["income"].min(), kept["income"].max(), 1)
     assert (job["levels"], job["commonest"]) == (4, kept["job"].value_counts().index[:3].tolist())
-    assert [one["role"] for one in others] == ["sensitive", "decision", "explanation", "left out", "feature", "filter"]
+    assert [column["role"] for column in others] == [
+        "sensitive",
+        "decision",
+        "explanation",
+        "left out",
+        "feature",
+        "filter",
+    ]
     assert "1970-01-01" in cli("inspect", "t.csv", *words).stdout
     result = cli_json("calibrate", "t.csv", *words, "--detector", "rates", "--explainer", "logistic", "--out", "o")
     appendix = Path("o/report.html").read_text(encoding="utf-8").split("Appendix")[1]
@@ -224,6 +238,7 @@ def test_inspect_and_the_appendix_of_a_report():
 
 
 def column_of(values, **options):
+    """The encoded columns of a feature with these values, repeated in a file, and the notices."""
     table = loans(len(values) * 10).assign(x=values * 10).drop(columns="ratio")
     table.to_csv("t.csv", index=False, sep=options.pop("separator", ","))
     audit, notices = read("t.csv", features="x", **options)
@@ -235,11 +250,11 @@ def test_bands_and_words_among_numbers():
     (numbers, absent), notices = column_of([*plain, "<20%", "20%-<30%", "50 to 60", "70+", "Exempt", "not asked"])
     assert numbers == [*plain, 20, 25, 55, 70, 0, 0] and absent == [0] * 18 + [1, 1]
     assert "first in row 16" in notices and "'20%-<30%' as 25" in notices and "'Exempt' as missing" in notices
-    assert column_of([*(at / 100 for at in plain), "<20%", "20%-<30%"])[0][0][-2:] == [0.2, 0.25]
-    assert column_of([*(f"{at},5" for at in plain), "1,5-2,5"], separator=";")[0][0][-2:] == [49.5, 2]
-    assert column_of([*(f"{at}%" for at in plain), ">60"])[0][0][-1] == 0.6
+    assert column_of([*(number / 100 for number in plain), "<20%", "20%-<30%"])[0][0][-2:] == [0.2, 0.25]
+    assert column_of([*(f"{number},5" for number in plain), "1,5-2,5"], separator=";")[0][0][-2:] == [49.5, 2]
+    assert column_of([*(f"{number}%" for number in plain), ">60"])[0][0][-1] == 0.6
     assert column_of([*plain, "10.000-20.000"], separator=";", decimal=",")[0][0][-1] == 15000
-    for odd, message in (("100.000+", "--decimal"), ("over 1 million", "one unit"), ("02134-5678", "not a number")):
+    for odd, message in (("100.000+", "`decimal=','`"), ("over 1 million", "one unit"), ("02134-5678", "not a number")):
         with pytest.raises(unwash.InputError, match=message):
             column_of([*plain, odd], separator=";")
     assert "read as categories" in column_of(["1", "2", "3-5", "3-5", "6+", "6+"])[1]
@@ -260,10 +275,10 @@ def test_two_digit_years_that_run_across_1930():
     assert "as 2010 to 2031" in column_of([f"13/01/{year}" for year in range(10, 33, 3)], date_order="day-first")[1]
 
 
-def test_a_model_keeps_such_rules():
+def test_a_model_keeps_its_lowest_band_and_its_century():
     built = np.where(ROW % 7, (1940 + ROW % 80).astype(str), "1939-")
-    table = TABLE.assign(built=built, born=[f"13/01/{21 + at % 38}" for at in ROW])
-    clean = TABLE.assign(built=[int(year[:4]) for year in built], born=[f"19{21 + at % 38}-01-13" for at in ROW])
+    table = TABLE.assign(built=built, born=[f"13/01/{21 + row % 38}" for row in ROW])
+    clean = TABLE.assign(built=[int(year[:4]) for year in built], born=[f"19{21 + row % 38}-01-13" for row in ROW])
     result = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.1)
     assert unwash.verify(save_bare(result, "out"), table).ok
     result.honest.model.save("m.json")
@@ -275,9 +290,9 @@ def test_a_model_keeps_such_rules():
 
 @pytest.mark.parametrize("other", ["0{}.2021", "2021.0{}", "1{}.30"], ids=["month", "year first", "time"])
 def test_a_month_or_a_time_is_no_evidence_of_a_decimal_point(other):
-    table = TABLE.assign(income=["1.802", "357"] * 300, ratio=[other.format(1 + at % 9) for at in ROW])
+    table = TABLE.assign(income=["1.802", "357"] * 300, ratio=[other.format(1 + row % 9) for row in ROW])
     table.to_csv("t.csv", index=False, sep=";")
-    with pytest.raises(unwash.InputError, match=r"'1\.802' could have .*--decimal"):
+    with pytest.raises(unwash.InputError, match=r"'1\.802' could have .*`decimal=','`"):
         read("t.csv")
     assert read("t.csv", features="income", decimal=",")[0].suing.X[:2, 0].tolist() == [1802, 357]
 
@@ -296,7 +311,7 @@ def test_other_spellings_of_roles():
     for values in (born, born.strftime("%d/%m/%Y")):
         suing = read(TABLE.assign(born=values), sensitive="born", cut_points="1980-01-01")[0].suing
         assert (suing.groups == suing.names.index("born < 1980-01-01")).tolist() == (ROW < 365).tolist()
-        with pytest.raises(unwash.InputError, match=r"holds 600 dates.*--cut-points"):
+        with pytest.raises(unwash.InputError, match=r"holds 600 dates.*`cut_points='1980-01-01'`"):
             read(TABLE.assign(born=values), sensitive="born")
 
 

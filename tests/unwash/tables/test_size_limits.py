@@ -28,6 +28,8 @@ WORD = "w" * 50_000
 
 
 def capped(*words, **options):
+    """Run the command line in a process with limited memory and time."""
+
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
@@ -62,23 +64,26 @@ def too_many_rows(path):
 
 def too_many_columns(path):
     path.write_text(
-        "sex,approved" + "".join(f",x{at}" for at in range(size_limits.COLUMNS)) + "\nm,1" + ",0" * size_limits.COLUMNS
+        "sex,approved"
+        + "".join(f",x{index}" for index in range(size_limits.COLUMNS))
+        + "\nm,1"
+        + ",0" * size_limits.COLUMNS
     )
 
 
 def too_many_values(path):
-    header = "sex,approved" + "".join(f",x{at}" for at in range(98)) + "\n"
+    header = "sex,approved" + "".join(f",x{index}" for index in range(98)) + "\n"
     path.write_bytes(gzip.compress(header.encode()) + gzip.compress((b"m,1" + b",0" * 98 + b"\n") * 10**5) * 21)
 
 
 def too_many_encoded_columns(path):
-    kinds = {f"x{at}": [f"kind {(row + at) % 90}" for row in range(900)] for at in range(25)}
+    kinds = {f"x{index}": [f"kind {(row + index) % 90}" for row in range(900)] for index in range(25)}
     loans(900).assign(**kinds).to_csv(path, index=False)
 
 
 def too_many_groups(path):
     pd.DataFrame(
-        {"x": np.arange(400) % 7, "sex": [f"g{at // 4}" for at in range(400)], "approved": [0, 1] * 200}
+        {"x": np.arange(400) % 7, "sex": [f"g{index // 4}" for index in range(400)], "approved": [0, 1] * 200}
     ).to_csv(path)
 
 
@@ -127,7 +132,7 @@ def workbook_of_too_many_cells(path):
 
 
 def too_many_encoded_values(path):
-    kinds = {f"x{at}": pd.Categorical((np.arange(150_000) + at) % 90) for at in range(20)}
+    kinds = {f"x{index}": pd.Categorical((np.arange(150_000) + index) % 90) for index in range(20)}
     loans(150_000).assign(**kinds).to_parquet(path)
 
 
@@ -153,9 +158,9 @@ def stata_of_one_long_text(path):
     content = path.read_bytes()
     entry = struct.pack("<I", 2) + b"w\0</strls>"
     longer = struct.pack("<I", len(WORD) + 1) + WORD.encode() + b"\0</strls>"
-    at = content.index(b"<map>") + 5
-    places = np.frombuffer(content, "<u8", 14, at) + np.where(np.arange(14) > 10, len(WORD) - 1, 0).astype("<u8")
-    path.write_bytes((content[:at] + places.tobytes() + content[at + 112 :]).replace(entry, longer))
+    offset = content.index(b"<map>") + 5
+    places = np.frombuffer(content, "<u8", 14, offset) + np.where(np.arange(14) > 10, len(WORD) - 1, 0).astype("<u8")
+    path.write_bytes((content[:offset] + places.tobytes() + content[offset + 112 :]).replace(entry, longer))
 
 
 def spss_of_wide_rows(path):
@@ -167,7 +172,7 @@ def spss_of_wide_rows(path):
 
 
 def arff_of_too_many_values(path):
-    header = "@relation t\n" + "".join(f"@attribute x{at} real\n" for at in range(4000)) + "@data\n"
+    header = "@relation t\n" + "".join(f"@attribute x{index} real\n" for index in range(4000)) + "@data\n"
     path.write_text(header + "{}\n" * 100_000)
 
 
@@ -209,7 +214,7 @@ def test_a_file_past_a_limit_is_refused(write):
     "words",
     [
         ["range", "t.csv", *ROLES, "--strata", "income"],
-        ["range", "t.csv", *ROLES, "--deltas", ",".join(str((1 + at) / 1000) for at in range(1001))],
+        ["range", "t.csv", *ROLES, "--deltas", ",".join(str((1 + index) / 1000) for index in range(1001))],
         ["predict", "large.json", "t.csv"],
     ],
     ids=["strata", "cells", "model"],

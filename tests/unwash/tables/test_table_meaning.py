@@ -27,10 +27,10 @@ def test_names_with_commas_are_not_split():
 
 
 def detect(decisions, explanations=None, groups="aabb", **options):
-    found = unwash.fraud_detect(
+    detection = unwash.fraud_detect(
         decisions * 2, (explanations or decisions) * 2, sensitive_features=sorted(groups * 2), **options
     )
-    return found.positive, found.explanation_positive, found.fidelity
+    return detection.positive, detection.explanation_positive, detection.fidelity
 
 
 def test_decisions():
@@ -45,12 +45,12 @@ def test_decisions():
 @pytest.mark.parametrize(
     ("decisions", "options", "message"),
     [
-        (["A", "B"] * 2, {}, "Say which is positive: --positive"),
-        ([1, 2] * 2, {}, "--positive"),
+        (["A", "B"] * 2, {}, "Say which is positive: `positive`"),
+        ([1, 2] * 2, {}, "`positive`"),
         (["yes", "no", "yes", "maybe"], {}, "row 3: 'maybe' is a third value"),
-        ([0.2, 0.5, 0.4, 0.9], {}, "--cutoff"),
+        ([0.2, 0.5, 0.4, 0.9], {}, "`cutoff`"),
         (["A", "B"] * 2, {"positive": "C"}, "no value .* 'C'"),
-        (["no", "yes"] * 2, {"positive": "no", "explanations": [0, 1] * 2}, "--explanation-positive"),
+        (["no", "yes"] * 2, {"positive": "no", "explanations": [0, 1] * 2}, "`explanation_positive`"),
         (["yes", "no", "NA", "no"], {"positive": "yes"}, r"missing in 2 rows \(first: row 2, 6\)"),
     ],
 )
@@ -64,7 +64,7 @@ def test_groups():
     assert set(read("t.csv")[0].suing.names) == {"NA", "None"}
     for labels, absent in ((["a", "b"], np.nan), (["a", "b"], "nan"), ([1, 2], "NA"), ([True, False], None)):
         table = loans().assign(sex=pd.Series([absent, *labels * 200][:400], dtype=object))
-        with pytest.raises(unwash.InputError, match="--drop-missing"):
+        with pytest.raises(unwash.InputError, match="`drop_missing=True`"):
             read(table)
         audit = read(table, drop_missing=True)[0]
         assert (set(audit.suing.names), audit.table.left_out["missing"], len(audit.suing.y)) == (
@@ -73,7 +73,7 @@ def test_groups():
             399,
         )
     table = loans().assign(age=np.arange(400) % 50 + 20)
-    with pytest.raises(unwash.InputError, match="--cut-points"):
+    with pytest.raises(unwash.InputError, match="`cut_points='30,60'`"):
         read(table, sensitive="age")
     suing = read(table, sensitive="age", cut_points=[30, 60])[0].suing
     assert dict(zip(suing.names, suing.sizes.sum((0, 2)), strict=True)) == {
@@ -84,11 +84,12 @@ def test_groups():
 
 
 def test_features_that_are_left_out_or_warned_of():
-    table, rng = loans(), np.random.default_rng(0)
+    table = loans()
+    rng = np.random.default_rng(0)
     table = table.assign(
         customer_id=rng.permutation(10**6)[:400],
         line=np.arange(400),
-        name=[f"person {at}" for at in range(400)],
+        name=[f"person {index}" for index in range(400)],
         leak=table["approved"] + rng.random(400) / 2,
         title=table["sex"].map({"Male": "Mr", "Female": "Ms"}),
         children=["0", "1", "2", "3+"] * 100,
@@ -102,7 +103,7 @@ def test_features_that_are_left_out_or_warned_of():
 
 def test_rare_categories_are_pooled_and_unseen_ones_counted(caplog):
     table = loans(1000)
-    table.loc[:29, "job"] = [f"rare {at}" for at in range(30)]
+    table.loc[:29, "job"] = [f"rare {index}" for index in range(30)]
     result = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.05)
     result.save("out")
     model = unwash.load_result("out").honest.model
@@ -131,9 +132,12 @@ def test_predict_reads_by_the_saved_rules():
 
 def test_python_containers_agree_and_are_not_changed():
     table = loans()
-    X, y, groups = table[["income", "job", "ratio"]], table["approved"], table["sex"]
-    before, expected = X.copy(), read(X, y, groups)[0].content_sha256
-    for given in [
+    X = table[["income", "job", "ratio"]]
+    y = table["approved"]
+    groups = table["sex"]
+    before = X.copy()
+    expected = read(X, y, groups)[0].content_sha256
+    for arguments in [
         (X.convert_dtypes().astype({"job": "category"}), y.astype("boolean"), groups.astype("category")),
         (pl.from_pandas(X), pl.from_pandas(y), pl.from_pandas(groups)),
         (X.to_numpy(), y.to_numpy()[:, None], groups.to_numpy()),
@@ -142,21 +146,21 @@ def test_python_containers_agree_and_are_not_changed():
         (X.to_dict("records"), y, groups),
         (table, y, groups),
     ]:
-        assert read(*given)[0].content_sha256 == expected
+        assert read(*arguments)[0].content_sha256 == expected
     assert read(pl.from_pandas(X), y, groups)[0].features == list(X) and X.equals(before)
     dense = X[["income", "ratio"]].to_numpy()
     dense.setflags(write=False)
     for kind in ("bsr", "coo", "csc", "csr", "dok", "lil"):
         for container in (sparse.coo_matrix, sparse.coo_array):
-            given = container(dense).asformat(kind)
-            assert read(given, y, groups)[0].content_sha256 == read(dense, y, groups)[0].content_sha256
+            data = container(dense).asformat(kind)
+            assert read(data, y, groups)[0].content_sha256 == read(dense, y, groups)[0].content_sha256
 
 
 def test_a_result_verifies_against_any_container_that_it_can_be_made_from():
     table = loans()
     save_bare(unwash.gap_range(table, "approved", sensitive_features=["sex"], deltas=0.1), "out")
-    for given in (table.to_dict("list"), table.to_dict("records"), pl.from_pandas(table).lazy(), pa.table(table)):
-        assert unwash.verify("out", given).faults == []
+    for data in (table.to_dict("list"), table.to_dict("records"), pl.from_pandas(table).lazy(), pa.table(table)):
+        assert unwash.verify("out", data).faults == []
 
 
 def test_a_frame_may_declare_categories_of_numbers():
@@ -195,7 +199,7 @@ def test_python_mistakes_are_our_value_error(change, message):
     ("decisions", "explanations", "options", "message"),
     [
         ([70, 20] * 2, [0.7, 0.2] * 2, {"cutoff": 50}, "cutoff 50 is outside column 'explanation'"),
-        ([0, 2, 1, 2], [0, 1] * 2, {"positive": 2}, "--explanation-positive"),
+        ([0, 2, 1, 2], [0, 1] * 2, {"positive": 2}, "`explanation_positive`"),
         ([0, 1] * 2, ["Yes"] * 4, {"explanation_positive": 1}, "no value"),
     ],
 )
@@ -209,13 +213,13 @@ def test_predict_keeps_its_rows_and_questions_another_scale(caplog):
     model = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=1, features="ratio").honest.model
     table[["ratio"]].to_csv("t.csv", index=False)
     assert model.predict("t.csv").tolist() == model.predict(table).tolist()
-    with pytest.raises(unwash.InputError, match=r"'ratio' is about 100 times as large.*--as-is ratio"):
+    with pytest.raises(unwash.InputError, match=r"'ratio' is about 100 times as large.*`as_is='ratio'`"):
         model.predict(table[["ratio"]] * 100)
     assert len(model.predict(table[["ratio"]] * 100, as_is="ratio")) == 400
     assert len(model.predict(table[["ratio"]][:5] * 100)) == 5 and "times as large" in caplog.text
     model = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=1).honest.model
     table.assign(income=[f"{value / 1000:.3f}" for value in table["income"]]).to_csv("t.csv", index=False)
-    with pytest.raises(unwash.InputError, match="--decimal"):
+    with pytest.raises(unwash.InputError, match="`decimal=','`"):
         model.predict("t.csv")
 
 

@@ -17,13 +17,15 @@ from tests.helpers import ROLES, cli_json, loans, read
 
 def column(values, separator=",", others=(), **options):
     """How a feature with these values, repeated, is read from a file."""
-    rows = [[values[at % len(values)], "mf"[at % 2], at // 2 % 2, *others] for at in range(4 * len(values) * 5)]
+    rows = [
+        [values[index % len(values)], "mf"[index % 2], index // 2 % 2, *others] for index in range(4 * len(values) * 5)
+    ]
     with Path("t.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=separator).writerows([["x", "sex", "approved", *["z"] * len(others)], *rows])
     return read("t.csv", features="x", **options)[0].suing.X[: len(values)].T.tolist()
 
 
-def respelt(table, rng, path):
+def write_with_random_habits(table, rng, path):
     """Write the table with a random choice of habits."""
 
     def pick(*options):
@@ -33,19 +35,23 @@ def respelt(table, rng, path):
         return pick(text, text.upper(), text.lower(), f" {text} ")
 
     kind = pick(",", ";", "\t", "|", "xlsx")
-    comma, gap, money = kind != "," and pick(True, False), pick("", ",", " ", "\u00a0"), pick("{}", "${}", "{} \u20ac")
+    comma = kind != "," and pick(True, False)
+    gap = pick("", ",", " ", "\u00a0")
+    money = pick("{}", "${}", "{} \u20ac")
     marks = str.maketrans(",.", ".,") if comma else {}
-    absent, (no, yes) = (
-        pick("", "NA", "?", "n/a"),
-        pick(("0", "1"), ("No", "Yes"), ("-1", "1"), ("denied", "approved"), ("0.0", "1.0")),
-    )
-    percent, date = pick(True, False), pick("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d.%m.%Y")
+    absent = pick("", "NA", "?", "n/a")
+    no, yes = pick(("0", "1"), ("No", "Yes"), ("-1", "1"), ("denied", "approved"), ("0.0", "1.0"))
+    percent = pick(True, False)
+    date = pick("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d.%m.%Y")
+
+    def spell_ratio(ratio):
+        if np.isnan(ratio):
+            return absent
+        return (f"{100 * ratio:.1f}%" if percent else str(ratio)).translate(marks)
+
     spelt = {
         "income": [money.format(f"{value:,}".replace(",", gap).translate(marks)) for value in table["income"]],
-        "ratio": [
-            absent if np.isnan(x) else (f"{100 * x:.1f}%" if percent else str(x)).translate(marks)
-            for x in table["ratio"]
-        ],
+        "ratio": [spell_ratio(ratio) for ratio in table["ratio"]],
         "job": [cased(value) for value in table["job"]],
         "sex": [cased(value) for value in table["sex"]],
         "approved": [cased((no, yes)[value].translate(marks)) for value in table["approved"]],
@@ -56,7 +62,7 @@ def respelt(table, rng, path):
     rows = [[cased(name) for name in names], *map(list, zip(*(spelt[name] for name in names), strict=True))]
     lead = pick(None, "index", "empty")
     if lead:
-        rows = [[str(at - 1) if at and lead == "index" else "", *row] for at, row in enumerate(rows)]
+        rows = [[str(index - 1) if index and lead == "index" else "", *row] for index, row in enumerate(rows)]
     rows = [
         *pick([], [["Loans, 2024"], []], [["Exported", "today"], ["By", "the vendor"]]),
         *rows,
@@ -84,9 +90,10 @@ def test_random_spellings_give_the_clean_result(seed):
         applied=pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(400, size=120), "D"),
     )
     clean = unwash.gap_range(table, "approved", sensitive_features="sex", deltas=0.05)
-    model, numbers = clean.honest.model, read(table)[0].content_sha256
+    model = clean.honest.model
+    numbers = read(table)[0].content_sha256
     for _ in range(12):
-        respelt(table, rng, "t")
+        write_with_random_habits(table, rng, "t")
         assert read("t")[0].content_sha256 == numbers
         assert model.predict("t").tolist() == model.predict(table).tolist()
     varied = unwash.gap_range("t", "approved", sensitive_features="sex", deltas=0.05)
@@ -97,7 +104,7 @@ def test_random_spellings_give_the_clean_result(seed):
 
 
 @pytest.mark.parametrize(
-    ("values", "how", "expected"),
+    ("values", "options", "expected"),
     [
         (["1,234.5", "(12.00)", "\u22123", "4-", "1.5e3", ".5"], {}, [1234.5, -12, -3, -4, 1500, 0.5]),
         (["1.234,5", "7", "0,25"], {"separator": ";"}, [1234.5, 7, 0.25]),
@@ -115,8 +122,8 @@ def test_random_spellings_give_the_clean_result(seed):
         (["02/01/1970", "03/01/1970"], {"date_order": "month-first"}, [31, 59]),
     ],
 )
-def test_numbers_and_dates(values, how, expected):
-    assert column(values, **how) == [expected]
+def test_numbers_and_dates(values, options, expected):
+    assert column(values, **options) == [expected]
 
 
 def test_missing_numbers_get_an_indicator():
@@ -124,21 +131,21 @@ def test_missing_numbers_get_an_indicator():
 
 
 @pytest.mark.parametrize(
-    ("values", "how", "message"),
+    ("values", "options", "message"),
     [
-        ([*map(str, range(30)), "3O"], {}, "Column 'x', row 32: '3O' is not a number.*--missing"),
-        (["1.234", "567"], {"separator": ";"}, "row 2: '1.234' could have .*--decimal"),
-        (["1,234", "567"], {"separator": "\t"}, "--decimal"),
+        ([*map(str, range(30)), "3O"], {}, "Column 'x', row 32: '3O' is not a number.*`missing='x=3O'`"),
+        (["1.234", "567"], {"separator": ";"}, "row 2: '1.234' could have .*`decimal=','`"),
+        (["1,234", "567"], {"separator": "\t"}, "`decimal=','`"),
         (["1.5", "2.5", "3,5"], {}, "row 4: '3,5' cannot be read"),
         (["$5", "\u20ac6"], {}, "one unit"),
         (["5%", "6"], {}, "one unit"),
-        (["02/01/2024", "03/01/2024"], {}, "row 2: '02/01/2024' could be day first or month first. Give --date-order"),
+        (["02/01/2024", "03/01/2024"], {}, "row 2: '02/01/2024' could be day first or month first.*`date_order="),
         (["13/01/2024", "14/01/2024", "01/13/2024"], {}, "row 4: '01/13/2024' is not a date like the others"),
     ],
 )
-def test_ambiguous_values_are_refused(values, how, message):
+def test_ambiguous_values_are_refused(values, options, message):
     with pytest.raises(unwash.InputError, match=message):
-        column(values, **how)
+        column(values, **options)
 
 
 def test_a_spelling_far_down_the_file_is_not_missed():
@@ -154,7 +161,7 @@ def test_a_spelling_far_down_the_file_is_not_missed():
         (lambda lines: [*lines[:5], lines[5] + ",9", *lines[6:]], "Row 6 has more values"),
         (lambda lines: [*lines, lines[5] + ",9"], "Row 402 has 6 values"),
         (lambda lines: [*lines[:5], '"' + lines[5], *lines[6:]], "Row 6 has a quotation mark"),
-        (lambda lines: lines[1:], "no header.*--columns"),
+        (lambda lines: lines[1:], "no header.*`columns`"),
         (lambda lines: [*lines[:5], "\0" + lines[5]], "NUL"),
         (lambda lines: [], "is empty"),
     ],
@@ -166,7 +173,8 @@ def test_damaged_files_are_refused(loans_csv, edit, message):
 
 
 def test_what_r_and_pandas_write_and_what_is_recorded():
-    table, clean = loans(), read(loans())[0].content_sha256
+    table = loans()
+    clean = read(table)[0].content_sha256
     table.to_csv("r.txt", sep=" ", na_rep="NA", index_label=False, quoting=csv.QUOTE_NONNUMERIC)
     table.to_csv("twice.csv")
     pd.read_csv("twice.csv").to_csv("twice.csv")
@@ -195,7 +203,7 @@ def test_sheets():
     assert read("t.xlsx")[0].table.reading.choices["sheet"] == "2023"
     with pd.ExcelWriter("t.xlsx", mode="a", engine="openpyxl") as book:
         loans(100).to_excel(book, sheet_name="2024", index=False)
-    with pytest.raises(unwash.InputError, match="Give --sheet"):
+    with pytest.raises(unwash.InputError, match="Give `sheet`"):
         read("t.xlsx")
     assert len(read("t.xlsx", sheet=2024)[0].suing.y) == 100
 
@@ -211,7 +219,7 @@ def test_a_hidden_sheet_is_read_only_if_it_is_named(state):
     write(loans(300))
     assert [len(read("t.xlsx", **named)[0].suing.y) for named in ({}, {"sheet": "Draft"})] == [300, 500]
     write(pd.DataFrame({"note": ["See the other sheet"]}))
-    with pytest.raises(unwash.InputError, match=r"hidden sheet, 'Draft'.*--sheet"):
+    with pytest.raises(unwash.InputError, match=r"hidden sheet, 'Draft'.*`sheet`"):
         read("t.xlsx")
 
 
@@ -234,11 +242,12 @@ def test_habits_of_spreadsheets_in_numbers():
 def test_row_names_merged_cells_side_notes_and_accents():
     table = loans().sort_values("job", ignore_index=True).rename(columns={"income": "Größe"})
     clean = read(table)[0].content_sha256
-    table.set_axis([f"p{at}" for at in range(400)]).to_csv("r.txt", sep="\t", index_label=False)
+    table.set_axis([f"p{index}" for index in range(400)]).to_csv("r.txt", sep="\t", index_label=False)
     Path("dos.csv").write_bytes(table.to_csv(index=False).replace("Café", "Cafe").encode("cp1252") + b"\x1a")
     table.set_index(["job", "Größe"]).to_excel("t.xlsx")
     book = openpyxl.load_workbook("t.xlsx")
-    book.active["H1"], book.active["H2"] = "Summary", "fine"
+    book.active["H1"] = "Summary"
+    book.active["H2"] = "fine"
     book.save("t.xlsx")
     for name in ("r.txt", "dos.csv", "t.xlsx"):
         audit = read(name)[0]

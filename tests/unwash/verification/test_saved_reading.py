@@ -36,10 +36,10 @@ def result():
 @pytest.mark.parametrize(
     ("module", "name", "other_guess"),
     [
-        (delimited, "_sniff", lambda *_: ","),
+        (delimited, "_guess_separator", lambda *_: ","),
         (plain_text, "ENCODINGS", ["cp1251"]),
-        (Reading, "hits", lambda self, row: int(bool(row) and row[0].isdigit())),
-        (numbers, "settle_mark", lambda *_: "."),
+        (Reading, "count_wanted", lambda self, row: int(bool(row) and row[0].isdigit())),
+        (numbers, "guess_decimal_mark", lambda *_: "."),
         (dates, "_may_be_year_first", lambda _: True),
     ],
     ids=["separator", "encoding", "header", "decimal", "dates"],
@@ -60,9 +60,9 @@ def test_another_choice_of_sheet_does_not_break_a_result(monkeypatch):
         pd.DataFrame({"note": ["see the next sheet"]}).to_excel(book, sheet_name="Cover")
         loans(200).to_excel(book, sheet_name="Loans", index=False)
     save_bare(unwash.gap_range("t.xlsx", "approved", **OPTIONS), "out")
-    choose = workbook._choose
+    choose = workbook._choose_sheet
     monkeypatch.setattr(
-        workbook, "_choose", lambda sheets, how: choose(sheets, how) if how.options.sheet else sheets[0]
+        workbook, "_choose_sheet", lambda sheets, how: choose(sheets, how) if how.options.sheet else sheets[0]
     )
     assert unwash.verify("out", "t.xlsx").faults == []
 

@@ -1,1 +1,1 @@
-"""How the cells of one column become numbers, dates, decisions, groups, weights or a feature."""
+"""Read the cells of one column as numbers, dates, decisions, groups, weights or a feature."""

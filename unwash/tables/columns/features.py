@@ -7,218 +7,288 @@ import pandas as pd
 
 from detect.arrays import Floats
 from detect.errors import InputError
+from detect.messages import Message
 from rashomon import Feature
 from unwash.notices import counted, listed, quoted
-from unwash.tables.column import Column
+from unwash.tables.column import Column, Levels
 from unwash.tables.columns.bands import band_ends, read_with_bands
-from unwash.tables.columns.codes import codes_in_a_feature, rough_span, spellings_of
+from unwash.tables.columns.codes import codes_in_feature, rough_span, spellings_of
 from unwash.tables.columns.dates import AmbiguousDates, holds_dates, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
-from unwash.tables.columns.numbers import has_several_words, number_share
+from unwash.tables.columns.numbers import has_several_units, number_share
 from unwash.tables.columns.rules import ColumnRule, FeatureColumn
 from unwash.tables.reading import TableRule
-from unwash.tables.text import NO_NUMBER, flag, fold, spell, value_key
+from unwash.tables.text import NO_NUMBER, fold, spell, value_key
 
-RARE_ROWS, RARE_SHARE = 5, 0.005  # a category is rare below both
-MOST_CATEGORIES = 100  # the rest are pooled
-KEEP = "Name it in --features to keep it."
+# A category is rare if it is below both of these.
+RARE_ROWS = 5
+RARE_SHARE = 0.005
+MAX_CATEGORIES = 100  # beside the baseline. The rest are pooled.
 _ID_WORD = re.compile(
     r"(?!.*(?:aid|bid|valid|quid|grid|mid)$).*id|ids|.*nummer|key|index|idx|ssn|phone|no|nr|num|number|ref|reference"
     r"|serial|row|#"
 )
 
 
-class NoFeature(Exception):
-    """The column is left out. Its arguments say why in a few words, and why in full, unless a question does."""
+def left_out_notice(column: Column, reason: Message) -> Message:
+    """The notice that a column is no feature unless the user names it. It has the code of its `reason`."""
+    return Message(
+        reason.code,
+        "Left out column {column!r}: {reason} Name it in {--features} to keep it.",
+        column=column.name,
+        reason=reason,
+    )
 
 
 def learn_feature(
-    column: Column, weights: Floats | None, *, categorical: bool, insisted: bool, trusted: bool
-) -> FeatureColumn:
-    """Raises NoFeature for a column that only names the rows, or is empty.
+    column: Column, weights: Floats | None, *, categorical: bool, keep_text: bool, keep_numbers: bool
+) -> FeatureColumn | None:
+    """Read a column as a feature. None if it is left out, in which case a notice or a question says why.
 
     Args:
+        weights: The rows' weights, which count towards the sizes of categories.
         categorical: Whether the user says that it holds categories.
-        insisted: Whether it is kept even if it looks like an identifier or free text.
-        trusted: Whether its numbers are kept even if they look like identifiers.
+        keep_text: Whether to keep it even if its text looks like identifiers or free text.
+        keep_numbers: Whether to keep it even if its numbers look like identifiers.
     """
     if categorical or _is_declared_categorical(column):
-        return _categories(column, weights, asked=insisted)
+        return _learn_categories(column, weights, keep_text=keep_text)
     if holds_dates(column):
         try:
-            return _dates(column)
+            return _learn_dates(column)
         except AmbiguousDates as error:
             if column.waives_safe_readings:
-                return _categories(column, weights, asked=True)
-            question = f"{error} To leave the column out, give {flag('drop', column.name)}."
+                return _learn_categories(column, weights, keep_text=True)
+            question = Message(
+                error.code,
+                "{problem} To leave the column out, give {drop}.",
+                problem=error.message,
+                drop=column.as_value_of("drop"),
+            )
             column.ask("order of dates", question, "To read it as categories")
-            raise NoFeature("order of dates", None) from None
-    if _holds_numbers(column, asked=insisted):
-        return _numbers(column, trusted=trusted)
-    return _categories(column, weights, asked=insisted)
+            return None
+    if _holds_numbers(column, keep_text=keep_text):
+        return _learn_numbers(column, keep_numbers=keep_numbers)
+    return _learn_categories(column, weights, keep_text=keep_text)
 
 
 def _is_declared_categorical(column: Column) -> bool:
-    """A declaration is passed over where it would lose what the column tells."""
-    if not column.categorical or _has_shared_labels(column):
+    """Whether to follow a file's declaration of categories. It is passed over where that would lose information."""
+    if not column.categorical:
+        return False
+    # Several codes may share a label, as when ten deciles are called weak, fair and strong.
+    if column.codes is not None and column.stored.n_distinct > column.n_distinct:
         return False
     is_quantity = number_share(column) > 0.5 or holds_dates(column)
     # Older versions of R made a factor of any column with one word in it.
-    if is_quantity and column.codes is None and len(column.distinct[1]) > MOST_CATEGORIES:
+    if is_quantity and column.codes is None and column.n_distinct > MAX_CATEGORIES:
         return False
     if is_quantity:
         column.reading.followed.add(TableRule.DECLARED_CATEGORIES)
     return True
 
 
-def _has_shared_labels(column: Column) -> bool:
-    """Whether several codes have one label, as when ten deciles are called weak, fair and strong."""
-    return column.codes is not None and column.categorical and len(column.stored.distinct[1]) > len(column.distinct[1])
-
-
-def _dates(column: Column) -> FeatureColumn:
-    values, order, first_year = read_dates(column, in_utc=column.reading.earlier)
-    codes = codes_in_a_feature(column, values)
-    missing = column.missing
-    if _settle_codes(column, values, codes):
-        values = column.noted("date", np.where(np.isin(values, codes), np.nan, values))
-        missing += tuple(dict.fromkeys(str(np.datetime64(int(day), "D")) for day in codes))
-    rule = ColumnRule(column=column.name, type="date", missing=missing, date_order=order, first_year=first_year)
-    return _quantity(column, rule, values)
-
-
-def _numbers(column: Column, *, trusted: bool) -> FeatureColumn:
-    numeric, read_as = read_with_bands(column)
-    values = numeric.values
-    if not trusted and _is_identifier(column.name, values):
-        raise NoFeature("identifier", f"it looks like an identifier. {KEEP}")
-    codes = codes_in_a_feature(column, values)
-    missing = column.missing
-    if _settle_codes(column, values, codes):
-        values = column.noted("number", np.where(np.isin(values, codes), np.nan, values))
-        missing += tuple(map(spell, codes))
-    labelled = [f"{spell(code)} ({quoted(label)})" for code, label in column.labels.items() if code in values]
-    if labelled and column.is_typed:
-        notice = f"Column {column.name!r} has labels on only some values: {', '.join(labelled[:6])}."
-        column.tell("labels", f"{notice} They are read as numbers.")
-    rule = ColumnRule(
-        column=column.name,
-        type="number",
-        missing=missing,
-        decimal=numeric.mark,
-        unit=numeric.unit,
-        read_as=tuple(read_as.items()),
-        typical=column.extent.typical,
-    )
-    return _quantity(column, rule, values)
-
-
-def _settle_codes(column: Column, values: Floats, codes: list[float]) -> bool:
-    """Whether to read these as missing. If one was a number after all, its indicator tells just as much."""
-    if not codes:
-        return False
-    spelt = listed(spellings_of(column.stored if column.extent.type == "number" else column, values, codes))
-    rows = counted(int(np.isin(values, codes).sum()), "row")
-    notice = (
-        f"Read {spelt} in column {column.name!r} ({rows}) as missing: that looks like a code, and lies apart from the "
-        f"other values. If it is none, give {flag('as-is', column.name)}."
-    )
-    return column.settle(TableRule.CODES, "codes", notice)
-
-
-def _quantity(column: Column, rule: ColumnRule, values: Floats) -> FeatureColumn:
-    """A number is one feature, and gets an indicator if it is ever missing."""
-    _, low, high, absent, _ = column.extent
-    if absent == len(values):
-        raise NoFeature("empty", "it has no values.")
-    if 0 < high - low < 1e-100:
-        raise InputError(f"The numbers in column {column.name!r} are too small to compute with. Scale them up.")
-    if not column.reading.earlier:
-        rule = rule.model_copy(update={"span": rough_span(column)})
-    features = []
-    if absent or low < high:
-        features.append(Feature(column.name))
-    if absent:
-        features.append(Feature(column.name, (None,)))
-    return FeatureColumn(column, rule, features, values)
-
-
-def _holds_numbers(column: Column, *, asked: bool) -> bool:
+def _holds_numbers(column: Column, *, keep_text: bool) -> bool:
+    """Whether to read a column as numbers, and not as categories."""
     if column.is_typed:
         return column.values.dtype.kind != "b"  # True and False are categories, as they would be in a file
     if column.codes is not None:
         return True
-    spelt, few = column.spellings, len(column.distinct[1]) <= 12
-    if few and (has_several_words(column) or {*map(type, column.distinct[1])} == {bool}):
+    has_few_values = column.n_distinct <= 12
+    if has_few_values and (has_several_units(column) or set(map(type, column.distinct.values)) == {bool}):
         return False
-    if (share := number_share(column)) in (0, 1):
+    share = number_share(column)
+    if share in (0, 1):
         return share == 1
-    odd = [at for at, one in enumerate(column.numerals) if one is None]
-    # Many different numbers beside one or two words are a number column, however often those words stand.
-    mostly_words = share < 0.5 and not (len(spelt.labels) > 20 and len(odd) <= 2)
-    # In a short scale such as 0, 1, 2 and 3+, the words are too common to be slips.
-    scale = few and spelt.counts[odd].min() >= max(3, 0.02 * len(spelt.codes))
-    if any(band_ends(spelt.labels[at]) for at in odd[:100]) if mostly_words else scale:
-        notice = f"Column {column.name!r} mixes numbers with words or bands, and is read as categories."
-        column.tell("bands or words", notice)
-    return not (mostly_words or scale or (has_id_name(column.name) and not asked))
+    spellings = column.spellings
+    word_codes = [code for code, numeral in enumerate(column.numerals) if numeral is None]
+    # Many different numbers beside one or two words are a column of numbers, however often those words stand.
+    is_mostly_words = share < 0.5 and not (len(spellings.labels) > 20 and len(word_codes) <= 2)
+    # In a short scale such as 0, 1, 2 and 3+, the words are too common to be typing errors.
+    is_short_scale = has_few_values and spellings.counts[word_codes].min() >= max(3, 0.02 * len(spellings.codes))
+    needs_notice = is_short_scale
+    if is_mostly_words:
+        needs_notice = any(band_ends(spellings.labels[code]) for code in word_codes[:100])
+    if needs_notice:
+        notice = Message(
+            "mixed-as-categories",
+            "Column {column!r} mixes numbers with words or bands, and is read as categories.",
+            column=column.name,
+        )
+        column.notify("bands or words", notice)
+    return not (is_mostly_words or is_short_scale or (has_id_name(column.name) and not keep_text))
 
 
 def has_id_name(name: str) -> bool:
+    """Whether a column's name begins with `id`, or ends with a word such as `id`, `key` or `number`."""
     words = re.findall(r"[a-z]+|#", fold(re.sub(r"([a-z])([A-Z])", r"\1 \2", name)))
     return bool(words) and (bool(_ID_WORD.fullmatch(words[-1])) or words[0] == "id")
 
 
 def _is_identifier(name: str, values: Floats) -> bool:
-    """Whole numbers that mostly differ under a name such as `id`, or that count the rows."""
+    """Whether these are whole numbers that mostly differ under a name such as `id`, or that count the rows."""
     if len(values) < 10 or not (np.nan_to_num(values[:1000]) % 1 == 0).all():
         return False
-    counts_rows = len(values) >= 50 and np.ptp(values) == len(values) - 1
-    if not (counts_rows or has_id_name(name)):
-        return False
-    return len(np.unique(values)) >= len(values) * (0.5 if has_id_name(name) else 1)
+    if has_id_name(name):
+        return len(np.unique(values)) >= len(values) / 2
+    return len(values) >= 50 and np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values)
 
 
-def _categories(column: Column, weights: Floats | None, *, asked: bool) -> FeatureColumn:
-    present = int(column.spellings.counts.sum())
-    different = NoFeature(
-        "identifier or free text", f"most of its values differ, as identifiers and free text do. {KEEP}"
+def _learn_dates(column: Column) -> FeatureColumn | None:
+    values, order, first_year = read_dates(column, in_utc=column.reading.earlier)
+    codes = codes_in_feature(column, values)
+    missing = column.missing
+    if _take_codes_as_missing(column, values, codes):
+        values = np.where(np.isin(values, codes), np.nan, values)
+        column.record_extent("date", values)
+        missing += tuple(dict.fromkeys(str(np.datetime64(int(day), "D")) for day in codes))
+    rule = ColumnRule(column=column.name, type="date", missing=missing, date_order=order, first_year=first_year)
+    return _numeric_feature(column, rule, values)
+
+
+def _learn_numbers(column: Column, *, keep_numbers: bool) -> FeatureColumn | None:
+    numeric, read_as = read_with_bands(column)
+    values = numeric.values
+    if not keep_numbers and _is_identifier(column.name, values):
+        column.notify("identifier", left_out_notice(column, Message("identifier", "it looks like an identifier.")))
+        return None
+    codes = codes_in_feature(column, values)
+    missing = column.missing
+    if _take_codes_as_missing(column, values, codes):
+        values = np.where(np.isin(values, codes), np.nan, values)
+        column.record_extent("number", values)
+        missing += tuple(map(spell, codes))
+    labelled = [f"{spell(code)} ({quoted(label)})" for code, label in column.labels.items() if code in values]
+    if labelled and column.is_typed:
+        notice = Message(
+            "partly-labelled",
+            "Column {column!r} has labels on only some values: {values}. They are read as numbers.",
+            column=column.name,
+            values=", ".join(labelled[:6]),
+        )
+        column.notify("labels", notice)
+    rule = ColumnRule(
+        column=column.name,
+        type="number",
+        missing=missing,
+        decimal=numeric.decimal_mark,
+        unit=numeric.unit,
+        read_as=tuple(read_as.items()),
+        typical=column.extent.typical,
     )
-    if not asked and len(column.distinct[1]) > max(0.9 * present, 20_000):
-        raise different
-    levels = column.levels
-    if not asked and len(levels.labels) >= 10 and (levels.counts == 1).sum() > present / 2:
-        raise different
-    labels = levels.labels
-    # By first appearance, so that how a category is spelt cannot change a result.
-    counts: dict[str | None, float] = {}
-    # A row counts as its weight, as its copies would, but never as less than one.
-    if weights is None:
-        sizes = np.append(len(levels.codes) - levels.counts.sum(), levels.counts)
+    return _numeric_feature(column, rule, values)
+
+
+def _take_codes_as_missing(column: Column, values: Floats, codes: list[float]) -> bool:
+    """Whether to read these codes as missing. If one was a number after all, its indicator tells just as much."""
+    if not codes:
+        return False
+    as_written = column.stored if column.extent.type == "number" else column
+    notice = Message(
+        "code-as-missing",
+        "Read {codes} in column {column!r} ({rows}) as missing: that looks like a code, and lies apart from the other "
+        "values. If it is none, give {as_is}.",
+        codes=listed(spellings_of(as_written, values, codes)),
+        column=column.name,
+        rows=counted(int(np.isin(values, codes).sum()), "row"),
+        as_is=column.as_value_of("as_is"),
+    )
+    return column.try_safe_reading(TableRule.CODES, "codes", notice)
+
+
+def _numeric_feature(column: Column, rule: ColumnRule, values: Floats) -> FeatureColumn | None:
+    """Numbers or dates as one feature, with an indicator if any is missing. None if all are missing."""
+    extent = column.extent
+    if extent.missing == len(values):
+        notice = Message("empty-column", "Left out column {column!r}: it has no values.", column=column.name)
+        column.notify("empty", notice)
+        return None
+    if 0 < extent.high - extent.low < 1e-100:
+        raise InputError(
+            Message(
+                "numbers-too-small",
+                "The numbers in column {column!r} are too small to compute with. Scale them up.",
+                column=column.name,
+            )
+        )
+    if not column.reading.earlier:
+        rule = rule.model_copy(update={"span": rough_span(column)})
+    features = []
+    if extent.missing or extent.low < extent.high:
+        features.append(Feature(column.name))
+    if extent.missing:
+        features.append(Feature(column.name, (None,)))
+    return FeatureColumn(column, rule, features, values)
+
+
+def _learn_categories(column: Column, weights: Floats | None, *, keep_text: bool) -> FeatureColumn | None:
+    """One indicator for each category but the baseline. Three or more rare categories share one."""
+    if not keep_text and _is_mostly_unique(column):
+        reason = Message("free-text", "most of its values differ, as identifiers and free text do.")
+        column.notify("identifier or free text", left_out_notice(column, reason))
+        return None
+    sizes, total_size = _category_sizes(column.levels, weights)
+    baseline, *others = _baseline_first(sizes)
+    commonest = sorted(others, key=lambda label: -sizes[label])[:MAX_CATEGORIES]
+    common = {label for label in commonest if sizes[label] >= min(RARE_ROWS, RARE_SHARE * total_size)}
+    rare = tuple(label for label in others if label not in common)
+    if len(rare) < 3:
+        features = [Feature(column.name, (label,)) for label in others]
     else:
-        sizes = np.bincount(levels.codes + 1, np.maximum(weights, 1))
-    for code in pd.unique(levels.codes) if sizes[0] else range(len(labels)):
-        label = None if code < 0 else labels[code]
-        counts[label] = counts.get(label, 0) + float(sizes[code + 1])
-    order = _baseline_first(counts)
-    common = sorted(order[1:], key=lambda label: -counts[label])[:MOST_CATEGORIES]
-    kept = {label for label in common if counts[label] >= min(RARE_ROWS, RARE_SHARE * sizes.sum())}
-    rare = tuple(label for label in order[1:] if label not in kept)
-    features = [Feature(column.name, (label,)) for label in order[1:] if label in kept or len(rare) < 3]
-    if len(rare) >= 3:
+        features = [Feature(column.name, (label,)) for label in others if label in common]
         features.append(Feature(column.name, rare))
-        column.tell("rare values", f"Pooled {len(rare):,} rare categories of column {column.name!r} into one feature.")
-    rule = ColumnRule(column=column.name, type="category", categories=tuple(order), missing=column.missing)
+        notice = Message(
+            "pooled-categories",
+            "Pooled {count:,} rare categories of column {column!r} into one feature.",
+            count=len(rare),
+            column=column.name,
+        )
+        column.notify("rare values", notice)
+    rule = ColumnRule(column=column.name, type="category", categories=(baseline, *others), missing=column.missing)
     return FeatureColumn(column, rule, features, None)
 
 
-def _baseline_first(counts: dict[str | None, float]) -> list[str | None]:
-    """The commonest category is the baseline, except that yes and no are encoded as 1 and 0 would be."""
-    keys = {label: "" if label is None else value_key(label) for label in counts}
-    ranks = {
-        label: 0 if key in FALSE else 1 if key in TRUE else 2 if key in NO_NUMBER else 3 for label, key in keys.items()
-    }
+def _is_mostly_unique(column: Column) -> bool:
+    """Whether most of a column's values stand in one row only, as identifiers and free text do."""
+    n_present = int(column.spellings.counts.sum())
+    if column.n_distinct > max(0.9 * n_present, 20_000):  # this spares merging so many spellings into levels
+        return True
+    levels = column.levels
+    return len(levels.labels) >= 10 and (levels.counts == 1).sum() > n_present / 2
+
+
+def _category_sizes(levels: Levels, weights: Floats | None) -> tuple[dict[str | None, float], float]:
+    """The size of each category in rows, with None for the blank one, and the sum of the sizes.
+
+    A row counts as its weight, as its copies would, but never as less than one. The categories are in order of first
+    appearance, so that how one is spelt cannot change a result.
+    """
+    if weights is None:
+        blank_first = np.append(len(levels.codes) - levels.counts.sum(), levels.counts)
+    else:
+        blank_first = np.bincount(levels.codes + 1, np.maximum(weights, 1))
+    codes = pd.unique(levels.codes) if blank_first[0] else range(len(levels.labels))
+    sizes: dict[str | None, float] = {}
+    for code in codes:
+        label = None if code < 0 else levels.labels[code]
+        sizes[label] = sizes.get(label, 0) + float(blank_first[code + 1])
+    return sizes, blank_first.sum()
+
+
+def _baseline_first(sizes: dict[str | None, float]) -> list[str | None]:
+    """The categories with the baseline first. That is the commonest, except that no and yes are encoded as 0 and 1."""
+    ranks = {label: _boolean_rank(label) for label in sizes}
     if sorted(ranks.values()) in ([0, 1], [0, 1, 2]):
-        return sorted(counts, key=lambda label: ranks[label])
-    baseline = max(counts, key=lambda label: counts[label])
-    return [baseline, *(label for label in counts if label != baseline)]
+        return sorted(sizes, key=lambda label: ranks[label])
+    baseline = max(sizes, key=lambda label: sizes[label])
+    return [baseline, *(label for label in sizes if label != baseline)]
+
+
+def _boolean_rank(label: str | None) -> int:
+    """0 for a spelling of no, 1 for yes, 2 for missing, and 3 for any other category."""
+    key = "" if label is None else value_key(label)
+    if key in FALSE:
+        return 0
+    if key in TRUE:
+        return 1
+    return 2 if key in NO_NUMBER else 3

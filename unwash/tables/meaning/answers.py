@@ -1,85 +1,142 @@
-"""Read the columns of yes and no: the decision, the explanation and the outcome. Faults are left with the reading."""
+"""Read the columns of yes and no: the decision, the explanation and the outcome. Faults are added to the reading."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from detect.measures import MEASURES
+from detect.messages import Message, OptionName
 from unwash.notices import listed
-from unwash.tables.columns.decisions import SIDES, Decisions, is_usual, read_answers, read_decisions, read_explanations
-from unwash.tables.meaning.role_doubts import ask_about_negatives, ask_about_the_direction
+from unwash.tables.column import Column
+from unwash.tables.columns.decisions import (
+    Decisions,
+    is_usual,
+    names_values,
+    read_answers,
+    read_decisions,
+    read_explanations,
+)
+from unwash.tables.columns.favourable import is_side
+from unwash.tables.meaning.role_questions import ask_about_direction, ask_about_negatives
 from unwash.tables.options import DataOptions
 from unwash.tables.table import Table
 
 
-def decisions_and_explanations(table: Table, options: DataOptions) -> tuple[Decisions | None, Decisions | None]:
-    """`cutoff`, and the side of it that is positive, are for whichever of the two columns holds scores."""
+class _PositiveRule(NamedTuple):
+    """What the user named as positive in one column, and the cutoff for its scores."""
+
+    named: list[str]
+    cutoff: float | None
+
+
+def read_decisions_and_explanations(table: Table, options: DataOptions) -> tuple[Decisions | None, Decisions | None]:
+    """The black box's decisions and the explainer's predictions. Each is None if it is not named, or has a fault."""
     reading = table.reading
-    decided = table.role("decision")
-    explained = table.role("explanation")
-    named, cutoff = options.positive, options.cutoff
-    own_named, own_cutoff = options.explanation_positive, options.explanation_cutoff
-    if explained and cutoff is not None and not (is_usual(explained) or own_named not in ([], *SIDES)):
-        own_named = own_named or (named if named in SIDES else [])
-        own_cutoff = cutoff if own_cutoff is None else own_cutoff
-        if named not in ([], *SIDES) or (decided and is_usual(decided)):
-            named = [] if named in SIDES else named
-            cutoff = None
-            if options.explanation_cutoff is not None:
-                reading.notices.ignored("cutoff", "here: the decisions are not scores, and the explanation has its own")
-    decisions = explanations = None
-    if decided:
-        with reading.checking(decided.name):
-            decisions = read_decisions(decided, named, cutoff)
-            ask_about_negatives(decided, decisions, "--positive")
-            _ask_for_the_favourable(table, decisions, options)
-    if explained is None:
+    decision_rule, explanation_rule = _positive_rules(table, options)
+    decision_column = table.role("decision")
+    decisions = None
+    if decision_column:
+        with reading.checking(decision_column.name):
+            decisions = read_decisions(decision_column, *decision_rule)
+            ask_about_negatives(decision_column, decisions, "decision")
+            _ask_for_favourable(decision_column, decisions, options)
+
+    column = table.role("explanation")
+    if column is None:
         for name in ("explanation_positive", "explanation_cutoff"):
             if getattr(options, name) not in (None, []):
-                reading.notices.ignored(name, "without --explanation")
-    # Where it is in the decisions' words, their fault is its own.
-    elif decisions or not (decided and {*explained.levels.keys} <= {*decided.levels.keys}):
-        with reading.checking(explained.name):
-            like = (decided, decisions) if decided and decisions else None
-            explanations = read_explanations(explained, own_named, own_cutoff, like)
-            ask_about_negatives(explained, explanations, "--explanation-positive")
-            if decisions and not options.explanation_positive:
-                ask_about_the_direction(explained, explanations, decisions, "explanation")
+                reading.notices.ignored(name, Message("without-explanation", "without {--explanation}"))
+        return decisions, None
+    if decision_column and not decisions and set(column.levels.keys) <= set(decision_column.levels.keys):
+        return None, None  # it is in the decisions' words, and would only repeat their fault
+    explanations = None
+    with reading.checking(column.name):
+        black_box = (decision_column, decisions) if decision_column and decisions else None
+        explanations = read_explanations(column, *explanation_rule, black_box)
+        ask_about_negatives(column, explanations, "explanation")
+        if decisions and not options.explanation_positive:
+            ask_about_direction(column, explanations, decisions, "explanation")
     return decisions, explanations
 
 
-def _ask_for_the_favourable(table: Table, decisions: Decisions, options: DataOptions) -> None:
-    if decisions.favourable or table.reading.held_out or not MEASURES[options.measure].ratio:
+def _positive_rules(table: Table, options: DataOptions) -> tuple[_PositiveRule, _PositiveRule]:
+    """What is positive in the decision, and in the explanation.
+
+    The `cutoff` option, and the side of it that is positive, apply to whichever of the two columns holds scores.
+    """
+    decision_rule = _PositiveRule(options.positive, options.cutoff)
+    explanation_rule = _PositiveRule(options.explanation_positive, options.explanation_cutoff)
+    explanation = table.role("explanation")
+    if explanation is None or options.cutoff is None or is_usual(explanation) or names_values(explanation_rule.named):
+        return decision_rule, explanation_rule
+    if not explanation_rule.named and is_side(options.positive):
+        explanation_rule = explanation_rule._replace(named=options.positive)
+    if explanation_rule.cutoff is None:
+        explanation_rule = explanation_rule._replace(cutoff=options.cutoff)
+    decision = table.role("decision")
+    if names_values(options.positive) or (decision and is_usual(decision)):
+        decision_rule = _PositiveRule([] if is_side(options.positive) else options.positive, None)
+        if options.explanation_cutoff is not None:
+            why = "here: the decisions are not scores, and the explanation has its own"
+            table.reading.notices.ignored("cutoff", why)
+    return decision_rule, explanation_rule
+
+
+def _ask_for_favourable(column: Column, decisions: Decisions, options: DataOptions) -> None:
+    """Ask which decision is favourable, if the measure is a ratio and that is not known. `as_is` is no answer."""
+    if decisions.favourable or column.reading.held_out or not MEASURES[options.measure].ratio:
         return
-    name = table.role_names["decision"]
-    answer = "--positive VALUE" if decisions.cutoff is None else "--positive above or --positive below"
-    question = (
-        f"--measure {options.measure} compares how often groups get the favourable decision, and in column "
-        f"{name!r} that is not known to be {listed(decisions.positive)}. Name it with {answer}."
+    if decisions.cutoff is None:
+        answer = Message("name-a-value", "{--positive VALUE}")
+    else:
+        answer = Message("name-a-side", "{--positive above} or {--positive below}")
+    question = Message(
+        "unknown-favourable",
+        "{measure} compares how often groups get the favourable decision, and in column {column!r} that is not known "
+        "to be {positive}. Name it with {answer}.",
+        measure=OptionName("measure", options.measure),
+        column=column.name,
+        positive=listed(decisions.positive),
+        answer=answer,
     )
-    table.reading.ask(name, "which is favourable?", question)
+    column.reading.ask(column.name, "which is favourable?", question)
 
 
-def outcomes(table: Table, options: DataOptions, decisions: Decisions | None) -> Decisions | None:
-    """Each row's true outcome, if the measure needs it."""
+def read_outcomes(table: Table, options: DataOptions, decisions: Decisions | None) -> Decisions | None:
+    """Each row's true outcome. None if the measure does not need it, or if it has a fault."""
     reading = table.reading
     measure = MEASURES[options.measure]
+    measure_option = OptionName("measure", measure.name)
     column = table.role("outcome")
     if measure.outcomes == 1:
         if column is not None:
-            reading.notices.ignored("outcome", f"under --measure {measure.name}, except that the column is no feature")
+            why = Message(
+                "under-measure", "under {measure}, except that the column is no feature", measure=measure_option
+            )
+            reading.notices.ignored("outcome", why)
         elif options.outcome_positive:
-            reading.notices.ignored("outcome_positive", "without --outcome")
+            reading.notices.ignored("outcome_positive", Message("without-outcome", "without {--outcome}"))
         return None
     if column is None:
-        reading.fault("", f"--measure {measure.name} needs each row's true outcome: name its column with --outcome.")
+        fault = Message(
+            "outcome-needed",
+            "{measure} needs each row's true outcome: name its column with {--outcome}.",
+            measure=measure_option,
+        )
+        reading.add_fault("", fault)
         return None
-    found = None
+    outcomes = None
     with reading.checking(column.name):
-        found = read_answers(column, options.outcome_positive, None, "--outcome-")
-        ask_about_negatives(column, found, "--outcome-positive")
-    if found and decisions:
+        outcomes = read_answers(column, options.outcome_positive, None, "outcome")
+        ask_about_negatives(column, outcomes, "outcome")
+    if outcomes and decisions:
         if not options.outcome_positive:
-            ask_about_the_direction(column, found, decisions, "outcome")
-        if np.array_equal(found.values, decisions.values):
-            notice = f"The outcome {column.name!r} is the decision in every row, so there can be no gap."
-            column.tell("copies the decision", notice)
-    return found
+            ask_about_direction(column, outcomes, decisions, "outcome")
+        if np.array_equal(outcomes.values, decisions.values):
+            notice = Message(
+                "outcome-is-decision",
+                "The outcome {column!r} is the decision in every row, so there can be no gap.",
+                column=column.name,
+            )
+            column.notify("copies the decision", notice)
+    return outcomes

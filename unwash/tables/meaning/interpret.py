@@ -1,19 +1,20 @@
-"""Read what each column means. A fault or a question is left with the reading, so that the others are still found."""
+"""Read what each column means. Faults are added to the reading and not raised, so that all of them are found."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from detect.arrays import Floats, Ints
 from detect.measures import MEASURES
+from detect.messages import Message
 from unwash import size_limits
 from unwash.tables.column import Levels
 from unwash.tables.columns.decisions import Decisions
 from unwash.tables.columns.groups import present_levels
 from unwash.tables.columns.rules import FeatureColumn
-from unwash.tables.meaning import answers
+from unwash.tables.meaning.answers import read_decisions_and_explanations, read_outcomes
 from unwash.tables.meaning.features import choose_features
-from unwash.tables.meaning.giveaways import ask_about_leaks
-from unwash.tables.meaning.role_doubts import ask_about_a_bottom_code
+from unwash.tables.meaning.leaks import ask_about_leaks
+from unwash.tables.meaning.role_questions import ask_about_bottom_code
 from unwash.tables.meaning.rows import choose_rows
 from unwash.tables.meaning.sampling import ask_about_repeats, ask_about_weights
 from unwash.tables.options import DataOptions
@@ -24,11 +25,12 @@ from unwash.tables.text import fold
 
 @dataclass(frozen=True, eq=False)
 class Meaning:
-    """What the rows that are kept mean. A part is None if its column was not named, or has a fault.
+    """What the columns mean, on the rows that are kept. A part is None if its column was not named, or has a fault.
 
     Attributes:
-        table: With those rows only.
-        events: What the measure must know of each row beside its group, unless that is nothing.
+        table: The table, with only those rows.
+        weights: Each row's weight, shape (n_rows,).
+        events: Each row's stratum and outcome as one code, shape (n_rows,). None if the measure needs neither.
         strata: The names of the strata.
     """
 
@@ -43,14 +45,13 @@ class Meaning:
 
 
 def interpret(table: Table, options: DataOptions, *, with_features: bool = True) -> Meaning:
-    """The meaning of a table with its roles. A detector needs no features."""
+    """The meaning of a table whose columns have their roles. A detector needs no features."""
     meaning = interpret_roles(table, options, with_features=with_features)
-    table = meaning.table
     reading = table.reading
     if with_features:
         decisions = meaning.decisions.values if meaning.decisions else None
         with reading.checking():
-            features = choose_features(table, options, meaning.groups, decisions, meaning.weights)
+            features = choose_features(meaning.table, options, meaning.groups, decisions, meaning.weights)
             meaning = with_feature_columns(meaning, features, options)
     else:
         for name in ("features", "drop", "categorical", "aware"):
@@ -62,40 +63,58 @@ def interpret(table: Table, options: DataOptions, *, with_features: bool = True)
 
 
 def interpret_roles(
-    table: Table, options: DataOptions, audited: Collection[str] | None = None, *, with_features: bool = False
+    table: Table, options: DataOptions, audited_groups: Collection[str] | None = None, *, with_features: bool = False
 ) -> Meaning:
-    """All but the features. Held-out rows keep the `audited` groups."""
-    table, groups, weights = choose_rows(table, options, audited)
+    """The meaning of every column but the features.
+
+    Args:
+        audited_groups: For held-out rows, the names of the audit's groups, which are kept however small they are.
+        with_features: Whether features will be chosen afterwards, so that a question may advise dropping a column.
+    """
+    table, groups, weights = choose_rows(table, options, audited_groups)
     reading = table.reading
-    decisions, explanations = answers.decisions_and_explanations(table, options)
-    outcomes = answers.outcomes(table, options, decisions)
+    decisions, explanations = read_decisions_and_explanations(table, options)
+    outcomes = read_outcomes(table, options, decisions)
     measure = MEASURES[options.measure]
-    strata = None
-    if column := table.role("strata"):
-        with reading.checking(column.name):
-            strata = present_levels(column)
-            product = "strata times groups" + (" times outcomes" if measure.outcomes > 1 else "")
-            count = len(strata.labels) * len(groups.labels) * measure.outcomes
-            what = f"Too many strata in column {column.name!r} ({product})"
-            size_limits.enforce(count, size_limits.STRATIFIED_GROUPS, what, "Merge some, or make bands.")
+    strata = _read_strata(table, len(groups.labels), measure.outcomes)
     events = None
     if not reading.faults:
         events = measure.events(strata.codes if strata else None, outcomes.values if outcomes else None)
     with reading.checking():
-        remedy = "Merge some, or give --groups or --min-group-share."
+        remedy = Message("use-fewer-groups", "Merge some, or give {--groups} or {--min-group-share}.")
         size_limits.enforce(len(groups.labels), size_limits.GROUPS, "Too many groups", remedy)
     ask_about_repeats(table)
     ask_about_weights(table, answered=name_keys([*options.features, *options.drop]), can_drop=with_features)
     return Meaning(table, groups, weights, decisions, explanations, events, strata.labels if strata else [], [])
 
 
+def _read_strata(table: Table, n_groups: int, n_outcomes: int) -> Levels | None:
+    """Each row's stratum, if a column has that role. Too many strata are a fault."""
+    column = table.role("strata")
+    if column is None:
+        return None
+    strata = None
+    with table.reading.checking(column.name):
+        strata = present_levels(column)
+        what = Message(
+            "too-many-strata",
+            "Too many strata in column {column!r} ({product})",
+            column=column.name,
+            product="strata times groups times outcomes" if n_outcomes > 1 else "strata times groups",
+        )
+        count = len(strata.labels) * n_groups * n_outcomes
+        size_limits.enforce(count, size_limits.STRATIFIED_GROUPS, what, "Merge some, or make bands.")
+    return strata
+
+
 def with_feature_columns(meaning: Meaning, features: list[FeatureColumn], options: DataOptions) -> Meaning:
-    """The meaning with these features, once the questions about them have been put."""
+    """Put the questions about these features, and return the meaning with them."""
     for feature in features:
-        if feature.rule.type == "number" and not any(label.endswith("-") for label, _ in feature.rule.read_as):
-            ask_about_a_bottom_code(feature.column, is_feature=True)
+        has_lowest_band = any(label.endswith("-") for label, _ in feature.rule.read_as)
+        if feature.rule.type == "number" and not has_lowest_band:
+            ask_about_bottom_code(feature.column, is_feature=True)
     if meaning.decisions:
-        keys = name_keys([*options.features, *(column.name for column in meaning.table.sensitive)])
-        named = [feature.column.name for feature in features if fold(feature.column.name) in keys]
+        named_keys = name_keys([*options.features, *(column.name for column in meaning.table.sensitive)])
+        named = [feature.name for feature in features if fold(feature.name) in named_keys]
         ask_about_leaks(features, meaning.decisions, named)
     return replace(meaning, features=features)

@@ -9,143 +9,157 @@ import numpy as np
 from detect.arrays import Bools, Floats
 from detect.errors import InputError
 from detect.measures import MEASURES
+from detect.messages import Message, OptionName
 from rashomon import summable
 from unwash.notices import Notices, counted, with_counts
+from unwash.tables.arguments import DROP_MISSING
 from unwash.tables.column import Column, Levels
 from unwash.tables.columns.decisions import missing_decisions
-from unwash.tables.columns.groups import JOINT, assign_cuts, present_levels, read_groups
-from unwash.tables.columns.weights import read_weights
-from unwash.tables.meaning import role_doubts
-from unwash.tables.meaning.people import ask_about_totals, find_people
+from unwash.tables.columns.groups import INTERSECTION_SIGN, assign_cuts, present_levels, read_groups
+from unwash.tables.columns.numbers import read_weights
+from unwash.tables.meaning import role_questions
+from unwash.tables.meaning.people import ask_about_totals, classify_rows
 from unwash.tables.meaning.where import ask_about_hidden_rows, select_rows
 from unwash.tables.options import DataOptions
 from unwash.tables.reading import TableRule
 from unwash.tables.table import LeftOutGroup, Table
-from unwash.tables.text import LETTERED, find, split_list, value_key
+from unwash.tables.text import LETTERED_MISSING, find, split_list, value_key
+
+MissingRows = list[tuple[str, Bools]]  # the name of each column that every row needs, and the rows that lack it
 
 
-class _Kept:
-    """A mask of the rows that are still kept, and how many have been left out for each reason."""
+class _RowFilter:
+    """The rows of a table that are still kept.
+
+    Attributes:
+        kept: Their mask, shape (n_rows,).
+        left_out: The number of rows that have been left out, for each reason.
+    """
 
     def __init__(self, table: Table) -> None:
-        self.rows = np.ones(len(table.rows), dtype=bool)
+        self.table = table
+        self.kept = np.ones(len(table.rows), dtype=bool)
         self.left_out = dict(table.left_out)
 
     def leave_out(self, rows: Bools, reason: str) -> int:
-        count = int((rows & self.rows).sum())
+        """Leave these rows out, and return how many of them were still kept."""
+        count = int((rows & self.kept).sum())
         if count:
             self.left_out[reason] = self.left_out.get(reason, 0) + count
-            self.rows[rows] = False
+            self.kept[rows] = False
         return count
 
-    def of(self, table: Table) -> Table:
-        return replace(table.take(self.rows), left_out=self.left_out)
+    def require_rows(self, error: Message) -> None:
+        """If no row is left, raise the reading's faults, which may be the cause, or else this error."""
+        if not self.kept.any():
+            self.table.reading.refuse_faults()
+            raise InputError(error)
+
+    def filtered_table(self) -> Table:
+        return replace(self.table.take(self.kept), left_out=self.left_out)
 
 
 def choose_rows(
-    table: Table, options: DataOptions, audited: Collection[str] | None = None
+    table: Table, options: DataOptions, audited_groups: Collection[str] | None = None
 ) -> tuple[Table, Levels, Floats | None]:
-    """The table with only these rows, their groups, and their weights if they have any.
+    """The table with only the rows to audit, their groups, and their weights if they have any.
 
-    Faults are left with the reading. Rows that a question is about are left out, so that the other questions can be
-    found. Held-out rows keep the `audited` groups, whatever their share there.
+    Faults are added to the reading. Rows that a question is about are left out, so that the other questions can be
+    found. Held-out rows keep the `audited_groups`, whatever their share there.
     """
-    table = _people_asked_for(table, options)
+    table = _select_people(table, options)
     reading = table.reading
-    kept = _Kept(table)
-    grouped_by = JOINT.join(column.name for column in table.sensitive)
+    row_filter = _RowFilter(table)
+    sensitive_name = INTERSECTION_SIGN.join(column.name for column in table.sensitive)
     groups = Levels(np.zeros(len(table.rows), dtype=int), [""])
     if table.sensitive:
-        with reading.checking(grouped_by):
-            groups = _groups(table, options, kept)
-    for column, named, cutoff in _answers(table, options):
-        doubted = np.zeros_like(kept.rows)
-        with reading.checking(column.name):
-            doubted[kept.rows] = role_doubts.ask_about_codes(column.take(kept.rows), named, as_numbers=cutoff)
-        kept.leave_out(doubted, "in question")
-    gaps = [(grouped_by, groups.codes < 0), *_gaps(table, options)]
+        with reading.checking(sensitive_name):
+            groups = _filter_groups(row_filter, options)
+    _filter_coded_answers(row_filter, options)
+
+    missing = [(sensitive_name, groups.codes < 0)]
+    missing += [(column.name, missing_decisions(column, named)) for column, named, _ in _answer_columns(table, options)]
+    if strata := table.role("strata"):
+        missing.append((strata.name, present_levels(strata).codes < 0))
     weights = np.ones(len(table.rows))
-    if (weighted := table.role("sample_weight")) is not None:
-        with reading.checking(weighted.name):
+    weight_column = table.role("sample_weight")
+    if weight_column is not None:
+        with reading.checking(weight_column.name):
+            weighed = row_filter.kept.copy()
             if options.drop_missing:
-                gaps.append((weighted.name, missing_decisions(weighted, [])))
-            read = kept.rows & ~np.any([absent & options.drop_missing for _, absent in gaps], 0)
-            counted_weights = weighted.take(read)
-            role_doubts.ask_about_coded_weights(counted_weights)
-            weights[read] = read_weights(counted_weights)
-        if idle := kept.leave_out(weights == 0, "no weight"):
-            reading.notices.add(f"Left out {counted(idle, 'row')} of weight 0.")
-    for name, absent in gaps:
-        first = ", ".join(map(str, table.rows[absent & kept.rows][:5]))
-        if count := kept.leave_out(absent, "missing"):
-            where = f"{counted(count, 'row')} (first: row {first})"
-            if options.drop_missing:
-                reading.mark(name, "missing values")
-                reading.notices.add(f"Left out {where} where column {name!r} is missing.")
-            else:
-                reading.fault(name, f"Column {name!r} is missing in {where}. Fill them in, or give --drop-missing.")
-    if not kept.rows.any():
-        reading.refuse_faults()
-        raise InputError("The table is empty once rows with missing values are left out.")
-    least_share = options.min_group_share if len(groups.labels) > 1 else 0
-    small = _small_groups(groups, kept.rows, weights, least_share, audited, reading.notices)
-    kept.leave_out(np.isin(groups.codes, [*small]), "small groups")
-    table = replace(kept.of(table), left_out_groups=[*small.values()])
-    return table, groups.take(kept.rows), summable(weights[kept.rows]) if weighted else None
+                missing.append((weight_column.name, missing_decisions(weight_column, [])))
+                weighed &= ~np.any([rows for _, rows in missing], axis=0)
+            weight_cells = weight_column.take(weighed)
+            role_questions.ask_about_coded_weights(weight_cells)
+            weights[weighed] = read_weights(weight_cells)
+        if count := row_filter.leave_out(weights == 0, "no weight"):
+            reading.notices.add(Message("zero-weights", "Left out {rows} of weight 0.", rows=counted(count, "row")))
+    _filter_missing(row_filter, missing, drop_missing=options.drop_missing)
+
+    small: dict[int, LeftOutGroup] = {}
+    if options.min_group_share and len(groups.labels) > 1:
+        small = _small_groups(
+            groups, row_filter.kept, weights, options.min_group_share, audited_groups, reading.notices
+        )
+    row_filter.leave_out(np.isin(groups.codes, list(small)), "small groups")
+    table = replace(row_filter.filtered_table(), left_out_groups=list(small.values()))
+    return table, groups.take(row_filter.kept), summable(weights[row_filter.kept]) if weight_column else None
 
 
-def _people_asked_for(table: Table, options: DataOptions) -> Table:
-    """The rows that are people, and that `--where` keeps."""
-    census = find_people(table, options.positive)
-    if not census.people.any():
-        raise InputError("No row has a valid decision or a valid group. Are those the right columns?")
-    selected = select_rows(table, census.people)
-    totals = census.totals & selected
-    dropped = totals & census.unfit & options.drop_missing
-    if dropped.any():
-        table.reading.notices.add(f"Left out {counted(int(dropped.sum()), 'row')} of totals.")
-    strays = ~census.people | dropped | ask_about_totals(table, totals & ~dropped)
-    kept = _Kept(table)
-    kept.rows &= ~table.numbered(table.empty)
-    if kept.leave_out(strays, "not people"):
+def _select_people(table: Table, options: DataOptions) -> Table:
+    """The table with only the rows that are people, and that the `where` option keeps."""
+    kinds = classify_rows(table, options.positive)
+    if not kinds.people.any():
+        raise InputError(
+            Message("no-people", "No row has a valid decision or a valid group. Are those the right columns?")
+        )
+    selected = select_rows(table, kinds.people)
+    totals = kinds.totals & selected
+    dropped_totals = totals & kinds.incomplete & options.drop_missing
+    if count := int(dropped_totals.sum()):
+        table.reading.notices.add(Message("dropped-totals", "Left out {rows} of totals.", rows=counted(count, "row")))
+    not_people = ~kinds.people | dropped_totals | ask_about_totals(table, totals & ~dropped_totals)
+    row_filter = _RowFilter(table)
+    row_filter.kept &= ~table.row_mask(table.empty_rows)  # these are not counted as left out
+    if row_filter.leave_out(not_people, "not people"):
         table.reading.followed.add(TableRule.PEOPLE)
-    kept.leave_out(table.fault_short_rows(kept.rows), "in question")
-    ask_about_hidden_rows(table, kept.rows, kept.rows & selected)
-    kept.leave_out(~selected, "where")
-    if not kept.rows.any():
-        table.reading.refuse_faults()
-        raise InputError("The table is empty once totals are left out.")
-    return kept.of(table)
+    row_filter.leave_out(table.check_short_rows(row_filter.kept), "in question")
+    ask_about_hidden_rows(table, row_filter.kept, row_filter.kept & selected)
+    row_filter.leave_out(~selected, "where")
+    row_filter.require_rows(Message("no-rows-left", "The table is empty once totals are left out."))
+    return row_filter.filtered_table()
 
 
-def _groups(table: Table, options: DataOptions, kept: _Kept) -> Levels:
-    """Each row's group. Rows are left out if theirs is no answer, is in question, or is not among `--groups`."""
+def _filter_groups(row_filter: _RowFilter, options: DataOptions) -> Levels:
+    """Each row's group. A row is left out if its group is no answer, is in question, or is not among `groups`."""
+    table = row_filter.table
     cuts = assign_cuts(table.sensitive, options.cut_points)
     columns = []
-    for at, column in enumerate(table.sensitive):
-        if not column.is_typed and LETTERED.intersection(column.spellings.keys):
+    for index, column in enumerate(table.sensitive):
+        if not column.is_typed and LETTERED_MISSING.intersection(column.spellings.keys):
             table.reading.followed.add(TableRule.LETTERED)
-        is_cut = at in cuts
+        is_cut = index in cuts
         if is_cut or not options.groups:
-            doubted = role_doubts.ask_about_codes(column, [], as_numbers=is_cut)
+            in_question = role_questions.ask_about_codes(column, [], as_numbers=is_cut)
             if not is_cut:
-                doubted |= role_doubts.ask_about_possible_groups(column) | role_doubts.ask_about_spellings(column)
-            kept.leave_out(doubted, "in question")
-            unanswered = role_doubts.rows_without_an_answer(column, is_cut=is_cut)
-            kept.leave_out(unanswered, "no answer")
+                in_question |= role_questions.ask_about_possible_groups(column)
+                in_question |= role_questions.ask_about_spellings(column)
+            row_filter.leave_out(in_question, "in question")
+            unanswered = role_questions.unanswered_rows(column, is_cut=is_cut)
+            row_filter.leave_out(unanswered, "no answer")
             column = column.blank(unanswered)
         columns.append(column)
     groups = read_groups(columns, cuts)
     if options.groups:
         names = split_list(options.groups, groups.labels)
         if len(columns) == 1 and not cuts:
-            names = [*map(columns[0].shown_as, names)]
-        named = [find(name, groups.labels, "group") for name in names]
-        kept.leave_out(~np.isin(groups.codes, [-1, *named]), "other groups")
+            names = [columns[0].label_for(name) for name in names]
+        named_codes = [find(name, groups.labels, "group") for name in names]
+        row_filter.leave_out(~np.isin(groups.codes, [-1, *named_codes]), "other groups")
     return groups
 
 
-class _Answers(NamedTuple):
+class _AnswerColumn(NamedTuple):
     """A column of yes and no, the values that are named as positive in it, and whether it may hold scores."""
 
     column: Column
@@ -153,40 +167,102 @@ class _Answers(NamedTuple):
     has_cutoff: bool
 
 
-def _answers(table: Table, options: DataOptions) -> Iterator[_Answers]:
+def _answer_columns(table: Table, options: DataOptions) -> Iterator[_AnswerColumn]:
+    """The decision, the explanation and the outcome, as far as the table has them and the measure needs them."""
     has_cutoff = options.cutoff is not None
     if column := table.role("decision"):
-        yield _Answers(column, options.positive, has_cutoff)
+        yield _AnswerColumn(column, options.positive, has_cutoff)
     if column := table.role("explanation"):
         named = options.explanation_positive or options.positive
-        yield _Answers(column, named, has_cutoff or options.explanation_cutoff is not None)
-    if MEASURES[options.measure].outcomes > 1 and (column := table.role("outcome")):
-        yield _Answers(column, options.outcome_positive, has_cutoff=False)
+        yield _AnswerColumn(column, named, has_cutoff or options.explanation_cutoff is not None)
+    column = table.role("outcome")
+    if column and MEASURES[options.measure].outcomes > 1:
+        yield _AnswerColumn(column, options.outcome_positive, has_cutoff=False)
 
 
-def _gaps(table: Table, options: DataOptions) -> Iterator[tuple[str, Bools]]:
-    """Each other column that no row may lack, and the rows that do."""
-    for column, named, _ in _answers(table, options):
-        yield column.name, missing_decisions(column, named)
-    if strata := table.role("strata"):
-        yield strata.name, present_levels(strata).codes < 0
+def _filter_coded_answers(row_filter: _RowFilter, options: DataOptions) -> None:
+    """Ask about codes such as -999 in the columns of yes and no, and leave their rows out."""
+    kept = row_filter.kept
+    for column, named, has_cutoff in _answer_columns(row_filter.table, options):
+        in_question = np.zeros_like(kept)
+        with column.reading.checking(column.name):
+            in_question[kept] = role_questions.ask_about_codes(column.take(kept), named, as_numbers=has_cutoff)
+        row_filter.leave_out(in_question, "in question")
+
+
+def _filter_missing(row_filter: _RowFilter, missing: MissingRows, *, drop_missing: bool) -> None:
+    """Leave out the rows that lack a needed value: with a notice under `drop_missing`, and otherwise with a fault."""
+    table = row_filter.table
+    reading = table.reading
+    for name, rows in missing:
+        first_rows = ", ".join(map(str, table.rows[rows & row_filter.kept][:5]))
+        count = row_filter.leave_out(rows, "missing")
+        if not count:
+            continue
+        which = Message("first-rows", "{rows} (first: row {first})", rows=counted(count, "row"), first=first_rows)
+        if drop_missing:
+            reading.mark(name, "missing values")
+            reading.notices.add(
+                Message(
+                    "dropped-missing", "Left out {rows} where column {column!r} is missing.", rows=which, column=name
+                )
+            )
+        else:
+            fault = Message(
+                "missing-values",
+                "Column {column!r} is missing in {rows}. Fill them in, or give {option}.",
+                column=name,
+                rows=which,
+                option=DROP_MISSING,
+            )
+            reading.add_fault(name, fault)
+    row_filter.require_rows(Message("no-rows-left", "The table is empty once rows with missing values are left out."))
 
 
 def _small_groups(
-    groups: Levels, kept: Bools, weights: Floats, least: float, audited: Collection[str] | None, notices: Notices
+    groups: Levels,
+    kept: Bools,
+    weights: Floats,
+    min_share: float,
+    audited_groups: Collection[str] | None,
+    notices: Notices,
 ) -> dict[int, LeftOutGroup]:
-    if not least:
-        return {}
-    rows, totals = (np.bincount(groups.codes[kept], own, len(groups.labels)) for own in (None, weights[kept]))
-    shares, known = totals / totals.sum(), set(map(value_key, audited or ()))
+    """The groups to leave out, by their codes: those below `min_share` or, in held-out rows, those not audited."""
+    codes = groups.codes[kept]
+    counts = np.bincount(codes, minlength=len(groups.labels))
+    sizes = np.bincount(codes, weights[kept], minlength=len(groups.labels))
+    shares = sizes / sizes.sum()
+    if audited_groups is None:
+        is_small = shares < min_share - 1e-12
+    else:
+        audited_keys = set(map(value_key, audited_groups))
+        is_small = np.array([key not in audited_keys for key in groups.keys])
     small = {
-        at: LeftOutGroup(name, int(rows[at]), float(shares[at]))
-        for at, name in enumerate(groups.labels)
-        if rows[at] and (shares[at] < least - 1e-12 if audited is None else value_key(name) not in known)
+        code: LeftOutGroup(groups.labels[code], int(counts[code]), float(shares[code]))
+        for code in np.flatnonzero(is_small & (counts > 0)).tolist()
     }
-    if small and (left := int((rows > 0).sum()) - len(small)) < 2 and audited is None:
-        raise InputError(f"--min-group-share {least:g} leaves {counted(left, 'group')}, and a gap needs two. Lower it.")
-    if small:
-        why = f"groups with under {100 * least:g}% of the table" if audited is None else "of the held-out rows"
-        notices.add(f"Left out {why}: {with_counts((one.group, one.rows) for one in small.values())}.")
+    if not small:
+        return small
+    listing = with_counts((group.group, group.rows) for group in small.values())
+    if audited_groups is not None:
+        notices.add(Message("unaudited-groups", "Left out of the held-out rows: {groups}.", groups=listing))
+        return small
+    n_remaining = int((counts > 0).sum()) - len(small)
+    if n_remaining < 2:
+        raise InputError(
+            Message(
+                "too-few-groups-left",
+                "{option} leaves {groups}, and a gap needs two. Lower it.",
+                option=OptionName("min_group_share", float(f"{min_share:g}")),
+                groups=counted(n_remaining, "group"),
+            )
+        )
+    notices.add(
+        Message(
+            "groups-below-share",
+            "Left out groups with under {percent:g}% of the table: {groups}.",
+            percent=100 * min_share,
+            groups=listing,
+        )
+    )
     return small

@@ -1,1 +1,1 @@
-"""The first step: a library reads a file or a Python object into typed columns, with whatever it declares."""
+"""The first step: read a file or a Python object into typed columns, with whatever it declares of them."""

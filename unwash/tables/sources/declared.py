@@ -1,4 +1,4 @@
-"""What typed files declare of a column: labels on its values, and that its numbers are days or times."""
+"""Apply what typed files declare of a column: labels on its values, and that its numbers are days or times."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from detect.arrays import Bools
+from detect.messages import Message
 from unwash.tables.column import Column
 from unwash.tables.reading import Reading, TableRule
-from unwash.tables.text import flag, spell
+from unwash.tables.text import spell
 
-UNITS = {"D": 86_400.0, "s": 1.0, "ms": 1e-3}  # in seconds
+SECONDS_PER_UNIT = {"D": 86_400.0, "s": 1.0, "ms": 1e-3}
 FIRST_SECOND = -62_135_596_800  # of the year 1, counted from 1970
 LAST_SECOND = 253_402_300_800  # of the year 9999
 
@@ -22,14 +24,30 @@ def new_column(name: str, values: Any, reading: Reading, **declared: Any) -> Col
     return Column(name, series, np.arange(1, len(series) + 1), reading, **declared)
 
 
-def unreadable(name: str, row_count: int, reading: Reading, fault: str) -> Column:
+def faulty_column(name: str, n_rows: int, reading: Reading, fault: Message) -> Column:
     """A column that could not be converted. It has no values, and stops a run that uses it."""
     reading.followed.add(TableRule.WHOLE_FILE)
-    return new_column(name, np.broadcast_to(np.nan, row_count), reading, fault=fault)
+    return new_column(name, np.broadcast_to(np.nan, n_rows), reading, fault=fault)
+
+
+def with_faulty_cell(column: Column, rows: Bools, problem: Message) -> Column:
+    """A faulty column in place of this one, whose fault quotes the first of these rows."""
+    return faulty_column(column.name, len(column.rows), column.reading, column.cell_message(rows, problem))
+
+
+def with_impossible_date(column: Column, rows: Bools) -> Column:
+    """A faulty column in place of this one, whose values in these rows are no dates or times."""
+    problem = Message(
+        "impossible-date", "is no possible date or time. Mend it, or give {drop}.", drop=column.as_value_of("drop")
+    )
+    return with_faulty_cell(column, rows, problem)
 
 
 def with_labels(column: Column, labels: Mapping[Any, str]) -> Column:
-    """Labels on most of a column are its categories. On a few values, they mark codes among numbers."""
+    """The column with its value labels.
+
+    Labels on most of a column become its values, as categories. On a few values, they mark codes among numbers.
+    """
     if not labels:
         return column
     values = column.values
@@ -41,45 +59,42 @@ def with_labels(column: Column, labels: Mapping[Any, str]) -> Column:
     mostly_labelled = 2 * values.isin(list(used)).sum() >= values.count() and len(distinct) <= len(used) + len(labels)
     if column.is_typed and not mostly_labelled:
         return replace(column, labels=used)
-    shown = values.astype(object).map({code: used.get(code, spell(code)) for code in distinct})
+    labelled = values.astype(object).map({code: used.get(code, spell(code)) for code in distinct})
     codes = values if column.is_typed else None
-    return replace(column, values=shown, codes=codes, labels=used, categorical=mostly_labelled)
+    return replace(column, values=labelled, codes=codes, labels=used, categorical=mostly_labelled)
 
 
-def as_moments(column: Column, unit: str, epoch: str, zone: str | None = None) -> Column:
-    """A column of so many days, seconds or milliseconds since the `epoch`, as dates or as times in the `zone`."""
+def as_datetimes(column: Column, unit: str, epoch: str, zone: str | None = None) -> Column:
+    """Convert days ("D"), seconds ("s") or milliseconds ("ms") since `epoch` to dates, or to times in `zone`."""
     column.reading.followed.add(TableRule.TIMES)
     counts = column.values.to_numpy(dtype=float, na_value=np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
-        seconds = counts * UNITS[unit] + np.datetime64(epoch, "s").astype(float)
-    if (impossible := outside_the_calendar(seconds)).any():
-        return impossible_date(column, impossible)
+        seconds = counts * SECONDS_PER_UNIT[unit] + np.datetime64(epoch, "s").astype(float)
+    impossible = outside_calendar(seconds)
+    if impossible.any():
+        return with_impossible_date(column, impossible)
     whole = np.floor(np.nan_to_num(seconds))
     microseconds = whole.astype(np.int64) * 10**6 + np.rint((np.nan_to_num(seconds) - whole) * 1e6).astype(np.int64)
-    moments = np.where(np.isnan(seconds), np.datetime64("NaT", "us"), microseconds.astype("datetime64[us]"))
+    times = np.where(np.isnan(seconds), np.datetime64("NaT", "us"), microseconds.astype("datetime64[us]"))
     if unit == "D":
-        values = pd.Series(moments.astype("datetime64[D]").astype(object), dtype=object)
+        values = pd.Series(times.astype("datetime64[D]").astype(object), dtype=object)
     elif zone:
-        values = pd.Series(moments).dt.tz_localize("UTC").dt.tz_convert(zone)
+        values = pd.Series(times).dt.tz_localize("UTC").dt.tz_convert(zone)
     else:
-        values = pd.Series(moments)
+        values = pd.Series(times)
     return replace(column, values=values, codes=column.values)
 
 
-def outside_the_calendar(seconds: Any) -> Any:
-    """Which of these seconds since 1970 lie before the year 1 or after 9999."""
+def outside_calendar(seconds: Any) -> Bools:
+    """The mask of those seconds since 1970 that lie before the year 1 or after 9999."""
     return (seconds < FIRST_SECOND) | (seconds >= LAST_SECOND)
 
 
 def as_durations(column: Column) -> Column:
-    """A column of seconds."""
+    """Convert a count of seconds to durations."""
     column.reading.followed.add(TableRule.TIMES)
     seconds = column.values.to_numpy(dtype=float, na_value=np.nan)
-    if (impossible := np.abs(seconds) > 9e9).any():
-        return impossible_date(column, impossible)
+    impossible = np.abs(seconds) > 9e9  # more would overflow in nanoseconds
+    if impossible.any():
+        return with_impossible_date(column, impossible)
     return replace(column, values=pd.Series(pd.to_timedelta(seconds, unit="s")), codes=column.values)
-
-
-def impossible_date(column: Column, where: Any) -> Column:
-    problem = f"is no possible date or time. Mend it, or give {flag('drop', column.name)}."
-    return unreadable(column.name, len(column.rows), column.reading, column.about(where, problem))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from detect.errors import InputError
+from detect.messages import Message
 from unwash.progress import shown_if_slow
 from unwash.tables.reading import Reading, name_keys
 from unwash.tables.sources.delimited import read_delimited
@@ -20,11 +21,12 @@ from unwash.tables.sources.weka import read_arff
 from unwash.tables.sources.workbook import read_workbook
 from unwash.tables.table import Table
 
+# The options that say where a table lies in its file, and how that is written.
 LAYOUT = ("sheet", "encoding", "separator", "header_row")
 
 
 class FileFormat(NamedTuple):
-    """A format's name in messages, its reader, and those of the `LAYOUT` options that it has a use for."""
+    """A file format: its name in messages, its reader, and the `LAYOUT` options that apply to it."""
 
     name: str
     read: Callable[[Source, Reading], Table]
@@ -45,41 +47,59 @@ FORMATS = {
 }
 
 
-def note_unused(reading: Reading, names: set[str], why: str) -> None:
+def note_unused_options(reading: Reading, names: set[str], why: Message | str) -> None:
+    """Give a notice that each of these options has no effect, if the user has set it."""
     for name in sorted(names):
         if getattr(reading.options, name):
             reading.notices.ignored(name, why)
 
 
 def read_table(data: object, reading: Reading) -> Table:
-    """A table from a path, or from a frame, an array or a list."""
+    """Read a table from a path, or from a frame, an array or a list."""
     reading.as_text |= name_keys(entry.partition("=")[0] for entry in reading.options.where)
     if isinstance(data, str | os.PathLike):
         with shown_if_slow("Reading the file"):
             table = _read_file(open_source(Path(data)), reading)
     else:
-        note_unused(reading, {*LAYOUT}, "on a table that is not read from a file")
+        note_unused_options(reading, set(LAYOUT), "on a table that is not read from a file")
         table = from_python(data, "X", reading)
-    reading.sample = [(column.values.iloc[:2000].copy(), column.mark) for column in table.columns]
+    reading.first_values = [(column.values.iloc[:2000].copy(), column.decimal_mark) for column in table.columns]
     return table
 
 
 def _read_file(source: Source, reading: Reading) -> Table:
-    name, read, used = FORMATS[source.kind]
-    if reading.options.sheet is not None and "sheet" not in used:
-        raise InputError(f"--sheet is for workbooks, and {source.path} is not one.")
-    note_unused(reading, {*LAYOUT} - {*used}, f"on {source.path.name}, which is not delimited text")
-    with ThreadPoolExecutor(1) as beside:
-        sha256 = beside.submit(source.sha256)
+    file_format = FORMATS[source.kind]
+    if reading.options.sheet is not None and "sheet" not in file_format.options:
+        raise InputError(
+            Message("not-a-workbook", "{--sheet} is for workbooks, and {path} is not one.", path=source.path)
+        )
+    why = Message("not-delimited-text", "on {file}, which is not delimited text", file=source.path.name)
+    note_unused_options(reading, set(LAYOUT) - set(file_format.options), why)
+    with ThreadPoolExecutor(1) as pool:
+        sha256 = pool.submit(source.sha256)
         try:
-            table = read(source, reading)
+            table = file_format.read(source, reading)
         except ImportError:
-            install = f'pip install ".[{source.kind}]" in the checkout'
-            raise InputError(f"Reading {name} needs an extra: {install}.") from None
+            raise InputError(
+                Message(
+                    "extra-needed",
+                    'Reading {format} needs an extra: pip install ".[{extra}]" in the checkout.',
+                    format=file_format.name,
+                    extra=source.kind,
+                )
+            ) from None
         except (InputError, MemoryError):
             raise
-        except Exception as error:  # on a damaged file, each library fails in ways of its own
-            raise InputError(f"{source.path} begins as {name} files do, but is damaged ({error}).") from None
+        except Exception as error:  # each library raises different exceptions on a damaged file
+            raise InputError(
+                Message(
+                    "damaged-file",
+                    "{path} begins as {format} files do, but is damaged ({error}).",
+                    path=source.path,
+                    format=file_format.name,
+                    error=str(error),
+                )
+            ) from None
     kind = source.layers[0][0] if source.kind == "text" and source.layers else source.kind
     reading.record("kind", kind, guessed=False)
     return replace(table, sha256=sha256.result())

@@ -1,4 +1,4 @@
-"""R's .rds and .RData files. rdata parses them, and each column of a data frame is then converted by its class."""
+"""Read R's .rds and .RData files. rdata parses them, and each column is then converted by its R class."""
 
 import re
 from collections.abc import Iterator
@@ -9,66 +9,86 @@ import numpy as np
 import pandas as pd
 
 from detect.errors import InputError
+from detect.messages import Message, OptionName
 from unwash import size_limits
 from unwash.notices import listed
 from unwash.process import ignoring
-from unwash.tables.column import Column, holds_objects
+from unwash.tables.column import Column, objects_fault
 from unwash.tables.reading import Reading, TableRule
-from unwash.tables.sources.declared import as_moments, new_column, unreadable, with_labels
-from unwash.tables.sources.frames import table_of
+from unwash.tables.sources.declared import as_datetimes, faulty_column, new_column, with_labels
+from unwash.tables.sources.frames import table_from_columns
 from unwash.tables.sources.source import Source
 from unwash.tables.table import Table
-from unwash.tables.text import find, flag
+from unwash.tables.text import find, typable
 
 Parsed = Any  # an object as rdata's parser gives it
 # The numbers by which R's serialisation marks these kinds of object.
-BASE_NAMESPACE, UNBOUND_VALUE, NULL = 250, 252, 254
+BASE_NAMESPACE = 250
+UNBOUND_VALUE = 252
+NULL = 254
 BYTECODE_TYPES = (2, 6, 21, 239, 240, 243, 244)
 MISSING_INTEGER64 = np.iinfo(np.int64).min
 
 
 def read_r(source: Source, reading: Reading) -> Table:
-    reader = _Converter(reading)
-    whole = _parse(source)
-    if whole.info.type.name == "LIST":  # a workspace
-        held = dict(reader.pairs(whole))
-    elif reader.is_data_frame(whole):
-        held = {"": whole}
-    else:
-        held = reader.parts(whole)
-    frames = {name: part for name, part in held.items() if reader.is_data_frame(part)}
-    sheet = reading.options.sheet
-    if not frames or (len(frames) > 1 and sheet is None):
-        which = f"the data frames {listed(frames)}. Choose one with --sheet" if frames else "no data frame"
-        raise InputError(f"{source.path} holds {which}.")
-    frame = [*frames.values()][find(sheet, [*frames], "data frame") if sheet else 0]
-    row_names = reader.attribute(frame, "row.names")
-    # R saves the names 1 to n as NA and -n.
-    row_count = abs(int(row_names[1])) if len(row_names) == 2 and pd.isna(row_names[0]) else len(row_names)
-    size_limits.enforce_shape(row_count, len(frame.value))
+    """Read a data frame from an R file. The `sheet` option chooses among several."""
+    converter = _RConverter(reading)
+    frame = _choose_frame(source, converter, reading.options.sheet)
+    row_names = converter.attribute(frame, "row.names")
+    is_compact = len(row_names) == 2 and pd.isna(row_names[0])  # R saves the names 1 to n as NA and -n
+    n_rows = abs(int(row_names[1])) if is_compact else len(row_names)
+    size_limits.enforce_shape(n_rows, len(frame.value))
     reading.followed.add(TableRule.R_COLUMNS)
-    named = zip(reader.attribute(frame, "names"), frame.value, strict=True)
-    return table_of([reader.column(name or "", part, row_count) for name, part in named], "X", reading)
+    names = converter.attribute(frame, "names")
+    columns = [converter.column(name or "", parsed, n_rows) for name, parsed in zip(names, frame.value, strict=True)]
+    return table_from_columns(columns, "X", reading)
 
 
-def _parse(source: Source) -> Parsed:
+def _choose_frame(source: Source, converter: "_RConverter", name: str | None) -> Parsed:
+    """The file's only data frame, or the one with this name."""
+    root = _parse_file(source)
+    if root.info.type.name == "LIST":  # a workspace
+        objects = dict(converter.pairs(root))
+    elif converter.is_data_frame(root):
+        objects = {"": root}
+    else:
+        objects = converter.elements(root)
+    frames = {key: parsed for key, parsed in objects.items() if converter.is_data_frame(parsed)}
+    if not frames:
+        raise InputError(Message("no-data-frame", "{path} holds no data frame.", path=source.path))
+    if len(frames) > 1 and name is None:
+        raise InputError(
+            Message(
+                "several-data-frames",
+                "{path} holds the data frames {names}. Choose one with {--sheet}.",
+                path=source.path,
+                names=listed(frames),
+            )
+        )
+    position = find(name, list(frames), "data frame") if name else 0
+    return list(frames.values())[position]
+
+
+def _parse_file(source: Source) -> Parsed:
+    """The top object of an R file."""
     from rdata import parser
 
-    expanded = 0
+    expanded_bytes = 0
 
-    def sequence(kind: bytes) -> Any:
-        """R saves 1:1e10 in a few bytes."""
+    def limited_expander(kind: bytes) -> Any:
+        """rdata's expander for a compact sequence, held to the size limits: R saves 1:1e10 in a few bytes."""
 
         def expand(state: Parsed) -> Any:
-            nonlocal expanded
-            expanded += 8 * int(state.value[0])
-            size_limits.enforce_shape(int(state.value[0]), 1)
-            source.enforce_size(expanded)
+            nonlocal expanded_bytes
+            length = int(state.value[0])
+            expanded_bytes += 8 * length
+            size_limits.enforce_shape(length, 1)
+            source.enforce_size(expanded_bytes)
             return parser.DEFAULT_ALTREP_MAP[kind](state)
 
         return expand
 
-    compact = {kind: sequence(kind) for kind in (b"compact_intseq", b"compact_realseq")}
+    compact = {kind: limited_expander(kind) for kind in (b"compact_intseq", b"compact_realseq")}
     with source.open() as file:
         content = file.read()
     options: dict[str, Any] = {"expand_altrep": True, "altrep_constructor_dict": parser.DEFAULT_ALTREP_MAP | compact}
@@ -81,8 +101,13 @@ def _parse(source: Source) -> Parsed:
         if "RObjectType" not in str(error):
             raise
         raise InputError(
-            f"{source.path} holds other objects than data frames, and one of them cannot be read ({error}). In R, save "
-            "the data frame alone, with no such attributes, by saveRDS()."
+            Message(
+                "unreadable-r-object",
+                "{path} holds other objects than data frames, and one of them cannot be read ({error}). In R, save "
+                "the data frame alone, with no such attributes, by saveRDS().",
+                path=source.path,
+                error=str(error),
+            )
         ) from None
 
 
@@ -91,33 +116,35 @@ def _workspace_parser() -> Any:
     from rdata.parser._xdr import ParserXDR
 
     class _WorkspaceParser(ParserXDR):  # type: ignore[misc]  # rdata is not followed for types
-        at_an_object = False
+        expects_object = False
 
         def parse_R_object(self, *lists: Any, info_int: int | None = None) -> Parsed:
-            self.at_an_object = info_int is None or info_int not in BYTECODE_TYPES
+            self.expects_object = info_int is None or info_int not in BYTECODE_TYPES
             return super().parse_R_object(*lists, info_int=info_int)
 
         def parse_int(self) -> int:
             number = super().parse_int()
-            is_a_marker = self.at_an_object and number in (BASE_NAMESPACE, UNBOUND_VALUE)
-            self.at_an_object = False
-            return NULL if is_a_marker else number
+            is_marker = self.expects_object and number in (BASE_NAMESPACE, UNBOUND_VALUE)
+            self.expects_object = False
+            return NULL if is_marker else number
 
     return _WorkspaceParser
 
 
-class _Converter:
-    """Turns parsed objects into arrays and columns."""
+class _RConverter:
+    """Turns the objects that rdata has parsed into arrays and columns."""
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
 
     def text(self, parsed: Parsed) -> str | None:
+        """An R string, or None for NA."""
         from rdata.conversion import convert_char
 
         return convert_char(parsed, default_encoding=self.reading.options.encoding or "utf-8")
 
     def pairs(self, pairlist: Parsed) -> Iterator[tuple[str, Parsed]]:
+        """The names and values in a pairlist, such as a workspace or an object's attributes."""
         while pairlist is not None and pairlist.info.type.name == "LIST":
             symbol = pairlist.tag.referenced_object or pairlist.tag
             value, pairlist = pairlist.value
@@ -137,10 +164,11 @@ class _Converter:
         return values
 
     def attribute(self, parsed: Parsed, name: str) -> list[Any]:
-        found = dict(self.pairs(parsed.attributes)).get(name)
-        return [] if found is None else list(self.vector(found))
+        """The values of an object's attribute, or an empty list if it has none of this name."""
+        attribute = dict(self.pairs(parsed.attributes)).get(name)
+        return [] if attribute is None else list(self.vector(attribute))
 
-    def parts(self, parsed: Parsed) -> dict[str, Parsed]:
+    def elements(self, parsed: Parsed) -> dict[str, Parsed]:
         """The named elements of a list."""
         if parsed.info.type.name != "VEC":
             return {}
@@ -149,23 +177,30 @@ class _Converter:
     def is_data_frame(self, parsed: Parsed) -> bool:
         return parsed.info.type.name == "VEC" and "data.frame" in self.attribute(parsed, "class")
 
-    def column(self, name: str, parsed: Parsed, row_count: int) -> Column:
+    def column(self, name: str, parsed: Parsed, n_rows: int) -> Column:
+        """One column of a data frame. If it cannot be converted, it has a fault."""
         try:
             with ignoring(UserWarning), np.errstate(invalid="ignore"):
-                column = self._by_class(name, parsed)
+                column = self._convert_by_class(name, parsed)
         except TypeError:
-            return unreadable(name, row_count, self.reading, holds_objects(name))
+            return faulty_column(name, n_rows, self.reading, objects_fault(name))
         except (ValueError, LookupError) as error:
-            fault = f"Column {name!r} cannot be converted ({error}). Mend it, or give {flag('drop', name)}."
-            return unreadable(name, row_count, self.reading, fault)
-        if len(column.rows) != row_count:  # a matrix of several columns
-            return unreadable(name, row_count, self.reading, holds_objects(name))
+            fault = Message(
+                "unconvertible-column",
+                "Column {column!r} cannot be converted ({error}). Mend it, or give {drop}.",
+                column=name,
+                error=str(error),
+                drop=OptionName("drop", typable(name)),
+            )
+            return faulty_column(name, n_rows, self.reading, fault)
+        if len(column.rows) != n_rows:  # a matrix of several columns
+            return faulty_column(name, n_rows, self.reading, objects_fault(name))
         return column
 
-    def _by_class(self, name: str, parsed: Parsed) -> Column:
+    def _convert_by_class(self, name: str, parsed: Parsed) -> Column:
         classes = self.attribute(parsed, "class")
         if "POSIXlt" in classes:
-            return as_moments(new_column(name, self._clock_seconds(parsed), self.reading), "s", "1970")
+            return as_datetimes(new_column(name, self._clock_seconds(parsed), self.reading), "s", "1970")
         if "integer64" in classes:  # whole numbers, kept in the bits of floats
             whole = np.asarray(parsed.value, dtype=float).view(np.int64)
             return new_column(name, pd.arrays.IntegerArray(whole, whole == MISSING_INTEGER64), self.reading)
@@ -174,14 +209,14 @@ class _Converter:
             levels = dict(enumerate(self.attribute(parsed, "levels"), 1))
             return replace(column, values=column.values.astype(object).map(levels), categorical=True)
         if "Date" in classes:
-            return as_moments(column, "D", "1970")
+            return as_datetimes(column, "D", "1970")
         if "POSIXct" in classes:
-            return as_moments(column, "s", "1970", zone=next(iter(self.attribute(parsed, "tzone")), None))
-        return self._labelled(column, parsed)
+            return as_datetimes(column, "s", "1970", zone=next(iter(self.attribute(parsed, "tzone")), None))
+        return self._with_haven_labels(column, parsed)
 
     def _clock_seconds(self, parsed: Parsed) -> Any:
-        """A list of years, months and so on, as the seconds since 1970 that its clock shows."""
-        parts = {name: pd.Series(self.vector(part)) for name, part in self.parts(parsed).items()}
+        """A POSIXlt list of years, months and so on, as seconds since 1970 on its local clock."""
+        parts = {name: pd.Series(self.vector(part)) for name, part in self.elements(parsed).items()}
         year, month, day, hour, minute, second = (
             parts[name].to_numpy(dtype=float, na_value=np.nan) for name in ("year", "mon", "mday", "hour", "min", "sec")
         )
@@ -189,12 +224,12 @@ class _Converter:
         days = months.astype("datetime64[D]").astype(float) + day - 1
         return ((24 * days + hour) * 60 + minute) * 60 + second
 
-    def _labelled(self, column: Column, parsed: Parsed) -> Column:
-        """With the missing codes and the labels that haven keeps from Stata and SPSS."""
-        absent = column.values.isin(self.attribute(parsed, "na_values"))
+    def _with_haven_labels(self, column: Column, parsed: Parsed) -> Column:
+        """The column with the missing codes and the labels that R's haven package keeps from Stata and SPSS."""
+        is_missing = column.values.isin(self.attribute(parsed, "na_values"))
         if ends := self.attribute(parsed, "na_range"):
-            absent |= column.values.between(*ends).fillna(False)
-        column = column.blank(absent.to_numpy(dtype=bool))
+            is_missing |= column.values.between(*ends).fillna(False)
+        column = column.blank(is_missing.to_numpy(dtype=bool))
         codes = dict(self.pairs(parsed.attributes)).get("labels")
         if codes is None:
             return column

@@ -1,4 +1,4 @@
-"""A file as bytes: what it is packed in, what kind it is, and whether it is within the limits."""
+"""A file as bytes: what it is packed in, what kind it is, and whether it is within the size limits."""
 
 import bz2
 import difflib
@@ -16,13 +16,16 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from detect.errors import InputError
+from detect.messages import Message
 from unwash import size_limits
 from unwash.archives import open_member
 from unwash.notices import listed
 
-UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
-# How each kind of file begins. A kind whose name has a space is one that is not read.
-BEGINNINGS = {
+Unpacker = Callable[[Any], Any]  # from a file object to one with its unpacked bytes
+
+UNPACKERS: dict[str, Unpacker] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
+# The first bytes of each kind of file that can be read.
+SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "bzip2": rb"BZh\d1AY&SY",
     "xz": rb"\xfd7zXZ",
@@ -35,6 +38,9 @@ BEGINNINGS = {
     "xport": rb"HEADER RECORD\*{7}LIB",
     "r": rb"RD[ABX][23]\n|[XB]\n.{0,3}\0\0|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}",
     "arff": rb"(\xef\xbb\xbf)?(\s|%[^\r\n]*+)*+@(?i:relation)\s",
+}
+# The first bytes of files that are refused, under the words by which the error names them.
+REFUSED_SIGNATURES = {
     "an old-style .xls or a password-protected workbook": rb"\xd0\xcf\x11\xe0",
     "a pickle, which unwash never opens": rb"\x80[\x02-\x05]",
     "a Feather or Arrow file": rb"ARROW1|FEA1|\xff{4}",
@@ -51,35 +57,39 @@ BEGINNINGS = {
     "a JSON file": rb'(\xef\xbb\xbf)?[\s\[]*+\{\s*+"[^"]*+"\s*+:|\s*+\[\s*+\[',
     "an XML or HTML file": rb"(\xef\xbb\xbf)?\s*+<(?i:\?xml|!doctype|html|table)",
 }
-# These are zip files too, and are known by a member.
-MEMBERS = {
+# Formats that are zip files, each known by the name of a member. Only xlsx can be read.
+ZIP_FORMATS = {
     "a binary .xlsb workbook": r"xl/workbook\.bin",
     "a Word or PowerPoint file": r"(word|ppt)/.*\.xml",
     "xlsx": r"xl/.*|\[Content_Types\]\.xml",
     "an OpenDocument file": "mimetype",
     "a Numbers file": r"Index/.*\.iwa",
 }
-_BESIDE_TABLES = re.compile(
+# Members of a zip file that are passed over in looking for its table.
+_NOT_A_TABLE = re.compile(
     r"(?i)/$|^__MACOSX|(^|/)(\.|(read_?me|licen[cs]e)(\.\w+)?$)|\.(pdf|md|docx?|html?|names|do|png)$"
 )
-MOST_LAYERS = 3
+MAX_LAYERS = 3
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file, known by its first bytes and not by its name. A pipe is held in `content`.
+    """A file, known by its first bytes and not by its name.
 
-    `layers` are what it is packed in, outermost first, each with the function that unpacks it.
+    Attributes:
+        content: All the bytes of a pipe, which can be read only once. None for a file on disk.
+        layers: The formats that it is packed in, outermost first, each with the function that unpacks it.
+        kind: "text", "xlsx", or a key of `SIGNATURES`.
     """
 
     path: Path
     content: bytes | None = None
-    layers: tuple[tuple[str, Callable[[Any], Any]], ...] = ()
+    layers: tuple[tuple[str, Unpacker], ...] = ()
     kind: str = "text"
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The unpacked bytes."""
+        """Open the unpacked bytes."""
         with ExitStack() as stack:
             file: IO[bytes] = self.path.open("rb") if self.content is None else io.BytesIO(self.content)
             stack.enter_context(file)
@@ -88,15 +98,19 @@ class Source:
                     file = stack.enter_context(unpack(file))
                 yield file
             except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-                raise InputError(f"{self.path} is damaged or cut off ({error}).") from None
+                raise InputError(
+                    Message("damaged-file", "{path} is damaged or cut off ({error}).", path=self.path, error=str(error))
+                ) from None
 
     def enforce_size(self, size: int) -> None:
-        how = "unpacks to" if self.layers or self.kind != "text" else "has"
-        most = size_limits.HELD_BYTES if self.kind == "r" else size_limits.FILE_BYTES
-        size_limits.enforce(size, most, f"{self.path} {how} too many bytes", "Use a sample.")
+        """Raise InputError if so many bytes are over the limit for this kind of file."""
+        verb = "unpacks to" if self.layers or self.kind != "text" else "has"
+        limit = size_limits.HELD_BYTES if self.kind == "r" else size_limits.FILE_BYTES
+        what = Message("too-many-bytes", "{path} {verb} too many bytes", path=self.path, verb=verb)
+        size_limits.enforce(size, limit, what, "Use a sample.")
 
     def size(self) -> int:
-        """The number of unpacked bytes. Unpacking stops at the limit."""
+        """The number of unpacked bytes. Unpacking stops at the limit, with an InputError."""
         size = 0
         with self.open() as file:
             if not self.layers:
@@ -108,53 +122,92 @@ class Source:
         return size
 
     def sha256(self) -> str:
+        """The hash of the file as it is stored, with no unpacking."""
         with replace(self, layers=()).open() as file:
             return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
 
 
 def open_source(path: Path) -> Source:
+    """Find out how a file is packed and what kind it is. Raises InputError for a kind that cannot be read."""
+    source = _open_packed(path)
+    while len(source.layers) <= MAX_LAYERS:
+        with source.open() as unpacked:
+            kind = _kind_of(unpacked.read(100_000))
+            if kind != "text":  # text is measured later, as its lines are counted
+                replace(source, kind=kind).size()
+            unpack = UNPACKERS.get(kind)
+            if kind == "zip":
+                kind, unpack = _inspect_zip(zipfile.ZipFile(unpacked), replace(source, kind=kind))
+        if kind not in ("text", "xlsx", *SIGNATURES):
+            raise InputError(
+                Message(
+                    "unsupported-format",
+                    "{path} is {kind}. unwash does not read that: save the table as CSV or xlsx.",
+                    path=path,
+                    kind=kind,
+                )
+            )
+        if unpack is None:
+            return replace(source, kind=kind)
+        source = replace(source, layers=(*source.layers, (kind, unpack)))
+    raise InputError(
+        Message(
+            "packed-too-often", "{path} is packed more than {limit} times over. Unpack it.", path=path, limit=MAX_LAYERS
+        )
+    )
+
+
+def _open_packed(path: Path) -> Source:
+    """The file or pipe at this path, before anything is known of its content."""
     try:
         with path.open("rb") as file:
             source = Source(path, None if path.is_file() else file.read(size_limits.PIPE_BYTES + 1))
             source.enforce_size(path.stat().st_size)
     except FileNotFoundError:
-        names = difflib.get_close_matches(path.name, [entry.name for entry in path.parent.glob("*")], n=1)
-        hint = f" Did you mean {path.with_name(names[0])}?" if names else ""
-        raise InputError(f"There is no file {path}.{hint}") from None
+        hint: Message | str = ""
+        if similar := difflib.get_close_matches(path.name, [entry.name for entry in path.parent.glob("*")], n=1):
+            hint = Message("did-you-mean", " Did you mean {path}?", path=path.with_name(similar[0]))
+        raise InputError(Message("no-such-file", "There is no file {path}.{hint}", path=path, hint=hint)) from None
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise InputError(
+            Message("unreadable-file", "Cannot read {path}: {reason}.", path=path, reason=error.strerror)
+        ) from None
     size_limits.enforce(len(source.content or b""), size_limits.PIPE_BYTES, "Too many bytes from a pipe", "Use a file.")
-    while len(source.layers) <= MOST_LAYERS:
-        with source.open() as unpacked:
-            head = unpacked.read(100_000)
-            kind = next((kind for kind, start in BEGINNINGS.items() if re.match(start, head, re.DOTALL)), "text")
-            if kind != "text":  # text is measured as its lines are counted
-                replace(source, kind=kind).size()
-            unpack = UNPACKERS.get(kind)
-            if kind == "zip":
-                kind, unpack = _look_inside(zipfile.ZipFile(unpacked), replace(source, kind=kind))
-        if " " in kind:
-            raise InputError(f"{path} is {kind}. unwash does not read that: save the table as CSV or xlsx.")
-        if unpack is None:
-            return replace(source, kind=kind)
-        source = replace(source, layers=(*source.layers, (kind, unpack)))
-    raise InputError(f"{path} is packed more than {MOST_LAYERS} times over. Unpack it.")
+    return source
 
 
-def _look_inside(archive: zipfile.ZipFile, source: Source) -> tuple[str, Callable[[Any], Any] | None]:
+def _kind_of(head: bytes) -> str:
+    """The kind of a file that begins with these bytes, or "text" if it has no known signature."""
+    for kind, signature in (SIGNATURES | REFUSED_SIGNATURES).items():
+        if re.match(signature, head, re.DOTALL):
+            return kind
+    return "text"
+
+
+def _inspect_zip(archive: zipfile.ZipFile, source: Source) -> tuple[str, Unpacker | None]:
     """The kind of a zip file and, if it only packs a table, the function that unpacks that."""
     path = source.path
     names = archive.namelist()
-    for kind, member in MEMBERS.items():
+    for kind, member in ZIP_FORMATS.items():
         if any(re.fullmatch(member, name) for name in names):
             return kind, None
-    tables = [name for name in names if not _BESIDE_TABLES.search(name)]
-    if len(tables) != 1:
-        held = f"{listed(tables, 12)}. Unpack the one to audit" if tables else "no table"
-        raise InputError(f"{path} is a zip file that holds {held}.")
+    tables = [name for name in names if not _NOT_A_TABLE.search(name)]
+    if not tables:
+        raise InputError(Message("no-table-in-zip", "{path} is a zip file that holds no table.", path=path))
+    if len(tables) > 1:
+        raise InputError(
+            Message(
+                "several-tables-in-zip",
+                "{path} is a zip file that holds {tables}. Unpack the one to audit.",
+                path=path,
+                tables=listed(tables, 12),
+            )
+        )
     source.enforce_size(archive.getinfo(tables[0]).file_size)
     try:
         open_member(archive, tables[0]).close()
     except ValueError as error:
-        raise InputError(f"{path} is a zip file, and {error}. Unpack it.") from None
+        raise InputError(
+            Message("unreadable-zip", "{path} is a zip file, and {error}. Unpack it.", path=path, error=str(error))
+        ) from None
     return "zip", lambda file: open_member(zipfile.ZipFile(file), tables[0])
