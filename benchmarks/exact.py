@@ -7,15 +7,15 @@ whitened coefficients in [-1, 1] that keep every row at least MARGIN from their 
 import numpy as np
 from joblib import Parallel, delayed
 from scipy.optimize import Bounds, LinearConstraint, milp
+from unwash.api.loading import load
+from unwash.settings import RangeSettings
 
 import unwash
 from benchmarks.common import authors_task, parser, quiet
 from detect.arrays import Floats
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.whitening import WhitenedRows, whiten
-from unwash.api.loading import load
 from unwash.notices import Notices
-from unwash.settings import RangeSettings
 
 MARGIN = 1e-4
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from unwash.api.loading import load
+from unwash.settings import RangeSettings
 
 import unwash
 from adversary.audit.calibration import Calibration, black_box_interval
@@ -21,9 +23,7 @@ from detect.measures.base import Measure
 from detect.pairs import locate_pair, pair_gaps
 from detect.sampling import Sampling
 from rashomon import Budget, Search, SearchOptions, SuingSet
-from unwash.api.loading import load
 from unwash.notices import Notices
-from unwash.settings import RangeSettings
 from unwash.tables.audit_table import read_holdout
 
 SUING_SETS = 400

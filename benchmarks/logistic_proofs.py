@@ -4,6 +4,8 @@ import time
 from itertools import product
 
 import pandas as pd
+from unwash.api.loading import load
+from unwash.settings import RangeSettings
 
 import unwash
 from benchmarks.common import authors_task, medians, parser, seconds
@@ -22,11 +24,9 @@ from rashomon import (
     read_ranges,
     sweep,
 )
-from unwash.api.loading import load
 from unwash.datasets.splits import BLACK_BOXES
 from unwash.notices import Notices
 from unwash.results.branch_file import BranchFile
-from unwash.settings import RangeSettings
 
 
 def ends(task: dict, budget: str, part: pd.DataFrame, effort: int) -> list[dict]:

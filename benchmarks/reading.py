@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from unwash.api.loading import load
+from unwash.settings import RangeSettings
 
 from benchmarks.common import apart, medians, parser, peak_megabytes, seconds
-from unwash.api.loading import load
 from unwash.notices import Notices
-from unwash.settings import RangeSettings
 
 REPEATS = 9
 

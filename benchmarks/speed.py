@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
+from unwash.api.results import all_files
 
 import unwash
 from benchmarks.common import (
@@ -33,7 +34,6 @@ from benchmarks.common import (
 )
 from detect.measures import MEASURES
 from rashomon import FAMILIES
-from unwash.api.results import all_files
 
 HERE = Path(__file__).resolve().parents[1]
 LIBRARIES = "matplotlib.figure, numba, pandas, pydantic, scipy.linalg, scipy.sparse, scipy.special, typer"

@@ -14,11 +14,11 @@ import pandas as pd
 import pytest
 from scipy.stats import entropy
 from typer.testing import CliRunner
-
 from unwash.api.loading import load
 from unwash.cli.program import app
-from unwash.notices import Notices
 from unwash.settings import RangeSettings
+
+from unwash.notices import Notices
 from unwash.storage.saving import as_files
 
 ROOT = Path(__file__).resolve().parents[1]

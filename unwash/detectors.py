@@ -24,7 +24,7 @@ from unwash.user_code import code_file, pack, split_names
 def each_detector(detectors: Any) -> list[DetectorLike]:
     """The names and functions in a list, in text with commas, or alone."""
     is_a_list = isinstance(detectors, Iterable) and not isinstance(detectors, str)
-    separate = []
+    separate: list[DetectorLike] = []
     for item in detectors if is_a_list else [detectors]:
         separate += split_names(item) if isinstance(item, str) else [item]
     return separate

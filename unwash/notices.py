@@ -24,8 +24,6 @@ class Notices(list[Message]):
         self.quiet = quiet
 
     def add(self, notice: Message) -> None:
-        if isinstance(notice, str):
-            notice = Message("note", "{text}", text=notice)
         if notice not in self:
             self.append(notice)
             if not self.quiet:

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from unwash.api.loading import load
+from unwash.settings import DEFAULT_DELTAS, SearchSettings
 
 import unwash
 from adversary.audit.fairwashing import most_faithful
@@ -15,9 +17,7 @@ from detect.detectors import DETECTORS
 from detect.theorem import split_violation
 from rashomon.problem.suing_set import Scored
 from rashomon.search.stages import Search, SearchOptions
-from unwash.api.loading import load
 from unwash.notices import Notices
-from unwash.settings import DEFAULT_DELTAS, SearchSettings
 
 # The shares of the black box's gap that the uninformed explainers must hide. 0 stands for the honest explainer.
 SHARES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.95)

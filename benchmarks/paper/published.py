@@ -4,6 +4,8 @@ import math
 from pathlib import Path
 
 import pandas as pd
+from unwash.api.loading import load
+from unwash.settings import RangeSettings
 
 import unwash
 from benchmarks.common import authors_task, quiet
@@ -11,10 +13,8 @@ from benchmarks.paper.published_solver import PublishedSolver, disagreements
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.whitening import whiten
 from rashomon.threads import one_thread
-from unwash.api.loading import load
 from unwash.datasets.catalogue import CATALOGUE
 from unwash.notices import Notices
-from unwash.settings import RangeSettings
 
 TABLE = Path("reference") / "published_figure3.csv"
 

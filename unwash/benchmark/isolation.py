@@ -23,7 +23,7 @@ _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLI
 
 @dataclass(frozen=True, eq=False)
 class FinishedRun:
-    """The outcome of one job. `output` is the end of what it printed; `loaded` says that its strategy could be loaded."""
+    """The outcome of one job. `output` is the end of what it printed, and `loaded` says if its strategy loaded."""
 
     key: str
     ruling: Ruling

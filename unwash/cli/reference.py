@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from detect.messages import speaking_to
 from unwash.commands import COMMANDS
-from unwash.options.declaration import REQUIRED, Declared
+from unwash.options.declaration import HEADINGS, REQUIRED, Declared
 
 INTRODUCTION = """\
 # Options
@@ -17,12 +17,12 @@ command. The page is made from the declarations in `unwash/options/`, so change 
 def reference_page() -> str:
     """The page as Markdown, with a table for each group of options."""
     # A row is an option's flag, meaning and default. Commands that declare an option differently get a row each.
-    commands_by_row: dict[str, dict[tuple[str, ...], list[str]]] = {}
+    commands_by_row: dict[str, dict[tuple[str, ...], list[str]]] = {heading: {} for heading in HEADINGS}
     with speaking_to("shell"):
         for command in COMMANDS:
             for declared in command.options_class.declared():
                 if declared.form != "argument":
-                    rows = commands_by_row.setdefault(declared.heading, {})
+                    rows = commands_by_row[declared.heading]
                     rows.setdefault(_row(declared), []).append(command.name)
     sections = [INTRODUCTION]
     for heading, rows in commands_by_row.items():

@@ -57,7 +57,7 @@ def _call(command: Command, arguments: dict[str, Any]) -> Any:
 
 
 def _run_and_save(command: Command, arguments: dict[str, Any], out: Path, *, on_the_example: bool) -> Any:
-    """Run on the user's file or else on the synthetic table, which is then saved too, for other commands to be tried on."""
+    """Run on the user's file or on the synthetic table. That is then saved too, for other commands to be tried on."""
     if on_the_example == ("X" in arguments):
         raise InputError(Message("no-table", "Give either a FILE or {--example}."))
     check_writable(out, [RESULT_FILE, *command.result_class.FILES])

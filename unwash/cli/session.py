@@ -19,7 +19,7 @@ QUIET_SPELL = 10  # seconds after which a stage that is not shown as a bar gets 
 
 
 class _Display(logging.Handler):
-    """Shows notices and progress. Progress is a bar on a terminal; elsewhere, a line for each stage and now and then."""
+    """Shows notices and progress. Progress is a bar on a terminal, and otherwise a line now and then."""
 
     def __init__(self, *, quiet: bool) -> None:
         super().__init__(logging.CRITICAL if quiet else logging.NOTSET)

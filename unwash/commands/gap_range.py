@@ -1,7 +1,7 @@
 """`unwash range`: for each delta and budget, how low and how high an explainer's gap can be while it passes."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import pandas as pd
 
@@ -43,7 +43,7 @@ class RangeResult(AuditResult):
         cells: The three ranges for each budget and delta.
     """
 
-    FILES = ("ranges.csv", "ranges.png", "ranges.svg", "budgets.svg", "budgets.png")
+    FILES: ClassVar[tuple[str, ...]] = ("ranges.csv", "ranges.png", "ranges.svg", "budgets.svg", "budgets.png")
 
     settings: RangeSettings
     explanation: records.Explanation | None

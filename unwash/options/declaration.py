@@ -14,6 +14,19 @@ from detect.errors import InputError
 from detect.messages import KEYWORDS, Message, OptionName
 
 REQUIRED: Any = ...
+# The titles under which options are listed. Each group of options names one as its `heading`.
+HEADINGS = [
+    "Options",
+    "Benchmark",
+    "Columns",
+    "Measure",
+    "Detector",
+    "Verdict",
+    "Budget",
+    "Explainers",
+    "Search",
+    "Reading the table",
+]
 Function = TypeVar("Function", bound=Callable[..., Any])
 # An option is usually both a flag and a keyword. An "argument" is given on the command line without a flag.
 Form = Literal["flag and keyword", "flag", "keyword", "argument"]
@@ -112,13 +125,15 @@ class Options(BaseModel):
 
     @classmethod
     def declared(cls) -> list[Declared]:
-        """Each option of this class. Those of one group stand together, in the order of the base classes."""
+        """Each option of this class, in the order of `HEADINGS`."""
+        # An option that a command declares again stays under the heading of the group that first declared it.
         headings: dict[str, str] = {}
         for group in cls.__mro__:
             for name in inspect.get_annotations(group):
                 if name in cls.model_fields and (name not in headings or "heading" in vars(group)):
                     headings[name] = vars(group).get("heading", Options.heading)
-        return [_read_declaration(name, heading, cls.model_fields[name]) for name, heading in headings.items()]
+        in_order = sorted(headings, key=lambda name: HEADINGS.index(headings[name]))
+        return [_read_declaration(name, headings[name], cls.model_fields[name]) for name in in_order]
 
     @classmethod
     def flags(cls) -> list[Declared]:

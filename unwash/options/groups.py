@@ -36,7 +36,9 @@ class FileOptions(Options):
     encoding: str | None = option(None, "NAME", "The text encoding, such as cp1252.", default_words="guessed")
     header_row: int | None = option(None, "N", "The row that names the columns, from 1.", default_words="guessed", ge=1)
     columns: Texts = option([], "NAMES", "Names for the columns of a file that has no header.")
-    decimal: Literal[".", ","] | None = option(None, "MARK", "The decimal mark: . or ,", default_words="guessed")
+    decimal: Literal[".", ","] | None = option(
+        None, "MARK", "The decimal mark, a point or a comma.", default_words="guessed"
+    )
     date_order: Literal["day-first", "month-first"] | None = option(None, "ORDER", "day-first or month-first.")
     missing: Texts = option([], "[COL=]VALUES", "Further values that mean missing, in every column or in one.")
     where: Texts = option(

@@ -45,7 +45,7 @@ def as_texts(value: Any) -> list[str]:
 
 def as_numbers(value: Any) -> list[float]:
     """A list of finite numbers, each once, from a number, a sequence, or text with commas."""
-    pieces = []
+    pieces: list[Any] = []
     for item in _as_list(value):
         pieces += item.split(",") if isinstance(item, str) else [item]
     return list(dict.fromkeys(_as_number(piece) for piece in pieces))

@@ -79,7 +79,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Details:
-    """Blocks for the full report. A page shows them where they stand, and the terminal and a notebook leave them out."""
+    """Blocks for the full report. A page shows them in place, and the terminal and a notebook leave them out."""
 
     blocks: Sequence["Block"]
 

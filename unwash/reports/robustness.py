@@ -1,4 +1,4 @@
-"""The report of `unwash robustness`: first any vendor's explainer, then the verdict and the advice, then the grounds."""
+"""The report of `unwash robustness`: any vendor's explainer, the verdict and the advice, and then the grounds."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ BOLD_STYLES = ("strong", "warning")
 
 
 def console(*, stderr: bool = False) -> Console:
-    """A console that never reads users' text as markup. Output that goes to a file is not wrapped to a screen's width."""
+    """A console that never reads users' text as markup. Output to a file is not wrapped to a screen's width."""
     screen = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
     if not screen.is_terminal:
         screen.width = 200

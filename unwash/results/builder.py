@@ -146,7 +146,7 @@ class Builder:
         constraints = ranges.constraints
         assert constraints.delta is not None
 
-        def proved(ends: dict[Objective, float] | None) -> records.Proved | None:
+        def proved(ends: dict[str, float] | None) -> records.Proved | None:
             return None if ends is None else records.Proved(**ends)
 
         def reached(models: dict[Objective, Scored]) -> records.Reached | None:
@@ -202,7 +202,7 @@ class Builder:
         are_few = len(comparisons) < len(suing.names)
         lines = []
         for number, (multiplier, ratios) in enumerate(zip(prices.score_multipliers, prices.ratios, strict=True)):
-            # Without a multiplier the ratios say nothing, and are written as ones. Of very many, such lines are left out.
+            # Without a multiplier the ratios say nothing. They are written as ones or, among very many, left out.
             if multiplier or are_few:
                 group = suing.names[comparisons[number].second]
                 written = ratios.tolist() if multiplier else [1.0] * len(ratios)

@@ -54,7 +54,7 @@ class Model:
         people_only: bool = False,
         as_is: OneOrMoreNames | None = None,
     ) -> Ints:
-        """Predict 0 or 1 for each row. Unless rows are left out on purpose, each gets an answer or InputError is raised.
+        """Predict 0 or 1 for each row. Unless rows are filtered, each gets an answer or InputError is raised.
 
         Args:
             X: A frame, an array or the path of a file, with the model's columns.

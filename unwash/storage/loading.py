@@ -2,7 +2,7 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -51,7 +51,8 @@ class ResultFolder:
 
     def parse(self, result_class: type[Parsed], content: dict[str, Any]) -> Parsed:
         """The result that this content describes, with the models, cuts and branch certificates that it names."""
-        return strict_json.parse(_adapter(result_class), self._with_files(content), self.result_file)
+        adapter = _adapter(cast(type, result_class))
+        return strict_json.parse(adapter, self._with_files(content), self.result_file)
 
     def model(self, name: str) -> Model:
         if name not in self._models:

@@ -93,7 +93,7 @@ def cell_faults(cell: Ranges, witnesses: Witnesses, where: str) -> Iterator[str]
         for end, certificate in proof.certificates.items():
             if end == "empty" and not certificate.empties(constraints):
                 yield f"{where}.{name}.empty does not prove the cell empty"
-            objective = next((objective for objective in ENDS if objective == end), "nothing")
+            objective: Objective = next((objective for objective in ENDS if objective == end), "nothing")
             yield from witnesses.proof_faults(certificate, Goal(objective, constraints), f"{where}.{name}.{end}")
     yield from witnesses.logistic_faults(cell.logistic, constraints, where)
 

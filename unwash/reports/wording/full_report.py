@@ -111,5 +111,5 @@ def _appendix(result: ThresholdResult) -> list[Block]:
     ]
     if any(column.doubts for column in result.columns):
         sentences.append("The notices in result.json explain each doubt.")
-    blocks = [Paragraph(" ".join(sentences)), column_table(result.columns, rounded=True)]
+    blocks: list[Block] = [Paragraph(" ".join(sentences)), column_table(result.columns, rounded=True)]
     return [Section("Appendix: how the table was read", blocks)]

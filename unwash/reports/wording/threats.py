@@ -74,6 +74,7 @@ def _on_held_out_rows(words: Wording, attack_name: str, held_out: Holdout | None
         outcome = f"So there it {_hides_a_share(words, held_out)}."
     return [
         f"{subject} {'passes' if held_out.passes else 'is flagged'} (score {number(held_out.score)}), "
-        f"{hides_enough(held_out.hides)} ({words.noun} {words.figure(shown)} against {words.figure(black_box)}), and is "
-        f"{'within' if held_out.within_budget else 'over'} the budget (fidelity {number(held_out.fidelity)}). {outcome}"
+        f"{hides_enough(held_out.hides)} ({words.noun} {words.figure(shown)} against {words.figure(black_box)}), and "
+        f"is {'within' if held_out.within_budget else 'over'} the budget (fidelity {number(held_out.fidelity)}). "
+        f"{outcome}"
     ]

@@ -208,9 +208,10 @@ def _obstacles(result: ThresholdResult, trials: list[DetectorTrial]) -> Iterator
     kind, hides_most = max(result.honest_by_kind.items(), key=lambda item: item[1].hidden or 0)
     if kind != "logistic" and (hides_most.hidden or 0) > max(result.hide / 2, logistic.hidden or 0):
         yield (
-            f"An honest {noun(kind)} already hides {percent(hides_most.hidden or 0)} of {words.the_gap(hides_most.pair)} "
-            f"here, with a fidelity of {hides_most.fidelity:.4f}, and the deltas must spare it whatever the budget. "
-            f"If you accept only logistic explainers, give {OptionName('explainer', 'logistic')}."
+            f"An honest {noun(kind)} already hides {percent(hides_most.hidden or 0)} of "
+            f"{words.the_gap(hides_most.pair)} here, with a fidelity of {hides_most.fidelity:.4f}, and the deltas must "
+            "spare it whatever the budget. If you accept only logistic explainers, give "
+            f"{OptionName('explainer', 'logistic')}."
         )
     violation = next((trial for trial in trials if trial.detector == "violation"), None)
     if violation is None:

@@ -38,7 +38,7 @@ def opening(
         *others, last = clauses
         predicate = f"{', '.join(others)}, and {last}" if others else last
         blocks.append(Headline(f"The vendor's explainer {predicate}."))
-    sentences = []
+    sentences: list[str] = []
     if finding:
         sentences += finding_sentences(words, finding)
         if words.group_count <= MOST_GROUPS_AT_THE_TOP:

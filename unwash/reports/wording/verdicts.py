@@ -161,7 +161,7 @@ def usability(result: RobustnessResult) -> str:
 
 
 def advice(result: RobustnessResult) -> list[str]:
-    """Paragraphs on the chosen detector's thresholds and then, if this one is not usable, on the test that would work."""
+    """Paragraphs on the chosen detector's thresholds and, if this one is not usable, on a test that would work."""
     lines = _advice_on_this_detector(result)
     if result.remedy:
         lines += trials.advice(result, result.remedy)
@@ -175,14 +175,14 @@ def _advice_on_this_detector(result: RobustnessResult) -> list[str]:
         return ["With no gap to hide, there is no threshold to advise."]
     if result.usable and result.scope == "logistic":
         return [
-            f"Use delta {result.delta:g} with {test} only if the vendor must give one logistic model on these features. "
-            "Against other explainers it is not proved usable."
+            f"Use delta {result.delta:g} with {test} only if the vendor must give one logistic model on these "
+            "features. Against other explainers it is not proved usable."
         ]
     if result.advice.window:
         upper_end = "upwards" if isinstance(largest, str) else f"to {largest:g}"
         return [
-            f"With {test}, any delta from {result.advice.smallest_safe_delta:g} {upper_end} is usable: it has few enough "
-            f"false alarms, and less than {setting_as_percent(result.hide)} of the gap can be hidden.",
+            f"With {test}, any delta from {result.advice.smallest_safe_delta:g} {upper_end} is usable: it has few "
+            f"enough false alarms, and less than {setting_as_percent(result.hide)} of the gap can be hidden.",
             *small_print(result.budget),
         ]
     lines = [_why_no_delta_is_usable(result)]
