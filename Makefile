@@ -5,18 +5,18 @@ PAPER = $(BIN)/python -m benchmarks.paper $(if $(DATA_DIR),--data-dir "$(DATA_DI
 
 # The newest Python for which every dependency has wheels. It may also be the path of an interpreter.
 NEWEST_PYTHON ?= 3.14
-# With SHORT=1, only the tests that lean hardest on other people's libraries.
-SHORT_TESTS := $(foreach name,declarations one_table_in_every_format file_formats formats proofs table_spellings,$(shell find tests -name test_$(name).py))
+# An expression of the markers in pyproject.toml, which chooses the tests for the oldest and the newest libraries.
+MARKED ?=
 WORKERS ?= 2
-PYTEST = -m pytest -n $(WORKERS) --dist worksteal $(if $(SHORT),$(SHORT_TESTS) -k "not sampled")
+PYTEST = -m pytest -n $(WORKERS) --dist worksteal
 
 # Two workers fill the cores, so further threads would only spin, and a benchmark's further processes only wait.
-test test-oldest test-newest: export OMP_NUM_THREADS = 1
-test test-oldest test-newest: export LOKY_MAX_CPU_COUNT = 1
+test test-slow test-oldest test-newest: export OMP_NUM_THREADS = 1
+test test-slow test-oldest test-newest: export LOKY_MAX_CPU_COUNT = 1
 # Another Numba would overwrite the kernels that are kept beside the source.
 test-oldest test-newest: export NUMBA_CACHE_DIR = $(abspath $(VENV))/numba-$@
 
-.PHONY: demo kernels test test-oldest test-newest lint paper paper-quick
+.PHONY: demo kernels test test-slow test-oldest test-newest lint paper paper-quick
 
 demo: $(VENV)/.base
 	$(BIN)/unwash range --example --out out/demo
@@ -27,19 +27,22 @@ kernels: $(VENV)/.dev
 		--explainer logistic,tree,rule-list,scorecard --quiet --out $(VENV)/kernels >/dev/null
 
 test: $(VENV)/.dev
-	$(BIN)/python $(PYTEST)
+	$(BIN)/python $(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/.dev
+	$(BIN)/python $(PYTEST) -m slow
 
 # Each dependency at its floor. Those call things that their own, newer dependencies have since deprecated.
 test-oldest: $(VENV)/.dev
 	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(VENV)-oldest
 	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable ".[dask,fairlearn,parquet,r,xgboost]"
 	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --editable ".[test]"
-	$(VENV)-oldest/bin/python $(PYTEST) -W ignore::DeprecationWarning
+	$(VENV)-oldest/bin/python $(PYTEST) -m "$(MARKED)" -W ignore::DeprecationWarning
 
 test-newest: $(VENV)/.dev
 	$(BIN)/uv venv --quiet --clear --seed --python $(NEWEST_PYTHON) $(VENV)-newest
 	$(BIN)/uv pip install --quiet --python $(VENV)-newest --upgrade --editable ".[test]"
-	$(VENV)-newest/bin/python $(PYTEST)
+	$(VENV)-newest/bin/python $(PYTEST) -m "$(MARKED)"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -14,8 +14,11 @@ from typing import Any
 
 import pandas as pd
 
+from unwash.commands import steps
 from unwash.datasets.catalogue import CATALOGUE
 from unwash.datasets.splits import BLACK_BOXES
+from unwash.notices import Notices
+from unwash.options.commands import RangeSettings
 
 REFERENCE = Path(os.environ.get("UNWASH_REFERENCE", Path(__file__).resolve().parents[2] / "shared"))
 TASKS = [(dataset, black_box) for dataset in CATALOGUE for black_box in BLACK_BOXES]
@@ -78,3 +81,11 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a function in a new process, whose peak memory is then its own."""
     with fresh_processes(1) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def read_audit_table(X, decisions, sensitive_features, notices=None, **options):
+    """A table as `gap_range` reads it, under the detector that the options name."""
+    notices = Notices() if notices is None else notices
+    arguments = {"X": X, "decisions": decisions, "sensitive_features": sensitive_features, **options}
+    audit, settings = steps.read_table(arguments, RangeSettings.of(**options), notices)
+    return steps.with_detector(audit, arguments, settings, notices)

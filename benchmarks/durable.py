@@ -5,10 +5,10 @@ from itertools import product
 from pathlib import Path
 
 import pandas as pd
-from unwash.settings import as_numbers
 
 import unwash
 from benchmarks.common import TASKS, authors_task, medians, parser
+from unwash.options.values import as_numbers
 
 DELTA = 0.05
 SEEN_ROW_STRATEGIES = ["single", "tree", "rule-list", "scorecard"]

@@ -7,15 +7,12 @@ whitened coefficients in [-1, 1] that keep every row at least MARGIN from their 
 import numpy as np
 from joblib import Parallel, delayed
 from scipy.optimize import Bounds, LinearConstraint, milp
-from unwash.api.loading import load
-from unwash.settings import RangeSettings
 
 import unwash
-from benchmarks.common import authors_task, parser, quiet
+from benchmarks.common import authors_task, parser, quiet, read_audit_table
 from detect.arrays import Floats
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.whitening import WhitenedRows, whiten
-from unwash.notices import Notices
 
 MARGIN = 1e-4
 
@@ -62,7 +59,7 @@ def compare(task: dict, rows: int, seed: int, delta: float, seconds: float) -> t
     chosen = np.random.default_rng(seed).choice(len(task["X"]), rows, replace=False)
     X, decisions, groups = (task[name].iloc[chosen] for name in ("X", "decisions", "sensitive_features"))
     (cell,) = unwash.gap_range(X, decisions, sensitive_features=groups, reference=task["reference"], deltas=delta).cells
-    audit, _ = load(X, decisions, groups, None, RangeSettings(reference=task["reference"]), Notices())
+    audit = read_audit_table(X, decisions, groups, reference=task["reference"])
     bound, least_found = best_linear(whiten(merge_rows(audit.suing)), delta, cell.min_fidelity, seconds)
     return (
         cell.proved.low,

@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from unwash.api.loading import load
-from unwash.settings import RangeSettings
 
 import unwash
 from adversary.audit.calibration import Calibration, black_box_interval
 from adversary.audit.trials import open_inquiry
-from benchmarks.common import TASKS, authors_task, parser
+from benchmarks.common import TASKS, authors_task, parser, read_audit_table
 from detect.arrays import Floats
 from detect.detectors import DETECTORS
 from detect.finding import find
@@ -24,6 +22,7 @@ from detect.pairs import locate_pair, pair_gaps
 from detect.sampling import Sampling
 from rashomon import Budget, Search, SearchOptions, SuingSet
 from unwash.notices import Notices
+from unwash.options.groups import DataOptions
 from unwash.tables.audit_table import read_holdout
 
 SUING_SETS = 400
@@ -206,7 +205,6 @@ def overfitted(reference: Path, *, quick: bool) -> None:
     """On small parts of Adult: the honest logistic model's fidelity, and how often `violation` flags it elsewhere."""
     print("\n| Rows | Fidelity here | Cross-validated | On held-out rows | True rate without that | With it |")
     task, unseen = (authors_task(reference, "adult", "forest", part) for part in ("suing", "holdout"))
-    settings = RangeSettings()
     quiet = Notices(quiet=True)
     violation = DETECTORS["violation"](0)
     for rows in (300,) if quick else (300, 1000, 2000):
@@ -215,9 +213,9 @@ def overfitted(reference: Path, *, quick: bool) -> None:
             X, y, groups = (
                 task[name].sample(rows, random_state=seed) for name in ("X", "decisions", "sensitive_features")
             )
-            audit, _ = load(X, y, groups, None, settings, quiet)
+            audit = read_audit_table(X, y, groups, quiet)
             other = read_holdout(
-                (unseen["X"], unseen["decisions"], unseen["sensitive_features"]), audit, settings, quiet
+                (unseen["X"], unseen["decisions"], unseen["sensitive_features"]), audit, DataOptions(), quiet
             )
             inquiry = open_inquiry(Search(audit.suing, SearchOptions(seed)), ["logistic"], Budget(), 0.5, 0.05)
             truth = other.suing.score(inquiry.honest.model)

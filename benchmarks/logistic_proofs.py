@@ -4,11 +4,9 @@ import time
 from itertools import product
 
 import pandas as pd
-from unwash.api.loading import load
-from unwash.settings import RangeSettings
 
 import unwash
-from benchmarks.common import authors_task, medians, parser, seconds
+from benchmarks.common import authors_task, medians, parser, read_audit_table, seconds
 from benchmarks.speed import yardstick
 from rashomon import (
     ENDS,
@@ -25,14 +23,12 @@ from rashomon import (
     sweep,
 )
 from unwash.datasets.splits import BLACK_BOXES
-from unwash.notices import Notices
 from unwash.results.branch_file import BranchFile
 
 
 def ends(task: dict, budget: str, part: pd.DataFrame, effort: int) -> list[dict]:
     """A row for each end of each cell. Times are in fairlearn fits."""
-    settings = RangeSettings.of(reference=task["reference"], divergence=part["divergence"].iloc[0])
-    suing = load(task["X"], task["decisions"], task["sensitive_features"], None, settings, Notices())[0].suing
+    suing = read_audit_table(**task, detector=part["divergence"].iloc[0]).suing
     cells = [
         Constraints(delta, Budget(**{budget: limit})) for delta, limit in part[["delta", budget]].to_numpy().tolist()
     ]

@@ -7,11 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from unwash.api.loading import load
-from unwash.settings import RangeSettings
 
-from benchmarks.common import apart, medians, parser, peak_megabytes, seconds
-from unwash.notices import Notices
+from benchmarks.common import apart, medians, parser, peak_megabytes, read_audit_table, seconds
 
 REPEATS = 9
 
@@ -37,7 +34,7 @@ def measure(*file: Any) -> tuple[dict[str, float], dict[str, float], float]:
 
 def read_with_unwash(path: Path, separator: str, decimal: str) -> object:
     """From the file to an encoded suing set. We are told nothing of how it is written."""
-    return load(path, "approved", "group", None, RangeSettings(), Notices())
+    return read_audit_table(path, "approved", "group")
 
 
 def read_with_pandas(path: Path, separator: str, decimal: str) -> object:

@@ -19,7 +19,6 @@ import numpy as np
 import pandas as pd
 from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
-from unwash.api.results import all_files
 
 import unwash
 from benchmarks.common import (
@@ -114,7 +113,7 @@ def audit(reference: Path, repeats: int) -> str:
             **kinds,
             audit=whole,
             calibrate=lambda: unwash.calibrate(**task),
-            drawing=lambda: all_files(result),
+            drawing=result.files,
             verify=lambda: unwash.verify(out, file),
             saving_100_cells=lambda: hundred.save(tempfile.mkdtemp(dir=folder)),
         )

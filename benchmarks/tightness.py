@@ -10,7 +10,7 @@ from benchmarks.common import authors_task, parser, quiet
 def slacks(task: dict[str, object], name: str, budget: str, part: pd.DataFrame, **options: object) -> pd.DataFrame:
     quiet()
     options |= {"deltas": part["delta"].unique(), budget: part[budget].unique()}
-    cells = unwash.gap_range(**task, divergence=part["divergence"].iloc[0], **options).to_frame()
+    cells = unwash.gap_range(**task, detector=part["divergence"].iloc[0], **options).to_frame()
     cells = cells.merge(part, on=["delta", budget], suffixes=("", "_known")).dropna(subset="single_low")
     low = cells["single_low"]
     high = cells["single_high"]

@@ -34,18 +34,38 @@ class OptionName:
 
     Attributes:
         name: The option's name with underscores, such as "max_depth".
-        value: A value for the user to copy. It is quoted as a shell or as Python needs it.
+        value: A value for the user to copy, which is quoted as a shell or as Python needs it. True is for a switch,
+            and a list repeats the flag.
     """
 
     name: str
-    value: str | float | None = None
+    value: str | float | list[str] | None = None
+
+    def __str__(self) -> str:
+        return self.as_flag() if _AUDIENCE.get() == "shell" else f"`{self.as_keyword()}`"
+
+    def as_flag(self) -> str:
+        flag = "--" + self.name.replace("_", "-")
+        if self.value is None or self.value is True:
+            return flag
+        values = self.value if isinstance(self.value, list) else [self.value]
+        return " ".join(f"{flag} {shlex.quote(str(value))}" for value in values)
+
+    def as_keyword(self) -> str:
+        keyword = KEYWORDS.get(self.name, self.name)
+        return keyword if self.value is None else f"{keyword}={self.value!r}"
+
+
+class Arguments:
+    """Several options with their values, for the user to paste together."""
+
+    def __init__(self, **values: str | float | list[str]) -> None:
+        self.options = [OptionName(name, value) for name, value in values.items()]
 
     def __str__(self) -> str:
         if _AUDIENCE.get() == "shell":
-            flag = "--" + self.name.replace("_", "-")
-            return flag if self.value is None else f"{flag} {shlex.quote(str(self.value))}"
-        keyword = KEYWORDS.get(self.name, self.name)
-        return f"`{keyword}`" if self.value is None else f"`{keyword}={self.value!r}`"
+            return " ".join(option.as_flag() for option in self.options)
+        return f"`{', '.join(option.as_keyword() for option in self.options)}`"
 
 
 class Message:

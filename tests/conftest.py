@@ -41,15 +41,11 @@ def loans_csv():
 
 
 @pytest.fixture(autouse=True)
-def _short_durable_search(request, monkeypatch):
-    """Every audit has a durable attack, but only that attack's own tests are about how good it is."""
-    if request.path.name != "test_durable.py":
-        monkeypatch.setattr(durable, "allowed_kinds", lambda *given: allowed_kinds(*given)[:1])
-        monkeypatch.setattr(durable, "ROUNDS", 2)
-
-
-@pytest.fixture(autouse=True)
-def _short_branch_and_bound(monkeypatch):
-    """Any audit may turn to it. Its own tests ask for more nodes."""
+def _shortened_searches(request, monkeypatch):
+    """Most tests are not about how good the durable attack or the branch and bound is, which any audit may run."""
+    if request.node.get_closest_marker("full_effort"):
+        return
+    monkeypatch.setattr(durable, "allowed_kinds", lambda *arguments: allowed_kinds(*arguments)[:1])
+    monkeypatch.setattr(durable, "ROUNDS", 2)
     monkeypatch.setattr(effort, "NODES", 100)
     monkeypatch.setattr(effort, "NODES_UNDER_A_CAP", 100)

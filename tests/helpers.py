@@ -14,10 +14,9 @@ import pandas as pd
 import pytest
 from scipy.stats import entropy
 from typer.testing import CliRunner
-from unwash.api.loading import load
-from unwash.cli.program import app
-from unwash.settings import RangeSettings
 
+from benchmarks.common import read_audit_table
+from unwash.cli.app import app
 from unwash.notices import Notices
 from unwash.storage.saving import as_files
 
@@ -170,9 +169,8 @@ def tree_of(folder):
 
 def read(data, decision="approved", sensitive="sex", explanation=None, **options):
     notices = Notices()
-    return load(data, decision, sensitive, explanation, RangeSettings.of(**options), notices)[0], " ".join(
-        notices.worded()
-    )
+    audit = read_audit_table(data, decision, sensitive, notices, explanation=explanation, **options)
+    return audit, " ".join(notices.worded())
 
 
 def follow(model, table):

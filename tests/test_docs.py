@@ -111,7 +111,7 @@ def snippets(language):
 def shell(script):
     """The output of a script. What it leaves in the background ends with it."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "SHORT"))}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MARKED"))}
     with Path("stdout.txt").open("w") as output, Path("stderr.txt").open("w") as errors:
         process = subprocess.Popen(
             ["bash", "-eo", "pipefail", "-c", script],
@@ -131,7 +131,7 @@ def shell(script):
 def test_no_snippet_goes_without_a_check():
     assert {language for language, _ in BLOCKS} == {"sh", "python", "json", "toml", "console", "pycon", "text"}
     assert {start_of(command) for command in COMMANDS} == EXPECTED.keys()
-    assert [len(snippets(language)) for language in ("python", "json", "toml", "text")] == [6, 3, 1, 1]
+    assert [len(snippets(language)) for language in ("python", "json", "toml", "text")] == [10, 3, 1, 1]
 
 
 @pytest.mark.parametrize("command", sorted(COMMANDS), ids=lambda command: command.splitlines()[0][:60])
@@ -161,7 +161,7 @@ def test_a_command_does_what_the_docs_say(command, request, monkeypatch):
 
 
 def test_the_python_example_saves_a_result_that_verifies():
-    (code,) = [code for code in snippets("python") if "gap_range" in code]
+    (code,) = [code for code in snippets("python") if "unwash.gap_range" in code]
     Path("example.py").write_text(code)
     shell("python example.py")
     assert [(cell.delta, cell.status) for cell in unwash.load_result("audit").cells] == [
@@ -171,7 +171,7 @@ def test_the_python_example_saves_a_result_that_verifies():
 
 
 def test_the_recipes_are_the_toys_that_are_tested():
-    recipes = [code for code in snippets("python") if "import unwash" not in code]
+    recipes = [code for code in snippets("python") if not re.search(r"unwash|option\(", code)]
     assert len(recipes) == 4 and all(code in (ROOT / "tests/toys.py").read_text() for code in recipes)
 
 

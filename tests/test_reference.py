@@ -20,7 +20,12 @@ ADULT_COLUMNS = (
 
 @pytest.mark.parametrize("task", ["compas:adaboost", "adult:adaboost", "bank:forest"])
 def test_no_shortfall_against_the_reference_table(reference, task):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    # The tool names the detector by the flag that 0.1.0 had for it, so it is given a program that renames that flag.
+    program = Path("bin/unwash")
+    program.parent.mkdir()
+    program.write_text(f'#!/usr/bin/env bash\nexec "{sys.executable}" -m unwash "${{@/#--divergence/--detector}}"\n')
+    program.chmod(0o755)
+    path = os.pathsep.join([str(program.parent.resolve()), os.environ["PATH"]])
     command = [sys.executable, "-B", reference / "tools/against_reference.py", task]
     run = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
     assert run.returncode == 0 and run.stdout.startswith("0 shortfalls"), run.stdout + run.stderr
@@ -59,7 +64,7 @@ def test_a_known_cell(reference):
 )
 def test_known_verdicts(reference, dataset, black_box, divergence, delta, floor, verdict, honest_status):
     task = authors_task(reference, dataset, black_box)
-    result = unwash.robustness(**task, divergence=divergence, delta=delta, deltas=delta, min_fidelity=floor)
+    result = unwash.robustness(**task, detector=divergence, delta=delta, deltas=delta, min_fidelity=floor)
     assert (result.verdict, result.honest_status, result.usable) == (verdict, honest_status, False)
 
 

@@ -33,7 +33,7 @@ from unwash.tables.columns.decisions import is_usual, missing_decisions, read_an
 from unwash.tables.meaning.missing import declare_missing
 from unwash.tables.reading import Reading
 from unwash.tables.sources.frames import from_python
-from unwash.tables.text import spell, split_list, value_key
+from unwash.text import spell, split_list, value_key
 
 
 class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  # scikit-learn has no types

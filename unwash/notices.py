@@ -22,9 +22,12 @@ class Notices(list[Message]):
     def __init__(self, *, quiet: bool = False) -> None:
         super().__init__()
         self.quiet = quiet
+        self._wordings: set[str] = set()
 
     def add(self, notice: Message) -> None:
-        if notice not in self:
+        wording = str(notice)
+        if wording not in self._wordings:
+            self._wordings.add(wording)
             self.append(notice)
             if not self.quiet:
                 LOGGER.warning("%s", notice)

@@ -15,7 +15,7 @@ import cloudpickle
 
 from detect.errors import InputError
 from detect.messages import Message
-from unwash.tables.text import split_list
+from unwash.text import split_list
 
 
 def split_names(names: str) -> list[str]:

@@ -13,7 +13,6 @@ from typing import Any
 
 import pandas as pd
 from joblib import Parallel, delayed
-from unwash.present.plots.canvas import render
 
 import unwash
 from benchmarks.paper import detection, published
@@ -23,6 +22,7 @@ from benchmarks.paper.figures import draw_all
 from unwash.datasets.catalogue import CATALOGUE
 from unwash.datasets.splits import BLACK_BOXES
 from unwash.files import write_file
+from unwash.reports.plots.canvas import render
 
 Experiment = Callable[..., dict[str, pd.DataFrame]]
 HERE = Path(__file__).parent

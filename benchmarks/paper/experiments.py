@@ -6,18 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from unwash.api.loading import load
-from unwash.settings import DEFAULT_DELTAS, SearchSettings
 
 import unwash
 from adversary.audit.fairwashing import most_faithful
-from benchmarks.common import quiet
+from benchmarks.common import quiet, read_audit_table
 from detect.counts import confusion
 from detect.detectors import DETECTORS
 from detect.theorem import split_violation
 from rashomon.problem.suing_set import Scored
 from rashomon.search.stages import Search, SearchOptions
-from unwash.notices import Notices
+from unwash.options.groups import DEFAULT_DELTAS
 
 # The shares of the black box's gap that the uninformed explainers must hide. 0 stands for the honest explainer.
 SHARES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.95)
@@ -30,12 +28,11 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
     quiet()
     split = unwash.datasets.split(dataset, black_box, seed=seed, data_dir=data_dir)
     # As in the authors' code, these explainers see the sensitive column, and those of Figure 3 do not.
-    settings = SearchSettings(reference=split.reference, aware=True, seed=seed)
-    audit, _ = load(split.suing, split.decision, split.sensitive, None, settings, Notices())
+    audit = read_audit_table(split.suing, split.decision, split.sensitive, reference=split.reference, aware=True)
     suing = audit.suing
     scores = []
     tables = []
-    for kind, share, scored in _explainers(Search(audit.suing, SearchOptions(settings.seed))):
+    for kind, share, scored in _explainers(Search(audit.suing, SearchOptions(seed))):
         row: dict[str, Any] = {"explainer": kind, "share": share}
         if share in (0, SHARES[-1]) and kind == "logistic":
             tables += [row | asdict(table) for table in suing.examine(scored.counts).confusion]
@@ -53,7 +50,7 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
             split.decision,
             sensitive_features=split.sensitive,
             reference=split.reference,
-            divergence=divergence,
+            detector=divergence,
             deltas=[*DEFAULT_DELTAS, NO_LIMIT],
             tolerance=TOLERANCES,
             seed=seed,

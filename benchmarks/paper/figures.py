@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from unwash.present.plots.canvas import DARK, LIGHT, MIDDLE, tidy
-from unwash.present.plots.ranges import EMPTY
 
 from benchmarks.paper.detection import CAUGHT
 from benchmarks.paper.experiments import DIVERGENCES, NO_LIMIT, SHARES
+from unwash.reports.plots.canvas import DARK, LIGHT, MIDDLE, tidy
+from unwash.reports.plots.ranges import EMPTY
 
 CELLS = ["true_negatives", "false_positives", "false_negatives", "true_positives"]
 KINDS = {

@@ -4,17 +4,14 @@ import math
 from pathlib import Path
 
 import pandas as pd
-from unwash.api.loading import load
-from unwash.settings import RangeSettings
 
 import unwash
-from benchmarks.common import authors_task, quiet
+from benchmarks.common import authors_task, quiet, read_audit_table
 from benchmarks.paper.published_solver import PublishedSolver, disagreements
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.whitening import whiten
 from rashomon.threads import one_thread
 from unwash.datasets.catalogue import CATALOGUE
-from unwash.notices import Notices
 
 TABLE = Path("reference") / "published_figure3.csv"
 
@@ -23,8 +20,7 @@ def rerun(reference: Path, dataset: str, black_box: str) -> pd.DataFrame:
     """The published rows of one task, with what our port gives and what its decisions really score."""
     rows = pd.read_csv(reference / TABLE).query("dataset == @dataset and black_box == @black_box")
     task = authors_task(reference, dataset, black_box)
-    settings = RangeSettings(reference=task["reference"], divergence="joint")
-    suing = load(task["X"], task["decisions"], task["sensitive_features"], None, settings, Notices())[0].suing
+    suing = read_audit_table(**task, detector="joint").suing
     count = len(suing.y)
     majority = suing.groups == suing.detector.reference
     answers = []
@@ -58,7 +54,7 @@ def on_authors_set(reference: Path, dataset: str, black_box: str) -> dict[str, p
     task = authors_task(reference, dataset, black_box)
     published = rerun(reference, dataset, black_box)
     cells = {"deltas": published["kl_constr"].unique(), "min_fidelity": published["min_fidelity"].unique()}
-    our_ranges = unwash.gap_range(**task, divergence="joint", **cells).to_frame().drop(columns="max_log_loss")
+    our_ranges = unwash.gap_range(**task, detector="joint", **cells).to_frame().drop(columns="max_log_loss")
     attacks = unwash.gap_range(**task, deltas=[0.025, 0.05]).to_frame()
     explainers = pd.read_csv(reference / "data" / "explainers" / f"{dataset}.csv")
     scores = [
@@ -70,7 +66,7 @@ def on_authors_set(reference: Path, dataset: str, black_box: str) -> dict[str, p
                 explainers[black_box],
                 explainers[name],
                 sensitive_features=explainers["group"],
-                divergence=divergence,
+                detector=divergence,
                 reference=CATALOGUE[dataset].reference,
             )
         ]

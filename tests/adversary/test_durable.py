@@ -13,6 +13,7 @@ from adversary.durable.training import with_redrawn_groups
 from rashomon import Budget, Constraints, Search, SearchOptions
 from tests.helpers import figures, follow, loans, read, violations
 
+pytestmark = pytest.mark.full_effort
 ROWS = 1500
 
 

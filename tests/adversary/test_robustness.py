@@ -25,7 +25,7 @@ def by_score(rows_per_value, rates):
     ("table", "options", "verdict", "honest_status", "usable"),
     [
         (by_score(100, {"a": 0.5, "b": 0.5}), {"delta": 0.05}, "nothing-to-hide", "passes", False),
-        (loans(), {"delta": 0.01, "divergence": "joint"}, "rejects-all", "flagged", False),
+        (loans(), {"delta": 0.01, "detector": "joint"}, "rejects-all", "flagged", False),
         (loans(), {"delta": 0.2, "min_fidelity": 0.75}, "evadable", "passes", False),
         # A single model is a copy or a constant, but a mixture can be a constant six times in ten.
         (

@@ -42,7 +42,7 @@ def test_scores_match_scipy_and_the_split_adds_up(divergence, smoothing, group_c
     rng = np.random.default_rng(group_count)
     for _ in range(5):
         y, h, labels = rng.integers(2, size=200), rng.integers(2, size=200), rng.integers(group_count, size=200)
-        found = unwash.fraud_detect(y, h, sensitive_features=labels, divergence=divergence, smoothing=smoothing)
+        found = unwash.fraud_detect(y, h, sensitive_features=labels, detector=divergence, smoothing=smoothing)
         expected = figures(y, numbered(found, labels), h, found.groups.index(found.reference), divergence, smoothing)
         assert (found.explainer_gap, found.explainer_spread, found.kl, found.fidelity) == pytest.approx(
             np.ravel(expected)
@@ -55,7 +55,7 @@ def test_scores_match_scipy_and_the_split_adds_up(divergence, smoothing, group_c
 
 def test_a_perfect_copy_scores_the_joint_floor_and_a_score_at_delta_passes():
     copy = people(a=(4, 0, 0, 6), b=(6, 0, 0, 2))
-    joint = unwash.fraud_detect(**copy, divergence="joint")
+    joint = unwash.fraud_detect(**copy, detector="joint")
     assert (
         joint.kl == pytest.approx(joint.floor) == pytest.approx(0.6 * math.log(0.6 / 0.25) + 0.4 * math.log(0.4 / 0.75))
     )
@@ -78,7 +78,7 @@ def test_undefined_scores_are_refused():
     with pytest.raises(unwash.InputError, match=r"'b' never gets the positive decision.*`detector='violation'`"):
         unwash.fraud_detect(**people(a=(3, 1, 2, 6), b=(3, 1, 0, 0)))
     with pytest.raises(unwash.InputError, match="'b' no positive prediction"):
-        unwash.fraud_detect(**people(a=(3, 1, 2, 6), b=(3, 0, 2, 0)), divergence="positives")
+        unwash.fraud_detect(**people(a=(3, 1, 2, 6), b=(3, 0, 2, 0)), detector="positives")
 
 
 @pytest.mark.parametrize("divergence", ["rates", "joint"])
@@ -116,7 +116,7 @@ def test_every_row_of_the_reference_table(reference):
         for divergence in ("rates", "joint", "positives"):
             columns = table[row.decision], table[row.explanation]
             found = unwash.fraud_detect(
-                *columns, sensitive_features=table["group"], reference=row.reference, divergence=divergence
+                *columns, sensitive_features=table["group"], reference=row.reference, detector=divergence
             )
             expected = getattr(row, f"kl_{divergence}"), row.fidelity, row.black_box_gap, row.explainer_gap
             assert (found.kl, found.fidelity, found.black_box_gap, found.explainer_gap) == pytest.approx(

@@ -39,12 +39,6 @@ def test_an_explainer_that_overstates_the_gap_passes_and_only_a_signed_delta_may
         detect((60, 40), (70, 30), delta=-0.1)
 
 
-def test_divergence_is_another_spelling():
-    assert detect((60, 40), (55, 45), divergence="joint") == detect((60, 40), (55, 45), detector="joint")
-    with pytest.raises(unwash.InputError, match="another spelling"):
-        detect((60, 40), (55, 45), divergence="joint", detector="violation")
-
-
 def test_rates_ratios_and_the_interval():
     finding = detect((60, 30), (55, 44)).finding
     assert [(one.black_box, one.explainer) for one in finding.groups] == [(0.6, 0.55), (0.3, 0.44)]

@@ -18,6 +18,7 @@ from rashomon.problem.suing_set import SuingSet
 from rashomon.proofs import certificates
 from tests.helpers import figures, loans, numbered, violations
 
+pytestmark = pytest.mark.libraries
 SHAPES = ["plain", "separable", "redundant", "repeated rows", "three groups"]
 
 
@@ -47,7 +48,7 @@ def test_no_labelling_beats_a_proof(shape, divergence, seed):
     options = {
         "deltas": [0.01, 0.1, 0.5],
         "min_fidelity": [0.55, 0.8, 1],
-        "divergence": divergence,
+        "detector": divergence,
         "smoothing": smoothing,
     }
     result = unwash.gap_range(X, y, sensitive_features=labels, **options)
@@ -101,7 +102,7 @@ def test_no_sampled_logistic_model_beats_a_proof(shape, divergence):
     thetas = np.vstack([best.x, best.x + rng.normal(size=(60_000, 3)) * 10 ** rng.uniform(-4, 1, (60_000, 1))])
     caps = [best.fun + extra for extra in (1e-7, 1e-5, 1e-3, 0.03, 0.2)]
     result = unwash.gap_range(
-        X, y, sensitive_features=labels, deltas=[0.1, 3], max_log_loss=caps, divergence=divergence, smoothing=0.1
+        X, y, sensitive_features=labels, deltas=[0.1, 3], max_log_loss=caps, detector=divergence, smoothing=0.1
     )
     reference, losses = result.groups.index(result.reference), loss(thetas)
     gap, spread, kl, _ = figures(y, numbered(result, labels), thetas @ design.T > 0, reference, divergence, 0.1)

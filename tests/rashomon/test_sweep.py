@@ -190,7 +190,7 @@ def test_a_failed_solver_costs_only_its_own_cells_tightness(monkeypatch):
 
 def test_with_no_solver_at_all_nothing_is_called_empty(monkeypatch, loans_csv):
     monkeypatch.setattr(solvers, "SOLVERS", [broken])
-    result = sweep(loans_csv, deltas=[0.001, 0.9], divergence="joint", max_log_loss=0.5)
+    result = sweep(loans_csv, deltas=[0.001, 0.9], detector="joint", max_log_loss=0.5)
     assert [cell.status for cell in result.cells] == ["unknown", "feasible"]
     assert all(cell.notes and cell.proved.low == pytest.approx(-1) for cell in result.cells)
     result.save("out")

@@ -13,7 +13,7 @@ from adversary.arena.loading import Strategy
 from detect.errors import InputError
 from detect.messages import Message
 from unwash.notices import Notices
-from unwash.tables.text import find
+from unwash.text import find
 from unwash.user_code import code_file, digest, pack, split_names
 
 ENTRY_POINTS = "unwash.strategies"

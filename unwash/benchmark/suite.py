@@ -20,7 +20,7 @@ from unwash.progress import current_progress
 from unwash.tables.audit_table import read_audit, read_holdout
 from unwash.tables.meaning.roles import gather
 from unwash.tables.reading import Reading
-from unwash.tables.text import find, split_list
+from unwash.text import find, split_list
 
 DEFAULT_DATASETS = ["compas"]
 DEFAULT_BLACK_BOXES = ["adaboost", "forest"]

@@ -48,7 +48,7 @@ def with_detector(
     """The suing set under the one detector that is asked for. Raises InputError if that cannot score it."""
     note_unused_kl_options(settings, notices)
     # The settings hold only a name, so a function is taken from the arguments.
-    function_or_name = arguments["detector"] if callable(arguments["detector"]) else settings.detector
+    function_or_name = arguments["detector"] if callable(arguments.get("detector")) else settings.detector
     detector = make_detector(function_or_name, audit.suing.detector)
     audit.suing.require_a_score(detector)
     return audit.under(detector)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from unwash.datasets.download import RawFile, cache_folder, read_raw, write_to_cache
-from unwash.tables.text import find
+from unwash.text import find
 from unwash.version import __version__
 
 OUTCOME = "outcome"

@@ -14,7 +14,7 @@ from detect.messages import Message
 from unwash.datasets.catalogue import OUTCOME, load, look_up
 from unwash.datasets.download import cache_folder, write_to_cache
 from unwash.process import ignoring
-from unwash.tables.text import find
+from unwash.text import find
 from unwash.version import __version__
 
 BLACK_BOXES = ("adaboost", "dnn", "forest", "xgboost")

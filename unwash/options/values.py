@@ -31,7 +31,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _as_text(value: Any) -> str | None:
-    from unwash.tables.text import spell
+    from unwash.text import spell
 
     return None if value is None else spell(value)
 
@@ -65,7 +65,7 @@ def _as_number(value: Any) -> float:
 
 
 def _as_names(value: Any) -> list[str]:
-    from unwash.tables.text import split_list
+    from unwash.text import split_list
 
     return list(dict.fromkeys(split_list(as_texts(value), [])))
 

@@ -11,7 +11,7 @@ from unwash.tables.column import Column
 from unwash.tables.columns.groups import present_levels
 from unwash.tables.meaning.where import conditions
 from unwash.tables.table import Table
-from unwash.tables.text import fold
+from unwash.text import fold
 
 NAMED_LEVELS = 5
 FEWEST_ROWS = 5  # a value that fewer rows have could point to a person

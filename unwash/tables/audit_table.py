@@ -21,15 +21,15 @@ from detect.messages import Joined, Message
 from detect.sampling import halves
 from rashomon import SuingSet
 from unwash.notices import Notices, listed
+from unwash.options.groups import DataOptions
 from unwash.tables.columns.decisions import Decisions
 from unwash.tables.columns.favourable import is_side
 from unwash.tables.meaning.interpret import Meaning, interpret, interpret_roles, with_feature_columns
 from unwash.tables.meaning.roles import gather
-from unwash.tables.options import DataOptions
 from unwash.tables.reading import Reading
 from unwash.tables.schema import Schema
 from unwash.tables.table import Table
-from unwash.tables.text import find
+from unwash.text import find
 
 SMALL_CLASS = 30  # rows. A rate that rests on fewer gets a notice.
 

@@ -12,13 +12,12 @@ import pandas as pd
 
 from detect.arrays import Bools, Floats, Ints
 from detect.errors import InputError
-from detect.messages import Message, OptionName
+from detect.messages import Arguments, Message, OptionName
 from unwash.notices import quoted
-from unwash.tables.arguments import Arguments
+from unwash.options.groups import DataOptions
 from unwash.tables.numerals import MISSING_NUMERAL, Numeral, as_shown, numbers_among, parse_numeral
-from unwash.tables.options import DataOptions
 from unwash.tables.reading import Extent, Reading, TableRule
-from unwash.tables.text import NO_NUMBER, fold, spell, typable, value_key
+from unwash.text import NO_NUMBER, fold, spell, typable, value_key
 
 MAX_MAGNITUDE = 1e150  # of a number whose square must not overflow
 

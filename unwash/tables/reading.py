@@ -11,8 +11,8 @@ import pandas as pd
 from detect.errors import InputError
 from detect.messages import Joined, Message
 from unwash.notices import Notices
-from unwash.tables.options import FileOptions
-from unwash.tables.text import fold
+from unwash.options.groups import FileOptions
+from unwash.text import fold
 
 FAULT_TAG = "needs a decision"
 MIN_ROWS_TO_ASK = 100  # on fewer rows, a suspicious pattern may well be chance

@@ -13,7 +13,7 @@ from rashomon import DATE, Feature, Vocabulary
 from unwash import size_limits
 from unwash.tables.columns.rules import ColumnRule, FeatureColumn, read_by_rule
 from unwash.tables.table import Table
-from unwash.tables.text import natural_order
+from unwash.text import natural_order
 
 
 @dataclass(frozen=True)

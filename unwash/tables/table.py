@@ -11,10 +11,10 @@ import numpy as np
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
 from detect.messages import Message
+from unwash.options.groups import MEASURED
 from unwash.tables.column import Column
-from unwash.tables.options import MEASURED
 from unwash.tables.reading import Reading
-from unwash.tables.text import find, fold, split_list
+from unwash.text import find, fold, split_list
 
 
 @dataclass(frozen=True)

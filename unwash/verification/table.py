@@ -26,7 +26,7 @@ from unwash.tables.reading import Reading, TableRule
 from unwash.tables.schema import Schema
 from unwash.tables.sources.files import LAYOUT
 from unwash.tables.sources.source import open_source
-from unwash.tables.text import NO_NUMBER, fold, split_list, value_key
+from unwash.text import NO_NUMBER, fold, split_list, value_key
 from unwash.verification.ledger import FREE_TEXT, Ledger, Unfounded
 from unwash.verification.rules import ReleaseRules
 

@@ -39,7 +39,7 @@ def test_range_writes_what_python_gives_and_predict_applies_its_models(loans_csv
 
 
 def test_json_is_all_that_is_printed_and_its_settings_run_it_again(loans_csv):
-    printed = cli_json("range", loans_csv, *ROLES, "--deltas", "0.001,0.9", "--divergence", "joint", "--seed", 3)
+    printed = cli_json("range", loans_csv, *ROLES, "--deltas", "0.001,0.9", "--detector", "joint", "--seed", 3)
     assert printed == json.loads(Path("unwash-range/result.json").read_text())
     empty = printed["cells"][0]
     assert (empty["status"], empty["proved"], empty["single"], list(empty["certificates"])) == (
@@ -64,7 +64,7 @@ def test_the_example_is_labelled_synthetic_and_verifies():
 def test_the_plot_has_a_panel_a_budget_and_keeps_text_as_text():
     table = loans(groups=("$x^$", "<b>\x07\u4f60"))
     result = unwash.gap_range(
-        table, "approved", sensitive_features="sex", deltas=[0.001, 0.9], tolerance=[0.02, 0.1], divergence="joint"
+        table, "approved", sensitive_features="sex", deltas=[0.001, 0.9], tolerance=[0.02, 0.1], detector="joint"
     )
     assert len(result.plot()) == 2
     ax = plt.subplots()[1]
@@ -100,7 +100,7 @@ def changed(**columns):
         (None, ["--min-fidelity", "90"], "--min-fidelity: 90 is out of range"),
         (None, ["--max-log-loss", "0"], "out of range"),
         (None, ["--tolerance", "0.1", "--min-fidelity", "0.8"], "cannot go with"),
-        (None, ["--divergence", "violation"], "'joint' or 'positives'"),
+        (None, ["--detector", "kl"], "none of rates, joint, positives"),
         (None, ["--smoothing", "-1"], "--smoothing"),
         (None, ["--seed", "-1"], "--seed"),
         (None, ["--jobs", "0"], "--jobs"),

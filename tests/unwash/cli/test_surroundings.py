@@ -48,7 +48,7 @@ def test_a_full_stream_loses_no_result(loans_csv, stream, expected):
 
 
 def test_a_crash_is_not_taken_for_a_verdict():
-    code = "import unwash.cli, unwash.verification as v; v.verify = None; unwash.cli.main()"
+    code = "import unwash.cli, unwash.commands.verify as v; v.verify = None; unwash.cli.main()"
     run = python("-c", code, "verify", "out", "t.csv")
     assert run.returncode == 70 and "a bug in unwash" in run.stderr
 

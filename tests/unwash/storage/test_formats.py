@@ -2,18 +2,25 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import unwash
-from tests.helpers import ROOT
+from tests.helpers import ROOT, leaves, part, save_bare
+from unwash.version import FORMAT
 
+pytestmark = pytest.mark.libraries
 SAMPLES = ROOT / "tests" / "samples" / "format1"
 RESULTS = [SAMPLES / kind for kind in ("range", "robustness", "fairwash", "bench")]
 RESULTS += sorted(SAMPLES.parent.glob("format[2-9]/*"))
 ON_THE_OLD_VIOLATION = SAMPLES.with_name("format2") / "odds"
+VERIFIABLE = [folder for folder in RESULTS if folder not in (SAMPLES / "bench", ON_THE_OLD_VIOLATION)]
+EXPLANATION = ("explanation", "explanation_positive", "explanation_cutoff")
+NEVER_READ = {"fairwash": EXPLANATION, "bench": (*EXPLANATION, "effort", "prove_logistic")}
 BY_HAND = {
     "format": 1,
     "kind": "logistic",
@@ -26,6 +33,24 @@ BY_HAND = {
 }
 
 
+def assert_nothing_is_lost(folder):
+    """Each saved value is in the loaded result: at its own place, or where the changelog says that it has gone."""
+    saved = json.loads((folder / "result.json").read_text())
+    loaded = unwash.load_result(folder).to_dict()
+    never_read = NEVER_READ.get(saved["kind"], ())
+    for path, value in leaves(saved):
+        if path == ("format",):
+            assert loaded["original_format"] == value
+        elif path[-1] == "dropped_rows":
+            assert part(loaded, path[:-1])["left_out_rows"].get("missing", 0) == value
+        elif path == ("settings", "divergence"):
+            assert value in ("rates", *np.atleast_1d(loaded["settings"]["detector"]))
+        elif path in (("settings", "explainer"), ("settings", "detector")) and isinstance(value, str):
+            assert ",".join(np.atleast_1d(part(loaded, path))) == value
+        elif not (path[0] == "settings" and path[1] in never_read):
+            assert part(loaded, path) == value, path
+
+
 def model_from(content):
     Path("model.json").write_text(content if isinstance(content, str) else json.dumps(content))
     return unwash.load_model("model.json")
@@ -34,9 +59,42 @@ def model_from(content):
 @pytest.mark.parametrize("folder", RESULTS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
 def test_a_saved_result_opens_whole(folder):
     result = unwash.load_result(folder)
-    assert result.to_dict() == json.loads((folder / "result.json").read_text()) and "<table>" in result._repr_html_()
+    assert_nothing_is_lost(folder)
+    assert "<table" in result._repr_html_()
     result.save("again")
+    assert json.loads(Path("again/result.json").read_text())["format"] == FORMAT
     assert unwash.load_result("again") == result
+
+
+@pytest.mark.parametrize("folder", VERIFIABLE, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
+def test_a_result_that_is_saved_again_is_checked_by_the_rules_of_its_first_format(folder):
+    unwash.load_result(folder).save("again")
+    first, again = (unwash.verify(saved, SAMPLES / "table.csv") for saved in (folder, "again"))
+    assert again.faults == [] and set(first.unchecked) <= set(again.unchecked)
+
+
+@pytest.mark.parametrize(
+    ("folder", "change"),
+    [
+        ("format3/robustness", {"original_format": 2}),
+        ("format2/robustness", {"original_format": 1}),
+        ("format1/range", {"detector": "violation"}),
+        ("format1/range", {"original_format": 0}),
+        ("format1/range", {"original_format": 4}),
+    ],
+)
+def test_a_result_cannot_claim_an_earlier_format_and_keep_later_figures(folder, change):
+    result = unwash.load_result(SAMPLES.parent / folder)
+    save_bare(result, "out")
+    Path("out/result.json").write_text(json.dumps(result.to_dict() | change))
+    with pytest.raises(unwash.InputError, match="malformed"):
+        unwash.load_result("out")
+
+
+def test_an_earlier_result_cannot_pass_for_a_new_one():
+    result = unwash.load_result(SAMPLES.with_name("format2") / "robustness")
+    save_bare(replace(result, original_format=FORMAT), "out")
+    assert not unwash.verify("out", SAMPLES / "table.csv").ok
 
 
 @pytest.mark.parametrize("folder", RESULTS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
@@ -83,7 +141,7 @@ def test_what_the_first_release_worked_out_in_another_way_still_verifies(name):
 )
 def test_a_result_on_a_table_that_is_now_read_otherwise_opens_but_is_neither_true_nor_false(folder, rule):
     folder = SAMPLES.parent / folder
-    assert unwash.load_result(folder).to_dict() == json.loads((folder / "result.json").read_text())
+    assert_nothing_is_lost(folder)
     with pytest.raises(unwash.InputError, match=f"now read otherwise.*{rule}.*Run it again"):
         unwash.verify(folder, *folder.glob("table.*"))
 
@@ -97,7 +155,7 @@ def test_a_question_that_a_release_did_not_ask_is_taken_as_answered():
 def test_rows_that_a_release_left_out_for_another_reason_are_no_fault():
     folder = SAMPLES.with_name("read_otherwise") / "counted-otherwise"
     outcome = unwash.verify(folder, folder / "table.csv")
-    assert outcome.faults == [] and "input.dropped_rows" in str(outcome.unchecked)
+    assert outcome.faults == [] and "input.left_out_rows" in str(outcome.unchecked)
 
 
 def test_a_false_figure_is_found_although_a_safe_reading_now_applies():
@@ -135,7 +193,8 @@ def test_a_result_of_format_1_has_the_newer_attributes_but_may_not_hold_them():
     assert (result.detector, result.honest.score, result.remedy) == (result.divergence, result.honest.kl, None)
     assert "understates" in str(unwash.verify(SAMPLES / "robustness", SAMPLES / "table.csv").unchecked)
     shutil.copytree(SAMPLES / "robustness", "copy")
-    Path("copy/result.json").write_text(json.dumps(result.to_dict() | {"detector": "violation"}))
+    content = json.loads(Path("copy/result.json").read_text())
+    Path("copy/result.json").write_text(json.dumps(content | {"detector": "violation"}))
     with pytest.raises(unwash.InputError, match="fields of format 2"):
         unwash.load_result("copy")
 

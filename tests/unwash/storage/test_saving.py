@@ -12,7 +12,6 @@ import pytest
 
 import unwash
 from tests.helpers import loans, python, tree_of
-from unwash.api.results import all_files
 from unwash.storage import folder
 
 
@@ -76,7 +75,7 @@ def test_an_edit_to_a_file_of_ours_is_kept_and_announced(two_results, caplog, na
 
 
 def test_saves_to_one_folder_take_turns(two_results):
-    versions = [all_files(result) for result in two_results]
+    versions = [result.files() for result in two_results]
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda files: folder.write_folder(Path("both"), files), versions * 10))
     assert {name: content for name, content in tree_of("both").items() if name[0] != "."} in versions
@@ -120,7 +119,7 @@ def test_a_save_is_killed_at_each_of_its_steps(loans_csv, old, new):
     if old:
         results[old].save("old")
     python("-c", KILLED_SAVES, check=True)
-    files, seen = all_files(results["robustness"]), []
+    files, seen = results["robustness"].files(), []
     folder.write_folder(Path("clean"), files)
     verified = {}
     for step in count(1):

@@ -16,6 +16,7 @@ from pyarrow import parquet
 import unwash
 from tests.helpers import ROOT, loans, python, read, rezipped, save_bare, weight_by
 
+pytestmark = pytest.mark.libraries
 FOREIGN = ROOT / "tests" / "samples" / "foreign"
 TABLE = loans().assign(job=loans()["job"].str.replace("é", "e"))
 CLEAN = read(TABLE)[0].content_sha256

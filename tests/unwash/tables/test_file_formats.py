@@ -22,6 +22,7 @@ import unwash
 from tests.helpers import ROOT, loans, read
 from unwash import size_limits
 
+pytestmark = pytest.mark.libraries
 FOREIGN = ROOT / "tests" / "samples" / "foreign"  # made-up people, saved by R and by ReadStat
 SEXES = {1: "Male", 2: "Female"}
 

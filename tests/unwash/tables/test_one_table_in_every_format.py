@@ -17,6 +17,7 @@ from pyarrow import parquet
 import unwash
 from tests.helpers import read
 
+pytestmark = pytest.mark.libraries
 GROUPS = ["Asian", "Black", "White", "Unknown"]
 
 

@@ -14,6 +14,8 @@ import pytest
 import unwash
 from tests.helpers import ROLES, cli_json, loans, read
 
+pytestmark = pytest.mark.libraries
+
 
 def column(values, separator=",", others=(), **options):
     """How a feature with these values, repeated, is read from a file."""

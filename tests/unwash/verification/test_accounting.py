@@ -16,8 +16,8 @@ from detect import sampling
 from tests.helpers import leaves, loans, part, save_bare
 from unwash.storage import loading
 from unwash.storage.saving import as_file
-from unwash.verification import audits, evidence, thresholds
-from unwash.verification import table as reread
+from unwash.verification import examiner, trials, verdicts
+from unwash.verification.table import TableReader
 
 GONE = object()
 # Each kind of leaf that may change unnoticed, and the words by which `verify` lists it. A setting is among them only
@@ -25,6 +25,7 @@ GONE = object()
 UNCHECKED = {
     "version": "version",
     "notices": "notices",
+    "notice_codes": "notice_codes",
     "cells.notes": "cells.notes",
     "input.file": "input.file",
     "input.synthetic": "input.synthetic",
@@ -41,7 +42,7 @@ DOUBTS = {"columns.doubts": "columns.doubts"}
 UNCHECKED_BY_KIND = {
     "robustness": {r"made\.versions\..*": "made", r"durable\.optimism\.\w+": "durable.optimism"} | DOUBTS,
     "calibration": {r"made\.versions\..*": "made"} | DOUBTS,
-    "fairwash": {r"settings\.(max_gap|explanation_\w+)": "settings"},
+    "fairwash": {r"settings\.(max_gap)": "settings"},
     "bench": {
         r"runs\.(strategy|seconds|output)": "runs.strategy, runs.seconds, runs.output",
         # The violation of a ratio bounds the low end whatever the certificate.
@@ -110,7 +111,7 @@ def made(kind, source):
         table.to_csv("t.csv", index=False)
         unseen.to_csv("unseen.csv", index=False)
         table, unseen = "t.csv", "unseen.csv"
-    options = {"sensitive_features": "sex", "explanation": "vendor", "divergence": "joint", "deltas": [0.001, 0.9]}
+    options = {"sensitive_features": "sex", "explanation": "vendor", "detector": "joint", "deltas": [0.001, 0.9]}
     if kind == "calibration":
         options = {"sensitive_features": "sex", "explanation": "vendor", "detector": "rates,violation", "hide": 1}
         result = unwash.calibrate(table, "approved", max_rules=2, max_items=2, **options)
@@ -151,15 +152,15 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     text = (folder / "result.json").read_text()
     for module, name, key in (
         (
-            reread,
-            "_read",
-            lambda saved, _, changes, __: (saved.settings, saved.input.reading, saved.input.file, changes),
+            TableReader,
+            "_read_with",
+            lambda self, changes: (self.claims.settings, self.claims.input.reading, self.claims.input.file, changes),
         ),
-        (thresholds, "read_holdout", lambda _, audit, settings, *__, **named: (id(audit.schema), settings, named)),
+        (verdicts, "read_holdout", lambda _, audit, settings, *__, **named: (id(audit.schema), settings, named)),
         (loading, "model_from_json", lambda content, _: content),
-        (evidence, "frame_of", lambda rows: rows.suing),
-        (evidence, "check_branches", lambda rows, _, branches: (rows.suing, branches)),
-        (audits, "cross_validated", lambda rows, seed: (rows.suing, seed)),
+        (examiner, "frame_of", lambda rows: rows.suing),
+        (examiner, "check_branches", lambda rows, _, branches: (rows.suing, branches)),
+        (trials, "cross_validated", lambda rows, seed: (rows.suing, seed)),
         (sampling.Sampling, "other_sets", lambda *given, shrink=False: (given, shrink)),
     ):
         remember(monkeypatch, module, name, key)

@@ -8,13 +8,13 @@ import pytest
 
 import unwash
 from tests.helpers import ROOT, cli, python
-from tests.unwash.storage.test_formats import ON_THE_OLD_VIOLATION, RESULTS, SAMPLES
+from tests.unwash.storage.test_formats import RESULTS, SAMPLES, VERIFIABLE
 
 VERIFY_EACH = """
 import sys, unwash
 from rashomon import FAMILIES
 from toys import Stumps
-from unwash.settings import RangeSettings
+from unwash.options.commands import RangeSettings
 FAMILIES["stump"] = Stumps
 assert RangeSettings().patience == 3 and unwash.__version__ == "9.0.0"
 for folder in sys.argv[2:]:
@@ -40,13 +40,14 @@ def test_a_release_with_one_more_option_and_kind_of_explainer_verifies_every_sam
         shutil.copytree(ROOT / package, package, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "tests/toys.py", ".")
     replace_in(
-        "unwash/settings.py", "class SearchSettings(Named):\n", "class SearchSettings(Named):\n    patience: int = 3\n"
+        "unwash/options/groups.py",
+        "    max_depth: int =",
+        "    patience: int = option(3, 'N', 'Wait.')\n    max_depth: int =",
     )
     replace_in("unwash/version.py", unwash.__version__, "9.0.0")
-    folders = [folder for folder in RESULTS if folder not in (SAMPLES / "bench", ON_THE_OLD_VIOLATION)]
-    run = python("-c", VERIFY_EACH, SAMPLES / "table.csv", *folders)
-    assert run.stdout.splitlines() == ["[]"] * len(folders), run.stdout + run.stderr
-    assert {folder.parent.name for folder in folders} == {"format1", "format2", "format3"}
+    run = python("-c", VERIFY_EACH, SAMPLES / "table.csv", *VERIFIABLE)
+    assert run.stdout.splitlines() == ["[]"] * len(VERIFIABLE), run.stdout + run.stderr
+    assert {folder.parent.name for folder in VERIFIABLE} == {"format1", "format2", "format3"}
 
 
 @pytest.mark.parametrize("version", ["0.2.0", "0.3.1"])

@@ -17,7 +17,7 @@ def made(tmp_path_factory):
     for name, seed in (("t.csv", 0), ("unseen.csv", 1)):
         table = loans(900, seed, groups=("a", "b", "c"))
         table.assign(vendor=table["income"] > 3e4).to_csv(folder / name, index=False)
-    options = {"min_fidelity": 0.8, "max_log_loss": 0.282, "divergence": "joint", "holdout": folder / "unseen.csv"}
+    options = {"min_fidelity": 0.8, "max_log_loss": 0.282, "detector": "joint", "holdout": folder / "unseen.csv"}
     result = unwash.robustness(
         folder / "t.csv", "approved", sensitive_features="sex", explanation="vendor", delta=0.4, deltas=0.01, **options
     )

@@ -18,7 +18,7 @@ from unwash.reports.wording.ranges import LOOKS_COMPLIANT
 from unwash.reports.wording.sentences import a_test, all_or_none, budget_words, has_no_proofs, noun, series, small_print
 from unwash.results.records import Explanation, ProvedPair
 from unwash.results.trials import DetectorTrial, Remedy
-from unwash.tables.text import typable
+from unwash.text import typable
 
 if TYPE_CHECKING:
     from unwash.commands.calibrate import CalibrationResult

@@ -12,7 +12,7 @@ from unwash.tables.column import Column
 from unwash.tables.columns.numbers import Numeric, guess_decimal_mark, read_numbers, rough_numbers
 from unwash.tables.numerals import CURRENCY, Numeral, parse_numeral
 from unwash.tables.reading import TableRule
-from unwash.tables.text import NO_ANSWER, fold
+from unwash.text import NO_ANSWER, fold
 
 _BEYOND = "(?:more|less|fewer|over|under|above|below|up|older|younger|earlier|later|higher|lower)"
 _BANDS = (

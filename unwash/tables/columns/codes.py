@@ -8,7 +8,7 @@ import numpy as np
 
 from detect.arrays import Floats
 from unwash.tables.column import Column
-from unwash.tables.text import NO_ANSWER, NO_NUMBER, NONE_WORDS, fold, spell
+from unwash.text import NO_ANSWER, NO_NUMBER, NONE_WORDS, fold, spell
 
 LAST_LIKELY_DAY = 300_000  # since 1970. Databases write 9999-12-31 for a date that has not come.
 # A root-mean-square distance, in widths of a column's bulk. Past it, ordinary models have margins that no cut covers.

@@ -13,7 +13,7 @@ from detect.errors import InputError
 from detect.messages import Message
 from unwash.tables.column import Column
 from unwash.tables.reading import TableRule
-from unwash.tables.text import NO_NUMBER, fold
+from unwash.text import NO_NUMBER, fold
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}

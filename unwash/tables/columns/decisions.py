@@ -15,7 +15,7 @@ from unwash.notices import listed, with_counts
 from unwash.tables.column import Column
 from unwash.tables.columns.favourable import APPROVALS, REFUSALS, is_favourable, is_side
 from unwash.tables.columns.numbers import number_share, read_numbers
-from unwash.tables.text import NO_NUMBER, NONE_WORDS, find, split_list, value_key
+from unwash.text import NO_NUMBER, NONE_WORDS, find, split_list, value_key
 
 TRUE = frozenset({"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "ja", "oui", "s\u00ed"})
 FALSE = frozenset({"0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "non"})

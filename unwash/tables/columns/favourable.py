@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from unwash.tables.text import value_key
+from unwash.text import value_key
 
 _APPROVALS = "approve approved accept accepted grant granted admit admitted allow allowed hire hired pass passed"
 APPROVALS = frozenset({*_APPROVALS.split(), "eligible", "selected"})  # the positive values of usual pairs

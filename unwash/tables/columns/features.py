@@ -18,7 +18,7 @@ from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import has_several_units, number_share
 from unwash.tables.columns.rules import ColumnRule, FeatureColumn
 from unwash.tables.reading import TableRule
-from unwash.tables.text import NO_NUMBER, fold, spell, value_key
+from unwash.text import NO_NUMBER, fold, spell, value_key
 
 # A category is rare if it is below both of these.
 RARE_ROWS = 5

@@ -15,7 +15,7 @@ from unwash.tables.column import Column, Levels
 from unwash.tables.columns.codes import codes_in_feature, spellings_of
 from unwash.tables.columns.dates import FIRST_YEAR, holds_dates, read_dates
 from unwash.tables.columns.numbers import number_share, numeric_view, read_numbers
-from unwash.tables.text import NO_NUMBER, NO_VALUE, find, spell
+from unwash.text import NO_NUMBER, NO_VALUE, find, spell
 
 INTERSECTION_SIGN = " & "
 MAX_GROUP_CODES = 20  # a numeric column with more values than this is a quantity, not a code for groups

@@ -9,11 +9,10 @@ import pandas as pd
 
 from detect.arrays import Bools, Floats
 from detect.errors import InputError
-from detect.messages import Message
-from unwash.tables.arguments import DROP_MISSING
+from detect.messages import Message, OptionName
 from unwash.tables.column import MAX_MAGNITUDE, Column
 from unwash.tables.numerals import CURRENCY, MISSING_NUMERAL, Numeral, evident_decimal_mark, numbers_among
-from unwash.tables.text import NO_NUMBER, fold, spell
+from unwash.text import NO_NUMBER, fold, spell
 
 SAMPLED_ROWS = 2000
 # Bounds on the largest weight, so that sums of weights stay within single precision.
@@ -245,7 +244,7 @@ def read_weights(column: Column) -> Floats:
         problem = Message(
             "missing-weight",
             "is no weight. Every row needs a weight of 0 or more. {option} leaves out those that are blank.",
-            option=DROP_MISSING,
+            option=OptionName("drop_missing", True),
         )
         raise column.cell_error(np.isnan(rough), problem)
     if (rough < 0).any():

@@ -20,7 +20,7 @@ from unwash.tables.columns.dates import FIRST_YEAR, iso_day, read_dates
 from unwash.tables.columns.decisions import FALSE, TRUE
 from unwash.tables.columns.numbers import read_numbers
 from unwash.tables.reading import MIN_ROWS_TO_ASK
-from unwash.tables.text import NO_NUMBER, value_key
+from unwash.text import NO_NUMBER, value_key
 
 
 class ColumnRule(BaseModel):

@@ -7,6 +7,7 @@ import numpy as np
 from detect.measures import MEASURES
 from detect.messages import Message, OptionName
 from unwash.notices import listed
+from unwash.options.groups import DataOptions
 from unwash.tables.column import Column
 from unwash.tables.columns.decisions import (
     Decisions,
@@ -18,7 +19,6 @@ from unwash.tables.columns.decisions import (
 )
 from unwash.tables.columns.favourable import is_side
 from unwash.tables.meaning.role_questions import ask_about_direction, ask_about_negatives
-from unwash.tables.options import DataOptions
 from unwash.tables.table import Table
 
 

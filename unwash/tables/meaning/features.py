@@ -10,6 +10,7 @@ from detect.errors import InputError
 from detect.messages import Message
 from unwash import size_limits
 from unwash.notices import listed
+from unwash.options.groups import DataOptions
 from unwash.tables.column import Column, Levels
 from unwash.tables.columns.features import has_id_name, learn_feature, left_out_notice
 from unwash.tables.columns.numbers import number_share, rough_numbers
@@ -17,10 +18,9 @@ from unwash.tables.columns.rules import FeatureColumn
 from unwash.tables.meaning.leaks import gives_away
 from unwash.tables.meaning.sampling import REPEATS_TAG, is_person_id, is_survey_weight, replicate_weights
 from unwash.tables.meaning.where import conditions
-from unwash.tables.options import DataOptions
 from unwash.tables.reading import TableRule
 from unwash.tables.table import Table
-from unwash.tables.text import fold
+from unwash.text import fold
 
 # The ranges of days written as 20240131, and of seconds since 1970 with their thousandths, millionths and billionths.
 _TIME_RANGES = [(19_000_000, 21_000_000), *((1e9 * per_second, 2e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9))]

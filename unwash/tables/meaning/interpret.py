@@ -7,6 +7,7 @@ from detect.arrays import Floats, Ints
 from detect.measures import MEASURES
 from detect.messages import Message
 from unwash import size_limits
+from unwash.options.groups import DataOptions
 from unwash.tables.column import Levels
 from unwash.tables.columns.decisions import Decisions
 from unwash.tables.columns.groups import present_levels
@@ -17,10 +18,9 @@ from unwash.tables.meaning.leaks import ask_about_leaks
 from unwash.tables.meaning.role_questions import ask_about_bottom_code
 from unwash.tables.meaning.rows import choose_rows
 from unwash.tables.meaning.sampling import ask_about_repeats, ask_about_weights
-from unwash.tables.options import DataOptions
 from unwash.tables.reading import name_keys
 from unwash.tables.table import Table
-from unwash.tables.text import fold
+from unwash.text import fold
 
 
 @dataclass(frozen=True, eq=False)

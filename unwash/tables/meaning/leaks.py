@@ -13,7 +13,7 @@ from unwash.notices import listed
 from unwash.tables.columns.decisions import Decisions
 from unwash.tables.columns.rules import FeatureColumn
 from unwash.tables.reading import MIN_ROWS_TO_ASK
-from unwash.tables.text import typable
+from unwash.text import typable
 
 MAX_ERROR_SHARE = 0.03  # a leak makes at most this share of the errors of a constant guess
 MIN_GUESS_ERRORS = 10  # for that share to mean anything

@@ -7,14 +7,13 @@ import numpy as np
 
 from detect.messages import Message, OptionName
 from unwash.notices import counted
-from unwash.tables.arguments import Arguments
 from unwash.tables.column import Column
 from unwash.tables.columns.codes import codes_among
 from unwash.tables.columns.numbers import rough_numbers
 from unwash.tables.numerals import numbers_among
 from unwash.tables.reading import TableRule
 from unwash.tables.table import Table
-from unwash.tables.text import find, fold, split_list
+from unwash.text import find, fold, split_list
 
 
 def declare_missing(table: Table) -> Table:
@@ -102,7 +101,7 @@ def _ask_if_two_numbers(listing: str, columns: list[Column]) -> None:
             "one-code-or-two",
             "{option} could be one number or two. If it is two, give {separately}. If not, omit it.",
             option=OptionName("missing", listing),
-            separately=Arguments(missing=parts),
+            separately=OptionName("missing", parts),
         )
         columns[0].reading.ask("", "one code or two?", question)
 
@@ -132,6 +131,6 @@ def _is_ordinary_value(value: str, column: Column, columns: list[Column]) -> boo
         rows=counted(int(rows.sum()), "row"),
         column=column.name,
         value=value,
-        by_column=Arguments(missing=[other.entry([value]) for other in others[:3]]),
+        by_column=OptionName("missing", [other.entry([value]) for other in others[:3]]),
     )
     return column.ask("a code or a value?", question, "To declare it in every column but this one") or column.is_as_is

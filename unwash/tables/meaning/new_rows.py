@@ -14,7 +14,7 @@ from unwash.tables.meaning.where import select_rows
 from unwash.tables.reading import Reading
 from unwash.tables.sources.files import read_table
 from unwash.tables.table import Table
-from unwash.tables.text import fold
+from unwash.text import fold
 
 
 def read_new_rows(data: Any, reading: Reading, names: Sequence[str], rules: Sequence[ColumnRule]) -> Table:

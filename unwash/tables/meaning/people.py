@@ -15,16 +15,15 @@ import numpy as np
 
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
-from detect.messages import Message
+from detect.messages import Message, OptionName
 from unwash.notices import counted, listed
-from unwash.tables.arguments import PEOPLE_ONLY
 from unwash.tables.column import Column
 from unwash.tables.columns.decisions import NEGATIVE, POSITIVE, missing_decisions
 from unwash.tables.columns.numbers import number_share, rough_numbers
 from unwash.tables.meaning.totals import find_summary_block, find_totals, rows_labelled_as_summary
 from unwash.tables.numerals import MISSING_NUMERAL
 from unwash.tables.table import Table
-from unwash.tables.text import NO_ANSWER, NO_VALUE, fold
+from unwash.text import NO_ANSWER, NO_VALUE, fold
 
 MAX_EXTRA_HEADERS = 3  # rows at the top of the data that may be further headers
 
@@ -113,7 +112,7 @@ def ask_about_totals(table: Table, totals: Bools) -> Bools:
         "possible-total",
         "{finding} To leave such rows out, give {option}.",
         finding=_rows_message(table, totals, finding),
-        option=PEOPLE_ONLY,
+        option=OptionName("people_only", True),
     )
     asked_column.ask("a total?", question, "If they are people")
     return totals
@@ -152,7 +151,7 @@ def rows_to_predict(table: Table, categories: Mapping[str, Collection[str]]) -> 
                 "possible-non-person",
                 "{finding} To give such rows no answer, give {option}.",
                 finding=_rows_message(table, finding_rows, finding),
-                option=PEOPLE_ONLY,
+                option=OptionName("people_only", True),
             )
             asked_column.ask("a person?", question, "To answer for every row")
     return rows & ~suspects

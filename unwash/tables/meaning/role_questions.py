@@ -22,7 +22,7 @@ from unwash.tables.columns.groups import present_levels
 from unwash.tables.columns.numbers import number_share, rough_numbers
 from unwash.tables.numerals import numbers_among
 from unwash.tables.reading import TableRule
-from unwash.tables.text import NO_ANSWER, NONE_WORDS, natural_order, split_list, typable, value_key
+from unwash.text import NO_ANSWER, NONE_WORDS, natural_order, split_list, typable, value_key
 
 MIN_ROWS_FOR_DIRECTION = 30
 _MAY_BE_GROUP = re.compile(r"\bother|\bmulti|\bmixed")  # as in Other/Unknown

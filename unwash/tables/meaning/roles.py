@@ -9,14 +9,14 @@ from typing import Any
 from detect.errors import InputError
 from detect.messages import KEYWORDS, Joined, Message, OptionName
 from unwash.notices import counted
+from unwash.options.groups import MEASURED, DataOptions
 from unwash.tables.column import Column
 from unwash.tables.meaning.missing import declare_missing
-from unwash.tables.options import MEASURED, DataOptions
 from unwash.tables.reading import Reading, TableRule, name_keys
 from unwash.tables.sources.files import LAYOUT, note_unused_options, read_table
 from unwash.tables.sources.frames import check_alignment, from_python
 from unwash.tables.table import Table
-from unwash.tables.text import fold, split_list
+from unwash.text import fold, split_list
 
 REQUIRED_ROLES = ("decision", "sensitive")
 

@@ -12,7 +12,7 @@ from detect.measures import MEASURES
 from detect.messages import Message, OptionName
 from rashomon import summable
 from unwash.notices import Notices, counted, with_counts
-from unwash.tables.arguments import DROP_MISSING
+from unwash.options.groups import DataOptions
 from unwash.tables.column import Column, Levels
 from unwash.tables.columns.decisions import missing_decisions
 from unwash.tables.columns.groups import INTERSECTION_SIGN, assign_cuts, present_levels, read_groups
@@ -20,10 +20,9 @@ from unwash.tables.columns.numbers import read_weights
 from unwash.tables.meaning import role_questions
 from unwash.tables.meaning.people import ask_about_totals, classify_rows
 from unwash.tables.meaning.where import ask_about_hidden_rows, select_rows
-from unwash.tables.options import DataOptions
 from unwash.tables.reading import TableRule
 from unwash.tables.table import LeftOutGroup, Table
-from unwash.tables.text import LETTERED_MISSING, find, split_list, value_key
+from unwash.text import LETTERED_MISSING, find, split_list, value_key
 
 MissingRows = list[tuple[str, Bools]]  # the name of each column that every row needs, and the rows that lack it
 
@@ -213,7 +212,7 @@ def _filter_missing(row_filter: _RowFilter, missing: MissingRows, *, drop_missin
                 "Column {column!r} is missing in {rows}. Fill them in, or give {option}.",
                 column=name,
                 rows=which,
-                option=DROP_MISSING,
+                option=OptionName("drop_missing", True),
             )
             reading.add_fault(name, fault)
     row_filter.require_rows(Message("no-rows-left", "The table is empty once rows with missing values are left out."))

@@ -10,7 +10,7 @@ from detect.messages import Message, OptionName
 from unwash.tables.column import Column
 from unwash.tables.columns.numbers import number_share, rough_numbers
 from unwash.tables.table import Table
-from unwash.tables.text import fold
+from unwash.text import fold
 
 # The names that the large censuses and surveys give their weights. Others, such as a birth weight, are features.
 _WEIGHT_KIND = (

@@ -9,7 +9,7 @@ from detect.arrays import Bools, Ints
 from unwash.tables.column import Column
 from unwash.tables.columns.numbers import rough_numbers
 from unwash.tables.numerals import parse_numeral
-from unwash.tables.text import fold, spell
+from unwash.text import fold, spell
 
 _TOTAL = r"(.* |sub-?)?totals?|totals? ?(for|of|all|[(:\d]).*|sum|\w*summe|(ins)?gesamt\w*"
 _STATISTIC = r"all|overall|count|av(g|erages?)|mean|median|mittelwert|durchschnitt"

@@ -15,7 +15,7 @@ from unwash.tables.meaning.missing import split_entry
 from unwash.tables.numerals import numbers_among
 from unwash.tables.reading import TableRule
 from unwash.tables.table import Table
-from unwash.tables.text import find, split_list, value_key
+from unwash.text import find, split_list, value_key
 
 MAX_FILTER_VALUES = 20
 

@@ -11,7 +11,7 @@ from detect.arrays import Bools
 from detect.messages import Message
 from unwash.tables.column import Column
 from unwash.tables.reading import Reading, TableRule
-from unwash.tables.text import spell
+from unwash.text import spell
 
 SECONDS_PER_UNIT = {"D": 86_400.0, "s": 1.0, "ms": 1e-3}
 FIRST_SECOND = -62_135_596_800  # of the year 1, counted from 1970

@@ -25,7 +25,7 @@ from unwash.tables.sources.layout import SEARCHED_ROWS, Layout, assemble_table, 
 from unwash.tables.sources.plain_text import PlainText, scan_text
 from unwash.tables.sources.source import Source
 from unwash.tables.table import Table
-from unwash.tables.text import LETTERED_MISSING, NO_NUMBER, fold, spell
+from unwash.text import LETTERED_MISSING, NO_NUMBER, fold, spell
 
 COMMON_SEPARATORS = (",", ";", "\t", "|")
 SEPARATORS = (*COMMON_SEPARATORS, " ", ":", "~", "^")

@@ -18,7 +18,7 @@ from unwash.tables.column import Column
 from unwash.tables.reading import Reading
 from unwash.tables.sources.layout import is_saved_index, wrong_name_count
 from unwash.tables.table import Table
-from unwash.tables.text import spell, split_list
+from unwash.text import spell, split_list
 
 NamedSeries = tuple[list[str] | None, list[pd.Series]]  # the columns' names, or None if they have none, and values
 # The types that lose nothing on their way through NumPy.

@@ -15,7 +15,7 @@ from unwash.notices import counted, listed
 from unwash.tables.column import Column
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.table import Table
-from unwash.tables.text import fold, split_list
+from unwash.text import fold, split_list
 
 SEARCHED_ROWS = 200  # in which the header is looked for
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")

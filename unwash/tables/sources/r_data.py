@@ -19,7 +19,7 @@ from unwash.tables.sources.declared import as_datetimes, faulty_column, new_colu
 from unwash.tables.sources.frames import table_from_columns
 from unwash.tables.sources.source import Source
 from unwash.tables.table import Table
-from unwash.tables.text import find, typable
+from unwash.text import find, typable
 
 Parsed = Any  # an object as rdata's parser gives it
 # The numbers by which R's serialisation marks these kinds of object.

@@ -16,7 +16,7 @@ from unwash.tables.sources.frames import table_from_columns
 from unwash.tables.sources.plain_text import scan_text
 from unwash.tables.sources.source import Source
 from unwash.tables.table import Table
-from unwash.tables.text import fold
+from unwash.text import fold
 
 WEIGHT_COLUMN = "row weight"  # the name for the weights that rows give in braces
 _ATTRIBUTE = re.compile(

@@ -22,7 +22,7 @@ from unwash.tables.reading import Reading, TableRule
 from unwash.tables.sources.layout import SEARCHED_ROWS, assemble_table, find_layout
 from unwash.tables.sources.source import Source
 from unwash.tables.table import Table
-from unwash.tables.text import find, spell
+from unwash.text import find, spell
 
 SLOW_SHEET_BYTES = 20_000_000  # a larger sheet is measured before it is parsed
 FOOTER_ROWS = 3  # the last rows, in which an uncalculated formula may be a total

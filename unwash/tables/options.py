@@ -1,3 +1,0 @@
-from unwash.options.groups import MEASURED, DataOptions, FileOptions
-
-__all__ = ["MEASURED", "DataOptions", "FileOptions"]
