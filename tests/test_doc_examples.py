@@ -13,6 +13,7 @@ from tests.helpers import ROOT
 
 EXAMPLE = re.compile(r"```(console|pycon)\n(.*?)```", re.DOTALL)
 PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if EXAMPLE.search(page.read_text())]
+FAILURE = r"Error:|Fault:|NOT verified|Check failed"
 FIGURE = r"-?\d+\.\d+%?|\d+%"
 
 
@@ -41,11 +42,20 @@ def run(command, shown):
         Path(command[4:]).write_text(shown)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1", "COLUMNS": "120"}
-    return subprocess.run(
+    finished = subprocess.run(
         ["bash", "-c", f"exec 2>&1; {command}"], env=environment, capture_output=True, text=True, check=False
-    ).stdout
+    )
+    # Three dots match anything, an error too. So a command may fail only where the page shows that it does.
+    assert finished.returncode == 0 or re.search(FAILURE, shown), f"$ {command}\n{finished.stdout}"
+    return finished.stdout
 
 
+def test_three_dots_do_not_stand_for_a_failure():
+    with pytest.raises(AssertionError, match="There is no file"):
+        run("unwash range gone.csv --decision a --sensitive b", "...\n")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_give_the_output_that_they_show(page):
     names = {}

@@ -17,6 +17,7 @@ import pytest
 
 import unwash
 from tests.helpers import ROLES, ROOT, cli, cli_json, loans
+from unwash.commands import COMMANDS as REGISTERED
 from unwash.datasets import catalogue
 
 FILES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -32,24 +33,28 @@ PASSES = r"( +\S+){0,3} +100\b"
 RANKED = rf"(?=.*mine\.py:attack{PASSES})(?=.*single{PASSES})(?=.*uninformed-tree)"
 # What the output must match, by the words with which the command or the block of commands starts.
 EXPECTED = {
-    "make demo": r"(?s)Wrote result\.json.* to out/demo.*-m pytest",
-    "# 1. Calibrate": r"(?s)rows needed.*score \(violation\).*The vendor's explainer.*on the threshold: .*Verified",
-    "unwash calibrate": r"(?s)rows needed.*report\.html",
+    "make demo": r'(?s)hides 69% of.*Wrote result\.json.* to out/demo.*-m pytest .*-m "not slow"',
+    "# 1. Calibrate": r"(?s)rows needed.*score \(violation\) +-?0\.\d.*on the threshold: \w+\. .*\nVerified: every",
+    "unwash calibrate": r"(?s)rows needed.*\nrates .*\njoint .*\nviolation +0\.\d+ +\S+ +\d+% +(yes|no).*report\.html",
     "python -m benchmarks.calibration": r"recommended on 1 task",
-    "make test": r"-m pytest",
+    "make test": r'-m pytest .*-m "not slow"$',
+    "make test-slow": r"-m pytest .*-m slow$",
+    "make test-oldest": r"(?s)lowest-direct.*-oldest/bin/python -m pytest",
+    "make test-newest": r"(?s)--python 3\.14.*--upgrade.*-newest/bin/python -m pytest",
     "make lint": r"(?s)ruff check.*mypy",
     "make paper-quick": r"(?s)claims\.txt to out/paper-quick.*--authors-dir \"authors\" --out out/paper",
-    ".ci/run": r"(?s)(?=.*ruff check)(?=.*lowest-direct)(?=.*--upgrade).*-m pytest -n 2",
-    "pip install .": r"(?s)Would install unwash-.*synthetic.*Use the violation test",
+    ".ci/run": r'(?s)(?=.*ruff check)(?=.*lowest-direct)(?=.*--upgrade).*"libraries".*"not slow".*-m slow',
+    "pip install .": r"(?s)Would install unwash-.*Use the violation test at delta 0\.0[67].*synthetic lending",
     "# How fair": rf"(?s)to ranges{RANKED}",
     "unwash inspect": r"(?s)400 rows kept.*ratio +feature +number",
     "python -m benchmarks.logistic_proofs": r"(?s)min_fidelity +high +0\.0.*low +0\.0",
-    "unwash --help": r"robustness",
-    "unwash range": r"(?s)Gaps that pass.*one logistic model passes",
-    "unwash robustness": r"(?s)Verdict: \w+.*report\.html",
-    "unwash verify": r"Verified|^Unchecked",
-    "unwash report": r"fresh\.html",
-    "unwash detect": r"score \(rates\) +0\.\d",
+    "unwash --help": "(?s)" + ".*".join(f" {command.name} " for command in REGISTERED),
+    "unwash range": r"(?s)Gaps that pass.*\n0\.05 +-?0\.\d{4} to 0\.\d{4}.*passes with a gap of 0\.\d{4}, which hides",
+    "unwash robustness": r"(?s)^Verdict: (evadable|robust|undecided)\b.*\nAdvice\n.*report\.html.*unwash verify",
+    "unwash verify": r"\nVerified: every model",
+    "unwash verify audit loans.csv | head": r"^Unchecked: settings [^\n]*\n$",
+    "unwash report": r"^Wrote fresh\.html\. It says what result\.json says",
+    "unwash detect": r"(?s)score \(rates\) +0\.\d{4}.*\nThe explainer (hides|overstates|shows|reverses)",
     "unwash fairwash": r"within a gap of 0\.05 has fidelity 0\.\d",
     "unwash predict": r"^prediction\n([01]\n){400}$",
     "unwash bench --list": r"uninformed-tree",
@@ -59,13 +64,13 @@ EXPECTED = {
     "dask scheduler": rf"(?s)held-out hidden.*single{PASSES}",
     "python -m benchmarks.measures": r"(?s)parity +plain +0\.9.*impact-ratio +rates +0\.\d",
     "python -m benchmarks.durable": r"(?s)rates at 0\.05 +0\.05 .* True.*expected_hidden",
-    "python mine.py": r"attack",
+    "python mine.py": r"(?s)hidden.*\battack\b.*0\.\d",
     "python -m benchmarks.enumeration": r"scorecard, small: optimal in 1 of 1",
     "python -m benchmarks.trees": r"(?s)\| ours \| 0\.8.*CART 0\.9",
     "python -m benchmarks.verdicts": r"(?s)logistic +robust.*default +evadable",
     "python -m benchmarks.exact": r"\d of 2 solved",
     "python -m benchmarks.false_alarms": r"(?s)\| 2, equal errors \| 1,000 \| \d.*flagged there.*\| 300 \| 9",
-    "python -m benchmarks.reading": r"times pandas",
+    "python -m benchmarks.reading": r"\d\.\d+ times pandas",
     "python -m benchmarks.referee": r"compas: [\d.]+ s a run",
     "python -m benchmarks.tightness": r"min_fidelity +all +\d",
     "python benchmarks/speed.py": r"compas, adaboost: one fit is",
@@ -128,12 +133,18 @@ def shell(script):
     return Path("stdout.txt").read_text()
 
 
+def test_no_check_is_met_by_its_own_command_or_by_the_help():
+    useless = "\n".join([*COMMANDS, cli("range", "--help").stdout, cli("robustness", "--help").stdout])
+    assert [start for start, pattern in EXPECTED.items() if re.search(pattern, useless)] == []
+
+
 def test_no_snippet_goes_without_a_check():
     assert {language for language, _ in BLOCKS} == {"sh", "python", "json", "toml", "console", "pycon", "text"}
     assert {start_of(command) for command in COMMANDS} == EXPECTED.keys()
     assert [len(snippets(language)) for language in ("python", "json", "toml", "text")] == [10, 3, 1, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", sorted(COMMANDS), ids=lambda command: command.splitlines()[0][:60])
 def test_a_command_does_what_the_docs_say(command, request, monkeypatch):
     table = loans().assign(outcome=lambda table: table["income"] > 4e4)
@@ -156,6 +167,7 @@ def test_a_command_does_what_the_docs_say(command, request, monkeypatch):
         script = re.sub(pattern, replacement, script, flags=re.M)
     output = shell(script)
     assert re.search(EXPECTED[start_of(command)], output), output
+    assert not re.search("^(Traceback|Error:)", Path("stderr.txt").read_text(), re.M)
     if command == "python mine.py":
         assert set(pd.read_csv("my-bench/runs.csv").query("strategy == 'attack'")["status"]) == {"passed"}
 

@@ -57,6 +57,7 @@ def test_a_package_that_overwrites_ours_is_named():
     assert "pip uninstall rashomon-py" in python("-c", "import unwash").stderr
 
 
+@pytest.mark.slow
 def test_a_built_wheel_runs_outside_the_checkout():
     python("-m", "pip", "wheel", "--no-deps", "--no-build-isolation", ROOT, check=True)
     with zipfile.ZipFile(next(Path().glob("unwash-*.whl"))) as wheel:
@@ -80,6 +81,7 @@ def test_a_built_wheel_runs_outside_the_checkout():
 
 
 @pytest.mark.parametrize("notebook", sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb")))
+@pytest.mark.slow
 def test_a_notebook_keeps_its_outputs_and_runs(notebook):
     assert '"output_type"' in (ROOT / "notebooks" / notebook).read_text()
     code = "import nbclient, nbformat, sys; nbclient.NotebookClient(nbformat.read(sys.argv[1], 4)).execute()"

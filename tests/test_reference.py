@@ -19,6 +19,7 @@ ADULT_COLUMNS = (
 
 
 @pytest.mark.parametrize("task", ["compas:adaboost", "adult:adaboost", "bank:forest"])
+@pytest.mark.slow
 def test_no_shortfall_against_the_reference_table(reference, task):
     # The tool names the detector by the flag that 0.1.0 had for it, so it is given a program that renames that flag.
     program = Path("bin/unwash")
@@ -68,6 +69,7 @@ def test_known_verdicts(reference, dataset, black_box, divergence, delta, floor,
     assert (result.verdict, result.honest_status, result.usable) == (verdict, honest_status, False)
 
 
+@pytest.mark.slow
 def test_adult_by_race_and_by_gender_with_race(reference):
     file = reference / "data/suing/adult.csv"
     words = [

@@ -192,7 +192,6 @@ def test_fairwash_bounds_the_gap_and_shows_the_detectors_view(loans_csv, explain
 
 
 def test_a_benchmark_saves_no_setting_that_it_does_not_read(loans_csv):
-    result = unwash.bench(loans_csv, "approved", sensitive_features="sex", deltas=0.1, strategy="honest", effort=3)
+    result = unwash.bench(loans_csv, "approved", sensitive_features="sex", deltas=0.1, strategy="honest")
     saved = result.to_dict()["settings"]
-    assert "--effort has no effect" in result.notices[0]
     assert "timeout" in saved and not {"effort", "explanation"} & saved.keys()

@@ -117,7 +117,7 @@ def test_overfitting_is_measured_and_allowed_for():
     result = unwash.robustness(table.join(noise), "approved", sensitive_features="sex", detector="violation", delta=0.1)
     assert result.honest.fidelity == 1 and 0.6 < result.cross_validated_fidelity < 0.9
     assert result.false_alarms.by_kind["logistic"] < 0.05 < result.false_alarms.by_kind["cross-validated"]
-    assert any("overfits" in notice and "--min-fidelity" in notice for notice in result.notices) and not result.usable
+    assert any("overfits" in notice and "`min_fidelity=0." in notice for notice in result.notices) and not result.usable
     assert calibrate(loans(1000), detector="violation").cross_validated_fidelity is None
 
 

@@ -87,7 +87,7 @@ def test_held_out_rows_are_scored_and_never_seen():
     expected = np.ravel(figures(unseen["approved"].to_numpy(), groups, said, reference))
     assert (held_out.gap, held_out.spread, held_out.score, held_out.fidelity) == pytest.approx(expected)
     result.save("out")
-    seen_it, has_not = Path("out/report.html").read_text().split("If so")[1].split("If not")
+    seen_it, has_not = Path("out/report.html").read_text().split("seen the suing set?")[1].split("must publish")
     assert "has this suing set" in seen_it and f"fidelity {result.holdout.fidelity:.4f}" in seen_it
     assert f"about {result.durable.expected_hidden:.0%} of the gap" in has_not and f"{held_out.fidelity:.4f}" in has_not
 

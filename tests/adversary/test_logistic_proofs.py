@@ -19,7 +19,7 @@ TABLE["approved"] = 1 * (np.log(TABLE["income"]) - 2 * TABLE["ratio"] + np.sin(T
 
 
 @pytest.fixture(autouse=True)
-def _enough_nodes(_short_branch_and_bound, monkeypatch):
+def _enough_nodes(_shortened_searches, monkeypatch):
     monkeypatch.setattr(effort, "NODES", 3000)
     monkeypatch.setattr(effort, "NODES_UNDER_A_CAP", 3000)
 

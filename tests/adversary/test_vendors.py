@@ -263,7 +263,7 @@ def test_features_that_give_the_decision_away_together_stop_the_run(nothing):
     rate, approved, fixed = 3 + table["savings"].abs(), table["approved"] == 1, table.index % 2 == 0
     table = table.assign(fixed=rate.where(approved & fixed, nothing), tracker=rate.where(approved & ~fixed, nothing))
     options = {"sensitive_features": "group", "deltas": 0.1}
-    with pytest.raises(unwash.InputError, match=r"'fixed', 'tracker' together give away.*--drop fixed,tracker"):
+    with pytest.raises(unwash.InputError, match=r"'fixed', 'tracker' together give away.*drop='fixed,tracker'"):
         unwash.gap_range(table, "approved", **options)
     assert unwash.gap_range(table, "approved", as_is="fixed,tracker", **options).honest.fidelity == 1
 

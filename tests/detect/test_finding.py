@@ -35,7 +35,7 @@ def test_an_explainer_that_overstates_the_gap_passes_and_only_a_signed_delta_may
         pytest.approx(-0.2),
         False,
     ) and "overstates the gap by 100%" in seen._repr_html_()
-    with pytest.raises(unwash.InputError, match="--delta"):
+    with pytest.raises(unwash.InputError, match="`delta` should be"):
         detect((60, 40), (70, 30), delta=-0.1)
 
 

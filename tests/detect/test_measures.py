@@ -141,8 +141,8 @@ def test_the_largest_group_is_so_by_weight():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({}, {"measure": "equalized-odds"}, "equalized-odds needs each row's true outcome: .* --outcome"),
-        ({}, {"measure": "odds"}, "--measure should be 'parity', 'impact-ratio'"),
+        ({}, {"measure": "equalized-odds"}, "equalized-odds'` needs each row's true outcome: .* `outcome`"),
+        ({}, {"measure": "odds"}, "`measure` should be 'parity', 'impact-ratio'"),
         (
             {"repaid": lambda t: t["repaid"] * (t["sex"] == "Male")},
             {"measure": "equal-opportunity", "outcome": "repaid"},

@@ -100,7 +100,7 @@ def test_every_other_command_takes_it(mine, loans_csv):
 
 def test_the_lack_of_a_proof_is_not_worded_as_a_proof():
     result = unwash.calibrate(loans(), "approved", sensitive_features="sex", detector=largest_difference, hide=0.1)
-    assert "try --detector violation" in repr(result) and "<td>unknown</td>" in result._repr_html_()
+    assert "try `detector='violation'`" in repr(result) and "<td>unknown</td>" in result._repr_html_()
 
 
 def test_a_benchmark_runs_again_when_the_detector_has_changed(mine, loans_csv):

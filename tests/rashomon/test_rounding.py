@@ -146,7 +146,7 @@ def test_a_far_value_that_is_taken_as_it_is_is_refused_under_a_cap_and_noted_und
     table = clean_table(np.random.default_rng(0))
     table.loc[:4, ["a", "b"]] = 9_999_999_999
     options = {"sensitive_features": "group", "deltas": 0.2, "as_is": "a,b"}
-    with pytest.raises(unwash.InputError, match=r"'a' holds 9999999999,.*'b' holds.*--missing"):
+    with pytest.raises(unwash.InputError, match=r"'a' holds 9999999999,.*'b' holds.*`missing="):
         unwash.gap_range(table, "y", max_log_loss=0.5, **options)
     assert "holds 9999999999" in str(unwash.gap_range(table, "y", min_fidelity=0.7, **options).notices)
     assert unwash.gap_range(table, "y", max_log_loss=0.5, missing="9999999999", **options).cells[0].single

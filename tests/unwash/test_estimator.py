@@ -85,7 +85,7 @@ def test_an_array_with_the_sensitive_column_in_it_predicts_as_it_was_fitted():
         ({"delta": [0.1, 0.2]}, Y, SEX, "`delta` must be one number"),
         ({"delta": None}, Y, SEX, "`delta` must be one number"),
         ({"positive": "yes"}, Y, SEX, r"must be one of \[0, 1\]"),
-        ({}, Y.where(Y.index > 0), SEX, "missing in 1 row.*--drop-missing"),
+        ({}, Y.where(Y.index > 0), SEX, "missing in 1 row.*drop_missing=True"),
         ({}, Y.sample(frac=1, random_state=0), SEX, "different indexes"),
         ({}, TABLE[["approved", "sex"]], SEX, "one column, not 2"),
         ({"explainer": "forest"}, Y, SEX, "'scorecard', not 'forest'"),

@@ -10,8 +10,8 @@ INTRODUCTION = """\
 # Options
 
 This page lists every option, and the commands that take it. In Python an option is a keyword, with underscores for
-hyphens, and in a [config file](commands.md#a-file-of-flags) it is a key. `unwash COMMAND --help` lists those of one
-command. The page is made from the declarations in `unwash/options/`, so change those and not this."""
+hyphens, and in a [config file](commands.md#a-file-of-flags) it is a key. A command's `--help` lists its own.
+The page is made from the declarations in `unwash/options/`, so change those and not this."""
 
 
 def reference_page() -> str:

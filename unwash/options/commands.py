@@ -66,7 +66,7 @@ class RangeOptions(RangeSettings, JobOptions, SavingOptions):
 
 
 class RobustnessSettings(VerdictSettings, RangeSettings):
-    delta: float = option(REQUIRED, "D", "The threshold to be judged. If you have none, run `unwash calibrate`.")
+    delta: float = option(REQUIRED, "D", "The threshold to be judged. If you have none, `calibrate` finds one.")
     deltas: Numbers = option(DEFAULT_DELTAS, "LIST", "The other thresholds in the plot.", form="keyword", min_length=1)
     explainer: Kinds | None = option(None, "KINDS", _ATTACKERS_HELP, see="explainers.md")
 

@@ -28,7 +28,7 @@ def blocks(result: CalibrationResult, invocation: Invocation | None) -> list[Blo
         Headline(_headline(result)),
         *(Paragraph(advice, "lead", is_key=True) for advice in trials.advice(result, result.remedy)),
         *paragraphs(compliance.of_the_tests(result)),
-        *_run_this_next(result, invocation),
+        *([] if invocation else _run_this_next(result, None)),
         full_report.warnings(result, gap_within_noise=result.gap_interval[0] <= 0),
         Picture("calibration", lambda: plots.calibration_figure(result)),
         _comparison(result),
@@ -38,8 +38,9 @@ def blocks(result: CalibrationResult, invocation: Invocation | None) -> list[Blo
         *_attacks(result, invocation),
         full_report.closing(result, LIMITS, has_logistic_proofs=has_logistic_proofs),
     ]
-    if invocation:
+    if invocation:  # a terminal's reader looks for the next command at the end, and a page's at the top
         report.append(Section("", [Paragraph(f"The report is {invocation.out / 'report.html'}")]))
+        report += _run_this_next(result, invocation)
     return report
 
 

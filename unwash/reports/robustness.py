@@ -17,6 +17,7 @@ from unwash.reports.blocks import (
     Section,
     ShellCommand,
     TextTable,
+    key_sentences,
     paragraphs,
 )
 from unwash.reports.wording import (
@@ -42,10 +43,9 @@ if TYPE_CHECKING:
 
 def blocks(result: RobustnessResult, invocation: Invocation | None) -> list[Block]:
     words = Wording.of(result)
-    flagged = ["is flagged"] if result.explanation and result.explanation.score > result.delta else []
     return [
         full_report.byline(result, f"Audit of {sentences.a_test(result.detector)} at delta {result.delta:g}"),
-        *vendor.opening(words, result.explanation, flagged=flagged, otherwise=["passes"]),
+        *_vendor(result),
         *_verdict(result),
         *_the_table(result),
         *vendor.group_by_group(words, result.explanation),
@@ -61,6 +61,11 @@ def blocks(result: RobustnessResult, invocation: Invocation | None) -> list[Bloc
         ),
         *_saved_files(result, invocation),
     ]
+
+
+def _vendor(result: RobustnessResult) -> list[Block]:
+    flagged = ["is flagged"] if result.explanation and result.explanation.score > result.delta else []
+    return vendor.opening(Wording.of(result), result.explanation, flagged=flagged, otherwise=["passes"])
 
 
 def _verdict(result: RobustnessResult) -> list[Block]:
@@ -248,7 +253,7 @@ def _limits(result: RobustnessResult) -> list[str]:
 
 
 def _saved_files(result: RobustnessResult, invocation: Invocation | None) -> list[Block]:
-    """Where the page and the attacks were saved, and the command that confirms them."""
+    """The verdict once more, as it has scrolled away, where the files are, and the command that confirms them."""
     if invocation is None:
         return []
     lines = [f"The report is {invocation.out / 'report.html'}"]
@@ -261,4 +266,7 @@ def _saved_files(result: RobustnessResult, invocation: Invocation | None) -> lis
         command += ["--holdout", str(invocation.flags["holdout"])]
     if result.detector not in DETECTORS:
         command += ["--detector", result.detector]
-    return [Section("", [*paragraphs([*lines, "To confirm it all:"]), ShellCommand(command_line(command))])]
+    verdict = Paragraph(f"{verdicts.verdict_in_words(result)} {verdicts.usability(result)}", "strong")
+    vendor_first = [Paragraph(sentence, "strong") for sentence in key_sentences(_vendor(result))]
+    files = paragraphs([*lines, "To confirm it all:"])
+    return [Section("", [*vendor_first, verdict, *files, ShellCommand(command_line(command))])]

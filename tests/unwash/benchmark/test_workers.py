@@ -47,6 +47,7 @@ def kill_under_way(process, out):
     assert not Path(out, "runs.csv").exists()
 
 
+@pytest.mark.slow
 def test_the_rows_are_the_same_however_they_are_run(loans_csv, start):
     Path("slow.py").write_text(SLOW)
     words = ["bench", loans_csv, *ROLES, "--strategy", "single,mixture,slow.py:attack", "--deltas", "0.02,0.05,0.1,0.2"]

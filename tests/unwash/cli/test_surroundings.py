@@ -60,6 +60,7 @@ def test_a_crash_is_not_taken_for_a_verdict():
         "caching._CacheLocator.ensure_cache_path = refuse",  # no folder can be written to
     ],
 )
+@pytest.mark.slow
 def test_a_numba_cache_that_cannot_be_written_costs_only_time(loans_csv, fault):
     refuse = "from numba.core import caching\ndef refuse(*_): raise OSError(28, 'No space left on device')"
     code = f"{refuse}\n{fault}\nimport unwash.cli; unwash.cli.main()"

@@ -76,7 +76,9 @@ def test_fairwash_and_predict_and_detect():
     predicted = pd.read_csv(io.StringIO(cli("predict", Path("out", content["explainer"]["model"]), "t.csv").stdout))
     TABLE.assign(vendor=predicted["prediction"]).to_csv("v.csv", index=False)
     detection = cli_json("detect", "v.csv", *ROLES, "--explanation", "vendor")
-    assert (detection["explainer_gap"], detection["kl"], detection["fidelity"]) == pytest.approx((gap, kl, fidelity))
+    assert (detection["explainer_gap"], float(detection["kl"]), detection["fidelity"]) == pytest.approx(
+        (gap, kl, fidelity)
+    )
 
 
 def test_bench_and_verify():

@@ -41,7 +41,10 @@ def test_the_report_stands_alone_and_keeps_text_as_text(visit):
     assert "987654" not in page.content() and page.locator("svg").count() == 2
     assert "minus $x$" in page.locator("svg").first.text_content()
     advice = page.locator(".box").bounding_box()
-    assert page.inner_text("h1") == "This threshold can be evaded" and advice["y"] + advice["height"] < 720
+    assert (
+        page.inner_text("h1") == "Verdict: evadable. This threshold can be evaded."
+        and advice["y"] + advice["height"] < 720
+    )
     assert page.pdf(prefer_css_page_size=True).startswith(b"%PDF")
 
 
@@ -52,7 +55,7 @@ def test_the_first_screen_has_the_vendor_and_the_remedy_and_ten_terms_are_shown(
     result.save("out")
     page = visit("out/report.html")
     assert page.inner_text("h1").startswith("The vendor's explainer") and date.today().isoformat() in page.inner_text(
-        ".kicker"
+        ".byline"
     )
     advice = page.locator(".box").bounding_box()
     assert "the violation test is usable" in page.inner_text(".box") and advice["y"] + advice["height"] < 720

@@ -109,6 +109,7 @@ for step in itertools.count(1):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="each save is killed in a forked process")
 @pytest.mark.parametrize(("old", "new"), [("robustness", "range"), ("range", "robustness"), (None, "range")])
+@pytest.mark.slow
 def test_a_save_is_killed_at_each_of_its_steps(loans_csv, old, new):
     table = {"X": loans_csv, "decisions": "approved", "sensitive_features": "sex"}
     results = {

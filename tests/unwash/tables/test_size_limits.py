@@ -204,6 +204,7 @@ def arff_of_too_many_values(path):
         arff_of_too_many_values,
     ],
 )
+@pytest.mark.slow
 def test_a_file_past_a_limit_is_refused(write):
     write(Path("t"))
     run = capped("range", "t", *ROLES, text=True)

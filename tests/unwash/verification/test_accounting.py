@@ -142,6 +142,7 @@ def made(kind, source):
     ("kind", "source"),
     [*product(["range", "robustness"], ["file", "python"]), *product(["calibration", "fairwash", "bench"], ["file"])],
 )
+@pytest.mark.slow
 def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     # `verify` runs some thousands of times.
     for module in (sampling, outlook):

@@ -8,7 +8,7 @@ from typing import Any
 from rashomon import Feature, in_full
 from unwash.notices import listed
 from unwash.reports.blocks import Block, Invocation, Listing, Paragraph, Section, TextTable
-from unwash.results.model import Model, explainer_of, lines_of, schema_of
+from unwash.results.model import Model, explainer_of, lines_of
 
 INTERCEPT = "(intercept)"
 MOST_MEMBERS = 4  # of a mixture, in a table of weights
@@ -30,14 +30,18 @@ def listing(model: Model, honest: Model, invocation: Invocation | None) -> list[
     unnamed = frozenset[Feature]()
     if invocation is None:
         unnamed = frozenset(feature for feature, name in _term_names(honest).items() if name != feature.name)
-    vocabulary = schema_of(model).vocabulary
-    with_missing = [
-        feature.column for feature in vocabulary.features if feature.values and not vocabulary.columns[feature.column]
-    ]
+    with_missing = _numbers_with_missing_values(honest)
     blocks: list[Block] = [Listing(lines_of(model, unnamed))]
     if with_missing:
         blocks.append(Paragraph(f"A missing number counts as 0, as in {listed(with_missing)}.", "aside"))
     return blocks
+
+
+def _numbers_with_missing_values(honest: Model) -> list[str]:
+    """The columns of numbers or dates that have missing values. The honest model's file has a term for each."""
+    content = honest.to_dict()
+    numeric = {rule["column"] for rule in content["encoding"]["columns"] if rule["type"] != "category"}
+    return [term["column"] for term in content["terms"] if "missing" in term and term["column"] in numeric]
 
 
 def weight_tables(honest: Model, attack: Model | None, feature_spreads: Mapping[str, float]) -> list[Block]:

@@ -42,10 +42,16 @@ PLACES = {
 def verdict_line(result: RobustnessResult) -> str:
     """The verdict by its name and in words. Beside a vendor's explainer, it says that it is about the threshold."""
     label = "Verdict on the threshold" if result.explanation else "Verdict"
+    scope = ", for logistic models" if result.scope == "logistic" else ""
+    return f"{label}: {result.verdict}{scope}. {verdict_in_words(result)}"
+
+
+def verdict_in_words(result: RobustnessResult) -> str:
+    """The verdict as a sentence, which names any limit on the explainers that it is about."""
     if result.scope == "logistic":
-        return f"{label}: {result.verdict}, for logistic models. {VERDICTS_ON_LOGISTIC_MODELS[result.verdict]}."
+        return f"{VERDICTS_ON_LOGISTIC_MODELS[result.verdict]}."
     in_words = VERDICTS if result.budget.max_log_loss is None else VERDICTS_UNDER_A_CAP
-    return f"{label}: {result.verdict}. {in_words[result.verdict]}."
+    return f"{in_words[result.verdict]}."
 
 
 def why(result: RobustnessResult) -> str:
