@@ -87,7 +87,7 @@ def test_a_verdict_rests_on_it_only_if_logistic_models_alone_are_asked_about():
     result = unwash.load_result("out")
     assert (result.verdict, result.scope) == ("robust", "logistic") and unwash.verify("out", "t.csv").ok
     assert "robust against single logistic models" in said and "no single logistic model hides" in said
-    assert "verdict: robust, for logistic models" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "Verdict: robust, for logistic models" in Path("out/report.html").read_text(encoding="utf-8")
     cli("robustness", *words, "--delta", 0.2, "--explainer", "logistic,scorecard")
     result = unwash.load_result("out")
     assert (result.verdict, result.scope) == ("undecided", "any") and result.cell.logistic_certificates
