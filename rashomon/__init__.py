@@ -1,6 +1,6 @@
-"""The range of gaps over the Rashomon set. Internal to unwash.
+"""Searches and proofs over the Rashomon set: the explainers within a budget. Internal to unwash.
 
-This is the package's only door. `__init__.pyi` lists what may pass, and each name is imported on first use, so that
+Other packages import from here alone. `__init__.pyi` lists the names, and each is imported on first use, so that
 scoring a model or checking a certificate loads no solver.
 """
 

@@ -11,9 +11,19 @@ from .families.tree.cart import from_scikit_learn
 from .master.prices import Prices
 from .problem.distinct_rows import DistinctRows, every_row_repeats, merge_rows
 from .problem.explainer import LARGEST, Explainer, Mixture, SizeLimits, is_distribution
-from .problem.goal import ENDS, Budget, Constraints, Figures, Goal, Objective, Standing
+from .problem.goal import ENDS, Budget, Constraints, Goal, Objective, Standing
+from .problem.linear import (
+    Band,
+    LinearFunction,
+    changed_predictions,
+    group_rate_sum,
+    linear_function,
+    pair_gap,
+    positive_share,
+)
 from .problem.loss import row_losses
-from .problem.suing_set import Scored, SuingSet, summable
+from .problem.scored import Figures, Scored
+from .problem.suing_set import SuingSet, summable
 from .problem.vocabulary import DATE, UNSEEN, Feature, Vocabulary, in_full
 from .problem.whitening import WhitenedRows, whiten
 from .proofs.branches import MOST_NODES, MOST_PAIRS, MOST_PRICES, Branches, BranchProof, check_branches
@@ -23,9 +33,19 @@ from .proofs.pairs import evident_certificates, is_about_the_pair
 from .proofs.span import Span, Unconditioned, find_span
 from .search.findings import Findings
 from .search.logistic_proofs import goal_for_the_fairest, prove_logistic
-from .search.ranges import CLAIM_MARGIN, LogisticBound, Proof, Ranges
+from .search.ranges import CLAIM_MARGIN, LogisticBound, Optimum, Proof, ProvedBound, Ranges
 from .search.stages import Search, SearchOptions
-from .search.sweep import best_models, logistic_bounds, mix_kinds, prove_logistic_cells, read_ranges, sweep, sweep_kinds
+from .search.sweep import (
+    best_models,
+    logistic_bounds,
+    mix_kinds,
+    optimise,
+    prove_logistic_cells,
+    read_optimum,
+    read_ranges,
+    sweep,
+    sweep_kinds,
+)
 from .threads import one_thread
 
 __all__ = [
@@ -39,7 +59,18 @@ __all__ = [
     "MOST_PAIRS",
     "MOST_PRICES",
     "UNSEEN",
+    "Band",
     "BranchProof",
+    "LinearFunction",
+    "Optimum",
+    "ProvedBound",
+    "changed_predictions",
+    "group_rate_sum",
+    "linear_function",
+    "pair_gap",
+    "positive_share",
+    "optimise",
+    "read_optimum",
     "Branches",
     "Budget",
     "Certificate",

@@ -1,4 +1,4 @@
-"""How the inner loops are compiled."""
+"""Decorators that compile the inner loops with Numba, on first use."""
 
 import hashlib
 from collections.abc import Callable
@@ -9,26 +9,27 @@ from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+# Helpers and their options, which wait here until Numba is imported.
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 
 
 def callable_when_compiled(function: Function) -> Function:
-    """For a function that `compiled` ones call."""
+    """Mark a helper that `compiled` functions call. Called from Python, it stays an ordinary function."""
     _unregistered.append((function, OPTIONS))
     return function
 
 
-def regrouped_when_compiled(function: Function) -> Function:
-    """As `callable_when_compiled`, but its arithmetic may be regrouped. `rashomon.sums` says where that is safe."""
+def reassociated_when_compiled(function: Function) -> Function:
+    """Mark a helper whose arithmetic the compiler may reorder. `rashomon.sums` says where that is safe."""
     _unregistered.append((function, OPTIONS | {"fastmath": {"contract", "reassoc"}}))
     return function
 
 
 def compiled(function: Function) -> Function:
-    """Compile on first use, so that loading a model or verifying a result does not wait for Numba.
+    """Compile a function on first use, so that loading a model or verifying a result does not wait for Numba.
 
-    The cache on disk only saves time, so whatever goes wrong with it costs only that. One that cannot be read is
-    replaced, and one that cannot be written is done without.
+    The cache on disk only saves time, so no fault in it may end a run. A cache that cannot be read is replaced. If it
+    cannot be written, the function is compiled without one.
     """
     kernel = None
 
@@ -36,22 +37,26 @@ def compiled(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         nonlocal kernel
         try:
-            kernel = kernel or _kernel(function, on_disk=True)
+            kernel = kernel or _jit(function, on_disk=True)
             return kernel(*arguments)
-        except Exception:  # a damaged file can fail in any way; a fault of our own is raised again below
+        except Exception:  # a damaged file can fail in any way; a fault in the kernel itself is raised again below
             with suppress(Exception):
-                _kernel(function, on_disk=True).recompile()  # it has compiled nothing, so this only empties the cache
+                _jit(function, on_disk=True).recompile()  # it has compiled nothing, so this only empties the cache
         with suppress(Exception):
             if kernel is not None:
                 return kernel(*arguments)
-        kernel = _kernel(function, on_disk=False)
+        kernel = _jit(function, on_disk=False)
         return kernel(*arguments)
 
     return cast(Function, call)
 
 
-def _kernel(function: Callable[..., Any], *, on_disk: bool) -> Any:
-    """Numba notices a change only in the kernel's own file. But it names the cache by the function's name."""
+def _jit(function: Callable[..., Any], *, on_disk: bool) -> Any:
+    """Numba's dispatcher for a function, with a cache that is keyed on all our source.
+
+    Numba notices a change only in the kernel's own file. But it names the cache after the function, so the digest of
+    the source goes into that name. Caches with another digest are deleted.
+    """
     import numba.extending
 
     while _unregistered:

@@ -1,8 +1,9 @@
-"""Quick sums for compiled loops, which round the same way in every process.
+"""Vectorised sums for compiled loops, which round the same way in every process.
 
-A loop that writes to an array is compiled twice, and the slower copy runs if that array begins within one vector step
-of another. Where memory happens to lie must not change an answer, so both copies keep the order of the source. A loop
-may depart from it by `plus` only if it writes to no array, or to none but those from `apart`.
+A loop that writes to an array is compiled twice: vectorised, and as a scalar fallback that runs if the array begins
+within one vector step of another. The layout of memory must not change an answer, so both versions keep the order of
+the source. A loop may reorder a sum with `add_unordered` only if it writes to no array, or only to those from
+`isolated_array`.
 """
 
 from typing import Any
@@ -10,18 +11,18 @@ from typing import Any
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon.compiling import callable_when_compiled, regrouped_when_compiled
+from rashomon.compiling import callable_when_compiled, reassociated_when_compiled
 
-MARGIN = 256  # numbers, which is more than any loop takes in one step
+PADDING = 256  # elements on each side of an isolated array: more than any loop takes in one vector step
 
 
-@regrouped_when_compiled
-def plus(total: Any, term: Any) -> Any:
-    """Lets a loop add up several terms at a time."""
+@reassociated_when_compiled
+def add_unordered(total: Any, term: Any) -> Any:
+    """`total + term`, which the compiler may reorder so that a loop adds several terms at a time."""
     return total + term
 
 
 @callable_when_compiled
-def apart(count: int, kind: type = np.float64) -> Floats:
-    """An empty array with no other near it."""
-    return np.empty(count + 2 * MARGIN, kind)[MARGIN : MARGIN + count]
+def isolated_array(count: int, dtype: type = np.float64) -> Floats:
+    """An uninitialised array of shape (count,), with no other array near it in memory."""
+    return np.empty(count + 2 * PADDING, dtype)[PADDING : PADDING + count]

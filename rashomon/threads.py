@@ -1,4 +1,4 @@
-"""Keep linear algebra on one thread: its rounding, and so a search's path, would depend on the number."""
+"""Keep linear algebra on one thread. Its rounding, and so the path of a search, would depend on the thread count."""
 
 import os
 import threading
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded before the controller looks)
+import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded before the controller looks for libraries)
 from threadpoolctl import ThreadpoolController
 
-_turn = threading.RLock()
+_lock = threading.RLock()
 
 
 @cache
@@ -19,16 +19,20 @@ def _controller() -> ThreadpoolController:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Threads take turns here. The limit may be the whole process's, and only the thread that set it can lift it."""
-    with _turn, _controller().limit(limits=1, user_api="blas"):
+    """Limit BLAS to one thread while the block runs.
+
+    The limit may apply to the whole process, and only the thread that set it can lift it. So a lock lets in one
+    Python thread at a time.
+    """
+    with _lock, _controller().limit(limits=1, user_api="blas"):
         yield
 
 
-def _new_turn() -> None:
-    """A forked process would wait for ever for a thread that it does not have."""
-    global _turn
-    _turn = threading.RLock()
+def _reset_lock() -> None:
+    """Give a forked process a new lock. It would wait for ever on one held by a thread that it does not have."""
+    global _lock
+    _lock = threading.RLock()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_new_turn)
+    os.register_at_fork(after_in_child=_reset_lock)

@@ -1,23 +1,27 @@
-"""The master's duals. They tell a family what each row costs, and they are the stuff of a certificate."""
+"""The master's dual variables. They give a family the cost of each row, and a certificate consists of them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from detect.arrays import Floats
 from detect.measures.base import gap_weights
+from rashomon.problem.linear import LinearFunction
 from rashomon.problem.suing_set import SuingSet
 
 
 @dataclass(frozen=True, eq=False)
 class Prices:
-    """Multipliers on the gap, the score, the error and the logistic loss.
+    """Lagrange multipliers on the groups' rates, the score, the error, the logistic loss and any linear functions.
 
     Attributes:
         gap_weights: One for each group in each part of the measure. (1, -1, 0, ...) is the gap itself. They sum to 0
             in each part, except under a ratio, where (0.8, -1) stands for the ratio 0.8.
         score_multipliers: One for each of the detector's comparisons.
-        ratios: [comparison, term], the ratios of the supporting line that stands in for each score.
+        ratios: Shape (n_comparisons, n_terms). They fix the supporting line that replaces each comparison's score.
+        linear_multipliers: The multiplier of each linear function. It is 1 for an objective, to which an upper limit
+            adds and from which a lower limit subtracts.
     """
 
     gap_weights: Floats
@@ -25,42 +29,61 @@ class Prices:
     ratios: Floats
     fidelity_multiplier: float
     loss_multiplier: float
+    linear_multipliers: Mapping[LinearFunction, float] = field(default_factory=dict)
 
     @classmethod
-    def free(cls, suing: SuingSet, sign: int = 0) -> "Prices":
-        """No price on any limit."""
+    def unconstrained(cls, suing: SuingSet, sign: int = 0) -> "Prices":
+        """The prices that weigh the gap by `sign`, and put no multiplier on any limit."""
         shape = suing.form.shape
         return cls(sign * gap_weights(len(suing.group_lines)), np.zeros(shape[0]), np.ones(shape), 0.0, 0.0)
 
     def multipliers(self, sign: int) -> Floats:
         """The multipliers in the order of `Constraints.caps()`, once `sign` times the gap is set aside."""
-        rest = self.gap_weights - sign * gap_weights(len(self.gap_weights))
+        remaining_weights = self.gap_weights - sign * gap_weights(len(self.gap_weights))
         # Rates lie in [0, 1], so weights that sum to 0 give at most their positive part times the spread.
-        on_spread = np.maximum(rest, 0).sum()
+        on_spread = np.maximum(remaining_weights, 0).sum()
         return np.array([on_spread, self.score_multipliers.sum(), self.fidelity_multiplier, self.loss_multiplier])
 
-    def line(self, suing: SuingSet) -> tuple[float, Floats]:
-        """All but the logistic loss, as constant + slope . rates. This is how the score shapes the oracle's costs."""
-        score_constant, score_slope = (self.score_multipliers @ part for part in suing.form.lines(self.ratios))
-        error_constant, error_slope = suing.error_line
-        slope = self.gap_weights @ suing.group_lines + score_slope + self.fidelity_multiplier * error_slope
-        return float(score_constant) + self.fidelity_multiplier * error_constant, slope
+    def lagrangian(self, suing: SuingSet) -> LinearFunction:
+        """The sum of everything that is priced, except the logistic loss. A best response minimises it.
+
+        The score enters by its supporting lines, which is how the detector shapes the oracle's costs.
+        """
+        line_constants, line_slopes = suing.form.lines(self.ratios)
+        error_constant, error_slopes = suing.error_line
+        constant = float(self.score_multipliers @ line_constants) + self.fidelity_multiplier * error_constant
+        slopes = self.gap_weights @ suing.group_lines + self.score_multipliers @ line_slopes
+        slopes = slopes + self.fidelity_multiplier * error_slopes
+        row_weights = None
+        for function, multiplier in self.linear_multipliers.items():
+            constant += multiplier * function.constant
+            slopes = slopes + multiplier * function.rate_slopes
+            if function.row_weights is not None:
+                term = multiplier * function.row_weights
+                row_weights = term if row_weights is None else row_weights + term
+        return LinearFunction(constant, slopes, row_weights)
 
     def row_costs(self, suing: SuingSet) -> Floats:
-        """What it costs to predict 1 for each row, and not 0. The best response is the model with the least total."""
-        return suing.row_costs(self.line(suing)[1])
+        """The cost of predicting 1 in place of 0 for each row, shape (n_rows,). A best response has the least total."""
+        return self.lagrangian(suing).row_costs(suing)
+
+    def without_linear(self) -> "Prices":
+        """The same prices with no multiplier on any linear function."""
+        return replace(self, linear_multipliers={}) if self.linear_multipliers else self
 
     def scaled(self, factor: float) -> "Prices":
+        """The prices with every multiplier times `factor`."""
         return replace(
             self,
             gap_weights=self.gap_weights * factor,
             score_multipliers=self.score_multipliers * factor,
             fidelity_multiplier=self.fidelity_multiplier * factor,
             loss_multiplier=self.loss_multiplier * factor,
+            linear_multipliers={function: value * factor for function, value in self.linear_multipliers.items()},
         )
 
-    def on_the_gap(self, suing: SuingSet) -> "Prices":
-        """With two groups, the same prices scaled to weigh the gap by exactly 1, so that they bound an end."""
+    def with_unit_gap_weight(self, suing: SuingSet) -> "Prices":
+        """With two groups, the prices scaled to weigh the gap by exactly 1 or -1, so that they bound an end."""
         weight = float(self.gap_weights[0])
         if len(self.gap_weights) > 2 or abs(weight) < 1e-6 or suing.measure.ratio:
             return self

@@ -1,1 +1,1 @@
-"""What is asked: the suing set, its distinct rows, the budget and the goal."""
+"""The statement of a problem: the suing set, its distinct rows, the constraints and the goal."""

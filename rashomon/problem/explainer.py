@@ -1,4 +1,4 @@
-"""What every kind of explainer gives, and the random choice among several."""
+"""The interface of every kind of explainer, and the mixture of several."""
 
 import json
 from abc import ABC, abstractmethod
@@ -23,7 +23,7 @@ class SizeLimits:
     max_items: int = 8
 
 
-LARGEST = SizeLimits(max_depth=10, max_rules=40, max_items=40)  # that can be asked for
+LARGEST = SizeLimits(max_depth=10, max_rules=40, max_items=40)  # the largest limits that a user can ask for
 
 
 class Explainer(ABC):
@@ -39,33 +39,33 @@ class Explainer(ABC):
 
     @abstractmethod
     def predict(self, X: Floats) -> Ints:
-        """0 or 1 for each row."""
+        """The prediction, 0 or 1, for each row of X."""
 
     def margins(self, X: Floats) -> Floats | None:
-        """The log-odds of each row, if this kind has them. It then has a logistic loss, and predicts 1 above 0."""
+        """Each row's log-odds, or None. A kind that has them has a logistic loss, and predicts 1 above 0."""
         return None
 
     @property
     def kinds(self) -> frozenset[str]:
-        """Its kind or, for a mixture, those of its members."""
+        """The model's kind or, for a mixture, the kinds of its members."""
         return frozenset(member.kind for member in Mixture.of(self).members)
 
     def oversize(self, limits: SizeLimits) -> str | None:
-        """Words for how it breaks the limit on its kind's size, if it does."""
+        """A phrase that says how the model breaks its kind's size limit, or None if it does not."""
         return None
 
     def to_json(self, vocabulary: Vocabulary) -> dict[str, Any]:
-        """Its saved form, with `kind`, as its family's `SavedForm` reads it. Every family's model has one."""
+        """The JSON that the family's `SavedForm` reads, with `kind`. Every family's model must override this."""
         raise NotImplementedError
 
     def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
-        """The lines that show it to a person."""
+        """The lines of text that show the model to a person."""
         yield json.dumps(self.to_json(vocabulary))
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture(Explainer):
-    """Answers each row by one of its members, drawn with these weights. It is scored by its expected counts."""
+    """A randomised model: each row is answered by a member drawn by `weights`. It is scored by expected counts."""
 
     kind: ClassVar[str] = "mixture"
     members: tuple[Explainer, ...]
@@ -73,11 +73,11 @@ class Mixture(Explainer):
 
     @classmethod
     def of(cls, model: Explainer) -> "Mixture":
-        """A mixture as it is, and any other model as a mixture of one."""
+        """The model itself if it is a mixture, and otherwise a mixture with it as the only member."""
         return model if isinstance(model, Mixture) else cls((model,), np.ones(1))
 
     def predict(self, X: Floats) -> Floats:
-        """Each row's chance of a 1."""
+        """Each row's probability of the prediction 1."""
         chances = sum(weight * member.predict(X) for weight, member in zip(self.weights, self.members, strict=True))
         return np.clip(chances, 0, 1)
 
@@ -85,8 +85,11 @@ class Mixture(Explainer):
         return next(filter(None, (member.oversize(limits) for member in self.members)), None)
 
     def to_json(self, vocabulary: Vocabulary) -> dict[str, Any]:
-        members = zip(self.weights.tolist(), self.members, strict=True)
-        return {"kind": self.kind, "members": [{"weight": w, "model": one.to_json(vocabulary)} for w, one in members]}
+        members = [
+            {"weight": weight, "model": member.to_json(vocabulary)}
+            for weight, member in zip(self.weights.tolist(), self.members, strict=True)
+        ]
+        return {"kind": self.kind, "members": members}
 
     def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
         for weight, member in zip(self.weights, self.members, strict=True):
@@ -95,4 +98,5 @@ class Mixture(Explainer):
 
 
 def is_distribution(weights: Floats) -> bool:
+    """Whether the weights are not negative and sum to 1, within `WEIGHT_TOLERANCE`."""
     return bool(len(weights) and (weights >= 0).all() and abs(weights.sum() - 1) <= WEIGHT_TOLERANCE)

@@ -1,13 +1,16 @@
-"""An explainer's figures, the constraints that it must meet, and the goal of a search."""
+"""The constraints that an explainer must meet, and the goal of a search."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from detect.arrays import Bools, Floats
+from rashomon.problem.linear import Band, LinearFunction
+from rashomon.problem.scored import Figures, Scored
+from rashomon.problem.suing_set import SuingSet
 
 Objective = Literal["low", "high", "fairest", "error", "score", "nothing"]
 ENDS: tuple[Objective, ...] = ("low", "high", "fairest")
@@ -17,19 +20,19 @@ Standing = Literal["over-budget", "flagged", "passes"]
 SPREAD, SCORE, ERROR, LOG_LOSS = range(4)
 
 
-class Figures(NamedTuple):
-    """An explainer's figures on the suing set. `log_loss` is NaN for a model that has none.
+class ScoredExplainers(Protocol):
+    """Several scored explainers at once, such as a pool."""
 
-    So is the gap of one that has no ratio, since it approves no one. No constraints admit that one.
+    @property
+    def figures(self) -> Floats:
+        """Their table of figures."""
 
-    A *table of figures* is an array, [explainer, field], with these fields.
-    """
+    def values(self, function: LinearFunction) -> Floats:
+        """The function's value for each, shape (n_explainers,)."""
 
-    gap: float
-    spread: float
-    score: float
-    fidelity: float
-    log_loss: float
+
+# One explainer or many. Bare `Figures`, or a table of them, serve only where there is no linear function to evaluate.
+Judged = Scored | ScoredExplainers | Figures | Floats
 
 
 @dataclass(frozen=True)
@@ -39,100 +42,230 @@ class Budget:
     min_fidelity: float | None = None
     max_log_loss: float | None = None
 
-    def allows(self, figures: Floats | Figures) -> Bools:
+    def allows(self, explainers: Judged) -> Bools:
         """Which explainers are in the Rashomon set: the first constraint of the paper's Definition 5."""
-        *_, fidelity, log_loss = _fields(figures)
+        *_, fidelity, log_loss = _figure_columns(explainers)
         return _at_most(log_loss, self.max_log_loss) & (fidelity >= (self.min_fidelity or -math.inf))
 
 
 @dataclass(frozen=True)
 class Constraints:
-    """What an explainer must meet: the detector's threshold, a budget and, in Definition 4, a bound on its spread."""
+    """The limits that an explainer must keep to. None means no limit.
+
+    Attributes:
+        delta: The detector's threshold: the highest score that passes.
+        max_spread: The widest gap between two groups that is allowed, as in the paper's Definition 4.
+        bands: Limits on linear functions of the predictions.
+    """
 
     delta: float | None = None
     budget: Budget = Budget()
     max_spread: float | None = None
+    bands: tuple[Band, ...] = ()
 
-    def admit(self, figures: Floats | Figures) -> Bools:
-        """The constraints of the paper's Definition 5, with no slack. Every attack that is reported passed this."""
-        gap, spread, score, *_ = _fields(figures)
-        within = self.budget.allows(figures) & _at_most(score, self.delta) & _at_most(spread, self.max_spread)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "bands", tuple(self.bands))  # a list could not be hashed
+
+    def admit(self, explainers: Judged) -> Bools:
+        """Which explainers meet every limit, with no slack (the paper's Definition 5). Every reported attack does."""
+        gap, spread, score, *_ = _figure_columns(explainers)
+        within = self.budget.allows(explainers) & _at_most(score, self.delta) & _at_most(spread, self.max_spread)
+        for band in self.bands:
+            values = _linear_values(band.function, explainers)
+            within = within & (band.lower <= values) & (values <= band.upper)
         return within & ~np.isnan(gap)
 
-    def standing(self, figures: Figures) -> Standing:
-        return "passes" if self.admit(figures) else "flagged" if self.budget.allows(figures) else "over-budget"
+    def standing(self, explainer: Scored | Figures) -> Standing:
+        """Whether an explainer passes, is over the budget, or is within the budget and breaks another limit."""
+        if self.admit(explainer):
+            return "passes"
+        return "flagged" if self.budget.allows(explainer) else "over-budget"
 
     def caps(self) -> Floats:
-        """The most that the spread, the score, the error (1 - fidelity) and the logistic loss may be."""
-        error = None if self.budget.min_fidelity is None else 1 - self.budget.min_fidelity
-        caps = (self.max_spread, self.delta, error, self.budget.max_log_loss)
+        """The upper limits on the spread, the score, the error (1 - fidelity) and the logistic loss; inf for none."""
+        max_error = None if self.budget.min_fidelity is None else 1 - self.budget.min_fidelity
+        caps = (self.max_spread, self.delta, max_error, self.budget.max_log_loss)
         return np.array([math.inf if cap is None else cap for cap in caps])
 
     @property
     def with_log_loss(self) -> bool:
+        """Whether the logistic loss has a limit."""
         return self.budget.max_log_loss is not None
 
     def without_log_loss(self) -> "Constraints":
+        """The same constraints with no limit on the logistic loss."""
         return replace(self, budget=Budget(self.budget.min_fidelity))
+
+    def normalised(self) -> "Constraints":
+        """Constraints that admit the same explainers, with each band on its normalised function."""
+        return replace(self, bands=tuple(band.normalised for band in self.bands)) if self.bands else self
 
     def tightened(self, margin: float) -> "Constraints":
         """The same constraints, each stricter by `margin`."""
-        log_loss, spread = (
-            None if cap is None else max(cap - margin, 0.0) for cap in (self.budget.max_log_loss, self.max_spread)
+
+        def lowered(cap: float | None, floor: float = 0.0) -> float | None:
+            return None if cap is None else max(cap - margin, floor)
+
+        # Only a signed score can have a delta that is not positive, and only such a score can go below 0.
+        least_delta = 0.0 if self.delta is None or self.delta > 0 else -math.inf
+        min_fidelity = None if self.budget.min_fidelity is None else min(self.budget.min_fidelity + margin, 1.0)
+        return Constraints(
+            delta=lowered(self.delta, least_delta),
+            budget=Budget(min_fidelity, lowered(self.budget.max_log_loss)),
+            max_spread=lowered(self.max_spread),
+            bands=tuple(band.tightened(margin) for band in self.bands),
         )
-        # Only a signed score can have a delta that is not positive, and only it can go below 0.
-        delta = None if self.delta is None else max(self.delta - margin, 0.0 if self.delta > 0 else -math.inf)
-        floor = None if self.budget.min_fidelity is None else min(self.budget.min_fidelity + margin, 1.0)
-        return Constraints(delta, Budget(floor, log_loss), spread)
 
 
-def _fields(figures: Floats | Figures) -> Sequence[Any]:
-    return figures if isinstance(figures, Figures) else tuple(figures.T)
+class GoalLines(NamedTuple):
+    """The linear parts of a goal as matrices, for the master and the searches.
 
+    Each line has a coefficient for each *coordinate*, and then a constant. The coordinates of an explainer are its
+    rate in each class, and then the value of each of `Goal.row_functions` less its constant.
 
-def _at_most(values: Floats, cap: float | None) -> Bools | bool:
-    return cap is None or values <= cap
+    Attributes:
+        objective: Shape (n_coordinates + 1,). It is 0 if the goal minimises a quantity among the caps, or nothing.
+        bands: Shape (n_bands, n_coordinates + 1).
+        lower, upper: Each band's limits, shape (n_bands,).
+    """
+
+    objective: Floats
+    bands: Floats
+    lower: Floats
+    upper: Floats
+
+    def excesses(self) -> Floats:
+        """A line for each finite limit, the upper ones first, that is at most 0 where the limit is met."""
+        unit = np.eye(len(self.objective))[-1]
+        has_upper = np.isfinite(self.upper)
+        has_lower = np.isfinite(self.lower)
+        above = self.bands[has_upper] - np.outer(self.upper[has_upper], unit)
+        below = np.outer(self.lower[has_lower], unit) - self.bands[has_lower]
+        return np.vstack([above, below])
 
 
 @dataclass(frozen=True)
 class Goal:
-    """Minimise one quantity within the constraints.
+    """A quantity to minimise within the constraints.
 
-    `low` is the gap, `high` minus the gap, `fairest` the spread, `error` 1 - fidelity, and `score` the detector's
-    score, or 0 if that is negative. With `nothing`, the question is only whether the constraints can be met.
+    The objective is any `LinearFunction` of the predictions, or the name of a figure. `low` is the gap, `high` minus
+    the gap, `fairest` the spread, `error` 1 - fidelity, and `score` the detector's score, or 0 if that is negative.
+    With `nothing`, the question is only whether the constraints can be met.
     """
 
-    objective: Objective
+    objective: Objective | LinearFunction
     constraints: Constraints
 
     @property
     def sign(self) -> int:
-        """The gap's weight in the objective."""
-        return {"low": 1, "high": -1}.get(self.objective, 0)
+        """The weight of the figure `gap` in the objective: 1, -1 or 0."""
+        return {"low": 1, "high": -1}.get(self.objective, 0) if isinstance(self.objective, str) else 0
 
     @property
     def minimised(self) -> int | None:
         """The position among the caps of the quantity that is minimised, if it is one of them."""
-        return {"fairest": SPREAD, "score": SCORE, "error": ERROR}.get(self.objective)
+        positions = {"fairest": SPREAD, "score": SCORE, "error": ERROR}
+        return positions.get(self.objective) if isinstance(self.objective, str) else None
+
+    @property
+    def linear_objective(self) -> LinearFunction | None:
+        """The objective, if it is given as a function and not by name."""
+        return self.objective if isinstance(self.objective, LinearFunction) else None
+
+    @property
+    def functions(self) -> list[LinearFunction]:
+        """The distinct linear functions in the objective and the bands."""
+        functions = [self.objective, *(band.function for band in self.constraints.bands)]
+        return [*dict.fromkeys(function for function in functions if isinstance(function, LinearFunction))]
+
+    @property
+    def row_functions(self) -> list[LinearFunction]:
+        """Those of `functions` whose value does not follow from the rates in each class."""
+        return [function for function in self.functions if function.row_weights is not None]
+
+    @property
+    def scale(self) -> float:
+        """The objective's value over that of the normalised goal."""
+        return 1.0 if self.linear_objective is None else self.linear_objective.scale
+
+    def normalised(self) -> "Goal":
+        """The goal with every function normalised. It admits the same explainers, and ranks them the same way."""
+        if not self.functions:
+            return self
+        objective = self.objective if self.linear_objective is None else self.linear_objective.normalised
+        return Goal(objective, self.constraints.normalised())
 
     def at(self, delta: float | None) -> "Goal":
+        """The same goal under another threshold."""
         return Goal(self.objective, replace(self.constraints, delta=delta))
 
-    def value(self, figures: Floats | Figures) -> Floats:
-        gap, spread, score, fidelity, _ = _fields(figures)
-        if self.minimised is None:
-            return self.sign * gap
-        return spread if self.minimised == SPREAD else 1 - fidelity if self.minimised == ERROR else np.maximum(score, 0)
+    def lines(self, suing: SuingSet) -> GoalLines:
+        """The objective and the bands as matrices. Under a ratio, the gap's line is the difference of its two rates."""
+        row_functions = self.row_functions
+        class_count = suing.sizes.size
+        width = class_count + len(row_functions) + 1
 
-    def prefers(self, first: Figures, second: Figures) -> bool:
-        """Whether `best` would choose the first of two admitted explainers, even if it came last."""
-        return (float(self.value(first)), -first.fidelity) < (float(self.value(second)), -second.fidelity)
+        def line(function: LinearFunction) -> Floats:
+            coefficients = np.zeros(width)
+            if function.row_weights is None:
+                coefficients[:class_count] = function.rate_slopes
+            else:
+                coefficients[class_count + row_functions.index(function)] = 1
+            coefficients[-1] = function.constant
+            return coefficients
 
-    def best(self, figures: Floats) -> int | None:
-        """The admitted row with the least value; of several, the most faithful. None if no row is admitted."""
-        (rows,) = self.constraints.admit(figures).nonzero()
-        if not len(rows):
+        bands = self.constraints.bands
+        return GoalLines(
+            objective=line(self.linear_objective or LinearFunction(0.0, self.sign * suing.gap_line)),
+            bands=np.array([line(band.function) for band in bands]).reshape(len(bands), width),
+            lower=np.array([band.lower for band in bands], dtype=float),
+            upper=np.array([band.upper for band in bands], dtype=float),
+        )
+
+    def value(self, explainers: Judged) -> Floats:
+        """The objective's value for each explainer, whether or not it meets the constraints."""
+        if isinstance(self.objective, LinearFunction):
+            return _linear_values(self.objective, explainers)
+        gap, spread, score, fidelity, _ = _figure_columns(explainers)
+        if self.objective == "fairest":
+            return spread
+        if self.objective == "error":
+            return 1 - fidelity
+        if self.objective == "score":
+            return np.maximum(score, 0)
+        return self.sign * gap
+
+    def prefers(self, first: Scored | Figures, second: Scored | Figures) -> bool:
+        """Whether the first of two admitted explainers is strictly the better, in the order that `best` uses."""
+
+        def rank(explainer: Scored | Figures) -> tuple[float, float]:
+            *_, fidelity, _ = _figure_columns(explainer)
+            return float(self.value(explainer)), -fidelity
+
+        return rank(first) < rank(second)
+
+    def best(self, explainers: ScoredExplainers | Floats) -> int | None:
+        """The position of the admitted explainer with the least value, or None. Ties go to the most faithful."""
+        (admitted,) = self.constraints.admit(explainers).nonzero()
+        if not len(admitted):
             return None
-        values = self.value(figures)[rows]
-        tied = rows[values == values.min()]
-        return int(tied[figures[tied, Figures._fields.index("fidelity")].argmax()])
+        values = self.value(explainers)[admitted]
+        tied = admitted[values == values.min()]
+        *_, fidelity, _ = _figure_columns(explainers)
+        return int(tied[fidelity[tied].argmax()])
+
+
+def _figure_columns(explainers: Judged) -> Sequence[Any]:
+    """The fields of `Figures`: numbers for one explainer, and arrays for several."""
+    figures = explainers if isinstance(explainers, Figures | np.ndarray) else explainers.figures
+    return figures if isinstance(figures, Figures) else tuple(figures.T)
+
+
+def _linear_values(function: LinearFunction, explainers: Judged) -> Any:
+    if isinstance(explainers, Figures | np.ndarray):
+        raise TypeError(f"Figures alone do not give {function}. Pass the scored explainer.")
+    return function.value(explainers) if isinstance(explainers, Scored) else explainers.values(function)
+
+
+def _at_most(values: Floats, cap: float | None) -> Bools | bool:
+    return cap is None or values <= cap

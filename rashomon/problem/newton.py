@@ -1,12 +1,20 @@
-"""Newton's method, and a rougher one, for sums of convex functions of the margins."""
+"""Newton's method and BFGS, for sums of functions of a linear model's margins."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from detect.arrays import Floats, blocks
 from rashomon.problem.loss import Loss
+
+
+class _Evaluation(NamedTuple):
+    """The objective at one theta: its value, its gradient in theta, and its second derivative in each margin."""
+
+    value: float
+    gradient: Floats
+    curvatures: Floats
 
 
 def gram(Z: Floats, weights: Floats) -> Floats:
@@ -19,77 +27,103 @@ def gram(Z: Floats, weights: Floats) -> Floats:
 
 
 def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: float, steps: int) -> Floats:
-    """Minimise loss(Z theta) + ridge / 2 |theta without its intercept|^2, until the gradient is within tolerance."""
+    """Minimise loss(Z theta) + ridge / 2 |theta without its intercept|^2 by Newton's method, starting from `theta`.
+
+    It stops when the gradient's norm is within `tolerance`, after `steps` steps, or when no step lowers the value.
+    """
     penalty = np.full(len(theta), ridge)
     penalty[0] = 0
 
-    def evaluate(point: Floats) -> tuple[float, Floats, Floats]:
+    def evaluate(point: Floats) -> _Evaluation:
         value, slopes, curvatures = loss(Z @ point.astype(Z.dtype))
-        return value + penalty @ point**2 / 2, slopes.astype(Z.dtype) @ Z + penalty * point, curvatures
+        return _Evaluation(value + penalty @ point**2 / 2, slopes.astype(Z.dtype) @ Z + penalty * point, curvatures)
 
-    value, gradient, curvatures = evaluate(theta)
+    current = evaluate(theta)
     rounding = 50 * float(np.finfo(Z.dtype).eps)
-    before = 0.0
+    previous_norm = 0.0
     for _ in range(steps):
-        if (size := np.linalg.norm(gradient)) <= tolerance:
+        gradient_norm = np.linalg.norm(current.gradient)
+        if gradient_norm <= tolerance:
             break
-        if size > before / 20:  # a Hessian that has just served so well serves again
-            hessian = gram(Z, curvatures) + np.diag(penalty)
-        before = float(size)
+        if gradient_norm > previous_norm / 20:  # otherwise the last Hessian worked well enough to be used again
+            hessian = gram(Z, current.curvatures) + np.diag(penalty)
+        previous_norm = float(gradient_norm)
         damping = max(rounding * hessian.diagonal().max(), 1e-16)
-        step = np.linalg.solve(hessian + damping * np.eye(len(theta)), -gradient)
+        step = np.linalg.solve(hessian + damping * np.eye(len(theta)), -current.gradient)
         # Where the loss is all but linear, a full step would be absurdly long.
         step *= min(1, (10 + np.linalg.norm(theta)) / np.linalg.norm(step))
-        for _ in range(30):
-            trial = evaluate(theta + step)
-            # Close to the minimum the value stops changing before the gradient does.
-            if trial[0] <= value + 1e-4 * (gradient @ step) + rounding * max(abs(value), 1e-2):
-                break
-            step /= 3
-        else:
+        accepted = _line_search(evaluate, theta, current, step, rounding)
+        if accepted is None:
             break
-        # Along a direction in which the loss falls for ever, a full step only divides the slope by e.
-        for _ in range(3 * (trial[1] @ step < 0.3 * (gradient @ step))):
-            longer = evaluate(theta + 2 * step)
-            if not (longer[1] @ step <= 0 and longer[1] @ longer[1] < trial[1] @ trial[1]):
-                break
-            step, trial = 2 * step, longer
+        step, current = accepted
         theta = theta + step
-        value, gradient, curvatures = trial
     return theta
 
 
-def minimise_roughly(
+def _line_search(
+    evaluate: Callable[[Floats], _Evaluation], theta: Floats, current: _Evaluation, step: Floats, rounding: float
+) -> tuple[Floats, _Evaluation] | None:
+    """A multiple of `step` that lowers the objective, with the evaluation there. None if there is none."""
+    for _ in range(30):
+        trial = evaluate(theta + step)
+        # Close to the minimum the value stops changing before the gradient does, so rounding is allowed for.
+        if trial.value <= current.value + 1e-4 * (current.gradient @ step) + rounding * max(abs(current.value), 1e-2):
+            break
+        step /= 3
+    else:
+        return None
+    # Along a direction in which the loss falls for ever, a full step only divides the slope by e. So go further.
+    if trial.gradient @ step < 0.3 * (current.gradient @ step):
+        for _ in range(3):
+            longer = evaluate(theta + 2 * step)
+            if not (
+                longer.gradient @ step <= 0 and longer.gradient @ longer.gradient < trial.gradient @ trial.gradient
+            ):
+                break
+            step = 2 * step
+            trial = longer
+    return step, trial
+
+
+def minimise_bfgs(
     Z: Floats,
     loss: Callable[[Floats], tuple[Any, ...]],
     theta: Floats,
-    inverse: Floats,
+    inverse_hessian: Floats,
     *,
     tolerance: float,
     passes: int,
 ) -> Floats:
-    """Minimise loss(Z theta) by BFGS, which needs no curvatures, until a step promises less than `tolerance`.
+    """Minimise loss(Z theta) roughly by BFGS, which needs only the loss's value and slopes.
 
-    `inverse` is a guess at the Hessian's inverse. It is improved in place, and so can serve the next problem.
+    It stops when a step predicts a decrease below `tolerance`, or after `passes` passes over the rows.
+    `inverse_hessian` is a first guess. It is improved in place, and so can serve the next problem.
     """
 
     def evaluate(point: Floats) -> tuple[float, Floats]:
         value, slopes, *_ = loss(Z @ point.astype(Z.dtype))
         return value, slopes.astype(Z.dtype) @ Z
 
-    (value, gradient), length = evaluate(theta), 1.0
+    value, gradient = evaluate(theta)
+    step_length = 1.0
     for _ in range(passes):
-        step = -length * (inverse @ gradient)
-        if not (promised := -float(gradient @ step)) > tolerance:
+        step = -step_length * (inverse_hessian @ gradient)
+        predicted_decrease = -float(gradient @ step)
+        if not predicted_decrease > tolerance:
             break
         new_value, new_gradient = evaluate(theta + step)
-        if not value - new_value >= 1e-4 * promised:
-            length *= max(0.1, promised / (2 * (promised + new_value - value)))
+        if not value - new_value >= 1e-4 * predicted_decrease:
+            step_length *= max(0.1, predicted_decrease / (2 * (predicted_decrease + new_value - value)))
             continue
-        change = new_gradient - gradient
-        if (along := float(change @ step)) > 1e-3 * promised:
-            bent = inverse @ change
-            half = np.outer(step, (step * ((1 + change @ bent / along) / 2) - bent) / along)
-            inverse += half + half.T
-        theta, value, gradient, length = theta + step, new_value, new_gradient, 1.0
+        gradient_change = new_gradient - gradient
+        curvature = float(gradient_change @ step)
+        if curvature > 1e-3 * predicted_decrease:
+            mapped_change = inverse_hessian @ gradient_change
+            step_factor = (1 + gradient_change @ mapped_change / curvature) / 2
+            half_update = np.outer(step, (step * step_factor - mapped_change) / curvature)
+            inverse_hessian += half_update + half_update.T
+        theta = theta + step
+        value = new_value
+        gradient = new_gradient
+        step_length = 1.0
     return theta

@@ -17,7 +17,7 @@ DATE = "(date)"  # the unit of a column that holds days since 1970
 class Feature:
     """One encoded column: a number (0 where missing), or 1 where the column is one of `values`.
 
-    Several values are a pool of rare categories.
+    A feature with several values pools rare categories.
     """
 
     column: str
@@ -30,6 +30,7 @@ class Feature:
 
     @property
     def name(self) -> str:
+        """The feature in words, such as "age" or "job = clerk"."""
         if not self.values:
             return self.column
         if len(self.values) > 1:
@@ -39,9 +40,14 @@ class Feature:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The feature in each column of X, and each of the table's columns in order, with any categories that it has.
+    """The link between the columns of X and the columns of the user's table.
 
-    A column's first category is its baseline, which has no feature. The categories in `unnamed` are never shown.
+    Attributes:
+        features: The feature in each column of X.
+        columns: The table's columns in order, each with its categories, if it has any. The first category is the
+            baseline, which has no feature.
+        units: The unit of each numeric column that has one, such as "%", "$" or `DATE`.
+        unnamed: Categories that are never shown.
     """
 
     features: tuple[Feature, ...]
@@ -51,28 +57,32 @@ class Vocabulary:
 
     @classmethod
     def of_numbers(cls, count: int) -> "Vocabulary":
-        names = [f"x{at}" for at in range(count)]
+        """The vocabulary of `count` plain numeric columns, named x0, x1 and so on."""
+        names = [f"x{index}" for index in range(count)]
         return cls(tuple(map(Feature, names)), dict.fromkeys(names, ()))
 
     @cached_property
     def position(self) -> dict[Feature, int]:
-        return {feature: at for at, feature in enumerate(self.features)}
+        """Each feature's column in X."""
+        return {feature: index for index, feature in enumerate(self.features)}
 
     @cached_property
     def by_column(self) -> dict[str, tuple[int, ...]]:
-        """The positions of each column's features."""
-        found: dict[str, list[int]] = {}
-        for at, feature in enumerate(self.features):
-            found.setdefault(feature.column, []).append(at)
-        return {column: tuple(own) for column, own in found.items()}
+        """For each of the table's columns, the columns of X that encode it."""
+        positions: dict[str, list[int]] = {}
+        for index, feature in enumerate(self.features):
+            positions.setdefault(feature.column, []).append(index)
+        return {column: tuple(indices) for column, indices in positions.items()}
 
     def term(self, feature: Feature) -> str:
-        """What a weight is multiplied by, with its unit wherever the table writes it otherwise."""
-        units = {DATE: " (in days since 1970-01-01)", "%": " (where 100% is 1)"}
-        return feature.name + ("" if feature.values else units.get(self.units.get(feature.column, ""), ""))
+        """The name of what a coefficient multiplies, with its unit if that differs from the table's."""
+        if feature.values:
+            return feature.name
+        remarks = {DATE: " (in days since 1970-01-01)", "%": " (where 100% is 1)"}
+        return feature.name + remarks.get(self.units.get(feature.column, ""), "")
 
     def amount(self, column: str, value: float) -> str:
-        """A value of a numeric column, as the table would have it."""
+        """A value of a numeric column, written as the table would write it."""
         unit = self.units.get(column, "")
         if unit == DATE and abs(value) < 500_000:
             moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(days=value)
@@ -80,9 +90,12 @@ class Vocabulary:
         digits = f"{Decimal(in_full(value)).scaleb(2):f}%" if unit == "%" else in_full(value)
         if unit in ("", "%", DATE):
             return digits
-        return f"{digits} {unit}" if unit[0].isalpha() else "-" * (value < 0) + unit + digits.lstrip("-")
+        if unit[0].isalpha():
+            return f"{digits} {unit}"
+        sign = "-" if value < 0 else ""
+        return sign + unit + digits.lstrip("-")
 
 
 def in_full(value: float, *, signed: bool = False) -> str:
-    """The fewest digits from which exactly this number is read back."""
+    """A number written with the fewest digits that are read back as exactly that number."""
     return format(float(value), "+" if signed else "").removesuffix(".0")

@@ -17,7 +17,7 @@ class WhitenedRows(DistinctRows):
     """The points in whitened coordinates. A linear model is a vector `theta`, intercept first, with margins Z @ theta.
 
     Attributes:
-        Z: [point, coordinate]. Over all rows, its columns are orthogonal, with mean square 1.
+        Z: Shape (n_points, n_coordinates). Over all rows, its columns are orthogonal, with mean square 1.
         cohort_length: The root mean square of each cohort's coordinates; the longer, the more a step moves its margin.
         cohort_starts: Where each class begins among the cohorts, and where the last ends.
         centre, transform: `Z[:, 1:]` is `(X - centre) @ transform`.
@@ -36,36 +36,41 @@ class WhitenedRows(DistinctRows):
     left_out: Ints
 
 
-def whiten(rows: DistinctRows, faintest: float = 0.0) -> WhitenedRows:
+def whiten(rows: DistinctRows, min_relative_spread: float = 0.0) -> WhitenedRows:
     """Centre, scale and rotate the features.
 
-    Directions that are rounding noise are dropped, as are those with up to `faintest` times the largest spread. That
-    narrows the search, but no proof: see `Span`.
+    Directions that are rounding noise are dropped, as are those with up to `min_relative_spread` times the largest
+    spread. That narrows the search, but no proof: see `Span`.
     """
-    X, first, mass = rows.suing.X, rows.first_row, rows.mass
-    lowest, highest = X.min(0), X.max(0)
+    X = rows.suing.X
+    first = rows.first_row
+    lowest = X.min(0)
+    highest = X.max(0)
     reach = np.maximum(np.abs(lowest), np.abs(highest))
     varies = highest - lowest > NOISE * reach
-    centre, scale = rows.suing.mean(X), np.where(varies, highest - lowest, np.inf)
+    centre = rows.suing.mean(X)
+    scale = np.where(varies, highest - lowest, np.inf)
 
     def design(block: slice) -> Floats:
-        """The leading column of ones absorbs what rounding leaves of the mean."""
+        """A block of centred, scaled points. The leading column of ones absorbs what rounding leaves of the mean."""
         return np.column_stack([np.ones(len(first[block])), (X[first[block]] - centre) / scale])
 
-    _, spreads, directions = np.linalg.svd(triangular_factor(design, mass)[1:, 1:])
+    _, spreads, directions = np.linalg.svd(triangular_factor(design, rows.mass)[1:, 1:])
     noise = NOISE * np.maximum(np.abs(directions) @ (reach / scale), 1)
-    kept = spreads > np.maximum(noise, faintest * spreads.max())
+    kept = spreads > np.maximum(noise, min_relative_spread * spreads.max())
     transform = directions[kept].T / spreads[kept] / scale[:, None]
 
-    Z, squares = np.empty((len(first), kept.sum() + 1)), np.empty(len(first))
+    Z = np.empty((len(first), kept.sum() + 1))
+    squared_lengths = np.empty(len(first))
     for block in blocks(len(first)):
-        Z[block, 0], Z[block, 1:] = 1, (X[first[block]] - centre) @ transform
-        squares[block] = np.einsum("ij,ij->i", Z[block], Z[block])
+        Z[block, 0] = 1
+        Z[block, 1:] = (X[first[block]] - centre) @ transform
+        squared_lengths[block] = np.einsum("ij,ij->i", Z[block], Z[block])
     axes = np.column_stack([centre / scale, directions[kept].T * spreads[kept]])[varies]
     return WhitenedRows(
         **vars(rows),
         Z=Z,
-        cohort_length=np.sqrt(squares / Z.shape[1])[rows.cohort_point],
+        cohort_length=np.sqrt(squared_lengths / Z.shape[1])[rows.cohort_point],
         cohort_starts=np.searchsorted(rows.cohort_class, np.arange(rows.suing.sizes.size + 1)),
         centre=centre,
         transform=transform,
@@ -76,7 +81,7 @@ def whiten(rows: DistinctRows, faintest: float = 0.0) -> WhitenedRows:
 
 
 def triangular_factor(design: Callable[[slice], Floats], mass: Floats) -> Floats:
-    """The square R with R'R = D' diag(mass) D, where `design` gives a block of D's rows.
+    """The triangular R with R'R = D' diag(mass) D, where `design` gives a block of the rows of D.
 
     It comes from QR, as the Gram matrix could not tell a direction of spread 1e-8 from a null one.
     """

@@ -1,1 +1,1 @@
-"""Certificates. `finding` and `cuts` look for good ones; the rest evaluates them, and needs no solver."""
+"""Certificates of bounds. `relaxation` and `cuts` find good ones. The other modules evaluate them, with no solver."""

@@ -1,1 +1,1 @@
-"""The schedule of a search, the reduction, and what has been found."""
+"""The schedule of a search, the reduction, and the store of what has been found. Start at `sweep`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,11 +12,11 @@ from rashomon import effort
 from rashomon.families.base import Attempt, Family
 from rashomon.master.prices import Prices
 from rashomon.master.solvers import SolverError
-from rashomon.problem.goal import ENDS, Goal
+from rashomon.problem.goal import Goal
 from rashomon.proofs.cuts import CutBasis, CutFitter
-from rashomon.proofs.finding import prove_for_any, prove_on_features
+from rashomon.proofs.relaxation import prove_for_any, prove_on_features
 from rashomon.search.findings import Additions, Findings
-from rashomon.search.reduction import Blend, Reduction
+from rashomon.search.reduction import PoolSolution, Reduction
 from rashomon.threads import one_thread
 
 Step = Literal["prove", "attack", "polish", "draft", "close", "reduce", "blend"]  # each is a method of `DeltaPath`
@@ -24,9 +24,13 @@ Step = Literal["prove", "attack", "polish", "draft", "close", "reduce", "blend"]
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Take these steps for each goal in turn. `work` scales the effort of each try at a single model.
+    """The work of one path: take these steps for each goal in turn.
 
-    A goal that is `spared` is reduced only if nothing meets it yet.
+    Attributes:
+        goals: They are normalised, so that the search's tolerances suit every objective.
+        work: A factor on the effort of each try at a single model.
+        cut_basis: What proofs under a cap on the logistic loss need. None if there are to be none.
+        low_priority: Goals that skip the reduction once some explainer meets them.
     """
 
     goals: list[Goal]
@@ -34,56 +38,69 @@ class Plan:
     work: float
     seed: tuple[int, ...]
     cut_basis: CutBasis | None
-    spared: Collection[Goal] = ()
+    low_priority: Collection[Goal] = ()
 
 
 class DeltaPath:
-    """A path sees only the findings that it was given and its own, so the order of paths changes nothing."""
+    """Carries out a plan. It sees only the initial findings and its own, so the order of paths changes nothing."""
 
-    def __init__(self, family: Family, given: Findings, plan: Plan) -> None:
-        self.family, self.given, self.plan = family, given, plan
-        self.known, self.rng = given.fork(), np.random.default_rng(plan.seed)
+    def __init__(self, family: Family, initial: Findings, plan: Plan) -> None:
+        self.family = family
+        self.initial = initial
+        self.plan = plan
+        self.findings = initial.fork()
+        self.rng = np.random.default_rng(plan.seed)
+        self._cut_fitters: dict[Goal, CutFitter] = {}  # by goal, without its delta
 
     def run(self) -> Additions:
+        """Work through every goal, and return what is new."""
         with one_thread():
             for goal in self.plan.goals:
                 self.work_on(goal)
-        return self.known.since(self.given)
+        return self.findings.since(self.initial)
 
     def work_on(self, goal: Goal) -> None:
+        """Take each step of the plan for one goal."""
         for step in self.plan.steps:
             self.take(step, goal)
 
     def take(self, step: Step, goal: Goal) -> None:
-        if self.known.emptiness(goal.constraints, "any" if step == "prove" else "features"):
+        """Take one step, unless the goal is proved impossible. A failure of the solvers becomes a note."""
+        if self.findings.emptiness(goal.constraints, "any" if step == "prove" else "features"):
             return
         try:
             getattr(self, step)(goal)
         except SolverError as error:
-            self.known.note(goal, f"Every conic solver failed on `{goal.objective}` ({error}).")
+            self.findings.note(goal, f"Every conic solver failed on `{goal.objective}` ({error}).")
 
     def prove(self, goal: Goal) -> None:
         """Find the certificates that bound a goal, or show that nothing meets its constraints."""
-        known, rows = self.known, self.family.rows
+        findings = self.findings
+        rows = self.family.rows
         form = rows.suing.form
-        if goal.objective == "score" and (isinstance(form, RatioForm) or not form.shape[0]):
-            return  # it is not convex
-        if not form.shape[0]:  # nothing is known of the detector
+        form_is_unknown = not form.shape[0]
+        if goal.objective == "score" and (isinstance(form, RatioForm) or form_is_unknown):
+            return  # the objective is not convex
+        if form_is_unknown:
             goal = goal.at(None)
-        known.certificates += prove_for_any(rows, goal)
-        if known.emptiness(goal.constraints):
+        findings.certificates += prove_for_any(rows, goal)
+        if findings.emptiness(goal.constraints):
             return
+        # Knowing that equal rows get equal predictions helps only if some differ in class, or perhaps in row weight.
+        parts_of_points = len(rows.point_of_row) if goal.row_functions else len(rows.cohort_rows)
         if goal.constraints.with_log_loss and self.plan.cut_basis is not None:
-            known.certificates += self._cut_fitter.prove(goal)
-        elif len(rows.cohort_rows) > len(rows.mass):  # otherwise no two equal rows differ in class
-            known.certificates += prove_on_features(rows, goal)
+            if goal.at(None) not in self._cut_fitters:
+                self._cut_fitters[goal.at(None)] = CutFitter(self.plan.cut_basis, goal)
+            findings.certificates += self._cut_fitters[goal.at(None)].prove(goal)
+        elif parts_of_points > len(rows.mass):
+            findings.certificates += prove_on_features(rows, goal)
 
     def attack(self, goal: Goal) -> None:
         """Find a single model."""
         self.family.approach(self._attempt(goal))
 
     def polish(self, goal: Goal) -> None:
-        """Try to better the best single model."""
+        """Try to improve on the best single model."""
         self.family.improve(self._attempt(goal))
 
     def draft(self, goal: Goal) -> None:
@@ -91,61 +108,64 @@ class DeltaPath:
         self.family.draft(self._attempt(goal))
 
     def close(self, goal: Goal) -> None:
-        """Find a single model with no gap, where there are some on either side of that."""
-        low, high = (self.known.single(Goal(end, goal.constraints)) for end in ENDS[:2])
+        """Find a single model with no gap, if models with a negative and with a positive gap are known."""
+        low = self.findings.single(Goal("low", goal.constraints))
+        high = self.findings.single(Goal("high", goal.constraints))
         if low and high and low.figures.gap < 0 < high.figures.gap:
             attempt = self._attempt(goal)
             self.family.bridge(attempt, low, high)
-            if attempt.slack > 8 * effort.CLOSE_ENOUGH:
+            if attempt.slack > 8 * effort.OPTIMALITY_TOLERANCE:
                 self.polish(goal)
 
     def reduce(self, goal: Goal) -> None:
-        """Run the reduction, in which the family adds to the pool."""
-        if not (goal in self.plan.spared and self.known.mixture(goal)) and not self._is_settled(goal):
-            self._keep_mixture(goal, self._generate(goal))
+        """Find a mixture by the reduction, in which the family adds to the pool."""
+        if goal in self.plan.low_priority and self.findings.mixture(goal):
+            return
+        if not self._is_settled(goal):
+            self._keep_mixture(goal, self._generate_columns(goal))
 
     def blend(self, goal: Goal) -> None:
-        """Mix the models that are known by now."""
+        """Find the best mixture of the models that are known by now."""
         if not self._is_settled(goal):
-            self._keep_mixture(goal, self._reduction(goal).best_blend(self._hint(goal)))
-
-    @cached_property
-    def _cut_fitter(self) -> CutFitter:
-        assert self.plan.cut_basis is not None
-        return CutFitter(self.plan.cut_basis)
+            self._keep_mixture(goal, self._reduction(goal).solve_over_pool(self._hint(goal)))
 
     def _attempt(self, goal: Goal) -> Attempt:
-        known, prices = self.known, partial(self._prices, goal)
-        return Attempt(goal, known.pool, self._bound(goal), known.mixture(goal), prices, self.plan.work, self.rng)
+        mixture = self.findings.mixture(goal)
+        prices = partial(self._prices, goal)
+        return Attempt(goal, self.findings.pool, self._bound(goal), mixture, prices, self.plan.work, self.rng)
 
     def _prices(self, goal: Goal) -> Prices:
-        return self._generate(goal).solution.prices
+        return self._generate_columns(goal).solution.prices
 
-    def _generate(self, goal: Goal) -> Blend:
-        blend, capped = self._reduction(goal).generate_columns(self.family, self._bound(goal), self._hint(goal))
+    def _generate_columns(self, goal: Goal) -> PoolSolution:
+        solution, capped = self._reduction(goal).generate_columns(self.family, self._bound(goal), self._hint(goal))
         if capped:
-            cap = f"its cap of {effort.REDUCTION_ROUNDS} rounds"
-            self.known.note(goal, f"The reduction for `{goal.objective}` stopped at {cap}.")
-        return blend
+            rounds = effort.REDUCTION_ROUNDS
+            self.findings.note(goal, f"The reduction for `{goal.objective}` stopped at its cap of {rounds} rounds.")
+        return solution
 
-    def _keep_mixture(self, goal: Goal, blend: Blend) -> None:
-        if found := self._reduction(goal).judged_mixture(blend):
-            self.known.add_mixtures([found])
+    def _keep_mixture(self, goal: Goal, solution: PoolSolution) -> None:
+        priced_mixture = self._reduction(goal).admitted_mixture(solution)
+        if priced_mixture:
+            self.findings.add_mixtures([priced_mixture])
 
     def _is_settled(self, goal: Goal) -> bool:
-        """Where the proof or the prices of an earlier master leave no room, a new one would give the same answer."""
-        if (best := self.known.mixture(goal)) is None:
+        """Whether the proof, or the prices of an earlier master, leave no room for a better mixture of the pool."""
+        best = self.findings.mixture(goal)
+        if best is None:
             return False
-        bound, prices = self._bound(goal), self.known.prices_of(best)
+        bound = self._bound(goal)
+        prices = self.findings.prices_of(best)
         if prices is not None:
             bound = max(bound, self._reduction(goal).pool_bound(prices))
-        return bool(goal.value(best.figures) <= bound + effort.CLOSE_ENOUGH / 4)
+        return bool(goal.value(best) <= bound + effort.OPTIMALITY_TOLERANCE / 4)
 
     def _hint(self, goal: Goal) -> Prices:
-        return self.known.prices_of(self.known.mixture(goal)) or self.known.proof(goal, "features").prices
+        """Prices to start the master from: those of the best mixture, or else those of the best proof."""
+        return self.findings.prices_of(self.findings.mixture(goal)) or self.findings.proof(goal, "features").prices
 
     def _bound(self, goal: Goal) -> float:
-        return self.known.proof(goal, "features").bound(goal)
+        return self.findings.proof(goal, "features").bound(goal)
 
     def _reduction(self, goal: Goal) -> Reduction:
-        return Reduction(self.family.suing, self.known.pool, goal)
+        return Reduction(self.family.suing, self.findings.pool, goal)

@@ -1,4 +1,4 @@
-"""Pursue many goals on one suing set, in stages of paths that share what they find between stages."""
+"""Pursue many goals on one suing set. The work goes in stages of parallel paths, which pool their findings after each."""
 
 import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -14,6 +14,7 @@ from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector
 from detect.errors import InputError, watching_workers
 from detect.measures.base import GroupPair
+from detect.messages import Message
 from rashomon.families import FAMILIES
 from rashomon.families.base import Family
 from rashomon.families.logistic.honest import check_fit
@@ -21,31 +22,31 @@ from rashomon.families.logistic.model import Logistic, theta_of
 from rashomon.families.pool import Pool
 from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.goal import ENDS, Goal
-from rashomon.problem.suing_set import Scored, SuingSet
+from rashomon.problem.scored import Scored
+from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.branches import BranchProof
-from rashomon.proofs.certificates import trivial
+from rashomon.proofs.certificates import trivial_certificates
 from rashomon.proofs.cuts import CutBasis
 from rashomon.search.delta_path import DeltaPath, Plan, Step
 from rashomon.search.findings import Additions, Findings
-from rashomon.search.stand_in import StandInPath
+from rashomon.search.surrogate import SurrogatePath
 from rashomon.threads import one_thread
-
-# Told what is being done, how many parts of it are finished, and how many there are.
-Progress = Callable[[str, int, int], None]
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    """Show nothing."""
-
 
 if TYPE_CHECKING:
     from joblib import Parallel
 
+# Called with the name of a stage, the number of its parts that are finished, and the number of its parts in all.
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """A `Progress` that shows nothing."""
+
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """How a search is run. Neither `jobs` nor `progress` affects its answer."""
+    """How a search is run. `rounds` is the user's effort. Neither `jobs` nor `progress` affects the answer."""
 
     seed: int = 0
     rounds: int = 1
@@ -55,62 +56,76 @@ class SearchOptions:
 
 
 class Search:
-    """One family on one suing set, and all that has been found so far."""
+    """A search for one kind of explainer on one suing set, with all that it has found so far.
+
+    Args:
+        families: The families that have been set up on these rows, under any detector, by kind. The search uses
+            them and adds its own, so that none is set up twice.
+
+    Attributes:
+        found: The models, mixtures and certificates so far.
+        by_kind: The findings of each kind. It has several only in a search from `across`.
+        branch_proofs: The bounds on single logistic models so far.
+        out_of_reach: Why there can be no such bounds, once that was tried.
+    """
 
     def __init__(
         self, suing: SuingSet, options: SearchOptions, kind: str = "logistic", families: dict[str, Family] | None = None
     ) -> None:
-        """`families` are those that have been set up on these rows, under any detector. This one joins them."""
-        self.suing, self.options, self.kind = suing, options, kind
+        self.suing = suing
+        self.options = options
+        self.kind = kind
         self._families = {} if families is None else families
         with one_thread():
-            self.family = family = self._family(kind)
-            self.found = Findings(Pool(family.honest(), [family.constant(0), family.constant(1)]), trivial(family.rows))
+            self.family = self._family(kind)
+            pool = Pool(self.family.honest(), [self.family.constant(0), self.family.constant(1)])
+            self.found = Findings(pool, trivial_certificates(self.family.rows))
         self.by_kind = {kind: self.found}
         self.branch_proofs: list[BranchProof] = []
-        self.out_of_reach: list[str] = []  # why there can be none of those, once that was tried
-        self._others: dict[str, Search] = {}
-        self._goals: dict[Goal, None] = {}
-        self._stages = 0
+        self.out_of_reach: list[str] = []
+        self._other_kinds: dict[str, Search] = {}
+        self._goals: dict[Goal, None] = {}  # an ordered set of those whose best explainers are kept
+        self._stage_count = 0
 
     def of_kind(self, kind: str) -> "Search":
         """The search for that kind, which shares its certificates and its notes with this one."""
-        if kind != self.kind and kind not in self._others:
-            other = self._others[kind] = Search(self.suing, self.options, kind, self._families)
-            other.found.certificates, other.found.notes = self.found.certificates, self.found.notes
+        if kind == self.kind:
+            return self
+        if kind not in self._other_kinds:
+            other = Search(self.suing, self.options, kind, self._families)
+            other.found.certificates = self.found.certificates
+            other.found.notes = self.found.notes
             other.branch_proofs = self.branch_proofs
-        return self._others.get(kind, self)
+            self._other_kinds[kind] = other
+        return self._other_kinds[kind]
 
     def across(self, kinds: Sequence[str]) -> "Search":
-        """All that has been found of these kinds, in one pool. Its `by_kind` has each kind's own."""
-        first, *rest = parts = [*map(self.of_kind, kinds)]
-        if not rest:
+        """A search that has all that was found of these kinds in one pool. Its `by_kind` keeps them apart."""
+        searches = [self.of_kind(kind) for kind in kinds]
+        first, *others = searches
+        if not others:
             return first
-        whole = copy(first)
-        whole.found, whole.by_kind = first.found.fork(), {part.kind: part.found for part in parts}
-        whole.found.notes = self.found.notes
-        whole._goals = dict.fromkeys(goal for part in parts for goal in part._goals)
-        for part in rest:
-            whole.found.absorb(Additions(part.found.pool.models, part.found.mixtures, [], []))
-        return whole
+        combined = copy(first)
+        combined.found = first.found.fork()
+        combined.found.notes = self.found.notes
+        combined.by_kind = {search.kind: search.found for search in searches}
+        combined._goals = dict.fromkeys(goal for search in searches for goal in search._goals)
+        for search in others:
+            combined.found.absorb(Additions(search.found.pool.models, search.found.mixtures, [], []))
+        return combined
 
     def under(self, detector: Detector) -> "Search":
-        """A short search for the same kind on the same rows, which shows no progress. Its notes join these."""
-        return self._beside(replace(self.suing, detector=detector), no_progress)
+        """A new search on the same rows under another detector, which shows no progress. Its notes join these."""
+        return self._on_same_rows(replace(self.suing, detector=detector), no_progress)
 
     def narrowed(self, pair: GroupPair) -> "Search":
-        """A search on the same rows, where the spread is that of this pair alone. It takes no goal with a sign."""
-        return self._beside(self.suing.narrowed(pair), self.options.progress)
-
-    def _beside(self, suing: SuingSet, progress: Progress) -> "Search":
-        other = Search(suing, replace(self.options, progress=progress), self.kind, self._families)
-        other.found.notes, other.out_of_reach = self.found.notes, self.out_of_reach
-        return other
+        """A new search on the same rows, where the spread is that of this pair alone. It takes no `low` or `high`."""
+        return self._on_same_rows(self.suing.narrowed(pair), self.options.progress)
 
     def check_conditioning(self, *, with_log_loss: bool) -> None:
-        """Raise Unconditioned if floating point cannot do justice to logistic models on these features."""
+        """Raise Unconditioned if logistic models on these features are beyond what floating point can handle."""
         with one_thread():
-            check_fit(*self._logistic())
+            check_fit(*self._logistic_parts())
         if with_log_loss:
             _ = self._cut_basis
 
@@ -122,24 +137,33 @@ class Search:
         work: float = 1.0,
         *,
         one_path: bool = False,
-        spared: Collection[Goal] = (),
+        low_priority: Collection[Goal] = (),
     ) -> None:
-        """Take these steps for each goal, from the tightest constraints to the loosest."""
+        """Take these steps for each goal, from the tightest constraints to the loosest.
+
+        Args:
+            stage: The name under which progress is shown.
+            work, low_priority: As in `Plan`.
+            one_path: Whether all goals go in one path. Otherwise only those that differ in delta alone share one.
+        """
+        goals = [self._normalised(goal) for goal in goals]
         self._goals |= dict.fromkeys(Goal(end, goal.constraints) for goal in goals for end in (goal.objective, *ENDS))
         paths: dict[Goal | None, list[Goal]] = {}
         for goal in sorted(goals, key=lambda goal: tuple(goal.constraints.caps())):
             paths.setdefault(None if one_path else goal.at(None), []).append(goal)
-        self._stages += 1
+        self._stage_count += 1
         if not paths:
             return
         needs_cuts = "prove" in steps and any(goal.constraints.with_log_loss for goal in goals)
-        basis, seed = self._cut_basis if needs_cuts else None, self.options.seed
+        basis = self._cut_basis if needs_cuts else None
+        low_priority = {goal.normalised() for goal in low_priority}
         plans = [
-            Plan(path, steps, work, (seed, self._stages, at), basis, {*path}.intersection(spared))
-            for at, path in enumerate(paths.values())
+            Plan(path, steps, work, (self.options.seed, self._stage_count, number), basis, low_priority & set(path))
+            for number, path in enumerate(paths.values())
         ]
-        named = self.kind != "logistic" and len(self.by_kind) == 1
-        for additions in self._run(stage + f" ({self.kind})" * named, plans):
+        if self.kind != "logistic" and len(self.by_kind) == 1:
+            stage += f" ({self.kind})"
+        for additions in self._run_paths(stage, plans):
             self.found.absorb(additions)
         self.found.keep_best(self._goals)
 
@@ -148,41 +172,53 @@ class Search:
     ) -> Scored | None:
         """A quick model of any kind, from `start` toward a goal that it may miss. It does not join the findings."""
         pool = self.found.pool.holding([self.suing.rescore(start)] if start else [])
-        plan = Plan([goal], ("draft",), work, (int(rng.integers(2**31)),), None)
-        made = _run(self._family(kind), Findings(pool, self.found.certificates), plan).models
-        return made[-1] if made else None
+        plan = Plan([self._normalised(goal)], ("draft",), work, (int(rng.integers(2**31)),), None)
+        models = _run_path(self._family(kind), Findings(pool, self.found.certificates), plan).models
+        return models[-1] if models else None
 
     def tidy(self) -> None:
-        """Put what has been found, of any kind, into the form in which it is handed over."""
+        """Put the models of every kind into the form in which they are handed over."""
         with one_thread():
-            for search in (self, *self._others.values()):
-                search.found.rewrite(search.family.tidy, self.suing)
+            for search in (self, *self._other_kinds.values()):
+                search.found.rewrite(search.family.tidy, self.suing, search._goals)
+
+    def _normalised(self, goal: Goal) -> Goal:
+        """The goal as paths take it. Raises InputError if one of its functions is for another table."""
+        for function in goal.functions:
+            function.require_fit(self.suing)
+        return goal.normalised()
+
+    def _on_same_rows(self, suing: SuingSet, progress: Progress) -> "Search":
+        other = Search(suing, replace(self.options, progress=progress), self.kind, self._families)
+        other.found.notes = self.found.notes
+        other.out_of_reach = self.out_of_reach
+        return other
 
     def _family(self, kind: str) -> Family:
         if kind not in self._families:
             self._families[kind] = FAMILIES[kind](self.suing, self.options.size_limits)
         return self._families[kind].on(self.suing)
 
-    def _run(self, stage: str, plans: list[Plan]) -> Iterator[Additions]:
-        """Each path's additions, in their order."""
-        given = self.found.fork()
+    def _run_paths(self, stage: str, plans: list[Plan]) -> Iterator[Additions]:
+        """Each path's additions, in the order of the plans."""
+        initial = self.found.fork()
         self.options.progress(stage, 0, len(plans))
         with watching_workers():
             if self.options.jobs == 1 or len(plans) == 1:
-                results = (_run(self.family, given, plan) for plan in plans)
+                results = (_run_path(self.family, initial, plan) for plan in plans)
             else:
                 from joblib import delayed
 
-                # Packed once here, the findings' many small arrays travel far faster than joblib would send them.
-                packed = cloudpickle.dumps(given)
-                results = self._workers(delayed(_run_path)(self.family, packed, plan) for plan in plans)
+                # Pickled once here, the findings' many small arrays travel far faster than joblib would send them.
+                pickled = cloudpickle.dumps(initial)
+                results = self._workers(delayed(_run_pickled_path)(self.family, pickled, plan) for plan in plans)
             for done, additions in enumerate(results, 1):
                 self.options.progress(stage, done, len(plans))
                 yield additions
 
     @cached_property
     def _workers(self) -> "Parallel":
-        """Kept open from stage to stage, so that the table is shared with the processes only once."""
+        """The worker processes. They stay open from stage to stage, so that the table is shared with them only once."""
         from joblib import Parallel
 
         # The caller may have set joblib to a backend that cannot hand over results one by one. A table that is
@@ -195,28 +231,35 @@ class Search:
 
     @cached_property
     def _cut_basis(self) -> CutBasis:
-        whitened, honest = self._logistic()
+        whitened, honest = self._logistic_parts()
         with one_thread():
             return CutBasis(whitened, theta_of(self.found.honest), honest.rounding(whitened))
 
-    def _logistic(self) -> tuple[WhitenedRows, Logistic]:
-        rows, honest = self.family.rows, self.found.honest.model
+    def _logistic_parts(self) -> tuple[WhitenedRows, Logistic]:
+        """The whitened rows and the honest model. Raises InputError unless the search is for logistic models."""
+        rows = self.family.rows
+        honest = self.found.honest.model
         if not (isinstance(rows, WhitenedRows) and isinstance(honest, Logistic)):
             raise InputError(
-                f"Only logistic models have a logistic loss, and this search is for the kind {honest.kind!r}."
+                Message(
+                    "kind-without-log-loss",
+                    "Only logistic models have a logistic loss, and this search is for the kind {kind!r}.",
+                    kind=honest.kind,
+                )
             )
         return rows, honest
 
 
+def _run_path(family: Family, initial: Findings, plan: Plan) -> Additions:
+    path = DeltaPath if isinstance(family.suing.detector, ConvexDetector) else SurrogatePath
+    return path(family, initial, plan).run()
+
+
+def _run_pickled_path(family: Family, initial: bytes, plan: Plan) -> Additions:
+    return _run_path(family, _unpickled(initial), plan)
+
+
 @lru_cache(maxsize=1)
-def _unpacked(given: bytes) -> Findings:
-    return cloudpickle.loads(given)
-
-
-def _run_path(family: Family, given: bytes, plan: Plan) -> Additions:
-    return _run(family, _unpacked(given), plan)
-
-
-def _run(family: Family, given: Findings, plan: Plan) -> Additions:
-    path = DeltaPath if isinstance(family.suing.detector, ConvexDetector) else StandInPath
-    return path(family, given, plan).run()
+def _unpickled(findings: bytes) -> Findings:
+    """The findings of a stage, which a worker unpickles once for all its paths."""
+    return cloudpickle.loads(findings)

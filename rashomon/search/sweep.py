@@ -1,17 +1,17 @@
-"""The three ranges of the gap for each of many cells: the paper's Definition 5."""
+"""The schedules of the searches: the three ranges of the gap in many cells (the paper's Definition 5), or any goals."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from detect.errors import ProofViolation
 from rashomon import effort
 from rashomon.problem.goal import ENDS, Constraints, Goal, Objective
-from rashomon.problem.suing_set import Scored
+from rashomon.problem.scored import Scored
 from rashomon.proofs.certificates import Scope
 from rashomon.search.delta_path import Step
 from rashomon.search.findings import Findings
 from rashomon.search.logistic_proofs import prove_logistic
-from rashomon.search.ranges import CLAIM_MARGIN, LogisticBound, Proof, Ranges
+from rashomon.search.ranges import CLAIM_MARGIN, LogisticBound, Optimum, Proof, ProvedBound, Ranges
 from rashomon.search.stages import Search
 
 
@@ -20,43 +20,39 @@ def sweep(search: Search, cells: Sequence[Constraints], *, proved: bool = False)
 
     `proved` says that a search for another kind has found the certificates already.
     """
-    two_rates, goals = len(search.suing.group_lines) == 2, _goals(search, cells)
+    goals = _end_goals(search, cells)
     work = min(1.0, (effort.FULL_EFFORT_CELLS / len(cells)) ** 0.7)
-    polished = round(work**2.2 * len(goals))
-    if search.suing.measure.ratio or search.suing.events is not None:
-        a_cell = effort.POLISHED_A_CELL[len(search.family.rows.cohort_rows) <= effort.SMALL_SET]
-        polished = min(polished, max(effort.FEWEST_POLISHED, round(a_cell * len(cells))))
-    several_budgets = len({cell.budget for cell in cells}) > 1
-    for done in range(search.options.rounds):
-        first: tuple[Step, ...] = ("attack", "reduce") if done or proved else ("prove", "attack", "reduce")
-        search.run_stage("Proving and attacking", goals, first, work, spared=_spared(goals, cells))
-        # What is found under one budget reaches the others only between stages, so several budgets get a second.
-        for count in (polished, round(effort.POLISHED_AGAIN * polished) * several_budgets):
-            behind = sorted(goals, key=lambda goal: -_lead_of_mixture(search.found, goal))
-            search.run_stage("Improving the attacks", behind[:count], ("polish",), work)
+    polish_counts = _polish_counts(search, cells, len(goals), work)
+    for round_number in range(search.options.rounds):
+        steps: tuple[Step, ...] = ("attack", "reduce") if round_number or proved else ("prove", "attack", "reduce")
+        search.run_stage("Proving and attacking", goals, steps, work, low_priority=_alternate_goals(goals, cells))
+        for count in polish_counts:
+            furthest_behind = sorted(goals, key=lambda goal: -_lead_of_mixture(search.found, goal))
+            search.run_stage("Improving the attacks", furthest_behind[:count], ("polish",), work)
         search.run_stage("Mixing the attacks", goals, ("blend",))
-        if two_rates:
+        if _has_two_rates(search):
             # One model with no gap serves every looser cell, so these go in one path.
-            search.run_stage("Closing the gap", _inner_goals(search, cells), ("close", "blend"), work, one_path=True)
+            search.run_stage("Closing the gap", _zero_gap_goals(search, cells), ("close", "blend"), work, one_path=True)
 
 
 def sweep_kinds(search: Search, kinds: Sequence[str], cells: Sequence[Constraints]) -> None:
-    for at, kind in enumerate(kinds):
-        sweep(search.of_kind(kind), cells, proved=at > 0)
+    """Sweep the cells for each kind in turn. The first finds the certificates for all."""
+    for number, kind in enumerate(kinds):
+        sweep(search.of_kind(kind), cells, proved=number > 0)
 
 
 def mix_kinds(search: Search, kinds: Sequence[str], cells: Sequence[Constraints]) -> Search:
     """The search from which to read cells that were swept for these kinds. A mixture may have members of each."""
     search.tidy()
-    whole = search.across(kinds)
+    combined = search.across(kinds)
     if len(kinds) > 1:
-        whole.run_stage("Mixing the kinds", _goals(whole, cells), ("blend",))
-        whole.run_stage("Mixing the kinds", _inner_goals(whole, cells), ("blend",))
-    return whole
+        combined.run_stage("Mixing the kinds", _end_goals(combined, cells), ("blend",))
+        combined.run_stage("Mixing the kinds", _zero_gap_goals(combined, cells), ("blend",))
+    return combined
 
 
 def best_models(search: Search, goals: Sequence[Goal], *, proved: bool = False) -> list[Scored | None]:
-    """The best single model that can be found for each goal."""
+    """The best single model that can be found for each goal, or None. `proved` is as in `sweep`."""
     for _ in range(search.options.rounds):
         search.run_stage("Fairwashing", goals, ("attack",) if proved else ("prove", "attack"))
         search.run_stage("Improving the explainers", goals, ("polish",))
@@ -66,24 +62,59 @@ def best_models(search: Search, goals: Sequence[Goal], *, proved: bool = False) 
     return [search.found.single(goal) for goal in goals]
 
 
-def read_ranges(search: Search, constraints: Constraints) -> Ranges:
-    """Read one cell off the findings. Raises ProofViolation if a model lies outside a proof."""
-    found = search.found
-    goals = [Goal(end, constraints) for end in ENDS]
-    for goal in goals:
-        found.check(goal)
+def optimise(search: Search, goals: Sequence[Goal]) -> list[Optimum]:
+    """The best single model, the best mixture and the proved bounds for each goal.
 
-    def singles(known: Findings) -> dict[Objective, Scored]:
-        return {goal.objective: single for goal in goals if (single := known.single(goal))}
+    Raises ProofViolation if an explainer lies outside a proof.
+    """
+    for round_number in range(search.options.rounds):
+        steps: tuple[Step, ...] = ("reduce", "attack") if round_number else ("prove", "reduce", "attack")
+        search.run_stage("Proving and searching", goals, steps)
+        search.run_stage("Improving the explainers", goals, ("polish",))
+        search.run_stage("Mixing the explainers", goals, ("blend",))
+    search.tidy()
+    return [read_optimum(search, goal) for goal in goals]
+
+
+def read_optimum(search: Search, goal: Goal) -> Optimum:
+    """Read one goal's answer off the findings. Raises ProofViolation if an explainer lies outside a proof."""
+    findings = search.found
+    findings.check(goal)
+
+    def proved_bound(scope: Scope) -> ProvedBound:
+        emptiness = findings.emptiness(goal.constraints, scope)
+        if emptiness:
+            return ProvedBound(math.inf, emptiness)
+        certificate = findings.proof(goal, scope)
+        return ProvedBound(certificate.bound(goal), certificate)
+
+    return Optimum(
+        single=findings.single(goal),
+        mixture=findings.mixture(goal),
+        proved_on_features=proved_bound("features"),
+        proved=proved_bound("any"),
+        notes=findings.notes_on(goal.constraints),
+    )
+
+
+def read_ranges(search: Search, constraints: Constraints) -> Ranges:
+    """Read one cell off the findings. Raises ProofViolation if an explainer lies outside a proof."""
+    findings = search.found
+    for end in ENDS:
+        findings.check(Goal(end, constraints))
+
+    def at_each_end(best: Callable[[Goal], Scored | None]) -> dict[Objective, Scored]:
+        explainers = {end: best(Goal(end, constraints)) for end in ENDS}
+        return {end: explainer for end, explainer in explainers.items() if explainer}
 
     return Ranges(
         constraints=constraints,
         proof=_proof(search, constraints, "any"),
         proof_on_features=_proof(search, constraints, "features"),
-        mixture={goal.objective: mixture for goal in goals if (mixture := found.mixture(goal))},
-        single=singles(found),
-        by_kind={kind: singles(own) for kind, own in search.by_kind.items()},
-        notes=list(dict.fromkeys(note for where, note in found.notes if where == constraints)),
+        mixture=at_each_end(findings.mixture),
+        single=at_each_end(findings.single),
+        by_kind={kind: at_each_end(kind_findings.single) for kind, kind_findings in search.by_kind.items()},
+        notes=findings.notes_on(constraints),
         logistic=logistic_bounds(search, constraints),
     )
 
@@ -91,62 +122,90 @@ def read_ranges(search: Search, constraints: Constraints) -> Ranges:
 def logistic_bounds(
     search: Search, constraints: Constraints, beyond: Scope = "features"
 ) -> dict[Objective, LogisticBound]:
-    """For each end, the best branch certificate, if it betters those of this scope. It may be another cell's."""
-    found, bounds = search.found, dict[Objective, LogisticBound]()
-    for goal in (Goal(end, constraints) for end in _proved_ends(search) if search.branch_proofs):
-        proof = max(search.branch_proofs, key=lambda one: one.bound(goal))
+    """The best branch certificate for each end, where it beats those of the scope `beyond`. It may be another cell's."""
+    bounds: dict[Objective, LogisticBound] = {}
+    if not search.branch_proofs:
+        return bounds
+    for end in _proved_ends(search):
+        goal = Goal(end, constraints)
+        proof = max(search.branch_proofs, key=lambda candidate: candidate.bound(goal))
         bound = proof.bound(goal) - CLAIM_MARGIN
         best = search.by_kind["logistic"].single(goal) if "logistic" in search.by_kind else None
-        if best is not None and goal.value(best.figures) < bound:
+        if best is not None and goal.value(best) < bound:
             raise ProofViolation(
                 f"A logistic model is beyond a proved bound of {bound} for {goal}. This is a bug in unwash."
             )
-        if bound > found.proof(goal, beyond).bound(goal) and not found.emptiness(constraints, beyond):
-            bounds[goal.objective] = LogisticBound(bound, proof)
+        if bound > search.found.proof(goal, beyond).bound(goal) and not search.found.emptiness(constraints, beyond):
+            bounds[end] = LogisticBound(bound, proof)
     return bounds
 
 
 def prove_logistic_cells(search: Search, cells: Sequence[Constraints]) -> None:
-    prove_logistic(search, _goals(search, cells))
+    """Bound single logistic models at the ends of every cell."""
+    prove_logistic(search, _end_goals(search, cells))
+
+
+def _has_two_rates(search: Search) -> bool:
+    """Whether there are two groups and one part, so that the spread is the absolute gap."""
+    return len(search.suing.group_lines) == 2
 
 
 def _proved_ends(search: Search) -> tuple[Objective, ...]:
-    """With two rates in all, what is proved of the fairest point follows from the two ends."""
-    return ENDS[:2] if len(search.suing.group_lines) == 2 else ENDS
+    """The ends that need a proof of their own. With two rates, that of the fairest point follows from the others."""
+    return ("low", "high") if _has_two_rates(search) else ENDS
 
 
-def _goals(search: Search, cells: Sequence[Constraints]) -> list[Goal]:
+def _end_goals(search: Search, cells: Sequence[Constraints]) -> list[Goal]:
     return [Goal(end, constraints) for end in _proved_ends(search) for constraints in cells]
 
 
-def _spared(goals: Sequence[Goal], cells: Sequence[Constraints]) -> set[Goal]:
-    """In a large panel, the black squares of a chessboard. They are mixed later, from their neighbours' models."""
-    if len(cells) < effort.SPARING_CELLS:
+def _polish_counts(search: Search, cells: Sequence[Constraints], goal_count: int, work: float) -> tuple[int, int]:
+    """How many goals get a second try at a single model, and how many a third."""
+    count = round(work**2.2 * goal_count)
+    if search.suing.measure.ratio or search.suing.events is not None:
+        is_small = len(search.family.rows.cohort_rows) <= effort.SMALL_SET
+        per_cell = effort.POLISHED_PER_CELL_ON_SMALL_SETS if is_small else effort.POLISHED_PER_CELL
+        count = min(count, max(effort.MIN_POLISHED, round(per_cell * len(cells))))
+    # What is found under one budget reaches the others only between stages, so several budgets get a further stage.
+    several_budgets = len({cell.budget for cell in cells}) > 1
+    return count, round(effort.THIRD_TRY_SHARE * count) if several_budgets else 0
+
+
+def _alternate_goals(goals: Sequence[Goal], cells: Sequence[Constraints]) -> set[Goal]:
+    """In a large grid of deltas and budgets, the goals of every other cell.
+
+    These can skip the reduction, since they are mixed later from their neighbours' models.
+    """
+    if len(cells) < effort.ALTERNATE_FROM_CELLS:
         return set()
-    deltas, budgets = [*dict.fromkeys(cell.delta for cell in cells)], [*dict.fromkeys(cell.budget for cell in cells)]
-    black = {cell for cell in cells if (deltas.index(cell.delta) + budgets.index(cell.budget)) % 2}
-    return {goal for goal in goals if goal.constraints in black}
+    deltas = [*dict.fromkeys(cell.delta for cell in cells)]
+    budgets = [*dict.fromkeys(cell.budget for cell in cells)]
+    odd_cells = {cell for cell in cells if (deltas.index(cell.delta) + budgets.index(cell.budget)) % 2}
+    return {goal for goal in goals if goal.constraints in odd_cells}
 
 
-def _inner_goals(search: Search, cells: Sequence[Constraints]) -> list[Goal]:
-    """Elsewhere, with two groups, the end that is nearer to zero is the fairest point already."""
+def _zero_gap_goals(search: Search, cells: Sequence[Constraints]) -> list[Goal]:
+    """The `fairest` goal of each cell whose range spans 0. Elsewhere, with two groups, one end is the fairest point."""
     return [Goal("fairest", constraints) for constraints in cells if _spans_zero(search.found, constraints)]
 
 
 def _proof(search: Search, constraints: Constraints, scope: Scope) -> Proof:
-    if empty := search.found.emptiness(constraints, scope):
-        return Proof({"empty": empty})
+    emptiness = search.found.emptiness(constraints, scope)
+    if emptiness:
+        return Proof({"empty": emptiness})
     return Proof({end: search.found.proof(Goal(end, constraints), scope) for end in _proved_ends(search)})
 
 
-def _lead_of_mixture(found: Findings, goal: Goal) -> float:
-    """How far the best single model is behind the best mixture: where a further search is most likely to gain."""
-    single, mixture = found.single(goal), found.mixture(goal)
+def _lead_of_mixture(findings: Findings, goal: Goal) -> float:
+    """How far the best single model is behind the best mixture. A further search gains most where this is large."""
+    single = findings.single(goal)
+    mixture = findings.mixture(goal)
     if mixture is None:
-        return -math.inf if found.emptiness(goal.constraints, "features") else math.inf
-    return math.inf if single is None else float(goal.value(single.figures) - goal.value(mixture.figures))
+        return -math.inf if findings.emptiness(goal.constraints, "features") else math.inf
+    return math.inf if single is None else float(goal.value(single) - goal.value(mixture))
 
 
-def _spans_zero(found: Findings, constraints: Constraints) -> bool:
-    low, high = (found.mixture(Goal(end, constraints)) for end in ENDS[:2])
+def _spans_zero(findings: Findings, constraints: Constraints) -> bool:
+    low = findings.mixture(Goal("low", constraints))
+    high = findings.mixture(Goal("high", constraints))
     return low is not None and high is not None and low.figures.gap < 0 < high.figures.gap
