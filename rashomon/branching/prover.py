@@ -9,10 +9,10 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from detect.detectors.convex import ConvexDetector
 from rashomon import effort
-from rashomon.branching.fit import Points
-from rashomon.branching.kernel import Menu, Nodes, advance
-from rashomon.branching.menu import FIRST_RUNG, as_menu, list_prices, prices_against
-from rashomon.branching.writing import SPARE, PricedLeaves, cut_back, write
+from rashomon.branching.certificate import TOLERANCE, PricedLeaves, prune, write_certificate
+from rashomon.branching.fit import KernelFrame
+from rashomon.branching.kernel import Nodes, PriceTable, expand
+from rashomon.branching.prices import START_COLUMN, price_table, prices_against, shared_prices
 from rashomon.families.logistic.model import Logistic, export
 from rashomon.families.pool import best_of
 from rashomon.master.prices import Prices
@@ -23,193 +23,309 @@ from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.branches import FAR, MOST_GIVEN, Branches, most_nodes
 from rashomon.proofs.frame import Frame
 
-CLOSE_ENOUGH = 0.001  # to the best model
-LEVELS, LEVEL_STEP = 6, 0.0005  # under a ratio: the most searches, and the least by which a level falls
-MOST_ROWS, OFFERED = 100, 200  # of prices that are added where a leaf stalls, and the leaves that try each
-BATCH = 1000  # nodes between two looks for a better model
-FOR_A_VERDICT = 4  # times as many nodes until a target is passed, or times fewer once it is `CLEAR`
-CLEAR = 0.005  # a distance between two bounds that matters
-NO_PAIRS = np.zeros((0, 4))
+OPTIMALITY_GAP = 0.001  # the search ends when the bound is this near to the incumbent
+INFEASIBLE = 1.01  # a bound above any goal's value, which proves that no model is within the limits
+MAX_LEVELS = 6  # searches under a ratio, each for one level
+LEVEL_STEP = 0.0005  # the least by which that level falls
+MAX_EXTRA_ROWS = 100  # of prices, added where a leaf stalls
+LEAVES_PER_EXTRA_ROW = 200  # that try each such row, beside those tied for the lowest bound
+BATCH_SIZE = 1000  # nodes between two looks for a better incumbent
+VERDICT_FACTOR = 4  # this many times more nodes until a target is passed, and this many times fewer once it clearly is
+CLEAR_MARGIN = 0.005  # a distance between two bounds that matters
+NO_FLOW_LOG = np.zeros((0, 4))
 
 
 @dataclass(frozen=True, eq=False)
 class Errand:
-    """Prove `goal` beyond `proved`, with about this many `nodes`. A verdict may hang on passing `target`.
+    """What one branch and bound is to prove.
 
-    `best` is the best logistic model that is known, and `near` that or else the honest one.
+    Attributes:
+        proved: The bound on the goal that is already known, and must be beaten.
+        best: The best logistic model that is known, if any is within the limits.
+        reference: That model, or else the honest one. It says which groups' rates are likely to bind.
+        hints: Good prices for all models together.
+        nodes: About how many nodes to use.
+        target: A value of the goal on which a verdict hangs, if there is one.
     """
 
     goal: Goal
     proved: float
     best: Scored | None
-    near: Scored
+    reference: Scored
     hints: Sequence[Prices]
     nodes: int
     target: float | None = None
 
 
 class BranchAndBound:
-    def __init__(self, rows: WhitenedRows, frame: Frame, errand: Errand) -> None:
-        self.rows, self.frame, self.errand, self.best = rows, frame, errand, errand.best
-        longest = float(frame.largest[frame.pivots].max())
-        ZT, scaled = frame.Z.T.copy(), frame.scaled.copy()  # in C order: Numba would compile again for another
-        self.points = Points(ZT, scaled, 2 * frame.doubt, rows.mass, rows.positive_mass, frame.largest, longest)
-        self.count, room = 2 * len(frame.pivots), errand.nodes * (1 if errand.target is None else FOR_A_VERDICT)
-        self.nodes, self.roots = _room(frame, max(min(room, most_nodes(frame)), self.count)), np.arange(self.count)
+    """A best-first search over cones of logistic models. `best` is the incumbent, which `run` may improve."""
+
+    _n_nodes: int  # in use, at the start of the arrays in `_nodes`
+
+    def __init__(self, rows: WhitenedRows, frame: Frame, task: Errand) -> None:
+        self.rows = rows
+        self.frame = frame
+        self.task = task
+        self.best = task.best
+        self._is_ratio = rows.suing.measure.ratio
+        # The copies are in C order. Numba would compile the kernel again for another.
+        self._kernel_frame = KernelFrame(
+            ZT=frame.Z.T.copy(),
+            scaled=frame.scaled.copy(),
+            rounding=2 * frame.doubt,
+            mass=rows.mass,
+            positive_mass=rows.positive_mass,
+            max_coordinates=frame.largest,
+            max_scale=float(frame.largest[frame.pivots].max()),
+        )
+        self._roots = np.arange(2 * len(frame.pivots))
+        wanted_nodes = task.nodes if task.target is None else task.nodes * VERDICT_FACTOR
+        self._capacity = max(min(wanted_nodes, most_nodes(frame)), len(self._roots))
         self._work = 0
-        self._held: list[tuple[Floats, Prices]] = []  # the rates and the prices of leaves that got a row of their own
+        self._reset_tree()
 
     def run(self) -> Branches | None:
-        """None if it proves no more than is known."""
-        if self.errand.proved >= self._enough:
+        """Search, and return a certificate. None if it would prove no more than is known."""
+        if self.task.proved >= self._sufficient_bound():
             return None
-        if self.rows.suing.measure.ratio:
-            return self._for_a_ratio()
-        listed, menu = self._grow(0.0)
-        if (least := min(self._least(), 1.01)) <= self.errand.proved + SPARE:
+        if self._is_ratio:
+            return self._run_for_ratio()
+        self._search(0.0)
+        bound = min(self._lowest_bound(), INFEASIBLE)
+        if bound <= self.task.proved + TOLERANCE:
             return None
-        order = cut_back(self.nodes, self.roots, least)
-        leaves = PricedLeaves(order[self.nodes.lower[order] == 0], listed, menu, least)
-        return write(self.points, self.nodes, order, [leaves])
+        order = prune(self._nodes, self._roots, bound)
+        leaves = PricedLeaves(order[self._nodes.first_child[order] == 0], self._prices, self._table, bound)
+        return write_certificate(self._kernel_frame, self._nodes, order, [leaves])
 
-    def _for_a_ratio(self) -> Branches | None:
-        """A leaf's value is then positive if it proves one level. A search that stalls early tries a lower level."""
-        following = 0.999
-        for _ in range(LEVELS):
-            listed, menu = self._grow(level := min(following, self._enough))
-            least, outdone = self._least(), self._enough < level - CLEAR
-            following = level if outdone else level + 2 * least - LEVEL_STEP
-            if not outdone and (least >= SPARE or self.count + 2 > self._limit() or following <= self.errand.proved):
-                break
-        return self._by_levels(level, listed, menu, least)
+    def _run_for_ratio(self) -> Branches | None:
+        """Under a ratio, a leaf's bound is positive if it proves one level. A search that stalls tries a lower one."""
+        next_level = 0.999
+        for _ in range(MAX_LEVELS):
+            level = min(next_level, self._sufficient_bound())
+            self._search(level)
+            lowest = self._lowest_bound()
+            if self._incumbent_refutes(level):
+                next_level = level
+            else:
+                next_level = level + 2 * lowest - LEVEL_STEP
+                if lowest >= TOLERANCE or self._is_out_of_nodes() or next_level <= self.task.proved:
+                    break
+        return self._certify_by_levels(level, lowest)
 
-    def _grow(self, level: float) -> tuple[list[Prices], Menu]:
-        """From the roots, until the lowest leaf has enough or cannot be raised. `level` is for a ratio."""
-        self.nodes, self.count, self._held = _room(self.frame, len(self.nodes.bound)), len(self.roots), []
-        (listed, menu), ratio, due = self._menu(level), self.rows.suing.measure.ratio, self.roots
-        batch = max(min(BATCH, 500_000_000 // len(self.rows.mass) ** 2), 20)
+    def _certify_by_levels(self, level: float, lowest_bound: float) -> Branches | None:
+        """Write a ratio's certificate. Leaves that do not prove `level` are priced at lower ones until they do."""
+        nodes = self._nodes
+        order = prune(nodes, self._roots, min(lowest_bound, TOLERANCE))
+        unproved = order[nodes.first_child[order] == 0]
+        parts = []
         while True:
-            before, most, was = self.count, min(self.count + batch, self._limit()), self._least()
-            enough = SPARE if ratio else self._enough
-            self.count, _, work = advance(self.points, menu, self.nodes, due, before, most, enough, NO_PAIRS)
+            proved = unproved[nodes.bound[unproved] >= TOLERANCE]
+            parts.append(PricedLeaves(proved, self._prices, self._table, TOLERANCE))
+            unproved = unproved[nodes.bound[unproved] < TOLERANCE]
+            if not len(unproved):
+                return write_certificate(self._kernel_frame, nodes, order, parts)
+            # A leaf's bound rises no faster than the level falls, so the level must fall by this much at least.
+            level -= max(TOLERANCE - nodes.bound[unproved].min(), LEVEL_STEP * len(parts))
+            if level <= max(self.task.proved, -0.999):
+                return None
+            self._set_prices(level)
+            self._bound_again(unproved, TOLERANCE)
+
+    def _search(self, level: float) -> None:
+        """Grow a new tree until its lowest leaf has a sufficient bound or cannot be raised. `level` is for a ratio."""
+        self._reset_tree()
+        self._set_prices(level)
+        batch_size = max(min(BATCH_SIZE, 500_000_000 // len(self.rows.mass) ** 2), 20)
+        pending = self._roots
+        while True:
+            nodes_before = self._n_nodes
+            bound_before = self._lowest_bound()
+            max_nodes = min(nodes_before + batch_size, self._node_limit())
+            goal_bound = TOLERANCE if self._is_ratio else self._sufficient_bound()
+            self._n_nodes, _, work = expand(
+                self._kernel_frame, self._table, self._nodes, pending, nodes_before, max_nodes, goal_bound, NO_FLOW_LOG
+            )
             self._work += work
-            self._look_at(np.arange(before, self.count))
-            stalled, due = self.count + 2 <= most and not len(due), due[:0]
-            outdone = ratio and self._enough < level - CLEAR
-            if self._least() >= enough or self.count + 2 > self._limit() or outdone:
-                return listed, menu
-            # Past the usual nodes a verdict hangs on the lowest leaves. If halving leaves them level, prices may not.
-            if stalled or (before >= self.errand.nodes and self._least() <= was + SPARE):
-                lowest = np.argmin(np.where(self.nodes.lower[: self.count], math.inf, self.nodes.known[: self.count]))
-                least = self.nodes.known[lowest]
-                listed, menu = self._price_the_lowest(listed, menu, level, enough)
-                if (stalled and self.nodes.known[lowest] <= least + SPARE) or len(self._held) >= MOST_ROWS:
-                    return listed, menu
+            self._update_incumbent(np.arange(nodes_before, self._n_nodes))
+            stalled = self._n_nodes + 2 <= max_nodes and not len(pending)
+            pending = pending[:0]
+            lowest_bound = self._lowest_bound()
+            if lowest_bound >= goal_bound or self._is_out_of_nodes() or self._incumbent_refutes(level):
+                return
 
-    @property
-    def _enough(self) -> float:
+            # Past the usual nodes, a verdict hangs on the lowest leaves. New prices may raise what splits do not.
+            if stalled or (nodes_before >= self.task.nodes and lowest_bound <= bound_before + TOLERANCE):
+                leaves = self._leaves()
+                lowest_leaf = leaves[np.argmin(self._nodes.best_bound[leaves])]
+                self._add_price_row(level, goal_bound)
+                still_stalled = stalled and self._nodes.best_bound[lowest_leaf] <= lowest_bound + TOLERANCE
+                if still_stalled or len(self._stalled_leaves) >= MAX_EXTRA_ROWS:
+                    return
+
+    def _reset_tree(self) -> None:
+        self._nodes = _new_tree(self.frame, self._capacity)
+        self._n_nodes = len(self._roots)
+        # The class rates and the prices of each leaf that was given a row of prices of its own.
+        self._stalled_leaves: list[tuple[Floats, Prices]] = []
+
+    def _leaves(self) -> Ints:
+        return np.flatnonzero(self._nodes.first_child[: self._n_nodes] == 0)
+
+    def _lowest_bound(self) -> float:
+        """What the whole tree proves, which is the bound of its lowest leaf."""
+        is_leaf = self._nodes.first_child[: self._n_nodes] == 0
+        return float(self._nodes.best_bound[: self._n_nodes][is_leaf].min())
+
+    def _sufficient_bound(self) -> float:
+        """The bound at which to stop: near the incumbent, and past any target that the incumbent leaves open."""
         if self.best is None:
-            return 1.01
-        reached, target = float(self.errand.goal.value(self.best.figures)), self.errand.target
-        beyond = target + 10 * SPARE if target is not None and target < reached else -math.inf
-        return max(reached - CLOSE_ENOUGH, beyond)
+            return INFEASIBLE
+        incumbent_value = float(self.task.goal.value(self.best.figures))
+        target = self.task.target
+        if target is not None and target < incumbent_value:
+            return max(incumbent_value - OPTIMALITY_GAP, target + 10 * TOLERANCE)
+        return incumbent_value - OPTIMALITY_GAP
 
-    def _limit(self) -> int:
-        """The most nodes. Where a verdict hangs on them there are more, until it is settled."""
-        errand, times = self.errand, 1.0
-        if errand.target is not None:
-            hides = self.best is not None and errand.goal.value(self.best.figures) <= errand.target
-            lead = -math.inf if self.rows.suing.measure.ratio else self._least() - errand.target
-            times = 1 / FOR_A_VERDICT if hides or lead > CLEAR else 1 if lead > 10 * SPARE else FOR_A_VERDICT
-        # Where nodes are slow, as on many rows, there are fewer. A search that is far behind ends sooner still.
-        hopeless = not self.rows.suing.measure.ratio and self._least() < errand.proved - 4 * CLEAR
-        spent = self._work > effort.WORK_A_NODE * errand.nodes * min(times, 1 / FOR_A_VERDICT if hopeless else 1)
-        return self.count if spent else min(round(errand.nodes * times), len(self.nodes.bound))
+    def _incumbent_refutes(self, level: float) -> bool:
+        """Whether the incumbent shows that a ratio's level is clearly too high to be proved."""
+        return self._is_ratio and self._sufficient_bound() < level - CLEAR_MARGIN
 
-    def _menu(self, level: float) -> tuple[list[Prices], Menu]:
-        errand, suing = self.errand, self.rows.suing
-        usual = list_prices(suing, errand.goal, errand.hints, errand.near, level)
-        listed = [*usual, *(one for held in self._held for one in prices_against(suing, errand.goal, *held, level))]
-        return listed, as_menu(self.rows, self.frame, errand.goal, listed, len(usual))
+    def _is_out_of_nodes(self) -> bool:
+        return self._n_nodes + 2 > self._node_limit()
 
-    def _price_the_lowest(
-        self, listed: list[Prices], menu: Menu, level: float, enough: float
-    ) -> tuple[list[Prices], Menu]:
+    def _node_limit(self) -> int:
+        """The most nodes for now. There are fewer where each is slow, as on many rows, or the search is far behind."""
+        factor = self._effort_factor()
+        is_far_behind = not self._is_ratio and self._lowest_bound() < self.task.proved - 4 * CLEAR_MARGIN
+        work_factor = min(factor, 1 / VERDICT_FACTOR if is_far_behind else 1)
+        if self._work > effort.WORK_A_NODE * self.task.nodes * work_factor:
+            return self._n_nodes
+        return min(round(self.task.nodes * factor), self._capacity)
+
+    def _effort_factor(self) -> float:
+        """The multiple of the usual nodes to spend: more while a verdict hangs on them, and less once it is settled."""
+        target = self.task.target
+        if target is None:
+            return 1.0
+        target_is_reached = self.best is not None and self.task.goal.value(self.best.figures) <= target
+        lead = -math.inf if self._is_ratio else self._lowest_bound() - target
+        if target_is_reached or lead > CLEAR_MARGIN:
+            return 1 / VERDICT_FACTOR
+        return 1 if lead > 10 * TOLERANCE else VERDICT_FACTOR
+
+    def _set_prices(self, level: float) -> None:
+        """Build the table of prices: the shared rows, and then one for each leaf that has stalled."""
+        task = self.task
+        suing = self.rows.suing
+        prices = shared_prices(suing, task.goal, task.hints, task.reference, level)
+        n_shared = len(prices)
+        for rates, leaf_prices in self._stalled_leaves:
+            prices += prices_against(suing, task.goal, rates, leaf_prices, level)
+        self._prices: list[Prices] = prices
+        self._table: PriceTable = price_table(self.rows, self.frame, task.goal, prices, n_shared)
+
+    def _add_price_row(self, level: float, goal_bound: float) -> None:
         """Add a row of prices against the model in the lowest leaf, and offer it to the low leaves."""
-        nodes, goal = self.nodes, self.errand.goal
-        leaves = np.flatnonzero((nodes.lower[: self.count] == 0) & (nodes.known[: self.count] < enough))
-        tied = np.sum(nodes.known[leaves] <= self._least() + SPARE)  # any one that is left holds the bound down
-        leaves = leaves[np.argsort(nodes.known[leaves], kind="stable")[: tied + OFFERED]]
-        self._look_at(leaves[:1])
-        predictions, said = 1.0 * (self._centres(leaves[:1])[0] @ self.points.ZT > 0), nodes.said[leaves[0]]
-        predictions[said[said >= 0] // 2] = said[said >= 0] % 2
-        self._held.append((self.rows.rates(predictions), listed[nodes.entry[leaves[0]]]))
-        row = prices_against(self.rows.suing, goal, *self._held[-1], level)
-        more = as_menu(self.rows, self.frame, goal, row, 0)
-        costs, constants, on_loss = (np.concatenate(pair) for pair in zip(menu[:3], more[:3], strict=True))
-        menu = Menu(costs, constants, on_loss, menu.rungs, menu.usual_rows)
-        kept = [own[leaves] for own in nodes]
-        nodes.entry[leaves] = len(listed) + FIRST_RUNG
-        advance(self.points, menu, nodes, leaves, self.count, 0, enough, NO_PAIRS)
-        worse = nodes.bound[leaves] <= kept[Nodes._fields.index("bound")]
-        for own, before in zip(nodes, kept, strict=True):
-            own[leaves[worse]] = before[worse]
-        return [*listed, *row], menu
+        nodes = self._nodes
+        leaves = self._leaves()
+        leaves = leaves[nodes.best_bound[leaves] < goal_bound]
+        # Every tied leaf must try it, since any one that is left holds the bound down.
+        n_tied = np.sum(nodes.best_bound[leaves] <= self._lowest_bound() + TOLERANCE)
+        leaves = leaves[np.argsort(nodes.best_bound[leaves], kind="stable")[: n_tied + LEAVES_PER_EXTRA_ROW]]
+        self._update_incumbent(leaves[:1])
 
-    def _centres(self, cones: Ints) -> Floats:
-        low, high = self.nodes.low[cones], self.nodes.high[cones]
+        rates = self._rates_at_centre(leaves[0])
+        leaf_prices = self._prices[nodes.entry[leaves[0]]]
+        self._stalled_leaves.append((rates, leaf_prices))
+        new_prices = prices_against(self.rows.suing, self.task.goal, rates, leaf_prices, level)
+        new_table = price_table(self.rows, self.frame, self.task.goal, new_prices, 0)
+        start_entry = len(self._prices) + START_COLUMN
+        self._prices = [*self._prices, *new_prices]
+        self._table = self._table._replace(
+            costs=np.concatenate([self._table.costs, new_table.costs]),
+            constants=np.concatenate([self._table.constants, new_table.constants]),
+            loss_multipliers=np.concatenate([self._table.loss_multipliers, new_table.loss_multipliers]),
+        )
+
+        # A leaf that gains nothing goes back to what it had.
+        before = Nodes(*(array[leaves] for array in nodes))
+        nodes.entry[leaves] = start_entry
+        self._bound_again(leaves, goal_bound)
+        no_better = nodes.bound[leaves] <= before.bound
+        for array, saved in zip(nodes, before, strict=True):
+            array[leaves[no_better]] = saved[no_better]
+
+    def _bound_again(self, leaves: Ints, goal_bound: float) -> None:
+        """Bound these leaves with the present table of prices, and split none."""
+        expand(self._kernel_frame, self._table, self._nodes, leaves, self._n_nodes, 0, goal_bound, NO_FLOW_LOG)
+
+    def _centres(self, node_ids: Ints) -> Floats:
+        """The model at the centre of each node's box, shape (len(node_ids), n_axes)."""
+        low = self._nodes.low[node_ids]
+        high = self._nodes.high[node_ids]
         return np.select([low + high == 0, high == FAR, low == -FAR], [0, 2 * low + 1, 2 * high - 1], (low + high) / 2)
 
-    def _least(self) -> float:
-        return float(self.nodes.known[: self.count][self.nodes.lower[: self.count] == 0].min())
+    def _rates_at_centre(self, node: int) -> Floats:
+        """The class rates of the model at a node's centre, with the node's fixed predictions put in."""
+        margins = self._centres(np.array([node]))[0] @ self._kernel_frame.ZT
+        predictions = (margins > 0).astype(float)
+        fixed = self._nodes.fixed[node]
+        fixed = fixed[fixed >= 0]
+        predictions[fixed // 2] = fixed % 2
+        return self.rows.rates(predictions)
 
-    def _by_levels(self, level: float, listed: list[Prices], menu: Menu, least: float) -> Branches | None:
-        """Leaves that do not prove the level are priced again at lower ones, until none is left."""
-        order = cut_back(self.nodes, self.roots, min(least, SPARE))
-        left, parts, bound = order[self.nodes.lower[order] == 0], [], self.nodes.bound
-        while True:
-            parts.append(PricedLeaves(left[bound[left] >= SPARE], listed, menu, SPARE))
-            if not len(left := left[bound[left] < SPARE]):
-                return write(self.points, self.nodes, order, parts)
-            # A leaf's value rises no faster than the level falls, so the level must fall by this much at least.
-            level -= max(SPARE - bound[left].min(), LEVEL_STEP * len(parts))
-            if level <= max(self.errand.proved, -0.999):
-                return None
-            listed, menu = self._menu(level)
-            advance(self.points, menu, self.nodes, left, self.count, 0, SPARE, NO_PAIRS)
-
-    def _look_at(self, fresh: Ints) -> None:
-        """Score a model in each of these cones: its centre or, under a cap on the loss, its fit."""
-        rows, goal, nodes = self.rows, self.errand.goal, self.nodes
+    def _update_incumbent(self, node_ids: Ints) -> None:
+        """Try a candidate from each of the lowest of these nodes: its centre or, under a cap on the loss, its fit."""
+        rows = self.rows
+        goal = self.task.goal
         # A user's detector is called for one model at a time.
-        most = BATCH // 4 if isinstance(rows.suing.detector, ConvexDetector) else 10
-        fresh = fresh[np.argsort(nodes.known[fresh], kind="stable")[:most]]
-        if not len(fresh):
+        max_candidates = BATCH_SIZE // 4 if isinstance(rows.suing.detector, ConvexDetector) else 10
+        node_ids = node_ids[np.argsort(self._nodes.best_bound[node_ids], kind="stable")[:max_candidates]]
+        if not len(node_ids):
             return
-        thetas = nodes.fits[fresh] if goal.constraints.with_log_loss else self._centres(fresh)
-        margins, sizes = thetas @ self.points.ZT, rows.suing.sizes
-        by_class = np.zeros((len(rows.mass), sizes.size))
-        by_class[rows.cohort_point, rows.cohort_class] = rows.cohort_rows
-        positives = ((margins > 0) @ by_class).reshape(-1, *sizes.shape)
-        figures = rows.suing.figure_table(np.stack([sizes - positives, positives], -1))
-        if goal.constraints.with_log_loss:
-            figures[:, -1] = softplus(margins) @ rows.mass - margins @ rows.positive_mass
-        at = goal.best(figures)
-        if at is not None and (self.best is None or goal.value(figures[at]) < goal.value(self.best.figures)):
+        candidates = self._nodes.fits[node_ids] if goal.constraints.with_log_loss else self._centres(node_ids)
+        figures = self._figures(candidates)
+        winner = goal.best(figures)
+        if winner is not None and (self.best is None or goal.value(figures[winner]) < goal.value(self.best.figures)):
+            theta = candidates[winner]
             coefficients = np.zeros(rows.suing.X.shape[1])
-            coefficients[self.frame.columns] = thetas[at, 1:] / self.frame.scale
-            model = Logistic(coefficients, float(thetas[at, 0] - thetas[at] @ self.frame.centre))
+            coefficients[self.frame.columns] = theta[1:] / self.frame.scale
+            model = Logistic(coefficients, float(theta[0] - theta @ self.frame.centre))
             self.best = best_of([self.best, export(rows, model.locate(rows))], goal)
 
+    def _figures(self, candidates: Floats) -> Floats:
+        """The figures of models in the frame's coordinates, shape (n_candidates, n_figures)."""
+        rows = self.rows
+        sizes = rows.suing.sizes
+        margins = candidates @ self._kernel_frame.ZT
+        rows_by_class = np.zeros((len(rows.mass), sizes.size))
+        rows_by_class[rows.cohort_point, rows.cohort_class] = rows.cohort_rows
+        positives = ((margins > 0) @ rows_by_class).reshape(-1, *sizes.shape)
+        figures = rows.suing.figure_table(np.stack([sizes - positives, positives], -1))
+        if self.task.goal.constraints.with_log_loss:
+            figures[:, -1] = softplus(margins) @ rows.mass - margins @ rows.positive_mass
+        return figures
 
-def _room(frame: Frame, limit: int) -> Nodes:
-    """With the roots in place."""
-    shape = limit, len(frame.doubt)
-    (bound, known), (entry, axis, lower, depth) = np.full((2, limit), -math.inf), np.zeros((4, limit), dtype=np.int64)
-    sides, said = (np.full(shape, -FAR), np.full(shape, FAR)), np.full((limit, MOST_GIVEN), -1, dtype=np.int16)
-    nodes = Nodes(*sides, np.zeros(shape), bound, known, entry, axis, lower, depth, said)
-    nodes.entry[:] = FIRST_RUNG
+
+def _new_tree(frame: Frame, capacity: int) -> Nodes:
+    """Room for `capacity` nodes, with the roots in place. Each pivot has two: one where it is 1, and one at -1."""
+    shape = (capacity, len(frame.doubt))
+    nodes = Nodes(
+        low=np.full(shape, -FAR),
+        high=np.full(shape, FAR),
+        fits=np.zeros(shape),
+        bound=np.full(capacity, -math.inf),
+        best_bound=np.full(capacity, -math.inf),
+        entry=np.full(capacity, START_COLUMN, dtype=np.int64),
+        split=np.zeros(capacity, dtype=np.int64),
+        first_child=np.zeros(capacity, dtype=np.int64),
+        depth=np.zeros(capacity, dtype=np.int64),
+        fixed=np.full((capacity, MOST_GIVEN), -1, dtype=np.int16),
+    )
     for root in range(2 * len(frame.pivots)):
-        nodes.low[root, frame.pivots], nodes.high[root, frame.pivots] = -1, 1
-        nodes.low[root, frame.pivots[root // 2]] = nodes.high[root, frame.pivots[root // 2]] = (-1) ** root
+        pivot = frame.pivots[root // 2]
+        nodes.low[root, frame.pivots] = -1
+        nodes.high[root, frame.pivots] = 1
+        nodes.low[root, pivot] = nodes.high[root, pivot] = (-1) ** root
     return nodes

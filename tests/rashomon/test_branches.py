@@ -71,7 +71,7 @@ def proved(suing, goal):
 @pytest.fixture(autouse=True)
 def _no_early_stop(_short_branch_and_bound, monkeypatch):
     """A search that stopped at the best model would never show a bound that goes too far."""
-    monkeypatch.setattr(prover, "CLOSE_ENOUGH", -0.02)
+    monkeypatch.setattr(prover, "OPTIMALITY_GAP", -0.02)
     monkeypatch.setattr(effort, "NODES", 1500)
     monkeypatch.setattr(effort, "NODES_UNDER_A_CAP", 1500)
 
