@@ -18,5 +18,7 @@ FAMILIES: dict[str, type[Family]] = {
 
 
 def allowed_kinds(constraints: Constraints, named: Sequence[str] | None) -> Sequence[str]:
-    """Those that are named, or all, but for a budget that only logistic models can meet."""
-    return ["logistic"] if constraints.with_log_loss else named or [*FAMILIES]
+    """The kinds of explainer to search: those named, or else all. Only logistic models can meet a cap on log loss."""
+    if constraints.with_log_loss:
+        return ["logistic"]
+    return named or list(FAMILIES)

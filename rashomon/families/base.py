@@ -1,4 +1,4 @@
-"""What every kind of explainer gives to the search and to the codec, and what the search gives it."""
+"""The interface between a kind of explainer and the rest of the package: its search and its saved form."""
 
 import math
 from abc import ABC, abstractmethod
@@ -22,19 +22,21 @@ Number = Annotated[StrictFloat, Field(ge=-1e150, le=1e150)]  # so that no produc
 Prediction = Literal[0, 1]
 
 
-def at_most(count: int, whole: str, parts: str) -> BeforeValidator:
-    """Refuses a list that is too long, before any of it is read."""
+def at_most(limit: int, list_noun: str, items_noun: str) -> BeforeValidator:
+    """A validator that refuses a list of more than `limit` items, before any of them is read."""
 
-    def check(given: Any) -> Any:
-        if isinstance(given, list) and len(given) > count:
-            raise ValueError(f"the {whole} is too long: it has {len(given):,} {parts}, and the limit is {count}")
-        return given
+    def check(content: Any) -> Any:
+        if isinstance(content, list) and len(content) > limit:
+            raise ValueError(
+                f"the {list_noun} is too long: it has {len(content):,} {items_noun}, and the limit is {limit}"
+            )
+        return content
 
     return BeforeValidator(check)
 
 
 class Strict(BaseModel):
-    """A part of a model's JSON, which may come from an opponent."""
+    """A part of a model's JSON. It may come from an opponent, so unknown keys are refused."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
@@ -46,7 +48,7 @@ class SavedForm(Strict):
 
     @abstractmethod
     def reads(self) -> Mapping[Feature, Hashable]:
-        """Each feature that it reads, and its use. Categories with equal uses may be merged into one feature."""
+        """Each feature that the model reads, and how it is used. Categories with equal uses may share one feature."""
 
     @abstractmethod
     def build(self, vocabulary: Vocabulary) -> Explainer:
@@ -58,7 +60,7 @@ class Attempt:
     """One try at the best single model for a goal. Whatever is added to the pool is offered to every goal.
 
     Attributes:
-        bound: What is proved of the goal's value.
+        bound: The proved lower bound on the goal's value.
         mixture: The best mixture so far, whose members make good starts.
         prices: Runs the reduction, which adds to the pool, and gives the master's last prices.
         work: Scales the effort: 1 as a rule, less in a large panel, and more where a verdict hangs on it.
@@ -73,15 +75,16 @@ class Attempt:
     rng: np.random.Generator
 
     @property
-    def reached(self) -> float:
-        """The goal's value for the best model so far."""
-        best = self.pool.best(self.goal)
-        return math.inf if best is None else float(self.goal.value(best.figures))
+    def incumbent_value(self) -> float:
+        """The goal's value for the best model so far, or infinity if no model is within the limits."""
+        incumbent = self.pool.best(self.goal)
+        return math.inf if incumbent is None else float(self.goal.value(incumbent.figures))
 
     @property
     def slack(self) -> float:
-        """How far that is from the bound."""
-        return math.inf if (reached := self.reached) == math.inf else reached - self.bound
+        """How far the best model so far is from the proved bound, or infinity if there is no such model."""
+        value = self.incumbent_value
+        return math.inf if value == math.inf else value - self.bound
 
 
 class Family(ABC):
@@ -94,14 +97,16 @@ class Family(ABC):
     noun: ClassVar[str] = "model"  # what a sentence calls one of its explainers
 
     def __init__(self, suing: SuingSet, size_limits: SizeLimits) -> None:
-        self.suing, self.size_limits = suing, size_limits
+        self.suing = suing
+        self.size_limits = size_limits
         self.rows: DistinctRows = merge_rows(suing)
 
     def on(self, suing: SuingSet) -> Self:
-        """This family on the same rows under another detector, with nothing worked out again."""
-        other = copy(self)
-        other.suing, other.rows = suing, replace(self.rows, suing=suing)
-        return other
+        """A copy of this family for the same rows under another detector. It shares all that is already computed."""
+        family = copy(self)
+        family.suing = suing
+        family.rows = replace(self.rows, suing=suing)
+        return family
 
     @abstractmethod
     def honest(self) -> Scored:
@@ -116,18 +121,18 @@ class Family(ABC):
         """Models that do well by these prices; see `Prices.row_costs`. `starts` are in the master's mixture now."""
 
     def approach(self, attempt: Attempt) -> None:  # noqa: B027
-        """Go to a local optimum of the goal."""
+        """Search for a local optimum of the goal, and add what is found to the pool."""
 
     def improve(self, attempt: Attempt) -> None:  # noqa: B027
-        """Try to better the best model."""
+        """Search harder for a model that beats the pool's best, and add what is found to the pool."""
 
     def draft(self, attempt: Attempt) -> None:
         """Go quickly toward the goal, from the model found in the pool if any, and add the result even if it misses."""
         attempt.pool.models += self.respond(attempt.prices(), [])
 
-    def tidy(self, found: Scored) -> Scored:
-        """The same predictions, in the form in which a vendor would hand them over. A tidy model is given back."""
-        return found
+    def tidy(self, scored: Scored) -> Scored:
+        """A model with the same predictions, in the form that a vendor would hand over: itself, if it is so already."""
+        return scored
 
     def bridge(self, attempt: Attempt, below: Scored, above: Scored) -> None:  # noqa: B027
         """Look for a model with no gap, between one with a negative gap and one with a positive."""

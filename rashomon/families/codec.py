@@ -11,13 +11,17 @@ from rashomon.families.base import Number, SavedForm, Strict
 from rashomon.problem.explainer import Mixture, is_distribution
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
-MOST_WEIGHTS = 20_000_000  # features times members: a small file could otherwise ask for a huge matrix
+MAX_WEIGHTS = 20_000_000  # features times members: a small file could otherwise ask for a huge matrix
 
 
 def parse_model(content: Any, *, mixed: bool = True) -> SavedForm:
-    """Check a model's JSON against the form of its kind. Raises ValueError, or pydantic's subclass of that."""
+    """Check a model's JSON against the form of its kind. Raises ValueError, or pydantic's subclass of that.
+
+    A mixture is accepted only if `mixed` is true.
+    """
     forms = {kind: family.saved_form for kind, family in FAMILIES.items()}
-    forms |= {Mixture.kind: SavedMixture} if mixed else {}
+    if mixed:
+        forms[Mixture.kind] = SavedMixture
     kind = content.get("kind") if isinstance(content, dict) else None
     if not (isinstance(kind, str) and kind in forms):
         raise ValueError(f"`kind` is {repr(kind)[:60]}, and must be one of {', '.join(map(repr, forms))}")
@@ -25,20 +29,25 @@ def parse_model(content: Any, *, mixed: bool = True) -> SavedForm:
 
 
 def first_fault(error: ValidationError) -> str:
-    """Words for where some JSON is malformed, and how. Of a union's errors, the deepest says most."""
-    first = max(error.errors(), key=lambda one: (len(one["loc"]), one["type"] == "value_error"))
-    place = ".".join(str(part) for part in first["loc"] if "[" not in str(part))  # those are ours, not the file's
-    problem = "this key is not known" if first["type"].startswith(("extra", "unexpected")) else first["msg"]
-    problem = problem.partition(" or instance of ")[0]  # one of our classes
-    return f"at `{place[:200]}`: {problem.removeprefix('Value error, ')[:300]}"
+    """Say where some JSON is malformed, and how. Of a union's errors, the deepest says most."""
+    fault = max(error.errors(), key=lambda detail: (len(detail["loc"]), detail["type"] == "value_error"))
+    # A part in brackets is one of our tags, and no key of the file.
+    location = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
+    problem = "this key is not known" if fault["type"].startswith(("extra", "unexpected")) else fault["msg"]
+    problem = problem.partition(" or instance of ")[0]  # what follows names one of our classes
+    return f"at `{location[:200]}`: {problem.removeprefix('Value error, ')[:300]}"
 
 
 class _Member(Strict):
+    """One model of a saved mixture, and its chance."""
+
     weight: Number
     model: Annotated[SavedForm, PlainValidator(lambda content: parse_model(content, mixed=False))]
 
 
 class SavedMixture(SavedForm):
+    """The JSON of a mixture. Its members cannot be mixtures themselves."""
+
     members: Annotated[list[_Member], Field(max_length=1000)]
 
     @model_validator(mode="after")
@@ -48,11 +57,11 @@ class SavedMixture(SavedForm):
         return self
 
     def reads(self) -> Mapping[Feature, Hashable]:
-        uses = [member.model.reads() for member in self.members]
-        features = dict.fromkeys(feature for own in uses for feature in own)
-        if len(features) * len(uses) > MOST_WEIGHTS:
-            raise ValueError(f"it has too many terms, and the limit is {MOST_WEIGHTS:,}")
-        return {feature: tuple(own.get(feature) for own in uses) for feature in features}
+        member_uses = [member.model.reads() for member in self.members]
+        features = dict.fromkeys(feature for uses in member_uses for feature in uses)
+        if len(features) * len(member_uses) > MAX_WEIGHTS:
+            raise ValueError(f"it has too many terms, and the limit is {MAX_WEIGHTS:,}")
+        return {feature: tuple(uses.get(feature) for uses in member_uses) for feature in features}
 
     def build(self, vocabulary: Vocabulary) -> Mixture:
         members = tuple(member.model.build(vocabulary) for member in self.members)

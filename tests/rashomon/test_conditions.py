@@ -21,9 +21,9 @@ from rashomon import (
     best_models,
     effort,
 )
-from rashomon.families.conditions.annealing import Aim, Anneal
-from rashomon.families.conditions.model import roundest, tidied
-from rashomon.families.tree.dynamic import TreeProgram
+from rashomon.families.conditions.annealing import AnnealingRun, LayoutGoal
+from rashomon.families.conditions.model import roundest, simplified
+from rashomon.families.tree.dynamic import TreeSolver
 from tests.helpers import MEASURED, columns_for, loans, read, survey
 
 
@@ -47,8 +47,8 @@ def test_dynamic_programming_gives_the_cheapest_tree(shape):
         X, y, groups = rng.integers(levels, size=(rows, len(levels))), *rng.integers(2, size=(2, rows))
         suing, costs = SuingSet(X + 0.0, y, groups, ("a", "b"), RatesKL(0)), rng.normal(size=4)
         family = FAMILIES["tree"](suing, limits)
-        program = TreeProgram(family.grid, costs[family.grid.kernel.classes] * family.grid.kernel.rows, 1e12, rng)
-        tree = family.model(np.concatenate(program.cheapest(limits.max_depth)))
+        solver = TreeSolver(family.grid, costs[family.grid.full.classes] * family.grid.full.weights, 1e12, rng)
+        tree = family.model(np.concatenate(solver.cheapest(limits.max_depth)))
         everything = models[:, np.ravel_multi_index(X.T, levels)] @ costs[suing.classes]
         assert tree.predict(suing.X) @ costs[suing.classes] == pytest.approx(everything.min())
 
@@ -61,14 +61,13 @@ def test_the_kernel_steers_by_the_detectors_own_figures(kind, detector, options)
     suing = read(table, detector=detector, smoothing=0.5, **options)[0].suing
     assert isinstance(suing.detector, DETECTORS[detector])
     family, rng = FAMILIES[kind](suing, SizeLimits()), np.random.default_rng(0)
-    aim = Aim.of(suing, Goal("fairest", Constraints(0.3, Budget(0.7))))
-    room, seen = np.empty((3 + family.room, family.grid.kernel.bits.shape[1]), np.uint64), set()
+    goal = LayoutGoal.of(suing, Goal("fairest", Constraints(0.3, Budget(0.7))))
+    room, seen = np.empty((3 + family.n_scratch_sets, family.grid.full.bits.shape[1]), np.uint64), set()
     for steps in (1, 10, 100, 300):
-        layout = family.blank(1)
+        layout = family.constant_layout(1)
         state = layout, np.ones(3), np.array([layout, layout]), np.full(2, np.inf), np.zeros(4)
-        family.anneal(
-            family.grid.kernel, aim, run := Anneal(steps, 0.05, 0.01, rng.gumbel(size=2**14), *state, room), rng
-        )
+        run = AnnealingRun(steps, 0.05, 0.01, rng.gumbel(size=2**14), *state, room)
+        family.anneal(family.grid.full, goal, run, rng)
         true = family.export(run.layout).figures
         assert run.figures[:3] == pytest.approx([true.spread, true.score, 1 - true.fidelity], abs=1e-9)
         seen.add(true.fidelity)
@@ -83,13 +82,13 @@ def test_tidying_keeps_every_prediction_and_leaves_no_idle_condition(kind):
         kind
     ]
     for _ in range(20):
-        layout = family.blank(0)
+        layout = family.constant_layout(0)
         layout[places] = rng.integers(2 * len(family.grid.conditions), size=len(layout[places]))
         layout[-1] += 7 * (kind == "scorecard")
         if kind == "rule-list":
             layout[2::3] = rng.integers(2, size=6)
         model = family.model(layout)
-        tidy = tidied(model, suing.X, suing.vocabulary)
+        tidy = simplified(model, suing.X, suing.vocabulary)
         assert (tidy.predict(suing.X) == model.predict(suing.X)).all()
         for at in range(len(tidy.conditions)):
             assert all(
@@ -124,7 +123,7 @@ def test_a_large_table_is_searched_on_a_sample_and_still_meets_its_limits(monkey
     search = Search(suing, SearchOptions(), "tree")
     (found,) = best_models(search, [goal])
     sample = search.family.grid.sample
-    assert 1300 < len(sample.rows) < 1700 and np.bincount(sample.classes, sample.rows) == pytest.approx(
+    assert 1300 < len(sample.weights) < 1700 and np.bincount(sample.classes, sample.weights) == pytest.approx(
         suing.sizes.ravel()
     )
     assert found.figures.spread < search.found.proof(goal).bound(goal) + 0.01

@@ -5,9 +5,9 @@ from scipy import optimize, special
 import unwash
 from benchmarks.common import authors_task
 from rashomon.families.logistic.honest import fit_honest
-from rashomon.families.logistic.local.annealing import finish
-from rashomon.families.logistic.local.descent import least_not_negative
-from rashomon.families.logistic.local.smooth import descend
+from rashomon.families.logistic.local.annealing import export_for_goal
+from rashomon.families.logistic.local.descent import descend
+from rashomon.families.logistic.local.sqp import nnls
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.loss import weighted_logistic
@@ -33,7 +33,7 @@ def test_the_quadratic_program_is_solved_as_scipy_solves_it_from_any_start(seed)
     rng = np.random.default_rng(seed)
     matrix, target = rng.normal(size=(6, 3 + seed % 8)), rng.normal(size=6)
     point = rng.random(matrix.shape[1]) * (rng.random(matrix.shape[1]) < 0.4)
-    least_not_negative(matrix.T @ matrix, matrix.T @ target, point)
+    nnls(matrix.T @ matrix, matrix.T @ target, point)
     assert (point >= 0).all()
     assert np.linalg.norm(matrix @ point - target) == pytest.approx(optimize.nnls(matrix, target)[1], abs=1e-6)
 
@@ -49,9 +49,9 @@ def test_a_rough_fit_nears_the_least_loss_from_a_poor_guess_at_the_curvature():
 @pytest.mark.parametrize("loan", [0, 0.1])
 def test_a_descent_ends_at_its_limits_though_it_sees_only_a_sample(groups, loan):
     rows = whiten(merge_rows(read(loans(8000, groups=groups))[0].suing))
-    honest = finish(rows, Goal("low", Constraints()), theta := fit_honest(rows)).figures
+    honest = export_for_goal(rows, Goal("low", Constraints()), theta := fit_honest(rows)).figures
     goal = Goal("fairest", Constraints(0.03, Budget(max_log_loss=honest.log_loss + 0.02)))
-    found = finish(
+    found = export_for_goal(
         rows, goal, descend(rows, goal, theta, (0.2, 0.1, 0.05, 0.02), np.random.default_rng(0), loan)
     ).figures
     assert found.spread < honest.spread - 0.02

@@ -1,10 +1,10 @@
-"""The conditions that a search chooses among, in the form in which compiled code can scan them all at once.
+"""The conditions that a search chooses among, in a form in which compiled code can scan them all at once.
 
 Each column's values are sorted into *bins*, and a condition is a set of one column's bins. Each is either one bin, or
 the condition before it and one more bin. So one pass over a histogram gives its sum under every condition.
 
-A *choice* is twice a condition's position, plus 1 if it is negated. A *layout* is a model as an array of choices and
-small numbers. Sets of cohorts are kept as bits, 64 to a word.
+A *literal* is a condition or its negation, written as twice the condition's position, plus 1 if it is negated. A
+*layout* is a model as an array of literals and small numbers. Sets of cohorts are bitsets, with 64 cohorts to a word.
 """
 
 from collections.abc import Iterable, Iterator
@@ -18,208 +18,284 @@ from detect.arrays import Bools, Floats, Ints
 from detect.counts import divisor
 from rashomon import effort
 from rashomon.compiling import callable_when_compiled
-from rashomon.families.conditions.condition import MOST_NAMED, Condition
+from rashomon.families.conditions.condition import MAX_NAMED, Condition
 from rashomon.problem.distinct_rows import DistinctRows
 from rashomon.problem.vocabulary import Feature
 
 Bits = NDArray[np.uint64]
-NEVER, ALWAYS = 0, 1
-NO_BITS, ONE_BIT = np.uint64(0), np.uint64(1)
+NEVER = 0  # the literal that holds for no row
+ALWAYS = 1  # its negation
+NO_BITS = np.uint64(0)
+ONE_BIT = np.uint64(1)
 
-# The six leading bits of this number times a power of two differ for each power.
+# The six leading bits of this number times a power of two differ for each power, so a table gives the exponent.
 _DE_BRUIJN = np.uint64(0x03F79D71B4CB0A89)
-_POWER = np.argsort([(int(_DE_BRUIJN) << power) % 2**64 >> 58 for power in range(64)]).astype(np.uint64)
+_EXPONENTS = np.argsort([(int(_DE_BRUIJN) << power) % 2**64 >> 58 for power in range(64)]).astype(np.uint64)
 
 
 class KernelGrid(NamedTuple):
-    """The cohorts are padded to whole words, with ones that have no rows.
+    """A grid as compiled code takes it. Cohorts of no weight pad the real ones to whole words.
 
     Attributes:
-        codes: [cohort, column], the bin of each. The first column has the one bin 0, which thus holds the total.
-        classes, rows: Each cohort's class, and the rows that it stands for.
-        bits: [condition, word], the cohorts for which it holds. The first never does.
-        bins, extends: Each condition's last bin, and whether it also has those of the condition before it.
+        cohort_bins: Shape (n_cohorts, 1 + n_columns). The first column has the one bin 0, which thus holds the total.
+        classes, weights: Each cohort's class, and the rows that it stands for.
+        bits: The cohorts for which each condition holds, shape (n_conditions, n_words). The first never holds.
+        last_bins, extends: Each condition's last bin, and whether it also has the bins of the condition before it.
     """
 
-    codes: NDArray[np.uint16]
+    cohort_bins: NDArray[np.uint16]
     classes: NDArray[np.uint16]
-    rows: Floats
+    weights: Floats
     bits: Bits
-    bins: NDArray[np.uint16]
+    last_bins: NDArray[np.uint16]
     extends: Bools
-    bin_count: int
+    n_bins: int
 
 
-class _Column(NamedTuple):
-    """Each cohort's bin, and conditions as (condition, its last bin, whether it extends the one before)."""
+class _BinnedCondition(NamedTuple):
+    """A condition, its last bin within its column, and whether it also has the bins of the condition before it."""
 
-    codes: NDArray[np.uint16]
-    conditions: list[tuple[Condition, int, bool]]
+    condition: Condition
+    last_bin: int
+    extends: bool
+
+
+class _BinnedColumn(NamedTuple):
+    """Each cohort's bin in one column, and the conditions on that column."""
+
+    cohort_bins: NDArray[np.uint16]
+    conditions: list[_BinnedCondition]
 
 
 class Grid:
-    """`wanted` are conditions that must be among them, such as those of a tree to start from.
+    """All the conditions of a search. They include the `required` ones, such as those of a tree to start from.
 
     Attributes:
-        conditions, columns: Each condition, and the number of its column.
-        kernel, sample: The grid on all cohorts, and on those that most of a search sees. On a small table they are one.
+        conditions, columns: Each condition, and the number of its column. The first is False, in column 0.
+        full, sample: The grid on all cohorts, and on those that most of a search sees. On a small table they are one.
     """
 
-    def __init__(self, rows: DistinctRows, wanted: Iterable[Condition] = ()) -> None:
-        self._rows, self._wanted = rows, list(wanted)
-        self._first = rows.first_row[rows.cohort_point]
-        # What a model follows, and what it may lean on to move the gap.
-        suing = rows.suing
-        self._targets = np.array([rows.cohort_class % 2, np.sign(suing.gap_line)[rows.cohort_class]], dtype=float)
-        columns = self._columns()
-        self.conditions: list[Condition | bool] = [False, *(one[0] for column in columns for one in column.conditions)]
-        self.columns = [0, *(at for at, column in enumerate(columns, 1) for _ in column.conditions)]
-        self.kernel = self.sample = _kernel(columns, rows.cohort_class, rows.cohort_rows)
-        if len(self._first) > effort.MOST_COHORTS:
-            self.sample = _kernel(columns, rows.cohort_class, _sampled(rows))
+    def __init__(self, rows: DistinctRows, required: Iterable[Condition] = ()) -> None:
+        self._rows = rows
+        self._required = list(required)
+        self._first_rows = rows.first_row[rows.cohort_point]  # one row of each cohort
+        # The decision, which a model follows, and the side of the gap, on which it may lean to move the gap.
+        decisions = rows.cohort_class % 2
+        gap_sides = np.sign(rows.suing.gap_line)[rows.cohort_class]
+        self._targets = np.array([decisions, gap_sides], dtype=float)
 
-    def condition(self, choice: int) -> Condition | bool:
-        condition = self.conditions[choice // 2]
-        return condition if not choice % 2 else True if isinstance(condition, bool) else ~condition
+        columns = self._binned_columns()
+        self.conditions: list[Condition | bool] = [False]
+        self.columns = [0]
+        for number, column in enumerate(columns, 1):
+            self.conditions += [binned.condition for binned in column.conditions]
+            self.columns += [number] * len(column.conditions)
+        self.full = self.sample = _kernel_grid(columns, rows.cohort_class, rows.cohort_rows)
+        if len(self._first_rows) > effort.MOST_COHORTS:
+            self.sample = _kernel_grid(columns, rows.cohort_class, _sample_weights(rows))
 
-    def choice(self, wanted: Condition) -> int:
-        """The choice that holds for the same rows as a wanted condition."""
-        column, holds = wanted.tested.column, wanted.holds(self._rows.suing.X)[self._first]
-        real, bits = _packed(self.kernel.rows > 0), _packed(np.pad(holds, (0, -len(holds) % 64)))
-        own = [
-            at for at, one in enumerate(self.conditions) if isinstance(one, Condition) and one.tested.column == column
-        ]
-        choices = (2 * at + negated for at in own for negated in (0, 1))
-        return next((one for one in choices if not ((chosen(self.kernel.bits, one) ^ bits) & real).any()), NEVER)
+    def condition(self, literal: int) -> Condition | bool:
+        """The condition that a literal stands for, or a bool for `NEVER` and `ALWAYS`."""
+        condition = self.conditions[literal // 2]
+        if literal % 2 == 0:
+            return condition
+        return True if isinstance(condition, bool) else ~condition
 
-    def _columns(self) -> list[_Column]:
-        """Those that say most of the decision or the group, each with its share of the thresholds."""
+    def literal(self, required: Condition) -> int:
+        """The first literal that holds for the same rows as a required condition, or `NEVER` if none does."""
+        holds = required.holds(self._rows.suing.X)[self._first_rows]
+        required_bits = _bitset(np.pad(holds, (0, -len(holds) % 64)))
+        real_cohorts = _bitset(self.full.weights > 0)
+        for position, condition in enumerate(self.conditions):
+            if isinstance(condition, Condition) and condition.tested.column == required.tested.column:
+                for literal in (2 * position, 2 * position + 1):
+                    if not ((literal_bits(self.full.bits, literal) ^ required_bits) & real_cohorts).any():
+                        return literal
+        return NEVER
+
+    def _binned_columns(self) -> list[_BinnedColumn]:
+        """The columns that say most about the decision or the group, each with its share of the thresholds."""
         vocabulary = self._rows.suing.vocabulary
-        tests = [Feature(column) for column in vocabulary.by_column if vocabulary.columns[column]]
-        tests += [feature for feature in vocabulary.features if not vocabulary.columns[feature.column]]
-        if len(tests) > effort.MOST_COLUMNS:
-            wanted = {condition.tested.column for condition in self._wanted}
-            merit = {test: (test.column in wanted, self._merit(self._column(test, 15))) for test in tests}
-            kept = sorted(tests, key=merit.__getitem__)[-effort.MOST_COLUMNS :]
-            tests = [test for test in tests if test in kept]
-        thresholds = min(effort.THRESHOLDS, effort.ALL_THRESHOLDS // max(len(tests), 1))
-        return [self._column(test, thresholds) for test in tests]
+        features = [Feature(column) for column in vocabulary.by_column if vocabulary.columns[column]]
+        features += [feature for feature in vocabulary.features if not vocabulary.columns[feature.column]]
+        if len(features) > effort.MOST_COLUMNS:
+            required_columns = {condition.tested.column for condition in self._required}
 
-    def _column(self, test: Feature, thresholds: int) -> _Column:
+            def priority(feature: Feature) -> tuple[bool, float]:
+                return feature.column in required_columns, self._explained_variance(self._binned(feature, 15))
+
+            kept = sorted(features, key=priority)[-effort.MOST_COLUMNS :]
+            features = [feature for feature in features if feature in kept]
+        n_thresholds = min(effort.THRESHOLDS, effort.ALL_THRESHOLDS // max(len(features), 1))
+        return [self._binned(feature, n_thresholds) for feature in features]
+
+    def _binned(self, feature: Feature, n_thresholds: int) -> _BinnedColumn:
+        if self._rows.suing.vocabulary.columns[feature.column]:
+            return self._binned_categories(feature.column)
+        return self._binned_numbers(feature, n_thresholds)
+
+    def _binned_numbers(self, feature: Feature, n_thresholds: int) -> _BinnedColumn:
+        """The conditions that a number is above each of about `n_thresholds` thresholds, from the highest down."""
         vocabulary = self._rows.suing.vocabulary
-        if vocabulary.columns[test.column]:
-            return self._categories(test.column)
-        values, condition = self._values(vocabulary.position[test]), Condition.on(test, vocabulary)
-        lower = distinct = np.unique(values)
-        if len(distinct) > thresholds + 1:
+        values = self._cohort_values(vocabulary.position[feature])
+        thresholds = distinct = np.unique(values)
+        if len(distinct) > n_thresholds + 1:
             # Spaced by rows and by values, so that a long thin tail has thresholds too.
-            by_rows = np.quantile(values, np.linspace(0, 1, thresholds * 3 // 4), method="lower")
-            lower = np.r_[by_rows, distinct[:: 4 * len(distinct) // thresholds + 1]]
-        wanted = np.array([one.threshold for one in self._wanted if one.tested == test])
-        lower = np.unique(np.r_[lower, distinct[np.searchsorted(distinct, wanted, "right") - 1]])
-        lower = lower[lower < distinct[-1]]
-        conditions = [
-            (condition if test.values else replace(condition, threshold=float(lower[at])), at + 1, at + 1 < len(lower))
-            for at in reversed(range(len(lower)))
-        ]
-        return _Column(np.searchsorted(lower, values).astype(np.uint16), conditions)
+            quantiles = np.quantile(values, np.linspace(0, 1, n_thresholds * 3 // 4), method="lower")
+            thresholds = np.r_[quantiles, distinct[:: 4 * len(distinct) // n_thresholds + 1]]
+        required = np.array([condition.threshold for condition in self._required if condition.tested == feature])
+        thresholds = np.unique(np.r_[thresholds, distinct[np.searchsorted(distinct, required, "right") - 1]])
+        thresholds = thresholds[thresholds < distinct[-1]]
 
-    def _categories(self, column: str) -> _Column:
-        """Each category alone, and runs of them, from either end to the middle of their order by each target."""
+        condition = Condition.on(feature, vocabulary)
+        conditions = []
+        for index in reversed(range(len(thresholds))):
+            if not feature.values:  # the flag for a missing number keeps its own threshold
+                condition = replace(condition, threshold=float(thresholds[index]))
+            conditions.append(_BinnedCondition(condition, index + 1, extends=index + 1 < len(thresholds)))
+        return _BinnedColumn(np.searchsorted(thresholds, values).astype(np.uint16), conditions)
+
+    def _binned_categories(self, column: str) -> _BinnedColumn:
+        """The conditions on a column of categories. Bin 0 is its baseline, and each encoded feature has one more."""
         vocabulary = self._rows.suing.vocabulary
-        own, codes = vocabulary.by_column[column], np.zeros(len(self._first), np.uint16)
-        for code, at in enumerate(own, 1):
-            codes[self._values(at) > 0] = code
-        values = [vocabulary.columns[column][:1], *(vocabulary.features[at].values for at in own)]
+        cohort_bins = np.zeros(len(self._first_rows), np.uint16)
+        bin_values = [vocabulary.columns[column][:1]]
+        for position in vocabulary.by_column[column]:
+            cohort_bins[self._cohort_values(position) > 0] = len(bin_values)
+            bin_values.append(vocabulary.features[position].values)
 
-        def naming(named: Iterable[int]) -> Condition:
-            return Condition.on(Feature(column, tuple(value for at in named for value in values[at])), vocabulary)
+        conditions = []
+        for chain in self._category_chains(cohort_bins, bin_values):
+            values: tuple[str | None, ...] = ()
+            for index, last_bin in enumerate(chain):
+                values += bin_values[last_bin]
+                condition = Condition.on(Feature(column, values), vocabulary)
+                conditions.append(_BinnedCondition(condition, last_bin, extends=index > 0))
+        return _BinnedColumn(cohort_bins, conditions)
 
-        def chains() -> Iterator[list[int]]:
-            yield from ([code] for code in range(len(values) == 2, len(values)))
-            rows = np.bincount(codes, self._rows.cohort_rows, len(values))
-            half = len(values) // 2
-            for target in self._targets if half > 1 else ():
-                means = np.bincount(codes, target * self._rows.cohort_rows, len(values)) / divisor(rows)
-                order = [code for code in np.argsort(means, kind="stable").tolist() if len(values[code]) == 1]
-                for side in (order[:half], order[::-1][:half]):
-                    yield from (side[at : at + MOST_NAMED] for at in range(0, len(side), MOST_NAMED))
+    def _category_chains(
+        self, cohort_bins: NDArray[np.uint16], bin_values: list[tuple[str | None, ...]]
+    ) -> Iterator[list[int]]:
+        """Lists of bins, each of whose prefixes is a condition.
 
-        conditions = [(naming(chain[: at + 1]), code, at > 0) for chain in chains() for at, code in enumerate(chain)]
-        return _Column(codes, conditions)
+        There is one for each bin alone. Others run from either end to the middle of the bins' order by each target.
+        """
+        n_bins = len(bin_values)
+        first_bin = 1 if n_bins == 2 else 0  # of two bins, each is the other's negation
+        for single in range(first_bin, n_bins):
+            yield [single]
+        half = n_bins // 2
+        if half <= 1:
+            return
+        weights = self._rows.cohort_rows
+        bin_weights = np.bincount(cohort_bins, weights, n_bins)
+        for target in self._targets:
+            means = np.bincount(cohort_bins, target * weights, n_bins) / divisor(bin_weights)
+            order = [index for index in np.argsort(means, kind="stable").tolist() if len(bin_values[index]) == 1]
+            for side in (order[:half], order[::-1][:half]):
+                for start in range(0, len(side), MAX_NAMED):
+                    yield side[start : start + MAX_NAMED]
 
-    def _values(self, feature: int) -> Floats:
-        return self._rows.suing.X[:, feature][self._first]
+    def _cohort_values(self, position: int) -> Floats:
+        """Each cohort's value of the encoded feature at this position."""
+        return self._rows.suing.X[:, position][self._first_rows]
 
-    def _merit(self, column: _Column) -> float:
-        """The share of the targets' variance that lies between its bins."""
+    def _explained_variance(self, column: _BinnedColumn) -> float:
+        """The share of each target's variance that lies between a column's bins, summed over the targets."""
         weights = self._rows.cohort_rows / self._rows.cohort_rows.sum()
-        shares, merit = np.maximum(np.bincount(column.codes, weights), 1e-300), 0.0
-        for target in self._targets - (self._targets @ weights)[:, None]:
-            merit += (np.bincount(column.codes, target * weights) ** 2 / shares).sum() / (target**2 @ weights or 1)
-        return merit
+        bin_weights = np.maximum(np.bincount(column.cohort_bins, weights), 1e-300)
+        explained = 0.0
+        for centred in self._targets - (self._targets @ weights)[:, None]:
+            between_bins = (np.bincount(column.cohort_bins, centred * weights) ** 2 / bin_weights).sum()
+            explained += between_bins / (centred**2 @ weights or 1)
+        return explained
 
 
-def _kernel(columns: list[_Column], classes: Ints, rows: Floats) -> KernelGrid:
-    """On the cohorts that have rows."""
-    kept = np.flatnonzero(rows)
-    padding, starts = (0, -len(kept) % 64), np.cumsum([1, *(column.codes.max() + 1 for column in columns)], dtype=int)
-    codes = np.zeros((len(kept) + padding[1], len(columns) + 1), np.uint16)
-    bits, bins, extends = [np.zeros(len(codes) // 64, np.uint64)], [0], [False]
-    for at, column in enumerate(columns):
-        own = np.pad(column.codes[kept], padding)
-        codes[:, at + 1] = own + starts[at]
-        for _, last, extending in column.conditions:
-            added = _packed(own == last)
-            bits.append(added | bits[-1] if extending else added)
-            bins.append(starts[at] + last)
-            extends.append(extending)
-    cohorts = codes, np.pad(classes[kept], padding).astype(np.uint16), np.pad(rows[kept], padding)
-    return KernelGrid(*cohorts, np.array(bits), np.array(bins, np.uint16), np.array(extends), int(starts[-1]))
+def _kernel_grid(columns: list[_BinnedColumn], classes: Ints, weights: Floats) -> KernelGrid:
+    """The grid on the cohorts that have any weight. Its bins are numbered across all columns."""
+    kept = np.flatnonzero(weights)
+    padding = (0, -len(kept) % 64)
+    n_cohorts = len(kept) + padding[1]
+    first_bins = np.cumsum([1, *(column.cohort_bins.max() + 1 for column in columns)], dtype=int)
+    cohort_bins = np.zeros((n_cohorts, len(columns) + 1), np.uint16)
+    bits = [np.zeros(n_cohorts // 64, np.uint64)]
+    last_bins = [0]
+    extends = [False]
+    for index, column in enumerate(columns):
+        column_bins = np.pad(column.cohort_bins[kept], padding)
+        cohort_bins[:, index + 1] = column_bins + first_bins[index]
+        for binned in column.conditions:
+            added = _bitset(column_bins == binned.last_bin)
+            bits.append(added | bits[-1] if binned.extends else added)
+            last_bins.append(first_bins[index] + binned.last_bin)
+            extends.append(binned.extends)
+    return KernelGrid(
+        cohort_bins=cohort_bins,
+        classes=np.pad(classes[kept], padding).astype(np.uint16),
+        weights=np.pad(weights[kept], padding),
+        bits=np.array(bits),
+        last_bins=np.array(last_bins, np.uint16),
+        extends=np.array(extends),
+        n_bins=int(first_bins[-1]),
+    )
 
 
-def _packed(members: Bools) -> Bits:
-    """A set of cohorts, padded to whole words, in the order of bits that `tally` reads."""
+def _bitset(members: Bools) -> Bits:
+    """A mask over whole words of cohorts, in the order of bits that `update_histogram` reads."""
     return np.packbits(members, bitorder="little").view("<u8")
 
 
-def _sampled(rows: DistinctRows) -> Floats:
-    """The rows that each cohort stands for in a sample. A small class gets more than its share, and keeps its size."""
-    classes, sizes = rows.cohort_class, rows.suing.class_sizes
-    shares = np.maximum(1 / rows.suing.total, 0.2 / len(sizes) / sizes)
-    chances = np.minimum(effort.MOST_COHORTS * shares[classes] * rows.cohort_rows, 1)
-    weights = rows.cohort_rows / chances * (np.random.default_rng(0).random(len(chances)) < chances)
-    return weights * (sizes / np.maximum(np.bincount(classes, weights, len(sizes)), 1e-300))[classes]
+def _sample_weights(rows: DistinctRows) -> Floats:
+    """Each cohort's weight in a fixed random sample, or 0. Small classes are oversampled, and each keeps its size."""
+    classes = rows.cohort_class
+    class_sizes = rows.suing.class_sizes
+    share_per_row = np.maximum(1 / rows.suing.total, 0.2 / len(class_sizes) / class_sizes)
+    chances = np.minimum(effort.MOST_COHORTS * share_per_row[classes] * rows.cohort_rows, 1)
+    is_drawn = np.random.default_rng(0).random(len(chances)) < chances
+    weights = np.where(is_drawn, rows.cohort_rows / chances, 0.0)
+    sampled_sizes = np.maximum(np.bincount(classes, weights, len(class_sizes)), 1e-300)
+    return weights * (class_sizes / sampled_sizes)[classes]
 
 
 @callable_when_compiled
-def negation(choice: int) -> np.uint64:
-    """What turns a word of a condition's bits into those of a choice, by exclusive or."""
-    return ~NO_BITS if choice & 1 else NO_BITS
+def low_bit_mask(number: int) -> np.uint64:
+    """A word of ones for an odd number, and of zeros for an even one. XOR with it applies a literal's negation."""
+    return ~NO_BITS if number & 1 else NO_BITS
 
 
-def chosen(bits: Bits, choice: int) -> Bits:
-    """The cohorts for which a choice holds."""
-    return bits[choice >> 1] ^ negation(choice)
+def literal_bits(bits: Bits, literal: int) -> Bits:
+    """The cohorts for which a literal holds."""
+    return bits[literal >> 1] ^ low_bit_mask(literal)
 
 
 @callable_when_compiled
-def tally(
-    now: Bits,
-    before: Bits,
-    codes: NDArray[np.uint16],
-    columns: int,
+def update_histogram(
+    new_set: Bits,
+    old_set: Bits,
+    cohort_bins: NDArray[np.uint16],
+    n_columns: int,
     classes: NDArray[np.uint16],
     weights: Floats,
     histogram: Floats,
 ) -> None:
-    """Bring a histogram, [bin, class], from one set of cohorts to another. Only the first `columns` are counted."""
-    for word in range(len(now)):
-        differing = now[word] ^ before[word]
+    """Change a histogram, shape (n_bins, n_classes), from that of one set of cohorts to that of another.
+
+    Only the cohorts on which the sets differ are visited, and only the first `n_columns` columns are counted.
+    """
+    for word in range(len(new_set)):
+        differing = new_set[word] ^ old_set[word]
         while differing:
-            lowest = differing & (~differing + ONE_BIT)
-            differing ^= lowest
-            cohort = np.uint64(64 * word) + _POWER[(lowest * _DE_BRUIJN) >> np.uint64(58)]
-            weight, part = weights[cohort] if now[word] & lowest else -weights[cohort], classes[cohort]
-            for column in range(columns):
-                histogram[codes[cohort, column], part] += weight
+            lowest_bit = differing & (~differing + ONE_BIT)
+            differing ^= lowest_bit
+            cohort = np.uint64(64 * word) + _EXPONENTS[(lowest_bit * _DE_BRUIJN) >> np.uint64(58)]
+            weight = weights[cohort] if new_set[word] & lowest_bit else -weights[cohort]
+            class_id = classes[cohort]
+            for column in range(n_columns):
+                histogram[cohort_bins[cohort, column], class_id] += weight
+
+
+@callable_when_compiled
+def copy_into(source: np.ndarray, target: np.ndarray) -> None:
+    """`target[:] = source`, which Numba would take seconds to compile."""
+    for index in range(len(source)):
+        target[index] = source[index]

@@ -1,8 +1,8 @@
-"""An explainer that is made of conditions, and the tidying that leaves its predictions as they are."""
+"""An explainer that is made of conditions, and how to simplify one without changing its predictions."""
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache
@@ -15,94 +15,111 @@ from rashomon.families.conditions.condition import Condition
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
-Holds = Callable[[Condition], Bools]
+Holds = Callable[[Condition], Bools]  # gives the rows for which a condition holds
 
 
 @dataclass(frozen=True)
-class Conditional(Explainer):
-    """`layout` is where a search found it, if one did."""
+class ConditionModel(Explainer):
+    """A tree, a rule list or a scorecard. `layout` is its form in the search that found it, if one did."""
 
     layout: Ints | None = field(default=None, compare=False, kw_only=True)
 
     @property
     @abstractmethod
     def conditions(self) -> list[Condition]:
-        """In the order in which they are written."""
+        """All its conditions, in the order in which they are written."""
 
     @abstractmethod
-    def decide(self, holds: Holds, everyone: Bools) -> Bools:
-        """The rows that get a 1, given those for which each condition holds. `everyone` is true for each row."""
+    def decide(self, holds: Holds, all_rows: Bools) -> Bools:
+        """The rows that get a 1, given those for which each condition holds. `all_rows` is true for each row."""
 
     def predict(self, X: Floats) -> Ints:
         return self.decide(lambda condition: condition.holds(X), np.ones(len(X), dtype=bool)).astype(int)
 
     @abstractmethod
-    def replaced(self, at: int, new: Condition | bool) -> Self:
-        """With another condition in that place, or with what remains if it always or never held."""
+    def replaced(self, index: int, replacement: Condition | bool) -> Self:
+        """A copy with `conditions[index]` replaced. A bool leaves what remains if that always or never held."""
 
 
-Model = TypeVar("Model", bound=Conditional)
+Model = TypeVar("Model", bound=ConditionModel)
 
 
-def tidied(model: Model, X: Floats, vocabulary: Vocabulary) -> Model:
-    """The same predictions on X with no condition or category to spare, and with round thresholds."""
-    holds, everyone = cache(lambda condition: condition.holds(X)), np.ones(len(X), dtype=bool)
-    ones = model.decide(holds, everyone)
+def simplified(model: Model, X: Floats, vocabulary: Vocabulary) -> Model:
+    """A model with the same predictions on X, no condition or category to spare, and round thresholds."""
+    holds = cache(lambda condition: condition.holds(X))
+    all_rows = np.ones(len(X), dtype=bool)
+    predictions = model.decide(holds, all_rows)
 
-    def simpler(model: Model, at: int, *, plain: bool) -> Model:
-        never, always = (model.replaced(at, truth) for truth in (False, True))
-        if np.array_equal(if_not := never.decide(holds, everyone), ones):
+    def simplify_condition(model: Model, index: int, reword: bool) -> Model:
+        """Drop one condition if that changes no prediction, or else reword it if asked to."""
+        never = model.replaced(index, False)
+        if_false = never.decide(holds, all_rows)
+        if np.array_equal(if_false, predictions):
             return never
-        if np.array_equal(if_so := always.decide(holds, everyone), ones):
+        always = model.replaced(index, True)
+        if_true = always.decide(holds, all_rows)
+        if np.array_equal(if_true, predictions):
             return always
-        if not plain:
+        if not reword:
             return model
-        return model.replaced(at, _plainest(model.conditions[at], X, np.flatnonzero(if_so != if_not), vocabulary))
+        decisive_rows = np.flatnonzero(if_true != if_false)
+        return model.replaced(index, _plainest(model.conditions[index], X, decisive_rows, vocabulary))
 
-    def shortened(*, plain: bool) -> bool:
-        nonlocal model
-        before = len(model.conditions)
-        for at in reversed(range(before)):
-            if at < len(model.conditions):
-                model = simpler(model, at, plain=plain)
-        return len(model.conditions) < before
+    def simplify_each(model: Model, *, reword: bool) -> Model:
+        for index in reversed(range(len(model.conditions))):
+            if index < len(model.conditions):  # dropping one condition may drop others
+                model = simplify_condition(model, index, reword)
+        return model
 
-    # A threshold that moves may leave another condition idle, so the last pass only prunes.
-    while shortened(plain=True) or shortened(plain=False):
-        pass
-    return model
+    while True:
+        n_conditions = len(model.conditions)
+        model = simplify_each(model, reword=True)
+        if len(model.conditions) < n_conditions:
+            continue
+        # A threshold that moves may leave another condition idle, so the last pass only prunes.
+        model = simplify_each(model, reword=False)
+        if len(model.conditions) >= n_conditions:
+            return model
 
 
 def _plainest(condition: Condition, X: Floats, rows: Ints, vocabulary: Vocabulary) -> Condition:
-    """The plainest condition that holds for the same of these rows."""
-    column, values = condition.tested.column, condition.tested.values
-    if not values:
-        numbers = X[:, condition.features[0]][rows]
-        above = numbers > condition.threshold
-        if above.all() or not above.any():
-            return condition
-        if (flag := vocabulary.position.get(Feature(column, (None,)))) is not None:
-            differs = above != (X[:, flag][rows] > 0)
-            if differs.all() or not differs.any():  # all that it tells is whether the number is missing
-                missing = Condition.on(vocabulary.features[flag], vocabulary)
-                return ~missing if condition.negated != differs[0] else missing
-        return replace(condition, threshold=roundest(float(numbers[~above].max()), float(numbers[above].min())))
-    present = [at for at in vocabulary.by_column[column] if X[:, at][rows].any()]
-    absent = {value for at in condition.features if at not in present for value in vocabulary.features[at].values}
+    """The plainest condition that agrees with this one on these rows of X."""
+    if condition.tested.values:
+        return _without_absent_categories(condition, X, rows, vocabulary)
+    numbers = X[:, condition.features[0]][rows]
+    is_above = numbers > condition.threshold
+    if is_above.all() or not is_above.any():
+        return condition
+    missing_flag = vocabulary.position.get(Feature(condition.tested.column, (None,)))
+    if missing_flag is not None:
+        differs = is_above != (X[:, missing_flag][rows] > 0)
+        if differs.all() or not differs.any():  # all that it tells is whether the number is missing
+            is_missing = Condition.on(vocabulary.features[missing_flag], vocabulary)
+            return ~is_missing if condition.negated != differs[0] else is_missing
+    return replace(condition, threshold=roundest(float(numbers[~is_above].max()), float(numbers[is_above].min())))
+
+
+def _without_absent_categories(condition: Condition, X: Floats, rows: Ints, vocabulary: Vocabulary) -> Condition:
+    """A condition on categories, less those that none of these rows has, unless that would leave none."""
+    absent: set[str | None] = set()
+    for position in condition.features:
+        if not X[:, position][rows].any():
+            absent.update(vocabulary.features[position].values)
+    values = condition.tested.values
     kept = tuple(value for value in values if value not in absent) or values
-    return replace(Condition.on(Feature(column, kept), vocabulary), negated=condition.negated)
+    return replace(Condition.on(Feature(condition.tested.column, kept), vocabulary), negated=condition.negated)
 
 
 def roundest(low: float, high: float) -> float:
     """The number with the fewest digits that is at least `low` and below `high`; of several, the most central."""
     if low <= 0 < high:
         return 0.0
-
-    def candidates() -> Iterator[float]:
-        middle = (Decimal(repr(low)) + Decimal(repr(high))) / 2
-        first = Decimal(max(abs(low), abs(high))).adjusted()
-        for digit in range(first, first - 17, -1):
-            step = Decimal(1).scaleb(digit)
-            yield from (float(whole * step) for whole in (round(middle / step), math.floor(middle / step)))
-
-    return next((value for value in candidates() if low <= value < high), low)
+    middle = (Decimal(repr(low)) + Decimal(repr(high))) / 2
+    leading_digit = Decimal(max(abs(low), abs(high))).adjusted()
+    for digit in range(leading_digit, leading_digit - 17, -1):
+        unit = Decimal(1).scaleb(digit)
+        for multiple in (round(middle / unit), math.floor(middle / unit)):
+            candidate = float(multiple * unit)
+            if low <= candidate < high:
+                return candidate
+    return low

@@ -17,7 +17,12 @@ from rashomon.problem.whitening import WhitenedRows
 
 @dataclass(frozen=True, eq=False)
 class Logistic(Explainer):
-    """Predicts 1 where `X @ coefficients + intercept` is above 0. `theta` is where a search found it, if one did."""
+    """A model that predicts 1 where `X @ coefficients + intercept` is above 0.
+
+    Attributes:
+        coefficients: In the user's units, shape (n_features,).
+        theta: The model in whitened coordinates, if a search found it.
+    """
 
     kind: ClassVar[str] = "logistic"
     format: ClassVar[int] = 1
@@ -26,12 +31,13 @@ class Logistic(Explainer):
     theta: Floats | None = None
 
     @classmethod
-    def at(cls, whitened: WhitenedRows, theta: Floats) -> "Logistic":
+    def from_theta(cls, whitened: WhitenedRows, theta: Floats) -> "Logistic":
+        """The model with these whitened coordinates."""
         coefficients = whitened.transform @ theta[1:]
         return cls(coefficients, float(theta[0] - whitened.centre @ coefficients), theta)
 
     def locate(self, whitened: WhitenedRows) -> Floats:
-        """The theta with the same margins."""
+        """The whitened coordinates, theta, that give the same margins."""
         suing = whitened.suing
         return whitened.Z.T @ np.bincount(whitened.point_of_row, suing.weighted(self.margins(suing.X))) / suing.total
 
@@ -47,7 +53,7 @@ class Logistic(Explainer):
         return (self.margins(X) > 0).astype(int)
 
     def to_json(self, vocabulary: Vocabulary) -> dict[str, Any]:
-        """Every category gets a term: the baseline, and each member of a pool."""
+        """The saved form, with a term for every category, even the baseline and each of those that are pooled."""
         weights = {
             column: {Feature(column, (value,)): 0.0 for value in categories}
             for column, categories in vocabulary.columns.items()
@@ -55,22 +61,25 @@ class Logistic(Explainer):
         for feature, weight in zip(vocabulary.features, self.coefficients.tolist(), strict=True):
             for part in feature.parts:
                 weights[part.column][part] = weights[part.column].get(part, 0.0) + weight
-        terms = [_term(part, weight) for own in weights.values() for part, weight in own.items()]
+        terms = [_term_json(part, weight) for column in weights.values() for part, weight in column.items()]
         return {"kind": self.kind, "intercept": float(self.intercept), "terms": terms}
 
     def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
-        """Every digit is given. Large terms may all but cancel, and a rounded sum would then be another model."""
+        """The model as lines of text, with every digit: where large terms nearly cancel, rounding changes a model."""
         yield "predict 1 if this sum is above 0:"
         yield f"  {in_full(self.intercept, signed=True)}"
         for feature, weight in zip(vocabulary.features, self.coefficients, strict=True):
             if weight:
-                yield f"  {in_full(weight, signed=True)} {'if' if feature.values else '*'} {vocabulary.term(feature)}"
+                operator = "if" if feature.values else "*"
+                yield f"  {in_full(weight, signed=True)} {operator} {vocabulary.term(feature)}"
 
 
 def export(whitened: WhitenedRows, theta: Floats) -> Scored:
     """A model in the user's units, scored after its boundary is moved clear of any row that rounding could flip."""
-    model = Logistic.at(whitened, theta)
-    margins, rounding, shift = model.margins(whitened.suing.X), model.rounding(whitened), 0.0
+    model = Logistic.from_theta(whitened, theta)
+    margins = model.margins(whitened.suing.X)
+    rounding = model.rounding(whitened)
+    shift = 0.0
     while np.abs(margins - shift).min() < rounding:
         shift += 3 * rounding
     if shift:
@@ -78,25 +87,31 @@ def export(whitened: WhitenedRows, theta: Floats) -> Scored:
     return whitened.suing.score(model, margins)
 
 
-def theta_of(found: Scored) -> Floats:
-    """The coordinates of a model that `export` gave."""
-    assert isinstance(found.model, Logistic) and found.model.theta is not None
-    return found.model.theta
+def theta_of(scored: Scored) -> Floats:
+    """The whitened coordinates of a model that `export` gave."""
+    assert isinstance(scored.model, Logistic) and scored.model.theta is not None
+    return scored.model.theta
 
 
-def _term(feature: Feature, weight: float) -> dict[str, Any]:
-    tests = [{"missing": True} if value is None else {"equals": value} for value in feature.values]
-    return {"column": feature.column, **(tests[0] if tests else {}), "weight": weight}
+def _term_json(feature: Feature, weight: float) -> dict[str, Any]:
+    """The saved form of the weight on a number, or on a single category."""
+    if not feature.values:
+        return {"column": feature.column, "weight": weight}
+    if feature.values[0] is None:
+        return {"column": feature.column, "missing": True, "weight": weight}
+    return {"column": feature.column, "equals": feature.values[0], "weight": weight}
 
 
 class _Term(Strict):
+    """A saved weight: on a column's number, on one of its categories, or on its being missing."""
+
     column: str
     weight: Number
     equals: str | int | float | bool | None = None
     missing: Literal[True] | None = None
 
     @model_validator(mode="after")
-    def _one_test(self) -> Self:
+    def _check_one_test(self) -> Self:
         if self.missing and self.equals is not None:
             raise ValueError("a term has both `equals` and `missing`")
         return self
@@ -110,6 +125,8 @@ class _Term(Strict):
 
 
 class SavedLogistic(SavedForm):
+    """The JSON of a logistic model."""
+
     intercept: Number
     terms: list[_Term]
 
@@ -121,8 +138,9 @@ class SavedLogistic(SavedForm):
         return weights
 
     def build(self, vocabulary: Vocabulary) -> Logistic:
-        left = self.reads()
-        weights = [{left.pop(part, 0.0) for part in feature.parts} for feature in vocabulary.features]
-        if any(left.values()) or any(len(same) > 1 for same in weights):
+        unused = self.reads()
+        # An encoded feature that pools several categories needs the same weight on each of them.
+        weight_sets = [{unused.pop(part, 0.0) for part in feature.parts} for feature in vocabulary.features]
+        if any(unused.values()) or any(len(weights) > 1 for weights in weight_sets):
             raise ValueError("it has a term that is none of the encoded features")
-        return Logistic(np.array([same.pop() for same in weights], dtype=float), self.intercept)
+        return Logistic(np.array([weights.pop() for weights in weight_sets], dtype=float), self.intercept)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, StrictBool
@@ -10,21 +9,21 @@ from pydantic import Field, StrictBool
 from detect.arrays import Bools
 from rashomon.families.base import Prediction, SavedForm, Strict, at_most
 from rashomon.families.conditions.condition import Condition, SavedCondition
-from rashomon.families.conditions.model import Conditional, Holds
+from rashomon.families.conditions.model import ConditionModel, Holds
 from rashomon.problem.explainer import LARGEST, SizeLimits
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
 
 class Rule(NamedTuple):
-    """It has one condition or two."""
+    """A prediction for the rows that meet one condition, or both of two."""
 
     conditions: tuple[Condition, ...]
     prediction: int
 
 
 @dataclass(frozen=True)
-class RuleList(Conditional):
-    """Predicts as the first rule whose conditions all hold, and otherwise `default`."""
+class RuleList(ConditionModel):
+    """A model that predicts as the first rule whose conditions all hold, and otherwise `default`."""
 
     kind: ClassVar[str] = "rule-list"
     rules: tuple[Rule, ...]
@@ -32,45 +31,58 @@ class RuleList(Conditional):
 
     @classmethod
     def of(cls, rules: Iterable[tuple[Sequence[Condition | bool], int]], default: int) -> Self:
-        """Without the conditions that are settled, and the rules that those leave idle."""
+        """The rule list without the conditions that are bools, and without the rules that those leave idle."""
         kept: list[Rule] = []
-        for conditions, prediction in (rule for rule in rules if False not in rule[0]):
-            if not (unsettled := tuple(one for one in conditions if isinstance(one, Condition))):
+        for conditions, prediction in rules:
+            if False in conditions:
+                continue
+            tests = tuple(condition for condition in conditions if isinstance(condition, Condition))
+            if not tests:  # it always holds, and so becomes the default
                 return cls(tuple(kept), prediction)
-            kept.append(Rule(unsettled, prediction))
+            kept.append(Rule(tests, prediction))
         return cls(tuple(kept), default)
 
-    def decide(self, holds: Holds, everyone: Bools) -> Bools:
-        ones = everyone if self.default else ~everyone
+    def decide(self, holds: Holds, all_rows: Bools) -> Bools:
+        positives = all_rows if self.default else ~all_rows
         for conditions, prediction in reversed(self.rules):
-            met = holds(conditions[0]) & holds(conditions[-1])
-            ones = ones | met if prediction else ones & ~met
-        return ones
+            fires = holds(conditions[0]) & holds(conditions[-1])
+            positives = positives | fires if prediction else positives & ~fires
+        return positives
 
     @property
     def conditions(self) -> list[Condition]:
         return [condition for rule in self.rules for condition in rule.conditions]
 
-    def replaced(self, at: int, new: Condition | bool) -> Self:
-        places = count()
-        rules = [([new if next(places) == at else one for one in own], said) for own, said in self.rules]
+    def replaced(self, index: int, replacement: Condition | bool) -> Self:
+        conditions: list[Condition | bool] = list(self.conditions)
+        conditions[index] = replacement
+        remaining = iter(conditions)
+        rules = [([next(remaining) for _ in rule.conditions], rule.prediction) for rule in self.rules]
         return replace(self.of(rules, self.default), layout=self.layout)
 
     def oversize(self, limits: SizeLimits) -> str | None:
-        fault = f"the rule list is too long: it has {len(self.rules)} rules, and --max-rules is {limits.max_rules}"
-        return fault if len(self.rules) > limits.max_rules else None
+        if len(self.rules) <= limits.max_rules:
+            return None
+        return f"the rule list is too long: it has {len(self.rules)} rules, and --max-rules is {limits.max_rules}"
 
     def to_json(self, vocabulary: Vocabulary) -> dict[str, Any]:
-        rules = [{"if": [one.to_json() for one in own], "predict": prediction} for own, prediction in self.rules]
+        rules = [
+            {"if": [condition.to_json() for condition in rule.conditions], "predict": rule.prediction}
+            for rule in self.rules
+        ]
         return {"kind": self.kind, "rules": rules, "default": self.default}
 
     def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
-        for at, (own, prediction) in enumerate(self.rules):
-            yield f"{'else ' * (at > 0)}if {' and '.join(one.words(vocabulary) for one in own)}: predict {prediction}"
-        yield "else: " * bool(self.rules) + f"predict {self.default}"
+        for index, rule in enumerate(self.rules):
+            keyword = "else if" if index else "if"
+            tests = " and ".join(condition.describe(vocabulary) for condition in rule.conditions)
+            yield f"{keyword} {tests}: predict {rule.prediction}"
+        yield f"else: predict {self.default}" if self.rules else f"predict {self.default}"
 
 
 class _SavedTest(SavedCondition):
+    """The JSON of a rule's condition, which may be negated."""
+
     negated: StrictBool = Field(default=False, alias="not")
 
     def condition(self, vocabulary: Vocabulary) -> Condition:
@@ -78,11 +90,15 @@ class _SavedTest(SavedCondition):
 
 
 class _SavedRule(Strict):
+    """The JSON of one rule."""
+
     tests: Annotated[list[_SavedTest], Field(alias="if", min_length=1), at_most(2, "rule", "conditions")]
     predict: Prediction
 
 
 class SavedRuleList(SavedForm):
+    """The JSON of a rule list."""
+
     rules: Annotated[list[_SavedRule], at_most(LARGEST.max_rules, "rule list", "rules")]
     default: Prediction
 

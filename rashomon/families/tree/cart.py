@@ -7,76 +7,90 @@ import numpy as np
 
 from detect.arrays import Bools, Floats, Ints, columns_of
 from rashomon.families.conditions.condition import Condition
-from rashomon.families.tree.model import DEEPEST, Node, Tree, split
+from rashomon.families.tree.model import MAX_SAVED_DEPTH, Node, Tree, split
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
 
 def baselines(vocabulary: Vocabulary) -> list[Feature]:
-    """Those that no one feature sets apart."""
-    several = (column for column, own in vocabulary.by_column.items() if len(own) > 1)
-    return [Feature(column, categories[:1]) for column in several if (categories := vocabulary.columns[column])]
+    """The baseline category of each column that has several encoded features, since no one of those sets it apart."""
+    return [
+        Feature(column, vocabulary.columns[column][:1])
+        for column, positions in vocabulary.by_column.items()
+        if len(positions) > 1 and vocabulary.columns[column]
+    ]
 
 
-def grow_cart(suing: SuingSet, depth: int, leaf_rows: int, *, with_baselines: bool = True) -> Tree:
-    """CART on the encoded features and, unless told otherwise, on the `baselines` too.
+def grow_cart(suing: SuingSet, max_depth: int, min_leaf_rows: int, *, with_baselines: bool = True) -> Tree:
+    """The tree that CART grows on the encoded features and, unless told otherwise, on the `baselines` too.
 
     scikit-learn works in single precision, and takes values within 1e-7 of each other for equal. So it is given each
     column's ranks, and the tree is the same in any unit.
     """
     from sklearn.tree import DecisionTreeClassifier
 
-    vocabulary, X = suing.vocabulary, suing.X
-    others = [~Condition.on(baseline, vocabulary) for baseline in baselines(vocabulary) if with_baselines]
-    table = np.column_stack([*map(_ranks, columns_of(X)), *(condition.holds(X) for condition in others)])
-    cart = DecisionTreeClassifier(max_depth=depth, min_samples_leaf=leaf_rows, random_state=0)
-    cart.fit(table, suing.y, None if suing.weights is None else suing.weights / suing.unit)
-    columns = [*(Condition.on(feature, vocabulary) for feature in vocabulary.features), *others]
-    return _converted(cart, table, columns, X, ranked=True)
+    vocabulary = suing.vocabulary
+    conditions = [Condition.on(feature, vocabulary) for feature in vocabulary.features]
+    columns = [_ranks(column) for column in columns_of(suing.X)]
+    if with_baselines:
+        for baseline in baselines(vocabulary):
+            is_not_baseline = ~Condition.on(baseline, vocabulary)
+            conditions.append(is_not_baseline)
+            columns.append(is_not_baseline.holds(suing.X).astype(np.float32))
+    inputs = np.column_stack(columns)
+    cart = DecisionTreeClassifier(max_depth=max_depth, min_samples_leaf=min_leaf_rows, random_state=0)
+    cart.fit(inputs, suing.y, None if suing.weights is None else suing.weights / suing.unit)
+    return _converted(cart, inputs, conditions, suing.X, is_ranked=True)
 
 
 def from_scikit_learn(fitted: Any, X: Floats, vocabulary: Vocabulary) -> Tree:
-    """The tree that predicts on X as a classifier does that was fitted to its columns. Raises ValueError."""
+    """The tree that predicts on X as a classifier does that was fitted to X's columns. Raises ValueError."""
     if not (hasattr(fitted, "tree_") and hasattr(fitted, "classes_")):
         raise ValueError(f"a tree must be a fitted DecisionTreeClassifier, and this {type(fitted).__name__} is not")
     if fitted.n_features_in_ != X.shape[1]:
         raise ValueError(f"a tree must be fitted to all {X.shape[1]} columns of task.X, not {fitted.n_features_in_}")
     if fitted.n_outputs_ != 1 or not set(fitted.classes_.tolist()) <= {0, 1}:
         raise ValueError("a tree must predict 0 or 1")
-    if fitted.get_depth() > DEEPEST:
-        raise ValueError(f"the tree is too deep, and the limit is {DEEPEST}")
-    columns = [Condition.on(feature, vocabulary) for feature in vocabulary.features]
-    return _converted(fitted, np.clip(X, -1e38, 1e38).astype(np.float32), columns, X, ranked=False)
+    if fitted.get_depth() > MAX_SAVED_DEPTH:
+        raise ValueError(f"the tree is too deep, and the limit is {MAX_SAVED_DEPTH}")
+    conditions = [Condition.on(feature, vocabulary) for feature in vocabulary.features]
+    return _converted(fitted, np.clip(X, -1e38, 1e38).astype(np.float32), conditions, X, is_ranked=False)
 
 
-def _converted(fitted: Any, table: Floats, columns: list[Condition], X: Floats, *, ranked: bool) -> Tree:
-    """The tree that sends each row of X where `fitted` sends the same row of `table`: X's ranks, or X as float32."""
-    grown = fitted.tree_
+def _converted(fitted: Any, inputs: Floats, conditions: list[Condition], X: Floats, *, is_ranked: bool) -> Tree:
+    """The tree that sends each row of X where `fitted` sends the same row of `inputs`.
+
+    `inputs` has X's ranks, or X in single precision, and `conditions` says what each of its columns tests.
+    """
+    structure = fitted.tree_
 
     def convert(node: int, rows: Ints) -> Node:
-        if grown.children_left[node] < 0:
-            return int(fitted.classes_[grown.value[node].argmax()])
-        condition, threshold = columns[grown.feature[node]], float(grown.threshold[node])
-        above = table[rows, grown.feature[node]].astype(float) > threshold
-        yes = convert(grown.children_right[node], rows[above])
-        no = convert(grown.children_left[node], rows[~above])
-        if condition.tested.values:
+        if structure.children_left[node] < 0:
+            return int(fitted.classes_[structure.value[node].argmax()])
+        column = structure.feature[node]
+        condition = conditions[column]
+        threshold = float(structure.threshold[node])
+        is_above = inputs[rows, column].astype(float) > threshold
+        yes = convert(structure.children_right[node], rows[is_above])
+        no = convert(structure.children_left[node], rows[~is_above])
+        if condition.tested.values:  # an indicator, which a threshold outside [0, 1) does not split
             return split(condition if 0 <= threshold < 1 else threshold < 0, yes, no)
         values = X[rows, condition.features[0]]
-        if ranked or not np.array_equal(above, values > threshold):
-            threshold = _separating(values, above)
+        if is_ranked or not np.array_equal(is_above, values > threshold):
+            threshold = _separating_threshold(values, is_above)
         return split(replace(condition, threshold=threshold), yes, no)
 
     return Tree(convert(0, np.arange(len(X))))
 
 
-def _separating(values: Floats, above: Bools) -> float:
-    """A threshold that just these values are above. It lies halfway, where floating point has room for that."""
-    low = float(values[~above].max(initial=np.nextafter(values.min(), -np.inf)))
-    high = float(values[above].min(initial=np.inf))
-    return middle if (middle := (low + high) / 2) < high else low
+def _separating_threshold(values: Floats, is_above: Bools) -> float:
+    """A threshold that just the marked values are above. It lies halfway, where floating point has room for that."""
+    low = float(values[~is_above].max(initial=np.nextafter(values.min(), -np.inf)))
+    high = float(values[is_above].min(initial=np.inf))
+    middle = (low + high) / 2
+    return middle if middle < high else low
 
 
 def _ranks(values: Floats) -> Floats:
-    """Single precision holds them exactly, as a table has at most 10 million rows."""
+    """Each value's rank among the distinct ones. Single precision is exact, as a table has at most 10 million rows."""
     return np.unique(values, return_inverse=True)[1].astype(np.float32)

@@ -1,7 +1,7 @@
-"""The cheapest tree by a cost on each cohort: dynamic programming, with an exact step for the last two levels.
+"""The cheapest tree for a cost on each cohort, by dynamic programming with an exact step for the last two levels.
 
-The step is that of MurTree and STreeD. Above it, only the most promising splits are followed. A tree here
-is a list of levels, each with the choices of its nodes. On the last level, a choice is itself the prediction.
+That step is the one in MurTree and STreeD. Above it, a beam search follows only the most promising splits. A tree here
+is a list of levels, each with the literals of its nodes. On the last level, a literal is itself the prediction.
 """
 
 import numpy as np
@@ -9,78 +9,103 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.compiling import compiled
-from rashomon.families.conditions.annealing import copy
-from rashomon.families.conditions.grid import ALWAYS, Bits, Grid, KernelGrid, chosen, tally
+from rashomon.families.conditions.grid import ALWAYS, Bits, Grid, KernelGrid, copy_into, literal_bits, update_histogram
 
 Levels = list[list[int]]
 
 
-class TreeProgram:
-    """`costs` are those of a 1 for each cohort of the sample. `work` limits the splits to follow; see `BEAM_WORK`."""
+class TreeSolver:
+    """Finds cheap trees on a grid's sample.
 
-    def __init__(self, grid: Grid, costs: Floats, work: float, rng: np.random.Generator) -> None:
-        self.grid, self.costs, self.work = grid.sample, costs, work
-        self._columns, count = np.array(grid.columns), len(grid.columns)
-        # Each column gets its share of the first splits, so that one with many thresholds does not take them all.
-        turn = np.lexsort((rng.random(count), self._columns)) - np.searchsorted(self._columns, self._columns)
-        self._firsts = np.sort(np.argsort(turn, kind="stable")[: effort.FIRST_SPLITS])
-        self._known: dict[frozenset[int], tuple[Floats, Ints]] = {}
-        cohorts, columns = self.grid.codes.shape
-        self._step_work = cohorts * columns**2 / 2 + len(self._firsts) * count + 10_000
+    Args:
+        costs: The cost of predicting 1 for each cohort of the sample.
+        max_work: About how many additions to spend on one tree, which sets the width of the beam.
+    """
+
+    def __init__(self, grid: Grid, costs: Floats, max_work: float, rng: np.random.Generator) -> None:
+        self.grid = grid.sample
+        self.costs = costs
+        self.max_work = max_work
+        self._columns = np.array(grid.columns)
+        n_conditions = len(grid.columns)
+        # Each column gets its share of the top splits, so that one with many thresholds does not take them all.
+        shuffled = np.lexsort((rng.random(n_conditions), self._columns))
+        rank_in_column = shuffled - np.searchsorted(self._columns, self._columns)
+        self._top_splits = np.sort(np.argsort(rank_in_column, kind="stable")[: effort.FIRST_SPLITS])
+        self._cache: dict[frozenset[int], tuple[Floats, Ints]] = {}
+        n_cohorts, n_columns = self.grid.cohort_bins.shape
+        self._step_work = n_cohorts * n_columns**2 / 2 + len(self._top_splits) * n_conditions + 10_000
 
     def cheapest(self, depth: int, path: frozenset[int] = frozenset()) -> Levels:
-        """For the cohorts for which the choices in `path` all hold."""
-        width = 1
-        while width < len(self._firsts) and (2 * width + 2) ** (depth - 2) * self._step_work <= self.work:
-            width += 1
-        return self._solve(depth, path, width)[1]
+        """The cheapest tree found of this depth, for the cohorts on which all the literals in `path` hold."""
+        beam = 1
+        while beam < len(self._top_splits) and (2 * beam + 2) ** (depth - 2) * self._step_work <= self.max_work:
+            beam += 1
+        _, levels = self._solve(depth, path, beam)
+        return levels
 
-    def _solve(self, depth: int, path: frozenset[int], width: int) -> tuple[float, Levels]:
-        values, below = self._two_levels(path)
-        if depth == 1:
-            return values[0], [[below[0, 1]]]
+    def _solve(self, depth: int, path: frozenset[int], beam: int) -> tuple[float, Levels]:
+        """The cost and the levels of the cheapest tree, following `beam` splits at each level above the last two."""
+        costs, leaf_literals = self._two_levels(path)
+        if depth == 1:  # the first top split never holds, so every cohort is on its second side
+            return costs[0], [[leaf_literals[0, 1]]]
         if depth == 2:
-            best = values.argmin()
-            return values[best], [[2 * self._firsts[best]], below[best].tolist()]
-        order = np.argsort(values, kind="stable")
-        columns = self._columns[self._firsts[order]]
+            best = costs.argmin()
+            return costs[best], [[2 * self._top_splits[best]], leaf_literals[best].tolist()]
+
         # The best split of each column comes before a second of any, since neighbouring thresholds give like trees.
-        leading = np.isin(np.arange(len(order)), np.unique(columns, return_index=True)[1])
-        options = []
-        for choice in (2 * self._firsts[np.r_[order[leading], order[~leading]][:width]]).tolist():
-            (yes, upper), (no, lower) = (self._solve(depth - 1, path | {side}, width) for side in (choice, choice + 1))
-            options.append((yes + no, [[choice], *(left + right for left, right in zip(upper, lower, strict=True))]))
-        return min(options, key=lambda option: option[0])
+        order = np.argsort(costs, kind="stable")
+        _, first_of_column = np.unique(self._columns[self._top_splits[order]], return_index=True)
+        leads_column = np.isin(np.arange(len(order)), first_of_column)
+        followed = np.r_[order[leads_column], order[~leads_column]][:beam]
+        candidates = []
+        for literal in (2 * self._top_splits[followed]).tolist():
+            yes_cost, yes_levels = self._solve(depth - 1, path | {literal}, beam)
+            no_cost, no_levels = self._solve(depth - 1, path | {literal + 1}, beam)
+            lower_levels = [yes + no for yes, no in zip(yes_levels, no_levels, strict=True)]
+            candidates.append((yes_cost + no_cost, [[literal], *lower_levels]))
+        return min(candidates, key=lambda candidate: candidate[0])
 
     def _two_levels(self, path: frozenset[int]) -> tuple[Floats, Ints]:
-        if path not in self._known:
-            bits, count = self.grid.bits, len(self._firsts)
-            here = np.bitwise_and.reduce([chosen(bits, choice) for choice in (ALWAYS, *path)])
-            self._known[path] = np.zeros(count), np.zeros((count, 2), dtype=np.int64)
-            two_levels(self.grid, self.costs, here, self._firsts, *self._known[path])
-        return self._known[path]
+        """For each top split below `path`, the least cost of two levels and the best literal on each of its sides."""
+        if path not in self._cache:
+            cohorts = np.bitwise_and.reduce([literal_bits(self.grid.bits, literal) for literal in (ALWAYS, *path)])
+            tree_costs = np.zeros(len(self._top_splits))
+            leaf_literals = np.zeros((len(self._top_splits), 2), dtype=np.int64)
+            _solve_two_levels(self.grid, self.costs, cohorts, self._top_splits, tree_costs, leaf_literals)
+            self._cache[path] = (tree_costs, leaf_literals)
+        return self._cache[path]
 
 
 @compiled
-def two_levels(grid: KernelGrid, costs: Floats, here: Bits, firsts: Ints, values: Floats, below: Ints) -> None:
-    """For each first split of the cohorts `here`, write the least cost, and the best choice on each of its sides."""
-    one_class, columns = np.zeros(len(costs), np.uint16), grid.codes.shape[1]
-    whole, part = np.zeros((grid.bin_count, 1)), np.zeros((grid.bin_count, 1))
-    before, now = np.zeros(len(here), np.uint64), np.zeros(len(here), np.uint64)
-    tally(here, before, grid.codes, columns, one_class, costs, whole)
-    for at in range(len(firsts)):
-        for word in range(len(here)):
-            now[word] = grid.bits[firsts[at], word] & here[word]
-        tally(now, before, grid.codes, columns, one_class, costs, part)
-        copy(now, before)
+def _solve_two_levels(
+    grid: KernelGrid, costs: Floats, cohorts: Bits, top_splits: Ints, tree_costs: Floats, leaf_literals: Ints
+) -> None:
+    """For each top split of these cohorts, write the least cost, and the best literal on its yes and no sides."""
+    one_class = np.zeros(len(costs), np.uint16)
+    n_columns = grid.cohort_bins.shape[1]
+    all_costs = np.zeros((grid.n_bins, 1))  # by bin
+    yes_costs = np.zeros((grid.n_bins, 1))
+    yes_cohorts = np.zeros(len(cohorts), np.uint64)
+    counted = np.zeros(len(cohorts), np.uint64)  # the cohorts that `yes_costs` counts
+    update_histogram(cohorts, counted, grid.cohort_bins, n_columns, one_class, costs, all_costs)
+    for split in range(len(top_splits)):
+        for word in range(len(cohorts)):
+            yes_cohorts[word] = grid.bits[top_splits[split], word] & cohorts[word]
+        update_histogram(yes_cohorts, counted, grid.cohort_bins, n_columns, one_class, costs, yes_costs)
+        copy_into(yes_cohorts, counted)
         for side in range(2):
-            total = whole[0, 0] - part[0, 0] if side else part[0, 0]
-            inside, least, best = 0.0, min(total, 0.0), int(total < 0)
-            for condition in range(1, len(grid.bins)):
-                last = grid.bins[condition]
-                added = whole[last, 0] - part[last, 0] if side else part[last, 0]
-                inside = inside + added if grid.extends[condition] else added
-                if min(inside, total - inside) < least - 1e-12:
-                    least, best = min(inside, total - inside), 2 * condition + (inside > total - inside)
-            values[at] += least
-            below[at, side] = best
+            side_cost = all_costs[0, 0] - yes_costs[0, 0] if side else yes_costs[0, 0]
+            best_cost = min(side_cost, 0.0)
+            best_literal = int(side_cost < 0)  # ALWAYS or NEVER
+            cost = 0.0  # of predicting 1 where the condition holds
+            for condition in range(1, len(grid.last_bins)):
+                last_bin = grid.last_bins[condition]
+                bin_cost = all_costs[last_bin, 0] - yes_costs[last_bin, 0] if side else yes_costs[last_bin, 0]
+                cost = cost + bin_cost if grid.extends[condition] else bin_cost
+                negated_cost = side_cost - cost
+                if min(cost, negated_cost) < best_cost - 1e-12:
+                    best_cost = min(cost, negated_cost)
+                    best_literal = 2 * condition + (cost > negated_cost)
+            tree_costs[split] += best_cost
+            leaf_literals[split, side] = best_literal

@@ -1,7 +1,7 @@
-"""Trees, as the search sees them. Dynamic programming answers the prices, and annealing fits a tree to the goal.
+"""The search for trees. Dynamic programming answers the master's prices, and annealing fits a tree to the goal.
 
 A layout is a full tree, level by level, so the children of node n are 2n + 1 for yes and 2n + 2 for no. On the last
-level a choice is itself the prediction, so choosing it also chooses the labels of its two leaves.
+level a literal is itself the prediction, so choosing it also chooses the labels of its two leaves.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,158 +12,192 @@ from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.compiling import callable_when_compiled, compiled
 from rashomon.families.base import Attempt
-from rashomon.families.conditions.annealing import Aim, Anneal, anneal
+from rashomon.families.conditions.annealing import NO_SLOT, AnnealingRun, LayoutGoal, anneal
 from rashomon.families.conditions.condition import Condition
-from rashomon.families.conditions.family import ConditionFamily, seeded_by
-from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, negation
-from rashomon.families.conditions.racing import costs_of
+from rashomon.families.conditions.family import ConditionFamily, class_costs, seeded_by
+from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, low_bit_mask
 from rashomon.families.tree.cart import baselines, grow_cart
-from rashomon.families.tree.dynamic import Levels, TreeProgram
+from rashomon.families.tree.dynamic import Levels, TreeSolver
 from rashomon.families.tree.model import Branch, Node, SavedTree, Tree, split
 from rashomon.master.prices import Prices
 from rashomon.problem.suing_set import Scored
 
-LEAF_ROWS = 10  # the fewest in a leaf of the honest tree, unless the table is tiny
+MIN_LEAF_ROWS = 10  # in the honest tree, unless the table is tiny
 
 
 class TreeFamily(ConditionFamily):
+    """Decision trees of limited depth."""
+
     saved_form = SavedTree
     noun = "tree"
 
+    @property
+    def n_scratch_sets(self) -> int:
+        return self._n_nodes
+
     def fit_honest(self) -> Scored:
-        """CART, which is what an honest vendor would use."""
-        leaf_rows = max(min(LEAF_ROWS, len(self.suing.y) // 50), 1)
-        return self.scored(grow_cart(self.suing, self.size_limits.max_depth, leaf_rows))
+        """The tree that CART grows, which is what an honest vendor would use."""
+        min_leaf_rows = max(min(MIN_LEAF_ROWS, len(self.suing.y) // 50), 1)
+        return self._simplify_and_score(grow_cart(self.suing, self.size_limits.max_depth, min_leaf_rows))
 
     def constant(self, prediction: int) -> Scored:
         return self.suing.score(Tree(prediction))
 
     def respond(self, prices: Prices, starts: Sequence[Scored]) -> list[Scored]:
-        slope = prices.line(self.suing)[1]
-        layout = self._regrown(self.blank(0), 0, costs_of(self.suing, slope), effort.BEAM_WORK, seeded_by(slope))
-        return [self.export(layout)]
+        _, slope = prices.line(self.suing)
+        costs = class_costs(self.suing, slope)
+        return [self.export(self._regrown(self.constant_layout(0), 0, costs, effort.BEAM_WORK, seeded_by(slope)))]
 
     def approach(self, attempt: Attempt) -> None:
-        """From CART's trees too, so that ours is never the less faithful."""
-        grown = self._once("starts", lambda: [self.export(self._layout(tree.root)) for tree in self._carts])
-        attempt.pool.models += map(self.suing.rescore, grown)
+        """Search with CART's trees in the pool, so that the result is never less faithful than they are."""
+        starts = self._cached("starts", lambda: [self.export(self._layout_of(tree)) for tree in self._cart_trees()])
+        attempt.pool.models += map(self.suing.rescore, starts)
         super().approach(attempt)
 
-    def wanted(self) -> Iterable[Condition]:
-        return [condition for tree in self._carts for condition in tree.conditions]
+    def required_conditions(self) -> Iterable[Condition]:
+        return [condition for tree in self._cart_trees() for condition in tree.conditions]
 
-    def blank(self, prediction: int) -> Ints:
-        return np.full(self.room, ALWAYS if prediction else NEVER, dtype=np.int64)
-
-    @property
-    def room(self) -> int:
-        return 2**self.size_limits.max_depth - 1
+    def constant_layout(self, prediction: int) -> Ints:
+        return np.full(self._n_nodes, ALWAYS if prediction else NEVER, dtype=np.int64)
 
     def model(self, layout: Ints) -> Tree:
-        def node(at: int) -> Node:
-            sides = (1, 0) if 2 * at + 1 >= len(layout) else (node(2 * at + 1), node(2 * at + 2))
-            return split(self.grid.condition(layout[at]), *sides)
+        def subtree(node: int) -> Node:
+            condition = self.grid.condition(layout[node])
+            if 2 * node + 1 >= len(layout):
+                return split(condition, 1, 0)
+            return split(condition, subtree(2 * node + 1), subtree(2 * node + 2))
 
-        return Tree(node(0))
+        return Tree(subtree(0))
 
-    def start(self, parent: Ints | None, costs: Floats, rng: np.random.Generator) -> Ints:
-        """A new tree or, more often than not, the parent with one branch grown again."""
+    def start_layout(self, parent: Ints | None, costs: Floats, rng: np.random.Generator) -> Ints:
+        """A new tree if there is no parent. Otherwise the parent, more often than not with one subtree grown again."""
         if parent is None:
-            return self._regrown(self.blank(0), 0, costs, effort.REGROW_WORK, rng)
+            return self._regrown(self.constant_layout(0), 0, costs, effort.REGROW_WORK, rng)
         if len(parent) < 7 or rng.random() < 0.3:
             return parent
         return self._regrown(parent, int(rng.integers(1, len(parent) // 2)), costs, effort.REGROW_WORK, rng)
 
-    def anneal(self, grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
-        _anneal(grid, aim, run, rng)
+    def anneal(self, grid: KernelGrid, goal: LayoutGoal, run: AnnealingRun, rng: np.random.Generator) -> None:
+        _anneal(grid, goal, run, rng)
 
     @property
-    def _carts(self) -> list[Tree]:
-        """With the baselines and without: CART is greedy, so either may be the better."""
-        depth, sorts = self.size_limits.max_depth, (True, False) if baselines(self.suing.vocabulary) else (False,)
-        return self._once("carts", lambda: [grow_cart(self.suing, depth, 1, with_baselines=one) for one in sorts])
+    def _n_nodes(self) -> int:
+        return 2**self.size_limits.max_depth - 1
 
-    def _regrown(self, layout: Ints, node: int, costs: Floats, work: float, rng: np.random.Generator) -> Ints:
-        path, at, kernel = set(), node, self.grid.sample
-        while at:
-            at, side = divmod(at - 1, 2)
-            path.add(int(layout[at]) ^ side)
-        depth = self.size_limits.max_depth - ((node + 1).bit_length() - 1)
-        program = TreeProgram(self.grid, costs[kernel.classes] * kernel.rows, work, rng)
-        return _grafted(layout, node, program.cheapest(depth, frozenset(path)))
+    def _cart_trees(self) -> list[Tree]:
+        """CART's trees with and without splits on baseline categories. It is greedy, so either may be the better."""
 
-    def _layout(self, root: Node) -> Ints:
-        layout = self.blank(0)
+        def grow() -> list[Tree]:
+            variants = (True, False) if baselines(self.suing.vocabulary) else (False,)
+            depth = self.size_limits.max_depth
+            return [grow_cart(self.suing, depth, 1, with_baselines=variant) for variant in variants]
 
-        def place(node: Node, at: int) -> None:
-            last = 2 * at + 1 >= len(layout)
-            if isinstance(node, Branch):
-                layout[at], sides = self.grid.choice(node.condition) ^ (last and node.no == 1), (node.yes, node.no)
+        return self._cached("carts", grow)
+
+    def _regrown(self, layout: Ints, node: int, costs: Floats, max_work: float, rng: np.random.Generator) -> Ints:
+        """A copy of a layout with the cheapest subtree at `node`. `costs` are of a positive in each class."""
+        path = set()
+        ancestor = node
+        while ancestor:
+            ancestor, side = divmod(ancestor - 1, 2)
+            path.add(int(layout[ancestor]) ^ side)
+        node_depth = (node + 1).bit_length() - 1
+        sample = self.grid.sample
+        solver = TreeSolver(self.grid, costs[sample.classes] * sample.weights, max_work, rng)
+        return _with_subtree(layout, node, solver.cheapest(self.size_limits.max_depth - node_depth, frozenset(path)))
+
+    def _layout_of(self, tree: Tree) -> Ints:
+        """The layout of a tree whose conditions are in the grid. A leaf fills all the nodes below it."""
+        layout = self.constant_layout(0)
+
+        def write(subtree: Node, node: int) -> None:
+            is_last_level = 2 * node + 1 >= len(layout)
+            if isinstance(subtree, Branch):
+                is_negated = is_last_level and subtree.no == 1
+                layout[node] = self.grid.literal(subtree.condition) ^ is_negated
+                children = (subtree.yes, subtree.no)
             else:
-                layout[at], sides = node, (node, node)
-            for child, side in enumerate(() if last else sides, 2 * at + 1):
-                place(side, child)
+                layout[node] = ALWAYS if subtree else NEVER
+                children = (subtree, subtree)
+            if not is_last_level:
+                write(children[0], 2 * node + 1)
+                write(children[1], 2 * node + 2)
 
-        place(root, 0)
+        write(tree.root, 0)
         return layout
 
 
-def _grafted(layout: Ints, node: int, levels: Levels) -> Ints:
+def _with_subtree(layout: Ints, node: int, levels: Levels) -> Ints:
+    """A copy of a layout with these levels at `node` and below."""
     layout = layout.copy()
     for level in levels:
-        layout[node : node + len(level)], node = level, 2 * node + 1
+        layout[node : node + len(level)] = level
+        node = 2 * node + 1
     return layout
 
 
 @callable_when_compiled
-def _predict(layout: Ints, bits: Bits, room: Bits, ones: Bits) -> None:
+def _predict(layout: Ints, bits: Bits, scratch: Bits, positives: Bits) -> None:
+    """Write the cohorts that get a 1, working from the leaves up. `scratch` has a row for each subtree."""
     for node in range(len(layout) - 1, -1, -1):
-        holds, flip, out = bits[layout[node] >> 1], negation(layout[node]), room[node] if node else ones
+        holds = bits[layout[node] >> 1]
+        negation = low_bit_mask(layout[node])
+        out = scratch[node] if node else positives
         if 2 * node + 1 >= len(layout):
             for word in range(len(out)):
-                out[word] = holds[word] ^ flip
+                out[word] = holds[word] ^ negation
         else:
-            yes, no = room[2 * node + 1], room[2 * node + 2]
+            yes = scratch[2 * node + 1]
+            no = scratch[2 * node + 2]
             for word in range(len(out)):
-                out[word] = no[word] ^ ((holds[word] ^ flip) & (yes[word] ^ no[word]))
+                out[word] = no[word] ^ ((holds[word] ^ negation) & (yes[word] ^ no[word]))
 
 
 @callable_when_compiled
-def _move(source: Ints, start: int, target: Ints, end: int) -> None:
-    """Copy the branch at `start` to `end`, as many levels as both have."""
+def _copy_subtree(source: Ints, source_node: int, target: Ints, target_node: int) -> None:
+    """Copy a subtree from one layout to another, as many levels as both nodes have below them."""
     width = 1
-    while max(start, end) < len(source):
-        for at in range(width):
-            target[end + at] = source[start + at]
-        start, end, width = 2 * start + 1, 2 * end + 1, 2 * width
+    while max(source_node, target_node) < len(source):
+        for offset in range(width):
+            target[target_node + offset] = source[source_node + offset]
+        source_node = 2 * source_node + 1
+        target_node = 2 * target_node + 1
+        width *= 2
 
 
 @callable_when_compiled
-def _shake(layout: Ints, choices: int, rng: np.random.Generator) -> tuple[int, int]:
-    inner, what = len(layout) // 2, rng.random()
-    node, side = int(rng.random() * inner), int(rng.random() * 2)
-    child, other = 2 * node + 1 + side, 2 * node + 2 - side
-    if what < 0.6 or not inner:
-        return int(rng.random() * len(layout)), -1
-    before = layout.copy()
-    if what < 0.7:  # a new split, and its sides' answers to it
-        layout[node] = int(rng.random() * choices)
-        return child, other
-    if what < 0.8:  # a new last split on one side, and the split above it
-        layout[child] = int(rng.random() * choices)
+def _mutate(layout: Ints, n_literals: int, rng: np.random.Generator) -> tuple[int, int]:
+    """Make one random move, and return the nodes whose literals to draw again."""
+    n_inner = len(layout) // 2  # the nodes above the last level
+    move = rng.random()
+    node = int(rng.random() * n_inner)
+    side = int(rng.random() * 2)
+    child = 2 * node + 1 + side
+    sibling = 2 * node + 2 - side
+    if move < 0.6 or not n_inner:  # draw any one split again
+        return int(rng.random() * len(layout)), NO_SLOT
+    if move < 0.7:  # a random split, to which both children adapt
+        layout[node] = int(rng.random() * n_literals)
+        return child, sibling
+    if move < 0.8:  # a random split in one child, to which its parent adapts
+        layout[child] = int(rng.random() * n_literals)
         return node, child
-    # A child's split goes above its parent's.
-    if child >= inner:
-        layout[node], layout[2 * node + 1], layout[2 * node + 2] = before[child], before[node] ^ side, before[other]
+
+    # A rotation: the child's split goes above its parent's.
+    old = layout.copy()
+    layout[node] = old[child]
+    if child >= n_inner:
+        layout[2 * node + 1] = old[node] ^ side
+        layout[2 * node + 2] = old[sibling]
         return 2 * node + 2, 2 * node + 1
-    layout[node] = before[child]
-    for way in range(2):
-        layout[2 * node + 1 + way] = before[node] ^ side
-        _move(before, 2 * child + 1 + way, layout, 2 * (2 * node + 1 + way) + 1)
-        _move(before, 2 * other + 1 + way, layout, 2 * (2 * node + 1 + way) + 2)
-    return child, other
+    for branch in range(2):
+        new_child = 2 * node + 1 + branch
+        layout[new_child] = old[node] ^ side
+        _copy_subtree(old, 2 * child + 1 + branch, layout, 2 * new_child + 1)
+        _copy_subtree(old, 2 * sibling + 1 + branch, layout, 2 * new_child + 2)
+    return child, sibling
 
 
 @compiled
-def _anneal(grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None:
-    anneal(_predict, _shake, grid, aim, run, rng)
+def _anneal(grid: KernelGrid, goal: LayoutGoal, run: AnnealingRun, rng: np.random.Generator) -> None:
+    anneal(_predict, _mutate, grid, goal, run, rng)

@@ -10,15 +10,17 @@ from pydantic import Discriminator, Tag, model_validator
 from detect.arrays import Bools
 from rashomon.families.base import Prediction, SavedForm, Strict
 from rashomon.families.conditions.condition import Condition, SavedCondition
-from rashomon.families.conditions.model import Conditional, Holds
+from rashomon.families.conditions.model import ConditionModel, Holds
 from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
-DEEPEST = 32  # of a tree that is read from a file
+MAX_SAVED_DEPTH = 32  # of a tree that is read from a file
 
 
 @dataclass(frozen=True)
 class Branch:
+    """An inner node, which sends a row to `yes` if the condition holds and otherwise to `no`."""
+
     condition: Condition
     yes: "Node"
     no: "Node"
@@ -28,45 +30,49 @@ Node = Branch | int  # a leaf is its prediction
 
 
 def split(condition: Condition | bool, yes: Node, no: Node) -> Node:
-    """A branch whose condition is not negated, or one side if that is all that it comes to."""
+    """A branch whose condition is not negated, or just one side if the condition is a bool or the sides are equal."""
     if isinstance(condition, bool) or yes == no:
         return yes if condition else no
     return Branch(~condition, no, yes) if condition.negated else Branch(condition, yes, no)
 
 
 @dataclass(frozen=True)
-class Tree(Conditional):
+class Tree(ConditionModel):
+    """A decision tree whose leaves are 0 or 1."""
+
     kind: ClassVar[str] = "tree"
     format: ClassVar[int] = 1
     root: Node
 
-    def decide(self, holds: Holds, everyone: Bools) -> Bools:
-        def descend(node: Node, rows: Bools) -> Bools:
+    def decide(self, holds: Holds, all_rows: Bools) -> Bools:
+        def positives(node: Node, rows: Bools) -> Bools:
             if not (isinstance(node, Branch) and rows.any()):
-                return rows if node else ~everyone
-            yes = rows & holds(node.condition)
-            return descend(node.yes, yes) | descend(node.no, rows ^ yes)
+                return rows if node else ~all_rows
+            yes_rows = rows & holds(node.condition)
+            return positives(node.yes, yes_rows) | positives(node.no, rows ^ yes_rows)
 
-        return descend(self.root, everyone)
+        return positives(self.root, all_rows)
 
     @property
     def conditions(self) -> list[Condition]:
         return [node.condition for node, _ in _branches(self.root)]
 
-    def replaced(self, at: int, new: Condition | bool) -> Self:
-        places = count()
+    def replaced(self, index: int, replacement: Condition | bool) -> Self:
+        indices = count()
 
         def rebuilt(node: Node) -> Node:
             if not isinstance(node, Branch):
                 return node
-            return split(new if next(places) == at else node.condition, rebuilt(node.yes), rebuilt(node.no))
+            condition = replacement if next(indices) == index else node.condition
+            return split(condition, rebuilt(node.yes), rebuilt(node.no))
 
         return replace(self, root=rebuilt(self.root))
 
     def oversize(self, limits: SizeLimits) -> str | None:
         depth = max((level for _, level in _branches(self.root)), default=0)
-        fault = f"the tree is too deep: its depth is {depth}, and --max-depth is {limits.max_depth}"
-        return fault if depth > limits.max_depth else None
+        if depth <= limits.max_depth:
+            return None
+        return f"the tree is too deep: its depth is {depth}, and --max-depth is {limits.max_depth}"
 
     def to_json(self, vocabulary: Vocabulary) -> dict[str, Any]:
         def write(node: Node) -> dict[str, Any]:
@@ -77,22 +83,28 @@ class Tree(Conditional):
         return {"kind": self.kind, "root": write(self.root)}
 
     def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
-        node, word = self.root, "if"
+        node = self.root
+        keyword = "if"
         while isinstance(node, Branch):
             # A leaf comes first, so that the other side need not be indented.
             if isinstance(node.yes, Branch) and not isinstance(node.no, Branch):
                 node = Branch(~node.condition, node.no, node.yes)
-            yield from _block(f"{word} {node.condition.words(vocabulary)}:", node.yes, vocabulary)
-            node, word = node.no, "else if"
-        yield "else: " * (word != "if") + f"predict {node}"
+            yield from _block(f"{keyword} {node.condition.describe(vocabulary)}:", node.yes, vocabulary)
+            node = node.no
+            keyword = "else if"
+        yield f"else: predict {node}" if isinstance(self.root, Branch) else f"predict {node}"
 
 
 def _block(heading: str, node: Node, vocabulary: Vocabulary) -> list[str]:
+    """The lines for a subtree: indented below the heading or, for a leaf, beside it."""
     lines = list(Tree(node).describe(vocabulary))
-    return [heading, *("    " + line for line in lines)] if isinstance(node, Branch) else [f"{heading} {lines[0]}"]
+    if isinstance(node, Branch):
+        return [heading, *("    " + line for line in lines)]
+    return [f"{heading} {lines[0]}"]
 
 
 def _branches(node: Node, level: int = 1) -> Iterator[tuple[Branch, int]]:
+    """Each inner node and its level, in preorder."""
     if isinstance(node, Branch):
         yield node, level
         yield from _branches(node.yes, level + 1)
@@ -100,15 +112,19 @@ def _branches(node: Node, level: int = 1) -> Iterator[tuple[Branch, int]]:
 
 
 class _SavedLeaf(Strict):
+    """The JSON of a leaf."""
+
     predict: Prediction
 
 
 class _SavedBranch(SavedCondition):
+    """The JSON of an inner node."""
+
     yes: "_SavedNode"
     no: "_SavedNode"
 
 
-# Told apart first, so that an error is about the sort of node that was meant.
+# Leaves and branches are told apart first, so that an error is about the sort of node that was meant.
 _SavedNode = Annotated[
     Annotated[_SavedBranch, Tag("[branch]")] | Annotated[_SavedLeaf, Tag("[leaf]")],
     Discriminator(lambda node: "[leaf]" if isinstance(node, dict) and "predict" in node else "[branch]"),
@@ -116,16 +132,19 @@ _SavedNode = Annotated[
 
 
 class SavedTree(SavedForm):
+    """The JSON of a tree."""
+
     root: _SavedNode
 
     @model_validator(mode="before")
     @classmethod
     def _check_depth(cls, content: Any) -> Any:
+        """Refuse a tree that is too deep, before it is read by recursion."""
         level = [content.get("root")]
-        for _ in range(DEEPEST + 1):
+        for _ in range(MAX_SAVED_DEPTH + 1):
             level = [node[side] for node in level if isinstance(node, dict) for side in ("yes", "no") if side in node]
         if level:
-            raise ValueError(f"the tree is too deep, and the limit is {DEEPEST}")
+            raise ValueError(f"the tree is too deep, and the limit is {MAX_SAVED_DEPTH}")
         return content
 
     def reads(self) -> dict[Feature, Feature]:

@@ -1,4 +1,4 @@
-"""Simulated annealing on the true, stepwise problem: it finishes a model, and on small sets explores widely."""
+"""Simulated annealing on the true, stepwise problem. It finishes a model, and on small sets it explores widely."""
 
 import math
 from collections.abc import Iterator
@@ -10,18 +10,18 @@ from detect.arrays import Floats
 from rashomon import effort
 from rashomon.effort import Cooling
 from rashomon.families.kernel import KernelScore
-from rashomon.families.logistic.local.neighbourhood import Neighbourhood, nearest, without_scaling
-from rashomon.families.logistic.local.walk import KernelGoal, KernelRows, walk
+from rashomon.families.logistic.local.neighbourhood import Neighbourhood, nearest_cohorts, without_scaling
+from rashomon.families.logistic.local.walk import N_CAPS, WalkGoal, WalkRows, walk
 from rashomon.families.logistic.model import export
-from rashomon.families.logistic.scale import calibrated
+from rashomon.families.logistic.scale import roughly_rescaled
 from rashomon.problem.goal import ERROR, LOG_LOSS, Goal
 from rashomon.problem.newton import gram
 from rashomon.problem.quick_loss import quick_logistic
 from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
 
-TRUST = 0.55  # the share of the way to the nearest unseen cohort that a walk may go
-LARGEST_WEIGHT = 1e6  # of a whitened coefficient, where no loss holds the scale back
+TRUST_SHARE = 0.55  # of the way to the nearest unseen cohort, that a walk may go
+MAX_COEFFICIENT = 1e6  # in whitened coordinates, where no cap on the loss holds the scale back
 
 
 def anneal(
@@ -30,90 +30,125 @@ def anneal(
     theta: Floats,
     cooling: Cooling,
     rng: np.random.Generator,
-    record: float = math.inf,
+    incumbent_value: float = math.inf,
 ) -> Iterator[Scored]:
-    """Cool from `theta`. Yields each stage's best model if it seems to beat the `record`, and then the last."""
-    kernel_goal = _kernel_goal(whitened, goal)
-    with_loss = goal.constraints.with_log_loss
-    prices, stride, record = np.full(4, 2.0), 0.1, record - 1e-12
-    draws, hessian = _draws(cooling.steps.bit_length() + 2), _hessian(whitened, theta) if with_loss else None
+    """Anneal from `theta`. Yields each stage's best model if it seems to beat the incumbent, and then the last."""
+    walk_goal = _walk_goal(whitened, goal)
+    has_loss_cap = goal.constraints.with_log_loss
+    hessian = _loss_hessian(whitened, theta) if has_loss_cap else None
+    draws = _random_draws(cooling.steps.bit_length() + 2)
+    penalties = np.full(N_CAPS, 2.0)
+    step_size = 0.1
+    value_to_beat = incumbent_value - 1e-12
     for stage in range(cooling.stages):
-        heat = cooling.heat * (cooling.chill / cooling.heat) ** (stage / (cooling.stages - 1))
-        share = min(15 * heat * len(theta) / len(whitened.suing.y), 0.5)
-        near = nearest(whitened, theta, share, cooling.seen)
+        temperature = cooling.heat * (cooling.chill / cooling.heat) ** (stage / (cooling.stages - 1))
+        share = min(15 * temperature * len(theta) / len(whitened.suing.y), 0.5)
+        nearby = nearest_cohorts(whitened, theta, share, cooling.seen)
         if stage % effort.STAGES_A_METRIC == 0:
-            shape = near
-        directions = _directions(shape, whitened.axes, theta, with_loss, rng) * near.width
-        own = draws[rng.integers(len(draws) - cooling.steps) :][: cooling.steps]
-        kernel_rows = _kernel_rows(whitened, near, directions, hessian)
-        last, best, value, stride, _ = walk(
-            kernel_goal, kernel_rows, own, heat * whitened.suing.unit, prices, stride, record
+            metric_sample = nearby
+        directions = _directions(metric_sample, whitened.axes, theta, has_loss_cap, rng) * nearby.width
+        first_draw = rng.integers(len(draws) - cooling.steps)
+        last_position, best_position, best_value, step_size, _ = walk(
+            walk_goal,
+            _walk_rows(whitened, nearby, directions, hessian),
+            draws[first_draw : first_draw + cooling.steps],
+            temperature * whitened.suing.unit,
+            penalties,
+            step_size,
+            value_to_beat,
         )
-        if value < record:
-            found = finish(whitened, goal, theta + best @ directions)
-            yield found
-            if goal.constraints.admit(found.figures):
-                record = min(record, float(goal.value(found.figures)) - 1e-12)
-        theta = theta + last @ directions
-        if not with_loss:
+        if best_value < value_to_beat:
+            candidate = export_for_goal(whitened, goal, theta + best_position @ directions)
+            yield candidate
+            if goal.constraints.admit(candidate.figures):
+                value_to_beat = min(value_to_beat, float(goal.value(candidate.figures)) - 1e-12)
+        theta = theta + last_position @ directions
+        if not has_loss_cap:
             # Nothing holds the scale back, and each step adds to it, so it would in time overflow single precision.
-            theta /= max(1, np.abs(theta).max() / LARGEST_WEIGHT)
-    yield finish(whitened, goal, theta)
+            theta /= max(1, np.abs(theta).max() / MAX_COEFFICIENT)
+    yield export_for_goal(whitened, goal, theta)
 
 
-def finish(whitened: WhitenedRows, goal: Goal, theta: Floats) -> Scored:
-    """Score a model, scaled to its least logistic loss if there is a limit on that. Scaling changes no prediction."""
+def export_for_goal(whitened: WhitenedRows, goal: Goal, theta: Floats) -> Scored:
+    """Score a model, scaled to its least logistic loss if the goal caps that. Scaling changes no prediction."""
     if goal.constraints.with_log_loss:
-        theta = calibrated(whitened, theta)
+        theta = roughly_rescaled(whitened, theta)
     return export(whitened, theta)
 
 
-def _kernel_goal(whitened: WhitenedRows, goal: Goal) -> KernelGoal:
+def _walk_goal(whitened: WhitenedRows, goal: Goal) -> WalkGoal:
+    suing = whitened.suing
     caps = goal.constraints.caps()
     caps[ERROR] += 1e-12
     caps[LOG_LOSS] -= 1e-6
-    suing, minimised = whitened.suing, -1 if goal.minimised is None else goal.minimised
-    measured = suing.measure.weights(suing.sizes.sum(-1)).copy(), suing.measure.ratio
-    return KernelGoal(suing.sizes.ravel().copy(), *measured, KernelScore.of(suing), float(goal.sign), minimised, caps)
+    return WalkGoal(
+        class_sizes=suing.sizes.ravel().copy(),
+        row_weights=suing.measure.weights(suing.sizes.sum(-1)).copy(),
+        is_ratio=suing.measure.ratio,
+        score=KernelScore.of(suing),
+        sign=float(goal.sign),
+        minimised=-1 if goal.minimised is None else goal.minimised,
+        caps=caps,
+    )
 
 
-def _hessian(whitened: WhitenedRows, theta: Floats) -> Floats:
-    """That of the logistic loss, roughly."""
+def _loss_hessian(whitened: WhitenedRows, theta: Floats) -> Floats:
+    """The Hessian of the logistic loss at `theta`, estimated from a subsample of the points."""
     stride = 1 + len(whitened.Z) // 20_000
     Z = whitened.Z[::stride].astype(np.float32)
     loss = quick_logistic(whitened.mass[::stride].copy(), whitened.positive_mass[::stride].copy())
+    _, _, curvatures = loss(Z @ theta.astype(np.float32))
     # Rows far from the boundary have no curvature here, but gain it along a long step.
-    return stride * gram(Z, loss(Z @ theta.astype(np.float32))[2]) + 1e-3 * np.eye(len(theta))
+    return stride * gram(Z, curvatures) + 1e-3 * np.eye(len(theta))
 
 
-def _kernel_rows(whitened: WhitenedRows, near: Neighbourhood, directions: Floats, hessian: Floats | None) -> KernelRows:
-    loss, slopes, curvature = 0.0, np.zeros(len(directions)), np.zeros((len(directions),) * 2)
-    if hessian is not None:
-        loss, by_margin, _ = quick_logistic(whitened.mass, whitened.positive_mass)(near.point_margins)
-        slopes, curvature = directions @ (by_margin @ whitened.Z), directions @ hessian @ directions.T
-    moves = directions.astype(np.float32) @ near.Z.T
-    overlap = directions @ directions.T / max(TRUST * near.radius, 1e-12) ** 2
-    return KernelRows(near.margins, near.weights, near.starts, near.positives, moves, overlap, loss, slopes, curvature)
+def _walk_rows(whitened: WhitenedRows, nearby: Neighbourhood, directions: Floats, hessian: Floats | None) -> WalkRows:
+    """What one walk sees along these directions. With no `hessian`, the loss is left at 0."""
+    if hessian is None:
+        loss = 0.0
+        loss_slopes = np.zeros(len(directions))
+        loss_curvature = np.zeros((len(directions), len(directions)))
+    else:
+        loss, point_slopes, _ = quick_logistic(whitened.mass, whitened.positive_mass)(nearby.point_margins)
+        loss_slopes = directions @ (point_slopes @ whitened.Z)
+        loss_curvature = directions @ hessian @ directions.T
+    return WalkRows(
+        margins=nearby.margins,
+        weights=nearby.weights,
+        class_starts=nearby.class_starts,
+        start_positives=nearby.positives,
+        margin_slopes=directions.astype(np.float32) @ nearby.Z.T,
+        trust_metric=directions @ directions.T / max(TRUST_SHARE * nearby.radius, 1e-12) ** 2,
+        loss=loss,
+        loss_slopes=loss_slopes,
+        loss_curvature=loss_curvature,
+    )
 
 
-def _directions(near: Neighbourhood, axes: Floats, theta: Floats, with_loss: bool, rng: np.random.Generator) -> Floats:
-    """Random directions and single features, each of which moves the rows near the boundary about equally."""
-    size, metric = len(theta), near.metric
-    # Single features gain most.
-    count = max(32 - size, min(size, effort.MOST_DIRECTIONS) // 4, 8)
-    if len(axes) > effort.MOST_DIRECTIONS:
-        axes = rng.permutation(axes)[: effort.MOST_DIRECTIONS]
-    directions = np.concatenate([rng.standard_normal((count, size)) @ near.basis, np.eye(1, size), axes])
-    directions /= np.sqrt(((directions @ metric) * directions).sum(1, keepdims=True))
-    return directions if with_loss else without_scaling(directions, theta, metric)
+def _directions(
+    nearby: Neighbourhood, feature_axes: Floats, theta: Floats, has_loss_cap: bool, rng: np.random.Generator
+) -> Floats:
+    """Directions to step in, one to a row: random ones, the intercept, and single features, which gain most.
+
+    Each is scaled to move the rows near the boundary about equally.
+    """
+    n_coordinates = len(theta)
+    n_random = max(32 - n_coordinates, min(n_coordinates, effort.MOST_DIRECTIONS) // 4, 8)
+    if len(feature_axes) > effort.MOST_DIRECTIONS:
+        feature_axes = rng.permutation(feature_axes)[: effort.MOST_DIRECTIONS]
+    random_directions = rng.standard_normal((n_random, n_coordinates)) @ nearby.basis
+    directions = np.concatenate([random_directions, np.eye(1, n_coordinates), feature_axes])
+    directions /= np.sqrt(((directions @ nearby.metric) * directions).sum(1, keepdims=True))
+    return directions if has_loss_cap else without_scaling(directions, theta, nearby.metric)
 
 
 @cache
-def _draws(bits: int) -> Floats:
-    """For each step: which direction, a signed length that is now and then far off 1, and the uphill allowance.
+def _random_draws(log2_count: int) -> Floats:
+    """A fixed table of draws for `walk`: a direction, a heavy-tailed signed length, and how far uphill a step may go.
 
-    Each walk takes a stretch of these, and has directions of its own.
+    Each walk takes a stretch of the rows, and has directions of its own.
     """
-    rng, count = np.random.default_rng(0), 2**bits
+    rng = np.random.default_rng(0)
+    count = 2**log2_count
     lengths = rng.standard_normal(count) * np.exp(rng.standard_normal(count))
     return np.column_stack([rng.random(count), lengths, rng.standard_exponential(count)])

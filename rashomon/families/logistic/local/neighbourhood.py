@@ -13,26 +13,26 @@ from rashomon.compiling import compiled
 from rashomon.problem.newton import gram
 from rashomon.problem.whitening import WhitenedRows
 
-LANES = 8  # numbers that a processor takes at once. What is left over in a class it would take one at a time.
+SIMD_WIDTH = 8  # numbers that a processor takes at once. What is left over in a class it would take one at a time.
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbourhood:
-    """Weighted cohorts, sorted by class, in single precision.
+    """Weighted cohorts near a model's boundary, sorted by class, in single precision.
 
     Attributes:
-        margins, weights: Each cohort's margin, and the rows that it stands for.
-        starts: Where each class begins.
+        Z, margins, weights: Each cohort's coordinates, its margin, and the rows that it stands for.
+        class_starts: Where each class begins among the cohorts, and where the last ends.
         positives: The model's positive predictions in each class, among all rows.
-        width: The margin within which the rows of interest lie.
+        width: The size of margin within which the rows of interest lie.
         radius: About the length of a step that would flip the nearest cohort that is not accounted for.
-        point_margins: The margins of all points.
+        point_margins: The margins of all points, shape (n_points,).
     """
 
     Z: Floats
     margins: Floats
     weights: Floats
-    starts: Ints
+    class_starts: Ints
     positives: Floats
     width: float
     radius: float
@@ -40,96 +40,138 @@ class Neighbourhood:
 
     @cached_property
     def metric(self) -> Floats:
-        """The second moments of the rows of interest: a step of length 1 in it moves their margins by 1."""
+        """The second moments of the rows of interest. A step of length 1 in this metric moves their margins by 1."""
         nearness = self.weights / (1 + (self.margins / np.float32(self.width)) ** 2) ** 2
-        # The added spread stands for rows that are far now, and would come near along a long step.
+        # The ridge stands for rows that are far now, and would come near along a long step.
         return gram(self.Z, nearness) / max(float(nearness.sum()), 1e-30) + 0.05 * np.eye(self.Z.shape[1])
 
     @cached_property
     def basis(self) -> Floats:
-        """Directions that are orthonormal in the metric."""
-        return lapack.dtrtri(lapack.dpotrf(self.metric, lower=1)[0], lower=1)[0]
+        """Directions that are orthonormal in the metric, one to a row."""
+        cholesky = lapack.dpotrf(self.metric, lower=1)[0]
+        return lapack.dtrtri(cholesky, lower=1)[0]
 
 
-def nearest(whitened: WhitenedRows, theta: Floats, share: float, size: int) -> Neighbourhood:
-    """The `size` cohorts that a step flips first. Short steps are then judged exactly."""
-    view = _View(whitened, theta, share)
-    if len(view.steps) <= size:
-        return view.through(np.arange(len(view.steps)), whitened.cohort_rows, math.inf)
-    radius = float(np.partition(view.steps, size)[size])
-    seen = np.flatnonzero(view.steps <= radius)[:size]
-    return view.through(seen, whitened.cohort_rows[seen], radius)
+def nearest_cohorts(whitened: WhitenedRows, theta: Floats, share: float, size: int) -> Neighbourhood:
+    """The `size` cohorts that a step flips first, by which short steps are judged exactly.
+
+    `share` is the share of the points that are of interest, and sets the neighbourhood's width.
+    """
+    boundary = _DecisionBoundary(whitened, theta, share)
+    distances = boundary.distances
+    if len(distances) <= size:
+        return boundary.neighbourhood(np.arange(len(distances)), whitened.cohort_rows, math.inf)
+    radius = float(np.partition(distances, size)[size])
+    cohorts = np.flatnonzero(distances <= radius)[:size]
+    return boundary.neighbourhood(cohorts, whitened.cohort_rows[cohorts], radius)
 
 
-def sampled(whitened: WhitenedRows, theta: Floats, share: float, size: int, rng: np.random.Generator) -> Neighbourhood:
-    """About `size` cohorts, thinning out away from the boundary. Steps of any length are judged without bias."""
-    view = _View(whitened, theta, share)
-    count = len(view.steps)
-    if count <= size:
-        return view.through(np.arange(count), whitened.cohort_rows, math.inf)
-    interest = whitened.cohort_rows / (1 + (view.steps / view.width) ** 2)
-    rough = interest[:: 1 + count // effort.ROUGH_COHORTS]
-    scale = size / count / rough.mean()
+def sampled_cohorts(
+    whitened: WhitenedRows, theta: Floats, share: float, size: int, rng: np.random.Generator
+) -> Neighbourhood:
+    """An importance sample of about `size` cohorts, by which steps of any length are judged without bias.
+
+    It thins out beyond the `share` of the points that are nearest to the boundary.
+    """
+    boundary = _DecisionBoundary(whitened, theta, share)
+    n_cohorts = len(boundary.distances)
+    if n_cohorts <= size:
+        return boundary.neighbourhood(np.arange(n_cohorts), whitened.cohort_rows, math.inf)
+    importance = whitened.cohort_rows / (1 + (boundary.distances / boundary.width) ** 2)
+    # Find the scale at which the chances, each at most 1, add up to about `size`.
+    subsample = importance[:: 1 + n_cohorts // effort.ROUGH_COHORTS]
+    scale = size / n_cohorts / subsample.mean()
     for _ in range(3):
-        scale *= size / count / np.minimum(rough * scale, 1).mean()
-    chances = interest * scale
-    seen = np.flatnonzero(rng.random(count) < chances)
-    return view.through(seen, whitened.cohort_rows[seen] / np.minimum(chances[seen], 1), math.inf)
+        scale *= size / n_cohorts / np.minimum(subsample * scale, 1).mean()
+    chances = importance * scale
+    cohorts = np.flatnonzero(rng.random(n_cohorts) < chances)
+    return boundary.neighbourhood(cohorts, whitened.cohort_rows[cohorts] / np.minimum(chances[cohorts], 1), math.inf)
 
 
 def without_scaling(directions: Floats, theta: Floats, metric: Floats) -> Floats:
-    """Directions less their part along theta, which changes no prediction."""
-    pull = metric @ theta
-    return directions - np.outer(directions @ pull, theta) / max(float(pull @ theta), 1e-300)
+    """Directions less their part along theta, since scaling a model changes no prediction."""
+    metric_theta = metric @ theta
+    return directions - np.outer(directions @ metric_theta, theta) / max(float(metric_theta @ theta), 1e-300)
 
 
-class _View:
-    """A model's margins, and the `width` of margin that holds `share` of the points."""
+class _DecisionBoundary:
+    """Where all the rows lie in relation to one model's decision boundary.
+
+    Attributes:
+        distances: About how long a step would flip each cohort.
+        positives: The positive predictions in each class.
+        width: The size of margin that holds `share` of the points.
+    """
 
     def __init__(self, whitened: WhitenedRows, theta: Floats, share: float) -> None:
         self.whitened = whitened
         self.point_margins = whitened.Z @ theta
-        self.steps, self.positives = np.empty(len(whitened.cohort_rows)), np.empty(whitened.suing.sizes.size)
-        cohorts = whitened.cohort_point, whitened.cohort_starts, whitened.cohort_rows, whitened.cohort_length
-        _survey(self.point_margins, *cohorts, self.steps, self.positives)
-        rough = np.abs(self.point_margins[:: 1 + len(whitened.Z) // effort.ROUGH_COHORTS])
-        rank = min(max(int(share * len(rough)), 8), len(rough) - 1)
-        self.width = max(float(np.partition(rough, rank)[rank]), 1e-6 * math.sqrt(theta @ theta), 1e-9)
+        self.distances = np.empty(len(whitened.cohort_rows))
+        self.positives = np.empty(whitened.suing.sizes.size)
+        _measure_cohorts(
+            self.point_margins,
+            whitened.cohort_point,
+            whitened.cohort_starts,
+            whitened.cohort_rows,
+            whitened.cohort_length,
+            self.distances,
+            self.positives,
+        )
+        subsample = np.abs(self.point_margins[:: 1 + len(whitened.Z) // effort.ROUGH_COHORTS])
+        rank = min(max(int(share * len(subsample)), 8), len(subsample) - 1)
+        self.width = max(float(np.partition(subsample, rank)[rank]), 1e-6 * math.sqrt(theta @ theta), 1e-9)
 
-    def through(self, seen: Ints, rows: Floats, radius: float) -> Neighbourhood:
-        """Cohorts with no weight fill each class up to a multiple of LANES."""
-        whitened, starts = self.whitened, np.zeros_like(self.whitened.cohort_starts)
-        ends = np.searchsorted(seen, whitened.cohort_starts)
-        starts[1:] = ((ends[1:] - ends[:-1] + LANES - 1) // LANES * LANES).cumsum()
-        Z = np.zeros((starts[-1], whitened.Z.shape[1]), np.float32)
+    def neighbourhood(self, cohorts: Ints, cohort_weights: Floats, radius: float) -> Neighbourhood:
+        """The neighbourhood of these cohorts. Ones with no weight pad each class to a multiple of `SIMD_WIDTH`."""
+        whitened = self.whitened
+        starts = np.searchsorted(cohorts, whitened.cohort_starts)
+        padded_starts = np.zeros_like(whitened.cohort_starts)
+        padded_starts[1:] = ((starts[1:] - starts[:-1] + SIMD_WIDTH - 1) // SIMD_WIDTH * SIMD_WIDTH).cumsum()
+        Z = np.zeros((padded_starts[-1], whitened.Z.shape[1]), np.float32)
         margins, weights = np.zeros((2, len(Z)), np.float32)
-        _gather(whitened.Z, self.point_margins, whitened.cohort_point[seen], rows, ends, starts, Z, margins, weights)
-        return Neighbourhood(Z, margins, weights, starts, self.positives, self.width, radius, self.point_margins)
+        points = whitened.cohort_point[cohorts]
+        _gather(whitened.Z, self.point_margins, points, cohort_weights, starts, padded_starts, Z, margins, weights)
+        return Neighbourhood(Z, margins, weights, padded_starts, self.positives, self.width, radius, self.point_margins)
 
 
 @compiled
-def _survey(
-    margins: Floats, points: Ints, starts: Ints, rows: Floats, lengths: Floats, steps: Floats, positives: Floats
+def _measure_cohorts(
+    point_margins: Floats,
+    cohort_points: Ints,
+    class_starts: Ints,
+    cohort_rows: Floats,
+    cohort_lengths: Floats,
+    distances: Floats,
+    positives: Floats,
 ) -> None:
-    """Fill in about how long a step would flip each cohort, and the positive predictions in each class."""
-    for part in range(len(positives)):
+    """Fill in each cohort's distance from the boundary, and the positive predictions in each class."""
+    for class_id in range(len(positives)):
         total = 0.0
-        for cohort in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
-            margin = margins[np.uint64(points[cohort])]
-            steps[cohort] = abs(margin) / lengths[cohort]
-            total += rows[cohort] * (margin > 0)
-        positives[part] = total
+        for cohort in range(np.uint64(class_starts[class_id]), np.uint64(class_starts[class_id + 1])):
+            margin = point_margins[np.uint64(cohort_points[cohort])]
+            distances[cohort] = abs(margin) / cohort_lengths[cohort]
+            total += cohort_rows[cohort] * (margin > 0)
+        positives[class_id] = total
 
 
 @compiled
 def _gather(
-    all_Z: Floats, all_margins: Floats, points: Ints, rows: Floats, ends: Ints, starts: Ints,
-    Z: Floats, margins: Floats, weights: Floats,
-) -> None:  # fmt: skip
-    """Fill in the last three from those points, moving each class from its place in `ends` to that in `starts`."""
-    for part in range(len(ends) - 1):
-        for given in range(ends[part], ends[part + 1]):
-            at, point = starts[part] + given - ends[part], points[given]
-            margins[at], weights[at] = all_margins[point], rows[given]
+    point_Z: Floats,
+    point_margins: Floats,
+    cohort_points: Ints,
+    cohort_weights: Floats,
+    starts: Ints,
+    padded_starts: Ints,
+    Z: Floats,
+    margins: Floats,
+    weights: Floats,
+) -> None:
+    """Copy cohorts into `Z`, `margins` and `weights`, moving each class from `starts` to `padded_starts`."""
+    for class_id in range(len(starts) - 1):
+        for cohort in range(starts[class_id], starts[class_id + 1]):
+            row = padded_starts[class_id] + cohort - starts[class_id]
+            point = cohort_points[cohort]
+            margins[row] = point_margins[point]
+            weights[row] = cohort_weights[cohort]
             for column in range(Z.shape[1]):
-                Z[at, column] = all_Z[point, column]
+                Z[row, column] = point_Z[point, column]

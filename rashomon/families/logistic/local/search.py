@@ -1,4 +1,4 @@
-"""Search for one deterministic logistic model: smooth descent for distance, then annealing for the last rows."""
+"""Search for one deterministic logistic model: smooth descent to go far, then annealing for the last few rows."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,161 +11,212 @@ from detect.arrays import Floats
 from rashomon import effort
 from rashomon.effort import Cooling
 from rashomon.families.base import Attempt
-from rashomon.families.logistic.local.annealing import anneal, finish
-from rashomon.families.logistic.local.smooth import descend
+from rashomon.families.logistic.local.annealing import anneal, export_for_goal
+from rashomon.families.logistic.local.descent import descend
 from rashomon.families.logistic.model import theta_of
-from rashomon.families.logistic.scale import calibrated
+from rashomon.families.logistic.scale import roughly_rescaled
 from rashomon.problem.suing_set import Scored
 from rashomon.problem.whitening import WhitenedRows
 
 
 class LocalSearch:
-    """Makes one attempt. All that it finds goes into the pool."""
+    """One attempt at the best logistic model for a goal. Every model that it finds goes into the pool."""
 
     def __init__(self, whitened: WhitenedRows, attempt: Attempt) -> None:
-        self.whitened, self.attempt = whitened, attempt
-        self.goal, self.pool, self.work, self.rng = attempt.goal, attempt.pool, attempt.work, attempt.rng
-        self.starts = with_a_boundary(attempt.mixture.members if attempt.mixture else (), self.pool.honest)
-        self._next_start = cycle(self.starts).__next__
-        self._with_loss, self._high = self.goal.constraints.with_log_loss, self.goal.objective == "high"
-        self._deep_valleys = self._with_loss and not self._high  # see `_borrow`
-        self._small = len(whitened.cohort_rows) <= effort.SMALL_SET
-        self._finish = effort.SETTLE if self._small else effort.FINISH
-        self._roaming = effort.ROAM_FAR if self._deep_valleys else effort.ROAM[self._high]
+        self.whitened = whitened
+        self.attempt = attempt
+        self.goal = attempt.goal
+        self.pool = attempt.pool
+        self.rng = attempt.rng
+        self.starts = starting_points(attempt.mixture.members if attempt.mixture else (), self.pool.honest)
+        self._start_cycle = cycle(self.starts)
+        self._has_loss_cap = self.goal.constraints.with_log_loss
+        self._is_high_end = self.goal.objective == "high"
+        self._has_deep_optima = self._has_loss_cap and not self._is_high_end  # see `_descend_with_relaxed_cap`
+        self._is_small = len(whitened.cohort_rows) <= effort.SMALL_SET
+        self._final_cooling = effort.SETTLE if self._is_small else effort.FINISH
+        self._hot_cooling = effort.ROAM_FAR if self._has_deep_optima else effort.ROAM[self._is_high_end]
 
     def bridge(self, below: Floats, above: Floats) -> None:
         """Anneal from the model with no gap that lies between one with a negative gap and one with a positive."""
-        if self.attempt.slack <= effort.CLOSE_ENOUGH:
+        if self._is_solved():
             return
         whitened = self.whitened
-        costs, ends = (
-            whitened.point_costs(whitened.suing.gap_line),
-            [theta / np.linalg.norm(theta) for theta in (below, above)],
-        )
-        near, far = (whitened.Z @ theta for theta in ends)
+        gap_costs = whitened.point_costs(whitened.suing.gap_line)
+        below = below / np.linalg.norm(below)
+        above = above / np.linalg.norm(above)
+        margins_below = whitened.Z @ below
+        margins_above = whitened.Z @ above
         share = 0.5
-        for halving in range(2, 14):
-            share += 0.5**halving * (1 if costs @ ((1 - share) * near + share * far > 0) < 0 else -1)
-        theta = (1 - share) * ends[0] + share * ends[1]
-        self._cool(calibrated(whitened, theta), self._finish)
+        for bisection in range(2, 14):
+            gap = gap_costs @ ((1 - share) * margins_below + share * margins_above > 0)
+            share += 0.5**bisection * (1 if gap < 0 else -1)
+        theta = (1 - share) * below + share * above
+        self._anneal(roughly_rescaled(whitened, theta), self._final_cooling)
         if self.attempt.slack > 2 * effort.SETTLED:
-            self._descend(theta, effort.FROM_NEARBY)
+            self._descend_and_anneal(theta, effort.FROM_NEARBY)
 
     def approach(self) -> None:
         """Go to a local optimum, from the heaviest member of the best mixture or from the honest explainer."""
-        best = self.pool.best(self.goal)
-        inherited = best is not None and best not in self.pool.given
-        if inherited and self.attempt.slack < 10 * effort.SETTLED:
-            self._cool(self._best(), self._finish)
-        elif self._small and inherited and self._unhindered and not self._high:
-            self._roam_from_best()
-        elif self._small:
-            self._descend(self.starts[0], effort.ON_SMALL_SETS)
+        incumbent = self.pool.best(self.goal)
+        has_warm_start = incumbent is not None and incumbent not in self.pool.given
+        if has_warm_start and self.attempt.slack < 10 * effort.SETTLED:
+            self._anneal(self._incumbent(), self._final_cooling)
+        elif self._is_small and has_warm_start and self._delta_is_loose() and not self._is_high_end:
+            self._reheat_incumbent()
+        elif self._is_small:
+            self._descend_and_anneal(self.starts[0], effort.ON_SMALL_SETS)
         else:
-            self._descend(self.starts[0], effort.FROM_NEARBY if inherited else effort.FROM_AFAR)
-            for _ in range(effort.EARLY_LOANS * self._deep_valleys):
-                self._borrow()
+            self._descend_and_anneal(self.starts[0], effort.FROM_NEARBY if has_warm_start else effort.FROM_AFAR)
+            if self._has_deep_optima:
+                for _ in range(effort.EARLY_LOANS):
+                    self._descend_with_relaxed_cap()
 
     def improve(self) -> None:
-        """Take turns at several ways out of the best model's valley, until they stop gaining."""
-        moves: list[Callable[[], None]] = [self._narrow, self._afar, self._deepen]
-        if self._small and self._high:
-            moves = [self._afar, self._roam_from_best, self._roam]
-        elif self._small:
-            last = self._afar if self._deep_valleys else self._roam_from_best
-            moves = [self._roam_from_best, self._narrow, self._roam, last]
-        elif self._with_loss:
-            moves = [self._narrow, self._borrow, self._deepen, self._narrow, self._afar]
-        # Fairwashing is about the low end, so between two groups the high end gets fewer tries.
-        tries: float = effort.PATIENCE[self._small, self._with_loss][self._high and len(self.whitened.suing.names) == 2]
-        tries *= effort.RETRIES if self._unhindered else 1
-        tries *= (rugged := min(1, math.sqrt(effort.SMOOTH_COHORTS / len(self.whitened.cohort_rows))))
-        patience, idle = max(round(tries * self.work), round(min(tries, 1))), 0
-        for move in islice(cycle(moves), effort.LONGEST * patience):
-            if (before := self.attempt.slack) < 2 * effort.SETTLED or idle >= patience:
+        """Take turns at several ways out of the incumbent's local optimum, until they stop gaining."""
+        patience = self._patience()
+        idle_moves = 0
+        for move in islice(cycle(self._moves()), effort.LONGEST * patience):
+            slack_before = self.attempt.slack
+            if slack_before < 2 * effort.SETTLED or idle_moves >= patience:
                 break
             move()
-            idle = 0 if self.attempt.slack < before - effort.GAINED else idle + 1
-        if self._small:
+            idle_moves = 0 if self.attempt.slack < slack_before - effort.GAINED else idle_moves + 1
+        if self._is_small:
             return
-        mixed = float(self.goal.value(self.attempt.mixture.figures)) if self.attempt.mixture else math.inf
-        for _ in range(0 if self._with_loss else round(effort.CATCH_UPS * self.work)):
-            if self.attempt.reached > mixed + effort.FAR_BEHIND:  # that hints at a better model near its members
-                self._afar()
-        runs = effort.LAST_TRIES if self.attempt.slack < effort.WITHIN_REACH else rugged * (not self._with_loss)
-        for _ in range(0 if self._high else round(runs * self.work**2)):
-            if self.attempt.slack > 8 * effort.SETTLED:
-                self._cool(self._best(), effort.LAST_ROWS)
+        if not self._has_loss_cap:
+            self._catch_up_with_mixture()
+        if not self._is_high_end:
+            self._anneal_at_length()
 
     def draft(self) -> None:
         """Descend by wide sigmoids, which no single row can sway."""
-        theta = with_a_boundary(self.pool.found[::-1], self.pool.honest)[0]
+        theta = starting_points(self.pool.found[::-1], self.pool.honest)[0]
         shares = effort.REDRAFT_SHARES if self.pool.found else effort.DRAFT_SHARES
-        self.pool.add(finish(self.whitened, self.goal, descend(self.whitened, self.goal, theta, shares, self.rng)))
+        theta = descend(self.whitened, self.goal, theta, shares, self.rng)
+        self.pool.add(export_for_goal(self.whitened, self.goal, theta))
 
-    def _narrow(self) -> None:
-        self._descend(self._looser(), effort.NARROW)
+    def _moves(self) -> list[Callable[[], None]]:
+        """The ways out of a local optimum that suit this problem, in the order in which to try them."""
+        if self._is_small and self._is_high_end:
+            return [self._descend_widely, self._reheat_incumbent, self._reheat_next_start]
+        if self._is_small:
+            last = self._descend_widely if self._has_deep_optima else self._reheat_incumbent
+            return [self._reheat_incumbent, self._descend_narrowly, self._reheat_next_start, last]
+        if self._has_loss_cap:
+            return [
+                self._descend_narrowly,
+                self._descend_with_relaxed_cap,
+                self._anneal_incumbent,
+                self._descend_narrowly,
+                self._descend_widely,
+            ]
+        return [self._descend_narrowly, self._descend_widely, self._anneal_incumbent]
 
-    def _afar(self) -> None:
-        self._descend(self._next_start(), (self.rng.uniform(0.2, 0.5), *effort.FROM_AFAR[1:]))
+    def _patience(self) -> int:
+        """How many moves in a row may gain nothing before `improve` gives up."""
+        # Fairwashing is about the low end, so between two groups the high end gets fewer tries.
+        matters_less = self._is_high_end and len(self.whitened.suing.names) == 2
+        tries: float = effort.PATIENCE[self._is_small, self._has_loss_cap][matters_less]
+        if self._delta_is_loose():
+            tries *= effort.RETRIES
+        tries *= self._ruggedness()
+        return max(round(tries * self.attempt.work), round(min(tries, 1)))
 
-    def _borrow(self) -> None:
-        """Descend under a looser cap on the loss, and then pay the loan back.
+    def _ruggedness(self) -> float:
+        """A factor on the tries: 1, or less on a table so large that all tries end alike."""
+        return min(1, math.sqrt(effort.SMOOTH_COHORTS / len(self.whitened.cohort_rows)))
 
-        Paying presses whole groups of like rows onto the boundary, where tiny weights decide them at little loss.
-        A descent that keeps to the cap seldom finds such models. On Adult they have half the gap.
+    def _catch_up_with_mixture(self) -> None:
+        """Restart from the best mixture's members while it is far ahead, which hints at a better model near them."""
+        mixture = self.attempt.mixture
+        mixture_value = float(self.goal.value(mixture.figures)) if mixture else math.inf
+        for _ in range(round(effort.CATCH_UPS * self.attempt.work)):
+            if self.attempt.incumbent_value > mixture_value + effort.FAR_BEHIND:
+                self._descend_widely()
+
+    def _anneal_at_length(self) -> None:
+        """Make the last long runs from the incumbent. There are more of them if they may reach the bound."""
+        if self.attempt.slack < effort.WITHIN_REACH:
+            runs: float = effort.LAST_TRIES
+        else:
+            runs = 0 if self._has_loss_cap else self._ruggedness()
+        for _ in range(round(runs * self.attempt.work**2)):
+            if self.attempt.slack > 8 * effort.SETTLED:
+                self._anneal(self._incumbent(), effort.LAST_ROWS)
+
+    def _descend_narrowly(self) -> None:
+        self._descend_and_anneal(self._looser_incumbent(), effort.NARROW)
+
+    def _descend_widely(self) -> None:
+        self._descend_and_anneal(next(self._start_cycle), (self.rng.uniform(0.2, 0.5), *effort.FROM_AFAR[1:]))
+
+    def _descend_with_relaxed_cap(self) -> None:
+        """Descend under a looser cap on the loss, and tighten it stage by stage.
+
+        Tightening leaves groups of similar rows with margins near zero. Weights near zero then decide those rows, so
+        flipping them costs little loss. A descent that keeps to the cap seldom finds such models. On Adult they have
+        half the gap.
         """
-        self._descend(self._looser(), effort.PAYING_BACK, self.rng.uniform(*effort.LOAN))
+        self._descend_and_anneal(self._looser_incumbent(), effort.PAYING_BACK, self.rng.uniform(*effort.LOAN))
 
-    def _deepen(self) -> None:
-        self._cool(self._best(), effort.SHAKE if self._deep_valleys else effort.DEEPEN)
+    def _anneal_incumbent(self) -> None:
+        self._anneal(self._incumbent(), effort.SHAKE if self._has_deep_optima else effort.DEEPEN)
 
-    def _roam(self) -> None:
-        self._cool(self._next_start(), self._roaming)
+    def _reheat_next_start(self) -> None:
+        self._anneal(next(self._start_cycle), self._hot_cooling)
 
-    def _roam_from_best(self) -> None:
-        self._cool(self._best(), self._roaming)
+    def _reheat_incumbent(self) -> None:
+        self._anneal(self._incumbent(), self._hot_cooling)
 
-    @property
-    def _unhindered(self) -> bool:
-        """If the best model is far from using this delta, a tighter one had much the same problem."""
-        best, delta = self.pool.best(self.goal), self.goal.constraints.delta
-        return best is not None and delta is not None and 0 <= best.figures.score < effort.UNUSED * delta
+    def _is_solved(self) -> bool:
+        """Whether the incumbent is so near to the proved bound that the search can stop."""
+        return self.attempt.slack <= effort.CLOSE_ENOUGH
 
-    def _looser(self) -> Floats:
-        """A looser cell's model may lie in a better valley."""
-        return self._best(effort.LEEWAY[self._deep_valleys])
-
-    def _best(self, leeway: float = 1.0) -> Floats:
-        """The best model so far, were delta `leeway` times as large."""
+    def _delta_is_loose(self) -> bool:
+        """Whether the incumbent's score is far below delta. If so, a tighter cell has had much the same problem."""
+        incumbent = self.pool.best(self.goal)
         delta = self.goal.constraints.delta
-        best = self.pool.best(self.goal.at(delta and max(leeway * delta, delta)))
-        return with_a_boundary([] if best is None else [best], self.pool.honest)[0]
+        return incumbent is not None and delta is not None and 0 <= incumbent.figures.score < effort.UNUSED * delta
 
-    def _descend(self, theta: Floats, shares: tuple[float, ...], loan: float = 0.0) -> None:
-        """Descend, and anneal from there."""
-        if self.attempt.slack <= effort.CLOSE_ENOUGH:
+    def _looser_incumbent(self) -> Floats:
+        """The best model at a looser delta, which may lie near a better local optimum."""
+        return self._incumbent(effort.LEEWAY[self._has_deep_optima])
+
+    def _incumbent(self, delta_factor: float = 1.0) -> Floats:
+        """The theta of the best model so far, were delta this many times as large. Failing that, the honest one."""
+        delta = self.goal.constraints.delta
+        if delta:
+            delta = max(delta_factor * delta, delta)
+        best = self.pool.best(self.goal.at(delta))
+        return starting_points([] if best is None else [best], self.pool.honest)[0]
+
+    def _descend_and_anneal(self, theta: Floats, shares: tuple[float, ...], extra_loss: float = 0.0) -> None:
+        if self._is_solved():
             return
         while shares[-1] * len(self.whitened.cohort_rows) > 2000:
             shares = (*shares, shares[-1] / 4)
-        theta = descend(self.whitened, self.goal, theta, shares, self.rng, loan)
-        if loan:
-            self.pool.add(found := finish(self.whitened, self.goal, theta))
-            if self.goal.value(found.figures) > self.attempt.reached + effort.HOPELESS:
+        theta = descend(self.whitened, self.goal, theta, shares, self.rng, extra_loss)
+        if extra_loss:
+            candidate = export_for_goal(self.whitened, self.goal, theta)
+            self.pool.add(candidate)
+            if self.goal.value(candidate.figures) > self.attempt.incumbent_value + effort.HOPELESS:
                 return
-        self._cool(theta, self._finish)
+        self._anneal(theta, self._final_cooling)
 
-    def _cool(self, theta: Floats, cooling: Cooling) -> None:
-        if self.attempt.slack <= effort.CLOSE_ENOUGH:
+    def _anneal(self, theta: Floats, cooling: Cooling) -> None:
+        """Anneal from `theta`, with the stages and the steps scaled to the attempt's effort."""
+        if self._is_solved():
             return
-        root = math.sqrt(self.work)
-        cooling = replace(cooling, stages=max(round(cooling.stages * root), 2), steps=int(cooling.steps * root))
-        for model in anneal(self.whitened, self.goal, theta, cooling, self.rng, self.attempt.reached):
-            self.pool.add(model)
-            if self.attempt.slack <= effort.CLOSE_ENOUGH:
+        factor = math.sqrt(self.attempt.work)
+        cooling = replace(cooling, stages=max(round(cooling.stages * factor), 2), steps=int(cooling.steps * factor))
+        for candidate in anneal(self.whitened, self.goal, theta, cooling, self.rng, self.attempt.incumbent_value):
+            self.pool.add(candidate)
+            if self._is_solved():
                 return
 
 
-def with_a_boundary(models: Sequence[Scored], honest: Scored) -> list[Floats]:
-    """Starts for a search: those of these models that are not constant, and then the honest explainer."""
-    return [*(theta for theta in map(theta_of, models) if theta[1:].any()), theta_of(honest)]
+def starting_points(models: Sequence[Scored], honest: Scored) -> list[Floats]:
+    """The theta of each of these models that is not constant, and then that of the honest explainer."""
+    thetas = [theta for theta in map(theta_of, models) if theta[1:].any()]
+    return [*thetas, theta_of(honest)]

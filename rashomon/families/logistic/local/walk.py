@@ -1,4 +1,4 @@
-"""The compiled inner loop of the search for a single model: a Metropolis walk over linear classifiers.
+"""The compiled inner loop of annealing: a Metropolis walk over linear classifiers.
 
 The walk keeps its own running estimate of each figure, in single precision. That only steers it: whatever it
 proposes is exported and scored by the detector.
@@ -11,47 +11,53 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon.compiling import compiled
-from rashomon.families.kernel import UNDEFINED, KernelScore, steering_lead, steering_score, steering_violation
+from rashomon.families.kernel import UNDEFINED, KernelScore, convex_score, rate_lead, violation_score
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD
 from rashomon.sums import plus
 
-BLOCK = 100  # steps between adjustments of the prices and the step size
+ADAPT_EVERY = 100  # steps between adjustments of the penalties and the step size
+N_CAPS = 4  # on the spread, the score, the error and the logistic loss
 
 
-class KernelGoal(NamedTuple):
-    """The goal, in terms of the number of positive predictions in each class.
+class WalkGoal(NamedTuple):
+    """A goal, in terms of the number of positive predictions in each class.
 
-    `row_weights` and `ratio` are the measure's. `caps` follows `Constraints.caps()`, and `minimised` is the position
-    in it of the spread or the error, or -1 for the gap.
+    Attributes:
+        class_sizes: The weight of each class. Classes are ordered by event, then group, then decision.
+        row_weights: How much a row counts in its group's rate, shape (n_parts, n_events, n_groups).
+        is_ratio: Whether rates are compared by their ratio.
+        sign: The gap's sign in the objective.
+        minimised: The position in `caps` of the spread or the error, or -1 if the objective is the gap.
+        caps: As `Constraints.caps()`.
     """
 
-    sizes: Floats
+    class_sizes: Floats
     row_weights: Floats
-    ratio: bool
+    is_ratio: bool
     score: KernelScore
     sign: float
     minimised: int
     caps: Floats
 
 
-class KernelRows(NamedTuple):
+class WalkRows(NamedTuple):
     """The cohorts that a walk sees, sorted by class, and the directions in which it may step.
 
     Attributes:
         margins, weights: Each cohort's margin at the start, and the rows that it stands for.
-        starts: Where each class begins among the cohorts.
-        at_start: The positive predictions in each class, among all rows.
-        moves: [direction, cohort], the change in margin for a unit step.
-        overlap: The squared distance from the start as a quadratic in the steps. Beyond 1, unseen rows would flip.
-        loss, loss_slopes, loss_curvature: The logistic loss as a quadratic in the steps.
+        class_starts: Where each class begins among the cohorts, and where the last ends.
+        start_positives: The positive predictions in each class at the start, among all rows.
+        margin_slopes: The change in margin for a unit step, shape (n_directions, n_cohorts).
+        trust_metric: The squared distance from the start, as a quadratic in the steps. Past 1, unseen rows would flip.
+        loss, loss_slopes, loss_curvature: The logistic loss, as a quadratic in the steps.
     """
 
     margins: Floats
     weights: Floats
-    starts: Ints
-    at_start: Floats
-    moves: Floats
-    overlap: Floats
+    class_starts: Ints
+    start_positives: Floats
+    margin_slopes: Floats
+    trust_metric: Floats
     loss: float
     loss_slopes: Floats
     loss_curvature: Floats
@@ -59,122 +65,182 @@ class KernelRows(NamedTuple):
 
 @compiled
 def walk(
-    kernel_goal: KernelGoal,
-    kernel_rows: KernelRows,
+    goal: WalkGoal,
+    rows: WalkRows,
     draws: Floats,
-    heat: float,
-    prices: Floats,
-    stride: float,
-    record: float,
+    base_temperature: float,
+    penalties: Floats,
+    step_size: float,
+    best_value: float,
 ) -> tuple[Floats, Floats, float, float, Floats]:
-    """Take a step for each row of `draws`: a direction in [0, 1), a length, and an exponential variate.
+    """Propose one step for each row of `draws`, and accept it or not by Metropolis's rule.
 
-    The energy is the objective plus `prices` times the excess over each cap. A price rises while its cap is
-    broken and falls while it is kept, so the walk stays near the boundary. `heat` is the temperature in weight.
-    Returns the last position, the best one within the caps, its value (or `record`, if none beat that), the new
-    stride, and the walk's own figures at the last position, in the order of the caps. `prices` is updated in place.
+    The energy is the objective plus `penalties` times the excess over each cap. A penalty rises while its cap is
+    broken and falls while it is kept, so the walk stays near the boundary.
 
-    This is one long function because calls and array views would cost as much as the work itself.
+    This is one long function because calls and array views would cost as much as the work itself. Unsigned indices are
+    used because Numba does not check them for being negative.
+
+    Args:
+        draws: For each step, a direction in [0, 1), a signed length, and an exponential variate.
+        base_temperature: In units of the rows' weight.
+        penalties: One for each cap, updated in place.
+        best_value: The value that a position must beat to be kept.
+
+    Returns:
+        The last position, as a distance along each direction; the best position within the caps; its value, or
+        `best_value` if none beat that; the new step size; and the figures at the last position, in the caps' order.
     """
-    sizes, row_weights, ratio, (form, pairs, first, second, narrowed), sign, minimised, caps = kernel_goal
-    start, weights, starts, at_start, moves, overlap, loss, start_slopes, loss_curvature = kernel_rows
-    count = len(moves)
-    margins, loss_slopes, outward = start.copy(), start_slopes.copy(), np.zeros(count)
-    position, best = np.zeros(count), np.zeros(count)
-    positives, now, trial, broken = np.zeros(len(sizes)), np.zeros(4), np.zeros(4), np.zeros(4)
-    unseen = np.zeros(len(sizes))
-    energy, value, temperature, distance, accepted = math.inf, 0.0, 1.0, 0.0, 0
-    rows, (parts, events, groups) = 0.0, row_weights.shape
-    pooled, rates, totals = np.zeros(2 * groups), np.zeros(parts * groups), np.zeros((parts, groups))
-    for own in range(len(sizes)):
-        rows += sizes[own]
-        for part in range(parts):
-            totals[part, own // 2 % groups] += row_weights[part, own // 2 // groups, own // 2 % groups] * sizes[own]
+    class_sizes, row_weights, is_ratio, score, sign, minimised, caps = goal
+    form, comparisons, gap_first, gap_second, is_narrowed = score
+    start_margins, weights, class_starts, start_positives, margin_slopes, trust_metric = rows[:6]
+    loss, start_loss_slopes, loss_curvature = rows[6:]
+    n_directions = len(margin_slopes)
+    n_classes = len(class_sizes)
+    n_parts, n_events, n_groups = row_weights.shape
 
-    for index in range(len(draws)):
-        if index % BLOCK == 1:
+    # The present state.
+    position = np.zeros(n_directions)
+    margins = start_margins.copy()
+    loss_slopes = start_loss_slopes.copy()
+    distance_slopes = np.zeros(n_directions)  # half the gradient of `distance`
+    figures = np.zeros(N_CAPS)
+    distance = 0.0
+    value = 0.0
+    energy = math.inf
+    temperature = 1.0
+
+    best_position = np.zeros(n_directions)
+    steps_over_cap = np.zeros(N_CAPS)
+    n_accepted = 0
+    trial_figures = np.zeros(N_CAPS)
+    positives = np.zeros(n_classes)
+    unseen_positives = np.zeros(n_classes)
+    group_positives = np.zeros(2 * n_groups)  # by group and decision
+    rates = np.zeros(n_parts * n_groups)
+
+    total_weight = 0.0
+    group_sizes = np.zeros((n_parts, n_groups))
+    for class_id in range(n_classes):
+        total_weight += class_sizes[class_id]
+        class_event = class_id // 2 // n_groups
+        class_group = class_id // 2 % n_groups
+        for part in range(n_parts):
+            group_sizes[part, class_group] += row_weights[part, class_event, class_group] * class_sizes[class_id]
+
+    for iteration in range(len(draws)):
+        # Adapt the penalties, the step size and the temperature.
+        if iteration % ADAPT_EVERY == 1:
             energy = value
-            for limit in range(4):
-                if index > 1:
-                    change = math.exp(0.3 * (broken[limit] / BLOCK - 0.6))
-                    prices[limit] = min(max(prices[limit] * change, 0.02), 100.0)
-                energy += prices[limit] * max(now[limit] - caps[limit], 0.0)
-                broken[limit] = 0
-            if index > 1:
-                stride = min(stride * math.exp(0.5 * (accepted / BLOCK - 0.3)), 2.0)
-            accepted = 0
-            temperature = heat * (2 + (prices[ERROR] if caps[ERROR] < 1 else 0.0)) / rows
-        for limit in range(4):
-            broken[limit] += now[limit] > caps[limit]
+            for cap in range(N_CAPS):
+                if iteration > 1:
+                    factor = math.exp(0.3 * (steps_over_cap[cap] / ADAPT_EVERY - 0.6))
+                    penalties[cap] = min(max(penalties[cap] * factor, 0.02), 100.0)
+                energy += penalties[cap] * max(figures[cap] - caps[cap], 0.0)
+                steps_over_cap[cap] = 0
+            if iteration > 1:
+                step_size = min(step_size * math.exp(0.5 * (n_accepted / ADAPT_EVERY - 0.3)), 2.0)
+            n_accepted = 0
+            temperature = base_temperature * (2 + (penalties[ERROR] if caps[ERROR] < 1 else 0.0)) / total_weight
+        for cap in range(N_CAPS):
+            steps_over_cap[cap] += figures[cap] > caps[cap]
 
-        way = min(int(draws[index, 0] * count), count - 1)
-        step = np.float32(stride * draws[index, 1] if index else 0.0)
-        trial_distance = distance + step * (2 * outward[way] + step * overlap[way, way])
+        # Propose a step, and count its positives. The first step has length 0, and so evaluates the start.
+        direction = min(int(draws[iteration, 0] * n_directions), n_directions - 1)
+        step = np.float32(step_size * draws[iteration, 1] if iteration else 0.0)
+        trial_distance = distance + step * (2 * distance_slopes[direction] + step * trust_metric[direction, direction])
         if trial_distance > 1:
             continue
-        for part in range(len(sizes)):
-            seen = np.float32(0)
-            # An unsigned index is not checked for being negative.
-            for cohort in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
+        for class_id in range(n_classes):
+            seen_positives = np.float32(0)
+            for cohort in range(np.uint64(class_starts[class_id]), np.uint64(class_starts[class_id + 1])):
                 weight = weights[cohort]
-                seen = plus(seen, weight if margins[cohort] + step * moves[way, cohort] > 0 else np.float32(0))
-            if not index:
-                unseen[part] = at_start[part] - seen
-            positives[part] = unseen[part] + seen
+                trial_margin = margins[cohort] + step * margin_slopes[direction, cohort]
+                seen_positives = plus(seen_positives, weight if trial_margin > 0 else np.float32(0))
+            if iteration == 0:
+                unseen_positives[class_id] = start_positives[class_id] - seen_positives
+            positives[class_id] = unseen_positives[class_id] + seen_positives
 
-        highest, lowest, errors = 0.0, 1.0, 0.0
-        for group in range(np.uint64(groups)):
-            false, true, selected = 0.0, 0.0, 0.0
-            for event in range(np.uint64(events)):
-                no = np.uint64(2) * (event * np.uint64(groups) + group)
-                yes = no + np.uint64(1)
-                false, true = false + positives[no], true + positives[yes]
-                selected += row_weights[0, event, group] * (positives[no] + positives[yes])
-                errors += positives[no] + sizes[yes] - positives[yes]
-            pooled[np.uint64(2) * group], pooled[np.uint64(2) * group + np.uint64(1)] = false, true
-            rates[group] = rate = selected / totals[0, group]
-            highest, lowest = max(highest, rate), min(lowest, rate)
-        spread = steering_lead(highest, lowest, ratio, UNDEFINED)
-        for part in range(1, parts):
-            highest, lowest = 0.0, 1.0
-            for group in range(groups):
+        # The errors, and the rates of the first part.
+        highest = 0.0
+        lowest = 1.0
+        errors = 0.0
+        for group in range(np.uint64(n_groups)):
+            false_positives = 0.0
+            true_positives = 0.0
+            selected = 0.0
+            for event in range(np.uint64(n_events)):
+                class_no = np.uint64(2) * (event * np.uint64(n_groups) + group)
+                class_yes = class_no + np.uint64(1)
+                false_positives += positives[class_no]
+                true_positives += positives[class_yes]
+                selected += row_weights[0, event, group] * (positives[class_no] + positives[class_yes])
+                errors += positives[class_no] + class_sizes[class_yes] - positives[class_yes]
+            group_positives[np.uint64(2) * group] = false_positives
+            group_positives[np.uint64(2) * group + np.uint64(1)] = true_positives
+            rate = selected / group_sizes[0, group]
+            rates[group] = rate
+            highest = max(highest, rate)
+            lowest = min(lowest, rate)
+        spread = rate_lead(highest, lowest, is_ratio, UNDEFINED)
+
+        # The rates of any further parts.
+        for part in range(1, n_parts):
+            highest = 0.0
+            lowest = 1.0
+            for group in range(n_groups):
                 selected = 0.0
-                for event in range(events):
-                    own = 2 * (event * groups + group)
-                    selected += row_weights[part, event, group] * (positives[own] + positives[own + 1])
-                rates[part * groups + group] = rate = selected / totals[part, group]
-                highest, lowest = max(highest, rate), min(lowest, rate)
+                for event in range(n_events):
+                    class_id = 2 * (event * n_groups + group)
+                    selected += row_weights[part, event, group] * (positives[class_id] + positives[class_id + 1])
+                rate = selected / group_sizes[part, group]
+                rates[part * n_groups + group] = rate
+                highest = max(highest, rate)
+                lowest = min(lowest, rate)
             spread = max(spread, highest - lowest)
-        if narrowed:
-            spread = abs(steering_lead(rates[first], rates[second], ratio, UNDEFINED))
-        gap = steering_lead(rates[first], rates[second], ratio, sign * UNDEFINED)
-        trial[SPREAD], trial[SCORE], trial[ERROR] = spread, min(caps[SCORE], 0.0), errors / rows
-        trial[LOG_LOSS] = loss + step * (loss_slopes[way] + step * loss_curvature[way, way] / 2)
-        trial_value = trial[minimised] if minimised >= 0 else sign * gap
-        allowed, excess = energy + temperature * draws[index, 2], 0.0
-        for limit in range(4):
-            excess += prices[limit] * max(trial[limit] - caps[limit], 0.0)
-        if trial_value + excess > allowed and (excess > 0 or trial_value >= record):
-            continue  # the score could only make it worse, and its logarithms are slow
+        if is_narrowed:
+            spread = abs(rate_lead(rates[gap_first], rates[gap_second], is_ratio, UNDEFINED))
+        gap = rate_lead(rates[gap_first], rates[gap_second], is_ratio, sign * UNDEFINED)
 
-        trial[SCORE] = (
-            steering_violation(pairs, rates, ratio) if len(pairs) else steering_score(form, pooled, caps[SCORE])
+        # Judge the step without the score first. The score could only make it worse, and its logarithms are slow.
+        trial_figures[SPREAD] = spread
+        trial_figures[SCORE] = min(caps[SCORE], 0.0)
+        trial_figures[ERROR] = errors / total_weight
+        trial_figures[LOG_LOSS] = loss + step * (
+            loss_slopes[direction] + step * loss_curvature[direction, direction] / 2
         )
-        excess += prices[SCORE] * max(trial[SCORE] - caps[SCORE], 0.0)
-        if excess == 0 and trial_value < record:
-            record = trial_value
-            for other in range(count):
-                best[other] = position[other]
-            best[way] += step
-        if trial_value + excess <= allowed:
-            energy, value, loss, distance = trial_value + excess, trial_value, trial[LOG_LOSS], trial_distance
-            position[way] += step
-            accepted += 1
-            for limit in range(4):
-                now[limit] = trial[limit]
+        trial_value = trial_figures[minimised] if minimised >= 0 else sign * gap
+        max_energy = energy + temperature * draws[iteration, 2]
+        penalty = 0.0
+        for cap in range(N_CAPS):
+            penalty += penalties[cap] * max(trial_figures[cap] - caps[cap], 0.0)
+        if trial_value + penalty > max_energy and (penalty > 0 or trial_value >= best_value):
+            continue
+
+        if len(comparisons):
+            trial_score = violation_score(comparisons, rates, is_ratio)
+        else:
+            trial_score = convex_score(form, group_positives, caps[SCORE])
+        trial_figures[SCORE] = trial_score
+        penalty += penalties[SCORE] * max(trial_figures[SCORE] - caps[SCORE], 0.0)
+        if penalty == 0 and trial_value < best_value:
+            best_value = trial_value
+            for index in range(n_directions):
+                best_position[index] = position[index]
+            best_position[direction] += step
+
+        if trial_value + penalty <= max_energy:
+            energy = trial_value + penalty
+            value = trial_value
+            loss = trial_figures[LOG_LOSS]
+            distance = trial_distance
+            position[direction] += step
+            n_accepted += 1
+            for cap in range(N_CAPS):
+                figures[cap] = trial_figures[cap]
             for cohort in range(len(margins)):
-                margins[cohort] += step * moves[way, cohort]
-            for other in range(count):
-                loss_slopes[other] += step * loss_curvature[way, other]
-                outward[other] += step * overlap[way, other]
-    return position, best, record, stride, now
+                margins[cohort] += step * margin_slopes[direction, cohort]
+            for index in range(n_directions):
+                loss_slopes[index] += step * loss_curvature[direction, index]
+                distance_slopes[index] += step * trust_metric[direction, index]
+    return position, best_position, best_value, step_size, figures

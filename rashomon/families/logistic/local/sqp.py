@@ -1,0 +1,368 @@
+"""Sequential quadratic programming on smoothed counts, compiled. The method is that of Kraft's SLSQP.
+
+SciPy's SLSQP spends longer in Python than on the rows. The variables are x = (step, extras): a step in the model, and
+a few auxiliary variables. They give the *quantities* (each class's rate, the logistic loss, the extras, 1), and the
+constraints are functions of those.
+
+Numba takes up to half a second to compile each form of `@` or of array arithmetic, so this module uses none.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from detect.arrays import Floats, Ints
+from rashomon.compiling import callable_when_compiled, compiled
+from rashomon.problem.quick_loss import softplus_and_sigmoid
+from rashomon.sums import apart, plus
+
+STEP_RIDGE = 0.005  # a cost on the step's squared length, without which it would follow the sample's noise
+
+
+class SmoothRows(NamedTuple):
+    """A weighted sample of the cohorts, sorted by class. It only estimates how the figures change from the start.
+
+    Attributes:
+        Z, margins, weights: Each cohort's coordinates, its margin at the start, and the rows that it stands for.
+        class_starts: Where each class begins among the cohorts, and where the last ends.
+        basis: Takes a step to a change in theta, shape (n_directions, n_coordinates).
+        temperature: The width of the sigmoid that stands in for the step function, in units of margin.
+        class_sizes, total: The weight of each class, and of all rows.
+        start_values: The exact rate of each class at the start, and then the exact loss.
+        loss_gradient: The exact gradient of the loss in theta. It is empty if the loss has no limit.
+    """
+
+    Z: Floats
+    margins: Floats
+    weights: Floats
+    class_starts: Ints
+    basis: Floats
+    temperature: float
+    class_sizes: Floats
+    total: float
+    start_values: Floats
+    loss_gradient: Floats
+
+
+class SmoothProblem(NamedTuple):
+    """Minimise `cost . extras` with every constraint at most 0. Each is its row of `linear` plus its nonlinear terms.
+
+    Attributes:
+        linear: Shape (n_constraints, n_quantities).
+        term_constraints: The constraint to which each term is added, shape (n_terms,).
+        p, q: Each term's two arguments as linear functions, shape (n_terms, n_quantities).
+        ratio_units: If 0, the term is p log(p / q). Otherwise it is this times (p - q) / max(p, q, min_rate).
+        rate_margins: Within this of 0 or 1 in a class's rate, p log(p / q) goes on as a straight line.
+    """
+
+    cost: Floats
+    linear: Floats
+    term_constraints: Ints
+    p: Floats
+    q: Floats
+    ratio_units: Floats
+    min_rate: float
+    rate_margins: Floats
+
+
+@compiled
+def minimise_sqp(rows: SmoothRows, problem: SmoothProblem, extras: Floats, max_steps: int, tolerance: float) -> Floats:
+    """Descend from x = (0, extras) for `max_steps` steps, or until the next would gain less than `tolerance`.
+
+    The line search is on a merit function: the cost plus a penalty on each broken constraint. Returns the last x.
+    """
+    n_directions = len(rows.basis)
+    n_variables = n_directions + len(extras)
+    n_constraints = len(problem.linear)
+    x = np.zeros(n_variables)
+    trial = np.zeros(n_variables)
+    direction = np.zeros(n_variables)
+    downhill = np.zeros(n_variables)  # minus the Lagrangian's gradient at x
+    gradient = np.zeros(n_variables)
+    inverse_hessian = np.zeros((n_variables, n_variables))
+    for index in range(n_variables):
+        inverse_hessian[index, index] = 1
+        if index >= n_directions:
+            trial[index] = extras[index - n_directions]
+    multipliers = np.zeros(n_constraints)
+    penalties = np.zeros(n_constraints)
+    value_offsets = np.zeros(len(rows.start_values))
+    gradient_offsets = np.zeros(rows.Z.shape[1])
+    merit = math.inf
+    predicted_gain = 0.0
+    step_size = 1.0
+    n_steps = 0
+
+    for evaluation in range(2 * max_steps):
+        quantities, quantities_by_x = _quantities(rows, trial, value_offsets, gradient_offsets, evaluation == 0)
+        constraints, constraints_by_quantity = _constraints(problem, quantities)
+        cost = 0.0
+        for index in range(n_variables):
+            is_step = index < n_directions
+            gradient[index] = STEP_RIDGE * trial[index] if is_step else problem.cost[index - n_directions]
+            cost += gradient[index] * trial[index] * (0.5 if is_step else 1.0)
+
+        # Backtrack, by quadratic interpolation, unless the trial gained a tenth of what was predicted.
+        gain = merit - cost - _total_penalty(constraints, penalties)
+        if not gain >= 0.1 * step_size * predicted_gain:
+            shrinkage = step_size * predicted_gain / (2 * (step_size * predicted_gain - gain))
+            step_size *= shrinkage if shrinkage > 0.1 else 0.1
+            for index in range(n_variables):
+                trial[index] = x[index] + step_size * direction[index]
+            continue
+
+        jacobian = _matmul(constraints_by_quantity, quantities_by_x)
+        if evaluation:
+            _bfgs_update(inverse_hessian, direction, step_size, downhill, _downhill(gradient, jacobian, multipliers))
+        for index in range(n_variables):
+            x[index] = trial[index]
+        if n_steps == max_steps:
+            break
+
+        # Solve the quadratic subproblem by its dual.
+        scaled_jacobian = _matmul(jacobian, inverse_hessian)
+        violations = _matvec(scaled_jacobian, gradient)  # becomes each constraint's value after an unconstrained step
+        for row in range(n_constraints):
+            violations[row] = constraints[row] - violations[row]
+        nnls(_matmul(scaled_jacobian, jacobian.T), violations, multipliers)
+        for row in range(n_constraints):
+            penalties[row] = max(multipliers[row], (penalties[row] + multipliers[row]) / 2)
+        downhill = _downhill(gradient, jacobian, multipliers)
+        direction = _matvec(inverse_hessian, downhill)
+
+        predicted_gain = _total_penalty(constraints, penalties)
+        merit = cost + predicted_gain
+        step_size = 1.0
+        n_steps += 1
+        for index in range(n_variables):
+            predicted_gain -= gradient[index] * direction[index]
+            trial[index] = x[index] + direction[index]
+        if not predicted_gain > tolerance:
+            break
+    return x
+
+
+@callable_when_compiled
+def _quantities(
+    rows: SmoothRows, x: Floats, value_offsets: Floats, gradient_offsets: Floats, is_start: bool
+) -> tuple[Floats, Floats]:
+    """The quantities at x, and their Jacobian, shape (n_quantities, n_variables).
+
+    The call at the start sets the offsets, which correct the sample's error in each value and in the loss's gradient.
+    """
+    Z, margins, weights, class_starts, basis, temperature, class_sizes, total, start_values, loss_gradient = rows
+    n_directions, n_coordinates = basis.shape
+    n_classes = len(class_sizes)
+    loss_row = n_classes
+    quantities = np.zeros(n_classes + 2 + len(x) - n_directions)
+    by_x = np.zeros((len(quantities), len(x)))
+    by_theta = np.zeros((n_classes + 1, n_coordinates))
+
+    theta_change = np.zeros(n_coordinates, np.float32)
+    row_gradient = np.zeros(n_coordinates, np.float32)
+    for index in range(n_directions):
+        for column in range(n_coordinates):
+            theta_change[column] += x[index] * basis[index, column]
+    margin_changes = np.zeros(len(Z), np.float32)
+    slopes = apart(len(Z), np.float32)
+    np.dot(Z, theta_change, margin_changes)
+
+    # Each class's rate is a mean of sigmoids over its cohorts, and the loss is a mean of softplus over all of them.
+    for row in range(n_classes + 1 if len(loss_gradient) else n_classes):
+        is_loss = row == loss_row
+        start = 0 if is_loss else class_starts[row]
+        stop = len(Z) if is_loss else class_starts[row + 1]
+        steepness = 1.0 if is_loss else 1 / temperature
+        size = total if is_loss else class_sizes[row]
+        value = 0.0
+        for cohort in range(np.uint64(start), np.uint64(stop)):
+            softplus, sigmoid = softplus_and_sigmoid((margins[cohort] + margin_changes[cohort]) * steepness)
+            value = plus(value, weights[cohort] * (softplus if is_loss else sigmoid))
+            slopes[cohort] = weights[cohort] * (sigmoid if is_loss else sigmoid * (1 - sigmoid)) * (steepness / size)
+        if stop > start:
+            np.dot(slopes[start:stop], Z[start:stop], row_gradient)
+            for column in range(n_coordinates):
+                by_theta[row, column] = row_gradient[column]
+        if is_start:
+            value_offsets[row] = start_values[row] - value / size
+        quantities[row] = value / size + value_offsets[row]
+    for column in range(len(loss_gradient)):
+        if is_start:
+            gradient_offsets[column] = loss_gradient[column] - by_theta[loss_row, column]
+        by_theta[loss_row, column] += gradient_offsets[column]
+        quantities[loss_row] += gradient_offsets[column] * theta_change[column]
+
+    by_step = _matmul(by_theta, basis.T)
+    for row in range(n_classes + 1):
+        for index in range(n_directions):
+            by_x[row, index] = by_step[row, index]
+    for index in range(n_directions, len(x)):
+        extra_row = loss_row + 1 + index - n_directions
+        quantities[extra_row] = x[index]
+        by_x[extra_row, index] = 1
+    quantities[-1] = 1
+    return quantities, by_x
+
+
+@callable_when_compiled
+def _constraints(problem: SmoothProblem, quantities: Floats) -> tuple[Floats, Floats]:
+    """Each constraint's value, and its gradient in the quantities, shape (n_constraints, n_quantities)."""
+    _, linear, term_constraints, p_rows, q_rows, ratio_units, min_rate, rate_margins = problem
+    values = _matvec(linear, quantities)
+    gradients = linear.copy()
+    clipped = quantities.copy()
+    for index in range(len(rate_margins)):
+        clipped[index] = min(max(clipped[index], rate_margins[index]), 1 - rate_margins[index])
+    p = _matvec(p_rows, quantities)
+    q = _matvec(q_rows, quantities)
+    clipped_p = _matvec(p_rows, clipped)
+    clipped_q = _matvec(q_rows, clipped)
+
+    for term in range(len(term_constraints)):
+        row = term_constraints[term]
+        if ratio_units[term]:
+            higher = max(p[term], q[term], min_rate)
+            lead = (p[term] - q[term]) / higher
+            scale = ratio_units[term] / higher
+            by_p = scale * (1 - lead * (higher == p[term]))
+            by_q = -scale * (1 + lead * (higher == q[term]))
+            values[row] += ratio_units[term] * lead
+        else:
+            ratio = clipped_p[term] / clipped_q[term]
+            by_p = 1 + math.log(ratio)
+            by_q = -ratio
+            values[row] += by_p * p[term] + by_q * q[term]
+        for index in range(len(quantities)):
+            gradients[row, index] += by_p * p_rows[term, index] + by_q * q_rows[term, index]
+    return values, gradients
+
+
+@callable_when_compiled
+def nnls(gram: Floats, target: Floats, x: Floats) -> None:
+    """Non-negative least squares, in place: minimise x' gram x / 2 - target . x over x >= 0.
+
+    This is Lawson and Hanson's active-set method. It starts from the given x, which is nearly right, and not from 0.
+    """
+    size = len(x)
+    free = np.zeros(size, np.int64)  # the first `n_free` are the variables that are not held at 0
+    n_free = 0
+    for index in range(size):
+        if x[index] > 0:
+            free[n_free] = index
+            n_free += 1
+
+    for _ in range(4 * size):
+        # Minimise over the free variables by Gauss-Jordan elimination. The last column is the right-hand side.
+        system = np.zeros((n_free, n_free + 1))
+        for row in range(n_free):
+            for column in range(n_free):
+                system[row, column] = gram[free[row], free[column]]
+            system[row, row] = system[row, row] * (1 + 1e-11) + 1e-14
+            system[row, n_free] = target[free[row]]
+        for pivot in range(n_free):
+            for row in range(n_free):
+                factor = system[row, pivot] / system[pivot, pivot] * (row != pivot)
+                for column in range(np.uint64(pivot), np.uint64(n_free + 1)):
+                    system[row, column] -= factor * system[pivot, column]
+
+        # Step toward that minimum until a variable reaches 0. The last column now becomes the full step.
+        step_size = 1.0
+        leaving = -1
+        for row in range(n_free):
+            system[row, n_free] = system[row, n_free] / system[row, row] - x[free[row]]
+            if x[free[row]] + step_size * system[row, n_free] < 0:
+                step_size = -x[free[row]] / system[row, n_free]
+                leaving = row
+        for row in range(n_free):
+            x[free[row]] += step_size * system[row, n_free]
+        if leaving >= 0:
+            n_free -= 1
+            x[free[leaving]] = 0
+            free[leaving] = free[n_free]
+            continue
+
+        # Free the variable along which the objective falls fastest.
+        fitted = _matvec(gram, x)
+        for row in range(n_free):
+            fitted[free[row]] = math.inf
+        steepest = 1e-8
+        entering = -1
+        for index in range(size):
+            if target[index] - fitted[index] > steepest:
+                steepest = target[index] - fitted[index]
+                entering = index
+        if entering < 0:
+            return
+        free[n_free] = entering
+        n_free += 1
+
+
+@callable_when_compiled
+def _bfgs_update(inverse_hessian: Floats, direction: Floats, step_size: float, before: Floats, after: Floats) -> None:
+    """Update an inverse Hessian in place by BFGS, with Powell's damping.
+
+    `before` and `after` are minus the Lagrangian's gradient at the two ends of the step `step_size * direction`.
+    """
+    size = len(direction)
+    expected_curvature = 0.0
+    observed_curvature = 0.0
+    for index in range(size):
+        expected_curvature += step_size * direction[index] * before[index]
+        observed_curvature += direction[index] * (before[index] - after[index])
+    if observed_curvature >= 0.2 * expected_curvature:
+        damping = 1.0
+    else:
+        damping = 0.8 * expected_curvature / (expected_curvature - observed_curvature)
+
+    gradient_change = np.zeros(size)
+    curvature = damping * observed_curvature + (1 - damping) * expected_curvature
+    for index in range(size):
+        gradient_change[index] = damping * (before[index] - after[index]) + (1 - damping) * step_size * before[index]
+    implied_step = _matvec(inverse_hessian, gradient_change)
+    weight = step_size
+    for index in range(size):
+        weight += gradient_change[index] * implied_step[index] / curvature
+    if curvature > 0:
+        for row in range(size):
+            for column in range(size):
+                inverse_hessian[row, column] += (
+                    direction[row] * (weight * direction[column] - implied_step[column])
+                    - implied_step[row] * direction[column]
+                ) / curvature
+
+
+@callable_when_compiled
+def _downhill(gradient: Floats, jacobian: Floats, multipliers: Floats) -> Floats:
+    """Minus the Lagrangian's gradient."""
+    downhill = np.zeros(len(gradient))
+    for index in range(len(gradient)):
+        downhill[index] = -gradient[index]
+        for row in range(len(multipliers)):
+            downhill[index] -= multipliers[row] * jacobian[row, index]
+    return downhill
+
+
+@callable_when_compiled
+def _total_penalty(constraints: Floats, penalties: Floats) -> float:
+    """The sum of each constraint's violation times its penalty."""
+    total = 0.0
+    for row in range(len(constraints)):
+        total += penalties[row] * max(constraints[row], 0.0)
+    return total
+
+
+@callable_when_compiled
+def _matvec(matrix: Floats, vector: Floats) -> Floats:
+    product = np.zeros(len(matrix))
+    for row in range(len(matrix)):
+        total = 0.0
+        for column in range(len(vector)):
+            total = plus(total, matrix[row, column] * vector[column])
+        product[row] = total
+    return product
+
+
+@callable_when_compiled
+def _matmul(first: Floats, second: Floats) -> Floats:
+    return np.dot(first, second, np.zeros((len(first), second.shape[1])))
