@@ -94,7 +94,7 @@ class Cooling:
     """The schedule of one annealing run: `stages` walks of `steps` steps each. Temperatures are in rows.
 
     A walk sees only the `visible_cohorts` that are nearest to the boundary, which limits how far it can go. The time
-    is about stages * steps * visible_cohorts. A hotter start escapes more local optima, and needs more stages to settle.
+    is about stages * steps * visible_cohorts. A hotter start escapes more local optima, and takes more stages to cool.
     """
 
     start_temperature: float

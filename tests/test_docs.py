@@ -131,7 +131,7 @@ def shell(script):
 def test_no_snippet_goes_without_a_check():
     assert {language for language, _ in BLOCKS} == {"sh", "python", "json", "toml", "console", "pycon", "text"}
     assert {start_of(command) for command in COMMANDS} == EXPECTED.keys()
-    assert [len(snippets(language)) for language in ("python", "json", "toml", "text")] == [6, 3, 1, 1]
+    assert [len(snippets(language)) for language in ("python", "json", "toml", "text")] == [7, 3, 1, 1]
 
 
 @pytest.mark.parametrize("command", sorted(COMMANDS), ids=lambda command: command.splitlines()[0][:60])
@@ -172,6 +172,8 @@ def test_the_python_example_saves_a_result_that_verifies():
 
 def test_the_recipes_are_the_toys_that_are_tested():
     recipes = [code for code in snippets("python") if "import unwash" not in code]
+    # tests/rashomon/test_linear_goals.py runs the one that sets a goal.
+    recipes.remove(next(code for code in recipes if "optimise(" in code))
     assert len(recipes) == 4 and all(code in (ROOT / "tests/toys.py").read_text() for code in recipes)
 
 

@@ -13,7 +13,7 @@ from benchmarks.common import quiet
 from detect.counts import confusion
 from detect.detectors import DETECTORS
 from detect.theorem import split_violation
-from rashomon.problem.suing_set import Scored
+from rashomon.problem.scored import Scored
 from rashomon.search.stages import Search, SearchOptions
 from unwash.api.loading import load
 from unwash.notices import Notices

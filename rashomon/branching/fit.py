@@ -11,7 +11,7 @@ import numpy as np
 
 from detect.arrays import Floats
 from rashomon.compiling import callable_when_compiled
-from rashomon.sums import plus
+from rashomon.sums import add_unordered
 
 MAX_NEWTON_STEPS = 40
 PENALTY_TOLERANCE = 1e-6  # a gradient penalty that is not worth another step
@@ -143,7 +143,7 @@ def _evaluate_cut(
     for axis in range(n_axes):
         total = 0.0
         for point in range(n_points):
-            total = plus(total, ZT[axis, point] * residuals[point])
+            total = add_unordered(total, ZT[axis, point] * residuals[point])
         gradient[axis] = total
     return loss, entropy, constant
 
@@ -215,7 +215,7 @@ def _hessian(ZT: Floats, curvatures: Floats) -> Floats:
         for column in range(row + 1):
             total = 1e-13 if column == row else 0.0
             for point in range(n_points):
-                total = plus(total, curvatures[point] * ZT[row, point] * ZT[column, point])
+                total = add_unordered(total, curvatures[point] * ZT[row, point] * ZT[column, point])
             hessian[row, column] = hessian[column, row] = total
     return hessian
 

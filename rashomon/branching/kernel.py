@@ -17,7 +17,7 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from rashomon.branching.fit import MAX_NEWTON_STEPS, UNBOUNDED, KernelFrame, fit_in_cone
 from rashomon.compiling import callable_when_compiled, compiled
-from rashomon.sums import plus
+from rashomon.sums import add_unordered
 
 MAX_DEPTH_PER_AXIS = 12  # without a limit, exact ties would have a box halved for ever
 MAX_PARTNERS = 200  # that one point tries for a flow. If there are more, it skips some.
@@ -151,14 +151,14 @@ def expand(
             loss_multiplier = table.loss_multipliers[entry]
             value = table.constants[entry] + loss_multiplier * cut_constant
             for point in range(n_points):
-                value = plus(value, is_positive[point] * (costs[point] + loss_multiplier * cut_slopes[point]))
+                value = add_unordered(value, is_positive[point] * (costs[point] + loss_multiplier * cut_slopes[point]))
             for index in range(n_undecided):
                 point = undecided[index]
                 residuals[index] = is_free[point] * (costs[point] + loss_multiplier * cut_slopes[point])
             n_flows, flow_work = _cancel_costs(coordinates, low, high, frame.rounding, order_cache, residuals, flows)
             work += 2 * n_points + flow_work
             for index in range(n_undecided):
-                value = plus(value, min(residuals[index], 0.0))
+                value = add_unordered(value, min(residuals[index], 0.0))
 
             if value > bound:
                 bound = value
@@ -320,7 +320,7 @@ def _cancel_costs(
                     difference = coordinates[upper, axis] - coordinates[lower, axis]
                     side = low[axis] if difference > 0 else high[axis]
                     term = difference * side - (rounding[axis] * abs(side) if difference != 0 else 0.0)
-                    min_lead = plus(min_lead, term)
+                    min_lead = add_unordered(min_lead, term)
                 order_cache[pair] = ORDERED if min_lead >= 0 else UNORDERED
             if order_cache[pair] == ORDERED:
                 flow = min(residuals[upper], -residuals[lower])

@@ -14,7 +14,8 @@ from rashomon.branching.kernel import PriceTable
 from rashomon.master.prices import Prices
 from rashomon.problem.distinct_rows import DistinctRows
 from rashomon.problem.goal import Goal
-from rashomon.problem.suing_set import Scored, SuingSet
+from rashomon.problem.scored import Scored
+from rashomon.problem.suing_set import SuingSet
 from rashomon.proofs.certificates import Certificate
 from rashomon.proofs.frame import Frame
 
@@ -39,7 +40,7 @@ def shared_prices(
     gap_weights = [_gap_weights(suing, *pair, level) for pair in rate_pairs]
 
     # Each row is given by its prices and by the price on the budget that suits them, or 0 if none is known.
-    rows = [(replace(Prices.free(suing), gap_weights=weights), 0.0) for weights in gap_weights]
+    rows = [(replace(Prices.unconstrained(suing), gap_weights=weights), 0.0) for weights in gap_weights]
     for hint in hints:
         if row := _row_from_hint(suing, goal, hint, gap_weights[0]):
             rows.append(row)
@@ -112,12 +113,13 @@ def price_table(rows: DistinctRows, frame: Frame, goal: Goal, entries: Sequence[
     An entry's value is a bound on the goal or, under a ratio, is positive where it proves its level.
     """
     suing = rows.suing
-    constants, slopes = zip(*(prices.line(suing) for prices in entries), strict=True)
+    lagrangians = [prices.lagrangian(suing) for prices in entries]
+    constants = [lagrangian.constant for lagrangian in lagrangians]
     limit_terms = [
         Certificate.of(suing, prices, "features", None, 0.0).value_at(goal.constraints) for prices in entries
     ]
     loss_multipliers = np.array([prices.loss_multiplier for prices in entries])
-    costs = np.array([rows.point_costs(slope) for slope in slopes])
+    costs = np.array([lagrangian.point_costs(rows) for lagrangian in lagrangians])
     magnitudes = np.abs(costs).sum(1) + np.abs(constants) + loss_multipliers
     rounding = ROUNDING * magnitudes + loss_multipliers * frame.gradient_error(rows.mass)
     return PriceTable(

@@ -18,9 +18,9 @@ from rashomon.families.pool import best_of
 from rashomon.master.prices import Prices
 from rashomon.problem.goal import Goal
 from rashomon.problem.loss import softplus
-from rashomon.problem.suing_set import Scored
+from rashomon.problem.scored import Scored
 from rashomon.problem.whitening import WhitenedRows
-from rashomon.proofs.branches import FAR, MOST_GIVEN, Branches, most_nodes
+from rashomon.proofs.branches import INFINITE_SIDE, MAX_FIXED_PREDICTIONS, Branches, max_nodes, split_points
 from rashomon.proofs.frame import Frame
 
 OPTIMALITY_GAP = 0.001  # the search ends when the bound is this near to the incumbent
@@ -36,7 +36,7 @@ NO_FLOW_LOG = np.zeros((0, 4))
 
 
 @dataclass(frozen=True, eq=False)
-class Errand:
+class BranchTask:
     """What one branch and bound is to prove.
 
     Attributes:
@@ -62,7 +62,7 @@ class BranchAndBound:
 
     _n_nodes: int  # in use, at the start of the arrays in `_nodes`
 
-    def __init__(self, rows: WhitenedRows, frame: Frame, task: Errand) -> None:
+    def __init__(self, rows: WhitenedRows, frame: Frame, task: BranchTask) -> None:
         self.rows = rows
         self.frame = frame
         self.task = task
@@ -72,15 +72,15 @@ class BranchAndBound:
         self._kernel_frame = KernelFrame(
             ZT=frame.Z.T.copy(),
             scaled=frame.scaled.copy(),
-            rounding=2 * frame.doubt,
+            rounding=2 * frame.rounding_error,
             mass=rows.mass,
             positive_mass=rows.positive_mass,
-            max_coordinates=frame.largest,
-            max_scale=float(frame.largest[frame.pivots].max()),
+            max_coordinates=frame.coordinate_bounds,
+            max_scale=float(frame.coordinate_bounds[frame.pivots].max()),
         )
         self._roots = np.arange(2 * len(frame.pivots))
         wanted_nodes = task.nodes if task.target is None else task.nodes * VERDICT_FACTOR
-        self._capacity = max(min(wanted_nodes, most_nodes(frame)), len(self._roots))
+        self._capacity = max(min(wanted_nodes, max_nodes(frame)), len(self._roots))
         self._work = 0
         self._reset_tree()
 
@@ -199,7 +199,7 @@ class BranchAndBound:
         factor = self._effort_factor()
         is_far_behind = not self._is_ratio and self._lowest_bound() < self.task.proved - 4 * CLEAR_MARGIN
         work_factor = min(factor, 1 / VERDICT_FACTOR if is_far_behind else 1)
-        if self._work > effort.WORK_A_NODE * self.task.nodes * work_factor:
+        if self._work > effort.WORK_PER_NODE * self.task.nodes * work_factor:
             return self._n_nodes
         return min(round(self.task.nodes * factor), self._capacity)
 
@@ -262,9 +262,7 @@ class BranchAndBound:
 
     def _centres(self, node_ids: Ints) -> Floats:
         """The model at the centre of each node's box, shape (len(node_ids), n_axes)."""
-        low = self._nodes.low[node_ids]
-        high = self._nodes.high[node_ids]
-        return np.select([low + high == 0, high == FAR, low == -FAR], [0, 2 * low + 1, 2 * high - 1], (low + high) / 2)
+        return split_points(self._nodes.low[node_ids], self._nodes.high[node_ids])
 
     def _rates_at_centre(self, node: int) -> Floats:
         """The class rates of the model at a node's centre, with the node's fixed predictions put in."""
@@ -310,10 +308,10 @@ class BranchAndBound:
 
 def _new_tree(frame: Frame, capacity: int) -> Nodes:
     """Room for `capacity` nodes, with the roots in place. Each pivot has two: one where it is 1, and one at -1."""
-    shape = (capacity, len(frame.doubt))
+    shape = (capacity, len(frame.rounding_error))
     nodes = Nodes(
-        low=np.full(shape, -FAR),
-        high=np.full(shape, FAR),
+        low=np.full(shape, -INFINITE_SIDE),
+        high=np.full(shape, INFINITE_SIDE),
         fits=np.zeros(shape),
         bound=np.full(capacity, -math.inf),
         best_bound=np.full(capacity, -math.inf),
@@ -321,7 +319,7 @@ def _new_tree(frame: Frame, capacity: int) -> Nodes:
         split=np.zeros(capacity, dtype=np.int64),
         first_child=np.zeros(capacity, dtype=np.int64),
         depth=np.zeros(capacity, dtype=np.int64),
-        fixed=np.full((capacity, MOST_GIVEN), -1, dtype=np.int16),
+        fixed=np.full((capacity, MAX_FIXED_PREDICTIONS), -1, dtype=np.int16),
     )
     for root in range(2 * len(frame.pivots)):
         pivot = frame.pivots[root // 2]

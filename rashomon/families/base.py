@@ -15,7 +15,8 @@ from rashomon.master.prices import Prices
 from rashomon.problem.distinct_rows import DistinctRows, merge_rows
 from rashomon.problem.explainer import Explainer, SizeLimits
 from rashomon.problem.goal import Goal
-from rashomon.problem.suing_set import Scored, SuingSet
+from rashomon.problem.scored import Scored
+from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
 Number = Annotated[StrictFloat, Field(ge=-1e150, le=1e150)]  # so that no product with a feature overflows
@@ -60,6 +61,7 @@ class Attempt:
     """One try at the best single model for a goal. Whatever is added to the pool is offered to every goal.
 
     Attributes:
+        goal: It is normalised, so the search's tolerances suit its objective.
         bound: The proved lower bound on the goal's value.
         mixture: The best mixture so far, whose members make good starts.
         prices: Runs the reduction, which adds to the pool, and gives the master's last prices.
@@ -78,7 +80,7 @@ class Attempt:
     def incumbent_value(self) -> float:
         """The goal's value for the best model so far, or infinity if no model is within the limits."""
         incumbent = self.pool.best(self.goal)
-        return math.inf if incumbent is None else float(self.goal.value(incumbent.figures))
+        return math.inf if incumbent is None else float(self.goal.value(incumbent))
 
     @property
     def slack(self) -> float:
@@ -101,7 +103,7 @@ class Family(ABC):
         self.size_limits = size_limits
         self.rows: DistinctRows = merge_rows(suing)
 
-    def on(self, suing: SuingSet) -> Self:
+    def for_suing_set(self, suing: SuingSet) -> Self:
         """A copy of this family for the same rows under another detector. It shares all that is already computed."""
         family = copy(self)
         family.suing = suing

@@ -71,6 +71,13 @@ class KernelScore(NamedTuple):
         return cls(kernel_form, comparisons.copy(), *suing.gap_positions, suing.measure.pair is not None)
 
 
+def per_positive(suing: SuingSet, lines: Floats) -> Floats:
+    """Lines as in `GoalLines`, rescaled to take the count of positives in each class in place of its rate."""
+    rescaled = lines.copy()
+    rescaled[:, : suing.sizes.size] /= suing.class_sizes
+    return rescaled
+
+
 @callable_when_compiled
 def rate_lead(first: float, second: float, is_ratio: bool, if_undefined: float) -> float:
     """The lead of one rate over another, as `Measure.lead` gives it, or `if_undefined` for a ratio of two zeros."""

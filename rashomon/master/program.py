@@ -50,7 +50,7 @@ class MasterColumns:
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Minimise `cost . x + offset` where `equal @ (x, 1) = 0`, `linear @ (x, 1) >= 0`, and `cones @ (x, 1)` is in cones.
+    """Minimise cost . x + offset, where equal @ (x, 1) = 0, linear @ (x, 1) >= 0, and cones @ (x, 1) lies in cones.
 
     Each three rows of `cones` are (-t, p, q) with t >= p log(p / q). `rows` names the blocks of `linear`.
     x starts with z and ends with the slack. If the program is `fractional`, the scale comes just before the slack.

@@ -33,7 +33,7 @@ class Solution:
 
 
 def solve_master(suing: SuingSet, goal: Goal, columns: MasterColumns, penalty: float) -> Solution:
-    """The best weights for these columns, at `penalty` for each unit of slack. Raises SolverError if all solvers fail."""
+    """The best weights for these columns, at `penalty` per unit of slack. Raises SolverError if all solvers fail."""
     program = formulate(suing, goal, columns, 1.0 if goal.objective == "nothing" else penalty)
     answer = solve(program)
     duals = {name: np.maximum(answer.duals[rows], 0) for name, rows in program.rows.items()}

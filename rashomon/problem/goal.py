@@ -1,8 +1,8 @@
 """The constraints that an explainer must meet, and the goal of a search."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -24,8 +24,8 @@ class ScoredExplainers(Protocol):
     """Several scored explainers at once, such as a pool."""
 
     @property
-    def figures(self) -> Floats:
-        """Their table of figures."""
+    def figures(self) -> Figures:
+        """Their figures. Each field is an array of shape (n_explainers,)."""
 
     def values(self, function: LinearFunction) -> Floats:
         """The function's value for each, shape (n_explainers,)."""
@@ -44,8 +44,8 @@ class Budget:
 
     def allows(self, explainers: Judged) -> Bools:
         """Which explainers are in the Rashomon set: the first constraint of the paper's Definition 5."""
-        *_, fidelity, log_loss = _figure_columns(explainers)
-        return _at_most(log_loss, self.max_log_loss) & (fidelity >= (self.min_fidelity or -math.inf))
+        figures = _as_figures(explainers)
+        return _at_most(figures.log_loss, self.max_log_loss) & (figures.fidelity >= (self.min_fidelity or -math.inf))
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,14 @@ class Constraints:
 
     def admit(self, explainers: Judged) -> Bools:
         """Which explainers meet every limit, with no slack (the paper's Definition 5). Every reported attack does."""
-        gap, spread, score, *_ = _figure_columns(explainers)
-        within = self.budget.allows(explainers) & _at_most(score, self.delta) & _at_most(spread, self.max_spread)
+        figures = _as_figures(explainers)
+        within = self.budget.allows(figures) & _at_most(figures.score, self.delta)
+        if self.max_spread is not None:
+            within = within & (figures.spread <= self.max_spread)
         for band in self.bands:
             values = _linear_values(band.function, explainers)
             within = within & (band.lower <= values) & (values <= band.upper)
-        return within & ~np.isnan(gap)
+        return within & ~np.isnan(figures.gap)
 
     def standing(self, explainer: Scored | Figures) -> Standing:
         """Whether an explainer passes, is over the budget, or is within the budget and breaks another limit."""
@@ -136,6 +138,8 @@ class GoalLines(NamedTuple):
 
     def excesses(self) -> Floats:
         """A line for each finite limit, the upper ones first, that is at most 0 where the limit is met."""
+        if not len(self.bands):
+            return self.bands
         unit = np.eye(len(self.objective))[-1]
         has_upper = np.isfinite(self.upper)
         has_lower = np.isfinite(self.lower)
@@ -156,29 +160,29 @@ class Goal:
     objective: Objective | LinearFunction
     constraints: Constraints
 
-    @property
+    @cached_property
     def sign(self) -> int:
         """The weight of the figure `gap` in the objective: 1, -1 or 0."""
         return {"low": 1, "high": -1}.get(self.objective, 0) if isinstance(self.objective, str) else 0
 
-    @property
+    @cached_property
     def minimised(self) -> int | None:
         """The position among the caps of the quantity that is minimised, if it is one of them."""
         positions = {"fairest": SPREAD, "score": SCORE, "error": ERROR}
         return positions.get(self.objective) if isinstance(self.objective, str) else None
 
-    @property
+    @cached_property
     def linear_objective(self) -> LinearFunction | None:
         """The objective, if it is given as a function and not by name."""
         return self.objective if isinstance(self.objective, LinearFunction) else None
 
-    @property
+    @cached_property
     def functions(self) -> list[LinearFunction]:
         """The distinct linear functions in the objective and the bands."""
         functions = [self.objective, *(band.function for band in self.constraints.bands)]
         return [*dict.fromkeys(function for function in functions if isinstance(function, LinearFunction))]
 
-    @property
+    @cached_property
     def row_functions(self) -> list[LinearFunction]:
         """Those of `functions` whose value does not follow from the rates in each class."""
         return [function for function in self.functions if function.row_weights is not None]
@@ -226,23 +230,21 @@ class Goal:
         """The objective's value for each explainer, whether or not it meets the constraints."""
         if isinstance(self.objective, LinearFunction):
             return _linear_values(self.objective, explainers)
-        gap, spread, score, fidelity, _ = _figure_columns(explainers)
+        figures = _as_figures(explainers)
         if self.objective == "fairest":
-            return spread
+            return figures.spread
         if self.objective == "error":
-            return 1 - fidelity
+            return 1 - figures.fidelity
         if self.objective == "score":
-            return np.maximum(score, 0)
-        return self.sign * gap
+            return np.maximum(figures.score, 0)
+        return self.sign * figures.gap
 
-    def prefers(self, first: Scored | Figures, second: Scored | Figures) -> bool:
+    def prefers(self, first: Scored, second: Scored) -> bool:
         """Whether the first of two admitted explainers is strictly the better, in the order that `best` uses."""
 
-        def rank(explainer: Scored | Figures) -> tuple[float, float]:
-            *_, fidelity, _ = _figure_columns(explainer)
-            return float(self.value(explainer)), -fidelity
-
-        return rank(first) < rank(second)
+        first_rank = (float(self.value(first)), -first.figures.fidelity)
+        second_rank = (float(self.value(second)), -second.figures.fidelity)
+        return first_rank < second_rank
 
     def best(self, explainers: ScoredExplainers | Floats) -> int | None:
         """The position of the admitted explainer with the least value, or None. Ties go to the most faithful."""
@@ -251,14 +253,13 @@ class Goal:
             return None
         values = self.value(explainers)[admitted]
         tied = admitted[values == values.min()]
-        *_, fidelity, _ = _figure_columns(explainers)
-        return int(tied[fidelity[tied].argmax()])
+        return int(tied[_as_figures(explainers).fidelity[tied].argmax()])
 
 
-def _figure_columns(explainers: Judged) -> Sequence[Any]:
-    """The fields of `Figures`: numbers for one explainer, and arrays for several."""
-    figures = explainers if isinstance(explainers, Figures | np.ndarray) else explainers.figures
-    return figures if isinstance(figures, Figures) else tuple(figures.T)
+def _as_figures(explainers: Judged) -> Any:
+    """`Figures` whose fields are numbers for one explainer, and arrays for several."""
+    figures = getattr(explainers, "figures", explainers)
+    return Figures(*figures.T) if isinstance(figures, np.ndarray) else figures
 
 
 def _linear_values(function: LinearFunction, explainers: Judged) -> Any:

@@ -20,7 +20,9 @@ from rashomon.problem.goal import Goal
 from rashomon.proofs.certificates import Certificate, bounds, certify
 from rashomon.proofs.frame import Frame
 
-UNBOUNDED = 1e100  # stands for an infinite side. A coordinate's rounding error times this outweighs any finite side.
+INFINITE_SIDE = (
+    1e100  # stands for an infinite side. A coordinate's rounding error times this outweighs any finite side.
+)
 MAX_DEPTH = 200  # halvings above a leaf
 MAX_FIXED_PREDICTIONS = 24  # of those halvings, the most that are by a prediction and are remembered
 ROUNDING = 1e-11  # taken off a leaf's value for each unit of size in its terms, of which there are at most 10,000
@@ -172,7 +174,7 @@ def _leaf_values(
     always_one, always_zero, empty_leaves = _known_predictions(frame, leaves)
     values += (costs * (always_one | ((costs < 0) & ~always_zero))).sum(1)
     charges = ROUNDING * (sizes + 2 * np.bincount(leaf_of_pair, block.flows, leaf_count))
-    values = np.nan_to_num(values - charges, nan=-UNBOUNDED, posinf=-UNBOUNDED)
+    values = np.nan_to_num(values - charges, nan=-INFINITE_SIDE, posinf=-INFINITE_SIDE)
     values[empty_leaves] = math.inf
     return values
 
@@ -208,7 +210,7 @@ def _find_leaves(frame: Frame, axes: Ints) -> _Leaves:
     """
     point_count, width = frame.scaled.shape
     roots = np.arange(2 * len(frame.pivots))
-    boxes = np.tile([[-UNBOUNDED], [UNBOUNDED]], (len(roots), 1, width))  # [node, side, coordinate]
+    boxes = np.tile([[-INFINITE_SIDE], [INFINITE_SIDE]], (len(roots), 1, width))  # [node, side, coordinate]
     boxes[:, :, frame.pivots] = [[-1], [1]]
     boxes[roots, :, frame.pivots[roots // 2]] = (1 - 2 * (roots % 2))[:, None]
     fixed = np.full((len(roots), MAX_FIXED_PREDICTIONS), -1, dtype=np.int16)  # twice a point, plus its prediction
@@ -241,7 +243,7 @@ def _find_leaves(frame: Frame, axes: Ints) -> _Leaves:
 
 def split_points(low: Floats, high: Floats) -> Floats:
     """Where each interval is halved: at its middle or, if one side is unbounded, at about twice the other."""
-    cases = [low == -high, high == UNBOUNDED, low == -UNBOUNDED]
+    cases = [low == -high, high == INFINITE_SIDE, low == -INFINITE_SIDE]
     return np.select(cases, [0, 2 * low + 1, 2 * high - 1], (low + high) / 2)
 
 
@@ -266,7 +268,7 @@ def _leaf_cuts(rows: DistinctRows, frame: Frame, fits: Floats, leaves: _Leaves) 
     # The loss has the further term gradient . theta, which the best model in a cone keeps from being negative there.
     gradient = (rows.mass * (0.5 + signs * (0.5 - smaller_probability)) - rows.positive_mass) @ Z
     worst_corner = np.where(gradient > 0, leaves.low, leaves.high)
-    is_unbounded = np.abs(worst_corner) == UNBOUNDED
+    is_unbounded = np.abs(worst_corner) == INFINITE_SIDE
     terms = np.where(is_unbounded, 0, gradient * worst_corner)
     shortfall = np.maximum(1e-14 * np.abs(terms).sum(1) - terms.sum(1), 0)
     largest_scale = frame.coordinate_bounds[frame.pivots].max()
@@ -279,7 +281,7 @@ def _parse_prices(rows: DistinctRows, row: Floats) -> Prices:
     shape = rows.suing.form.shape
     ends = np.cumsum([len(rows.suing.group_lines), shape[0], math.prod(shape)])
     gap_weights, score_multipliers, ratios, budget_multipliers = np.split(row, ends)
-    if len(budget_multipliers) != 2 or not 0 <= budget_multipliers[1] < UNBOUNDED:
+    if len(budget_multipliers) != 2 or not 0 <= budget_multipliers[1] < INFINITE_SIDE:
         raise ValueError("its prices are not those of this detector and these groups")
     return Prices(gap_weights, score_multipliers, ratios.reshape(shape), *budget_multipliers.tolist())
 
@@ -301,8 +303,8 @@ def _check_shapes(branches: Branches, leaf_count: int, point_count: int, width: 
         (branches.entries, len(branches.prices)),
         (branches.pair_counts, point_count + 1),
         (branches.pairs, point_count),
-        (branches.flows, UNBOUNDED),
-        (np.abs(branches.fits), UNBOUNDED),
+        (branches.flows, INFINITE_SIDE),
+        (np.abs(branches.fits), INFINITE_SIDE),
     ]
     if not all(((array >= 0) & (array < limit)).all() for array, limit in limits):
         raise ValueError("a number in it is out of range")

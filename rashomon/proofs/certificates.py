@@ -124,7 +124,7 @@ class Certificate:
 def bounds(terms: Floats, goal: Goal, linear_multipliers: Sequence[LinearMultipliers] = ()) -> Floats:
     """Each certificate's lower bound on the goal's objective, over the explainers that it covers and the goal admits.
 
-    A bound is infinite if a certificate shows that nothing is within the limits, and minus infinity if it shows nothing.
+    A bound is infinite if a certificate shows that the limits cannot be met, and minus infinity if it shows nothing.
 
     Args:
         terms: The certificates' `terms`, stacked.
@@ -182,6 +182,8 @@ def _linear_payment(multipliers: LinearMultipliers, goal: Goal) -> _Payment:
     It is infinite if a function is priced that the goal does not have. So a goal without linear functions never rests
     on a certificate with any, which the saved formats could not hold.
     """
+    if not multipliers and goal.linear_objective is None:
+        return _Payment(0.0, 0.0, 0.0)
     remaining = dict(multipliers)
     if goal.linear_objective is not None:
         remaining[goal.linear_objective] = remaining.get(goal.linear_objective, 0.0) - 1

@@ -45,7 +45,7 @@ class Span:
     """Columns that span exactly what the intercept and the encoded features do.
 
     Attributes:
-        coarse, fine: Shape (n_points, n_columns). A column is their sum, and lies within [-1, 1]. `coarse` has few bits.
+        coarse, fine: Shape (n_points, n_columns). A column is their sum, within [-1, 1]. `coarse` has few bits.
         relative_error: By what share each column's values may differ from the table's decimals.
         transform: The matrix that takes the columns to Z.
         Z: The basis, which is orthonormal over all rows to within `MAX_SKEW`.
@@ -242,7 +242,7 @@ def _residual_column(column: _Column, others: list[_Column], X: Floats, first_ro
 
 
 def _pivot_rows(columns: list[Floats]) -> list[int]:
-    """The pivot rows of Gaussian elimination. LAPACK is not used, as it would break ties its own way on each machine."""
+    """The pivot rows of Gaussian elimination. LAPACK would break ties in its own way on each machine."""
     remaining = np.array(columns)
     rows = []
     while len(remaining):

@@ -19,7 +19,7 @@ from rashomon.problem.goal import Constraints, Goal
 from rashomon.problem.linear import LinearFunction
 from rashomon.problem.scored import Figures, Scored
 from rashomon.problem.suing_set import SuingSet
-from rashomon.proofs.certificates import Certificate, Scope, bounds, covers
+from rashomon.proofs.certificates import Certificate, LinearMultipliers, Scope, bounds, covers
 
 PROOF_TOLERANCE = 1e-9
 Note = tuple[Constraints, str]  # what went wrong in the search within these constraints
@@ -44,6 +44,7 @@ class Findings:
         # Caches, which grow with `certificates`.
         self._terms: Floats = np.zeros(0)
         self._needs_features = np.zeros(0, dtype=bool)
+        self._linear_multipliers: list[LinearMultipliers] = []
         self._bounds_by_goal: dict[Goal, Floats] = {}
         self._set_explainers(pool, mixtures)
 
@@ -113,7 +114,7 @@ class Findings:
 
     def fork(self) -> "Findings":
         """A copy, without the notes, that can be added to apart from this one."""
-        return Findings(self.pool.holding(self.pool.found), list(self.certificates), self.mixtures)
+        return Findings(self.pool.with_models(self.pool.discovered), list(self.certificates), self.mixtures)
 
     def since(self, parent: "Findings") -> Additions:
         """What has been found since this was forked from `parent`."""
@@ -137,7 +138,7 @@ class Findings:
         Of several models that serve all these goals alike, the first stands for the rest.
         """
         functions = _row_functions(goals)
-        rewritten = {_fingerprint(model, functions): model for model in self.pool.given}
+        rewritten = {_fingerprint(model, functions): model for model in self.pool.initial}
 
         def changed(model: Scored) -> Scored:
             key = _fingerprint(model, functions)
@@ -149,7 +150,7 @@ class Findings:
             members = tuple(map(changed, mixture.members))
             return mixture if members == mixture.members else suing.mix(members, Mixture.of(mixture.model).weights)
 
-        pool = self.pool.holding(map(changed, self.pool.found))
+        pool = self.pool.with_models(map(changed, self.pool.discovered))
         self._set_explainers(pool, [(remixed(mixture), prices) for mixture, prices in self.mixtures])
 
     def keep_best(self, goals: Collection[Goal]) -> None:
@@ -160,10 +161,10 @@ class Findings:
         mixtures = dict.fromkeys(mixture for mixture in best_mixtures if len(mixture.members) > 1)
         used = dict.fromkeys([*singles, *(member for mixture in mixtures for member in mixture.members)])
         kept = {_fingerprint(model, functions): model for model in used}
-        for model in self.pool.given:
+        for model in self.pool.initial:
             kept.pop(_fingerprint(model, functions), None)
         priced_mixtures = [(mixture, self._prices[mixture]) for mixture in mixtures]
-        self._set_explainers(self.pool.holding(kept.values()), priced_mixtures)
+        self._set_explainers(self.pool.with_models(kept.values()), priced_mixtures)
 
     def _bounds(self, goal: Goal, scope: Scope) -> Floats:
         """Each certificate's bound, or minus infinity if it covers too few explainers for the scope."""
@@ -173,10 +174,10 @@ class Findings:
             self._terms = np.concatenate([self._terms, new_terms]) if len(self._terms) else new_terms
             needs_features = [certificate.scope != "any" for certificate in new_certificates]
             self._needs_features = np.append(self._needs_features, needs_features)
+            self._linear_multipliers += [certificate.prices.linear_multipliers for certificate in new_certificates]
         all_bounds = self._bounds_by_goal.get(goal)
         if all_bounds is None or len(all_bounds) < len(self._terms):
-            linear_multipliers = [certificate.prices.linear_multipliers for certificate in self.certificates]
-            all_bounds = self._bounds_by_goal[goal] = bounds(self._terms, goal, linear_multipliers)
+            all_bounds = self._bounds_by_goal[goal] = bounds(self._terms, goal, self._linear_multipliers)
         if covers("features", goal.constraints, scope):
             return all_bounds
         return np.where(self._needs_features, -math.inf, all_bounds)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rashomon import effort
-from rashomon.branching.prover import BranchAndBound, Errand
+from rashomon.branching.prover import BranchAndBound, BranchTask
 from rashomon.problem.goal import Constraints, Goal, Objective
 from rashomon.problem.scored import Scored
 from rashomon.problem.whitening import WhitenedRows
@@ -62,7 +62,7 @@ def goal_for_the_fairest(search: Search, constraints: Constraints) -> Goal:
     return Goal(end, constraints)
 
 
-def _task(search: Search, goal: Goal, target: float | None, beyond: Scope) -> Errand:
+def _task(search: Search, goal: Goal, target: float | None, beyond: Scope) -> BranchTask:
     """What the branch and bound is to prove for one goal, with all that the search knows of it."""
     findings = search.found
     hints = [findings.proof(goal, "features").prices]
@@ -72,10 +72,10 @@ def _task(search: Search, goal: Goal, target: float | None, beyond: Scope) -> Er
     nodes = effort.NODES_UNDER_A_CAP if goal.constraints.with_log_loss else effort.NODES
     proved = findings.proof(goal, beyond).bound(goal)
     best = findings.single(goal)
-    return Errand(goal, proved, best, best or findings.honest, hints, nodes * search.options.rounds, target)
+    return BranchTask(goal, proved, best, best or findings.honest, hints, nodes * search.options.rounds, target)
 
 
-def _branch_and_check(rows: WhitenedRows, frame: Frame, task: Errand) -> tuple[BranchProof | None, Scored | None]:
+def _branch_and_check(rows: WhitenedRows, frame: Frame, task: BranchTask) -> tuple[BranchProof | None, Scored | None]:
     """The checked proof, if it beats what is known, and the best logistic model."""
     prover = BranchAndBound(rows, frame, task)
     branches = prover.run()

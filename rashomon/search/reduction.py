@@ -68,7 +68,7 @@ class Reduction:
 
     def solve_over_pool(self, hint: Prices, columns: list[int] | None = None) -> PoolSolution:
         """Solve the master over the whole pool, showing it only `columns` and the models that prices favour."""
-        chosen = {*range(len(self.pool.given)), *(columns or [])}
+        chosen = {*range(len(self.pool.initial)), *(columns or [])}
         best_single = self._tightened(BACK_OFF[0]).best(self.pool)
         if best_single is not None:
             chosen.add(best_single)

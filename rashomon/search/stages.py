@@ -1,4 +1,4 @@
-"""Pursue many goals on one suing set. The work goes in stages of parallel paths, which pool their findings after each."""
+"""Pursue many goals on one suing set, in stages of parallel paths that pool their findings after each stage."""
 
 import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -171,7 +171,7 @@ class Search:
         self, kind: str, goal: Goal, start: Scored | None, work: float, rng: np.random.Generator
     ) -> Scored | None:
         """A quick model of any kind, from `start` toward a goal that it may miss. It does not join the findings."""
-        pool = self.found.pool.holding([self.suing.rescore(start)] if start else [])
+        pool = self.found.pool.with_models([self.suing.rescore(start)] if start else [])
         plan = Plan([self._normalised(goal)], ("draft",), work, (int(rng.integers(2**31)),), None)
         models = _run_path(self._family(kind), Findings(pool, self.found.certificates), plan).models
         return models[-1] if models else None
@@ -197,7 +197,7 @@ class Search:
     def _family(self, kind: str) -> Family:
         if kind not in self._families:
             self._families[kind] = FAMILIES[kind](self.suing, self.options.size_limits)
-        return self._families[kind].on(self.suing)
+        return self._families[kind].for_suing_set(self.suing)
 
     def _run_paths(self, stage: str, plans: list[Plan]) -> Iterator[Additions]:
         """Each path's additions, in the order of the plans."""

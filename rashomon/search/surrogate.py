@@ -58,7 +58,7 @@ class SurrogatePath(DeltaPath):
         boundary = _Boundary(suing, self.findings.pool, goal)
         boundary.lay_first_planes()
         for margin in effort.SURROGATE_MARGINS:
-            family = self.family.on(boundary.surrogate())
+            family = self.family.for_suing_set(boundary.surrogate())
             findings = _rescored_findings(self.findings, family)
             plan = Plan([boundary.goal], ("prove", *steps), self.plan.work, (int(self.rng.integers(2**31)),), None)
             additions = DeltaPath(family, findings, plan).run()
@@ -86,7 +86,7 @@ def _rescored_findings(findings: Findings, family: Family) -> Findings:
     suing = family.suing
     pool = findings.pool
     constants = [*map(suing.rescore, pool.constants)]
-    rescored_pool = Pool(suing.rescore(pool.honest), constants, map(suing.rescore, pool.found))
+    rescored_pool = Pool(suing.rescore(pool.honest), constants, map(suing.rescore, pool.discovered))
     return Findings(rescored_pool, trivial_certificates(family.rows), _rescored_mixtures(findings.mixtures, suing))
 
 

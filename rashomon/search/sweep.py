@@ -122,7 +122,7 @@ def read_ranges(search: Search, constraints: Constraints) -> Ranges:
 def logistic_bounds(
     search: Search, constraints: Constraints, beyond: Scope = "features"
 ) -> dict[Objective, LogisticBound]:
-    """The best branch certificate for each end, where it beats those of the scope `beyond`. It may be another cell's."""
+    """The best branch certificate for each end, if it beats those of the scope `beyond`. It may be another cell's."""
     bounds: dict[Objective, LogisticBound] = {}
     if not search.branch_proofs:
         return bounds

@@ -21,7 +21,7 @@ from rashomon import (
     best_models,
     effort,
 )
-from rashomon.families.conditions.annealing import AnnealingRun, LayoutGoal
+from rashomon.families.conditions.annealing import N_CAPS, AnnealingRun
 from rashomon.families.conditions.model import roundest, simplified
 from rashomon.families.tree.dynamic import TreeSolver
 from tests.helpers import MEASURED, columns_for, loans, read, survey
@@ -61,11 +61,11 @@ def test_the_kernel_steers_by_the_detectors_own_figures(kind, detector, options)
     suing = read(table, detector=detector, smoothing=0.5, **options)[0].suing
     assert isinstance(suing.detector, DETECTORS[detector])
     family, rng = FAMILIES[kind](suing, SizeLimits()), np.random.default_rng(0)
-    goal = LayoutGoal.of(suing, Goal("fairest", Constraints(0.3, Budget(0.7))))
+    goal = family.layout_goal(Goal("fairest", Constraints(0.3, Budget(0.7))), family.grid.full)
     room, seen = np.empty((3 + family.n_scratch_sets, family.grid.full.bits.shape[1]), np.uint64), set()
     for steps in (1, 10, 100, 300):
         layout = family.constant_layout(1)
-        state = layout, np.ones(3), np.array([layout, layout]), np.full(2, np.inf), np.zeros(4)
+        state = layout, np.ones(N_CAPS), np.array([layout, layout]), np.full(2, np.inf), np.zeros(N_CAPS + 1)
         run = AnnealingRun(steps, 0.05, 0.01, rng.gumbel(size=2**14), *state, room)
         family.anneal(family.grid.full, goal, run, rng)
         true = family.export(run.layout).figures
@@ -119,7 +119,7 @@ def test_with_no_limit_on_the_gap_a_tree_is_as_faithful_as_cart(seed, rows, colu
 
 def test_a_large_table_is_searched_on_a_sample_and_still_meets_its_limits(monkeypatch):
     suing, goal = read(loans(6000))[0].suing, Goal("fairest", Constraints(0.05, Budget(0.8)))
-    monkeypatch.setattr(effort, "MOST_COHORTS", 1500)
+    monkeypatch.setattr(effort, "MAX_GRID_COHORTS", 1500)
     search = Search(suing, SearchOptions(), "tree")
     (found,) = best_models(search, [goal])
     sample = search.family.grid.sample

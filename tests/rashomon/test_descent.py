@@ -10,9 +10,8 @@ from rashomon.families.logistic.local.descent import descend
 from rashomon.families.logistic.local.sqp import nnls
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.goal import Budget, Constraints, Goal
-from rashomon.problem.loss import weighted_logistic
-from rashomon.problem.newton import minimise, minimise_roughly
-from rashomon.problem.quick_loss import quick_logistic
+from rashomon.problem.loss import approximate_logistic, weighted_logistic
+from rashomon.problem.newton import minimise, minimise_bfgs
 from rashomon.problem.whitening import whiten
 from tests.helpers import loans, read
 
@@ -20,10 +19,10 @@ from tests.helpers import loans, read
 def test_the_quick_loss_is_scipys():
     margins = np.r_[np.linspace(-60, 60, 2001), -1e6, 1e6]
     for margin in margins[::40]:
-        assert quick_logistic(np.ones(1), np.zeros(1))(np.array([margin]))[0] == pytest.approx(
+        assert approximate_logistic(np.ones(1), np.zeros(1))(np.array([margin]))[0] == pytest.approx(
             np.logaddexp(0, margin), abs=1e-8
         )
-    _, slopes, curvatures = quick_logistic(np.full(len(margins), 2.0), np.ones(len(margins)))(margins)
+    _, slopes, curvatures = approximate_logistic(np.full(len(margins), 2.0), np.ones(len(margins)))(margins)
     assert slopes == pytest.approx(2 * special.expit(margins) - 1, abs=1e-8)
     assert curvatures == pytest.approx(2 * special.expit(margins) * special.expit(-margins), abs=1e-8)
 
@@ -41,7 +40,7 @@ def test_the_quadratic_program_is_solved_as_scipy_solves_it_from_any_start(seed)
 def test_a_rough_fit_nears_the_least_loss_from_a_poor_guess_at_the_curvature():
     rows = whiten(merge_rows(read(loans(800))[0].suing))
     loss, width = weighted_logistic(rows.mass, rows.positive_mass), rows.Z.shape[1]
-    rough = minimise_roughly(rows.Z, loss, np.zeros(width), np.eye(width), tolerance=1e-9, passes=80)
+    rough = minimise_bfgs(rows.Z, loss, np.zeros(width), np.eye(width), tolerance=1e-9, passes=80)
     assert loss(rows.Z @ rough)[0] == pytest.approx(loss(rows.Z @ fit_honest(rows))[0], abs=1e-6)
 
 

@@ -11,7 +11,7 @@ import unwash
 from detect.detectors.kl import RatesKL
 from detect.errors import ProofViolation
 from rashomon.master import solvers
-from rashomon.master.program import Choices
+from rashomon.master.program import MasterColumns
 from rashomon.master.solution import solve_master
 from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.suing_set import SuingSet
@@ -124,7 +124,7 @@ def test_a_budget_below_the_least_loss_is_proved_empty():
 @pytest.mark.parametrize("solver", solvers.SOLVERS)
 @pytest.mark.parametrize("objective", ["low", "high", "fairest"])
 def test_each_solver_agrees_with_the_master_as_cvxpy_models_it(solver, objective, monkeypatch):
-    if solver is solvers.by_ecos:
+    if solver is solvers.solve_with_ecos:
         pytest.importorskip("ecos")
     monkeypatch.setattr(solvers, "SOLVERS", [solver])
     X, y, groups = tiny("three groups", 0, rows=300)
@@ -141,7 +141,7 @@ def test_each_solver_agrees_with_the_master_as_cvxpy_models_it(solver, objective
     aim = {"low": rates[0] - rates[1], "high": rates[1] - rates[0], "fairest": cp.max(rates) - cp.min(rates)}[objective]
     expected = cp.Problem(cp.Minimize(aim), constraints).solve(cp.CLARABEL)
     solution = solve_master(
-        suing, Goal(objective, Constraints(0.01, Budget(0.86, 0.4))), Choices(pool, losses, True), 100
+        suing, Goal(objective, Constraints(0.01, Budget(0.86, 0.4))), MasterColumns(pool, losses, True), 100
     )
     assert solution.value == pytest.approx(expected, abs=2e-5)
 

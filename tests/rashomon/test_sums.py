@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rashomon.compiling import compiled
-from rashomon.sums import apart, plus
+from rashomon.sums import add_unordered, isolated_array
 
 
 @compiled
@@ -18,10 +18,10 @@ def copy_and_add(source, target):
 
 @compiled
 def copy_apart_and_add(source):
-    total, target = 0.0, apart(len(source))
+    total, target = 0.0, isolated_array(len(source))
     for at in range(len(source)):
         target[at] = source[at]
-        total = plus(total, source[at])
+        total = add_unordered(total, source[at])
     return total, target
 
 

@@ -19,7 +19,7 @@ from rashomon.master import solvers
 from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.goal import Budget, Constraints, Goal
 from rashomon.problem.whitening import whiten
-from rashomon.proofs.finding import prove_for_any
+from rashomon.proofs.relaxation import prove_for_any
 from rashomon.search import delta_path
 from rashomon.search.reduction import Reduction
 from rashomon.search.stages import Search, SearchOptions
@@ -93,7 +93,7 @@ def test_the_reduction_alone_nears_the_bound_and_the_kl_shapes_it():
         search, goal = Search(suing, SearchOptions()), Goal("low", Constraints(delta, Budget(0.75)))
         reduction, proof = Reduction(suing, search.found.pool, goal), prove_for_any(search.family.rows, goal)[0]
         blend, capped = reduction.generate_columns(search.family, proof.bound(goal), proof.prices)
-        found = reduction.judged_mixture(blend)[0].figures
+        found = reduction.admitted_mixture(blend)[0].figures
         assert not capped and 0.9 * delta < found.score <= delta and found.gap < proof.bound(goal) + 0.02
         reached.append(found.gap)
     assert reached[1] < reached[0] - 0.05
@@ -143,7 +143,7 @@ def test_more_effort_is_never_worse():
 
 def test_a_long_annealing_keeps_its_weights_within_single_precision():
     whitened = whitened_from(loans())
-    schedule, goal = Cooling(heat=300, chill=300, stages=150, steps=400), Goal("low", Constraints())
+    schedule, goal = Cooling(300, 300, stages=150, steps=400), Goal("low", Constraints())
     *_, last = anneal(whitened, goal, fit_honest(whitened), schedule, np.random.default_rng(0))
     assert np.abs(last.model.theta).max() < 1e7
 
@@ -170,7 +170,7 @@ def test_other_solvers_take_over(trouble, monkeypatch):
     else:
         nonsense = solvers.Answer(*[np.array([np.nan])] * 3)
         first = broken if trouble == "only the last resort" else lambda program: nonsense
-        monkeypatch.setattr(solvers, "SOLVERS", [first, solvers.by_lines])
+        monkeypatch.setattr(solvers, "SOLVERS", [first, solvers.solve_with_cutting_planes])
     result = sweep(deltas=[0.02, 0.2])
     assert not any(cell.notes for cell in result.cells)
     assert result.to_frame()["proved_low"].tolist() == pytest.approx(expected["proved_low"].tolist(), abs=1e-4)

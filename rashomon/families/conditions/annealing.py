@@ -15,7 +15,7 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from rashomon.compiling import callable_when_compiled
 from rashomon.families.conditions.grid import ALWAYS, NEVER, ONE_BIT, Bits, KernelGrid, copy_into, update_histogram
-from rashomon.families.kernel import UNDEFINED, KernelScore, convex_score, rate_lead, violation_score
+from rashomon.families.kernel import UNDEFINED, KernelScore, convex_score, per_positive, rate_lead, violation_score
 from rashomon.problem.goal import ERROR, SCORE, SPREAD, Goal
 from rashomon.problem.suing_set import SuingSet
 
@@ -23,9 +23,10 @@ ADAPT_EVERY = 25  # steps between adjustments of the penalties
 ROUNDING = 1e-12  # the detector may put a model that is this near to a cap on either side of it
 TIE_BREAK = 1e-7  # the error's weight in the objective, so that of equal models the most faithful wins
 
-N_CAPS = 3  # on the spread, the score and the error
-VALUE = 3  # the position of the objective's value among the figures, after those three
-OBJECTIVE_LINE, ERROR_LINE, GAP_LINE = range(3)  # the rows of `LayoutGoal.lines`
+N_CAPS = 4  # on the spread, the score, the error and the bands
+BANDS = 3  # the position of the last. Its figure is the largest excess over the limit of any band, or -1 for no band.
+VALUE = 4  # the position of the objective's value among the figures, after those four
+OBJECTIVE_LINE, ERROR_LINE, GAP_LINE, FIRST_BAND_LINE = range(4)  # rows of `LayoutGoal.lines`
 LENIENT, STRICT = range(2)  # the two incumbents: within the caps with `ROUNDING` allowed, and with it to spare
 NO_SLOT = -1  # in place of a slot to draw again
 WHOLE_LAYOUT = -2  # in place of a slot, to evaluate a layout as it stands
@@ -37,20 +38,23 @@ Mutate = Callable[[Ints, int, np.random.Generator], tuple[int, int]]
 
 
 class LayoutGoal(NamedTuple):
-    """A goal as a function of the positive predictions in each class.
+    """A goal as a function of *totals*: the positive predictions in each class, and then the goal's row terms.
 
     Attributes:
-        lines: What one positive adds to the objective, to the error and to the gap, shape (3, n_classes). Under a
-            ratio, the first row is for the sum of two groups' rates and the last is for their difference.
-        base_error: The error with no positives.
+        lines: Linear functions of the totals with a constant last, shape (n_lines, n_totals + 1). They give the
+            objective, the error, the gap, and the excess over each limit of a band. Under a ratio, the objective's
+            line is the sum of two groups' rates, the gap's is their difference, and any linear objective comes last.
+        n_band_lines: The number of limits that the bands have.
+        term_costs: What predicting 1 for each cohort of the grid adds to each row term, shape (n_terms, n_cohorts).
         rate_slopes: What one positive adds to its group's rate, shape (n_parts, n_classes).
         spread_weight, error_weight: The weight of each in the objective, beside its line.
-        caps: On the spread, the score and the error.
+        caps: On the spread, the score, the error and the bands.
         sign: The gap's sign in the objective, under a ratio.
     """
 
     lines: Floats
-    base_error: float
+    n_band_lines: int
+    term_costs: Floats
     rate_slopes: Floats
     score: KernelScore
     spread_weight: float
@@ -60,19 +64,31 @@ class LayoutGoal(NamedTuple):
     sign: float
 
     @classmethod
-    def of(cls, suing: SuingSet, goal: Goal) -> "LayoutGoal":
-        base_error, error_line = suing.error_line
-        is_ratio = suing.measure.ratio and goal.objective != "nothing"
+    def of(cls, suing: SuingSet, goal: Goal, term_costs: Floats, needs_ratio: bool) -> "LayoutGoal":
+        """Lay out a goal for the kernel. Without `needs_ratio`, a model may have an undefined ratio."""
+        is_ratio = suing.measure.ratio and needs_ratio and goal.objective != "nothing"
         group_lines = suing.group_lines
-        objective_line = group_lines[[*suing.gap_positions]].sum(0) if is_ratio else goal.sign * suing.gap_line
+        n_terms = len(term_costs)
+
+        def on_rates(constant: float, slopes: Floats) -> Floats:
+            return np.concatenate([slopes, np.zeros(n_terms), [constant]])
+
+        goal_lines = goal.lines(suing)
+        band_lines = goal_lines.excesses()
+        lines = [goal_lines.objective, on_rates(*suing.error_line), on_rates(0.0, suing.gap_line), *band_lines]
+        if is_ratio:
+            lines[OBJECTIVE_LINE] = on_rates(0.0, group_lines[[*suing.gap_positions]].sum(0))
+            if goal.linear_objective is not None:
+                lines.append(goal_lines.objective)
         return cls(
-            lines=np.array([objective_line, error_line, suing.gap_line]) / suing.class_sizes,
-            base_error=float(base_error),
+            lines=per_positive(suing, np.array(lines)),
+            n_band_lines=len(band_lines),
+            term_costs=term_costs,
             rate_slopes=group_lines.reshape(-1, len(suing.names), suing.sizes.size).sum(1) / suing.class_sizes,
             score=KernelScore.of(suing),
             spread_weight=float(goal.minimised == SPREAD),
             error_weight=1.0 if goal.minimised == ERROR else TIE_BREAK,
-            caps=goal.constraints.caps()[:N_CAPS].copy(),
+            caps=np.append(goal.constraints.caps()[:BANDS], 0.0),
             is_ratio=is_ratio,
             sign=float(goal.sign),
         )
@@ -86,7 +102,7 @@ class AnnealingRun(NamedTuple):
         layout: The present model.
         penalties: On the excess over each cap. One rises while its cap is broken and falls while it is kept.
         best_layouts, best_values: The `LENIENT` and the `STRICT` incumbent, and their values.
-        figures: The spread, score, error and value of `layout`.
+        figures: The spread, score, error, excess over the bands and value of `layout`.
         scratch: Bitsets to work in: three, and then those that `predict` needs.
     """
 
@@ -121,12 +137,18 @@ def anneal(
     n_conditions = len(grid.last_bins)
     n_literals = 2 * n_conditions
     n_parts, n_classes = goal.rate_slopes.shape
+    n_terms = len(goal.term_costs)
+    n_totals = n_classes + n_terms
+    term_costs = goal.term_costs
+    term_columns = np.empty(term_costs.shape, np.uint16)  # each term is counted as if it were a class of all cohorts
+    for term in range(n_terms):
+        term_columns[term] = n_classes + term
     n_groups = len(goal.score.form.inverse_sizes) // 2
-    base_positives = np.zeros((1, n_classes))
-    histogram = np.zeros((grid.n_bins, n_classes))
+    base_positives = np.zeros((1, n_totals))
+    histogram = np.zeros((grid.n_bins, n_totals))
     buffers = (  # in the order in which `_draw_literal` names them
-        np.zeros((n_classes + 1, n_conditions)),
-        np.zeros((2, 3, n_conditions)),
+        np.zeros((n_totals + 1, n_conditions)),
+        np.zeros((2, len(goal.lines), n_conditions)),
         np.zeros((2, 2, n_conditions)),
         np.zeros(2 * n_groups),
         np.zeros(n_parts * n_groups),
@@ -148,10 +170,15 @@ def anneal(
                 trial[slot] = NEVER
             predict(trial, grid.bits, run.scratch[3:], if_false)
             update_histogram(if_false, counted, grid.cohort_bins, 1, grid.classes, grid.weights, base_positives)
-            copy_into(if_false, counted)
             histogram[:] = 0
             n_columns = grid.cohort_bins.shape[1]
             update_histogram(if_true, if_false, grid.cohort_bins, n_columns, grid.classes, grid.weights, histogram)
+            for term in range(n_terms):
+                columns = term_columns[term]
+                costs = term_costs[term]
+                update_histogram(if_false, counted, grid.cohort_bins, 1, columns, costs, base_positives)
+                update_histogram(if_true, if_false, grid.cohort_bins, n_columns, columns, costs, histogram)
+            copy_into(if_false, counted)
             noise_start = int(rng.random() * (len(run.gumbel_noise) - n_literals))
             _draw_literal(
                 grid,
@@ -210,8 +237,8 @@ def _draw_literal(
     an incumbent. If the slot is `WHOLE_LAYOUT`, the layout is evaluated as it stands.
 
     Args:
-        base_positives: The positives in each class if the literal never holds.
-        histogram: What each bin adds to those where the literal holds, shape (n_bins, n_classes).
+        base_positives: The totals if the literal never holds.
+        histogram: What each bin adds to those where the literal holds, shape (n_bins, n_totals).
     """
     added_positives, lines, lower_bounds, group_positives, rates = buffers
     form, comparisons, gap_first, gap_second, is_narrowed = goal.score
@@ -227,6 +254,9 @@ def _draw_literal(
     error_penalty = penalties[ERROR]
     max_spread = caps[SPREAD]
     max_error = caps[ERROR]
+    has_bands = goal.n_band_lines > 0
+    band_penalty = penalties[BANDS]
+    n_classes = goal.rate_slopes.shape[1]
     _sum_by_condition(grid, goal, base_positives, histogram, n_conditions, added_positives, lines)
 
     # A quick first pass, without the score, bounds each literal's energy and the value that it could claim if feasible.
@@ -249,6 +279,12 @@ def _draw_literal(
                 value + spread_penalty * spread_excess + error_penalty * error_excess - temperature * sense_noise[index]
             )
             value_bounds[index] = value if spread_excess + error_excess <= ROUNDING else math.inf
+        if has_bands:
+            for index in range(n_conditions):
+                band_excess = lines[sense, FIRST_BAND_LINE, index]
+                if band_excess > ROUNDING:
+                    energy_bounds[index] += band_penalty * band_excess
+                    value_bounds[index] = math.inf
 
     # The second pass works out the rest. The old literal goes first, since a good one lets most others be skipped.
     least_energy = math.inf
@@ -267,7 +303,7 @@ def _draw_literal(
             for cell in range(len(group_positives)):  # each is a group and a decision
                 group_positives[cell] = 0.0
                 rates[first_rate + (cell >> 1)] = 0.0
-            for event_start in range(0, len(base_positives), len(group_positives)):
+            for event_start in range(0, n_classes, len(group_positives)):
                 for cell in range(len(group_positives)):
                     class_id = np.uint64(event_start + cell)
                     added = added_positives[class_id, condition]
@@ -288,8 +324,9 @@ def _draw_literal(
             score = convex_score(form, group_positives, caps[SCORE])
         error = lines[negated, ERROR_LINE, condition]
         value = lines[negated, OBJECTIVE_LINE, condition] + error_weight * error + spread_weight * spread
+        band_excess = lines[negated, FIRST_BAND_LINE, condition] if has_bands else -1.0
 
-        excess = max(spread - max_spread, score - caps[SCORE], error - max_error)
+        excess = max(spread - max_spread, score - caps[SCORE], error - max_error, band_excess)
         for incumbent in range(2):
             allowance = -ROUNDING if incumbent == STRICT else ROUNDING
             if excess <= allowance and value < best_values[incumbent]:
@@ -302,12 +339,15 @@ def _draw_literal(
         literal_noise = noise[np.int64(negated) * n_conditions + np.int64(condition)]
         energy = value + error_penalty * max(error - max_error, 0.0) + spread_penalty * max(spread - max_spread, 0.0)
         energy += penalties[SCORE] * max(score - caps[SCORE], 0.0) - temperature * literal_noise
+        if band_excess > 0:
+            energy += band_penalty * band_excess
         if energy < least_energy:
             least_energy = energy
             drawn = np.int64(literal)
             figures[SPREAD] = spread
             figures[SCORE] = score
             figures[ERROR] = error
+            figures[BANDS] = band_excess
             figures[VALUE] = value
     if slot >= 0:
         layout[slot] = drawn
@@ -326,9 +366,10 @@ def _sum_by_condition(
     """Turn a histogram into totals under every condition and its negation.
 
     Args:
-        added_positives: Filled in with what each condition adds to each class, shape (n_classes + 1, n_conditions).
+        added_positives: Filled in with what each condition adds to each total, shape (n_totals + 1, n_conditions).
             The last row is 0 for a condition that adds nothing here to the one that it extends.
-        lines: Filled in with the goal's three lines for each condition and negation, shape (2, 3, n_conditions).
+        lines: Filled in with the goal's lines for each condition and negation, shape (2, n_lines, n_conditions). The
+            first of the bands' lines gets the largest of them.
     """
     last_bins = grid.last_bins
     extends = grid.extends
@@ -344,15 +385,17 @@ def _sum_by_condition(
             class_added[condition] = total
             is_distinct[condition] += abs(in_last_bin)
 
-    for line in range(3):
+    for line in range(len(goal.lines)):
         plain = lines[0, line]
         negated = lines[1, line]
-        base_value = goal.base_error if line == ERROR_LINE else 0.0
+        base_value = goal.lines[line, len(base_positives)]
         all_bins_value = 0.0
         plain[:] = 0.0
         for class_id in range(len(base_positives)):
-            class_added = added_positives[class_id]
             slope = goal.lines[line, class_id]
+            if slope == 0:
+                continue
+            class_added = added_positives[class_id]
             base_value += slope * base_positives[class_id]
             all_bins_value += slope * histogram[0, class_id]
             for condition in range(n_conditions):
@@ -360,6 +403,12 @@ def _sum_by_condition(
         for condition in range(n_conditions):
             negated[condition] = base_value + all_bins_value - plain[condition]
             plain[condition] += base_value
+
+    for line in range(FIRST_BAND_LINE + 1, FIRST_BAND_LINE + goal.n_band_lines):
+        for sense in range(2):
+            largest = lines[sense, FIRST_BAND_LINE]
+            for condition in range(n_conditions):
+                largest[condition] = max(largest[condition], lines[sense, line, condition])
 
     if goal.is_ratio:  # the lines hold the two rates' sum and difference, and now become the objective and the gap
         for sense in range(2):
@@ -371,3 +420,6 @@ def _sum_by_condition(
                 gap = rate_lead(first_rate, second_rate, True, UNDEFINED)
                 values[condition] = goal.sign * gap if gap < UNDEFINED else UNDEFINED
                 gaps[condition] = gap
+            for line in range(FIRST_BAND_LINE + goal.n_band_lines, len(goal.lines)):  # a linear objective, if any
+                for condition in range(n_conditions):
+                    values[condition] += lines[sense, line, condition]

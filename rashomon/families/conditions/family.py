@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from rashomon.families.base import Attempt, Family
 from rashomon.families.conditions.annealing import (
     LENIENT,
     N_CAPS,
-    OBJECTIVE_LINE,
     STRICT,
     VALUE,
     AnnealingRun,
@@ -27,7 +26,9 @@ from rashomon.families.conditions.model import ConditionModel, simplified
 from rashomon.master.prices import Prices
 from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.goal import Constraints, Goal
-from rashomon.problem.suing_set import Scored, SuingSet
+from rashomon.problem.linear import LinearFunction
+from rashomon.problem.scored import Scored
+from rashomon.problem.suing_set import SuingSet
 
 Value = TypeVar("Value")
 
@@ -50,12 +51,24 @@ class RunOutcome:
     penalties: Floats = field(compare=False)
 
 
+class PositiveCosts(NamedTuple):
+    """The costs of positive predictions, in two parts that add up.
+
+    Attributes:
+        by_class: The cost of one positive row in each class, shape (n_classes,).
+        by_cohort: The further cost of each cohort in the grid's sample, or 0.
+    """
+
+    by_class: Floats
+    by_cohort: Floats | float = 0.0
+
+
 class ConditionFamily(Family):
     """A kind of explainer that is made of conditions. A subclass defines its layout and its compiled annealing."""
 
     def __init__(self, suing: SuingSet, size_limits: SizeLimits) -> None:
         super().__init__(suing, size_limits)
-        self._cache: dict[str, Any] = {}  # shared with the copies that `on` makes
+        self._cache: dict[str, Any] = {}  # shared with the copies that `for_suing_set` makes
 
     @abstractmethod
     def constant_layout(self, prediction: int) -> Ints:
@@ -78,8 +91,8 @@ class ConditionFamily(Family):
         """Conditions that the grid must have."""
         return ()
 
-    def start_layout(self, parent: Ints | None, costs: Floats, rng: np.random.Generator) -> Ints:
-        """A layout to anneal from, which keeps something of any parent. `costs` are of a positive in each class."""
+    def start_layout(self, parent: Ints | None, costs: PositiveCosts, rng: np.random.Generator) -> Ints:
+        """A layout to anneal from, which keeps something of any parent, and may be made to suit these costs."""
         return self.constant_layout(int(rng.integers(2))) if parent is None else parent
 
     @property
@@ -91,34 +104,51 @@ class ConditionFamily(Family):
 
     def fit_honest(self) -> Scored:
         """The most faithful model that a race finds, from a fixed seed."""
-        goal = LayoutGoal.of(self.suing, Goal("error", Constraints()))
-        winner = self._race(goal, [], self.suing.error_line[1], effort.HONEST, np.random.default_rng(0))
+        winner = self._race(Goal("error", Constraints()), [], self._error, effort.HONEST_RACE, np.random.default_rng(0))
         return self.export(winner.layout)
 
     def respond(self, prices: Prices, starts: Sequence[Scored]) -> list[Scored]:
-        _, slope = prices.line(self.suing)
-        goal = LayoutGoal.of(self.suing, Goal("nothing", Constraints()))
-        goal.lines[OBJECTIVE_LINE] = class_costs(self.suing, slope)
-        winner = self._race(goal, _layouts(starts), slope, effort.RESPONSE, seeded_by(slope))
+        lagrangian = prices.lagrangian(self.suing)
+        goal = Goal(_with_unit_width(lagrangian), Constraints())
+        rng = seeded_by(lagrangian.rate_slopes)
+        # A mixture may use a model that approves no one, although such a model has no ratio of its own.
+        winner = self._race(goal, _layouts(starts), lagrangian, effort.RESPONSE_RACE, rng, needs_ratio=False)
         return [self.export(winner.layout)]
 
     def approach(self, attempt: Attempt) -> None:
-        self._race_for(attempt, effort.APPROACH)
+        self._race_for(attempt, effort.APPROACH_RACE)
 
     def improve(self, attempt: Attempt) -> None:
-        self._race_for(attempt, effort.IMPROVE)
+        self._race_for(attempt, effort.IMPROVE_RACE)
 
     def draft(self, attempt: Attempt) -> None:
-        starts = _layouts(attempt.pool.found[-1:])
-        plan = effort.REDRAFT if starts else effort.DRAFT
+        starts = _layouts(attempt.pool.discovered[-1:])
+        plan = effort.REDRAFT_RACE if starts else effort.DRAFT_RACE
         plan = replace(plan, steps=round(plan.steps * attempt.work))
-        goal = LayoutGoal.of(self.suing, attempt.goal)
-        winner = self._race(goal, starts * plan.runners, self.suing.error_line[1], plan, attempt.rng)
+        winner = self._race(attempt.goal, starts * plan.runs, self._error, plan, attempt.rng)
         attempt.pool.add(self.export(winner.layout))
 
     def export(self, layout: Ints) -> Scored:
         """A layout's model, simplified and scored. It keeps the layout, so that a search can go on from it."""
         return self._simplify_and_score(replace(self.model(layout), layout=layout))
+
+    def layout_goal(self, goal: Goal, grid: KernelGrid, *, needs_ratio: bool = True) -> LayoutGoal:
+        """A goal as the kernel takes it on this grid. Without `needs_ratio`, a model may have an undefined ratio."""
+        costs = [self.grid.cohort_costs(function, grid) for function in goal.row_functions]
+        return LayoutGoal.of(self.suing, goal, np.array(costs).reshape(len(costs), len(grid.weights)), needs_ratio)
+
+    def positive_costs(self, function: LinearFunction) -> PositiveCosts:
+        """What positives add to a function, scaled so that a row costs about as much as one error."""
+        scaled = _with_unit_width(function)
+        by_class = scaled.rate_slopes / self.suing.class_sizes
+        if scaled.row_weights is None:
+            return PositiveCosts(by_class)
+        row_part = replace(scaled, rate_slopes=np.zeros_like(by_class))
+        return PositiveCosts(by_class, self.grid.cohort_costs(row_part, self.grid.sample))
+
+    @property
+    def _error(self) -> LinearFunction:
+        return LinearFunction(*self.suing.error_line)
 
     def _simplify_and_score(self, model: ConditionModel) -> Scored:
         return self.suing.score(simplified(model, self.suing.X, self.suing.vocabulary))
@@ -130,53 +160,63 @@ class ConditionFamily(Family):
 
     def _race_for(self, attempt: Attempt, plan: effort.Race) -> None:
         """Race from the incumbent and from the models that are cheapest by the master's prices, and pool the winner."""
-        if attempt.slack <= effort.CLOSE_ENOUGH:
+        if attempt.slack <= effort.OPTIMALITY_TOLERANCE:
             return
         pool = attempt.pool
-        _, slope = attempt.prices().line(self.suing)
-        cheapest = np.argsort(pool.rates @ slope, kind="stable")[: plan.runners // 3]
+        prices = attempt.prices()
+        cheapest = np.argsort(pool.costs(prices, self.suing), kind="stable")[: plan.runs // 3]
         starts = _layouts([pool.best(attempt.goal), *(pool.models[index] for index in cheapest)])
         plan = replace(plan, steps=round(plan.steps * attempt.work))
-        winner = self._race(LayoutGoal.of(self.suing, attempt.goal), starts, slope, plan, attempt.rng)
+        winner = self._race(attempt.goal, starts, prices.lagrangian(self.suing), plan, attempt.rng)
         candidate = self.export(winner.layout)
         pool.add(candidate)
-        if not attempt.goal.constraints.admit(candidate.figures):
+        if not attempt.goal.constraints.admit(candidate):
             pool.add(self.export(winner.fallback))
 
     def _race(
-        self, goal: LayoutGoal, starts: list[Ints], slope: Floats, plan: effort.Race, rng: np.random.Generator
+        self,
+        goal: Goal,
+        starts: list[Ints],
+        lagrangian: LinearFunction,
+        plan: effort.Race,
+        rng: np.random.Generator,
+        *,
+        needs_ratio: bool = True,
     ) -> RunOutcome:
         """The best of many runs. Each round restarts from fewer of the leaders.
 
-        New starts are made for random costs between those of fidelity and those of `slope`, which is the master's.
+        New starts are made for random costs between those of fidelity and those of the master's `lagrangian`.
         """
         sample = self.grid.sample
-        fidelity_costs = class_costs(self.suing, self.suing.error_line[1])
-        master_costs = class_costs(self.suing, slope)
+        sample_goal = self.layout_goal(goal, sample, needs_ratio=needs_ratio)
+        fidelity_costs = self.positive_costs(self._error).by_class
+        master_costs = self.positive_costs(lagrangian)
         step_work = 6000 + sample.cohort_bins.size + 40 * len(sample.last_bins) * self.suing.sizes.size
-        speed = effort.USUAL_STEP / step_work
-        n_runs = round(plan.runners * max(speed, 1) ** 0.75)
+        speed = effort.TYPICAL_STEP_WORK / step_work
+        n_runs = round(plan.runs * max(speed, 1) ** 0.75)
         steps = max(round(plan.steps * min(max(speed, 0.15), 1)), 20)
 
         def new_start(parent: Ints | None) -> Ints:
             share = rng.random() ** 3
-            noise = np.exp(effort.PRICE_NOISE * rng.standard_normal(len(master_costs)))
-            return self.start_layout(parent, share * fidelity_costs + (1 - share) * master_costs * noise, rng)
+            noise = np.exp(effort.PRICE_NOISE * rng.standard_normal(len(fidelity_costs)))
+            by_class = share * fidelity_costs + (1 - share) * master_costs.by_class * noise
+            return self.start_layout(parent, PositiveCosts(by_class, (1 - share) * master_costs.by_cohort), rng)
 
         leaders = []
         for index in range(n_runs):
             start = starts[index] if index < len(starts) else new_start(None)
-            leaders.append(self._run(sample, goal, start, np.ones(N_CAPS), steps, rng))
+            leaders.append(self._run(sample, sample_goal, start, np.ones(N_CAPS), steps, rng))
         for rounds_left in range(plan.rounds, 0, -1):
             leaders = sorted(leaders)[: math.ceil(n_runs * rounds_left / plan.rounds / 2)]
             for index in np.arange(n_runs) % len(leaders):
                 leader = leaders[index]
-                challenger = self._run(sample, goal, new_start(leader.layout), leader.penalties, steps, rng)
+                challenger = self._run(sample, sample_goal, new_start(leader.layout), leader.penalties, steps, rng)
                 leaders[index] = min(challenger, leader)
         full = self.grid.full
         if sample is not full:
             finalists = sorted(leaders)[: plan.rounds // 2 + 1]
-            leaders = [self._run(full, goal, leader.layout, leader.penalties, steps, rng) for leader in finalists]
+            full_goal = self.layout_goal(goal, full, needs_ratio=needs_ratio)
+            leaders = [self._run(full, full_goal, leader.layout, leader.penalties, steps, rng) for leader in finalists]
         return min(leaders)
 
     def _run(
@@ -207,9 +247,12 @@ class ConditionFamily(Family):
         return RunOutcome(excess, run.figures[VALUE], run.layout, run.layout, run.penalties)
 
 
-def class_costs(suing: SuingSet, slope: Floats) -> Floats:
-    """The cost of one positive in each class, from a slope on the rates. It is scaled to about that of one error."""
-    return slope / (np.abs(slope).sum() or 1) / suing.class_sizes
+def _with_unit_width(function: LinearFunction) -> LinearFunction:
+    """A function without its constant, scaled so that its absolute coefficients sum to 1, as those of the error do."""
+    if function.row_weights is None:
+        return LinearFunction(0.0, function.rate_slopes / (np.abs(function.rate_slopes).sum() or 1))
+    width = function.width or 1
+    return LinearFunction(0.0, function.rate_slopes / width, function.row_weights / width)
 
 
 def seeded_by(slope: Floats) -> np.random.Generator:

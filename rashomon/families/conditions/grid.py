@@ -20,6 +20,7 @@ from rashomon import effort
 from rashomon.compiling import callable_when_compiled
 from rashomon.families.conditions.condition import MAX_NAMED, Condition
 from rashomon.problem.distinct_rows import DistinctRows
+from rashomon.problem.linear import LinearFunction
 from rashomon.problem.vocabulary import Feature
 
 Bits = NDArray[np.uint64]
@@ -91,8 +92,21 @@ class Grid:
             self.conditions += [binned.condition for binned in column.conditions]
             self.columns += [number] * len(column.conditions)
         self.full = self.sample = _kernel_grid(columns, rows.cohort_class, rows.cohort_rows)
-        if len(self._first_rows) > effort.MOST_COHORTS:
-            self.sample = _kernel_grid(columns, rows.cohort_class, _sample_weights(rows))
+        self._sample_points = rows.cohort_point
+        if len(self._first_rows) > effort.MAX_GRID_COHORTS:
+            weights = _sample_weights(rows)
+            self.sample = _kernel_grid(columns, rows.cohort_class, weights)
+            self._sample_points = rows.cohort_point[weights > 0]
+
+    def cohort_costs(self, function: LinearFunction, grid: KernelGrid) -> Floats:
+        """What predicting 1 for each cohort of `full` or `sample` adds to a function, shape (n_cohorts,).
+
+        The cohorts of a point always get the same prediction, so they share its cost by their weight.
+        """
+        rows = self._rows
+        points = rows.cohort_point if grid is self.full else self._sample_points
+        costs_per_row = function.point_costs(rows) / rows.mass / rows.suing.total
+        return np.pad(costs_per_row[points], (0, len(grid.weights) - len(points))) * grid.weights
 
     def condition(self, literal: int) -> Condition | bool:
         """The condition that a literal stands for, or a bool for `NEVER` and `ALWAYS`."""
@@ -118,15 +132,15 @@ class Grid:
         vocabulary = self._rows.suing.vocabulary
         features = [Feature(column) for column in vocabulary.by_column if vocabulary.columns[column]]
         features += [feature for feature in vocabulary.features if not vocabulary.columns[feature.column]]
-        if len(features) > effort.MOST_COLUMNS:
+        if len(features) > effort.MAX_GRID_COLUMNS:
             required_columns = {condition.tested.column for condition in self._required}
 
             def priority(feature: Feature) -> tuple[bool, float]:
                 return feature.column in required_columns, self._explained_variance(self._binned(feature, 15))
 
-            kept = sorted(features, key=priority)[-effort.MOST_COLUMNS :]
+            kept = sorted(features, key=priority)[-effort.MAX_GRID_COLUMNS :]
             features = [feature for feature in features if feature in kept]
-        n_thresholds = min(effort.THRESHOLDS, effort.ALL_THRESHOLDS // max(len(features), 1))
+        n_thresholds = min(effort.MAX_COLUMN_THRESHOLDS, effort.MAX_TOTAL_THRESHOLDS // max(len(features), 1))
         return [self._binned(feature, n_thresholds) for feature in features]
 
     def _binned(self, feature: Feature, n_thresholds: int) -> _BinnedColumn:
@@ -250,7 +264,7 @@ def _sample_weights(rows: DistinctRows) -> Floats:
     classes = rows.cohort_class
     class_sizes = rows.suing.class_sizes
     share_per_row = np.maximum(1 / rows.suing.total, 0.2 / len(class_sizes) / class_sizes)
-    chances = np.minimum(effort.MOST_COHORTS * share_per_row[classes] * rows.cohort_rows, 1)
+    chances = np.minimum(effort.MAX_GRID_COHORTS * share_per_row[classes] * rows.cohort_rows, 1)
     is_drawn = np.random.default_rng(0).random(len(chances)) < chances
     weights = np.where(is_drawn, rows.cohort_rows / chances, 0.0)
     sampled_sizes = np.maximum(np.bincount(classes, weights, len(class_sizes)), 1e-300)

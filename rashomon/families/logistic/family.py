@@ -15,11 +15,12 @@ from rashomon.families.logistic.model import SavedLogistic, export, theta_of
 from rashomon.families.logistic.scale import rescaled
 from rashomon.master.prices import Prices
 from rashomon.problem.explainer import SizeLimits
-from rashomon.problem.newton import gram, minimise_roughly
-from rashomon.problem.quick_loss import quick_logistic, softplus_and_sigmoid
-from rashomon.problem.suing_set import Scored, SuingSet
+from rashomon.problem.loss import approximate_logistic, softplus_and_sigmoid
+from rashomon.problem.newton import gram, minimise_bfgs
+from rashomon.problem.scored import Scored
+from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import WhitenedRows, whiten
-from rashomon.sums import apart, plus
+from rashomon.sums import add_unordered, isolated_array
 
 
 class LogisticFamily(Family):
@@ -71,7 +72,7 @@ def _cost_sensitive_fits(whitened: WhitenedRows, prices: Prices, start: Floats) 
     sample_size = effort.ORACLE_POINTS_FOR_A_RATIO if whitened.suing.measure.ratio else effort.ORACLE_POINTS
     stride = min(-(-len(whitened.Z) // sample_size), 50)
     Z = np.asfortranarray(whitened.Z[::stride], dtype=np.float32)
-    costs = whitened.point_costs(prices.line(whitened.suing)[1])[::stride]
+    costs = prices.lagrangian(whitened.suing).point_costs(whitened)[::stride]
     mass = prices.loss_multiplier * whitened.mass[::stride]
     positive_mass = prices.loss_multiplier * whitened.positive_mass[::stride]
     total = np.abs(costs).sum() + mass.sum()
@@ -82,11 +83,11 @@ def _cost_sensitive_fits(whitened: WhitenedRows, prices: Prices, start: Floats) 
     positive_mass = positive_mass / total
 
     # A point is labelled with its cheaper prediction, and is weighted by how much more the other one costs.
-    surrogate = quick_logistic(mass + np.abs(costs), positive_mass + np.maximum(-costs, 0))
+    surrogate = approximate_logistic(mass + np.abs(costs), positive_mass + np.maximum(-costs, 0))
     start = start * 8 / max(8.0, float(np.linalg.norm(start)))
     _, _, curvatures = surrogate(Z @ start.astype(np.float32))
     inverse_hessian = np.linalg.inv(gram(Z, curvatures + 0.01 * np.abs(costs)) + 1e-4 * np.eye(len(start)))
-    minimise = partial(minimise_roughly, tolerance=effort.ORACLE_GAIN, passes=effort.ORACLE_PASSES)
+    minimise = partial(minimise_bfgs, tolerance=effort.ORACLE_TOLERANCE, passes=effort.ORACLE_PASSES)
     fitted = minimise(Z, surrogate, start, inverse_hessian)
 
     sharpened = fitted
@@ -105,14 +106,14 @@ def _smoothed_cost(
     `mass` is empty if the logistic loss has no price.
     """
     total = 0.0
-    slopes = apart(len(costs))
+    slopes = isolated_array(len(costs))
     steepness = 1 / temperature
     for point in range(len(costs)):
         _, sigmoid = softplus_and_sigmoid(margins[point] * steepness)
-        total = plus(total, costs[point] * sigmoid)
+        total = add_unordered(total, costs[point] * sigmoid)
         slopes[point] = costs[point] * sigmoid * (1 - sigmoid) * steepness
     for point in range(len(mass)):
         softplus, chance = softplus_and_sigmoid(margins[point] * 1.0)  # in double precision
-        total = plus(total, mass[point] * softplus - positive_mass[point] * margins[point])
+        total = add_unordered(total, mass[point] * softplus - positive_mass[point] * margins[point])
         slopes[point] += mass[point] * chance - positive_mass[point]
     return total, slopes

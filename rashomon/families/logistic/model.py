@@ -10,7 +10,7 @@ from pydantic import model_validator
 from detect.arrays import Floats, Ints
 from rashomon.families.base import Number, SavedForm, Strict
 from rashomon.problem.explainer import Explainer
-from rashomon.problem.suing_set import Scored
+from rashomon.problem.scored import Scored
 from rashomon.problem.vocabulary import Feature, Vocabulary, in_full
 from rashomon.problem.whitening import WhitenedRows
 

@@ -8,9 +8,8 @@ import numpy as np
 from detect.arrays import Floats
 from rashomon.families.logistic.honest import HONEST_RIDGE
 from rashomon.families.logistic.model import Logistic
-from rashomon.problem.loss import logistic_loss
-from rashomon.problem.quick_loss import quick_logistic
-from rashomon.problem.suing_set import Scored
+from rashomon.problem.loss import approximate_logistic, logistic_loss
+from rashomon.problem.scored import Scored
 from rashomon.problem.whitening import WhitenedRows
 
 MIN_SCALE = 1e-3  # the margins' root mean square, in a model whose loss would fall until they all were 0
@@ -53,7 +52,7 @@ def _best_scale(whitened: WhitenedRows, margins: Floats, *, start: float, ridge:
 
     The loss's slope is concave in the scale, so only a step down can go too far.
     """
-    loss = quick_logistic(whitened.mass, whitened.positive_mass)
+    loss = approximate_logistic(whitened.mass, whitened.positive_mass)
     squares = margins**2
     scale = start
     for _ in range(steps):

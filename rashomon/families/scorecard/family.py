@@ -12,7 +12,7 @@ from rashomon.families.conditions.annealing import NO_SLOT, AnnealingRun, Layout
 from rashomon.families.conditions.family import ConditionFamily
 from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, low_bit_mask
 from rashomon.families.scorecard.model import MAX_POINTS, SavedScorecard, Scorecard
-from rashomon.problem.suing_set import Scored
+from rashomon.problem.scored import Scored
 
 
 class ScorecardFamily(ConditionFamily):

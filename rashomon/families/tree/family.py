@@ -8,19 +8,19 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from detect.arrays import Floats, Ints
+from detect.arrays import Ints
 from rashomon import effort
 from rashomon.compiling import callable_when_compiled, compiled
 from rashomon.families.base import Attempt
 from rashomon.families.conditions.annealing import NO_SLOT, AnnealingRun, LayoutGoal, anneal
 from rashomon.families.conditions.condition import Condition
-from rashomon.families.conditions.family import ConditionFamily, class_costs, seeded_by
+from rashomon.families.conditions.family import ConditionFamily, PositiveCosts, seeded_by
 from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, low_bit_mask
 from rashomon.families.tree.cart import baselines, grow_cart
 from rashomon.families.tree.dynamic import Levels, TreeSolver
 from rashomon.families.tree.model import Branch, Node, SavedTree, Tree, split
 from rashomon.master.prices import Prices
-from rashomon.problem.suing_set import Scored
+from rashomon.problem.scored import Scored
 
 MIN_LEAF_ROWS = 10  # in the honest tree, unless the table is tiny
 
@@ -44,9 +44,10 @@ class TreeFamily(ConditionFamily):
         return self.suing.score(Tree(prediction))
 
     def respond(self, prices: Prices, starts: Sequence[Scored]) -> list[Scored]:
-        _, slope = prices.line(self.suing)
-        costs = class_costs(self.suing, slope)
-        return [self.export(self._regrown(self.constant_layout(0), 0, costs, effort.BEAM_WORK, seeded_by(slope)))]
+        lagrangian = prices.lagrangian(self.suing)
+        costs = self.positive_costs(lagrangian)
+        rng = seeded_by(lagrangian.rate_slopes)
+        return [self.export(self._regrown(self.constant_layout(0), 0, costs, effort.BEAM_WORK, rng))]
 
     def approach(self, attempt: Attempt) -> None:
         """Search with CART's trees in the pool, so that the result is never less faithful than they are."""
@@ -69,7 +70,7 @@ class TreeFamily(ConditionFamily):
 
         return Tree(subtree(0))
 
-    def start_layout(self, parent: Ints | None, costs: Floats, rng: np.random.Generator) -> Ints:
+    def start_layout(self, parent: Ints | None, costs: PositiveCosts, rng: np.random.Generator) -> Ints:
         """A new tree if there is no parent. Otherwise the parent, more often than not with one subtree grown again."""
         if parent is None:
             return self._regrown(self.constant_layout(0), 0, costs, effort.REGROW_WORK, rng)
@@ -94,8 +95,10 @@ class TreeFamily(ConditionFamily):
 
         return self._cached("carts", grow)
 
-    def _regrown(self, layout: Ints, node: int, costs: Floats, max_work: float, rng: np.random.Generator) -> Ints:
-        """A copy of a layout with the cheapest subtree at `node`. `costs` are of a positive in each class."""
+    def _regrown(
+        self, layout: Ints, node: int, costs: PositiveCosts, max_work: float, rng: np.random.Generator
+    ) -> Ints:
+        """A copy of a layout with the cheapest subtree at `node`."""
         path = set()
         ancestor = node
         while ancestor:
@@ -103,7 +106,7 @@ class TreeFamily(ConditionFamily):
             path.add(int(layout[ancestor]) ^ side)
         node_depth = (node + 1).bit_length() - 1
         sample = self.grid.sample
-        solver = TreeSolver(self.grid, costs[sample.classes] * sample.weights, max_work, rng)
+        solver = TreeSolver(self.grid, costs.by_class[sample.classes] * sample.weights + costs.by_cohort, max_work, rng)
         return _with_subtree(layout, node, solver.cheapest(self.size_limits.max_depth - node_depth, frozenset(path)))
 
     def _layout_of(self, tree: Tree) -> Ints:

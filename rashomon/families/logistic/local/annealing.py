@@ -9,15 +9,16 @@ import numpy as np
 from detect.arrays import Floats
 from rashomon import effort
 from rashomon.effort import Cooling
-from rashomon.families.kernel import KernelScore
-from rashomon.families.logistic.local.neighbourhood import Neighbourhood, nearest_cohorts, without_scaling
+from rashomon.families.kernel import KernelScore, per_positive
+from rashomon.families.logistic.local.neighbourhood import Neighbourhood, RowTerms, nearest_cohorts, without_scaling
 from rashomon.families.logistic.local.walk import N_CAPS, WalkGoal, WalkRows, walk
 from rashomon.families.logistic.model import export
 from rashomon.families.logistic.scale import roughly_rescaled
 from rashomon.problem.goal import ERROR, LOG_LOSS, Goal
+from rashomon.problem.loss import approximate_logistic
 from rashomon.problem.newton import gram
-from rashomon.problem.quick_loss import quick_logistic
-from rashomon.problem.suing_set import Scored
+from rashomon.problem.scored import Scored
+from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import WhitenedRows
 
 TRUST_SHARE = 0.55  # of the way to the nearest unseen cohort, that a walk may go
@@ -34,6 +35,7 @@ def anneal(
 ) -> Iterator[Scored]:
     """Anneal from `theta`. Yields each stage's best model if it seems to beat the incumbent, and then the last."""
     walk_goal = _walk_goal(whitened, goal)
+    row_terms = RowTerms(whitened, goal)
     has_loss_cap = goal.constraints.with_log_loss
     hessian = _loss_hessian(whitened, theta) if has_loss_cap else None
     draws = _random_draws(cooling.steps.bit_length() + 2)
@@ -41,16 +43,18 @@ def anneal(
     step_size = 0.1
     value_to_beat = incumbent_value - 1e-12
     for stage in range(cooling.stages):
-        temperature = cooling.heat * (cooling.chill / cooling.heat) ** (stage / (cooling.stages - 1))
+        temperature = cooling.start_temperature * (cooling.end_temperature / cooling.start_temperature) ** (
+            stage / (cooling.stages - 1)
+        )
         share = min(15 * temperature * len(theta) / len(whitened.suing.y), 0.5)
-        nearby = nearest_cohorts(whitened, theta, share, cooling.seen)
-        if stage % effort.STAGES_A_METRIC == 0:
+        nearby = nearest_cohorts(whitened, theta, share, cooling.visible_cohorts)
+        if stage % effort.STAGES_PER_METRIC == 0:
             metric_sample = nearby
         directions = _directions(metric_sample, whitened.axes, theta, has_loss_cap, rng) * nearby.width
         first_draw = rng.integers(len(draws) - cooling.steps)
         last_position, best_position, best_value, step_size, _ = walk(
             walk_goal,
-            _walk_rows(whitened, nearby, directions, hessian),
+            _walk_rows(whitened, nearby, row_terms, directions, hessian),
             draws[first_draw : first_draw + cooling.steps],
             temperature * whitened.suing.unit,
             penalties,
@@ -60,8 +64,8 @@ def anneal(
         if best_value < value_to_beat:
             candidate = export_for_goal(whitened, goal, theta + best_position @ directions)
             yield candidate
-            if goal.constraints.admit(candidate.figures):
-                value_to_beat = min(value_to_beat, float(goal.value(candidate.figures)) - 1e-12)
+            if goal.constraints.admit(candidate):
+                value_to_beat = min(value_to_beat, float(goal.value(candidate)) - 1e-12)
         theta = theta + last_position @ directions
         if not has_loss_cap:
             # Nothing holds the scale back, and each step adds to it, so it would in time overflow single precision.
@@ -78,7 +82,7 @@ def export_for_goal(whitened: WhitenedRows, goal: Goal, theta: Floats) -> Scored
 
 def _walk_goal(whitened: WhitenedRows, goal: Goal) -> WalkGoal:
     suing = whitened.suing
-    caps = goal.constraints.caps()
+    caps = np.append(goal.constraints.caps(), 1e-12)  # the last is on the excess over the bands
     caps[ERROR] += 1e-12
     caps[LOG_LOSS] -= 1e-6
     return WalkGoal(
@@ -89,39 +93,52 @@ def _walk_goal(whitened: WhitenedRows, goal: Goal) -> WalkGoal:
         sign=float(goal.sign),
         minimised=-1 if goal.minimised is None else goal.minimised,
         caps=caps,
+        lines=_walk_lines(suing, goal),
     )
+
+
+def _walk_lines(suing: SuingSet, goal: Goal) -> Floats:
+    """The `lines` of a `WalkGoal`. A named objective is worked out from the rates, and its line is 0."""
+    if not goal.functions:
+        return np.zeros((0, 0))
+    lines = goal.lines(suing)
+    objective = np.zeros_like(lines.objective) if goal.linear_objective is None else lines.objective
+    return per_positive(suing, np.vstack([objective, lines.excesses()]))
 
 
 def _loss_hessian(whitened: WhitenedRows, theta: Floats) -> Floats:
     """The Hessian of the logistic loss at `theta`, estimated from a subsample of the points."""
     stride = 1 + len(whitened.Z) // 20_000
     Z = whitened.Z[::stride].astype(np.float32)
-    loss = quick_logistic(whitened.mass[::stride].copy(), whitened.positive_mass[::stride].copy())
+    loss = approximate_logistic(whitened.mass[::stride].copy(), whitened.positive_mass[::stride].copy())
     _, _, curvatures = loss(Z @ theta.astype(np.float32))
     # Rows far from the boundary have no curvature here, but gain it along a long step.
     return stride * gram(Z, curvatures) + 1e-3 * np.eye(len(theta))
 
 
-def _walk_rows(whitened: WhitenedRows, nearby: Neighbourhood, directions: Floats, hessian: Floats | None) -> WalkRows:
+def _walk_rows(
+    whitened: WhitenedRows, nearby: Neighbourhood, row_terms: RowTerms, directions: Floats, hessian: Floats | None
+) -> WalkRows:
     """What one walk sees along these directions. With no `hessian`, the loss is left at 0."""
     if hessian is None:
         loss = 0.0
         loss_slopes = np.zeros(len(directions))
         loss_curvature = np.zeros((len(directions), len(directions)))
     else:
-        loss, point_slopes, _ = quick_logistic(whitened.mass, whitened.positive_mass)(nearby.point_margins)
+        loss, point_slopes, _ = approximate_logistic(whitened.mass, whitened.positive_mass)(nearby.point_margins)
         loss_slopes = directions @ (point_slopes @ whitened.Z)
         loss_curvature = directions @ hessian @ directions.T
     return WalkRows(
         margins=nearby.margins,
         weights=nearby.weights,
         class_starts=nearby.class_starts,
-        start_positives=nearby.positives,
+        start_positives=np.append(nearby.positives, row_terms.values(nearby)),
         margin_slopes=directions.astype(np.float32) @ nearby.Z.T,
         trust_metric=directions @ directions.T / max(TRUST_SHARE * nearby.radius, 1e-12) ** 2,
         loss=loss,
         loss_slopes=loss_slopes,
         loss_curvature=loss_curvature,
+        term_costs=row_terms.cohort_costs(nearby),
     )
 
 
@@ -133,9 +150,9 @@ def _directions(
     Each is scaled to move the rows near the boundary about equally.
     """
     n_coordinates = len(theta)
-    n_random = max(32 - n_coordinates, min(n_coordinates, effort.MOST_DIRECTIONS) // 4, 8)
-    if len(feature_axes) > effort.MOST_DIRECTIONS:
-        feature_axes = rng.permutation(feature_axes)[: effort.MOST_DIRECTIONS]
+    n_random = max(32 - n_coordinates, min(n_coordinates, effort.MAX_DIRECTIONS) // 4, 8)
+    if len(feature_axes) > effort.MAX_DIRECTIONS:
+        feature_axes = rng.permutation(feature_axes)[: effort.MAX_DIRECTIONS]
     random_directions = rng.standard_normal((n_random, n_coordinates)) @ nearby.basis
     directions = np.concatenate([random_directions, np.eye(1, n_coordinates), feature_axes])
     directions /= np.sqrt(((directions @ nearby.metric) * directions).sum(1, keepdims=True))

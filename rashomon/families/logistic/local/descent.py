@@ -8,10 +8,10 @@ from detect.arrays import Floats, Ints
 from detect.detectors.ratio_form import RatioForm
 from detect.detectors.violation import ViolationForm
 from rashomon import effort
-from rashomon.families.logistic.local.neighbourhood import sampled_cohorts, without_scaling
+from rashomon.families.logistic.local.neighbourhood import RowTerms, sampled_cohorts, without_scaling
 from rashomon.families.logistic.local.sqp import SmoothProblem, SmoothRows, minimise_sqp
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD, Goal
-from rashomon.problem.quick_loss import quick_logistic
+from rashomon.problem.loss import approximate_logistic
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import WhitenedRows
 
@@ -36,10 +36,11 @@ def descend(
             less, and the last two not at all.
     """
     suing = whitened.suing
+    row_terms = RowTerms(whitened, goal)
     problem = None
     for stage, share in enumerate(shares):
         sample = sampled_cohorts(whitened, theta, share, _sample_size(whitened, share), rng)
-        if stage % effort.STAGES_A_METRIC == 0:
+        if stage % effort.STAGES_PER_METRIC == 0:
             metric_sample = sample
         rates = sample.positives / suing.class_sizes
         group_rates = suing.group_lines @ rates
@@ -49,7 +50,7 @@ def descend(
             problem = _ProblemBuilder(suing, goal, rates_by_part.max()).build(comparisons)
 
         if goal.constraints.with_log_loss:
-            loss, loss_slopes, _ = quick_logistic(whitened.mass, whitened.positive_mass)(sample.point_margins)
+            loss, loss_slopes, _ = approximate_logistic(whitened.mass, whitened.positive_mass)(sample.point_margins)
             loss_gradient = loss_slopes @ whitened.Z
             basis = metric_sample.basis
         else:
@@ -68,11 +69,12 @@ def descend(
             temperature=0.4 * sample.width,
             class_sizes=suing.class_sizes,
             total=suing.total,
-            start_values=np.append(rates, loss + 1e-5 - allowed_excess),
+            start_values=np.concatenate([rates, [loss + 1e-5 - allowed_excess], row_terms.values(sample)]),
             loss_gradient=loss_gradient,
+            term_costs=row_terms.cohort_costs(sample),
         )
         extras = np.concatenate([[0, 0], rates_by_part.max(1)])
-        step = minimise_sqp(rows, problem, extras, effort.DESCENT_STEPS, effort.DESCENT_GAIN * share)[: len(theta)]
+        step = minimise_sqp(rows, problem, extras, effort.DESCENT_STEPS, effort.DESCENT_TOLERANCE * share)[: len(theta)]
         if np.abs(step).max() < 1e3:
             theta = theta + step @ basis
     return theta
@@ -82,8 +84,8 @@ def _sample_size(whitened: WhitenedRows, share: float) -> int:
     """The number of cohorts to sample for a stage that blurs this share of the rows."""
     n_cohorts = len(whitened.cohort_rows)
     smallest, largest = effort.DESCENT_COHORTS
-    smallest = max(smallest, n_cohorts // 50, effort.COHORTS_A_GROUP * (len(whitened.suing.names) - 1))
-    return max(min(int(effort.COHORTS_A_BLURRED * share * n_cohorts), largest), smallest)
+    smallest = max(smallest, n_cohorts // 50, effort.SAMPLE_PER_GROUP * (len(whitened.suing.names) - 1))
+    return max(min(int(effort.SAMPLE_PER_BLURRED_COHORT * share * n_cohorts), largest), smallest)
 
 
 def _watched_comparisons(suing: SuingSet, group_rates: Floats) -> list[int] | slice:
@@ -92,7 +94,7 @@ def _watched_comparisons(suing: SuingSet, group_rates: Floats) -> list[int] | sl
     The violation test has one for each pair of groups. If those are very many, only the highest scores are watched.
     """
     form = suing.form
-    max_watched = effort.WATCHED_A_RATE * len(group_rates)
+    max_watched = effort.COMPARISONS_PER_RATE * len(group_rates)
     if not isinstance(form, RatioForm | ViolationForm) or form.shape[0] <= max_watched:
         return EVERY_COMPARISON
     compared = form.compared
@@ -110,9 +112,9 @@ class _ProblemBuilder:
         self.suing = suing
         self.goal = goal
         self.caps = goal.constraints.caps()
-        sizes = [suing.sizes.size, 1, 1, 1, len(suing.spread_positions), 1]
+        sizes = [suing.sizes.size, 1, len(goal.row_functions), 1, 1, len(suing.spread_positions), 1]
         blocks = np.split(np.eye(sum(sizes)), np.cumsum(sizes)[:-1])
-        self.rates, self.loss, self.objective, self.slack, self.highest_rates, self.constant = blocks
+        self.rates, self.loss, self.row_terms, self.objective, self.slack, self.highest_rates, self.constant = blocks
         self.group_rates = suing.group_lines @ self.rates
         self.min_rate = MIN_RATIO_ROWS * suing.unit / suing.sizes.sum((0, 2)).min()
         # A ratio is put into the units of a difference, for which the step size and the penalty are tuned.
@@ -124,10 +126,16 @@ class _ProblemBuilder:
     def build(self, comparisons: list[int] | slice) -> SmoothProblem:
         """The problem, with only these of the detector's comparisons."""
         suing = self.suing
-        if self.goal.minimised is None:
-            first, second = self.group_rates[:2, None][:: self.goal.sign or 1]
+        goal = self.goal
+        lines = goal.lines(suing)
+        coordinates = np.vstack([self.rates, self.row_terms, self.constant])
+        if goal.linear_objective is not None or (goal.sign and not suing.measure.ratio):
+            # The objective's variable starts from 0, so the function's constant is left out.
+            self._limit(None, lines.objective[None, :-1] @ coordinates[:-1])
+        elif goal.minimised is None:
+            first, second = self.group_rates[:2, None][:: goal.sign or 1]
             self._limit_lead(None, first, second)
-        is_used = np.isfinite(self.caps) | (np.arange(len(self.caps)) == self.goal.minimised)
+        is_used = np.isfinite(self.caps) | (np.arange(len(self.caps)) == goal.minimised)
         if is_used[SPREAD]:
             self._limit_spread()
         if is_used[SCORE]:
@@ -136,10 +144,11 @@ class _ProblemBuilder:
             self._limit(ERROR, suing.error_line[0] * self.constant + suing.error_line[1] @ self.rates)
         if is_used[LOG_LOSS]:
             self._limit(LOG_LOSS, self.loss)
+        self.linear.append(lines.excesses() @ coordinates - self.slack)
 
         term_constraints, p, q, ratio_units = map(np.concatenate, zip(*self.terms, strict=True))
         return SmoothProblem(
-            cost=(self.objective + SLACK_PENALTY * self.slack)[0, len(self.rates) + 1 : -1],
+            cost=(self.objective + SLACK_PENALTY * self.slack)[0, len(self.rates) + 1 + len(self.row_terms) : -1],
             linear=np.vstack(self.linear),
             term_constraints=term_constraints,
             p=p,

@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.compiling import compiled
+from rashomon.problem.goal import Goal
 from rashomon.problem.newton import gram
 from rashomon.problem.whitening import WhitenedRows
 
@@ -27,6 +28,7 @@ class Neighbourhood:
         width: The size of margin within which the rows of interest lie.
         radius: About the length of a step that would flip the nearest cohort that is not accounted for.
         point_margins: The margins of all points, shape (n_points,).
+        points, unpadded_starts: Each cohort's point, and where each class begins, both without the padding.
     """
 
     Z: Floats
@@ -37,6 +39,8 @@ class Neighbourhood:
     width: float
     radius: float
     point_margins: Floats
+    points: Ints
+    unpadded_starts: Ints
 
     @cached_property
     def metric(self) -> Floats:
@@ -50,6 +54,30 @@ class Neighbourhood:
         """Directions that are orthonormal in the metric, one to a row."""
         cholesky = lapack.dpotrf(self.metric, lower=1)[0]
         return lapack.dtrtri(cholesky, lower=1)[0]
+
+
+class RowTerms:
+    """A goal's `row_functions`, less their constants, as a search near one model counts them."""
+
+    def __init__(self, whitened: WhitenedRows, goal: Goal) -> None:
+        costs = [function.point_costs(whitened) for function in goal.row_functions]
+        self._point_costs = np.array(costs).reshape(len(costs), len(whitened.mass))
+        self._costs_per_row = self._point_costs / whitened.mass / whitened.suing.total
+
+    def values(self, nearby: Neighbourhood) -> Floats:
+        """Each term's value for the model, over all rows, shape (n_terms,)."""
+        return self._point_costs @ (nearby.point_margins > 0) if len(self._point_costs) else np.zeros(0)
+
+    def cohort_costs(self, nearby: Neighbourhood) -> Floats:
+        """What predicting 1 for each cohort adds to each term, shape (n_terms, n_cohorts)."""
+        costs = np.zeros((len(self._point_costs), len(nearby.weights)))
+        if len(costs):
+            padding_before = np.repeat(
+                (nearby.class_starts - nearby.unpadded_starts)[:-1], np.diff(nearby.unpadded_starts)
+            )
+            positions = np.arange(len(nearby.points)) + padding_before
+            costs[:, positions] = self._costs_per_row[:, nearby.points] * nearby.weights[positions]
+        return costs
 
 
 def nearest_cohorts(whitened: WhitenedRows, theta: Floats, share: float, size: int) -> Neighbourhood:
@@ -79,7 +107,7 @@ def sampled_cohorts(
         return boundary.neighbourhood(np.arange(n_cohorts), whitened.cohort_rows, math.inf)
     importance = whitened.cohort_rows / (1 + (boundary.distances / boundary.width) ** 2)
     # Find the scale at which the chances, each at most 1, add up to about `size`.
-    subsample = importance[:: 1 + n_cohorts // effort.ROUGH_COHORTS]
+    subsample = importance[:: 1 + n_cohorts // effort.SUBSAMPLE_COHORTS]
     scale = size / n_cohorts / subsample.mean()
     for _ in range(3):
         scale *= size / n_cohorts / np.minimum(subsample * scale, 1).mean()
@@ -117,7 +145,7 @@ class _DecisionBoundary:
             self.distances,
             self.positives,
         )
-        subsample = np.abs(self.point_margins[:: 1 + len(whitened.Z) // effort.ROUGH_COHORTS])
+        subsample = np.abs(self.point_margins[:: 1 + len(whitened.Z) // effort.SUBSAMPLE_COHORTS])
         rank = min(max(int(share * len(subsample)), 8), len(subsample) - 1)
         self.width = max(float(np.partition(subsample, rank)[rank]), 1e-6 * math.sqrt(theta @ theta), 1e-9)
 
@@ -131,7 +159,9 @@ class _DecisionBoundary:
         margins, weights = np.zeros((2, len(Z)), np.float32)
         points = whitened.cohort_point[cohorts]
         _gather(whitened.Z, self.point_margins, points, cohort_weights, starts, padded_starts, Z, margins, weights)
-        return Neighbourhood(Z, margins, weights, padded_starts, self.positives, self.width, radius, self.point_margins)
+        return Neighbourhood(
+            Z, margins, weights, padded_starts, self.positives, self.width, radius, self.point_margins, points, starts
+        )
 
 
 @compiled

@@ -15,7 +15,7 @@ from rashomon.families.logistic.local.annealing import anneal, export_for_goal
 from rashomon.families.logistic.local.descent import descend
 from rashomon.families.logistic.model import theta_of
 from rashomon.families.logistic.scale import roughly_rescaled
-from rashomon.problem.suing_set import Scored
+from rashomon.problem.scored import Scored
 from rashomon.problem.whitening import WhitenedRows
 
 
@@ -34,8 +34,12 @@ class LocalSearch:
         self._is_high_end = self.goal.objective == "high"
         self._has_deep_optima = self._has_loss_cap and not self._is_high_end  # see `_descend_with_relaxed_cap`
         self._is_small = len(whitened.cohort_rows) <= effort.SMALL_SET
-        self._final_cooling = effort.SETTLE if self._is_small else effort.FINISH
-        self._hot_cooling = effort.ROAM_FAR if self._has_deep_optima else effort.ROAM[self._is_high_end]
+        self._final_cooling = effort.SMALL_SET_FINAL_COOLING if self._is_small else effort.FINAL_COOLING
+        self._hot_cooling = (
+            effort.CAPPED_SMALL_SET_REHEATING
+            if self._has_deep_optima
+            else effort.SMALL_SET_REHEATING[self._is_high_end]
+        )
 
     def bridge(self, below: Floats, above: Floats) -> None:
         """Anneal from the model with no gap that lies between one with a negative gap and one with a positive."""
@@ -53,35 +57,37 @@ class LocalSearch:
             share += 0.5**bisection * (1 if gap < 0 else -1)
         theta = (1 - share) * below + share * above
         self._anneal(roughly_rescaled(whitened, theta), self._final_cooling)
-        if self.attempt.slack > 2 * effort.SETTLED:
-            self._descend_and_anneal(theta, effort.FROM_NEARBY)
+        if self.attempt.slack > 2 * effort.SLACK_UNIT:
+            self._descend_and_anneal(theta, effort.WARM_START_SHARES)
 
     def approach(self) -> None:
         """Go to a local optimum, from the heaviest member of the best mixture or from the honest explainer."""
         incumbent = self.pool.best(self.goal)
-        has_warm_start = incumbent is not None and incumbent not in self.pool.given
-        if has_warm_start and self.attempt.slack < 10 * effort.SETTLED:
+        has_warm_start = incumbent is not None and incumbent not in self.pool.initial
+        if has_warm_start and self.attempt.slack < 10 * effort.SLACK_UNIT:
             self._anneal(self._incumbent(), self._final_cooling)
         elif self._is_small and has_warm_start and self._delta_is_loose() and not self._is_high_end:
             self._reheat_incumbent()
         elif self._is_small:
-            self._descend_and_anneal(self.starts[0], effort.ON_SMALL_SETS)
+            self._descend_and_anneal(self.starts[0], effort.SMALL_SET_SHARES)
         else:
-            self._descend_and_anneal(self.starts[0], effort.FROM_NEARBY if has_warm_start else effort.FROM_AFAR)
+            self._descend_and_anneal(
+                self.starts[0], effort.WARM_START_SHARES if has_warm_start else effort.COLD_START_SHARES
+            )
             if self._has_deep_optima:
-                for _ in range(effort.EARLY_LOANS):
+                for _ in range(effort.EARLY_RELAXATIONS):
                     self._descend_with_relaxed_cap()
 
     def improve(self) -> None:
         """Take turns at several ways out of the incumbent's local optimum, until they stop gaining."""
         patience = self._patience()
         idle_moves = 0
-        for move in islice(cycle(self._moves()), effort.LONGEST * patience):
+        for move in islice(cycle(self._moves()), effort.MAX_TRIES_PER_PATIENCE * patience):
             slack_before = self.attempt.slack
-            if slack_before < 2 * effort.SETTLED or idle_moves >= patience:
+            if slack_before < 2 * effort.SLACK_UNIT or idle_moves >= patience:
                 break
             move()
-            idle_moves = 0 if self.attempt.slack < slack_before - effort.GAINED else idle_moves + 1
+            idle_moves = 0 if self.attempt.slack < slack_before - effort.MIN_GAIN else idle_moves + 1
         if self._is_small:
             return
         if not self._has_loss_cap:
@@ -91,8 +97,8 @@ class LocalSearch:
 
     def draft(self) -> None:
         """Descend by wide sigmoids, which no single row can sway."""
-        theta = starting_points(self.pool.found[::-1], self.pool.honest)[0]
-        shares = effort.REDRAFT_SHARES if self.pool.found else effort.DRAFT_SHARES
+        theta = starting_points(self.pool.discovered[::-1], self.pool.honest)[0]
+        shares = effort.REDRAFT_SHARES if self.pool.discovered else effort.DRAFT_SHARES
         theta = descend(self.whitened, self.goal, theta, shares, self.rng)
         self.pool.add(export_for_goal(self.whitened, self.goal, theta))
 
@@ -119,7 +125,7 @@ class LocalSearch:
         matters_less = self._is_high_end and len(self.whitened.suing.names) == 2
         tries: float = effort.PATIENCE[self._is_small, self._has_loss_cap][matters_less]
         if self._delta_is_loose():
-            tries *= effort.RETRIES
+            tries *= effort.LOOSE_DELTA_TRIES
         tries *= self._ruggedness()
         return max(round(tries * self.attempt.work), round(min(tries, 1)))
 
@@ -130,26 +136,26 @@ class LocalSearch:
     def _catch_up_with_mixture(self) -> None:
         """Restart from the best mixture's members while it is far ahead, which hints at a better model near them."""
         mixture = self.attempt.mixture
-        mixture_value = float(self.goal.value(mixture.figures)) if mixture else math.inf
-        for _ in range(round(effort.CATCH_UPS * self.attempt.work)):
-            if self.attempt.incumbent_value > mixture_value + effort.FAR_BEHIND:
+        mixture_value = float(self.goal.value(mixture)) if mixture else math.inf
+        for _ in range(round(effort.CATCH_UP_TRIES * self.attempt.work)):
+            if self.attempt.incumbent_value > mixture_value + effort.CATCH_UP_DISTANCE:
                 self._descend_widely()
 
     def _anneal_at_length(self) -> None:
         """Make the last long runs from the incumbent. There are more of them if they may reach the bound."""
-        if self.attempt.slack < effort.WITHIN_REACH:
-            runs: float = effort.LAST_TRIES
+        if self.attempt.slack < effort.LONG_RUN_SLACK:
+            runs: float = effort.LONG_RUNS
         else:
             runs = 0 if self._has_loss_cap else self._ruggedness()
         for _ in range(round(runs * self.attempt.work**2)):
-            if self.attempt.slack > 8 * effort.SETTLED:
-                self._anneal(self._incumbent(), effort.LAST_ROWS)
+            if self.attempt.slack > 8 * effort.SLACK_UNIT:
+                self._anneal(self._incumbent(), effort.LONG_COOLING)
 
     def _descend_narrowly(self) -> None:
-        self._descend_and_anneal(self._looser_incumbent(), effort.NARROW)
+        self._descend_and_anneal(self._looser_incumbent(), effort.NARROW_SHARES)
 
     def _descend_widely(self) -> None:
-        self._descend_and_anneal(next(self._start_cycle), (self.rng.uniform(0.2, 0.5), *effort.FROM_AFAR[1:]))
+        self._descend_and_anneal(next(self._start_cycle), (self.rng.uniform(0.2, 0.5), *effort.COLD_START_SHARES[1:]))
 
     def _descend_with_relaxed_cap(self) -> None:
         """Descend under a looser cap on the loss, and tighten it stage by stage.
@@ -158,10 +164,14 @@ class LocalSearch:
         flipping them costs little loss. A descent that keeps to the cap seldom finds such models. On Adult they have
         half the gap.
         """
-        self._descend_and_anneal(self._looser_incumbent(), effort.PAYING_BACK, self.rng.uniform(*effort.LOAN))
+        self._descend_and_anneal(
+            self._looser_incumbent(), effort.RELAXED_CAP_SHARES, self.rng.uniform(*effort.CAP_RELAXATION)
+        )
 
     def _anneal_incumbent(self) -> None:
-        self._anneal(self._incumbent(), effort.SHAKE if self._has_deep_optima else effort.DEEPEN)
+        self._anneal(
+            self._incumbent(), effort.CAPPED_INCUMBENT_COOLING if self._has_deep_optima else effort.INCUMBENT_COOLING
+        )
 
     def _reheat_next_start(self) -> None:
         self._anneal(next(self._start_cycle), self._hot_cooling)
@@ -171,17 +181,21 @@ class LocalSearch:
 
     def _is_solved(self) -> bool:
         """Whether the incumbent is so near to the proved bound that the search can stop."""
-        return self.attempt.slack <= effort.CLOSE_ENOUGH
+        return self.attempt.slack <= effort.OPTIMALITY_TOLERANCE
 
     def _delta_is_loose(self) -> bool:
         """Whether the incumbent's score is far below delta. If so, a tighter cell has had much the same problem."""
         incumbent = self.pool.best(self.goal)
         delta = self.goal.constraints.delta
-        return incumbent is not None and delta is not None and 0 <= incumbent.figures.score < effort.UNUSED * delta
+        return (
+            incumbent is not None
+            and delta is not None
+            and 0 <= incumbent.figures.score < effort.LOOSE_DELTA_SHARE * delta
+        )
 
     def _looser_incumbent(self) -> Floats:
         """The best model at a looser delta, which may lie near a better local optimum."""
-        return self._incumbent(effort.LEEWAY[self._has_deep_optima])
+        return self._incumbent(effort.LOOSER_DELTA_FACTORS[self._has_deep_optima])
 
     def _incumbent(self, delta_factor: float = 1.0) -> Floats:
         """The theta of the best model so far, were delta this many times as large. Failing that, the honest one."""
@@ -200,7 +214,7 @@ class LocalSearch:
         if extra_loss:
             candidate = export_for_goal(self.whitened, self.goal, theta)
             self.pool.add(candidate)
-            if self.goal.value(candidate.figures) > self.attempt.incumbent_value + effort.HOPELESS:
+            if self.goal.value(candidate) > self.attempt.incumbent_value + effort.RELAXATION_CUTOFF:
                 return
         self._anneal(theta, self._final_cooling)
 

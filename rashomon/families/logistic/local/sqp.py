@@ -1,8 +1,8 @@
 """Sequential quadratic programming on smoothed counts, compiled. The method is that of Kraft's SLSQP.
 
 SciPy's SLSQP spends longer in Python than on the rows. The variables are x = (step, extras): a step in the model, and
-a few auxiliary variables. They give the *quantities* (each class's rate, the logistic loss, the extras, 1), and the
-constraints are functions of those.
+a few auxiliary variables. They give the *quantities* (each class's rate, the logistic loss, the goal's row terms, the
+extras, 1), and the constraints are functions of those.
 
 Numba takes up to half a second to compile each form of `@` or of array arithmetic, so this module uses none.
 """
@@ -14,8 +14,8 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon.compiling import callable_when_compiled, compiled
-from rashomon.problem.quick_loss import softplus_and_sigmoid
-from rashomon.sums import apart, plus
+from rashomon.problem.loss import softplus_and_sigmoid
+from rashomon.sums import add_unordered, isolated_array
 
 STEP_RIDGE = 0.005  # a cost on the step's squared length, without which it would follow the sample's noise
 
@@ -29,8 +29,9 @@ class SmoothRows(NamedTuple):
         basis: Takes a step to a change in theta, shape (n_directions, n_coordinates).
         temperature: The width of the sigmoid that stands in for the step function, in units of margin.
         class_sizes, total: The weight of each class, and of all rows.
-        start_values: The exact rate of each class at the start, and then the exact loss.
+        start_values: The exact rate of each class at the start, then the exact loss, and then each row term.
         loss_gradient: The exact gradient of the loss in theta. It is empty if the loss has no limit.
+        term_costs: What predicting 1 for each cohort adds to each row term, shape (n_terms, n_cohorts).
     """
 
     Z: Floats
@@ -43,6 +44,7 @@ class SmoothRows(NamedTuple):
     total: float
     start_values: Floats
     loss_gradient: Floats
+    term_costs: Floats
 
 
 class SmoothProblem(NamedTuple):
@@ -151,13 +153,15 @@ def _quantities(
 
     The call at the start sets the offsets, which correct the sample's error in each value and in the loss's gradient.
     """
-    Z, margins, weights, class_starts, basis, temperature, class_sizes, total, start_values, loss_gradient = rows
+    Z, margins, weights, class_starts, basis, temperature, class_sizes, total, start_values, loss_gradient = rows[:10]
+    term_costs = rows.term_costs
     n_directions, n_coordinates = basis.shape
     n_classes = len(class_sizes)
     loss_row = n_classes
-    quantities = np.zeros(n_classes + 2 + len(x) - n_directions)
+    n_sampled = len(start_values)  # the quantities that the sample estimates
+    quantities = np.zeros(n_sampled + 1 + len(x) - n_directions)
     by_x = np.zeros((len(quantities), len(x)))
-    by_theta = np.zeros((n_classes + 1, n_coordinates))
+    by_theta = np.zeros((n_sampled, n_coordinates))
 
     theta_change = np.zeros(n_coordinates, np.float32)
     row_gradient = np.zeros(n_coordinates, np.float32)
@@ -165,7 +169,7 @@ def _quantities(
         for column in range(n_coordinates):
             theta_change[column] += x[index] * basis[index, column]
     margin_changes = np.zeros(len(Z), np.float32)
-    slopes = apart(len(Z), np.float32)
+    slopes = isolated_array(len(Z), np.float32)
     np.dot(Z, theta_change, margin_changes)
 
     # Each class's rate is a mean of sigmoids over its cohorts, and the loss is a mean of softplus over all of them.
@@ -178,7 +182,7 @@ def _quantities(
         value = 0.0
         for cohort in range(np.uint64(start), np.uint64(stop)):
             softplus, sigmoid = softplus_and_sigmoid((margins[cohort] + margin_changes[cohort]) * steepness)
-            value = plus(value, weights[cohort] * (softplus if is_loss else sigmoid))
+            value = add_unordered(value, weights[cohort] * (softplus if is_loss else sigmoid))
             slopes[cohort] = weights[cohort] * (sigmoid if is_loss else sigmoid * (1 - sigmoid)) * (steepness / size)
         if stop > start:
             np.dot(slopes[start:stop], Z[start:stop], row_gradient)
@@ -193,12 +197,27 @@ def _quantities(
         by_theta[loss_row, column] += gradient_offsets[column]
         quantities[loss_row] += gradient_offsets[column] * theta_change[column]
 
+    # A row term is a sum of sigmoids over all cohorts, each with its own cost.
+    for term in range(len(term_costs)):
+        row = loss_row + 1 + term
+        value = 0.0
+        for cohort in range(np.uint64(len(Z))):
+            _, sigmoid = softplus_and_sigmoid((margins[cohort] + margin_changes[cohort]) / temperature)
+            value = add_unordered(value, term_costs[term, cohort] * sigmoid)
+            slopes[cohort] = term_costs[term, cohort] * sigmoid * (1 - sigmoid) / temperature
+        np.dot(slopes, Z, row_gradient)
+        for column in range(n_coordinates):
+            by_theta[row, column] = row_gradient[column]
+        if is_start:
+            value_offsets[row] = start_values[row] - value
+        quantities[row] = value + value_offsets[row]
+
     by_step = _matmul(by_theta, basis.T)
-    for row in range(n_classes + 1):
+    for row in range(n_sampled):
         for index in range(n_directions):
             by_x[row, index] = by_step[row, index]
     for index in range(n_directions, len(x)):
-        extra_row = loss_row + 1 + index - n_directions
+        extra_row = n_sampled + index - n_directions
         quantities[extra_row] = x[index]
         by_x[extra_row, index] = 1
     quantities[-1] = 1
@@ -358,7 +377,7 @@ def _matvec(matrix: Floats, vector: Floats) -> Floats:
     for row in range(len(matrix)):
         total = 0.0
         for column in range(len(vector)):
-            total = plus(total, matrix[row, column] * vector[column])
+            total = add_unordered(total, matrix[row, column] * vector[column])
         product[row] = total
     return product
 

@@ -13,10 +13,11 @@ from detect.arrays import Floats, Ints
 from rashomon.compiling import compiled
 from rashomon.families.kernel import UNDEFINED, KernelScore, convex_score, rate_lead, violation_score
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD
-from rashomon.sums import plus
+from rashomon.sums import add_unordered
 
 ADAPT_EVERY = 100  # steps between adjustments of the penalties and the step size
-N_CAPS = 4  # on the spread, the score, the error and the logistic loss
+N_CAPS = 5  # on the spread, the score, the error, the logistic loss and the bands
+BANDS = 4  # the position of the last. Its figure is the largest excess over the limit of any band.
 
 
 class WalkGoal(NamedTuple):
@@ -27,8 +28,10 @@ class WalkGoal(NamedTuple):
         row_weights: How much a row counts in its group's rate, shape (n_parts, n_events, n_groups).
         is_ratio: Whether rates are compared by their ratio.
         sign: The gap's sign in the objective.
-        minimised: The position in `caps` of the spread or the error, or -1 if the objective is the gap.
-        caps: As `Constraints.caps()`.
+        minimised: The position in `caps` of the spread or the error, or -1 for any other objective.
+        caps: As `Constraints.caps()`, and then one on `BANDS`.
+        lines: A linear objective, and then the excess over each limit of a band. Each row has a coefficient for the
+            positives in each class and for each row term, and then a constant. It has no rows if the goal has neither.
     """
 
     class_sizes: Floats
@@ -38,6 +41,7 @@ class WalkGoal(NamedTuple):
     sign: float
     minimised: int
     caps: Floats
+    lines: Floats
 
 
 class WalkRows(NamedTuple):
@@ -46,10 +50,11 @@ class WalkRows(NamedTuple):
     Attributes:
         margins, weights: Each cohort's margin at the start, and the rows that it stands for.
         class_starts: Where each class begins among the cohorts, and where the last ends.
-        start_positives: The positive predictions in each class at the start, among all rows.
+        start_positives: The positive predictions in each class at the start, among all rows. Then the row terms.
         margin_slopes: The change in margin for a unit step, shape (n_directions, n_cohorts).
         trust_metric: The squared distance from the start, as a quadratic in the steps. Past 1, unseen rows would flip.
         loss, loss_slopes, loss_curvature: The logistic loss, as a quadratic in the steps.
+        term_costs: What predicting 1 for each cohort adds to each row term, shape (n_terms, n_cohorts).
     """
 
     margins: Floats
@@ -61,6 +66,7 @@ class WalkRows(NamedTuple):
     loss: float
     loss_slopes: Floats
     loss_curvature: Floats
+    term_costs: Floats
 
 
 @compiled
@@ -91,10 +97,10 @@ def walk(
         The last position, as a distance along each direction; the best position within the caps; its value, or
         `best_value` if none beat that; the new step size; and the figures at the last position, in the caps' order.
     """
-    class_sizes, row_weights, is_ratio, score, sign, minimised, caps = goal
+    class_sizes, row_weights, is_ratio, score, sign, minimised, caps, lines = goal
     form, comparisons, gap_first, gap_second, is_narrowed = score
     start_margins, weights, class_starts, start_positives, margin_slopes, trust_metric = rows[:6]
-    loss, start_loss_slopes, loss_curvature = rows[6:]
+    loss, start_loss_slopes, loss_curvature, term_costs = rows[6:]
     n_directions = len(margin_slopes)
     n_classes = len(class_sizes)
     n_parts, n_events, n_groups = row_weights.shape
@@ -114,8 +120,8 @@ def walk(
     steps_over_cap = np.zeros(N_CAPS)
     n_accepted = 0
     trial_figures = np.zeros(N_CAPS)
-    positives = np.zeros(n_classes)
-    unseen_positives = np.zeros(n_classes)
+    positives = np.zeros(len(start_positives))  # in each class, and then the value of each row term
+    unseen_positives = np.zeros(len(start_positives))
     group_positives = np.zeros(2 * n_groups)  # by group and decision
     rates = np.zeros(n_parts * n_groups)
 
@@ -156,10 +162,19 @@ def walk(
             for cohort in range(np.uint64(class_starts[class_id]), np.uint64(class_starts[class_id + 1])):
                 weight = weights[cohort]
                 trial_margin = margins[cohort] + step * margin_slopes[direction, cohort]
-                seen_positives = plus(seen_positives, weight if trial_margin > 0 else np.float32(0))
+                seen_positives = add_unordered(seen_positives, weight if trial_margin > 0 else np.float32(0))
             if iteration == 0:
                 unseen_positives[class_id] = start_positives[class_id] - seen_positives
             positives[class_id] = unseen_positives[class_id] + seen_positives
+        for term in range(len(term_costs)):
+            seen_costs = 0.0
+            for cohort in range(np.uint64(len(margins))):
+                cost = term_costs[term, cohort]
+                trial_margin = margins[cohort] + step * margin_slopes[direction, cohort]
+                seen_costs = add_unordered(seen_costs, cost if trial_margin > 0 else 0.0)
+            if iteration == 0:
+                unseen_positives[n_classes + term] = start_positives[n_classes + term] - seen_costs
+            positives[n_classes + term] = unseen_positives[n_classes + term] + seen_costs
 
         # The errors, and the rates of the first part.
         highest = 0.0
@@ -210,6 +225,16 @@ def walk(
             loss_slopes[direction] + step * loss_curvature[direction, direction] / 2
         )
         trial_value = trial_figures[minimised] if minimised >= 0 else sign * gap
+        band_excess = 0.0
+        for line in range(len(lines)):
+            line_value = lines[line, len(positives)]
+            for index in range(len(positives)):
+                line_value += lines[line, index] * positives[index]
+            if line == 0:  # a model with no ratio is never admitted, however good its value
+                trial_value += line_value + (UNDEFINED if spread >= UNDEFINED else 0.0)
+            else:
+                band_excess = max(band_excess, line_value)
+        trial_figures[BANDS] = band_excess
         max_energy = energy + temperature * draws[iteration, 2]
         penalty = 0.0
         for cap in range(N_CAPS):
