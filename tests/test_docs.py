@@ -141,7 +141,7 @@ def test_no_check_is_met_by_its_own_command_or_by_the_help():
 def test_no_snippet_goes_without_a_check():
     assert {language for language, _ in BLOCKS} == {"sh", "python", "json", "toml", "console", "pycon", "text"}
     assert {start_of(command) for command in COMMANDS} == EXPECTED.keys()
-    assert [len(snippets(language)) for language in ("python", "json", "toml", "text")] == [10, 3, 1, 1]
+    assert [len(snippets(language)) for language in ("python", "json", "toml", "text")] == [11, 3, 1, 1]
 
 
 @pytest.mark.slow
@@ -183,7 +183,8 @@ def test_the_python_example_saves_a_result_that_verifies():
 
 
 def test_the_recipes_are_the_toys_that_are_tested():
-    recipes = [code for code in snippets("python") if not re.search(r"unwash|option\(", code)]
+    # test_extending.py runs those for an option and a command, and test_linear_goals.py that for a goal.
+    recipes = [code for code in snippets("python") if not re.search(r"unwash|option\(|optimise\(", code)]
     assert len(recipes) == 4 and all(code in (ROOT / "tests/toys.py").read_text() for code in recipes)
 
 

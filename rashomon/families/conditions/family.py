@@ -1,117 +1,272 @@
-"""The search that trees, rule lists and scorecards share."""
+"""The search that trees, rule lists and scorecards share: a race of short annealing runs, of which the best go on."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.families.base import Attempt, Family
-from rashomon.families.conditions.annealing import Aim, Anneal
+from rashomon.families.conditions.annealing import (
+    LENIENT,
+    N_CAPS,
+    STRICT,
+    VALUE,
+    AnnealingRun,
+    LayoutGoal,
+)
 from rashomon.families.conditions.condition import Condition
 from rashomon.families.conditions.grid import Grid, KernelGrid
-from rashomon.families.conditions.model import Conditional, tidied
-from rashomon.families.conditions.racing import costs_of, race
+from rashomon.families.conditions.model import ConditionModel, simplified
 from rashomon.master.prices import Prices
 from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.goal import Constraints, Goal
-from rashomon.problem.suing_set import Scored, SuingSet
+from rashomon.problem.linear import LinearFunction
+from rashomon.problem.scored import Scored
+from rashomon.problem.suing_set import SuingSet
 
-Made = TypeVar("Made")
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, order=True)
+class RunOutcome:
+    """The best layout of one annealing run. Those that met the caps sort first, by value, and the rest by excess.
+
+    Attributes:
+        excess: By how much it breaks the caps, in all.
+        layout: It may sit on a cap to within rounding.
+        fallback: The best layout that does not.
+        penalties: Those with which the run ended, from which another can go on.
+    """
+
+    excess: float
+    value: float
+    layout: Ints = field(compare=False)
+    fallback: Ints = field(compare=False)
+    penalties: Floats = field(compare=False)
+
+
+class PositiveCosts(NamedTuple):
+    """The costs of positive predictions, in two parts that add up.
+
+    Attributes:
+        by_class: The cost of one positive row in each class, shape (n_classes,).
+        by_cohort: The further cost of each cohort in the grid's sample, or 0.
+    """
+
+    by_class: Floats
+    by_cohort: Floats | float = 0.0
 
 
 class ConditionFamily(Family):
-    """A kind gives its layout, how to turn one into a model, and its compiled annealing."""
+    """A kind of explainer that is made of conditions. A subclass defines its layout and its compiled annealing."""
 
     def __init__(self, suing: SuingSet, size_limits: SizeLimits) -> None:
         super().__init__(suing, size_limits)
-        self._made: dict[str, Any] = {}  # shared with the copies that `on` makes
+        self._cache: dict[str, Any] = {}  # shared with the copies that `for_suing_set` makes
 
     @abstractmethod
-    def blank(self, prediction: int) -> Ints:
+    def constant_layout(self, prediction: int) -> Ints:
         """The layout of a model that gives every row this prediction."""
 
     @abstractmethod
-    def model(self, layout: Ints) -> Conditional: ...
+    def model(self, layout: Ints) -> ConditionModel:
+        """The explainer that a layout stands for."""
 
     @abstractmethod
-    def anneal(self, grid: KernelGrid, aim: Aim, run: Anneal, rng: np.random.Generator) -> None: ...
+    def anneal(self, grid: KernelGrid, goal: LayoutGoal, run: AnnealingRun, rng: np.random.Generator) -> None:
+        """Carry out a run with this kind's compiled kernel."""
 
     @property
     @abstractmethod
-    def room(self) -> int:
-        """The sets of cohorts that working out a prediction needs."""
+    def n_scratch_sets(self) -> int:
+        """The number of bitsets that the kernel needs to work out a layout's predictions."""
 
-    def wanted(self) -> Iterable[Condition]:
+    def required_conditions(self) -> Iterable[Condition]:
         """Conditions that the grid must have."""
         return ()
 
-    def start(self, parent: Ints | None, costs: Floats, rng: np.random.Generator) -> Ints:
-        """A layout to anneal from, which keeps something of any parent. `costs` are of a positive in each class."""
-        return self.blank(int(rng.integers(2))) if parent is None else parent
+    def start_layout(self, parent: Ints | None, costs: PositiveCosts, rng: np.random.Generator) -> Ints:
+        """A layout to anneal from, which keeps something of any parent, and may be made to suit these costs."""
+        return self.constant_layout(int(rng.integers(2))) if parent is None else parent
 
     @property
     def grid(self) -> Grid:
-        return self._once("grid", lambda: Grid(self.rows, self.wanted()))
+        return self._cached("grid", lambda: Grid(self.rows, self.required_conditions()))
 
     def honest(self) -> Scored:
-        return self.suing.rescore(self._once("honest", self.fit_honest))
+        return self.suing.rescore(self._cached("honest", self.fit_honest))
 
     def fit_honest(self) -> Scored:
-        aim, slope = Aim.of(self.suing, Goal("error", Constraints())), self.suing.error_line[1]
-        return self.export(race(self, aim, [], slope, effort.HONEST, np.random.default_rng(0)).layout)
+        """The most faithful model that a race finds, from a fixed seed."""
+        winner = self._race(Goal("error", Constraints()), [], self._error, effort.HONEST_RACE, np.random.default_rng(0))
+        return self.export(winner.layout)
 
     def respond(self, prices: Prices, starts: Sequence[Scored]) -> list[Scored]:
-        slope = prices.line(self.suing)[1]
-        aim = Aim.of(self.suing, Goal("nothing", Constraints()))
-        aim.lines[0] = costs_of(self.suing, slope)
-        return [self.export(race(self, aim, _layouts(starts), slope, effort.RESPONSE, seeded_by(slope)).layout)]
+        lagrangian = prices.lagrangian(self.suing)
+        goal = Goal(_with_unit_width(lagrangian), Constraints())
+        rng = seeded_by(lagrangian.rate_slopes)
+        # A mixture may use a model that approves no one, although such a model has no ratio of its own.
+        winner = self._race(goal, _layouts(starts), lagrangian, effort.RESPONSE_RACE, rng, needs_ratio=False)
+        return [self.export(winner.layout)]
 
     def approach(self, attempt: Attempt) -> None:
-        self._pursue(attempt, effort.APPROACH)
+        self._race_for(attempt, effort.APPROACH_RACE)
 
     def improve(self, attempt: Attempt) -> None:
-        self._pursue(attempt, effort.IMPROVE)
+        self._race_for(attempt, effort.IMPROVE_RACE)
 
     def draft(self, attempt: Attempt) -> None:
-        starts = _layouts(attempt.pool.found[-1:])
-        plan, aim = effort.REDRAFT if starts else effort.DRAFT, Aim.of(self.suing, attempt.goal)
+        starts = _layouts(attempt.pool.discovered[-1:])
+        plan = effort.REDRAFT_RACE if starts else effort.DRAFT_RACE
         plan = replace(plan, steps=round(plan.steps * attempt.work))
-        winner = race(self, aim, starts * plan.runners, self.suing.error_line[1], plan, attempt.rng)
+        winner = self._race(attempt.goal, starts * plan.runs, self._error, plan, attempt.rng)
         attempt.pool.add(self.export(winner.layout))
 
     def export(self, layout: Ints) -> Scored:
-        return self.scored(replace(self.model(layout), layout=layout))
+        """A layout's model, simplified and scored. It keeps the layout, so that a search can go on from it."""
+        return self._simplify_and_score(replace(self.model(layout), layout=layout))
 
-    def scored(self, model: Conditional) -> Scored:
-        return self.suing.score(tidied(model, self.suing.X, self.suing.vocabulary))
+    def layout_goal(self, goal: Goal, grid: KernelGrid, *, needs_ratio: bool = True) -> LayoutGoal:
+        """A goal as the kernel takes it on this grid. Without `needs_ratio`, a model may have an undefined ratio."""
+        costs = [self.grid.cohort_costs(function, grid) for function in goal.row_functions]
+        return LayoutGoal.of(self.suing, goal, np.array(costs).reshape(len(costs), len(grid.weights)), needs_ratio)
 
-    def _once(self, name: str, make: Callable[[], Made]) -> Made:
-        if name not in self._made:
-            self._made[name] = make()
-        return self._made[name]
+    def positive_costs(self, function: LinearFunction) -> PositiveCosts:
+        """What positives add to a function, scaled so that a row costs about as much as one error."""
+        scaled = _with_unit_width(function)
+        by_class = scaled.rate_slopes / self.suing.class_sizes
+        if scaled.row_weights is None:
+            return PositiveCosts(by_class)
+        row_part = replace(scaled, rate_slopes=np.zeros_like(by_class))
+        return PositiveCosts(by_class, self.grid.cohort_costs(row_part, self.grid.sample))
 
-    def _pursue(self, attempt: Attempt, plan: effort.Race) -> None:
-        if attempt.slack <= effort.CLOSE_ENOUGH:
+    @property
+    def _error(self) -> LinearFunction:
+        return LinearFunction(*self.suing.error_line)
+
+    def _simplify_and_score(self, model: ConditionModel) -> Scored:
+        return self.suing.score(simplified(model, self.suing.X, self.suing.vocabulary))
+
+    def _cached(self, name: str, compute: Callable[[], Value]) -> Value:
+        if name not in self._cache:
+            self._cache[name] = compute()
+        return self._cache[name]
+
+    def _race_for(self, attempt: Attempt, plan: effort.Race) -> None:
+        """Race from the incumbent and from the models that are cheapest by the master's prices, and pool the winner."""
+        if attempt.slack <= effort.OPTIMALITY_TOLERANCE:
             return
-        pool, slope = attempt.pool, attempt.prices().line(self.suing)[1]
-        cheapest = [pool.models[at] for at in np.argsort(pool.rates @ slope, kind="stable")[: plan.runners // 3]]
+        pool = attempt.pool
+        prices = attempt.prices()
+        cheapest = np.argsort(pool.costs(prices, self.suing), kind="stable")[: plan.runs // 3]
+        starts = _layouts([pool.best(attempt.goal), *(pool.models[index] for index in cheapest)])
         plan = replace(plan, steps=round(plan.steps * attempt.work))
-        starts = _layouts([pool.best(attempt.goal), *cheapest])
-        winner = race(self, Aim.of(self.suing, attempt.goal), starts, slope, plan, attempt.rng)
-        pool.add(found := self.export(winner.layout))
-        if not attempt.goal.constraints.admit(found.figures):
+        winner = self._race(attempt.goal, starts, prices.lagrangian(self.suing), plan, attempt.rng)
+        candidate = self.export(winner.layout)
+        pool.add(candidate)
+        if not attempt.goal.constraints.admit(candidate):
             pool.add(self.export(winner.fallback))
+
+    def _race(
+        self,
+        goal: Goal,
+        starts: list[Ints],
+        lagrangian: LinearFunction,
+        plan: effort.Race,
+        rng: np.random.Generator,
+        *,
+        needs_ratio: bool = True,
+    ) -> RunOutcome:
+        """The best of many runs. Each round restarts from fewer of the leaders.
+
+        New starts are made for random costs between those of fidelity and those of the master's `lagrangian`.
+        """
+        sample = self.grid.sample
+        sample_goal = self.layout_goal(goal, sample, needs_ratio=needs_ratio)
+        fidelity_costs = self.positive_costs(self._error).by_class
+        master_costs = self.positive_costs(lagrangian)
+        step_work = 6000 + sample.cohort_bins.size + 40 * len(sample.last_bins) * self.suing.sizes.size
+        speed = effort.TYPICAL_STEP_WORK / step_work
+        n_runs = round(plan.runs * max(speed, 1) ** 0.75)
+        steps = max(round(plan.steps * min(max(speed, 0.15), 1)), 20)
+
+        def new_start(parent: Ints | None) -> Ints:
+            share = rng.random() ** 3
+            noise = np.exp(effort.PRICE_NOISE * rng.standard_normal(len(fidelity_costs)))
+            by_class = share * fidelity_costs + (1 - share) * master_costs.by_class * noise
+            return self.start_layout(parent, PositiveCosts(by_class, (1 - share) * master_costs.by_cohort), rng)
+
+        leaders = []
+        for index in range(n_runs):
+            start = starts[index] if index < len(starts) else new_start(None)
+            leaders.append(self._run(sample, sample_goal, start, np.ones(N_CAPS), steps, rng))
+        for rounds_left in range(plan.rounds, 0, -1):
+            leaders = sorted(leaders)[: math.ceil(n_runs * rounds_left / plan.rounds / 2)]
+            for index in np.arange(n_runs) % len(leaders):
+                leader = leaders[index]
+                challenger = self._run(sample, sample_goal, new_start(leader.layout), leader.penalties, steps, rng)
+                leaders[index] = min(challenger, leader)
+        full = self.grid.full
+        if sample is not full:
+            finalists = sorted(leaders)[: plan.rounds // 2 + 1]
+            full_goal = self.layout_goal(goal, full, needs_ratio=needs_ratio)
+            leaders = [self._run(full, full_goal, leader.layout, leader.penalties, steps, rng) for leader in finalists]
+        return min(leaders)
+
+    def _run(
+        self, grid: KernelGrid, goal: LayoutGoal, start: Ints, penalties: Floats, steps: int, rng: np.random.Generator
+    ) -> RunOutcome:
+        """Anneal once from `start`, between two temperatures that are drawn at random."""
+        n_rows = len(self.suing.y) * len(grid.weights) / len(self.grid.full.weights)
+        hottest, coldest = ((base + growth * n_rows**0.5) / n_rows for base, growth in (effort.HOTTEST, effort.COLDEST))
+        start_temperature = coldest + (hottest - coldest) * rng.random()
+        end_temperature = coldest * (start_temperature / coldest) ** (rng.random() ** 3)
+        run = AnnealingRun(
+            steps=steps,
+            start_temperature=start_temperature,
+            end_temperature=end_temperature,
+            gumbel_noise=_gumbel_noise(),
+            layout=start.copy(),
+            penalties=penalties.copy(),
+            best_layouts=np.array([start, start]),
+            best_values=np.full(2, math.inf),
+            figures=np.zeros(N_CAPS + 1),
+            scratch=np.empty((3 + self.n_scratch_sets, grid.bits.shape[1]), np.uint64),
+        )
+        self.anneal(grid, goal, run, rng)
+        if run.best_values[LENIENT] < math.inf:
+            best = run.best_layouts
+            return RunOutcome(0.0, run.best_values[LENIENT], best[LENIENT], best[STRICT], run.penalties)
+        excess = np.maximum(run.figures[:N_CAPS] - goal.caps, 0).sum()
+        return RunOutcome(excess, run.figures[VALUE], run.layout, run.layout, run.penalties)
+
+
+def _with_unit_width(function: LinearFunction) -> LinearFunction:
+    """A function without its constant, scaled so that its absolute coefficients sum to 1, as those of the error do."""
+    if function.row_weights is None:
+        return LinearFunction(0.0, function.rate_slopes / (np.abs(function.rate_slopes).sum() or 1))
+    width = function.width or 1
+    return LinearFunction(0.0, function.rate_slopes / width, function.row_weights / width)
 
 
 def seeded_by(slope: Floats) -> np.random.Generator:
-    """So that the response to prices depends on them alone."""
+    """A generator seeded by a slope's bytes, so that the response to prices depends on those prices alone."""
     return np.random.default_rng(np.frombuffer(slope.tobytes(), np.uint32))
 
 
-def _layouts(found: Iterable[Scored | None]) -> list[Ints]:
-    models = (one.model for one in found if one)
-    return [model.layout for model in models if isinstance(model, Conditional) and model.layout is not None]
+def _layouts(candidates: Iterable[Scored | None]) -> list[Ints]:
+    """The layouts of those of these models that have one."""
+    models = (candidate.model for candidate in candidates if candidate)
+    return [model.layout for model in models if isinstance(model, ConditionModel) and model.layout is not None]
+
+
+@cache
+def _gumbel_noise() -> Floats:
+    """A fixed table of Gumbel variates, of which each draw takes a stretch."""
+    return np.random.default_rng(0).gumbel(size=2**16)
