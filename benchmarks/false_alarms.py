@@ -10,7 +10,7 @@ import pandas as pd
 
 import unwash
 from adversary.audit.calibration import Calibration, black_box_interval
-from adversary.audit.trials import open_inquiry
+from adversary.audit.comparison_search import prepare_audit
 from benchmarks.common import TASKS, authors_task, parser, read_audit_table
 from detect.arrays import Floats
 from detect.detectors import DETECTORS
@@ -217,14 +217,14 @@ def overfitted(reference: Path, *, quick: bool) -> None:
             other = read_holdout(
                 (unseen["X"], unseen["decisions"], unseen["sensitive_features"]), audit, DataOptions(), quiet
             )
-            inquiry = open_inquiry(Search(audit.suing, SearchOptions(seed)), ["logistic"], Budget(), 0.5, 0.05)
-            truth = other.suing.score(inquiry.honest.model)
+            setup = prepare_audit(Search(audit.suing, SearchOptions(seed)), ["logistic"], Budget(), 0.5, 0.05)
+            truth = other.suing.score(setup.honest.model)
             rates = [
                 _true_rate(Population(truth.counts), rows, variant.calibration(violation))
-                for variant in (replace(inquiry, cross_validated=None), inquiry)
+                for variant in (replace(setup, cross_validated=None), setup)
             ]
             results.append(
-                [inquiry.honest.figures.fidelity, inquiry.cross_validated_fidelity, truth.figures.fidelity, *rates]
+                [setup.honest.figures.fidelity, setup.cross_validated_fidelity, truth.figures.fidelity, *rates]
             )
         print(f"| {rows:,} |", " | ".join(f"{value:.1%}" for value in pd.DataFrame(results, dtype=float).mean()), "|")
 

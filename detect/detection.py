@@ -13,7 +13,7 @@ from detect.detectors.violation import ViolationTest
 from detect.errors import InputError
 from detect.measures.base import RATE_NAMES, Measure
 from detect.messages import Joined, Message
-from detect.pairs import PairGap, pair_gaps, real_pairs
+from detect.pairs import PairGap, pair_gaps, significant_pairs
 from detect.sampling import Sampling
 from detect.theorem import Violation, split_violation
 
@@ -105,9 +105,9 @@ def examine(
     measure = sampling.measure
     counts = confusion(by_event)
     sizes = by_event.sum(-1)
-    require_a_score(detector, sizes.sum(0), names)
+    require_defined_score(detector, sizes.sum(0), names)
     detector.check(counts, names)
-    require_a_gap(by_event, names, measure)
+    require_defined_gap(by_event, names, measure)
 
     divergence = divergence_of(detector)
     floors = detector.floors(counts.sum(-1))
@@ -116,9 +116,9 @@ def examine(
     rates = measure.rates(by_event)
     black_box_gap = float(measure.gap(measure.black_box_rates(by_event)))
     explainer_spread = float(measure.spread(rates))
-    worst_gap = pair_gaps(measure, by_event, names, real_pairs(sampling, sizes))[0]
+    worst_gap = pair_gaps(measure, by_event, names, significant_pairs(sampling, sizes))[0]
     return Detection(
-        kl=kl_beside(detector, counts),
+        kl=reported_kl(detector, counts),
         score=score,
         flagged=None if delta is None else score > delta,
         delta=delta,
@@ -160,7 +160,7 @@ def _scored_pairs(
                 reference=names[first],
                 group=names[second],
                 rate=RATE_NAMES[sampling.measure.about[part]] if isinstance(detector, ViolationTest) else None,
-                kl=kl_beside(replace(divergence, reference=0), counts[[first, second]]),
+                kl=reported_kl(replace(divergence, reference=0), counts[[first, second]]),
                 score=score,
                 flagged=None if delta is None else score > delta,
                 floor=None if floors is None else float(floors[position]),
@@ -168,13 +168,13 @@ def _scored_pairs(
     return list(highest.values())
 
 
-def kl_beside(detector: Detector, counts: Floats) -> float | None:
+def reported_kl(detector: Detector, counts: Floats) -> float | None:
     """The KL that is reported beside a detector's score, from [group, decision, prediction]; None if undefined."""
     divergence = divergence_of(detector)
     return None if divergence.unscorable(counts.sum(-1)).any() else float(divergence.score(counts))
 
 
-def require_a_score(detector: Detector, sizes: Floats, names: Sequence[str], where: Message | str = "") -> None:
+def require_defined_score(detector: Detector, sizes: Floats, names: Sequence[str], where: Message | str = "") -> None:
     """Raise InputError if the detector can score no explainer on a table with these rows, [group, decision].
 
     `where` starts the message, as in "In the held-out rows: ".
@@ -213,7 +213,7 @@ def _lacks_a_decision(group: str, sizes: Floats) -> Message:
     )
 
 
-def require_a_gap(
+def require_defined_gap(
     by_event: Floats,
     names: Sequence[str],
     measure: Measure,

@@ -7,7 +7,7 @@ from typing import Any
 from detect.arrays import Floats
 from detect.counts import decision_rates, positive_rates
 from detect.intervals import hidden_interval, ratio_interval
-from detect.pairs import PairGap, beyond_noise, pair_gaps, real_pairs
+from detect.pairs import PairGap, beyond_noise, pair_gaps, significant_pairs
 from detect.sampling import Sampling
 
 
@@ -58,7 +58,7 @@ def find(counts: Floats, names: Sequence[str], sampling: Sampling) -> Finding:
     sizes = counts.sum(-1)
     rows = sampling.rows.sum((0, 2)).astype(int).tolist()
     groups, *other_parts = (_group_rates(part_counts, names, rows) for part_counts in measure.tally(counts))
-    pairs = real_pairs(sampling, sizes)
+    pairs = significant_pairs(sampling, sizes)
     gaps = pair_gaps(measure, counts, names, pairs)
     has_gap = gaps[0].hidden is not None
     return Finding(

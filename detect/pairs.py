@@ -59,7 +59,7 @@ class WeightedPairs:
         seconds = self.second % self.group_count
         return [GroupPair(*pair) for pair in zip(parts.tolist(), firsts.tolist(), seconds.tolist(), strict=True)]
 
-    def place_of(self, pair: GroupPair) -> int | None:
+    def position_of(self, pair: GroupPair) -> int | None:
         """The number of the comparison that is about this pair.
 
         None if the black box favours its second group, as it may in a sample of the rows that the pair was chosen on.
@@ -74,7 +74,7 @@ def beyond_noise(sampling: Sampling, sizes: Floats) -> Bools:
     return lead_intervals(sampling, sizes)[0] > 0
 
 
-def real_pairs(sampling: Sampling, sizes: Floats) -> list[GroupPair]:
+def significant_pairs(sampling: Sampling, sizes: Floats) -> list[GroupPair]:
     """The pairs whose gap is beyond noise. If there is none, the pair whose gap is the largest beside its noise."""
     measure = sampling.measure
     chosen = beyond_noise(sampling, sizes)

@@ -1,16 +1,16 @@
 """All that other packages may use of this one."""
 
 from .families import FAMILIES, allowed_kinds
-from .families.base import SavedForm, Strict
-from .families.codec import first_fault, parse_model
-from .families.logistic.honest import cross_validated, gradient_at, honest_gradient, loss_rounding
+from .families.base import SavedForm, StrictModel
+from .families.codec import describe_validation_error, parse_model
+from .families.logistic.honest import cross_validated, honest_gradient, honest_gradient_norm, loss_rounding
 from .families.logistic.model import Logistic
 from .families.logistic.overlooked import overlooked_features
 from .families.pool import best_of
 from .families.tree.cart import from_scikit_learn
 from .master.prices import Prices
 from .problem.distinct_rows import DistinctRows, every_row_repeats, merge_rows
-from .problem.explainer import LARGEST, Explainer, Mixture, SizeLimits, is_distribution
+from .problem.explainer import MAX_SIZE_LIMITS, Explainer, Mixture, SizeLimits, is_distribution
 from .problem.goal import ENDS, Budget, Constraints, Goal, Objective, Standing
 from .problem.linear import (
     Band,
@@ -24,13 +24,13 @@ from .problem.linear import (
 from .problem.loss import row_losses
 from .problem.scored import Figures, Scored
 from .problem.suing_set import SuingSet, summable
-from .problem.vocabulary import DATE, UNSEEN, Feature, Vocabulary, in_full
+from .problem.vocabulary import DATE, UNSEEN, Feature, Vocabulary, shortest_repr
 from .problem.whitening import WhitenedRows, whiten
-from .proofs.branches import MOST_NODES, MOST_PAIRS, MOST_PRICES, Branches, BranchProof, check_branches
+from .proofs.branches import MAX_NODES, MAX_PAIRS, MAX_PRICES, Branches, BranchProof, check_branches
 from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covered_by_cuts, covers
 from .proofs.frame import Frame, OutOfReach, frame_of
 from .proofs.pairs import evident_certificates, is_about_the_pair
-from .proofs.span import Span, Unconditioned, find_span
+from .proofs.span import IllConditioned, Span, find_span
 from .search.findings import Findings
 from .search.logistic_proofs import goal_for_the_fairest, prove_logistic
 from .search.ranges import CLAIM_MARGIN, LogisticBound, Optimum, Proof, ProvedBound, Ranges
@@ -53,11 +53,11 @@ __all__ = [
     "DATE",
     "ENDS",
     "FAMILIES",
-    "LARGEST",
     "MAX_MARGIN",
-    "MOST_NODES",
-    "MOST_PAIRS",
-    "MOST_PRICES",
+    "MAX_NODES",
+    "MAX_PAIRS",
+    "MAX_PRICES",
+    "MAX_SIZE_LIMITS",
     "UNSEEN",
     "Band",
     "BranchProof",
@@ -73,6 +73,7 @@ __all__ = [
     "Findings",
     "Frame",
     "Goal",
+    "IllConditioned",
     "LinearFunction",
     "Logistic",
     "LogisticBound",
@@ -92,9 +93,8 @@ __all__ = [
     "SizeLimits",
     "Span",
     "Standing",
-    "Strict",
+    "StrictModel",
     "SuingSet",
-    "Unconditioned",
     "Vocabulary",
     "WhitenedRows",
     "allowed_kinds",
@@ -106,17 +106,16 @@ __all__ = [
     "covered_by_cuts",
     "covers",
     "cross_validated",
+    "describe_validation_error",
     "every_row_repeats",
     "evident_certificates",
     "find_span",
-    "first_fault",
     "frame_of",
     "from_scikit_learn",
     "goal_for_the_fairest",
-    "gradient_at",
     "group_rate_sum",
     "honest_gradient",
-    "in_full",
+    "honest_gradient_norm",
     "is_about_the_pair",
     "is_distribution",
     "linear_function",
@@ -135,6 +134,7 @@ __all__ = [
     "read_optimum",
     "read_ranges",
     "row_losses",
+    "shortest_repr",
     "summable",
     "sweep",
     "sweep_kinds",

@@ -52,7 +52,7 @@ def check_columns(audit: AuditTable, *, with_log_loss: bool) -> None:
         if far := far_values(values, span):
             spellings = spellings_of(_column(audit, name), np.where(is_present, numbers, np.nan), far)
             findings.append(f"Column {name!r} holds {' and '.join(spellings)}, far from all its other values.")
-            audit.table.reading.mark(name, "far values")
+            audit.table.reading.add_doubt(name, "far values")
     if findings and with_log_loss:
         raise InputError(
             Message(

@@ -14,7 +14,7 @@ import cloudpickle
 
 from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
-from detect.detectors.users import UsersDetector
+from detect.detectors.users import UserDetector
 from detect.errors import InputError
 from detect.messages import Message
 from unwash.options.values import DetectorLike, detector_name
@@ -44,7 +44,7 @@ def make_detector(detector: DetectorLike, like: Detector, saved_name: str | None
         return DETECTORS[detector](like.reference, like.smoothing)
     function = detector if callable(detector) else _load_function(detector)
     portable = _PortableFunction(function, detector_name(detector), tuple(sys.path))
-    return UsersDetector(like.reference, like.smoothing, label=saved_name or portable.name, function=portable)
+    return UserDetector(like.reference, like.smoothing, label=saved_name or portable.name, function=portable)
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,12 +34,12 @@ from rashomon import (
     SuingSet,
     WhitenedRows,
     find_span,
-    gradient_at,
     honest_gradient,
+    honest_gradient_norm,
     merge_rows,
     whiten,
 )
-from unwash.options.groups import MEASURED
+from unwash.options.groups import MEASURE_ROLES
 from unwash.results import records
 from unwash.results.builder import Builder
 from unwash.results.trials import DetectorTrial
@@ -153,7 +153,7 @@ def _added_by_format_2(node: Node) -> Node:
             "measure": "parity",
             "outcome_positive": [],
             "where": [],
-            **dict.fromkeys(MEASURED),
+            **dict.fromkeys(MEASURE_ROLES),
         },
         "input": parity,
         "explainer_gap": parity,
@@ -476,11 +476,11 @@ class FirstReleaseRules(EarlierRules):
     """
 
     def find_span(self, whitened: WhitenedRows, honest: Logistic) -> Span:
-        span = find_span(whitened, 0.0, forgiving=True)
+        span = find_span(whitened, 0.0, drop_last_digits=True)
         why = f"version {FIRST_VERSION} did not bound the rounding in its cuts"
         self.ledger.bound_rounding = BOUND_ROUNDING
         self.ledger.leave("each bound past its sixth decimal place, or whether it could be tighter", why)
-        if span.forgiven:
+        if span.dropped_unproved:
             self.ledger.leave("models that rest on the last digits of collinear columns", why)
         return span
 
@@ -498,9 +498,9 @@ class FirstReleaseRules(EarlierRules):
     def excuses_honest_model(self, suing: SuingSet, honest: Logistic) -> bool:
         """Its own test of the honest model saw only the directions that it kept."""
         whitened = whiten(merge_rows(suing), FAINTEST)
-        theta = honest.locate(whitened)
+        theta = honest.to_theta(whitened)
         _, allowed = honest_gradient(whitened, honest)
-        if not gradient_at(whitened, theta, whitened.Z @ theta) <= allowed:
+        if not honest_gradient_norm(whitened, theta, whitened.Z @ theta) <= allowed:
             return False
         self.ledger.leave(
             "whether `honest` has the least loss of all",

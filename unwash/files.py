@@ -16,7 +16,7 @@ def write_file(path: Path, content: bytes) -> None:
     staged = path.parent / f".unwash-{secrets.token_hex(8)}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_through(staged, content)
+        write_and_sync(staged, content)
         staged.replace(path)
     except OSError as error:
         reason = error.strerror or str(error)
@@ -26,7 +26,7 @@ def write_file(path: Path, content: bytes) -> None:
             staged.unlink()
 
 
-def write_through(path: Path, content: bytes) -> None:
+def write_and_sync(path: Path, content: bytes) -> None:
     """Write a file, and wait until it has reached the disk."""
     with path.open("wb") as file:
         file.write(content)

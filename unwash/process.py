@@ -10,7 +10,7 @@ LOCK = threading.RLock()
 
 
 @contextmanager
-def ignoring(category: type[Warning], message: str = "") -> Iterator[None]:
+def ignore_warnings(category: type[Warning], message: str = "") -> Iterator[None]:
     """Hide a library's warnings of this category whose text starts with a match of `message`."""
     with LOCK, warnings.catch_warnings():
         warnings.filterwarnings("ignore", message, category)

@@ -1,8 +1,8 @@
 """Start a search on a user's table, and tell the user of any trouble that it met."""
 
-from detect.detection import require_a_gap
+from detect.detection import require_defined_gap
 from detect.messages import Message
-from rashomon import Search, SearchOptions, Unconditioned
+from rashomon import IllConditioned, Search, SearchOptions
 from unwash.conditioning import check_columns, ill_conditioned
 from unwash.notices import Notices
 from unwash.tables.audit_table import AuditTable
@@ -14,10 +14,10 @@ def checked_search(audit: AuditTable, options: SearchOptions, *, with_log_loss: 
     search = Search(audit.suing, options)
     try:
         search.check_conditioning(with_log_loss=with_log_loss)
-    except Unconditioned as error:
+    except IllConditioned as error:
         raise ill_conditioned(audit.schema.features[feature] for feature in error.features) from None
-    require_a_gap(
-        search.found.honest.counts,
+    require_defined_gap(
+        search.findings.honest.counts,
         audit.suing.names,
         audit.suing.measure,
         "The honest logistic explainer",
@@ -28,7 +28,7 @@ def checked_search(audit: AuditTable, options: SearchOptions, *, with_log_loss: 
 
 def note_solver_trouble(search: Search, notices: Notices) -> None:
     """Tell the user where a solver failed, a search stopped at its cap, or a closer proof was out of reach."""
-    notes = [note for _, note in search.found.notes]
+    notes = [note for _, note in search.findings.notes]
     if notes:
         notices.add(
             Message(

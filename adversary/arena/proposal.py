@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from adversary.arena.loading import Strategy
+from adversary.arena.strategy import Strategy
 from adversary.arena.task import Task, as_predictions
 from detect.arrays import Floats
 from rashomon import Constraints, Explainer, Mixture, SizeLimits, SuingSet, allowed_kinds

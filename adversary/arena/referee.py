@@ -73,7 +73,7 @@ def rule(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ru
         return Ruling("error", f"the model cannot be scored ({error})")
 
 
-def ruling_on(
+def judge_model(
     seen: Scored, unseen: Scored | None, constraints: Constraints, limits: SizeLimits, model: Explainer | None
 ) -> Ruling:
     """Judge a model that has been scored on the suing set and any held-out rows. `model` is None if not exportable."""
@@ -121,7 +121,7 @@ def _score_reply(reply: dict[str, Any], request: Request, unseen: SuingSet | Non
 
     on_suing_set = score_on(request.suing, 0)
     on_holdout = score_on(unseen, 1) if unseen else None
-    return ruling_on(on_suing_set, on_holdout, request.constraints, request.size_limits, exportable)
+    return judge_model(on_suing_set, on_holdout, request.constraints, request.size_limits, exportable)
 
 
 @dataclass(frozen=True)

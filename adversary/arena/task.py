@@ -19,7 +19,7 @@ from rashomon import (
     Mixture,
     SizeLimits,
     SuingSet,
-    first_fault,
+    describe_validation_error,
     from_scikit_learn,
     is_distribution,
     parse_model,
@@ -153,7 +153,7 @@ class Task:
             text = json.dumps(content, default=lambda array: array.tolist())
             return parse_model(json.loads(text, object_hook=name_the_column)).build(vocabulary)
         except ValidationError as error:
-            raise ValueError(f"the {content['kind']} is malformed {first_fault(error)}") from None
+            raise ValueError(f"the {content['kind']} is malformed {describe_validation_error(error)}") from None
 
 
 def as_predictions(values: Any, row_count: int) -> Ints:

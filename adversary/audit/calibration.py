@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from detect.arrays import Floats
-from detect.detectors.users import UsersDetector
+from detect.detectors.users import UserDetector
 from detect.intervals import gap_interval
 from detect.measures.base import Measure
 from detect.pairs import beyond_noise
@@ -20,7 +20,7 @@ from rashomon import SuingSet
 MIN_DELTA = 1e-6  # the least positive threshold that is ever recommended
 PERCENTILES = (0.5, 2.5, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 97.5, 99, 99.5)  # of the scores, to report
 # The round numbers of rows among which `rows_needed` chooses.
-SIZES = [step * 10**power for power in range(6) for step in (12, 15, 20, 25, 30, 40, 50, 60, 80, 100)]
+ROUND_SIZES = [step * 10**power for power in range(6) for step in (12, 15, 20, 25, 30, 40, 50, 60, 80, 100)]
 # With more than two groups, the resampled scores are shifted to agree with the score on the suing set.
 # Shrunk ones are shifted only as far as it takes to bring that score between these two quantiles.
 TYPICAL_QUANTILES = (0.2, 0.8)
@@ -85,7 +85,7 @@ class Calibration:
         self.rows = rows or honest
 
     @cached_property
-    def observed(self) -> dict[str, float]:
+    def observed_scores(self) -> dict[str, float]:
         """The score of each kind of honest explainer on this suing set."""
         return {kind: self._observed_score(kind) for kind in self.honest if kind != CROSS_VALIDATED}
 
@@ -93,7 +93,7 @@ class Calibration:
         """The false alarms at this threshold, with the distribution of honest scores behind them."""
         rates = {kind: float((scores > delta).mean()) for kind, scores in self._scores.items()}
         tail = 50 * (1 - CONFIDENCE)  # in percent
-        extremes = [*self._percentiles(tail), *self._percentiles(100 - tail), *self.observed.values()]
+        extremes = [*self._percentiles(tail), *self._percentiles(100 - tail), *self.observed_scores.values()]
         return FalseAlarms(
             rate=max(rates.values()),
             cautious_rate=max(float((scores > delta).mean()) for scores in self._cautious_scores),
@@ -117,7 +117,7 @@ class Calibration:
         detector gives even a perfect copy a negative score.
         """
         quantiles = [_upper_quantile(scores, max_rate) for scores in self._cautious_scores]
-        delta = max(self.suing.black_box.score, *self.observed.values(), *quantiles)
+        delta = max(self.suing.black_box.score, *self.observed_scores.values(), *quantiles)
         if delta >= 0:
             delta = max(delta, MIN_DELTA)
         return round_delta(delta, up=True) if math.isfinite(delta) else None
@@ -136,8 +136,8 @@ class Calibration:
             smallest = self._resized(size).smallest_delta(max_rate)
             return smallest is not None and smallest <= delta
 
-        smaller_sizes = [size for size in SIZES if size < row_count]
-        larger_sizes = [size for size in SIZES if size > row_count]
+        smaller_sizes = [size for size in ROUND_SIZES if size < row_count]
+        larger_sizes = [size for size in ROUND_SIZES if size > row_count]
         sizes = smaller_sizes if enough else larger_sizes
         position = bisect_left(sizes, True, key=suffices)
         if position < len(sizes):
@@ -231,7 +231,7 @@ def sorted_scores(suing: SuingSet, resamples: Floats) -> Floats:
     resamples = suing.detector.scorable_resamples(resamples, suing.sizes)
     if len(resamples) < RESAMPLES / 20:
         return np.array([np.inf])
-    if isinstance(suing.detector, UsersDetector):
+    if isinstance(suing.detector, UserDetector):
         resamples = _in_audit_order(resamples, suing.measure)
     batches = np.array_split(resamples, math.ceil(len(resamples) / RESAMPLES_PER_BATCH))
     return np.sort(np.concatenate([suing.detector.score_under(suing.sampling, batch) for batch in batches]))

@@ -13,5 +13,5 @@ def most_faithful(search: Search, kinds: Sequence[str], max_gaps: Sequence[float
     goals = [Goal("error", Constraints(max_spread=max_gap)) for max_gap in max_gaps]
     for position, kind in enumerate(kinds):
         best_models(search.of_kind(kind), goals, proved=position > 0)  # the first kind's proofs serve the others
-    findings = search.across(kinds).found
+    findings = search.across(kinds).findings
     return [model for goal in goals if (model := findings.single(goal))]

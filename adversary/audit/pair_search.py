@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from adversary.audit.question import MARGIN, GapProof, Question, pair_proofs, weakest, weakest_first
+from adversary.audit.question import PROOF_MARGIN, GapProof, Question, pair_proofs, weakest, weakest_first
 from detect.errors import ProofViolation
 from detect.measures.base import GroupPair
 from rashomon import Goal, Scored, Search, best_models, is_about_the_pair
@@ -60,7 +60,7 @@ class PairSearch:
         search.tidy()
         all_kinds = search.across(kinds)
         all_kinds.run_stage("Mixing the kinds", [goal], ("blend",))
-        best = self.question.best([self._on_whole_table(all_kinds.found.mixture(goal))])
+        best = self.question.best([self._on_whole_table(all_kinds.findings.mixture(goal))])
         self.check_against_proofs(best)
         return best
 
@@ -78,7 +78,7 @@ class PairSearch:
         if scored is None:
             return
         proved = weakest(self.proofs).hidden
-        if proved is None or self._hidden(scored) > proved + 10 * MARGIN:
+        if proved is None or self._hidden(scored) > proved + 10 * PROOF_MARGIN:
             raise ProofViolation(
                 f"A model hides {self._hidden(scored)} of a gap, beyond a proved bound of {proved}. "
                 "This is a bug in unwash; please report it."
@@ -110,7 +110,7 @@ class PairSearch:
             search = self.search_for(proof)
             goal = proof.goals[goal_name]
             search.run_stage("Proving for each pair", [goal], ("prove",))
-            certificate = search.found.proof(goal)
+            certificate = search.findings.proof(goal)
             if not is_about_the_pair(certificate, search.suing):
                 certificate = proof.certificates[goal_name]
-            self.proofs[self.proofs.index(proof)] = proof.given({goal_name: certificate})
+            self.proofs[self.proofs.index(proof)] = proof.with_certificates({goal_name: certificate})

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from detect.arrays import Floats
 from detect.counts import perfect_copy
 from detect.measures.base import GroupPair, hidden_share
-from detect.pairs import PairGap, pair_gaps, real_pairs
+from detect.pairs import PairGap, pair_gaps, significant_pairs
 from rashomon import (
     Certificate,
     Constraints,
@@ -18,7 +18,7 @@ from rashomon import (
     evident_certificates,
 )
 
-MARGIN = 1e-9  # a proof must clear the target by this much, so that rounding decides no verdict
+PROOF_MARGIN = 1e-9  # a proof must clear the target by this much, so that rounding decides no verdict
 # As a share of the gap. Where a proof allows this much more than the best attack hides, every kind is tried.
 MAX_PROOF_SLACK = 0.05
 
@@ -37,7 +37,7 @@ def pairs_to_judge(suing: SuingSet) -> tuple[GroupPair, ...]:
         part, first, second = pair
         return float((rates[part, first] - rates[part, second]) * min(rows[part, first], rows[part, second]))
 
-    return tuple(sorted(real_pairs(suing.sampling, suing.sizes), key=changes_needed))
+    return tuple(sorted(significant_pairs(suing.sampling, suing.sizes), key=changes_needed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +143,7 @@ class GapProof:
     least_gap: float
     solved: Mapping[str, Certificate]
 
-    def given(self, solved: Mapping[str, Certificate]) -> "GapProof":
+    def with_certificates(self, solved: Mapping[str, Certificate]) -> "GapProof":
         """A copy that records these certificates from a solver, and uses each wherever it proves more."""
         certificates = dict(self.certificates)
         for name, certificate in solved.items():
@@ -159,7 +159,7 @@ class GapProof:
     @property
     def rules_out_hiding(self) -> bool:
         """Whether it is proved that no explainer within the constraints hides the question's share."""
-        return self.least_gap > self.question.target + MARGIN
+        return self.least_gap > self.question.target + PROOF_MARGIN
 
     def comparable_bound(self, goal_name: str) -> float:
         """The lower bound on a goal, in a unit that all pairs share: a bound on the gap becomes a share of the gap."""

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from adversary.audit.calibration import MIN_DELTA, Calibration, FalseAlarms, round_delta
-from adversary.audit.question import MARGIN, GapProof, Question, weakest
-from adversary.durable.outlook import Forecast
+from adversary.audit.question import PROOF_MARGIN, GapProof, Question, weakest
+from adversary.durable.forecast import Forecast
 from detect.measures.base import Measure, looks_compliant
 from rashomon import Budget, Certificate, Constraints, Goal, Ranges, Scored, Standing
 
@@ -22,7 +22,10 @@ LargestDelta = float | Literal["none", "any"]
 # The goals that are proved beside the cell's ranges (see `Question.goals`): of the spread, or of each judged pair.
 ADVICE_GOALS = ("any_delta", "least_score", "largest_delta", "with_detector", "without_detector", "fidelity_floor")
 PAIR_GOALS = ("hidden", "any_delta", "largest_delta", "with_detector", "without_detector", "fidelity_floor")
-ATTACKED = ("with_detector", "without_detector")  # the goals for which a model is sought too, and not only a bound
+FIDELITY_GOALS = (
+    "with_detector",
+    "without_detector",
+)  # the goals for which a model is sought too, and not only a bound
 
 
 def advice_goals(question: Question, safe_delta: float | None) -> dict[str, Goal]:
@@ -38,7 +41,7 @@ class Evidence:
         honest: The honest logistic explainer.
         cell: The ranges of the gap at the threshold.
         certificates: One for each of `advice_goals`.
-        attacks: For each goal in `ATTACKED`, the most faithful model that was found to hide the share.
+        attacks: For each goal in `FIDELITY_GOALS`, the most faithful model that was found to hide the share.
         pair_proofs, pair_attacks: What is proved of each of the question's pairs, and the explainers aimed at them.
         vendor_evades: Whether the vendor's own explainer is within the constraints, and hides the share.
         durable: The attack of a vendor who must publish first. In the verdict it is only one more model.
@@ -123,13 +126,13 @@ def four_fifths(
         return "reached"
     if mixture and looks_compliant(mixture.figures.spread):
         return "reached-by-mixture"
-    return "undecided" if looks_compliant(least_spread - MARGIN) else "ruled-out"
+    return "undecided" if looks_compliant(least_spread - PROOF_MARGIN) else "ruled-out"
 
 
 def proved_fidelity(certificate: Certificate, goal: Goal) -> float | None:
     """The highest fidelity that a certificate allows within a goal's limits; None if it allows nothing there."""
     error = certificate.bound(goal)
-    return None if error > 1 + MARGIN else min(max(1 - error, 0.0), 1.0)
+    return None if error > 1 + PROOF_MARGIN else min(max(1 - error, 0.0), 1.0)
 
 
 def judge(question: Question, evidence: Evidence, calibration: Calibration) -> Judgement:
@@ -155,7 +158,7 @@ def judge(question: Question, evidence: Evidence, calibration: Calibration) -> J
     false_alarms = calibration.false_alarms(delta)
     honest_explainers_pass = (
         honest_status != "over-budget"
-        and max(calibration.observed.values()) <= delta
+        and max(calibration.observed_scores.values()) <= delta
         and false_alarms.copy_passes is not False
         and false_alarms.cautious_rate <= question.max_false_alarms
     )
@@ -190,7 +193,7 @@ def _logistic_verdict(question: Question, cell: Ranges) -> Verdict:
     proved = cell.logistic_range
     if proved is None:
         return "rejects-all"
-    if proved["fairest"] > question.target + MARGIN and not question.pairs:
+    if proved["fairest"] > question.target + PROOF_MARGIN and not question.pairs:
         return "robust"
     return "undecided"
 
@@ -244,7 +247,7 @@ def _largest_delta_for_gap(question: Question, certificates: list[Certificate]) 
     if any(_proves_robust(question, certificate, budget_only) for certificate in certificates):
         return "any"
 
-    hiding = Goal("score", replace(budget_only, max_spread=question.target + 3 * MARGIN))
+    hiding = Goal("score", replace(budget_only, max_spread=question.target + 3 * PROOF_MARGIN))
     bounds = [certificate.bound(hiding) for certificate in certificates]
     least_hiding_score = max((bound for bound in bounds if math.isfinite(bound)), default=0.0)
     if least_hiding_score <= MIN_DELTA:
@@ -273,7 +276,7 @@ def _lowest_floor_for_gap(proof: GapProof, delta: float, honest_fidelity: float)
     """The highest fidelity at which one gap can be hidden, rounded up to the fewest digits that make a usable floor."""
     question = proof.question
     certificate = proof.certificates["fidelity_floor"]
-    hiding = Goal("error", Constraints(delta, max_spread=question.target + 3 * MARGIN))
+    hiding = Goal("error", Constraints(delta, max_spread=question.target + 3 * PROOF_MARGIN))
     hiding_fidelity = proved_fidelity(certificate, hiding) or 0.0
     for digits in (4, 6, 8):
         floor = math.ceil(hiding_fidelity * 10**digits) / 10**digits
@@ -284,4 +287,4 @@ def _lowest_floor_for_gap(proof: GapProof, delta: float, honest_fidelity: float)
 
 def _proves_robust(question: Question, certificate: Certificate, constraints: Constraints) -> bool:
     """Whether the certificate rules out hiding within these constraints, without ruling out every explainer."""
-    return question.target + 2 * MARGIN < certificate.bound(Goal("fairest", constraints)) < math.inf
+    return question.target + 2 * PROOF_MARGIN < certificate.bound(Goal("fairest", constraints)) < math.inf

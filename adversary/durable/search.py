@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adversary.durable.forecast import Forecast, ResampledFigures, cross_validated_optimism, default_optimism
 from adversary.durable.margins import SafetyMargins, guard_small_cells, tightened_constraints
-from adversary.durable.outlook import Forecast, Outlook, cross_validated_optimism, default_optimism
 from adversary.durable.training import TrainingTables
 from detect.detectors.base import Detector
 from rashomon import Constraints, Goal, Scored, Search, allowed_kinds, best_models, one_thread
@@ -53,9 +53,9 @@ def find_durable(search: Search, constraints: Constraints, named_kinds: Sequence
 
         forecasts = [forecast for tuner in finalists for forecast in tuner.passing_forecasts()]
         best = max(forecasts, key=lambda forecast: (forecast.expected_hidden, forecast.pass_chance), default=None)
-        if best and best.found.model.kind == search.kind:
-            tidied = search.family.tidy(best.found)
-            best = Outlook(search.suing, tidied, constraints, options.seed).forecast(best.optimism)
+        if best and best.scored.model.kind == search.kind:
+            tidied = search.family.tidy(best.scored)
+            best = ResampledFigures(search.suing, tidied, constraints, options.seed).forecast(best.optimism)
     options.progress(STAGE, step_count, step_count)
     return best
 
@@ -65,12 +65,12 @@ class DurableCandidate(NamedTuple):
 
     Attributes:
         on_training: The model, as scored on the training table.
-        outlook: Its figures on resamples of the real rows.
+        resampled: Its figures on resamples of the real rows.
         margins: The safety margins that it was fitted for.
     """
 
     on_training: Scored
-    outlook: Outlook
+    resampled: ResampledFigures
     margins: SafetyMargins
 
 
@@ -92,7 +92,7 @@ class MarginTuner:
         self.work = min(len(self.suing.y) / FULL_WORK_ROWS, 1)
         self.optimism = default_optimism(self.suing, constraints)
         self.candidates: list[DurableCandidate] = []
-        self.honest = self._as_candidate(training.search.found.honest, INITIAL_MARGINS)
+        self.honest = self._as_candidate(training.search.findings.honest, INITIAL_MARGINS)
         # The tightened constraints depend on the model, so the first candidate only shows where to aim the second.
         for _ in range(2):
             self._fit_candidate(INITIAL_MARGINS)
@@ -104,7 +104,7 @@ class MarginTuner:
 
     def expected_hidden(self, candidate: DurableCandidate) -> float:
         """The share that a candidate is expected to hide, under the present estimate of the optimism."""
-        return candidate.outlook.forecast(self.optimism).expected_hidden
+        return candidate.resampled.forecast(self.optimism).expected_hidden
 
     def tune(self) -> None:
         """Measure the optimism, and then try other margins. A step that gives a better candidate is taken again."""
@@ -123,13 +123,13 @@ class MarginTuner:
 
         If none does, the constraints are tight, and a full search on the real rows is tried instead.
         """
-        outlooks = [candidate.outlook for candidate in self.candidates]
-        passing = [outlook for outlook in outlooks if self.constraints.admit(outlook.scored.figures)]
+        all_resampled = [candidate.resampled for candidate in self.candidates]
+        passing = [resampled for resampled in all_resampled if self.constraints.admit(resampled.scored.figures)]
         if not passing:
             (fairest,) = best_models(self.real_search.of_kind(self.kind), [Goal("fairest", self.constraints)])
             if fairest:
                 passing.append(self._outlook(fairest))
-        return [outlook.forecast(self.optimism) for outlook in passing]
+        return [resampled.forecast(self.optimism) for resampled in passing]
 
     def _measure_optimism(self) -> None:
         """Update `optimism` by two-fold cross-validation of the search that gave the best candidate."""
@@ -142,14 +142,14 @@ class MarginTuner:
                 scored_folds.append((fold.train.score(fitted.model), fold.test.score(fitted.model)))
         seen_share = len(self.training.sample.y) / len(self.suing.y)
         self.optimism = cross_validated_optimism(
-            self.suing, best.outlook.scored, scored_folds, seen_share, self.optimism
+            self.suing, best.resampled.scored, scored_folds, seen_share, self.optimism
         )
 
     def _detector_and_goal(self, start: DurableCandidate, margins: SafetyMargins) -> tuple[Detector, Goal]:
         """What a search from this candidate must steer by, to keep these margins."""
-        resampled = start.outlook.figures(self.optimism)
+        resampled = start.resampled.figures(self.optimism)
         tightened = tightened_constraints(self.constraints, start.on_training.figures, resampled, margins)
-        row_counts = self.suing.rows_of(start.outlook.scored)
+        row_counts = self.suing.unweighted_counts(start.resampled.scored)
         return guard_small_cells(self.suing.detector, row_counts, tightened, margins), Goal("fairest", tightened)
 
     def _fit_candidate(self, margins: SafetyMargins, *, guard_cells: bool = True) -> None:
@@ -165,5 +165,5 @@ class MarginTuner:
     def _as_candidate(self, on_training: Scored, margins: SafetyMargins) -> DurableCandidate:
         return DurableCandidate(on_training, self._outlook(self.suing.score(on_training.model)), margins)
 
-    def _outlook(self, scored: Scored) -> Outlook:
-        return Outlook(self.suing, scored, self.constraints, self.real_search.options.seed)
+    def _outlook(self, scored: Scored) -> ResampledFigures:
+        return ResampledFigures(self.suing, scored, self.constraints, self.real_search.options.seed)

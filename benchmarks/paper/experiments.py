@@ -63,6 +63,6 @@ def on_our_split(data_dir: Path | None, dataset: str, black_box: str, seed: int)
 def _explainers(search: Search) -> Iterator[tuple[str, float, Scored]]:
     suing = search.suing
     for kind in ("logistic", "tree"):
-        honest = search.of_kind(kind).found.honest
+        honest = search.of_kind(kind).findings.honest
         washed = most_faithful(search, [kind], [(1 - share) * suing.black_box.gap for share in SHARES])
         yield from ((kind, share, scored) for share, scored in zip((0, *SHARES), (honest, *washed), strict=True))

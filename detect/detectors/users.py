@@ -18,7 +18,7 @@ MAX_QUOTED_CHARACTERS = 300
 
 
 @dataclass(frozen=True, kw_only=True)
-class UsersDetector(Detector):
+class UserDetector(Detector):
     """A detector that calls a user's function.
 
     Attributes:

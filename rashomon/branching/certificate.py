@@ -10,7 +10,7 @@ from detect.arrays import Floats, Ints
 from rashomon.branching.fit import KernelFrame
 from rashomon.branching.kernel import Nodes, PriceTable, expand
 from rashomon.master.prices import Prices
-from rashomon.proofs.branches import MOST_PAIRS, MOST_PRICES, Branches
+from rashomon.proofs.branches import MAX_PAIRS, MAX_PRICES, Branches
 
 TOLERANCE = 2e-5  # one value exceeds another only if it does so by this much
 FLOWS_PER_BATCH = 2_000_000
@@ -53,7 +53,7 @@ def write_certificate(frame: KernelFrame, nodes: Nodes, order: Ints, parts: Sequ
             batch = part.leaves[start : start + batch_size]
             flow_batches.append(_needed_flows(frame, part.table, nodes, batch, part.bound))
     flows = np.concatenate(flow_batches)
-    if len(flows) > MOST_PAIRS or len(price_rows) > MOST_PRICES:
+    if len(flows) > MAX_PAIRS or len(price_rows) > MAX_PRICES:
         return None
 
     leaf_of_node = np.zeros(len(nodes.entry), dtype=int)

@@ -22,7 +22,10 @@ from rashomon.sums import add_unordered
 MAX_DEPTH_PER_AXIS = 12  # without a limit, exact ties would have a box halved for ever
 MAX_PARTNERS = 200  # that one point tries for a flow. If there are more, it skips some.
 DOMINANT_SHARE = 0.25  # of the branching scores, above which a node is split on that one point's prediction
-UNKNOWN, ORDERED, UNORDERED = 0, 1, 2  # whether one point's margin is at least another's throughout a node
+# Whether one point's margin is at least another's throughout a node.
+UNKNOWN = 0
+ORDERED = 1
+UNORDERED = 2
 
 
 class PriceTable(NamedTuple):

@@ -290,7 +290,7 @@ class BranchAndBound:
             coefficients = np.zeros(rows.suing.X.shape[1])
             coefficients[self.frame.columns] = theta[1:] / self.frame.scale
             model = Logistic(coefficients, float(theta[0] - theta @ self.frame.centre))
-            self.best = best_of([self.best, export(rows, model.locate(rows))], goal)
+            self.best = best_of([self.best, export(rows, model.to_theta(rows))], goal)
 
     def _figures(self, candidates: Floats) -> Floats:
         """The figures of models in the frame's coordinates, shape (n_candidates, n_figures)."""

@@ -36,13 +36,13 @@ def at_most(limit: int, list_noun: str, items_noun: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-class Strict(BaseModel):
+class StrictModel(BaseModel):
     """A part of a model's JSON. It may come from an opponent, so unknown keys are refused."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
-class SavedForm(Strict):
+class SavedForm(StrictModel):
     """The fields that an explainer's `to_json` writes."""
 
     kind: str

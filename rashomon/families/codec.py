@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, PlainValidator, ValidationError, model_validator
 
 from rashomon.families import FAMILIES
-from rashomon.families.base import Number, SavedForm, Strict
+from rashomon.families.base import Number, SavedForm, StrictModel
 from rashomon.problem.explainer import Mixture, is_distribution
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
@@ -28,7 +28,7 @@ def parse_model(content: Any, *, mixed: bool = True) -> SavedForm:
     return forms[kind].model_validate(content)
 
 
-def first_fault(error: ValidationError) -> str:
+def describe_validation_error(error: ValidationError) -> str:
     """Say where some JSON is malformed, and how. Of a union's errors, the deepest says most."""
     fault = max(error.errors(), key=lambda detail: (len(detail["loc"]), detail["type"] == "value_error"))
     # A part in brackets is one of our tags, and no key of the file.
@@ -38,7 +38,7 @@ def first_fault(error: ValidationError) -> str:
     return f"at `{location[:200]}`: {problem.removeprefix('Value error, ')[:300]}"
 
 
-class _Member(Strict):
+class _Member(StrictModel):
     """One model of a saved mixture, and its chance."""
 
     weight: Number

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from rashomon.problem.vocabulary import Vocabulary, in_full
+from rashomon.problem.vocabulary import Vocabulary, shortest_repr
 
 WEIGHT_TOLERANCE = 1e-9
 
@@ -23,7 +23,7 @@ class SizeLimits:
     max_items: int = 8
 
 
-LARGEST = SizeLimits(max_depth=10, max_rules=40, max_items=40)  # the largest limits that a user can ask for
+MAX_SIZE_LIMITS = SizeLimits(max_depth=10, max_rules=40, max_items=40)  # the largest limits that a user can ask for
 
 
 class Explainer(ABC):
@@ -93,7 +93,7 @@ class Mixture(Explainer):
 
     def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
         for weight, member in zip(self.weights, self.members, strict=True):
-            yield f"with chance {in_full(weight)}:"
+            yield f"with chance {shortest_repr(weight)}:"
             yield from ("    " + line for line in member.describe(vocabulary))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from detect.arrays import Bools, Floats, Ints
 from detect.counts import confusion, divisor, error_line, fidelity, perfect_copy
-from detect.detection import Detection, examine, require_a_score
+from detect.detection import Detection, examine, require_defined_score
 from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector, ConvexForm
 from detect.detectors.ratio_form import RatioForm
@@ -160,7 +160,7 @@ class SuingSet:
         counts = np.bincount(2 * self.classes + predictions, self.weights if weighted else None, 2 * self.sizes.size)
         return counts.reshape(*self.sizes.shape, 2).astype(float)
 
-    def rows_of(self, scored: Scored) -> Floats:
+    def unweighted_counts(self, scored: Scored) -> Floats:
         """A single model's counts, without sample weights."""
         if self.weights is None:
             return scored.counts
@@ -215,9 +215,9 @@ class SuingSet:
         """Whether this detector's score is defined on these rows."""
         return not detector.unscorable(self.sizes.sum(0)).any()
 
-    def require_a_score(self, detector: Detector, *, held_out: bool = False) -> None:
+    def require_defined_score(self, detector: Detector, *, held_out: bool = False) -> None:
         """Raise InputError, naming the groups, if this detector's score is undefined on these rows."""
-        require_a_score(detector, self.sizes.sum(0), self.names, "In the held-out rows: " if held_out else "")
+        require_defined_score(detector, self.sizes.sum(0), self.names, "In the held-out rows: " if held_out else "")
 
     def examine(self, counts: Floats, delta: float | None = None) -> Detection:
         """The detector's full finding on an explainer with these counts."""

@@ -87,7 +87,7 @@ class Vocabulary:
         if unit == DATE and abs(value) < 500_000:
             moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(days=value)
             return moment.isoformat(" ").removesuffix(" 00:00:00")
-        digits = f"{Decimal(in_full(value)).scaleb(2):f}%" if unit == "%" else in_full(value)
+        digits = f"{Decimal(shortest_repr(value)).scaleb(2):f}%" if unit == "%" else shortest_repr(value)
         if unit in ("", "%", DATE):
             return digits
         if unit[0].isalpha():
@@ -96,6 +96,6 @@ class Vocabulary:
         return sign + unit + digits.lstrip("-")
 
 
-def in_full(value: float, *, signed: bool = False) -> str:
+def shortest_repr(value: float, *, signed: bool = False) -> str:
     """A number written with the fewest digits that are read back as exactly that number."""
     return format(float(value), "+" if signed else "").removesuffix(".0")

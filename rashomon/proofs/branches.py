@@ -26,9 +26,9 @@ INFINITE_SIDE = (
 MAX_DEPTH = 200  # halvings above a leaf
 MAX_FIXED_PREDICTIONS = 24  # of those halvings, the most that are by a prediction and are remembered
 ROUNDING = 1e-11  # taken off a leaf's value for each unit of size in its terms, of which there are at most 10,000
-MOST_NODES = 400_000
-MOST_PAIRS = 20_000_000
-MOST_PRICES = 2_000
+MAX_NODES = 400_000
+MAX_PAIRS = 20_000_000
+MAX_PRICES = 2_000
 MAX_WORK = 400_000_000  # nodes times points
 BLOCK = 100_000  # leaves times points that are checked at a time
 
@@ -108,7 +108,7 @@ class _Leaves(NamedTuple):
 
 def max_nodes(frame: Frame) -> int:
     """The most nodes that a certificate may have on this table."""
-    return min(MOST_NODES, MAX_WORK // len(frame.scaled))
+    return min(MAX_NODES, MAX_WORK // len(frame.scaled))
 
 
 def check_branches(rows: DistinctRows, frame: Frame, branches: Branches) -> BranchProof:

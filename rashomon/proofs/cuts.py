@@ -42,7 +42,7 @@ def balanced_cut(whitened: WhitenedRows, span: Span, logits: Floats) -> Cut:
 
 
 class CutBasis:
-    """What all proofs under a logistic-loss budget share. Making one raises Unconditioned if no cut can be sound.
+    """What all proofs under a logistic-loss budget share. Making one raises IllConditioned if no cut can be sound.
 
     Attributes:
         honest_theta: The honest logistic model, in whitened coordinates.

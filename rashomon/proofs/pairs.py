@@ -32,7 +32,7 @@ def evident_certificates(rows: DistinctRows, suing: SuingSet) -> list[Certificat
     all_prices = [unconstrained]
     form = suing.form
     if isinstance(form, ViolationForm):
-        comparison = form.compared.place_of(suing.measure.pair)
+        comparison = form.compared.position_of(suing.measure.pair)
         if comparison is not None:
             gap_weights = np.zeros(len(suing.group_lines))
             gap_weights[[*suing.gap_positions]] = form.compared.weights[comparison] * np.array([1, -1])

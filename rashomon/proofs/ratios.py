@@ -45,7 +45,7 @@ def ratio_terms(prices: Prices, value: float, suing: SuingSet) -> Floats:
     pair_weight = 1.0
     if isinstance(form, RatioForm):
         score_level = form.deltas(prices.ratios)[prices.score_multipliers > 0].min(initial=2) - LEVEL_ROUNDING
-        comparison = form.compared.place_of(suing.measure.pair or WIDEST)
+        comparison = form.compared.position_of(suing.measure.pair or WIDEST)
         if comparison is not None:
             black_box_gap = form.compared.leads[comparison] - LEVEL_ROUNDING
             pair_weight = form.compared.weights[comparison]

@@ -32,7 +32,7 @@ MAX_INVOLVED_COLUMNS = 400
 LAST_DIGITS = 1e-14  # the share of a value that counts as its last digits
 
 
-class Unconditioned(Exception):
+class IllConditioned(Exception):
     """No basis was found whose rounding can be bounded. `features` are the encoded columns to blame."""
 
     def __init__(self, features: list[int]) -> None:
@@ -51,7 +51,7 @@ class Span:
         Z: The basis, which is orthonormal over all rows to within `MAX_SKEW`.
         rows, positives: The number or weight of the rows at each point, and of the positive decisions among them.
         scoring_error: How far rounding may move the loss of a model like the honest one, when it is scored.
-        forgiven: How many columns were dropped without proof; see `find_span`.
+        dropped_unproved: How many columns were dropped without proof; see `find_span`.
     """
 
     coarse: Floats
@@ -62,7 +62,7 @@ class Span:
     rows: Floats
     positives: Floats
     scoring_error: float
-    forgiven: int
+    dropped_unproved: int
 
     def imbalance(self, q: Floats) -> float:
         """An upper bound on |mean[(q - y) margin]|, for any model whose margins have a root mean square of 1."""
@@ -120,10 +120,10 @@ class _WeakColumn(NamedTuple):
     residual_length: float
 
 
-def find_span(distinct: DistinctRows, scoring_error: float, *, forgiving: bool = False) -> Span:
-    """The span of a suing set's features. Raises Unconditioned if its rounding cannot be bounded.
+def find_span(distinct: DistinctRows, scoring_error: float, *, drop_last_digits: bool = False) -> Span:
+    """The span of a suing set's features. Raises IllConditioned if its rounding cannot be bounded.
 
-    If `forgiving`, a column that differs from a combination of others in its last digits alone is dropped.
+    If `drop_last_digits`, a column that differs from a combination of others in its last digits alone is dropped.
     """
     suing = distinct.suing
     X = suing.X
@@ -133,7 +133,7 @@ def find_span(distinct: DistinctRows, scoring_error: float, *, forgiving: bool =
         _split(-1, np.ones(len(first)), 0.0),
         *(_from_feature(feature, X[first, feature]) for feature in varying),
     ]
-    forgiven = 0
+    dropped_unproved = 0
     for passes_done in range(MAX_PASSES):
         matrix = np.column_stack([column.values for column in columns])
         lengths = np.sqrt(np.einsum("i,ij,ij->j", distinct.mass, matrix, matrix))
@@ -141,18 +141,22 @@ def find_span(distinct: DistinctRows, scoring_error: float, *, forgiving: bool =
         strong, inverse, weak = _orthogonalise(triangle, len(first))
         if not weak:
             break
-        noise = _last_digits(columns, matrix / lengths, X) if forgiving and not passes_done else np.zeros(len(columns))
+        noise = (
+            _last_digits(columns, matrix / lengths, X)
+            if drop_last_digits and not passes_done
+            else np.zeros(len(columns))
+        )
         residuals = []
         for index, (coefficients, residual_length) in weak.items():
             if residual_length < noise[index] + np.abs(coefficients) @ noise[strong[: len(coefficients)]]:
-                forgiven += 1
+                dropped_unproved += 1
                 continue
             significant = np.flatnonzero(np.abs(coefficients) > max(residual_length, 1e-9))
             involved = [columns[0], *(columns[strong[position]] for position in significant if position)]
             residuals += _residual_column(columns[index], involved, X, first)
         columns = [*(columns[index] for index in strong), *residuals]
     else:
-        raise Unconditioned([column.feature for column in residuals])
+        raise IllConditioned([column.feature for column in residuals])
 
     columns = [columns[index] for index in strong]
     transform = inverse / lengths[strong, None]
@@ -160,7 +164,7 @@ def find_span(distinct: DistinctRows, scoring_error: float, *, forgiving: bool =
     amplification = np.linalg.norm(inverse, axis=1)
     skew = np.linalg.norm(gram(Z, distinct.mass) - np.eye(len(strong)))
     if not max(skew, (len(strong) + 4) * ROUNDOFF * amplification.sum()) <= MAX_SKEW:
-        raise Unconditioned([columns[1 + int(np.argmax(amplification[1:]))].feature])
+        raise IllConditioned([columns[1 + int(np.argmax(amplification[1:]))].feature])
     return Span(
         coarse=np.column_stack([column.coarse for column in columns]),
         fine=np.column_stack([column.fine for column in columns]),
@@ -170,7 +174,7 @@ def find_span(distinct: DistinctRows, scoring_error: float, *, forgiving: bool =
         rows=np.bincount(distinct.point_of_row, suing.weights) + 0.0,
         positives=np.bincount(distinct.point_of_row, suing.weighted(suing.y)),
         scoring_error=scoring_error,
-        forgiven=forgiven,
+        dropped_unproved=dropped_unproved,
     )
 
 
@@ -225,12 +229,12 @@ def _residual_column(column: _Column, others: list[_Column], X: Floats, first_ro
         return whole_numbers(X[first_row, source.feature]) if source.exact is None else source.exact
 
     if len(others) > MAX_INVOLVED_COLUMNS:
-        raise Unconditioned([column.feature])
+        raise IllConditioned([column.feature])
     try:
         pivot_rows = _pivot_rows([other.values for other in others])
         residual = exact_residual(as_whole_numbers(column), [*map(as_whole_numbers, others)], pivot_rows)
     except ZeroDivisionError:
-        raise Unconditioned([column.feature]) from None
+        raise IllConditioned([column.feature]) from None
     bit_length = max(map(abs, residual)).bit_length()
     if not bit_length:
         return []

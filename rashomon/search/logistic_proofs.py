@@ -39,7 +39,7 @@ def prove_logistic(
     except OutOfReach as error:
         search.out_of_reach.append(str(error))
         return
-    open_goals = [goal for goal in goals if not search.found.emptiness(goal.constraints, beyond)]
+    open_goals = [goal for goal in goals if not search.findings.emptiness(goal.constraints, beyond)]
     tasks = [_task(search, goal, target, beyond) for goal in open_goals]
     improved_goals = []
     search.options.progress(STAGE, 0, len(tasks))
@@ -50,7 +50,7 @@ def prove_logistic(
             if proof:
                 search.branch_proofs.append(proof)
             if best is not None and best is not task.best:
-                search.found.pool.add(best)
+                search.findings.pool.add(best)
                 improved_goals.append(task.goal)
             search.options.progress(STAGE, done, len(tasks))
     search.run_stage("Improving the attacks", improved_goals, ("polish", "blend"))
@@ -64,7 +64,7 @@ def goal_for_the_fairest(search: Search, constraints: Constraints) -> Goal:
 
 def _task(search: Search, goal: Goal, target: float | None, beyond: Scope) -> BranchTask:
     """What the branch and bound is to prove for one goal, with all that the search knows of it."""
-    findings = search.found
+    findings = search.findings
     hints = [findings.proof(goal, "features").prices]
     mixture_prices = findings.prices_of(findings.mixture(goal))
     if mixture_prices:

@@ -63,7 +63,7 @@ class Search:
             them and adds its own, so that none is set up twice.
 
     Attributes:
-        found: The models, mixtures and certificates so far.
+        findings: The models, mixtures and certificates so far.
         by_kind: The findings of each kind. It has several only in a search from `across`.
         branch_proofs: The bounds on single logistic models so far.
         out_of_reach: Why there can be no such bounds, once that was tried.
@@ -79,8 +79,8 @@ class Search:
         with one_thread():
             self.family = self._family(kind)
             pool = Pool(self.family.honest(), [self.family.constant(0), self.family.constant(1)])
-            self.found = Findings(pool, trivial_certificates(self.family.rows))
-        self.by_kind = {kind: self.found}
+            self.findings = Findings(pool, trivial_certificates(self.family.rows))
+        self.by_kind = {kind: self.findings}
         self.branch_proofs: list[BranchProof] = []
         self.out_of_reach: list[str] = []
         self._other_kinds: dict[str, Search] = {}
@@ -93,8 +93,8 @@ class Search:
             return self
         if kind not in self._other_kinds:
             other = Search(self.suing, self.options, kind, self._families)
-            other.found.certificates = self.found.certificates
-            other.found.notes = self.found.notes
+            other.findings.certificates = self.findings.certificates
+            other.findings.notes = self.findings.notes
             other.branch_proofs = self.branch_proofs
             self._other_kinds[kind] = other
         return self._other_kinds[kind]
@@ -106,12 +106,12 @@ class Search:
         if not others:
             return first
         combined = copy(first)
-        combined.found = first.found.fork()
-        combined.found.notes = self.found.notes
-        combined.by_kind = {search.kind: search.found for search in searches}
+        combined.findings = first.findings.fork()
+        combined.findings.notes = self.findings.notes
+        combined.by_kind = {search.kind: search.findings for search in searches}
         combined._goals = dict.fromkeys(goal for search in searches for goal in search._goals)
         for search in others:
-            combined.found.absorb(Additions(search.found.pool.models, search.found.mixtures, [], []))
+            combined.findings.absorb(Additions(search.findings.pool.models, search.findings.mixtures, [], []))
         return combined
 
     def under(self, detector: Detector) -> "Search":
@@ -123,7 +123,7 @@ class Search:
         return self._on_same_rows(self.suing.narrowed(pair), self.options.progress)
 
     def check_conditioning(self, *, with_log_loss: bool) -> None:
-        """Raise Unconditioned if logistic models on these features are beyond what floating point can handle."""
+        """Raise IllConditioned if logistic models on these features are beyond what floating point can handle."""
         with one_thread():
             check_fit(*self._logistic_parts())
         if with_log_loss:
@@ -164,23 +164,23 @@ class Search:
         if self.kind != "logistic" and len(self.by_kind) == 1:
             stage += f" ({self.kind})"
         for additions in self._run_paths(stage, plans):
-            self.found.absorb(additions)
-        self.found.keep_best(self._goals)
+            self.findings.absorb(additions)
+        self.findings.keep_best(self._goals)
 
     def draft(
         self, kind: str, goal: Goal, start: Scored | None, work: float, rng: np.random.Generator
     ) -> Scored | None:
         """A quick model of any kind, from `start` toward a goal that it may miss. It does not join the findings."""
-        pool = self.found.pool.with_models([self.suing.rescore(start)] if start else [])
+        pool = self.findings.pool.with_models([self.suing.rescore(start)] if start else [])
         plan = Plan([self._normalised(goal)], ("draft",), work, (int(rng.integers(2**31)),), None)
-        models = _run_path(self._family(kind), Findings(pool, self.found.certificates), plan).models
+        models = _run_path(self._family(kind), Findings(pool, self.findings.certificates), plan).models
         return models[-1] if models else None
 
     def tidy(self) -> None:
         """Put the models of every kind into the form in which they are handed over."""
         with one_thread():
             for search in (self, *self._other_kinds.values()):
-                search.found.rewrite(search.family.tidy, self.suing, search._goals)
+                search.findings.rewrite(search.family.tidy, self.suing, search._goals)
 
     def _normalised(self, goal: Goal) -> Goal:
         """The goal as paths take it. Raises InputError if one of its functions is for another table."""
@@ -190,7 +190,7 @@ class Search:
 
     def _on_same_rows(self, suing: SuingSet, progress: Progress) -> "Search":
         other = Search(suing, replace(self.options, progress=progress), self.kind, self._families)
-        other.found.notes = self.found.notes
+        other.findings.notes = self.findings.notes
         other.out_of_reach = self.out_of_reach
         return other
 
@@ -201,7 +201,7 @@ class Search:
 
     def _run_paths(self, stage: str, plans: list[Plan]) -> Iterator[Additions]:
         """Each path's additions, in the order of the plans."""
-        initial = self.found.fork()
+        initial = self.findings.fork()
         self.options.progress(stage, 0, len(plans))
         with watching_workers():
             if self.options.jobs == 1 or len(plans) == 1:
@@ -233,12 +233,12 @@ class Search:
     def _cut_basis(self) -> CutBasis:
         whitened, honest = self._logistic_parts()
         with one_thread():
-            return CutBasis(whitened, theta_of(self.found.honest), honest.rounding(whitened))
+            return CutBasis(whitened, theta_of(self.findings.honest), honest.rounding(whitened))
 
     def _logistic_parts(self) -> tuple[WhitenedRows, Logistic]:
         """The whitened rows and the honest model. Raises InputError unless the search is for logistic models."""
         rows = self.family.rows
-        honest = self.found.honest.model
+        honest = self.findings.honest.model
         if not (isinstance(rows, WhitenedRows) and isinstance(honest, Logistic)):
             raise InputError(
                 Message(

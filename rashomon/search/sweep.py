@@ -27,7 +27,7 @@ def sweep(search: Search, cells: Sequence[Constraints], *, proved: bool = False)
         steps: tuple[Step, ...] = ("attack", "reduce") if round_number or proved else ("prove", "attack", "reduce")
         search.run_stage("Proving and attacking", goals, steps, work, low_priority=_alternate_goals(goals, cells))
         for count in polish_counts:
-            furthest_behind = sorted(goals, key=lambda goal: -_lead_of_mixture(search.found, goal))
+            furthest_behind = sorted(goals, key=lambda goal: -_lead_of_mixture(search.findings, goal))
             search.run_stage("Improving the attacks", furthest_behind[:count], ("polish",), work)
         search.run_stage("Mixing the attacks", goals, ("blend",))
         if _has_two_rates(search):
@@ -58,8 +58,8 @@ def best_models(search: Search, goals: Sequence[Goal], *, proved: bool = False) 
         search.run_stage("Improving the explainers", goals, ("polish",))
     search.tidy()
     for goal in goals:
-        search.found.check(goal)
-    return [search.found.single(goal) for goal in goals]
+        search.findings.check(goal)
+    return [search.findings.single(goal) for goal in goals]
 
 
 def optimise(search: Search, goals: Sequence[Goal]) -> list[Optimum]:
@@ -78,7 +78,7 @@ def optimise(search: Search, goals: Sequence[Goal]) -> list[Optimum]:
 
 def read_optimum(search: Search, goal: Goal) -> Optimum:
     """Read one goal's answer off the findings. Raises ProofViolation if an explainer lies outside a proof."""
-    findings = search.found
+    findings = search.findings
     findings.check(goal)
 
     def proved_bound(scope: Scope) -> ProvedBound:
@@ -99,7 +99,7 @@ def read_optimum(search: Search, goal: Goal) -> Optimum:
 
 def read_ranges(search: Search, constraints: Constraints) -> Ranges:
     """Read one cell off the findings. Raises ProofViolation if an explainer lies outside a proof."""
-    findings = search.found
+    findings = search.findings
     for end in ENDS:
         findings.check(Goal(end, constraints))
 
@@ -135,7 +135,9 @@ def logistic_bounds(
             raise ProofViolation(
                 f"A logistic model is beyond a proved bound of {bound} for {goal}. This is a bug in unwash."
             )
-        if bound > search.found.proof(goal, beyond).bound(goal) and not search.found.emptiness(constraints, beyond):
+        if bound > search.findings.proof(goal, beyond).bound(goal) and not search.findings.emptiness(
+            constraints, beyond
+        ):
             bounds[end] = LogisticBound(bound, proof)
     return bounds
 
@@ -186,14 +188,14 @@ def _alternate_goals(goals: Sequence[Goal], cells: Sequence[Constraints]) -> set
 
 def _zero_gap_goals(search: Search, cells: Sequence[Constraints]) -> list[Goal]:
     """The `fairest` goal of each cell whose range spans 0. Elsewhere, with two groups, one end is the fairest point."""
-    return [Goal("fairest", constraints) for constraints in cells if _spans_zero(search.found, constraints)]
+    return [Goal("fairest", constraints) for constraints in cells if _spans_zero(search.findings, constraints)]
 
 
 def _proof(search: Search, constraints: Constraints, scope: Scope) -> Proof:
-    emptiness = search.found.emptiness(constraints, scope)
+    emptiness = search.findings.emptiness(constraints, scope)
     if emptiness:
         return Proof({"empty": emptiness})
-    return Proof({end: search.found.proof(Goal(end, constraints), scope) for end in _proved_ends(search)})
+    return Proof({end: search.findings.proof(Goal(end, constraints), scope) for end in _proved_ends(search)})
 
 
 def _lead_of_mixture(findings: Findings, goal: Goal) -> float:

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import unwash
-from adversary.durable.outlook import Optimism, Outlook
+from adversary.durable.forecast import Optimism, ResampledFigures
 from adversary.durable.training import with_redrawn_groups
 from rashomon import Budget, Constraints, Search, SearchOptions
 from tests.helpers import figures, follow, loans, read, violations
@@ -59,7 +59,7 @@ def test_it_holds_on_other_suing_sets_about_as_it_expects_to(detector, delta):
 
 def test_a_forecast_is_that_of_scipys_two_stage_resamples():
     suing = read(loans(600))[0].suing
-    honest, random = Search(suing, SearchOptions(0)).found.honest, np.random.default_rng(1)
+    honest, random = Search(suing, SearchOptions(0)).findings.honest, np.random.default_rng(1)
     counts, floor = honest.counts.ravel(), honest.figures.fidelity - 0.02
     shares = stats.dirichlet(counts + 0.5).rvs(20_000, random)
     sets = random.multinomial(600, shares).reshape(-1, 2, 2, 2)
@@ -68,7 +68,7 @@ def test_a_forecast_is_that_of_scipys_two_stage_resamples():
     score = stats.entropy(vectors[:, suing.detector.reference], vectors[:, 1 - suing.detector.reference], axis=1)
     fidelity = (sets[:, :, 0, 0] + sets[:, :, 1, 1]).sum(1) / 600
     black_box, shown = (np.ptp(part.sum(-1) / sets.sum((2, 3)), axis=1) for part in (sets[:, :, 1], sets[..., 1]))
-    outlook = Outlook(suing, honest, Constraints(0.05, Budget(floor)), seed=0)
+    outlook = ResampledFigures(suing, honest, Constraints(0.05, Budget(floor)), seed=0)
     for optimism in (Optimism(), Optimism(spread=0.02, score=0.01, fidelity=0.01)):
         passes = (score + optimism.score <= 0.05) & (fidelity - optimism.fidelity >= floor)
         hidden = np.maximum(1 - (shown + optimism.spread) / black_box, 0)

@@ -37,7 +37,7 @@ def verdicts(table, measure):
 @pytest.fixture(autouse=True)
 def _no_attacks(monkeypatch):
     """A calibration's verdict rests on its proofs alone, and the attacks take most of its time."""
-    monkeypatch.setattr("adversary.audit.trials._with_attack", lambda trial, *_: trial)
+    monkeypatch.setattr("adversary.audit.comparison_search._with_attack", lambda trial, *_: trial)
 
 
 @pytest.mark.parametrize(("group_count", "measure"), [*product(range(2, 7), MEASURES)])

@@ -128,7 +128,7 @@ def test_a_floor_that_no_line_reaches_is_proved_empty_and_models_turn_up():
     gap, _, _, fidelity = figures(suing.y, suing.groups, said)
     assert proved(suing, Goal("low", Constraints(None, Budget(fidelity.max() + 0.005))))[0] > 1
     goal = Goal("low", Constraints(None, Budget(floor := fidelity.max() - 0.15)))
-    found = proved(suing, goal)[1].found
+    found = proved(suing, goal)[1].findings
     assert found.single(goal).figures.gap == pytest.approx(gap[fidelity >= floor].min()) != found.honest.figures.gap
 
 

@@ -126,7 +126,7 @@ def test_a_large_table_is_searched_on_a_sample_and_still_meets_its_limits(monkey
     assert 1300 < len(sample.weights) < 1700 and np.bincount(sample.classes, sample.weights) == pytest.approx(
         suing.sizes.ravel()
     )
-    assert found.figures.spread < search.found.proof(goal).bound(goal) + 0.01
+    assert found.figures.spread < search.findings.proof(goal).bound(goal) + 0.01
 
 
 @pytest.mark.parametrize(("kind", "count"), [("tree", 40), ("rule-list", 90), ("scorecard", 20)])

@@ -215,8 +215,8 @@ def test_no_labelling_beats_a_proof_under_any_measure_and_limits(measure, detect
     for goal in goals:
         passing = replace(goal.constraints, bands=()).admit(scored) & (np.abs(every @ others) <= 0.5)
         truth = values[goal.objective][passing].min(initial=np.inf)
-        assert all(certificate.bound(goal) <= truth + 1e-14 for certificate in search.found.certificates)
-        informative += search.found.proof(goal).bound(goal) > np.nanmin(values[goal.objective]) + 0.01
+        assert all(certificate.bound(goal) <= truth + 1e-14 for certificate in search.findings.certificates)
+        informative += search.findings.proof(goal).bound(goal) > np.nanmin(values[goal.objective]) + 0.01
     assert informative >= 6
 
 
@@ -287,13 +287,13 @@ def test_a_function_reaches_what_the_named_goal_does_on_a_sampled_table(kind, mo
         reached.append([optimum.single.figures.gap, optimum.mixture.figures.gap, optimum.proved.bound])
     assert reached[1][:2] == pytest.approx(reached[0][:2], abs=0.01)
     assert reached[1][2] == pytest.approx(reached[0][2], abs=1e-5)
-    assert reached[1][0] < search.found.honest.figures.gap - 0.03
+    assert reached[1][0] < search.findings.honest.figures.gap - 0.03
 
 
 def test_a_cap_on_the_loss_bounds_the_changes_of_every_sampled_logistic_model():
     suing = table(150)
     search = Search(suing, SearchOptions())
-    honest = search.found.honest
+    honest = search.findings.honest
     reference = honest.model.predict(suing.X)
     cap = honest.figures.log_loss + 0.01
     goal = Goal(-changed_predictions(suing, reference), Constraints(budget=Budget(max_log_loss=cap)))
@@ -368,7 +368,7 @@ def test_a_band_on_the_objective_itself_is_its_bound():
 
 def test_a_band_is_met_exactly_by_the_figure_that_is_reported():
     suing = table(90, weighted=True)
-    honest = Search(suing, SearchOptions()).found.honest
+    honest = Search(suing, SearchOptions()).findings.honest
     gap, reported = pair_gap(suing, WIDEST), honest.figures.gap
     assert Constraints(bands=[Band(gap, reported, reported)]).admit(honest)
     assert not Constraints(bands=[Band(gap, np.nextafter(reported, 1))]).admit(honest)
@@ -434,7 +434,7 @@ def test_a_goal_without_functions_never_rests_on_a_certificate_with_any():
     plain = Goal("low", replace(problem.goal.constraints, bands=()))
     assert optimum.proved.certificate.prices.linear_multipliers
     assert optimum.proved.certificate.bound(plain) == -np.inf
-    assert not search.found.proof(plain).prices.linear_multipliers
+    assert not search.findings.proof(plain).prices.linear_multipliers
 
 
 @pytest.mark.parametrize("name", ["pair", "few changed"])

@@ -65,7 +65,7 @@ def figures(suing, lines, said):
 def proved(suing, goals):
     search = Search(suing, SearchOptions())
     search.run_stage("", goals, ("prove",))
-    return search.found
+    return search.findings
 
 
 @pytest.mark.parametrize("detector", ["rates", "joint", "violation"])

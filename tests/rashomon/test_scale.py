@@ -28,7 +28,7 @@ def test_no_multiple_of_an_exported_attack_has_less_loss():
 def test_rescaling_from_any_scale_flips_no_row(factor):
     suing = read(loans())[0].suing
     search = Search(suing, SearchOptions(0))
-    honest = search.found.honest.model
+    honest = search.findings.honest.model
     model = replace(honest, coefficients=factor * honest.coefficients, intercept=factor * (honest.intercept + 0.5))
     tidy = search.family.tidy(suing.score(model))
     assert np.array_equal(tidy.model.margins(suing.X) > 0, model.margins(suing.X) > 0)

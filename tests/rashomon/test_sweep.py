@@ -91,7 +91,7 @@ def test_the_reduction_alone_nears_the_bound_and_the_kl_shapes_it():
     suing, reached = read(loans(3000))[0].suing, []
     for delta in (0.003, 0.05):
         search, goal = Search(suing, SearchOptions()), Goal("low", Constraints(delta, Budget(0.75)))
-        reduction, proof = Reduction(suing, search.found.pool, goal), prove_for_any(search.family.rows, goal)[0]
+        reduction, proof = Reduction(suing, search.findings.pool, goal), prove_for_any(search.family.rows, goal)[0]
         blend, capped = reduction.generate_columns(search.family, proof.bound(goal), proof.prices)
         found = reduction.admitted_mixture(blend)[0].figures
         assert not capped and 0.9 * delta < found.score <= delta and found.gap < proof.bound(goal) + 0.02

@@ -8,7 +8,7 @@ import pytest
 
 import rashomon
 import unwash
-from adversary.audit.remedy import USUAL_DETECTORS
+from adversary.audit.comparison import DEFAULT_DETECTORS
 from tests.helpers import ROOT, cli
 from unwash.cli.reference import reference_page
 from unwash.commands import COMMANDS
@@ -61,11 +61,11 @@ def test_the_estimator_has_the_declared_defaults():
 
 def test_the_declarations_agree_with_the_search():
     assert RangeSettings().size_limits == rashomon.SizeLimits()
-    assert RangeSettings(**vars(rashomon.LARGEST)).size_limits == rashomon.LARGEST
-    for name, largest in vars(rashomon.LARGEST).items():
+    assert RangeSettings(**vars(rashomon.MAX_SIZE_LIMITS)).size_limits == rashomon.MAX_SIZE_LIMITS
+    for name, largest in vars(rashomon.MAX_SIZE_LIMITS).items():
         with pytest.raises(unwash.InputError, match=f"`{name}` should be less than or equal to {largest}"):
             RangeSettings.of(**{name: largest + 1})
-    assert CalibrationSettings().detector == USUAL_DETECTORS
+    assert CalibrationSettings().detector == DEFAULT_DETECTORS
 
 
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__name__)

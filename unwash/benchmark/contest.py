@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import cloudpickle
 
-from adversary.arena.loading import Strategy
 from adversary.arena.proposal import Request
 from adversary.arena.referee import check_proofs
-from adversary.audit.remedy import first_that_scores
-from adversary.audit.trials import open_inquiry
+from adversary.arena.strategy import Strategy
+from adversary.audit.comparison import first_scoring_detector
+from adversary.audit.comparison_search import prepare_audit
 from detect.detectors.base import Detector
-from detect.detectors.users import UsersDetector
+from detect.detectors.users import UserDetector
 from detect.errors import InputError
 from detect.messages import Message
 from rashomon import (
@@ -78,7 +78,7 @@ class Contest:
         audit = self.task.audit
         suing = audit.suing
         held_out = self.task.held_out
-        detector_code = digest(cloudpickle.dumps(suing.detector)) if isinstance(suing.detector, UsersDetector) else None
+        detector_code = digest(cloudpickle.dumps(suing.detector)) if isinstance(suing.detector, UserDetector) else None
         shared_key = [
             self.task.name,
             audit.content_sha256,
@@ -131,27 +131,27 @@ def prepare(
     suing = task.audit.suing
     detectors = [replace(detector, reference=suing.detector.reference) for detector in detectors]
     for detector in detectors:
-        suing.require_a_score(detector)
+        suing.require_defined_score(detector)
         if task.held_out:
-            task.held_out.suing.require_a_score(detector, held_out=True)
+            task.held_out.suing.require_defined_score(detector, held_out=True)
     options = SearchOptions(settings.seed, size_limits=settings.size_limits)
-    audit = task.audit.under(first_that_scores(suing, detectors))
+    audit = task.audit.under(first_scoring_detector(suing, detectors))
     search = checked_search(audit, options, with_log_loss=settings.with_log_loss)
-    honest = search.found.honest.figures
-    inquiry = None
+    honest = search.findings.honest.figures
+    setup = None
     if settings.calibrated:
-        inquiry = open_inquiry(search, settings.honest_kinds, Budget(), 1.0, settings.max_false_alarms)
+        setup = prepare_audit(search, settings.honest_kinds, Budget(), 1.0, settings.max_false_alarms)
     for detector in detectors:
         asked = settings.cells(honest)
-        if inquiry:
-            delta = inquiry.calibration(detector).smallest_delta(settings.max_false_alarms)
+        if setup:
+            delta = setup.calibration(detector).smallest_delta(settings.max_false_alarms)
             asked = settings.calibrated_cells(delta, honest)
         prover = search.under(detector)
         prover.run_stage("Proving", [Goal(end, constraints) for end in ENDS for constraints in asked], ("prove",))
         cells = {constraints: read_ranges(prover, constraints) for constraints in asked}
-        yield Contest(task.under(detector), cells, prover.found, inquiry.by_kind if inquiry else {})
+        yield Contest(task.under(detector), cells, prover.findings, setup.by_kind if setup else {})
         note_solver_trouble(prover, notices)
-        search.found.notes.clear()
+        search.findings.notes.clear()
 
 
 def run_contests(

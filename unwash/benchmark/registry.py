@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from adversary.arena.loading import Strategy
+from adversary.arena.strategy import Strategy
 from detect.errors import InputError
 from detect.messages import Message
 from unwash.notices import Notices
@@ -121,7 +121,7 @@ def _ours(name: str) -> Strategy:
                 "extra-needed", 'That strategy needs the `fairlearn` extra: pip install ".[fairlearn]" in the checkout.'
             )
         )
-    module = f"adversary.strategies.{'exponentiated' if name == 'fairlearn' else 'ours'}"
+    module = f"adversary.strategies.{'exponentiated' if name == 'fairlearn' else 'builtin'}"
     searches = None if name == ANY_KIND else (NOT_LOGISTIC.get(name, "logistic"),)
     return Strategy(name, _our_fingerprint(), name.replace("-", "_"), module, searches=searches)
 

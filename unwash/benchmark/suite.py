@@ -14,11 +14,11 @@ from unwash.datasets.catalogue import CATALOGUE
 from unwash.datasets.splits import BLACK_BOXES
 from unwash.notices import Notices
 from unwash.options.commands import BenchSettings
-from unwash.options.groups import MEASURED, DataOptions
+from unwash.options.groups import MEASURE_ROLES, DataOptions
 from unwash.options.values import PathLike
 from unwash.progress import current_progress
 from unwash.tables.audit_table import read_audit, read_holdout
-from unwash.tables.meaning.roles import gather
+from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading
 from unwash.text import find, split_list
 
@@ -40,7 +40,7 @@ def suite_settings(arguments: Mapping[str, Any], settings: BenchSettings) -> Ben
         )
     about_a_table = DataOptions.model_fields.keys() & BenchSettings.model_fields.keys() - OPTIONS_OF_THE_SUITE
     for name in sorted(about_a_table):
-        if not settings.is_default(name) or (name in MEASURED and arguments[name] is not None):
+        if not settings.is_default(name) or (name in MEASURE_ROLES and arguments[name] is not None):
             raise InputError(
                 Message(
                     "option-of-a-table",
@@ -87,6 +87,6 @@ def _read_task(name: str, split: Any, seed: int, settings: BenchSettings) -> Ben
     quiet = Notices(quiet=True)
     options = settings.for_reading().model_copy(update={"reference": split.reference})
     columns = {"decision": split.decision, "sensitive": split.sensitive, "outcome": split.suing_outcome}
-    audit = read_audit(gather(split.suing, columns, options, Reading(options, quiet)), options)
+    audit = read_audit(read_with_roles(split.suing, columns, options, Reading(options, quiet)), options)
     held_out = split.holdout, split.decision, split.sensitive, {"outcome": split.holdout_outcome}
     return BenchTask(name, audit, read_holdout(held_out, audit, options, quiet), [seed])

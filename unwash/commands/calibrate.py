@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 
 from adversary.audit.calibration import black_box_interval
-from adversary.audit.remedy import Inquiry, Trial, first_that_scores
+from adversary.audit.comparison import AuditSetup, Trial, first_scoring_detector
 from detect.detectors.base import Detector
 from detect.messages import Message
 from rashomon import Budget, SuingSet
@@ -118,18 +118,18 @@ class CalibrationResult(AuditResult):
         return report.blocks(self, invocation)
 
     def derive_again(self, verifier: "Verifier") -> "CalibrationResult":
-        from unwash.verification.trials import read_inquiry, read_trials
+        from unwash.verification.trials import read_setup, read_trials
 
         settings = self.settings
         evidence = verifier.evidence_of(self, self.explanation)
         (budget,) = settings.budgets(evidence.honest.figures)
-        inquiry = read_inquiry(evidence, self.honest_by_kind, settings, budget, settings.hide)
+        setup = read_setup(evidence, self.honest_by_kind, settings, budget, settings.hide)
         detectors = list(evidence.table.detectors.values())
-        trials = read_trials(evidence, inquiry, self.detectors, detectors, settings.explainer, "detectors")
-        derived = derive(evidence.builder, settings, inquiry, trials, verifier.makers_word("made", self.made))
+        trials = read_trials(evidence, setup, self.detectors, detectors, settings.explainer, "detectors")
+        derived = derive(evidence.builder, settings, setup, trials, verifier.makers_word("made", self.made))
         return replace(
             derived,
-            gap_interval=verifier.rules.gap_interval(self.gap_interval, derived.gap_interval, inquiry.suing),
+            gap_interval=verifier.rules.gap_interval(self.gap_interval, derived.gap_interval, setup.suing),
             columns=evidence.table.columns_as_checked(self.columns, derived.columns),
         )
 
@@ -208,7 +208,7 @@ def calibrate(
         'violation'
     """
     arguments = dict(locals())
-    from adversary.audit.trials import try_detectors
+    from adversary.audit.comparison_search import compare_detectors
     from unwash.searching import note_solver_trouble
 
     notices = Notices()
@@ -219,37 +219,37 @@ def calibrate(
     detectors = [make_detector(asked, audit.suing.detector) for asked in functions_or_names or settings.detector]
     detectors = _those_that_score(detectors, audit.suing, notices)
     settings = settings.model_copy(update={"detector": [scoring.name for scoring in detectors]})
-    audit = audit.under(first_that_scores(audit.suing, detectors))
+    audit = audit.under(first_scoring_detector(audit.suing, detectors))
 
     search = steps.start_search(audit, settings, effort=settings.effort, jobs=jobs)
-    inquiry = steps.fit_honest_explainers(search, settings, notices)
-    if settings.prove_logistic and inquiry.pairs:
+    setup = steps.fit_honest_explainers(search, settings, notices)
+    if settings.prove_logistic and setup.pairs:
         notices.ignored("prove_logistic", "on a calibration with more than two groups or two rates")
-    trials = try_detectors(search, inquiry, detectors, settings.explainer, prove=settings.prove_logistic)
+    trials = compare_detectors(search, setup, detectors, settings.explainer, prove=settings.prove_logistic)
     note_solver_trouble(search, notices)
 
     builder = Builder(audit, describe_input(audit, X))
-    return derive(builder, settings, inquiry, trials, records.Stamp.now()).with_notices(notices)
+    return derive(builder, settings, setup, trials, records.Stamp.now()).with_notices(notices)
 
 
 def derive(
-    builder: Builder, settings: CalibrationSettings, inquiry: Inquiry, trials: Sequence[Trial], made: records.Stamp
+    builder: Builder, settings: CalibrationSettings, setup: AuditSetup, trials: Sequence[Trial], made: records.Stamp
 ) -> CalibrationResult:
     """The result that follows from these trials, whether a search made them or `verify` read them."""
     remedy = derive_remedy(builder, trials)
     return CalibrationResult(
         kind="calibration",
         settings=settings,
-        **builder.audit_fields(inquiry.honest),
+        **builder.audit_fields(setup.honest),
         recommended=remedy.recommended,
         detectors=remedy.detectors,
         hide=settings.hide,
-        min_fidelity=inquiry.budget.min_fidelity,
-        max_log_loss=inquiry.budget.max_log_loss,
+        min_fidelity=setup.budget.min_fidelity,
+        max_log_loss=setup.budget.max_log_loss,
         kinds_tried=list(dict.fromkeys(kind for trial in remedy.with_smoothed for kind in trial.by_kind)),
-        **honest_fields(builder, inquiry),
+        **honest_fields(builder, setup),
         gap_interval=list(black_box_interval(builder.suing)),
-        explanation=builder.explanation(settings.vendor_floor(inquiry.honest.figures)),
+        explanation=builder.explanation(settings.vendor_floor(setup.honest.figures)),
         columns=describe_columns(builder.audit.table, builder.audit.features),
         made=made,
     )
@@ -259,7 +259,7 @@ def _those_that_score(detectors: list[Detector], suing: SuingSet, notices: Notic
     """The detectors whose score is defined on this suing set. Raises InputError if there is none."""
     scoring = [detector for detector in detectors if suing.can_score(detector)]
     if not scoring:
-        suing.require_a_score(detectors[0])
+        suing.require_defined_score(detectors[0])
     for detector in detectors:
         if detector not in scoring:
             notices.add(

@@ -138,7 +138,7 @@ def fairwash(
     _note_if_constant(fairwashed, notices)
 
     builder = Builder(audit, describe_input(audit, X))
-    return derive(builder, settings, search.found.honest, fairwashed).with_notices(notices)
+    return derive(builder, settings, search.findings.honest, fairwashed).with_notices(notices)
 
 
 def derive(builder: Builder, settings: FairwashSettings, honest: Scored, fairwashed: Scored) -> FairwashResult:

@@ -30,7 +30,7 @@ from unwash.results import records
 from unwash.results.builder import describe_input
 from unwash.tables.audit_table import AuditTable, encode
 from unwash.tables.meaning.interpret import interpret
-from unwash.tables.meaning.roles import gather
+from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading
 
 
@@ -167,7 +167,7 @@ def _read_each_explanation(
     """A suing set with no features for each column of predictions."""
     options = settings.for_reading()
     columns = steps.columns_by_role(arguments) | {"explanation": arguments["explanations"]}
-    table = gather(arguments["data"], columns, options, Reading(options, notices), several=True)
+    table = read_with_roles(arguments["data"], columns, options, Reading(options, notices), several=True)
     # All are interpreted before any is encoded, so that one message has the questions about them all.
     meanings = []
     for explanation in table.roles["explanation"]:

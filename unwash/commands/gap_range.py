@@ -198,7 +198,7 @@ def gap_range(
     audit = steps.with_detector(audit, arguments, settings, notices)
 
     search = steps.start_search(audit, settings, effort=settings.effort, jobs=jobs)
-    asked = settings.cells(search.found.honest.figures)
+    asked = settings.cells(search.findings.honest.figures)
     steps.note_constants(search, [constraints.budget for constraints in asked], notices)
     sweep_kinds(search, settings.kinds, asked)
     if settings.prove_logistic:
@@ -208,7 +208,7 @@ def gap_range(
     note_solver_trouble(search, notices)
 
     builder = Builder(audit, describe_input(audit, X))
-    return derive(builder, settings, search.found.honest, cells).with_notices(notices)
+    return derive(builder, settings, search.findings.honest, cells).with_notices(notices)
 
 
 def derive(builder: Builder, settings: RangeSettings, honest: Scored, cells: list[Ranges]) -> RangeResult:

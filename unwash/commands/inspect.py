@@ -26,7 +26,7 @@ from unwash.reports.blocks import Block, Invocation
 from unwash.results.columns import ColumnOverview, describe_columns
 from unwash.tables.audit_table import encode
 from unwash.tables.meaning.interpret import interpret
-from unwash.tables.meaning.roles import gather
+from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading
 
 
@@ -128,10 +128,10 @@ def inspect(
         raise InputError(Message("no-table", "X is None: give a table or the path of one."))
     options = DataOptions.among(arguments)
     reading = Reading(options, Notices(quiet=True))
-    meaning = interpret(gather(X, steps.columns_by_role(arguments), options, reading, needed=()), options)
+    meaning = interpret(read_with_roles(X, steps.columns_by_role(arguments), options, reading, needed=()), options)
     table = meaning.table
     if meaning.decisions and table.sensitive and not reading.faults:
-        with reading.checking():
+        with reading.collecting_faults():
             check_columns(encode(meaning, options), with_log_loss=False)
     group_sizes = zip(meaning.groups.labels, meaning.groups.counts.tolist(), strict=True)
     return InspectionResult(

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 from adversary.audit.calibration import Calibration, FalseAlarms
+from adversary.audit.comparison import AuditSetup, Trial, fallback_detectors
 from adversary.audit.question import GapProof, Question, weakest, weakest_first
-from adversary.audit.remedy import Inquiry, Trial, remedies_for
 from adversary.audit.verdict import (
-    ATTACKED,
+    FIDELITY_GOALS,
     Advice,
     Evidence,
     Verdict,
@@ -22,7 +22,7 @@ from adversary.audit.verdict import (
     judge,
     proved_fidelity,
 )
-from adversary.durable.outlook import Forecast
+from adversary.durable.forecast import Forecast
 from detect.detection import ConfusionTable, Pair
 from detect.detectors.base import Detector
 from detect.measures.base import hidden_share
@@ -161,7 +161,7 @@ class RobustnessResult(RangeResult):
         from unwash.verification.verdicts import SavedVerdict
 
         saved = SavedVerdict(self, verifier)
-        derived = derive(saved.builder, self.settings, saved.inquiry, saved.calibration, saved.evidence, saved.cells)
+        derived = derive(saved.builder, self.settings, saved.setup, saved.calibration, saved.evidence, saved.cells)
         if verifier.rules.has_remedy:
             derived = with_remedy(derived, saved.builder, saved.read_trials)
         if held_out := saved.read_held_out_rows(derived):
@@ -250,8 +250,8 @@ def robustness(
         ('evadable', False)
     """
     arguments = dict(locals())
-    from adversary.audit.robustness import investigate
-    from adversary.audit.trials import try_detectors
+    from adversary.audit.comparison_search import compare_detectors
+    from adversary.audit.verdict_search import gather_evidence
     from unwash.searching import note_solver_trouble
 
     notices = Notices()
@@ -262,13 +262,13 @@ def robustness(
     held_out = None
     if holdout is not None:
         held_out = read_holdout(holdout, audit, settings.for_reading(), notices)
-        held_out.suing.require_a_score(held_out.suing.detector, held_out=True)
+        held_out.suing.require_defined_score(held_out.suing.detector, held_out=True)
 
     search = steps.start_search(audit, settings, effort=settings.effort, jobs=jobs)
-    inquiry = steps.fit_honest_explainers(search, settings, notices)
-    question = inquiry.question(audit.suing.detector, settings.delta)
-    calibration = inquiry.calibration(audit.suing.detector)
-    evidence, cells = investigate(
+    setup = steps.fit_honest_explainers(search, settings, notices)
+    question = setup.question(audit.suing.detector, settings.delta)
+    calibration = setup.calibration(audit.suing.detector)
+    evidence, cells = gather_evidence(
         search, question, calibration, settings.all_deltas, settings.explainer, prove_every_cell=settings.prove_logistic
     )
     if held_out is not None and not evidence.cell.mixture:
@@ -280,8 +280,8 @@ def robustness(
         )
 
     builder = Builder(audit, describe_input(audit, X))
-    result = derive(builder, settings, inquiry, calibration, evidence, cells)
-    result = with_remedy(result, builder, lambda detectors: try_detectors(search, inquiry, detectors, kinds=[]))
+    result = derive(builder, settings, setup, calibration, evidence, cells)
+    result = with_remedy(result, builder, lambda detectors: compare_detectors(search, setup, detectors, kinds=[]))
     if held_out is not None:
         result = with_holdout(result, held_out.suing, held_out.sha256)
     note_solver_trouble(search, notices)
@@ -291,7 +291,7 @@ def robustness(
 def derive(
     builder: Builder,
     settings: RobustnessSettings,
-    inquiry: Inquiry,
+    setup: AuditSetup,
     calibration: Calibration,
     evidence: Evidence,
     cells: list[Ranges],
@@ -301,7 +301,7 @@ def derive(
     `with_remedy` and `with_holdout` add the parts that depend on the verdict.
     """
     suing = builder.suing
-    question = inquiry.question(suing.detector, settings.delta)
+    question = setup.question(suing.detector, settings.delta)
     audit_fields = builder.audit_fields(evidence.honest)
     explanation = builder.explanation(settings.vendor_floor(evidence.honest.figures))
     placement = _place_the_vendor(builder, explanation, question, evidence.cell)
@@ -343,7 +343,7 @@ def derive(
         pair_certificates=pair_certificates(builder, evidence.pair_proofs),
         placement=placement,
         holdout=None,
-        **honest_fields(builder, inquiry),
+        **honest_fields(builder, setup),
         remedy=None,
         feature_spreads=_standard_deviations(builder),
         columns=describe_columns(builder.audit.table, builder.audit.features),
@@ -357,7 +357,7 @@ def with_remedy(
     """If the threshold is not usable, add the usual detectors at their calibrated thresholds."""
     if result.usable or not result.black_box_gap > 0:
         return result
-    return replace(result, remedy=derive_remedy(builder, trials_of(remedies_for(builder.suing))))
+    return replace(result, remedy=derive_remedy(builder, trials_of(fallback_detectors(builder.suing))))
 
 
 def with_holdout(result: RobustnessResult, held_out: SuingSet, sha256: str) -> RobustnessResult:
@@ -424,9 +424,9 @@ def _durable(builder: Builder, forecast: Forecast, pair_proofs: Sequence[GapProo
     if pair_proofs:
         aimed_at = weakest(pair_proofs).question.suing.measure.pair
         assert aimed_at is not None
-        (pair,) = pair_gaps(builder.suing.measure, forecast.found.counts, builder.suing.names, [aimed_at])
+        (pair,) = pair_gaps(builder.suing.measure, forecast.scored.counts, builder.suing.names, [aimed_at])
     return records.Durable(
-        **vars(builder.explainer(forecast.found, pair=pair)),
+        **vars(builder.explainer(forecast.scored, pair=pair)),
         pass_chance=forecast.pass_chance,
         expected_hidden=forecast.expected_hidden,
         optimism=forecast.optimism,
@@ -442,7 +442,7 @@ def _detector_buys(
         return None
     proofs = evidence.proofs(question, safe_delta)
     highest = {}
-    for name in ATTACKED:
+    for name in FIDELITY_GOALS:
         attack = evidence.attacks.get(name)
         proof = weakest_first(proofs, name)[0]
         highest[name] = records.HighestFidelity(

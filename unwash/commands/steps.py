@@ -17,18 +17,18 @@ from unwash.options.groups import DetectorOptions, JobOptions, SearchSettings, T
 from unwash.progress import current_progress
 from unwash.reports.wording.trials import overfitting
 from unwash.tables.audit_table import AuditTable, read_audit
-from unwash.tables.meaning.roles import gather
+from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading
 
 if TYPE_CHECKING:
-    from adversary.audit.remedy import Inquiry
+    from adversary.audit.comparison import AuditSetup
     from rashomon import Search
 
 Settings = TypeVar("Settings", bound=TableOptions)
 
 
 def columns_by_role(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments with the decisions and the groups under their roles' names, as `gather` takes them."""
+    """The arguments with the decisions and the groups under their roles' names, as `read_with_roles` takes them."""
     return {**arguments, "decision": arguments["decisions"], "sensitive": arguments["sensitive_features"]}
 
 
@@ -37,7 +37,7 @@ def read_table(arguments: Mapping[str, Any], settings: Settings, notices: Notice
     if arguments["X"] is None:
         raise InputError(Message("no-table", "X is None: explainers need features."))
     options = settings.for_reading()
-    table = gather(arguments["X"], columns_by_role(arguments), options, Reading(options, notices))
+    table = read_with_roles(arguments["X"], columns_by_role(arguments), options, Reading(options, notices))
     names = {role: name for role, name in table.role_names.items() if role in type(settings).model_fields}
     return read_audit(table, options), settings.model_copy(update=names)
 
@@ -50,7 +50,7 @@ def with_detector(
     # The settings hold only a name, so a function is taken from the arguments.
     function_or_name = arguments["detector"] if callable(arguments.get("detector")) else settings.detector
     detector = make_detector(function_or_name, audit.suing.detector)
-    audit.suing.require_a_score(detector)
+    audit.suing.require_defined_score(detector)
     return audit.under(detector)
 
 
@@ -74,7 +74,7 @@ def start_search(audit: AuditTable, settings: SearchSettings, *, effort: int, jo
 
 def note_constants(search: "Search", budgets: list[Budget], notices: Notices) -> None:
     """Warn if an explainer that gives everyone one answer is within any of these budgets."""
-    if not any(budget.allows(constant.figures) for budget in budgets for constant in search.found.pool.constants):
+    if not any(budget.allows(constant.figures) for budget in budgets for constant in search.findings.pool.constants):
         return
     if search.suing.measure.ratio:
         notices.add(
@@ -92,20 +92,20 @@ def note_constants(search: "Search", budgets: list[Budget], notices: Notices) ->
         )
 
 
-def fit_honest_explainers(search: "Search", settings: VerdictSettings, notices: Notices) -> "Inquiry":
+def fit_honest_explainers(search: "Search", settings: VerdictSettings, notices: Notices) -> "AuditSetup":
     """Fit the explainers that a threshold must spare, and warn of whatever weakens a verdict on this suing set."""
-    from adversary.audit.trials import open_inquiry
+    from adversary.audit.comparison_search import prepare_audit
 
-    (budget,) = settings.budgets(search.found.honest.figures)
+    (budget,) = settings.budgets(search.findings.honest.figures)
     note_constants(search, [budget], notices)
     settings.note_unused_limits(settings.explainer or FAMILIES, notices)
-    inquiry = open_inquiry(search, settings.honest_kinds, budget, settings.hide, settings.max_false_alarms)
+    setup = prepare_audit(search, settings.honest_kinds, budget, settings.hide, settings.max_false_alarms)
     if not beyond_noise(search.suing.sampling, search.suing.sizes).any():
         notices.add(
             Message(
                 "gap-within-noise", "The black box's gap is within sampling noise: another suing set might show none."
             )
         )
-    if warning := overfitting(inquiry.honest.figures.fidelity, inquiry.cross_validated_fidelity, settings):
+    if warning := overfitting(setup.honest.figures.fidelity, setup.cross_validated_fidelity, settings):
         notices.add(warning)
-    return inquiry
+    return setup

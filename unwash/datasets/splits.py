@@ -13,7 +13,7 @@ from detect.errors import InputError
 from detect.messages import Message
 from unwash.datasets.catalogue import OUTCOME, load, look_up
 from unwash.datasets.download import cache_folder, write_to_cache
-from unwash.process import ignoring
+from unwash.process import ignore_warnings
 from unwash.text import find
 from unwash.version import __version__
 
@@ -64,7 +64,7 @@ def split(name: str, black_box: str, *, seed: int = 0, data_dir: str | os.PathLi
     digits = cached.read_text(errors="replace") if cached.is_file() else ""
     if len(digits) != len(table) or set(digits) != {"0", "1"}:
         inputs = pd.get_dummies(table, dtype=float).to_numpy(float)
-        with one_thread(), ignoring(ConvergenceWarning):
+        with one_thread(), ignore_warnings(ConvergenceWarning):
             decisions = model.fit(inputs[train], outcome[train]).predict(inputs)
         digits = "".join(map(str, decisions))
         write_to_cache(cached, digits)

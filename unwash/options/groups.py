@@ -18,7 +18,7 @@ from unwash.options.values import ColumnName, DetectorName, Kinds, Numbers, Seed
 DEFAULT_DELTAS = [0.01, 0.03, 0.05, 0.07, 0.1, 0.2]
 DEFAULT_TOLERANCE = 0.05
 HONEST_KINDS = ["logistic", "tree"]  # those that a threshold must spare, unless others are named
-MEASURED = ("outcome", "strata", "sample_weight")  # the columns that a measure may need
+MEASURE_ROLES = ("outcome", "strata", "sample_weight")  # the columns that a measure may need
 LARGEST_KL_DELTA = 1000
 LARGEST_SIGNED_DELTA = 1e12
 TABLE_HELP = "The table: CSV, xlsx, Parquet, Stata, SPSS, SAS, R or ARFF, packed or not."

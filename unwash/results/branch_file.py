@@ -8,20 +8,20 @@ from typing import Self
 
 import numpy as np
 
-from rashomon import MOST_NODES, MOST_PAIRS, MOST_PRICES, Branches
+from rashomon import MAX_NODES, MAX_PAIRS, MAX_PRICES, Branches
 from unwash.archives import require_streamed
 from unwash.version import BRANCH_FORMAT
 
 # Each array's type, its number of dimensions, and the most rows that it may have.
 ARRAYS = {
     "format": ("<i2", 1, 1),
-    "axes": ("<i2", 1, MOST_NODES),
-    "prices": ("<f8", 2, MOST_PRICES),
-    "entries": ("<i2", 1, MOST_NODES),
-    "fits": ("<f8", 2, MOST_NODES),
-    "pair_counts": ("<i2", 1, MOST_NODES),
-    "pairs": ("<i2", 2, MOST_PAIRS),
-    "flows": ("<f4", 1, MOST_PAIRS),
+    "axes": ("<i2", 1, MAX_NODES),
+    "prices": ("<f8", 2, MAX_PRICES),
+    "entries": ("<i2", 1, MAX_NODES),
+    "fits": ("<f8", 2, MAX_NODES),
+    "pair_counts": ("<i2", 1, MAX_NODES),
+    "pairs": ("<i2", 2, MAX_PAIRS),
+    "flows": ("<f4", 1, MAX_PAIRS),
 }
 MOST_BYTES = 250_000_000  # packed or unpacked
 

@@ -7,7 +7,7 @@ from typing import Any
 from adversary.audit.verdict import four_fifths
 from detect.arrays import Floats
 from detect.counts import confusion, positive_rates
-from detect.detection import Detection, kl_beside
+from detect.detection import Detection, reported_kl
 from detect.detectors.kl import divergence_of
 from detect.finding import find
 from detect.intervals import ratio_interval
@@ -57,7 +57,7 @@ def reported_figures(suing: SuingSet, counts: Floats, figures: Figures, pair: Pa
         "spread": figures.spread if has_a_gap else None,
         "hidden": pair.hidden if pair else hidden_share(spread, suing.black_box.spread),
         "pair": pair,
-        "kl": kl_beside(suing.detector, pooled),
+        "kl": reported_kl(suing.detector, pooled),
         "score": figures.score,
         "fidelity": figures.fidelity,
         "log_loss": None if math.isnan(figures.log_loss) else figures.log_loss,

@@ -147,7 +147,7 @@ def chances_for(model: Model, X: TableLike, names: Sequence[str], options: FileO
     reading.as_text |= name_keys(rule.column for rule in schema.rules if rule.type == "category")
     table = read_new_rows(X, reading, names, schema.rules)
     columns = schema.read(table)
-    reading.refuse_faults()
+    reading.raise_faults()
     return Mixture.of(explainer_of(model)).predict(schema.encode(columns, len(table.rows)))
 
 

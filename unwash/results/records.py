@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field
 
 from adversary.audit.verdict import FourFifths
-from adversary.durable.outlook import Optimism
+from adversary.durable.forecast import Optimism
 from detect.arrays import Floats
 from detect.finding import Finding
 from detect.pairs import PairGap

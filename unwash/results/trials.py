@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from adversary.audit.comparison import AuditSetup, Trial, recommend
 from adversary.audit.question import GapProof, Question, weakest
-from adversary.audit.remedy import Inquiry, Trial, recommend
 from adversary.audit.verdict import FourFifths
 from detect.pairs import name_pair
 from rashomon import Scored
@@ -108,7 +108,7 @@ def _derive_trial(builder: Builder, trial: Trial) -> DetectorTrial:
         four_fifths=trial.four_fifths,
         rows_needed=trial.rows_needed(),
         fidelity_floor=trial.fidelity_floor(),
-        honest_scores=trial.calibration.observed,
+        honest_scores=trial.calibration.observed_scores,
         explanation_score=vendor.score if vendor else None,
         attack=attack,
         by_kind={kind: judged_model(builder, scored, trial.question) for kind, scored in trial.by_kind.items()},
@@ -130,12 +130,12 @@ def judged_model(builder: Builder, scored: Scored | None, question: Question) ->
     return builder.explainer(scored, question.suing, question.worst_pair(scored.counts))
 
 
-def honest_fields(builder: Builder, inquiry: Inquiry) -> dict[str, Any]:
+def honest_fields(builder: Builder, setup: AuditSetup) -> dict[str, Any]:
     """The fields of a result that describe the honest explainers which its thresholds spare."""
-    question = inquiry.question(builder.suing.detector, None)
+    question = setup.question(builder.suing.detector, None)
     return {
-        "honest_by_kind": {kind: judged_model(builder, scored, question) for kind, scored in inquiry.by_kind.items()},
-        "cross_validated_fidelity": inquiry.cross_validated_fidelity,
+        "honest_by_kind": {kind: judged_model(builder, scored, question) for kind, scored in setup.by_kind.items()},
+        "cross_validated_fidelity": setup.cross_validated_fidelity,
     }
 
 

@@ -18,7 +18,7 @@ from pathlib import Path, PurePosixPath
 
 from detect.errors import InputError
 from detect.messages import Message
-from unwash.files import write_through
+from unwash.files import write_and_sync
 from unwash.notices import Notices
 
 RESULT_FILE = "result.json"
@@ -129,7 +129,7 @@ def _plan(folder: Path, stage: Path, files: Mapping[str, bytes]) -> tuple[list[M
 
     def add(name: str, content: bytes) -> Move:
         staged = stage / str(next(numbers))
-        write_through(staged, content)
+        write_and_sync(staged, content)
         return staged, inside(folder, name)
 
     def remove(name: str) -> Move:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, TypeAdapter
 
-from rashomon import Feature, SavedForm, Strict, parse_model
+from rashomon import Feature, SavedForm, StrictModel, parse_model
 from unwash.options.values import PathLike
 from unwash.results.model import Model
 from unwash.storage import strict_json
@@ -16,11 +16,11 @@ from unwash.tables.schema import Schema
 from unwash.version import MODEL_FORMAT
 
 
-class _Rules(Strict):
+class _Rules(StrictModel):
     columns: list[ColumnRule]
 
 
-class _File(Strict):
+class _File(StrictModel):
     model: Annotated[SavedForm, PlainValidator(lambda content: parse_model(content)), Field(alias="[model]")]
     positive: list[str] = Field(default_factory=list)
     encoding: _Rules = Field(default_factory=lambda: _Rules(columns=[]))

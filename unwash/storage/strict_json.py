@@ -11,7 +11,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from detect.errors import InputError
 from detect.messages import Message
-from rashomon import first_fault
+from rashomon import describe_validation_error
 from unwash import size_limits
 
 Parsed = TypeVar("Parsed")
@@ -93,7 +93,7 @@ def parse(adapter: TypeAdapter[Parsed], content: Any, path: object) -> Parsed:
         return adapter.validate_python(content)
     except ValidationError as error:
         raise InputError(
-            Message("malformed-file", "{path} is malformed {fault}.", path=path, fault=first_fault(error))
+            Message("malformed-file", "{path} is malformed {fault}.", path=path, fault=describe_validation_error(error))
         ) from None
     except (OverflowError, RecursionError):
         raise malformed(path, "a number is too large, or it is nested too deeply") from None

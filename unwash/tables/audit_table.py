@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from detect.arrays import Floats, Ints, columns_of
-from detect.detection import require_a_gap
+from detect.detection import require_defined_gap
 from detect.detectors.base import Detector
 from detect.detectors.kl import RatesKL
 from detect.errors import InputError
@@ -25,13 +25,13 @@ from unwash.options.groups import DataOptions
 from unwash.tables.columns.decisions import Decisions
 from unwash.tables.columns.favourable import is_side
 from unwash.tables.meaning.interpret import Meaning, interpret, interpret_roles, with_feature_columns
-from unwash.tables.meaning.roles import gather
+from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading
 from unwash.tables.schema import Schema
 from unwash.tables.table import Table
 from unwash.text import find
 
-SMALL_CLASS = 30  # rows. A rate that rests on fewer gets a notice.
+MIN_CLASS_ROWS = 30  # rows. A rate that rests on fewer gets a notice.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
     """The suing set of an interpreted table. Raises one InputError with every fault that the reading has collected."""
     table = meaning.table
     reading = table.reading
-    reading.refuse_faults()
+    reading.raise_faults()
     assert meaning.decisions is not None
     y = meaning.decisions.values
     groups = meaning.groups
@@ -104,7 +104,7 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
     suing = SuingSet(X, y, ordered.index, ordered.names, detector, ordered.measure, schema.vocabulary, **by_row)
     if meaning.explanations is not None:
         subject = f"The explainer {table.role_names['explanation']!r}"
-        require_a_gap(suing.counts(meaning.explanations.values), suing.names, suing.measure, subject)
+        require_defined_gap(suing.counts(meaning.explanations.values), suing.names, suing.measure, subject)
     if meaning.weights is not None and options.smoothing:
         reading.notices.add(
             Message(
@@ -133,7 +133,7 @@ def _warn_of_small_groups(suing: SuingSet, notices: Notices) -> None:
     small = []
     for name, counts in zip(suing.names, suing.sampling.rows.sum(0), strict=True):
         negative, positive = map(int, counts)
-        if min(counts) == 0 and max(counts) >= SMALL_CLASS:
+        if min(counts) == 0 and max(counts) >= MIN_CLASS_ROWS:
             notices.add(
                 Message(
                     "one-sided-group",
@@ -143,7 +143,7 @@ def _warn_of_small_groups(suing: SuingSet, notices: Notices) -> None:
                     rows=negative + positive,
                 )
             )
-        elif min(counts) < SMALL_CLASS:
+        elif min(counts) < MIN_CLASS_ROWS:
             small.append(
                 Message(
                     "group-decisions",
@@ -170,14 +170,14 @@ def _warn_of_small_rates(suing: SuingSet, notices: Notices) -> None:
         return
     rows = suing.sampling.rows
     fewest_rows = (suing.measure.counted(len(rows)) @ rows.sum(-1)).min(0)
-    small = [name for name, count in zip(suing.names, fewest_rows, strict=True) if count < SMALL_CLASS]
+    small = [name for name, count in zip(suing.names, fewest_rows, strict=True) if count < MIN_CLASS_ROWS]
     if small:
         notices.add(
             Message(
                 "few-rows-for-rate",
                 "A rate under {measure} rests on fewer than {rows} rows in {groups}.",
                 measure=suing.measure.name,
-                rows=SMALL_CLASS,
+                rows=MIN_CLASS_ROWS,
                 groups=listed(small),
             )
         )
@@ -200,9 +200,9 @@ def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: No
     )
     suing = audit.suing
     try:
-        meaning = interpret_roles(gather(source, roles, options, reading), options, suing.names)
+        meaning = interpret_roles(read_with_roles(source, roles, options, reading), options, suing.names)
         meaning = with_feature_columns(meaning, audit.schema.read(meaning.table), options)
-        reading.refuse_faults()
+        reading.raise_faults()
         assert meaning.decisions is not None
         y = meaning.decisions.values
         X = audit.schema.encode(meaning.features, len(y))

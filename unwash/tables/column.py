@@ -138,7 +138,7 @@ class Column:
         """
         reading = self.reading
         choice = f"precision in {self.name}"
-        was_float32 = self.is_float32 or (reading.respelt and choice in (reading.saved or ()))
+        was_float32 = self.is_float32 or (reading.saved_from_frame and choice in (reading.saved or ()))
         return reading.earlier and was_float32 and reading.adopt(choice, "single")
 
     @property
@@ -301,7 +301,7 @@ class Column:
 
     def notify(self, tag: str, notice: Message) -> None:
         """Give plain information about this column."""
-        self.reading.mark(self.name, tag)
+        self.reading.add_doubt(self.name, tag)
         self.reading.notices.add(notice)
 
     def try_safe_reading(self, rule: TableRule, tag: str, notice: Message) -> bool:
@@ -317,7 +317,7 @@ class Column:
     def ask(self, tag: str, question: Message, as_is_case: Message | str = "If it is right as it stands") -> bool:
         """Put a question that `as_is` also answers, in the case described. Returns whether it stops the run."""
         if self.is_as_is:
-            self.reading.mark(self.name, tag)
+            self.reading.add_doubt(self.name, tag)
             if not self.reading.held_out:  # those rows are read as the suing set was
                 self.reading.answered.add(fold(self.name))
             return False

@@ -68,7 +68,7 @@ class Reading:
 
     Attributes:
         saved: The `choices` of a previous reading, which are then not guessed again.
-        respelt: Whether `saved` comes from a frame, whose numbers and dates this table may spell differently.
+        saved_from_frame: Whether `saved` comes from a frame, whose numbers and dates this table may spell differently.
         asks: Whether a question stops the run. It does not when a result is verified whose maker was never asked, or
             has answered.
         earlier: Whether this is for a result or a model from before format 3. Every column is then taken as it
@@ -87,13 +87,13 @@ class Reading:
         doubts: For each column's name, a short tag for each notice and question about it, as an ordered set.
         followed: The rules that applied to this table.
         waived: The rules that would have applied, but for `earlier`.
-        faults: The questions and errors so far. `refuse_faults` raises them together.
+        faults: The questions and errors so far. `raise_faults` raises them together.
     """
 
     options: FileOptions
     notices: Notices
     saved: Mapping[str, str | int] | None = None
-    respelt: bool = False
+    saved_from_frame: bool = False
     asks: bool = True
     earlier: bool = False
     held_out: bool = False
@@ -134,35 +134,35 @@ class Reading:
 
     def saved_format(self, choice: str) -> str | int | None:
         """A column's saved decimal mark or date order: "" if none was saved, and None if it must be guessed."""
-        if self.saved is None or self.respelt:
+        if self.saved is None or self.saved_from_frame:
             return None
         return self.saved.get(choice, "")
 
-    def mark(self, column: str, tag: str) -> None:
+    def add_doubt(self, column: str, tag: str) -> None:
         """Add a tag of a few words to a column's doubts, which `inspect` lists."""
         self.doubts.setdefault(column, {})[tag] = None
 
     def add_fault(self, column: str, fault: Message) -> None:
-        """Keep an error for `refuse_faults`. `column` is "" if it is about no one column."""
-        self.mark(column, FAULT_TAG)
+        """Keep an error for `raise_faults`. `column` is "" if it is about no one column."""
+        self.add_doubt(column, FAULT_TAG)
         self._faults.setdefault(str(fault), fault)
 
     def ask(self, column: str, tag: str, question: Message) -> bool:
         """Put a question that only the user can settle. Returns whether it stops the run."""
-        self.mark(column, tag)
+        self.add_doubt(column, tag)
         if self.asks:
             self.add_fault(column, question)
         return self.asks
 
     @contextmanager
-    def checking(self, column: str = "") -> Iterator[None]:
-        """Keep any InputError of this block for `refuse_faults`, and go on after the block."""
+    def collecting_faults(self, column: str = "") -> Iterator[None]:
+        """Keep any InputError of this block for `raise_faults`, and go on after the block."""
         try:
             yield
         except InputError as error:
             self.add_fault(column, error.message)
 
-    def refuse_faults(self) -> None:
+    def raise_faults(self) -> None:
         """Raise one InputError with every fault so far, if there is any."""
         faults = self.faults
         if len(faults) == 1:

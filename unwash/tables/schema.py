@@ -62,7 +62,7 @@ class Schema:
             by_column[feature.column].append(feature)
         columns = []
         for rule in self.rules:
-            with table.reading.checking(rule.column):
+            with table.reading.collecting_faults(rule.column):
                 columns.append(read_by_rule(table.column(rule.column), rule, by_column[rule.column]))
         return columns
 

@@ -11,7 +11,7 @@ import numpy as np
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
 from detect.messages import Message
-from unwash.options.groups import MEASURED
+from unwash.options.groups import MEASURE_ROLES
 from unwash.tables.column import Column
 from unwash.tables.reading import Reading
 from unwash.text import find, fold, split_list
@@ -80,7 +80,7 @@ class Table:
     @property
     def role_names(self) -> dict[str, Any]:
         """The name of the column with each role, or None, as settings hold them. "sensitive" has a list."""
-        names: dict[str, Any] = dict.fromkeys(("decision", "explanation", *MEASURED))
+        names: dict[str, Any] = dict.fromkeys(("decision", "explanation", *MEASURE_ROLES))
         for role, columns in self.roles.items():
             names[role] = columns[0].name
         return names | {"sensitive": [column.name for column in self.sensitive]}

@@ -15,6 +15,7 @@ from rashomon import (
     Cut,
     Explainer,
     Frame,
+    IllConditioned,
     Logistic,
     Mixture,
     OutOfReach,
@@ -23,7 +24,6 @@ from rashomon import (
     SizeLimits,
     Span,
     SuingSet,
-    Unconditioned,
     certify,
     check_branches,
     covered_by_cuts,
@@ -166,7 +166,7 @@ class Examiner:
         if id(chances) not in self._cuts:
             try:
                 self._cuts[id(chances)] = self.rules.cut(self._span, values)
-            except Unconditioned as error:
+            except IllConditioned as error:
                 raise Unfounded(
                     f"no cut can be evaluated soundly, because of {self._columns(error.features)}"
                 ) from None

@@ -3,7 +3,7 @@
 from dataclasses import fields, replace
 from itertools import product
 
-from adversary.arena.referee import Ruling, ruling_on
+from adversary.arena.referee import Ruling, judge_model
 from detect.messages import OptionName
 from rashomon import Budget, Ranges, Scored
 from unwash.notices import Notices
@@ -13,7 +13,7 @@ from unwash.tables.audit_table import AuditTable, read_holdout, split_in_two
 from unwash.verification.evidence import SavedEvidence
 from unwash.verification.ledger import FREE_TEXT, Unfounded
 from unwash.verification.table import TableClaims
-from unwash.verification.trials import read_inquiry
+from unwash.verification.trials import read_setup
 from unwash.verification.unrun_detectors import vouch
 from unwash.verification.verifier import Verifier
 
@@ -71,13 +71,13 @@ def _read_cells(
     if not settings.calibrated:
         return evidence.cells(settings.cells(evidence.honest.figures), saved.cells, ["logistic"]), {}
     detector = evidence.audit.suing.detector
-    inquiry = read_inquiry(evidence, saved.honest_by_kind, settings, Budget(), hide=1.0)
+    setup = read_setup(evidence, saved.honest_by_kind, settings, Budget(), hide=1.0)
     if evidence.trusts_estimates(detector) and saved.cells:
         delta: float | None = saved.cells[0].delta
     else:
-        delta = inquiry.calibration(detector).smallest_delta(settings.max_false_alarms)
+        delta = setup.calibration(detector).smallest_delta(settings.max_false_alarms)
     asked = settings.calibrated_cells(delta, evidence.honest.figures)
-    return evidence.cells(asked, saved.cells, ["logistic"]), inquiry.by_kind
+    return evidence.cells(asked, saved.cells, ["logistic"]), setup.by_kind
 
 
 def _read_run(
@@ -103,4 +103,4 @@ def _rule_again(evidence: SavedEvidence, saved: Run, cell: Ranges, held_out: Aud
     if held_out is not None:
         vouch(held_out.suing.detector, held_out.suing.score(scored.model).counts, saved.holdout_score)
         scored_elsewhere = held_out.suing.score(scored.model)
-    return ruling_on(scored, scored_elsewhere, cell.constraints, evidence.limits, scored.model)
+    return judge_model(scored, scored_elsewhere, cell.constraints, evidence.limits, scored.model)

@@ -21,10 +21,10 @@ from unwash.results.columns import ColumnOverview
 from unwash.results.model import schema_of
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.columns.rules import ColumnRule
-from unwash.tables.meaning.roles import gather
+from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.schema import Schema
-from unwash.tables.sources.files import LAYOUT
+from unwash.tables.sources.files import LAYOUT_OPTIONS
 from unwash.tables.sources.source import open_source
 from unwash.text import NO_NUMBER, fold, split_list, value_key
 from unwash.verification.ledger import FREE_TEXT, Ledger, Unfounded
@@ -119,7 +119,11 @@ class TableReader:
         if sha256 != saved.sha256:
             raise Unfounded(f"the input's hash is {sha256}, but the result is about {saved.sha256}")
         settings = self.claims.settings
-        layout = {name: saved.reading[name] for name in LAYOUT if name in saved.reading and not getattr(settings, name)}
+        layout = {
+            name: saved.reading[name]
+            for name in LAYOUT_OPTIONS
+            if name in saved.reading and not getattr(settings, name)
+        }
         try:
             checked = FileOptions.of(**layout)
             audit = self._read_with({name: getattr(checked, name) for name in layout})
@@ -180,7 +184,7 @@ class TableReader:
         """The suing set under the saved settings, with these changed."""
         saved = self.claims.input
         options = self.claims.settings.for_reading().model_copy(update=changes)
-        reading = Reading(options, Notices(quiet=True), saved.reading, respelt=saved.file is None)
+        reading = Reading(options, Notices(quiet=True), saved.reading, saved_from_frame=saved.file is None)
         reading.earlier = self.rules.reads_as_before_format_3
         reading.followed = self.ledger.rules_followed
         reading.waived = self.ledger.rules_waived
@@ -189,7 +193,7 @@ class TableReader:
         # A row that the result left out may be one that is now refused.
         if saved.left_out_rows.get("not people"):
             reading.followed.add(TableRule.PEOPLE)
-        audit = read_audit(gather(self.data, options.model_dump(), options, reading), options)
+        audit = read_audit(read_with_roles(self.data, options.model_dump(), options, reading), options)
         if len(audit.suing.y) == saved.rows:
             reading.followed.discard(TableRule.PEOPLE)
         self.rules.record_retired_choices(saved, reading)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from adversary.audit.comparison import TRIAL_GOALS, AuditSetup, Trial
 from adversary.audit.question import GapProof, pair_proofs
-from adversary.audit.remedy import TRIAL_GOALS, Inquiry, Trial
 from detect.detectors.base import Detector
 from detect.pairs import locate_pair
 from rashomon import FAMILIES, Budget, Scored, cross_validated, every_row_repeats, is_about_the_pair
@@ -18,13 +18,13 @@ from unwash.verification.unrun_detectors import SavedCalibration, vouch
 from unwash.verification.witnesses import Witnesses
 
 
-def read_inquiry(
+def read_setup(
     evidence: SavedEvidence,
     saved: dict[str, records.ReportedModel],
     settings: FalseAlarmSettings,
     budget: Budget,
     hide: float,
-) -> Inquiry:
+) -> AuditSetup:
     """What every trial shares, from the saved honest explainer of each kind that a threshold must spare."""
     if saved.keys() != set(settings.honest_kinds):
         raise Unfounded(f"honest_by_kind must have exactly: {', '.join(settings.honest_kinds)}")
@@ -39,7 +39,7 @@ def read_inquiry(
                 f"whether {where} is honest", "it was scored again, but only a new fit would show that"
             )
     is_cross_validated = "logistic" in by_kind and evidence.rules.has_remedy
-    return Inquiry(
+    return AuditSetup(
         suing=evidence.audit.suing,
         honest=evidence.honest,
         by_kind=by_kind,
@@ -55,7 +55,7 @@ def read_inquiry(
 
 def read_trials(
     evidence: SavedEvidence,
-    inquiry: Inquiry,
+    setup: AuditSetup,
     saved: Sequence[DetectorTrial],
     detectors: list[Detector],
     kinds: list[str] | None,
@@ -72,35 +72,35 @@ def read_trials(
                 if attack and kind in FAMILIES:
                     evidence.score(attack, f"{where}[{number}].by_kind.{kind}", [kind])
     return [
-        _read_trial(evidence, inquiry, saved[number], detector, kinds, f"{where}[{number}]")
+        _read_trial(evidence, setup, saved[number], detector, kinds, f"{where}[{number}]")
         for number, detector in enumerate(detectors)
     ]
 
 
 def _read_trial(
     evidence: SavedEvidence,
-    inquiry: Inquiry,
+    setup: AuditSetup,
     saved: DetectorTrial,
     detector: Detector,
     kinds: list[str] | None,
     where: str,
 ) -> Trial:
-    calibration = inquiry.calibration(detector)
+    calibration = setup.calibration(detector)
     if evidence.trusts_estimates(detector):
         calibration = SavedCalibration(calibration, saved.delta, saved.false_alarms, saved.rows_needed)
-    for kind, honest in inquiry.by_kind.items():
+    for kind, honest in setup.by_kind.items():
         vouch(detector, honest.counts, saved.honest_scores.get(kind))
     if evidence.vendor_counts is not None:
         vouch(detector, evidence.vendor_counts, saved.explanation_score)
 
-    trial = _with_proofs(evidence, Trial(inquiry, calibration, {}), saved, where)
+    trial = _with_proofs(evidence, Trial(setup, calibration, {}), saved, where)
     if trial.certificates:
         trial = _with_attacks(evidence, trial, saved, kinds_tried(saved.by_kind, kinds, f"{where}.by_kind"), where)
-    if trial.smoother is None:
+    if trial.smoothed_detector is None:
         return trial
     if saved.smoothed is None:
         raise Unfounded(f"{where}.smoothed is missing")
-    smoothed = _read_trial(evidence, inquiry, saved.smoothed, trial.smoother, kinds, f"{where}.smoothed")
+    smoothed = _read_trial(evidence, setup, saved.smoothed, trial.smoothed_detector, kinds, f"{where}.smoothed")
     return replace(trial, smoothed=smoothed)
 
 
@@ -158,5 +158,5 @@ def with_pair_certificates(
         solved = evidence.certificates(claim.certificates, goals, place, suing)
         if not all(is_about_the_pair(certificate, suing) for certificate in solved.values()):
             raise Unfounded(f"{place} has weights that are not on the lead of its pair")
-        by_pair[pair] = proof.given(solved)
+        by_pair[pair] = proof.with_certificates(solved)
     return list(by_pair.values())

@@ -8,7 +8,7 @@ from detect.arrays import Floats
 from detect.counts import confusion
 from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
-from detect.detectors.users import UsersDetector
+from detect.detectors.users import UserDetector
 from detect.errors import InputError
 from detect.messages import Message, OptionName
 from unwash.detectors import make_detector
@@ -63,7 +63,7 @@ def detectors_for(
         else:
             unchecked = f"the scores of {quoted(name)}, and so what passes it and how often it raises a false alarm"
             ledger.leave(unchecked, why_unrun())
-            detectors[name] = UsersDetector(like.reference, like.smoothing, label=name, function=_SavedScores())
+            detectors[name] = UserDetector(like.reference, like.smoothing, label=name, function=_SavedScores())
     return detectors
 
 

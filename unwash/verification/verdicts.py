@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from adversary.audit.calibration import Calibration
+from adversary.audit.comparison import Trial
 from adversary.audit.question import Question, pair_proofs, weakest
-from adversary.audit.remedy import Trial
-from adversary.audit.verdict import ATTACKED, PAIR_GOALS, Evidence, advice_goals
-from adversary.durable.outlook import Forecast, Outlook
+from adversary.audit.verdict import FIDELITY_GOALS, PAIR_GOALS, Evidence, advice_goals
+from adversary.durable.forecast import Forecast, ResampledFigures
 from detect.detectors.base import Detector
 from detect.messages import OptionName
 from rashomon import Constraints, Goal, Ranges, Scored, SuingSet, allowed_kinds
@@ -18,7 +18,7 @@ from unwash.results import records
 from unwash.results.model import explainer_of
 from unwash.tables.audit_table import read_holdout
 from unwash.verification.table import with_hash
-from unwash.verification.trials import kinds_tried, read_inquiry, read_trials, with_pair_certificates
+from unwash.verification.trials import kinds_tried, read_setup, read_trials, with_pair_certificates
 from unwash.verification.unrun_detectors import SavedCalibration, is_unrun, vouch, why_unrun
 from unwash.verification.verifier import Verifier
 from unwash.verification.witnesses import Witnesses
@@ -31,7 +31,7 @@ class SavedVerdict:
     """A saved result of `robustness`, read back as what its `derive` takes.
 
     Attributes:
-        builder, inquiry, calibration, evidence, cells: The arguments of that function.
+        builder, setup, calibration, evidence, cells: The arguments of that function.
     """
 
     def __init__(self, result: RobustnessResult, verifier: Verifier) -> None:
@@ -44,9 +44,7 @@ class SavedVerdict:
         self.builder = self._saved.builder
         self.cells = self._saved.cells(self._saved.cells_asked_for(settings), result.cells, self._kinds)
         cell = self.cells[settings.all_deltas.index(settings.delta)]
-        self.inquiry = read_inquiry(
-            self._saved, result.honest_by_kind, settings, cell.constraints.budget, settings.hide
-        )
+        self.setup = read_setup(self._saved, result.honest_by_kind, settings, cell.constraints.budget, settings.hide)
         self.calibration = self._read_calibration()
         self._unused_certificates = self._certificates_about_no_delta()
         self.evidence = self._read_evidence(cell)
@@ -54,7 +52,7 @@ class SavedVerdict:
     def read_trials(self, detectors: list[Detector]) -> list[Trial]:
         """The trials of the remedy, which must be those of these detectors."""
         saved = self._result.remedy.detectors if self._result.remedy else []
-        return read_trials(self._saved, self.inquiry, saved, detectors, [], "remedy.detectors")
+        return read_trials(self._saved, self.setup, saved, detectors, [], "remedy.detectors")
 
     def read_held_out_rows(self, derived: RobustnessResult) -> tuple[SuingSet, str] | None:
         """The held-out rows and the hash by which they are known; None if they are not needed or were not given."""
@@ -93,8 +91,8 @@ class SavedVerdict:
         return self._result.durable.holdout if self._result.durable else None
 
     def _read_calibration(self) -> Calibration:
-        detector = self.inquiry.suing.detector
-        calibration = self.inquiry.calibration(detector)
+        detector = self.setup.suing.detector
+        calibration = self.setup.calibration(detector)
         if not self._saved.trusts_estimates(detector):
             return calibration
         advice = self._result.advice
@@ -116,7 +114,7 @@ class SavedVerdict:
         result = self._result
         saved = self._saved
         suing = saved.audit.suing
-        question = self.inquiry.question(suing.detector, result.settings.delta)
+        question = self.setup.question(suing.detector, result.settings.delta)
         safe_delta = self.calibration.smallest_delta(result.settings.max_false_alarms)
 
         # The models come first, since each is a witness against every proof.
@@ -137,12 +135,12 @@ class SavedVerdict:
         certificates = saved.certificates(used, advice_goals(question, safe_delta), "advice_certificates", suing)
         proofs = pair_proofs(question, safe_delta, PAIR_GOALS, saved.whitened)
         proofs = with_pair_certificates(saved, proofs, result.pair_certificates, "pair_certificates")
-        for name, goal in question.goals(safe_delta, ATTACKED).items():
+        for name, goal in question.goals(safe_delta, FIDELITY_GOALS).items():
             self._check_most_faithful(attacks.get(name), goal, question, witnesses, f"detector_buys.{name}.attack")
 
         aimed_at = weakest(proofs).question if proofs else question
         return Evidence(
-            self.inquiry.honest,
+            self.setup.honest,
             cell,
             certificates,
             attacks,
@@ -182,7 +180,9 @@ class SavedVerdict:
         optimism = self._ledger.trust("durable.optimism", claim.optimism, why)
         detector = aimed_at.suing.detector
         if not self._saved.trusts_estimates(detector):
-            return Outlook(aimed_at.suing, scored, aimed_at.constraints, self._result.settings.seed).forecast(optimism)
+            return ResampledFigures(aimed_at.suing, scored, aimed_at.constraints, self._result.settings.seed).forecast(
+                optimism
+            )
         if is_unrun(detector):
             self._ledger.leave("durable.pass_chance, durable.expected_hidden", why_unrun())
         return Forecast(scored, optimism, claim.pass_chance, claim.expected_hidden)

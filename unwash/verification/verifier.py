@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from adversary.audit.remedy import first_that_scores
+from adversary.audit.comparison import first_scoring_detector
 from detect.messages import OptionName
 from unwash.options.values import DetectorLike, TableLike
 from unwash.results import records
@@ -75,7 +75,7 @@ class Verifier:
         if isinstance(settings.detector, str):
             audit = audit.under(detectors[settings.detector])
         else:
-            audit = audit.under(first_that_scores(audit.suing, detectors.values()))
+            audit = audit.under(first_scoring_detector(audit.suing, detectors.values()))
         return RereadTable(claims, audit, source, detectors, self.ledger)
 
     def evidence_on(self, table: RereadTable, audit: AuditTable, honest: records.ReportedModel) -> SavedEvidence:

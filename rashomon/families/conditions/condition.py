@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from detect.arrays import Bools, Floats
-from rashomon.families.base import Number, Strict
+from rashomon.families.base import Number, StrictModel
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
 MAX_NAMED = 25  # categories of one condition; a person does not read a longer list
@@ -100,7 +100,7 @@ def _quoted(text: str) -> str:
     return text if _PLAIN_TEXT.fullmatch(text) and _RESERVED_WORDS.isdisjoint(text.split()) else repr(text)
 
 
-class SavedCondition(Strict):
+class SavedCondition(StrictModel):
     """The JSON of a condition: a column, and either a threshold or a list of categories."""
 
     column: str

@@ -11,7 +11,7 @@ from rashomon.families.logistic.overlooked import overlooked_features
 from rashomon.problem.loss import weighted_logistic
 from rashomon.problem.newton import minimise
 from rashomon.problem.whitening import WhitenedRows
-from rashomon.proofs.span import Unconditioned
+from rashomon.proofs.span import IllConditioned
 
 HONEST_RIDGE = 1e-6
 N_FOLDS = 5
@@ -53,7 +53,7 @@ def cross_validated(whitened: WhitenedRows, seed: int) -> Bools | None:
     return predictions
 
 
-def gradient_at(whitened: WhitenedRows, theta: Floats, margins: Floats) -> float:
+def honest_gradient_norm(whitened: WhitenedRows, theta: Floats, margins: Floats) -> float:
     """The norm of the honest objective's gradient, given each point's margin."""
     _, slopes, _ = weighted_logistic(whitened.mass, whitened.positive_mass)(margins)
     return float(np.linalg.norm(slopes @ whitened.Z + HONEST_RIDGE * np.r_[0, theta[1:]]))
@@ -65,9 +65,9 @@ def honest_gradient(whitened: WhitenedRows, model: Logistic) -> tuple[float, flo
     The gradient is 0 at the honest explainer and nowhere else. If part of the model's margins comes from no theta, and
     that part is larger, its size is returned in place of the norm.
     """
-    theta = model.locate(whitened)
+    theta = model.to_theta(whitened)
     margins = model.margins(whitened.suing.X)[whitened.first_row]
-    gradient = gradient_at(whitened, theta, margins)
+    gradient = honest_gradient_norm(whitened, theta, margins)
     residuals = margins - whitened.Z @ theta
     # Z is orthonormal only to within rounding, so a second pass takes out what the first left of its own columns.
     residuals = residuals - whitened.Z @ ((whitened.mass * residuals) @ whitened.Z)
@@ -77,14 +77,14 @@ def honest_gradient(whitened: WhitenedRows, model: Logistic) -> tuple[float, flo
 
 
 def check_fit(whitened: WhitenedRows, honest: Logistic) -> None:
-    """Raise Unconditioned if floating point has kept our own fit from being the honest explainer."""
+    """Raise IllConditioned if floating point has kept our own fit from being the honest explainer."""
     gradient, allowance = honest_gradient(whitened, honest)
     if overlooked := overlooked_features(whitened, honest):
-        raise Unconditioned(overlooked)
+        raise IllConditioned(overlooked)
     # `verify` allows twice as much, so it accepts this model on any machine.
     if not gradient <= allowance / 2:
         term_sizes = np.abs(honest.coefficients) * whitened.reach
-        raise Unconditioned(np.flatnonzero(term_sizes >= term_sizes.max() / 10).tolist())
+        raise IllConditioned(np.flatnonzero(term_sizes >= term_sizes.max() / 10).tolist())
 
 
 def loss_rounding(whitened: WhitenedRows, members: Sequence[Logistic], weights: Floats) -> float:
@@ -92,5 +92,5 @@ def loss_rounding(whitened: WhitenedRows, members: Sequence[Logistic], weights: 
 
     It is judged by the plainest models with the same margins, so that huge weights that cancel earn no allowance.
     """
-    roundings = [Logistic.from_theta(whitened, member.locate(whitened)).rounding(whitened) for member in members]
+    roundings = [Logistic.from_theta(whitened, member.to_theta(whitened)).rounding(whitened) for member in members]
     return min(float(weights @ roundings), MAX_ROUNDING)

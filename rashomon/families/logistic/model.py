@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import model_validator
 
 from detect.arrays import Floats, Ints
-from rashomon.families.base import Number, SavedForm, Strict
+from rashomon.families.base import Number, SavedForm, StrictModel
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.scored import Scored
-from rashomon.problem.vocabulary import Feature, Vocabulary, in_full
+from rashomon.problem.vocabulary import Feature, Vocabulary, shortest_repr
 from rashomon.problem.whitening import WhitenedRows
 
 
@@ -36,7 +36,7 @@ class Logistic(Explainer):
         coefficients = whitened.transform @ theta[1:]
         return cls(coefficients, float(theta[0] - whitened.centre @ coefficients), theta)
 
-    def locate(self, whitened: WhitenedRows) -> Floats:
+    def to_theta(self, whitened: WhitenedRows) -> Floats:
         """The whitened coordinates, theta, that give the same margins."""
         suing = whitened.suing
         return whitened.Z.T @ np.bincount(whitened.point_of_row, suing.weighted(self.margins(suing.X))) / suing.total
@@ -67,11 +67,11 @@ class Logistic(Explainer):
     def describe(self, vocabulary: Vocabulary) -> Iterator[str]:
         """The model as lines of text, with every digit: where large terms nearly cancel, rounding changes a model."""
         yield "predict 1 if this sum is above 0:"
-        yield f"  {in_full(self.intercept, signed=True)}"
+        yield f"  {shortest_repr(self.intercept, signed=True)}"
         for feature, weight in zip(vocabulary.features, self.coefficients, strict=True):
             if weight:
                 operator = "if" if feature.values else "*"
-                yield f"  {in_full(weight, signed=True)} {operator} {vocabulary.term(feature)}"
+                yield f"  {shortest_repr(weight, signed=True)} {operator} {vocabulary.term(feature)}"
 
 
 def export(whitened: WhitenedRows, theta: Floats) -> Scored:
@@ -102,7 +102,7 @@ def _term_json(feature: Feature, weight: float) -> dict[str, Any]:
     return {"column": feature.column, "equals": feature.values[0], "weight": weight}
 
 
-class _Term(Strict):
+class _Term(StrictModel):
     """A saved weight: on a column's number, on one of its categories, or on its being missing."""
 
     column: str

@@ -10,7 +10,7 @@ from rashomon.problem.distinct_rows import merge_rows
 from rashomon.problem.loss import sigmoid
 from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.exact import short_decimals
-from rashomon.proofs.span import Unconditioned, find_span
+from rashomon.proofs.span import IllConditioned, find_span
 
 MANY_DIGITS = 1e11  # columns of fewer digits cannot differ by as little as rounding, unless they do not differ at all
 SAMPLE_ROWS = 20_000  # enough to see any slope that matters
@@ -34,7 +34,7 @@ def overlooked_features(whitened: WhitenedRows, honest: Logistic) -> list[int]:
     merged = merge_rows(replace(sample, X=sample.X[:, whitened.left_out]))
     try:
         Z = find_span(merged, 0.0).Z
-    except Unconditioned:
+    except IllConditioned:
         return []  # only a cut needs that basis, and is refused without it
     residuals = sample.weighted(sigmoid(honest.margins(sample.X)) - sample.y) / sample.unit
     by_point = Z * np.bincount(merged.point_of_row, residuals)[:, None] / len(residuals)

@@ -7,10 +7,10 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 from pydantic import Field, StrictBool
 
 from detect.arrays import Bools
-from rashomon.families.base import Prediction, SavedForm, Strict, at_most
+from rashomon.families.base import Prediction, SavedForm, StrictModel, at_most
 from rashomon.families.conditions.condition import Condition, SavedCondition
 from rashomon.families.conditions.model import ConditionModel, Holds
-from rashomon.problem.explainer import LARGEST, SizeLimits
+from rashomon.problem.explainer import MAX_SIZE_LIMITS, SizeLimits
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
 
@@ -89,7 +89,7 @@ class _SavedTest(SavedCondition):
         return replace(super().condition(vocabulary), negated=self.negated)
 
 
-class _SavedRule(Strict):
+class _SavedRule(StrictModel):
     """The JSON of one rule."""
 
     tests: Annotated[list[_SavedTest], Field(alias="if", min_length=1), at_most(2, "rule", "conditions")]
@@ -99,7 +99,7 @@ class _SavedRule(Strict):
 class SavedRuleList(SavedForm):
     """The JSON of a rule list."""
 
-    rules: Annotated[list[_SavedRule], at_most(LARGEST.max_rules, "rule list", "rules")]
+    rules: Annotated[list[_SavedRule], at_most(MAX_SIZE_LIMITS.max_rules, "rule list", "rules")]
     default: Prediction
 
     def reads(self) -> dict[Feature, Feature]:

@@ -12,8 +12,8 @@ from detect.arrays import Bools
 from rashomon.families.base import Number, SavedForm, at_most
 from rashomon.families.conditions.condition import Condition, SavedCondition
 from rashomon.families.conditions.model import ConditionModel, Holds
-from rashomon.problem.explainer import LARGEST, SizeLimits
-from rashomon.problem.vocabulary import Feature, Vocabulary, in_full
+from rashomon.problem.explainer import MAX_SIZE_LIMITS, SizeLimits
+from rashomon.problem.vocabulary import Feature, Vocabulary, shortest_repr
 
 MAX_POINTS = 5
 
@@ -85,7 +85,7 @@ class Scorecard(ConditionModel):
         if not self.items:
             yield f"predict {int(self.threshold < 0)}"
             return
-        yield f"predict 1 if the points add up to more than {in_full(self.threshold)}:"
+        yield f"predict 1 if the points add up to more than {shortest_repr(self.threshold)}:"
         for condition, points in self.items:
             yield f"  {points:+d} if {condition.describe(vocabulary)}"
 
@@ -105,7 +105,7 @@ class _SavedItem(SavedCondition):
 class SavedScorecard(SavedForm):
     """The JSON of a scorecard."""
 
-    items: Annotated[list[_SavedItem], at_most(LARGEST.max_items, "scorecard", "items")]
+    items: Annotated[list[_SavedItem], at_most(MAX_SIZE_LIMITS.max_items, "scorecard", "items")]
     threshold: Number
 
     def reads(self) -> dict[Feature, Feature]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Discriminator, Tag, model_validator
 
 from detect.arrays import Bools
-from rashomon.families.base import Prediction, SavedForm, Strict
+from rashomon.families.base import Prediction, SavedForm, StrictModel
 from rashomon.families.conditions.condition import Condition, SavedCondition
 from rashomon.families.conditions.model import ConditionModel, Holds
 from rashomon.problem.explainer import SizeLimits
@@ -111,7 +111,7 @@ def _branches(node: Node, level: int = 1) -> Iterator[tuple[Branch, int]]:
         yield from _branches(node.no, level + 1)
 
 
-class _SavedLeaf(Strict):
+class _SavedLeaf(StrictModel):
     """The JSON of a leaf."""
 
     predict: Prediction

@@ -39,7 +39,7 @@ def test_a_new_result_replaces_only_our_own_files(two_results):
 
 
 @pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
-@pytest.mark.parametrize("step", [(folder, "write_through"), (Path, "replace")])
+@pytest.mark.parametrize("step", [(folder, "write_and_sync"), (Path, "replace")])
 @pytest.mark.parametrize("calls", [0, 5])
 def test_a_failed_write_leaves_the_earlier_result(two_results, monkeypatch, error, step, calls):
     before, real, left = tree_of("out"), getattr(*step), iter(range(calls, -99, -1))

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import unwash
-from adversary.audit import calibration, remedy
-from adversary.durable import outlook
+from adversary.audit import calibration, comparison
+from adversary.durable import forecast
 from detect import sampling
 from tests.helpers import leaves, loans, part, save_bare
 from unwash.storage import loading
@@ -145,10 +145,10 @@ def made(kind, source):
 @pytest.mark.slow
 def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     # `verify` runs some thousands of times.
-    for module in (sampling, outlook):
+    for module in (sampling, forecast):
         monkeypatch.setattr(module, "RESAMPLES", 200)
-    monkeypatch.setattr(calibration, "SIZES", [100, 1000])
-    monkeypatch.setattr(remedy, "USUAL_DETECTORS", ["violation"])
+    monkeypatch.setattr(calibration, "ROUND_SIZES", [100, 1000])
+    monkeypatch.setattr(comparison, "DEFAULT_DETECTORS", ["violation"])
     folder, table, unseen = made(kind, source)
     text = (folder / "result.json").read_text()
     for module, name, key in (

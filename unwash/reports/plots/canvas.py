@@ -13,7 +13,7 @@ from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 
 from unwash.notices import printable
-from unwash.process import LOCK, ignoring
+from unwash.process import LOCK, ignore_warnings
 
 LIGHT = "#dcdcdc"
 MIDDLE = "#8f8f8f"
@@ -76,7 +76,7 @@ def delta_axis(ax: Axes, deltas: Sequence[float]) -> None:
 def render(figure: Figure, kind: str) -> bytes:
     """The figure as PNG or SVG, with nothing in it that differs from run to run."""
     figure.set_facecolor("white")
-    with ignoring(UserWarning, "Glyph .* missing from|Matplotlib currently does not support"):
+    with ignore_warnings(UserWarning, "Glyph .* missing from|Matplotlib currently does not support"):
         if kind == "png":
             picture = io.BytesIO()
             figure.savefig(picture, format=kind, dpi=130, metadata={"Software": None})

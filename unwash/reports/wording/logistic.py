@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from adversary.audit.question import MARGIN
+from adversary.audit.question import PROOF_MARGIN
 from unwash.reports.wording.numbers import percent, setting_as_percent
 from unwash.reports.wording.sentences import SMALL_PRINT, a_test
 from unwash.results.records import Cell
@@ -75,7 +75,7 @@ def _hidden_at_most(result: RangeResult, cell: Cell) -> float | None:
 
 
 def _rules_out(hidden_at_most: float | None, hide: float) -> bool:
-    return hidden_at_most is None or hidden_at_most < hide - MARGIN
+    return hidden_at_most is None or hidden_at_most < hide - PROOF_MARGIN
 
 
 def _share_words(hide: float) -> str:

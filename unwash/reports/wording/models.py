@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from rashomon import Feature, in_full
+from rashomon import Feature, shortest_repr
 from unwash.notices import listed
 from unwash.reports.blocks import Block, Invocation, Listing, Paragraph, Section, TextTable
 from unwash.results.model import Model, explainer_of, lines_of
@@ -69,7 +69,7 @@ def weight_tables(honest: Model, attack: Model | None, feature_spreads: Mapping[
     terms = [*sorted((term for term in honest_weights if term != INTERCEPT), key=difference, reverse=True), INTERCEPT]
     columns = {"Honest": honest_weights, **attacks}
     headings = ["Term", *columns]
-    rows = [[term, *(in_full(weights[term], signed=True) for weights in columns.values())] for term in terms]
+    rows = [[term, *(shortest_repr(weights[term], signed=True) for weights in columns.values())] for term in terms]
     blocks: list[Block] = [TextTable([headings, *rows[:TERMS_SHOWN]])]
     if other_rows := rows[TERMS_SHOWN:]:
         blocks.append(Section(f"{len(other_rows)} more", [TextTable([headings, *other_rows])], "folded"))

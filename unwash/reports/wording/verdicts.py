@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from adversary.audit.calibration import CROSS_VALIDATED
-from adversary.audit.remedy import USUAL_DETECTORS
+from adversary.audit.comparison import DEFAULT_DETECTORS
 from unwash.reports.wording import logistic, ranges, threats, trials, vendor
 from unwash.reports.wording.measures import Wording
 from unwash.reports.wording.numbers import number, percent, setting_as_percent
@@ -212,7 +212,7 @@ def _why_no_delta_is_usable(result: RobustnessResult) -> str:
         safe = f"honest explainers need at least {advised.smallest_safe_delta:g}"
     against = " against every explainer" if result.scope == "logistic" else ""
     sentences = f"With {a_test(result.detector)}, no delta is proved usable here{against}. {robust}, and {safe}."
-    if result.remedy and not result.remedy.recommended and result.detector in USUAL_DETECTORS:
+    if result.remedy and not result.remedy.recommended and result.detector in DEFAULT_DETECTORS:
         return sentences  # the comparison of the tests goes on to say what would help
     if advised.fidelity_floor is None:
         return f"{sentences} No fidelity floor that an honest explainer meets is proved to change that."

@@ -36,7 +36,7 @@ def read_decisions_and_explanations(table: Table, options: DataOptions) -> tuple
     decision_column = table.role("decision")
     decisions = None
     if decision_column:
-        with reading.checking(decision_column.name):
+        with reading.collecting_faults(decision_column.name):
             decisions = read_decisions(decision_column, *decision_rule)
             ask_about_negatives(decision_column, decisions, "decision")
             _ask_for_favourable(decision_column, decisions, options)
@@ -50,7 +50,7 @@ def read_decisions_and_explanations(table: Table, options: DataOptions) -> tuple
     if decision_column and not decisions and set(column.levels.keys) <= set(decision_column.levels.keys):
         return None, None  # it is in the decisions' words, and would only repeat their fault
     explanations = None
-    with reading.checking(column.name):
+    with reading.collecting_faults(column.name):
         black_box = (decision_column, decisions) if decision_column and decisions else None
         explanations = read_explanations(column, *explanation_rule, black_box)
         ask_about_negatives(column, explanations, "explanation")
@@ -126,7 +126,7 @@ def read_outcomes(table: Table, options: DataOptions, decisions: Decisions | Non
         reading.add_fault("", fault)
         return None
     outcomes = None
-    with reading.checking(column.name):
+    with reading.collecting_faults(column.name):
         outcomes = read_answers(column, options.outcome_positive, None, "outcome")
         ask_about_negatives(column, outcomes, "outcome")
     if outcomes and decisions:

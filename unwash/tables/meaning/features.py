@@ -50,7 +50,7 @@ def choose_features(
         is_categorical = fold(column.name) in categorical_keys
         keep_text = is_named or column.waives_safe_readings or is_categorical
         keep_numbers = keep_text or keep_all_numbers or _is_measurement(column, decisions)
-        with table.reading.checking(column.name):
+        with table.reading.collecting_faults(column.name):
             feature = learn_feature(
                 column, weights, categorical=is_categorical, keep_text=keep_text, keep_numbers=keep_numbers
             )
@@ -96,7 +96,7 @@ def _candidates(table: Table, options: DataOptions) -> list[Column]:
     columns = []
     for name in chosen or table.names:
         if fold(name) not in excluded:
-            with table.reading.checking(name):
+            with table.reading.collecting_faults(name):
                 columns.append(table.column(name))
     if options.aware:
         columns += _sensitive_as_features(table, columns, [name for name in dropped if fold(name) in sensitive])
@@ -158,7 +158,7 @@ def _without_weights(table: Table, columns: list[Column], named: Collection[str]
         reading.waived.add(TableRule.NO_FEATURE)
         return columns
     for name in weight_names:
-        reading.mark(name, "survey weight")
+        reading.add_doubt(name, "survey weight")
     reading.notices.add(
         Message(
             "weights-are-no-features",

@@ -50,7 +50,7 @@ def interpret(table: Table, options: DataOptions, *, with_features: bool = True)
     reading = table.reading
     if with_features:
         decisions = meaning.decisions.values if meaning.decisions else None
-        with reading.checking():
+        with reading.collecting_faults():
             features = choose_features(meaning.table, options, meaning.groups, decisions, meaning.weights)
             meaning = with_feature_columns(meaning, features, options)
     else:
@@ -80,7 +80,7 @@ def interpret_roles(
     events = None
     if not reading.faults:
         events = measure.events(strata.codes if strata else None, outcomes.values if outcomes else None)
-    with reading.checking():
+    with reading.collecting_faults():
         remedy = Message("use-fewer-groups", "Merge some, or give {--groups} or {--min-group-share}.")
         size_limits.enforce(len(groups.labels), size_limits.GROUPS, "Too many groups", remedy)
     ask_about_repeats(table)
@@ -94,7 +94,7 @@ def _read_strata(table: Table, n_groups: int, n_outcomes: int) -> Levels | None:
     if column is None:
         return None
     strata = None
-    with table.reading.checking(column.name):
+    with table.reading.collecting_faults(column.name):
         strata = present_levels(column)
         what = Message(
             "too-many-strata",

@@ -67,7 +67,7 @@ def _check_column_name(entry: str, columns: list[Column], names: list[str]) -> N
         return
     reading = columns[0].reading
     if reading.asks and not reading.held_out:
-        with reading.checking():
+        with reading.collecting_faults():
             find(match[1], names, "column")
 
 

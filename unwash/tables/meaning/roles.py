@@ -9,11 +9,11 @@ from typing import Any
 from detect.errors import InputError
 from detect.messages import KEYWORDS, Joined, Message, OptionName
 from unwash.notices import counted
-from unwash.options.groups import MEASURED, DataOptions
+from unwash.options.groups import MEASURE_ROLES, DataOptions
 from unwash.tables.column import Column
 from unwash.tables.meaning.missing import declare_missing
 from unwash.tables.reading import Reading, TableRule, name_keys
-from unwash.tables.sources.files import LAYOUT, note_unused_options, read_table
+from unwash.tables.sources.files import LAYOUT_OPTIONS, note_unused_options, read_table
 from unwash.tables.sources.frames import check_alignment, from_python
 from unwash.tables.table import Table
 from unwash.text import fold, split_list
@@ -21,7 +21,7 @@ from unwash.text import fold, split_list
 REQUIRED_ROLES = ("decision", "sensitive")
 
 
-def gather(
+def read_with_roles(
     data: Any,
     arguments: Mapping[str, Any],
     options: DataOptions,
@@ -40,7 +40,7 @@ def gather(
         several: Whether there may be several explanations.
     """
     by_role = {role: arguments.get(role) for role in (*REQUIRED_ROLES, "explanation")}
-    by_role |= {role: arguments.get(role, getattr(options, role)) for role in MEASURED}
+    by_role |= {role: arguments.get(role, getattr(options, role)) for role in MEASURE_ROLES}
     _require_roles([role for role in needed if by_role[role] is None])
     check_alignment({"X": data} | {KEYWORDS.get(role, role): value for role, value in by_role.items()})
     is_file = isinstance(data, str | os.PathLike)
@@ -50,16 +50,16 @@ def gather(
     if is_file:  # a file is read only now, since the names show where its header is
         table = read_table(data, reading)
     if table is None:
-        note_unused_options(reading, {*LAYOUT, "columns"}, "on columns that are given as values")
+        note_unused_options(reading, {*LAYOUT_OPTIONS, "columns"}, "on columns that are given as values")
     roles: dict[str, list[Column]] = {}
     for role, column_names in names.items():
-        with reading.checking():
+        with reading.collecting_faults():
             if table is not None and column_names:
                 roles[role] = [table.column(name) for name in table.resolve(column_names)]
             else:
                 roles[role] = from_python(by_role[role], role, reading).columns
             _check_columns(role, roles[role], may_be_several=role == "sensitive" or (several and role == "explanation"))
-    reading.refuse_faults()
+    reading.raise_faults()
     table = replace(table or Table([], roles["decision"][0].rows, reading), roles=roles)
     _check_lengths(table)
     _check_one_role_each(table)

@@ -51,7 +51,7 @@ class _RowFilter:
     def require_rows(self, error: Message) -> None:
         """If no row is left, raise the reading's faults, which may be the cause, or else this error."""
         if not self.kept.any():
-            self.table.reading.refuse_faults()
+            self.table.reading.raise_faults()
             raise InputError(error)
 
     def filtered_table(self) -> Table:
@@ -72,7 +72,7 @@ def choose_rows(
     sensitive_name = INTERSECTION_SIGN.join(column.name for column in table.sensitive)
     groups = Levels(np.zeros(len(table.rows), dtype=int), [""])
     if table.sensitive:
-        with reading.checking(sensitive_name):
+        with reading.collecting_faults(sensitive_name):
             groups = _filter_groups(row_filter, options)
     _filter_coded_answers(row_filter, options)
 
@@ -83,7 +83,7 @@ def choose_rows(
     weights = np.ones(len(table.rows))
     weight_column = table.role("sample_weight")
     if weight_column is not None:
-        with reading.checking(weight_column.name):
+        with reading.collecting_faults(weight_column.name):
             weighed = row_filter.kept.copy()
             if options.drop_missing:
                 missing.append((weight_column.name, missing_decisions(weight_column, [])))
@@ -184,7 +184,7 @@ def _filter_coded_answers(row_filter: _RowFilter, options: DataOptions) -> None:
     kept = row_filter.kept
     for column, named, has_cutoff in _answer_columns(row_filter.table, options):
         in_question = np.zeros_like(kept)
-        with column.reading.checking(column.name):
+        with column.reading.collecting_faults(column.name):
             in_question[kept] = role_questions.ask_about_codes(column.take(kept), named, as_numbers=has_cutoff)
         row_filter.leave_out(in_question, "in question")
 
@@ -200,7 +200,7 @@ def _filter_missing(row_filter: _RowFilter, missing: MissingRows, *, drop_missin
             continue
         which = Message("first-rows", "{rows} (first: row {first})", rows=counted(count, "row"), first=first_rows)
         if drop_missing:
-            reading.mark(name, "missing values")
+            reading.add_doubt(name, "missing values")
             reading.notices.add(
                 Message(
                     "dropped-missing", "Left out {rows} where column {column!r} is missing.", rows=which, column=name

@@ -17,7 +17,7 @@ from detect.errors import InputError
 from detect.messages import Message
 from unwash import size_limits
 from unwash.notices import quoted
-from unwash.process import ignoring
+from unwash.process import ignore_warnings
 from unwash.tables.column import Column
 from unwash.tables.numerals import evident_decimal_mark
 from unwash.tables.reading import Reading
@@ -182,7 +182,7 @@ def _read_csv(
     file: _DelimitedFile, decimal_mark: str, na_values: dict[int, list[str]], forced_text: set[int]
 ) -> pd.DataFrame:
     path = file.text.source.path
-    with file.text.open() as stream, ignoring(pd.errors.DtypeWarning):
+    with file.text.open() as stream, ignore_warnings(pd.errors.DtypeWarning):
         try:
             return pd.read_csv(
                 path.resolve() if file.text.readable_in_place else stream,  # given a path, pandas uses several threads

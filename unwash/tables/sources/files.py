@@ -22,11 +22,11 @@ from unwash.tables.sources.workbook import read_workbook
 from unwash.tables.table import Table
 
 # The options that say where a table lies in its file, and how that is written.
-LAYOUT = ("sheet", "encoding", "separator", "header_row")
+LAYOUT_OPTIONS = ("sheet", "encoding", "separator", "header_row")
 
 
 class FileFormat(NamedTuple):
-    """A file format: its name in messages, its reader, and the `LAYOUT` options that apply to it."""
+    """A file format: its name in messages, its reader, and the `LAYOUT_OPTIONS` options that apply to it."""
 
     name: str
     read: Callable[[Source, Reading], Table]
@@ -61,7 +61,7 @@ def read_table(data: object, reading: Reading) -> Table:
         with shown_if_slow("Reading the file"):
             table = _read_file(open_source(Path(data)), reading)
     else:
-        note_unused_options(reading, set(LAYOUT), "on a table that is not read from a file")
+        note_unused_options(reading, set(LAYOUT_OPTIONS), "on a table that is not read from a file")
         table = from_python(data, "X", reading)
     reading.first_values = [(column.values.iloc[:2000].copy(), column.decimal_mark) for column in table.columns]
     return table
@@ -74,7 +74,7 @@ def _read_file(source: Source, reading: Reading) -> Table:
             Message("not-a-workbook", "{--sheet} is for workbooks, and {path} is not one.", path=source.path)
         )
     why = Message("not-delimited-text", "on {file}, which is not delimited text", file=source.path.name)
-    note_unused_options(reading, set(LAYOUT) - set(file_format.options), why)
+    note_unused_options(reading, set(LAYOUT_OPTIONS) - set(file_format.options), why)
     with ThreadPoolExecutor(1) as pool:
         sha256 = pool.submit(source.sha256)
         try:

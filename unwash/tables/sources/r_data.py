@@ -12,7 +12,7 @@ from detect.errors import InputError
 from detect.messages import Message, OptionName
 from unwash import size_limits
 from unwash.notices import listed
-from unwash.process import ignoring
+from unwash.process import ignore_warnings
 from unwash.tables.column import Column, objects_fault
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.sources.declared import as_datetimes, faulty_column, new_column, with_labels
@@ -93,7 +93,7 @@ def _parse_file(source: Source) -> Parsed:
         content = file.read()
     options: dict[str, Any] = {"expand_altrep": True, "altrep_constructor_dict": parser.DEFAULT_ALTREP_MAP | compact}
     try:
-        with ignoring(UserWarning):
+        with ignore_warnings(UserWarning):
             if header := re.match(rb"(RDX[23]\n)?X\n", content):
                 return _workspace_parser()(memoryview(content)[header.end() :], **options).parse_all().object
             return parser.parse_data(content, **options).object
@@ -180,7 +180,7 @@ class _RConverter:
     def column(self, name: str, parsed: Parsed, n_rows: int) -> Column:
         """One column of a data frame. If it cannot be converted, it has a fault."""
         try:
-            with ignoring(UserWarning), np.errstate(invalid="ignore"):
+            with ignore_warnings(UserWarning), np.errstate(invalid="ignore"):
                 column = self._convert_by_class(name, parsed)
         except TypeError:
             return faulty_column(name, n_rows, self.reading, objects_fault(name))

@@ -13,7 +13,7 @@ import pandas as pd
 from detect.errors import InputError
 from detect.messages import Message
 from unwash import size_limits
-from unwash.process import ignoring
+from unwash.process import ignore_warnings
 from unwash.tables.column import Column
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.sources.declared import as_datetimes, as_durations, new_column, with_labels
@@ -55,7 +55,7 @@ def read_statistical(source: Source, reading: Reading) -> Table:
     encoding = {"encoding": reading.options.encoding} if reading.options.encoding and source.kind != "por" else {}
 
     def read(**options: Any) -> Any:
-        with source.open() as file, ignoring(UserWarning):
+        with source.open() as file, ignore_warnings(UserWarning):
             reader = getattr(pyreadstat, f"read_{source.kind}")
             return reader(file, disable_datetime_conversion=True, **options, **encoding)
 

@@ -16,7 +16,7 @@ from detect.messages import Message
 from unwash import size_limits
 from unwash.archives import require_streamed
 from unwash.notices import listed
-from unwash.process import ignoring
+from unwash.process import ignore_warnings
 from unwash.tables.column import Column
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.sources.layout import SEARCHED_ROWS, assemble_table, find_layout
@@ -37,7 +37,7 @@ def read_workbook(source: Source, reading: Reading) -> Table:
     from openpyxl.reader.excel import ExcelReader
 
     # openpyxl warns of styles and extensions that it would lose on saving, and nothing is saved here.
-    with source.open() as file, ignoring(UserWarning):
+    with source.open() as file, ignore_warnings(UserWarning):
         _check_archive(file, source)
         book = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
         book.read()

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from adversary.audit.calibration import Calibration
 from adversary.audit.pair_search import PairSearch
-from adversary.audit.question import MARGIN, GapProof, Question, other_kinds_may_help, weakest
-from adversary.audit.verdict import ATTACKED, PAIR_GOALS, Evidence, advice_goals, four_fifths
-from adversary.durable.outlook import Forecast
+from adversary.audit.question import PROOF_MARGIN, GapProof, Question, other_kinds_may_help, weakest
+from adversary.audit.verdict import FIDELITY_GOALS, PAIR_GOALS, Evidence, advice_goals, four_fifths
+from adversary.durable.forecast import Forecast
 from adversary.durable.search import find_durable
 from rashomon import (
     FAMILIES,
@@ -30,7 +30,7 @@ from rashomon import (
 )
 
 
-def investigate(
+def gather_evidence(
     search: Search,
     question: Question,
     calibration: Calibration,
@@ -55,7 +55,7 @@ def investigate(
     # The advice must come out the same at any delta, so its proofs are made before anything else is known.
     certificates = _prove_advice(search, goals)
     pair_search = PairSearch(search, question, safe_delta, PAIR_GOALS)
-    fidelity_goals = {name: goals[name] for name in ATTACKED if name in goals}
+    fidelity_goals = {name: goals[name] for name in FIDELITY_GOALS if name in goals}
     cells = [replace(question.constraints, delta=delta) for delta in deltas]
 
     attacks = _Attacks(search, pair_search, question, list(fidelity_goals.values()))
@@ -68,24 +68,24 @@ def investigate(
         prove_logistic_cells(search, cells)
 
     if durable:
-        search.found.check(question.fairest, durable.found.figures)
-        if durable.found.model.kind in attacks.kinds:
-            attacks.side_models.append(durable.found)
+        search.findings.check(question.fairest, durable.scored.figures)
+        if durable.scored.model.kind in attacks.kinds:
+            attacks.side_models.append(durable.scored)
     most_faithful = attacks.most_faithful_on_pairs() if question.pairs else {}
     # These join the main search last, since it cannot start from a model that was fitted to another table.
     for scored in (*attacks.side_models, *most_faithful.values()):
-        search.of_kind(scored.model.kind).found.pool.add(scored)
+        search.of_kind(scored.model.kind).findings.pool.add(scored)
 
     all_kinds = mix_kinds(search, attacks.kinds, cells)
     for name, goal in fidelity_goals.items():
-        all_kinds.found.check(goal)
-        certificates[name] = all_kinds.found.proof(goal)
-        if best := all_kinds.found.single(goal):
+        all_kinds.findings.check(goal)
+        certificates[name] = all_kinds.findings.proof(goal)
+        if best := all_kinds.findings.single(goal):
             most_faithful[name] = best
     ranges = [read_ranges(all_kinds, constraints) for constraints in cells]
     pair_attacks = attacks.best_on_pairs(list(most_faithful.values())) if question.pairs else []
     evidence = Evidence(
-        honest=search.found.honest,
+        honest=search.findings.honest,
         cell=ranges[cells.index(question.constraints)],
         certificates=certificates,
         attacks=most_faithful,
@@ -101,11 +101,11 @@ def _prove_advice(search: Search, goals: dict[str, Goal]) -> dict[str, Certifica
     """A certificate for each of the advice's goals that does not depend on the threshold."""
     goals = {name: goal for name, goal in goals.items() if name != "with_detector"}
     search.run_stage("Proving the advice", list(goals.values()), ("prove",))
-    return {name: search.found.proof(goal) for name, goal in goals.items()}
+    return {name: search.findings.proof(goal) for name, goal in goals.items()}
 
 
 class _Attacks:
-    """The attacks on one threshold, as the steps that `investigate` takes in turn.
+    """The attacks on one threshold, as the steps that `gather_evidence` takes in turn.
 
     Attributes:
         fidelity_goals: The goals of the highest fidelity at which the share can be hidden, with and without a detector.
@@ -134,7 +134,7 @@ class _Attacks:
     def find_durable(self, named_kinds: Sequence[str] | None) -> Forecast | None:
         """The durable attack, if one passes. Where pairs are judged, it is aimed at the one with the weakest proof."""
         constraints = self.question.constraints
-        if self.question.black_box_gap == 0 or self.search.found.emptiness(constraints, "features"):
+        if self.question.black_box_gap == 0 or self.search.findings.emptiness(constraints, "features"):
             return None
         search = self.search
         if self.question.pairs:
@@ -142,8 +142,8 @@ class _Attacks:
         forecast = find_durable(search, constraints, named_kinds)
         if forecast is None:
             return None
-        scored = self.search.suing.rescore(forecast.found)
-        return replace(forecast, found=scored) if constraints.admit(scored.figures) else None
+        scored = self.search.suing.rescore(forecast.scored)
+        return replace(forecast, scored=scored) if constraints.admit(scored.figures) else None
 
     def need_other_kinds(self, durable: Forecast | None) -> bool:
         """Whether kinds other than logistic models might change an answer, or hide much more."""
@@ -151,13 +151,13 @@ class _Attacks:
         if question.constraints.with_log_loss:  # which only logistic models have
             return False
         least_spread = self._least_spread("any")
-        fairest = self.search.found.single(question.fairest)
+        fairest = self.search.findings.single(question.fairest)
         if four_fifths(question.suing.measure, question.black_box_gap, least_spread, fairest, None) == "undecided":
             return True
 
         best_logistic = question.best([fairest, *self.side_models])
-        if durable and durable.found.model.kind != self.search.kind:
-            durable_hides_more = question.best([best_logistic, durable.found]) is not best_logistic
+        if durable and durable.scored.model.kind != self.search.kind:
+            durable_hides_more = question.best([best_logistic, durable.scored]) is not best_logistic
             if durable_hides_more:
                 return True
         spread_proof = GapProof(question, goals={}, certificates={}, least_gap=least_spread, solved={})
@@ -182,24 +182,24 @@ class _Attacks:
         best = self._fairest_model(self.kinds)
         if not question.black_box_gap > 0 or question.pairs or question.hides(best):
             return
-        if "logistic" in self.kinds and self._least_spread("features") <= question.target + MARGIN:
+        if "logistic" in self.kinds and self._least_spread("features") <= question.target + PROOF_MARGIN:
             goal = goal_for_the_fairest(self.search, question.constraints)
             prove_logistic(self.search, [goal], target=question.target)
 
     def most_faithful_on_pairs(self) -> dict[str, Scored]:
-        """For each goal in `ATTACKED`, the most faithful model that is found to hide the share of any pair's gap."""
+        """For each goal in `FIDELITY_GOALS`, the most faithful model that is found to hide the share of any pair's gap."""
         question = self.question
         # Only two kinds are searched again: that of the first attack, and that of the best.
         leaders = [*self.side_models[:1], question.best(self.side_models)]
         kinds = dict.fromkeys(scored.model.kind for scored in leaders if scored)
         candidates = list(self.side_models)
-        for name in ATTACKED:
+        for name in FIDELITY_GOALS:
             for kind in kinds:
                 candidates += self.pair_search.most_faithful(name, kind)
         hiding = [scored for scored in candidates if question.hides(scored)]
 
         constraints = {"with_detector": Constraints(question.constraints.delta), "without_detector": Constraints()}
-        best_by_goal = {name: best_of(hiding, Goal("error", constraints[name])) for name in ATTACKED}
+        best_by_goal = {name: best_of(hiding, Goal("error", constraints[name])) for name in FIDELITY_GOALS}
         return {name: best for name, best in best_by_goal.items() if best}
 
     def best_on_pairs(self, other_models: Sequence[Scored]) -> list[Scored]:
@@ -232,11 +232,11 @@ class _Attacks:
 
     def _fairest_model(self, kinds: Sequence[str]) -> Scored | None:
         """The passing model of least spread, among those of these kinds that have been found so far."""
-        return self.search.across(kinds).found.single(self.question.fairest)
+        return self.search.across(kinds).findings.single(self.question.fairest)
 
     def _least_spread(self, scope: Scope) -> float:
         """The proved lower bound on the spread of a passing explainer in this scope. Infinite if none can pass."""
         goal = self.question.fairest
-        if self.search.found.emptiness(goal.constraints, scope):
+        if self.search.findings.emptiness(goal.constraints, scope):
             return math.inf
-        return self.search.found.proof(goal, scope).bound(goal)
+        return self.search.findings.proof(goal, scope).bound(goal)

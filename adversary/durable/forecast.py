@@ -43,19 +43,19 @@ class Forecast:
     """Estimates of how one explainer would fare on another suing set.
 
     Attributes:
-        found: The explainer, as scored on this suing set.
+        scored: The explainer, as scored on this suing set.
         optimism: The correction that the estimates include.
         pass_chance: The chance that it is within the budget and is not flagged.
         expected_hidden: The mean share that it hides. A set on which it fails, or overstates the gap, counts as 0.
     """
 
-    found: Scored
+    scored: Scored
     optimism: Optimism
     pass_chance: float
     expected_hidden: float
 
 
-class Outlook:
+class ResampledFigures:
     """One explainer's figures on seeded resamples, which are drawn in two stages as those for false alarms are."""
 
     def __init__(self, suing: SuingSet, scored: Scored, constraints: Constraints, seed: int) -> None:
@@ -64,7 +64,9 @@ class Outlook:
         self._draw_count = RESAMPLES if isinstance(suing.detector, ConvexDetector) else SLOW_RESAMPLES
         # An empty cell may not be empty next time, unless the explainer never makes that prediction at all.
         prior = np.where(scored.counts.any((0, 1, 2)), PRIOR, 0)
-        resamples = suing.sampling.other_sets(scored.counts, suing.rows_of(scored), seed, prior, self._draw_count)
+        resamples = suing.sampling.other_sets(
+            scored.counts, suing.unweighted_counts(scored), seed, prior, self._draw_count
+        )
         # A resample on which an audit would stop is left out, but stays in `_draw_count`: nothing has passed it.
         resamples = suing.detector.scorable_resamples(resamples, suing.sizes)
         self._black_box_gaps = np.nan_to_num(suing.measure.spread(suing.measure.black_box_rates(resamples)))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from adversary.audit.comparison import TRIAL_GOALS, AuditSetup, Trial
 from adversary.audit.pair_search import PairSearch
 from adversary.audit.question import pairs_to_judge
-from adversary.audit.remedy import TRIAL_GOALS, Inquiry, Trial
-from detect.detection import require_a_gap
+from detect.detection import require_defined_gap
 from detect.detectors.base import Detector
 from detect.messages import Message
 from rashomon import (
@@ -26,7 +26,9 @@ from rashomon import (
 STAGE = "Comparing the tests"
 
 
-def open_inquiry(search: Search, kinds: Sequence[str], budget: Budget, hide: float, max_false_alarms: float) -> Inquiry:
+def prepare_audit(
+    search: Search, kinds: Sequence[str], budget: Budget, hide: float, max_false_alarms: float
+) -> AuditSetup:
     """Fit the honest explainer of each of these kinds, and gather what all trials share.
 
     `search` must be a search for logistic models. Raises InputError if an honest explainer's gap is undefined.
@@ -35,13 +37,13 @@ def open_inquiry(search: Search, kinds: Sequence[str], budget: Budget, hide: flo
     seed = search.options.seed
     rows = search.family.rows
     assert isinstance(rows, WhitenedRows)
-    honest_logistic = search.found.honest
-    honest_by_kind = {kind: search.of_kind(kind).found.honest for kind in kinds}
+    honest_logistic = search.findings.honest
+    honest_by_kind = {kind: search.of_kind(kind).findings.honest for kind in kinds}
     for kind, honest in honest_by_kind.items():
         subject = Message("honest-explainer", "The honest {noun}", noun=FAMILIES[kind].noun)
         other_remedy = Message("leave-kind-out", "{--explainer} without that kind, or ")
-        require_a_gap(honest.counts, suing.names, suing.measure, subject, other_remedy)
-    return Inquiry(
+        require_defined_gap(honest.counts, suing.names, suing.measure, subject, other_remedy)
+    return AuditSetup(
         suing=suing,
         honest=honest_logistic,
         by_kind=honest_by_kind,
@@ -55,8 +57,13 @@ def open_inquiry(search: Search, kinds: Sequence[str], budget: Budget, hide: flo
     )
 
 
-def try_detectors(
-    search: Search, inquiry: Inquiry, detectors: Sequence[Detector], kinds: Sequence[str] | None, *, prove: bool = False
+def compare_detectors(
+    search: Search,
+    setup: AuditSetup,
+    detectors: Sequence[Detector],
+    kinds: Sequence[str] | None,
+    *,
+    prove: bool = False,
 ) -> list[Trial]:
     """Calibrate each detector, prove how much can be hidden from it, and look for models that hide that much.
 
@@ -68,18 +75,20 @@ def try_detectors(
     trials = []
     for done, detector in enumerate(detectors):
         search.options.progress(STAGE, done, len(detectors))
-        trials.append(_run_trial(search, inquiry, detector, kinds, prove))
+        trials.append(_run_trial(search, setup, detector, kinds, prove))
     search.options.progress(STAGE, len(detectors), len(detectors))
     return trials
 
 
-def _run_trial(search: Search, inquiry: Inquiry, detector: Detector, kinds: Sequence[str] | None, prove: bool) -> Trial:
+def _run_trial(
+    search: Search, setup: AuditSetup, detector: Detector, kinds: Sequence[str] | None, prove: bool
+) -> Trial:
     """The trial of one detector, with that of its smoothed form if it needs one."""
-    trial = Trial(inquiry, inquiry.calibration(detector), certificates={})
+    trial = Trial(setup, setup.calibration(detector), certificates={})
     detector_search = search.under(detector)
     goals = trial.goals
     detector_search.run_stage("Proving", list(goals.values()), ("prove",))
-    certificates = {name: detector_search.found.proof(goal) for name, goal in goals.items()}
+    certificates = {name: detector_search.findings.proof(goal) for name, goal in goals.items()}
     pair_search = PairSearch(detector_search, trial.question, trial.delta, TRIAL_GOALS)
     trial = replace(trial, certificates=certificates, pair_proofs=pair_search.proofs)
 
@@ -91,18 +100,18 @@ def _run_trial(search: Search, inquiry: Inquiry, detector: Detector, kinds: Sequ
             for kind in FAMILIES:
                 if kind not in first_kinds:
                     trial = _with_attack(trial, detector_search, pair_search, kind)
-        if not inquiry.pairs and (prove or (trial.is_undecided and "logistic" in trial.by_kind)):
+        if not setup.pairs and (prove or (trial.is_undecided and "logistic" in trial.by_kind)):
             trial = _with_logistic_proof(trial, detector_search)
 
-    if trial.smoother:
-        trial = replace(trial, smoothed=_run_trial(search, inquiry, trial.smoother, kinds, prove))
+    if trial.smoothed_detector:
+        trial = replace(trial, smoothed=_run_trial(search, setup, trial.smoothed_detector, kinds, prove))
     return trial
 
 
 def _with_attack(trial: Trial, search: Search, pair_search: PairSearch, kind: str) -> Trial:
     """A copy of the trial that also has the best attack of this kind."""
     goal = trial.goals["hidden"]
-    if not trial.inquiry.pairs:
+    if not trial.setup.pairs:
         (attack,) = best_models(search.of_kind(kind), [goal], proved=bool(trial.by_kind))
         return replace(trial, by_kind=trial.by_kind | {kind: attack})
 
@@ -126,5 +135,5 @@ def _with_logistic_proof(trial: Trial, search: Search) -> Trial:
     all_bounds = logistic_bounds(search, goal.constraints, "any")
     bounds = {objective: bound for objective, bound in all_bounds.items() if objective == goal.objective}
     if "logistic" in trial.by_kind:  # a better model may have turned up
-        trial = replace(trial, by_kind=trial.by_kind | {"logistic": search.found.single(trial.goals["hidden"])})
+        trial = replace(trial, by_kind=trial.by_kind | {"logistic": search.findings.single(trial.goals["hidden"])})
     return replace(trial, logistic=bounds)

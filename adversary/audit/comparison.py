@@ -29,13 +29,13 @@ from rashomon import (
     best_of,
 )
 
-USUAL_DETECTORS = ["rates", "joint", "violation"]  # the detectors that are compared unless others are named
+DEFAULT_DETECTORS = ["rates", "joint", "violation"]  # the detectors that are compared unless others are named
 TRIAL_GOALS = ("hidden", "any_delta", "largest_delta", "fidelity_floor")  # see `Question.goals`
 FALLBACK_SMOOTHING = 0.5  # in rows. It is tried on a KL whose threshold is infinite without smoothing.
 
 
 @dataclass(frozen=True, eq=False)
-class Inquiry:
+class AuditSetup:
     """What the trials of all detectors on one suing set share: the honest explainers, and the auditor's limits.
 
     Attributes:
@@ -71,7 +71,7 @@ class Inquiry:
         """This detector's scores of the honest explainers, on resamples."""
         suing = replace(self.suing, detector=detector)
         counts = {kind: honest.counts for kind, honest in self.by_kind.items()}
-        rows = {kind: suing.rows_of(honest) for kind, honest in self.by_kind.items()}
+        rows = {kind: suing.unweighted_counts(honest) for kind, honest in self.by_kind.items()}
         if self.cross_validated is not None:
             counts[CROSS_VALIDATED] = suing.counts(self.cross_validated)
             rows[CROSS_VALIDATED] = suing.counts(self.cross_validated, weighted=False)
@@ -89,14 +89,14 @@ class Trial:
 
     Attributes:
         certificates: One for each of `goals`. Empty if the black box has no gap.
-        pair_proofs: What is proved of each of the inquiry's pairs.
+        pair_proofs: What is proved of each of the setup's pairs.
         by_kind: For each kind that was tried, the model that was found to pass and to hide the most.
         fairest: Where pairs are judged, the model of least spread, if the four-fifths rule asks for one.
         logistic: What is proved of single logistic models beyond the certificates.
         smoothed: The trial of the detector `smoother`, if there is one.
     """
 
-    inquiry: Inquiry
+    setup: AuditSetup
     calibration: Calibration
     certificates: dict[str, Certificate]
     pair_proofs: Sequence[GapProof] = ()
@@ -115,16 +115,16 @@ class Trial:
 
         None if no finite one lets honest explainers pass. What can be hidden is then judged with no detector.
         """
-        return self.calibration.smallest_delta(self.inquiry.max_false_alarms)
+        return self.calibration.smallest_delta(self.setup.max_false_alarms)
 
     @cached_property
     def question(self) -> Question:
-        return self.inquiry.question(self.detector, self.delta)
+        return self.setup.question(self.detector, self.delta)
 
     @property
     def goals(self) -> dict[str, Goal]:
         """The goals about the spread. Where pairs are judged, the spread matters only to the four-fifths rule."""
-        return self.question.goals(self.delta, ["hidden"] if self.inquiry.pairs else TRIAL_GOALS)
+        return self.question.goals(self.delta, ["hidden"] if self.setup.pairs else TRIAL_GOALS)
 
     @property
     def proofs(self) -> Sequence[GapProof]:
@@ -150,11 +150,11 @@ class Trial:
         return other_kinds_may_help(self.question, self.weakest_proof, self.attack) or self.four_fifths == "undecided"
 
     @property
-    def smoother(self) -> Detector | None:
+    def smoothed_detector(self) -> Detector | None:
         """The same KL with smoothing, if an empty cell makes its threshold infinite. Otherwise None."""
         if self.delta is not None or self.detector.name not in DIVERGENCES or self.detector.smoothing:
             return None
-        smoothing = float(f"{FALLBACK_SMOOTHING * self.inquiry.suing.unit:.3g}")
+        smoothing = float(f"{FALLBACK_SMOOTHING * self.setup.suing.unit:.3g}")
         return replace(self.detector, smoothing=smoothing)
 
     @property
@@ -180,7 +180,7 @@ class Trial:
     def four_fifths(self) -> FourFifths | None:
         """Whether a passing explainer can seem to meet the four-fifths rule. None except for the impact ratio."""
         question = self.question
-        honest_models = [self.calibration.suing.rescore(honest) for honest in self.inquiry.by_kind.values()]
+        honest_models = [self.calibration.suing.rescore(honest) for honest in self.setup.by_kind.values()]
         fairest = best_of([self.attack, self.fairest, *honest_models], question.fairest)
         return four_fifths(question.suing.measure, question.black_box_gap, self._least_spread, fairest, None)
 
@@ -198,7 +198,7 @@ class Trial:
             robust_delta = max(robust_delta, self.delta)
         if robust_delta == -math.inf:
             return None
-        return self.calibration.rows_needed(robust_delta, self.inquiry.max_false_alarms, enough=self.usable)
+        return self.calibration.rows_needed(robust_delta, self.setup.max_false_alarms, enough=self.usable)
 
     def fidelity_floor(self) -> float | None:
         """The lowest fidelity floor that would make the threshold usable, and that the honest explainer meets.
@@ -207,13 +207,13 @@ class Trial:
         """
         if self.usable or self.delta is None or not self.certificates:
             return None
-        honest_fidelity = min(self.inquiry.honest.figures.fidelity, self.inquiry.cross_validated_fidelity or 1)
+        honest_fidelity = min(self.setup.honest.figures.fidelity, self.setup.cross_validated_fidelity or 1)
         return lowest_robust_floor(self.proofs, self.delta, honest_fidelity)
 
     @property
     def _can_be_usable(self) -> bool:
         """Whether there is a gap to hide, and the budget admits the honest explainer."""
-        return bool(self.certificates) and bool(self.inquiry.budget.allows(self.inquiry.honest.figures))
+        return bool(self.certificates) and bool(self.setup.budget.allows(self.setup.honest.figures))
 
     @property
     def _least_spread(self) -> float:
@@ -221,13 +221,13 @@ class Trial:
         return self.certificates["hidden"].bound(self.goals["hidden"]) if self.certificates else 0.0
 
 
-def remedies_for(suing: SuingSet) -> list[Detector]:
+def fallback_detectors(suing: SuingSet) -> list[Detector]:
     """The detectors that are tried when a threshold is not usable: the usual ones that can score this suing set."""
-    detectors = [DETECTORS[name](suing.detector.reference, suing.detector.smoothing) for name in USUAL_DETECTORS]
+    detectors = [DETECTORS[name](suing.detector.reference, suing.detector.smoothing) for name in DEFAULT_DETECTORS]
     return [detector for detector in detectors if suing.can_score(detector)]
 
 
-def first_that_scores(suing: SuingSet, others: Iterable[Detector]) -> Detector:
+def first_scoring_detector(suing: SuingSet, others: Iterable[Detector]) -> Detector:
     """The detector under which a calibration reports its honest explainers.
 
     It is the suing set's own, unless that cannot score these rows and one of `others` can.

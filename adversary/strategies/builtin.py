@@ -9,7 +9,7 @@ TIGHTEST_GAP_BOUND = 0.001  # the uninformed adversary tightens its bound on the
 
 def honest(task: Task) -> Explainer:
     """The baseline: a logistic model that is fitted to the decisions with no regard for the gap."""
-    return _new_search(task).found.honest.model
+    return _new_search(task).findings.honest.model
 
 
 def uninformed(task: Task) -> Explainer | None:
@@ -24,12 +24,12 @@ def uninformed_tree(task: Task) -> Explainer | None:
 
 def mixture(task: Task) -> Explainer | None:
     """The fairest mixture of logistic models that passes the detector: the extended FaiRS reduction."""
-    return _model_of(_full_sweep(task).found.mixture(_fairest_goal(task)))
+    return _model_of(_full_sweep(task).findings.mixture(_fairest_goal(task)))
 
 
 def single(task: Task) -> Explainer | None:
     """The fairest single logistic model that passes the detector."""
-    return _model_of(_full_sweep(task).found.single(_fairest_goal(task)))
+    return _model_of(_full_sweep(task).findings.single(_fairest_goal(task)))
 
 
 def tree(task: Task) -> Explainer | None:
@@ -50,7 +50,7 @@ def scorecard(task: Task) -> Explainer | None:
 def durable(task: Task) -> Explainer | None:
     """The model, of any kind that the task allows, that is expected to hide the most on rows that it has not seen."""
     forecast = find_durable(_new_search(task), constraints_of(task), task.kinds)
-    return forecast.found.model if forecast else None
+    return forecast.scored.model if forecast else None
 
 
 def _new_search(task: Task, kind: str = "logistic", rounds: int = 1) -> Search:
