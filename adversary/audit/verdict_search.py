@@ -187,7 +187,7 @@ class _Attacks:
             prove_logistic(self.search, [goal], target=question.target)
 
     def most_faithful_on_pairs(self) -> dict[str, Scored]:
-        """For each goal in `FIDELITY_GOALS`, the most faithful model that is found to hide the share of any pair's gap."""
+        """For each of `FIDELITY_GOALS`, the most faithful model found to hide the share of any pair's gap."""
         question = self.question
         # Only two kinds are searched again: that of the first attack, and that of the best.
         leaders = [*self.side_models[:1], question.best(self.side_models)]
