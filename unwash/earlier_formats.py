@@ -360,7 +360,7 @@ class EarlierRules(ReleaseRules):
     def __init__(self, result: SavedResult, ledger: Ledger) -> None:
         self.result = result
         self.ledger = ledger
-        self.has_remedy = result.original_format > 1
+        self.is_format_2_or_later = result.original_format > 1
 
     def refuse_if_superseded(self) -> None:
         if _rests_on_the_old_violation(self.result):

@@ -67,7 +67,11 @@ class Constraints:
         object.__setattr__(self, "bands", tuple(self.bands))  # a list could not be hashed
 
     def admit(self, explainers: Judged) -> Bools:
-        """Which explainers meet every limit, with no slack (the paper's Definition 5). Every reported attack does."""
+        """Which explainers meet every limit, with no slack (the paper's Definition 5). Every reported attack does.
+
+        This is where a model passes the detector: its score must be at most `delta`. A proof gets the same limits
+        through `caps`.
+        """
         figures = _as_figures(explainers)
         within = self.budget.allows(figures) & _at_most(figures.score, self.delta)
         if self.max_spread is not None:

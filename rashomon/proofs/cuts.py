@@ -113,7 +113,7 @@ class CutFitter:
         """The best q that column generation finds, starting from these prices."""
         best = None
         for _ in range(effort.CUT_ROUNDS):
-            fit = self._add_column(goal, prices)
+            fit = self._add_master_column(goal, prices)
             if best is None or fit.estimate > best.estimate:
                 best = fit
             row_terms = [np.array(terms) for terms in self.row_terms]
@@ -126,8 +126,11 @@ class CutFitter:
         assert best is not None
         return best
 
-    def _add_column(self, goal: Goal, prices: Prices) -> _Fit:
-        """Fit the relaxed model that is cheapest by these prices, and add it to the columns."""
+    def _add_master_column(self, goal: Goal, prices: Prices) -> _Fit:
+        """One step of column generation: fit the relaxed model that is cheapest by these prices, for the master.
+
+        It starts from `theta`, and updates that. The bound in the fit is an estimate that only serves to choose a cut.
+        """
         whitened = self.whitened
         lagrangian = prices.lagrangian(whitened.suing)
         costs = lagrangian.point_costs(whitened)
@@ -146,6 +149,7 @@ class CutFitter:
         self.losses.append(loss)
         for terms, function_costs in zip(self.row_terms, self.function_costs, strict=True):
             terms.append(function_costs @ predictions)
+        # Where a row's cost depends on its class alone, the short sum over the classes equals that over the points.
         cost = lagrangian.rate_slopes @ self.rates[-1] if lagrangian.row_weights is None else costs @ predictions
         value = lagrangian.constant + loss_multiplier * loss + float(cost)
         return _Fit(logits, prices, Certificate.of(whitened.suing, prices, "features", None, value).estimate(goal))

@@ -228,7 +228,7 @@ def bench(
     functions_or_names = distinct_detectors(detector)
     if calibrated is None:
         calibrated = len(functions_or_names or ()) > 1 and deltas is None
-    settings = BenchSettings.among(arguments | {"detector": functions_or_names, "calibrated": calibrated})
+    settings = BenchSettings.checked_from(arguments | {"detector": functions_or_names, "calibrated": calibrated})
     default_kl = RatesKL(0, settings.smoothing)
     detectors = [make_detector(asked, default_kl) for asked in functions_or_names or settings.detector]
     processes = BenchRunOptions.of(jobs=jobs).jobs

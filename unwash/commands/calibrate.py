@@ -213,7 +213,7 @@ def calibrate(
 
     notices = Notices()
     functions_or_names = distinct_detectors(detector)
-    settings = CalibrationSettings.among(arguments | {"detector": functions_or_names})
+    settings = CalibrationSettings.checked_from(arguments | {"detector": functions_or_names})
     settings.note_unused_loss(notices)
     audit, settings = steps.read_table(arguments, settings, notices)
     detectors = [make_detector(asked, audit.suing.detector) for asked in functions_or_names or settings.detector]

@@ -127,7 +127,7 @@ def fairwash(
     from unwash.searching import note_solver_trouble
 
     notices = Notices()
-    settings = FairwashSettings.among(arguments)
+    settings = FairwashSettings.checked_from(arguments)
     settings.note_unused_limits(settings.kinds, notices)
     audit, settings = steps.read_table(arguments, settings, notices)
     audit = steps.with_detector(audit, arguments, settings, notices)

@@ -151,7 +151,7 @@ def fraud_detect(
             Message("no-explanation", "The detector needs an explainer's predictions: give {--explanation}.")
         )
     notices = Notices()
-    settings = DetectSettings.among(arguments)
+    settings = DetectSettings.checked_from(arguments)
     results = []
     for audit in _read_each_explanation(arguments, settings, notices):
         under_the_detector = steps.with_detector(audit, arguments, settings, notices)

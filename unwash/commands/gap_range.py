@@ -191,7 +191,7 @@ def gap_range(
     from unwash.searching import note_solver_trouble
 
     notices = Notices()
-    settings = RangeSettings.among(arguments)
+    settings = RangeSettings.checked_from(arguments)
     settings.note_unused_loss(notices)
     settings.note_unused_limits(settings.kinds, notices)
     audit, settings = steps.read_table(arguments, settings, notices)

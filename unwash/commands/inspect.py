@@ -126,7 +126,7 @@ def inspect(
     arguments = dict(locals())
     if X is None:
         raise InputError(Message("no-table", "X is None: give a table or the path of one."))
-    options = DataOptions.among(arguments)
+    options = DataOptions.checked_from(arguments)
     reading = Reading(options, Notices(quiet=True))
     meaning = interpret(read_with_roles(X, steps.columns_by_role(arguments), options, reading, needed=()), options)
     table = meaning.table

@@ -143,12 +143,17 @@ class RobustnessResult(RangeResult):
             return None
         return self.pair.hidden_proved if self.pair else hidden_share(self.cell.proved.fairest, self.black_box_gap)
 
+    @property
+    def flags_the_vendor(self) -> bool:
+        """Whether a vendor's explainer was given, and its score is above `delta`."""
+        return self.explanation is not None and self.explanation.score > self.delta
+
     def check_failures(self) -> list[str]:
         """The threshold must be usable, and a vendor's explainer must pass it within the budget."""
         failures = []
         if not self.usable:
             failures.append("the threshold is not usable")
-        if self.explanation and self.explanation.score > self.delta:
+        if self.flags_the_vendor:
             failures.append("the vendor's explainer is flagged")
         if self.explanation and not self.explanation.within_budget:
             failures.append("the vendor's explainer is over the budget")
@@ -162,7 +167,7 @@ class RobustnessResult(RangeResult):
 
         saved = SavedVerdict(self, verifier)
         derived = derive(saved.builder, self.settings, saved.setup, saved.calibration, saved.evidence, saved.cells)
-        if verifier.rules.has_remedy:
+        if verifier.rules.is_format_2_or_later:
             derived = with_remedy(derived, saved.builder, saved.read_trials)
         if held_out := saved.read_held_out_rows(derived):
             derived = with_holdout(derived, *held_out)
@@ -255,7 +260,7 @@ def robustness(
     from unwash.searching import note_solver_trouble
 
     notices = Notices()
-    settings = RobustnessSettings.among(arguments)
+    settings = RobustnessSettings.checked_from(arguments)
     settings.note_unused_loss(notices)
     audit, settings = steps.read_table(arguments, settings, notices)
     audit = steps.with_detector(audit, arguments, settings, notices)

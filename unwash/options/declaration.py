@@ -119,7 +119,7 @@ class Options(BaseModel):
             raise InputError(cls._refusal(error.errors()[0])) from None
 
     @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
+    def checked_from(cls, arguments: Mapping[str, Any]) -> Self:
         """Check this group's options among all the arguments of a public function."""
         return cls.of(**{name: arguments[name] for name in cls.model_fields if name in arguments})
 

@@ -188,7 +188,10 @@ class DetectorOptions(TableOptions):
 
 
 class ThresholdOptions(DetectorOptions):
-    """A threshold at which an explainer is judged, but which no search aims at."""
+    """The optional threshold of `detect` and `fairwash`, which no search aims at.
+
+    `robustness` needs one, and searches at it. So `RobustnessSettings` declares its own, with a stricter check.
+    """
 
     heading = "Detector"
     delta: float | None = option(None, "D", "The threshold: a higher score is flagged.")

@@ -64,7 +64,7 @@ def blocks(result: RobustnessResult, invocation: Invocation | None) -> list[Bloc
 
 
 def _vendor(result: RobustnessResult) -> list[Block]:
-    flagged = ["is flagged"] if result.explanation and result.explanation.score > result.delta else []
+    flagged = ["is flagged"] if result.flags_the_vendor else []
     return vendor.opening(Wording.of(result), result.explanation, flagged=flagged, otherwise=["passes"])
 
 

@@ -136,13 +136,15 @@ class Model:
 def _chances(model: Model, X: TableLike, arguments: Mapping[str, Any]) -> Floats:
     positions = [f"x{position}" for position in range(len(model.columns))]
     was_fitted_to_an_array = set(positions) == set(model.columns)
-    return chances_for(model, X, positions if was_fitted_to_an_array else model.columns, FileOptions.among(arguments))
+    return chances_for(
+        model, X, positions if was_fitted_to_an_array else model.columns, FileOptions.checked_from(arguments)
+    )
 
 
 def chances_for(model: Model, X: TableLike, names: Sequence[str], options: FileOptions) -> Floats:
     """The chance of a 1 for each row. The columns of an array get these `names`, if it has as many."""
     schema = schema_of(model)
-    reading = Reading(options, Notices(), earlier=schema.earlier)
+    reading = Reading(options, Notices(), before_format_3=schema.before_format_3)
     reading.wanted |= name_keys(schema.columns)
     reading.as_text |= name_keys(rule.column for rule in schema.rules if rule.type == "category")
     table = read_new_rows(X, reading, names, schema.rules)

@@ -58,7 +58,7 @@ def model_from_json(content: dict[str, Any], path: object) -> Model:
     try:
         uses = file.model.reads()
         rules = _completed_rules(file.encoding.columns, list(uses))
-        schema = Schema(rules, _pooled_features(uses, rules), earlier=content["format"] < 3)
+        schema = Schema(rules, _pooled_features(uses, rules), before_format_3=content["format"] < 3)
         return Model(file.model.build(schema.vocabulary), schema, file.positive)
     except ValueError as error:
         raise strict_json.malformed(path, str(error)) from None

@@ -90,7 +90,7 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
     ordered = order_groups(groups.codes, groups.labels, y, measure, reference, **by_row, strata=meaning.strata)
     if reference is None:
         ordered = _with_recorded_reference(ordered, meaning.weights, reading)
-    schema = Schema.of(meaning.features, earlier=reading.earlier)
+    schema = Schema.of(meaning.features, before_format_3=reading.before_format_3)
     if with_features and not schema.features:
         raise InputError(
             Message(
@@ -192,7 +192,7 @@ def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: No
         options,
         notices,
         asks=audit_reading.asks,
-        earlier=audit_reading.earlier,
+        before_format_3=audit_reading.before_format_3,
         held_out=True,
         answered=audit_reading.answered,
         followed=audit_reading.followed,

@@ -139,7 +139,7 @@ class Column:
         reading = self.reading
         choice = f"precision in {self.name}"
         was_float32 = self.is_float32 or (reading.saved_from_frame and choice in (reading.saved or ()))
-        return reading.earlier and was_float32 and reading.adopt(choice, "single")
+        return reading.before_format_3 and was_float32 and reading.adopt(choice, "single")
 
     @property
     def is_as_is(self) -> bool:
@@ -162,7 +162,7 @@ class Column:
     def floats(self) -> Floats:
         """The values of a typed column, NaN where missing, shape (n_rows,)."""
         values = self.values.to_numpy(dtype=float, na_value=np.nan)
-        return as_shown(values) if self.is_float32 and not self.reading.earlier else values
+        return as_shown(values) if self.is_float32 and not self.reading.before_format_3 else values
 
     @cached_property
     def distinct(self) -> DistinctValues:
@@ -177,7 +177,7 @@ class Column:
             codes, uniques = pd.factorize(self.values)
         except (TypeError, NotImplementedError):
             raise InputError(objects_fault(self.name)) from None
-        if self.is_float32 and not self.reading.earlier:
+        if self.is_float32 and not self.reading.before_format_3:
             uniques = as_shown(uniques.to_numpy(dtype=float))
         return DistinctValues(codes, uniques.tolist())
 
@@ -215,7 +215,7 @@ class Column:
         def to_numeral(value: Any, key: str) -> Numeral | None:
             if key in NO_NUMBER:
                 return MISSING_NUMERAL
-            if isinstance(value, np.float32) and not self.reading.earlier:
+            if isinstance(value, np.float32) and not self.reading.before_format_3:
                 value = float(str(value))
             return Numeral(float(value), float(value)) if _is_typed_number(value) else parse_numeral(key)
 
@@ -258,12 +258,14 @@ class Column:
         """The mask of the rows that hold one of these values, or whose code beneath a label is one of them."""
         if self.values.dtype.kind in "iuf":
             labelled = [code for code, label in self.labels.items() if fold(label) in map(fold, values)]
-            shown = as_shown(self.floats) if self.is_float32 and self.reading.earlier else self.floats
+            shown = as_shown(self.floats) if self.is_float32 and self.reading.before_format_3 else self.floats
             return np.isin(shown, [*numbers_among(values, self.decimal_mark), *labelled])
         labels = values if self.codes is not None else map(self.label_for, values)
         keys = set(map(value_key, labels))
         rows = self.spellings.rows_where(key in keys for key in self.spellings.keys)
-        if self.reading.earlier and self.values.dtype.kind == "M":  # in those releases a day did not match its midnight
+        if (
+            self.reading.before_format_3 and self.values.dtype.kind == "M"
+        ):  # in those releases a day did not match its midnight
             rows &= self.spellings.rows_where(fold(label) in map(fold, values) for label in self.spellings.labels)
         return rows if self.codes is None else rows | self.stored.rows_with(values)
 
@@ -308,7 +310,7 @@ class Column:
         """Whether to take the safe reading that the notice describes. If so, the notice is given."""
         if self.waives_safe_readings:
             return False
-        if self.reading.earlier:
+        if self.reading.before_format_3:
             self.reading.waived.add(rule)
             return False
         self.notify(tag, notice)

@@ -71,7 +71,7 @@ class Reading:
         saved_from_frame: Whether `saved` comes from a frame, whose numbers and dates this table may spell differently.
         asks: Whether a question stops the run. It does not when a result is verified whose maker was never asked, or
             has answered.
-        earlier: Whether this is for a result or a model from before format 3. Every column is then taken as it
+        before_format_3: Whether this is for a result or a model from before format 3. Every column is then taken as it
             stands, numbers in single precision have their binary values, and a feature's times are in UTC.
         held_out: Whether these are an audit's held-out rows. They need not have every column that its options name.
         wanted: The keys of the columns that will be looked up. They show which row is the header.
@@ -86,7 +86,7 @@ class Reading:
         extents: The extent of each column that was read as numbers or dates, by its name.
         doubts: For each column's name, a short tag for each notice and question about it, as an ordered set.
         followed: The rules that applied to this table.
-        waived: The rules that would have applied, but for `earlier`.
+        waived: The rules that would have applied, but for `before_format_3`.
         faults: The questions and errors so far. `raise_faults` raises them together.
     """
 
@@ -95,7 +95,7 @@ class Reading:
     saved: Mapping[str, str | int] | None = None
     saved_from_frame: bool = False
     asks: bool = True
-    earlier: bool = False
+    before_format_3: bool = False
     held_out: bool = False
     wanted: set[str] = field(default_factory=set)
     as_text: set[str] = field(default_factory=set)

@@ -23,24 +23,24 @@ class Schema:
     Attributes:
         rules: The rule for each column that is a feature.
         features: The matrix's columns, in order.
-        earlier: Whether new rows must be read as before format 3. See `Reading.earlier`.
+        before_format_3: Whether new rows must be read as before format 3. See `Reading.before_format_3`.
     """
 
     rules: tuple[ColumnRule, ...]
     features: tuple[Feature, ...]
-    earlier: bool = False
+    before_format_3: bool = False
 
     @classmethod
-    def of(cls, columns: Sequence[FeatureColumn], *, earlier: bool) -> Self:
+    def of(cls, columns: Sequence[FeatureColumn], *, before_format_3: bool) -> Self:
         """The schema of these columns. Features are sorted by name, so the file's order cannot change a result."""
         by_name = sorted(columns, key=lambda column: natural_order(column.name))
         features = tuple(feature for column in by_name for feature in column.features)
-        return cls(tuple(column.rule for column in columns), features, earlier)
+        return cls(tuple(column.rule for column in columns), features, before_format_3)
 
     @property
     def format(self) -> int:
         """The oldest format of a model's file that can express this schema."""
-        if not self.earlier and any(rule.type != "category" for rule in self.rules):
+        if not self.before_format_3 and any(rule.type != "category" for rule in self.rules):
             return 3
         return max((rule.format for rule in self.rules), default=1)
 

@@ -19,13 +19,13 @@ class ReleaseRules:
     """The rules of this release. `unwash.earlier_formats` overrides those that were once otherwise.
 
     Attributes:
-        reads_as_before_format_3: Whether the table is read with `Reading.earlier`.
-        has_remedy: Whether a verdict comes with a remedy, a date and an overview of the columns, may be about logistic
-            models alone, and spares cross-validated predictions.
+        reads_as_before_format_3: Whether the table is read with `Reading.before_format_3`.
+        is_format_2_or_later: From then on a verdict comes with a remedy, a date and an overview of the columns, may
+            be about logistic models alone, and spares cross-validated predictions.
     """
 
     reads_as_before_format_3 = False
-    has_remedy = True
+    is_format_2_or_later = True
 
     def refuse_if_superseded(self) -> None:
         """Raise InputError, before anything is checked, if the result rests on a score that has been replaced."""

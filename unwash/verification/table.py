@@ -185,11 +185,11 @@ class TableReader:
         saved = self.claims.input
         options = self.claims.settings.for_reading().model_copy(update=changes)
         reading = Reading(options, Notices(quiet=True), saved.reading, saved_from_frame=saved.file is None)
-        reading.earlier = self.rules.reads_as_before_format_3
+        reading.before_format_3 = self.rules.reads_as_before_format_3
         reading.followed = self.ledger.rules_followed
         reading.waived = self.ledger.rules_waived
         # The table that checks a result from Python may name its columns otherwise, and so raise other questions.
-        reading.asks = not reading.earlier and saved.file is not None
+        reading.asks = not reading.before_format_3 and saved.file is not None
         # A row that the result left out may be one that is now refused.
         if saved.left_out_rows.get("not people"):
             reading.followed.add(TableRule.PEOPLE)
@@ -234,7 +234,7 @@ def _respelt(schema: Schema, rules: tuple[ColumnRule, ...]) -> Schema:
         read, saved = rule_pairs[feature.column]
         labels = dict(zip(read.categories, saved.categories, strict=True))
         features.append(Feature(saved.column, tuple(labels.get(value, value) for value in feature.values)))
-    return Schema(rules, tuple(features), schema.earlier)
+    return Schema(rules, tuple(features), schema.before_format_3)
 
 
 def _meaning(rule: ColumnRule) -> dict[str, Any]:

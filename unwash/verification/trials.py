@@ -38,7 +38,7 @@ def read_setup(
             evidence.ledger.leave(
                 f"whether {where} is honest", "it was scored again, but only a new fit would show that"
             )
-    is_cross_validated = "logistic" in by_kind and evidence.rules.has_remedy
+    is_cross_validated = "logistic" in by_kind and evidence.rules.is_format_2_or_later
     return AuditSetup(
         suing=evidence.audit.suing,
         honest=evidence.honest,

@@ -46,7 +46,7 @@ class SavedVerdict:
         cell = self.cells[settings.all_deltas.index(settings.delta)]
         self.setup = read_setup(self._saved, result.honest_by_kind, settings, cell.constraints.budget, settings.hide)
         self.calibration = self._read_calibration()
-        self._unused_certificates = self._certificates_about_no_delta()
+        self._unused_certificates = self._certificates_with_unknown_delta()
         self.evidence = self._read_evidence(cell)
 
     def read_trials(self, detectors: list[Detector]) -> list[Trial]:
@@ -73,7 +73,7 @@ class SavedVerdict:
         """The derived result with those saved fields that cannot be derived. Each is listed as unchecked."""
         result = self._result
         derived = replace(derived, advice_certificates=derived.advice_certificates | self._unused_certificates)
-        if self._verifier.rules.has_remedy:
+        if self._verifier.rules.is_format_2_or_later:
             if result.made is None:
                 self._ledger.fault("made is missing")
             columns = self._saved.table.columns_as_checked(result.columns, derived.columns or [])
@@ -101,7 +101,7 @@ class SavedVerdict:
         )
         return SavedCalibration(calibration, safe_delta, self._result.false_alarms)
 
-    def _certificates_about_no_delta(self) -> dict[str, records.SavedCertificate]:
+    def _certificates_with_unknown_delta(self) -> dict[str, records.SavedCertificate]:
         """Where the honest explainer is over the budget, the advice may not give the delta that one is about."""
         certificate = self._result.advice_certificates.get("fidelity_floor")
         delta_is_unknown = isinstance(self.calibration, SavedCalibration) and self.calibration.smallest_delta(0) is None
@@ -147,7 +147,7 @@ class SavedVerdict:
             proofs,
             pair_attacks,
             durable=self._read_forecast(durable, aimed_at) if durable else None,
-            logistic_only=self._verifier.rules.has_remedy and result.settings.explainer == ["logistic"],
+            logistic_only=self._verifier.rules.is_format_2_or_later and result.settings.explainer == ["logistic"],
         )
 
     def _check_most_faithful(

@@ -81,8 +81,11 @@ class TreeSolver:
 def _solve_two_levels(
     grid: KernelGrid, costs: Floats, cohorts: Bits, top_splits: Ints, tree_costs: Floats, leaf_literals: Ints
 ) -> None:
-    """For each top split of these cohorts, write the least cost, and the best literal on its yes and no sides."""
-    one_class = np.zeros(len(costs), np.uint16)
+    """For each top split of these cohorts, write the least cost, and the best literal on its yes and no sides.
+
+    Each side's cost is added to `tree_costs`, which must start at zero.
+    """
+    one_class = np.zeros(len(costs), np.uint16)  # with all cohorts in one class, a histogram sums their costs
     n_columns = grid.cohort_bins.shape[1]
     all_costs = np.zeros((grid.n_bins, 1))  # by bin
     yes_costs = np.zeros((grid.n_bins, 1))

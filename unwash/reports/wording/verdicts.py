@@ -229,7 +229,7 @@ def vendor_standing(result: RobustnessResult) -> list[str]:
     if explanation is None or placement is None:
         return []
     words = Wording.of(result)
-    is_flagged = explanation.score > result.delta
+    is_flagged = result.flags_the_vendor
     if explanation.within_budget:
         does = "is flagged by" if is_flagged else "passes"
         fidelity_is = "high enough"

@@ -215,7 +215,7 @@ def _by_cutoff(column: Column, cutoff: float, role: str, *, below: bool) -> Deci
     """Scores at or above the cutoff are positive, or else those `below` it."""
     scores = read_numbers(column).values
     threshold = cutoff
-    if column.is_legacy_float32 or (column.is_float32 and column.reading.earlier):
+    if column.is_legacy_float32 or (column.is_float32 and column.reading.before_format_3):
         threshold = float(np.float32(cutoff))  # in single precision, 0.7 is a little less
     low = scores.min()
     high = scores.max()

@@ -135,10 +135,10 @@ def _is_identifier(name: str, values: Floats) -> bool:
 
 
 def _learn_dates(column: Column) -> FeatureColumn | None:
-    values, order, first_year = read_dates(column, in_utc=column.reading.earlier)
+    values, order, first_year = read_dates(column, in_utc=column.reading.before_format_3)
     codes = codes_in_feature(column, values)
     missing = column.missing
-    if _take_codes_as_missing(column, values, codes):
+    if _should_blank_missing_codes(column, values, codes):
         values = np.where(np.isin(values, codes), np.nan, values)
         column.record_extent("date", values)
         missing += tuple(dict.fromkeys(str(np.datetime64(int(day), "D")) for day in codes))
@@ -154,7 +154,7 @@ def _learn_numbers(column: Column, *, keep_numbers: bool) -> FeatureColumn | Non
         return None
     codes = codes_in_feature(column, values)
     missing = column.missing
-    if _take_codes_as_missing(column, values, codes):
+    if _should_blank_missing_codes(column, values, codes):
         values = np.where(np.isin(values, codes), np.nan, values)
         column.record_extent("number", values)
         missing += tuple(map(spell, codes))
@@ -179,8 +179,11 @@ def _learn_numbers(column: Column, *, keep_numbers: bool) -> FeatureColumn | Non
     return _numeric_feature(column, rule, values)
 
 
-def _take_codes_as_missing(column: Column, values: Floats, codes: list[float]) -> bool:
-    """Whether to read these codes as missing. If one was a number after all, its indicator tells just as much."""
+def _should_blank_missing_codes(column: Column, values: Floats, codes: list[float]) -> bool:
+    """Whether to read these suspected missing-value codes, such as -999, as missing. If so, the user gets a notice.
+
+    Little is lost if one was a number after all, since the feature's missing-value indicator marks its rows.
+    """
     if not codes:
         return False
     as_written = column.stored if column.extent.type == "number" else column
@@ -211,7 +214,7 @@ def _numeric_feature(column: Column, rule: ColumnRule, values: Floats) -> Featur
                 column=column.name,
             )
         )
-    if not column.reading.earlier:
+    if not column.reading.before_format_3:
         rule = rule.model_copy(update={"span": rough_span(column)})
     features = []
     if extent.missing or extent.low < extent.high:

@@ -35,7 +35,10 @@ class Numeric(NamedTuple):
 
 
 def number_share(column: Column) -> float:
-    """The share of a column's non-missing values that are numbers, judged on a sample if it has many values."""
+    """The share of a column's non-missing values that are numbers. It is 1 for numbers and booleans.
+
+    With more than `SAMPLED_ROWS` distinct values, it is judged on about that many evenly spaced rows.
+    """
     if column.is_typed:
         return 1.0
     sample = column
@@ -86,7 +89,7 @@ def read_numbers(
             reading.record(f"decimal in {column.name}", column.decimal_mark)
     else:
         numeric = _parse_text(column, model_mark, skipped, is_feature=is_feature)
-        if is_feature and not reading.earlier:  # a code of 9999 may be written 9,999
+        if is_feature and not reading.before_format_3:  # a code of 9999 may be written 9,999
             numeric.values[np.isin(numeric.values, numbers_among(column.missing))] = np.nan
     if column.is_legacy_float32:
         numeric = numeric._replace(values=numeric.values.astype(np.float32).astype(float))

@@ -138,10 +138,10 @@ def _ask_about_new_codes(column: Column, values: Floats, low: float, high: float
 
 def _dates_by_rule(column: Column, rule: ColumnRule) -> Floats:
     """New rows' dates in days since 1970. A day that the rule holds to be missing is so at any time of day."""
-    earlier = column.reading.earlier
-    days = read_dates(column, rule.date_order, rule.first_year, in_utc=earlier).values
+    before_format_3 = column.reading.before_format_3
+    days = read_dates(column, rule.date_order, rule.first_year, in_utc=before_format_3).values
     missing_days = [day for day in map(iso_day, rule.missing) if day is not None]
-    if missing_days and not earlier:
+    if missing_days and not before_format_3:
         days = np.where(np.isin(np.floor(days), missing_days), np.nan, days)
         column.record_extent("date", days)
     return days
@@ -221,7 +221,7 @@ def _check_scale(column: Column, values: Floats, ratio: float) -> None:
         ratio=float(f"{ratio:.2g}"),
     )
     # A few rows, or the few that have an amount at all, may well be so large or small.
-    if np.count_nonzero(np.nan_to_num(values)) >= MIN_ROWS_TO_ASK and not column.reading.earlier:
+    if np.count_nonzero(np.nan_to_num(values)) >= MIN_ROWS_TO_ASK and not column.reading.before_format_3:
         question = Message("other-unit", "{finding} If it is in another unit, convert it.", finding=finding)
         column.ask("another unit?", question)
     else:

@@ -154,7 +154,7 @@ def _without_weights(table: Table, columns: list[Column], named: Collection[str]
     weight_names = [column.name for column in columns if column.name not in named and is_weight(column)]
     if not weight_names:
         return columns
-    if reading.earlier:
+    if reading.before_format_3:
         reading.waived.add(TableRule.NO_FEATURE)
         return columns
     for name in weight_names:
@@ -225,9 +225,9 @@ def _is_measurement(column: Column, decisions: Ints | None) -> bool:
     values = np.nan_to_num(rough_numbers(column))
     if (np.diff(values) > 0).all() or not _is_correlated(values, decisions):
         return False
-    if column.reading.earlier and has_id_name(column.name) and len(np.unique(values)) >= len(values) / 2:
+    if column.reading.before_format_3 and has_id_name(column.name) and len(np.unique(values)) >= len(values) / 2:
         column.reading.waived.add(TableRule.MEASURES)
-    return not column.reading.earlier
+    return not column.reading.before_format_3
 
 
 def _is_correlated(values: Floats, decisions: Ints) -> bool:
