@@ -16,9 +16,12 @@ class InputError(ValueError):
     """
 
     def __init__(self, message: Message | str) -> None:
-        super().__init__(message)
+        super().__init__(str(message))
         self.message = message if isinstance(message, Message) else Message("bad-input", "{text}", text=message)
         self.code = self.message.code
+
+    def __str__(self) -> str:
+        return str(self.message)
 
 
 class ProofViolation(RuntimeError):

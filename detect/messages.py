@@ -36,10 +36,12 @@ class OptionName:
         name: The option's name with underscores, such as "max_depth".
         value: A value for the user to copy, which is quoted as a shell or as Python needs it. True is for a switch,
             and a list repeats the flag.
+        keyword: Its name in Python, where one function has another name for it.
     """
 
     name: str
     value: str | float | list[str] | None = None
+    keyword: str | None = None
 
     def __str__(self) -> str:
         return self.as_flag() if _AUDIENCE.get() == "shell" else f"`{self.as_keyword()}`"
@@ -52,7 +54,7 @@ class OptionName:
         return " ".join(f"{flag} {shlex.quote(str(value))}" for value in values)
 
     def as_keyword(self) -> str:
-        keyword = KEYWORDS.get(self.name, self.name)
+        keyword = self.keyword or KEYWORDS.get(self.name, self.name)
         return keyword if self.value is None else f"{keyword}={self.value!r}"
 
 

@@ -63,6 +63,7 @@ def test_a_known_cell(reference):
         ("compas", "xgboost", "rates", 0.01, 0.90, "robust", "over-budget"),
     ],
 )
+@pytest.mark.slow
 def test_known_verdicts(reference, dataset, black_box, divergence, delta, floor, verdict, honest_status):
     task = authors_task(reference, dataset, black_box)
     result = unwash.robustness(**task, detector=divergence, delta=delta, deltas=delta, min_fidelity=floor)

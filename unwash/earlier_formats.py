@@ -87,7 +87,10 @@ def migrate(content: Node, path: Path) -> Node:
         raise malformed(path, f"it says that it has format {content['format']}, but has fields of format 3")
     if original == 1 and (content["kind"] == "calibration" or _without_fields_after(1, content) != content):
         raise malformed(path, "it says that it has format 1, but has fields of format 2")
-    return _migrated(content, original)
+    migrated = _migrated(content, original)
+    if not _retired_fields_agree(content, migrated):
+        raise malformed(path, "`settings.divergence` or `dropped_rows` contradicts what is said beside it")
+    return migrated
 
 
 def _migrated(content: Node, original: int) -> Node:
@@ -103,10 +106,15 @@ def _migrated(content: Node, original: int) -> Node:
 
 def _as_if_migrated(content: Node, original: int) -> Node:
     """JSON of today's format, as it would be had it been saved in the original format and then migrated."""
-    content = _rewritten(content, lambda node: {}, adding=True)  # a copy
+    content = _copied(content)
     with suppress(*MALFORMED):
         _restore_retired_fields(content)
     return _migrated(_without_fields_after(original, content), original)
+
+
+def _copied(content: Node) -> Node:
+    """A copy of some JSON. Any models that stand in it are shared."""
+    return _rewritten(content, lambda node: {}, adding=True)
 
 
 def _without_fields_after(original: int, content: Node) -> Node:
@@ -184,9 +192,10 @@ def _added_by_format_2(node: Node) -> Node:
 
 def _added_by_format_3(node: Node) -> Node:
     """The fields that format 3 added to an object. Until then nothing was judged by pairs of groups."""
+    of_an_audit: Node = {"favourable": _was_favourable(node), "ratio_interval": None, "rare_categories": []}
     no_pairs: Node = {"pair": None, "pair_certificates": []}
     fields_by_marker: dict[str, Node] = {
-        "features": {"favourable": _was_favourable(node), "ratio_interval": None} if "settings" in node else {},
+        "reference": of_an_audit if "settings" in node else {},
         "notices": {"notice_codes": []},
         "positive_rate": {} if "strategy" in node else {"pair": None},
         "finding": {"min_fidelity": None, "within_budget": None},
@@ -256,12 +265,26 @@ def _remove_retired_fields(content: Node) -> None:
 
 
 def _restore_retired_fields(content: Node) -> None:
-    """Put back the two retired fields that are markers of format 1."""
+    """Put back the two retired fields, as they follow from those that say the same."""
     for source in _inputs(content):
         source["dropped_rows"] = source["left_out_rows"].get("missing", 0)
     detector = content["settings"]["detector"]
-    name = detector if isinstance(detector, str) else detector[0]
-    content["settings"]["divergence"] = name if name in DIVERGENCES else "rates"
+    if content["kind"] == "bench" and len(detector) == 1:
+        (detector,) = detector
+    content["settings"]["divergence"] = detector if detector in list(DIVERGENCES) else "rates"
+
+
+def _retired_fields_agree(saved: Node, migrated: Node) -> bool:
+    """Whether nothing is lost with the retired fields, as they say no more than the fields that stay."""
+
+    def retired(content: Node) -> list[Any]:
+        return [content["settings"].get("divergence"), *(source.get("dropped_rows") for source in _inputs(content))]
+
+    restored = _copied(migrated)
+    with suppress(*MALFORMED):
+        _restore_retired_fields(restored)
+        return retired(restored) == retired(saved)
+    return True
 
 
 # What may have been judged wrongly.

@@ -91,6 +91,7 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         drop: OneOrMoreNames | None = None,
         aware: bool = False,
         groups: OneOrMoreValues | None = None,
+        cut_points: ValuesByColumn | None = None,
         missing: ValuesByColumn | None = None,
         drop_missing: bool = False,
         people_only: bool = False,
@@ -116,6 +117,7 @@ class EvasiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         self.drop = drop
         self.aware = aware
         self.groups = groups
+        self.cut_points = cut_points
         self.missing = missing
         self.drop_missing = drop_missing
         self.people_only = people_only

@@ -130,6 +130,7 @@ def test_the_vendors_explainer_and_held_out_rows():
     assert "holdout." in cli("verify", "o", "t.csv", "--holdout", "t.csv", status=1).stdout
 
 
+@pytest.mark.slow
 def test_intersections_are_the_same_as_one_joined_column():
     table = loans(1200).assign(region=["north", "south"] * 600)
     table.assign(both=table["sex"] + " & " + table["region"]).to_csv("t.csv", index=False)

@@ -53,8 +53,17 @@ def test_no_error_is_raised_as_prose():
 def test_python_callers_read_of_keywords_and_the_shell_of_flags(loans_csv):
     with pytest.raises(unwash.InputError, match=r"^`max_depth` should be less") as refusal:
         unwash.gap_range(loans_csv, "approved", sensitive_features="sex", max_depth=11)
-    assert refusal.value.code == "bad-option"
+    assert refusal.value.code == "bad-option" and refusal.value.args == (str(refusal.value),)
     assert "Error: --max-depth should be less" in cli("range", loans_csv, *ROLES, "--max-depth", 11, status=2).stderr
+
+
+def test_fraud_detect_names_its_own_parameters():
+    table = loans()
+    with pytest.raises(unwash.InputError, match="give `explanations`"):
+        unwash.fraud_detect(table["approved"], None, sensitive_features=table["sex"])
+    with pytest.raises(unwash.InputError, match="give its table as `data`"):
+        unwash.fraud_detect("approved", "approved", sensitive_features="sex")
+    assert unwash.fraud_detect("approved", "approved", sensitive_features="sex", data=table).fidelity == 1
 
 
 def test_a_result_has_its_notices_as_text_and_their_codes_beside_them(loans_csv):

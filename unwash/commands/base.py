@@ -134,6 +134,8 @@ class AuditResult(SavedResult):
         positive: The decisions that were taken as 1.
         favourable: Whether those are known to be the decisions that people want. If not, nothing is called an approval.
         features: The columns that explainers see.
+        rare_categories: The column and the value of each category that has a term of its own but fewer than five
+            rows. One could point to a person, so no page or notebook names it.
         measure, rate: The fairness measure, and the rate that each gap follows, such as "true-positive".
         detector: The detector that gives each `score`.
         divergence, smoothing: The form of the KL that gives each `kl`, whatever the detector.
@@ -147,6 +149,7 @@ class AuditResult(SavedResult):
     positive: list[str]
     favourable: bool
     features: list[str]
+    rare_categories: list[tuple[str, str]]
     measure: str
     rate: str
     detector: str

@@ -9,7 +9,7 @@ import pandas as pd
 from detect.detection import Detection
 from detect.errors import InputError
 from detect.finding import Finding, find
-from detect.messages import Message
+from detect.messages import Message, OptionName
 from unwash.commands import steps
 from unwash.commands.base import Result
 from unwash.notices import Notices
@@ -147,9 +147,12 @@ def fraud_detect(
     """
     arguments = dict(locals())
     if explanations is None:
+        option = OptionName("explanation", keyword="explanations")
         raise InputError(
-            Message("no-explanation", "The detector needs an explainer's predictions: give {--explanation}.")
+            Message("no-explanation", "The detector needs an explainer's predictions: give {option}.", option=option)
         )
+    if data is None and any(isinstance(column, str) for column in (decisions, explanations, sensitive_features)):
+        raise InputError(Message("no-table", "A column is given by its name, so give its table as `data`."))
     notices = Notices()
     settings = DetectSettings.checked_from(arguments)
     results = []

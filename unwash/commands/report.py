@@ -53,7 +53,26 @@ def report(folder: PathLike, out: PathLike) -> Path:
         raise InputError(
             Message("bad-option", "{--out} must be a file whose name ends in .html, and {path} is not.", path=path)
         )
-    (page,) = draw_files(result, opened.content, page_names).values()
+    try:
+        (page,) = draw_files(result, opened.content, page_names).values()
+    except (
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        LookupError,
+        StopIteration,
+        TypeError,
+        ValueError,
+    ) as error:
+        # Nothing has checked that the fields of this file agree with one another, as the wording takes them to.
+        raise InputError(
+            Message(
+                "inconsistent-result",
+                "No page can be drawn from {path}. `verify` will say what is wrong with it; if that finds no fault, "
+                "this is a bug in unwash.",
+                path=opened.folder.result_file,
+            )
+        ) from error
     notices = Notices()
     if path.is_file() and path.read_bytes() != page:
         kept = free_name(path, "earlier")

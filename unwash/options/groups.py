@@ -378,7 +378,8 @@ class VerdictSettings(FalseAlarmSettings, ExplanationOptions, EffortOptions, Pro
             raise InputError(
                 Message(
                     "several-budgets",
-                    "A verdict is for one budget: give one value for each budget option, or use `unwash range`.",
+                    "A verdict is for one budget: give one value for each limit. `unwash range`, or `gap_range` in "
+                    "Python, takes several.",
                 )
             )
         return self

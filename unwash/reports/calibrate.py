@@ -103,7 +103,7 @@ def _attacks(result: CalibrationResult, invocation: Invocation | None) -> list[B
             f"This {sentences.noun(model.kind)} hides the most of the explainers that were found to pass. A prediction "
             "of 1 is the positive decision."
         )
-        written_out = models.listing(model, result.honest.model, invocation)
+        written_out = models.listing(model, result, invocation)
         section = Section(f"The attack on {trials.trial_name(trial, result)}", [Paragraph(caption), *written_out])
         attacks.append(section if trial is result.remedy.recommended_trial else Details([section]))
     return attacks

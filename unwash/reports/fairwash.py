@@ -19,7 +19,7 @@ def blocks(result: FairwashResult, invocation: Invocation | None) -> list[Block]
     model = result.explainer.model
     report = [
         *paragraphs(sentences.what_was_audited(result)),
-        Section("", models.listing(model, result.honest.model, invocation)),
+        Section("", models.listing(model, result, invocation)),
         *detection_blocks(Wording.of(result), result.detection),
         Paragraph(_conclusion(result), is_key=True),
     ]

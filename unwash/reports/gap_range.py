@@ -57,7 +57,7 @@ def _fairest_model(result: RangeResult, cell: Cell, invocation: Invocation | Non
         f"The fairest model at delta {cell.delta:g} is this {sentences.noun(model.kind)}, where 1 is the positive "
         "decision:"
     )
-    return [Section("", [Paragraph(caption), *models.listing(model, result.honest.model, invocation)])]
+    return [Section("", [Paragraph(caption), *models.listing(model, result, invocation)])]
 
 
 def _conclusion(result: RangeResult, featured: Cell | None) -> str:

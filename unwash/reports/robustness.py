@@ -112,6 +112,7 @@ def _how_fair_an_explainer_can_look(result: RobustnessResult) -> Section:
     within += paragraphs(sentences.kinds_that_attacked(result.kinds_tried, were_named=bool(result.settings.explainer)))
     if cell.proved and len(result.kinds_tried) > 1:
         within.append(ranges.kind_table(result, [cell]))
+    within += ranges.range_table(result, result.cells)
     within += paragraphs(sentences.small_print(result.budget), "aside")
     within.append(Paragraph(sentences.gap_interval(result, result.false_alarms.gap_interval)))
     return Section("How fair an explainer can look", within)
@@ -152,7 +153,7 @@ def _attack(result: RobustnessResult, invocation: Invocation | None) -> list[Blo
     model = result.attack.model
     name = "random choice among models" if model.kind == "mixture" else sentences.noun(model.kind)
     caption = f"This {name} {_hides_the_most(result)}. A prediction of 1 is the positive decision."
-    section = Section("The attack", [Paragraph(caption), *models.listing(model, result.honest.model, invocation)])
+    section = Section("The attack", [Paragraph(caption), *models.listing(model, result, invocation)])
     return [Details([section])] if model.kind == "mixture" else [section]
 
 
@@ -166,7 +167,7 @@ def _hides_the_most(result: RobustnessResult) -> str:
 def _threats(result: RobustnessResult) -> list[Block]:
     within = paragraphs([*threats.with_the_rows(result), *threats.without_the_rows(result)])
     if result.durable and not models.is_weighted(result.durable.model):
-        written_out = models.listing(result.durable.model, result.honest.model, None)
+        written_out = models.listing(result.durable.model, result, None)
         within.append(Details([Section("The durable attack, where 1 is the positive decision", written_out, "folded")]))
     return [Section("Has the vendor seen the suing set?", within)] if within else []
 
@@ -220,7 +221,7 @@ def _weights(result: RobustnessResult) -> Section:
             f" The attack {_hides_the_most(result)}. Its weights are scaled to the honest model's size, which changes "
             "no answer, and the terms that differ most come first."
         )
-    tables = models.weight_tables(result.honest.model, attack, result.feature_spreads)
+    tables = models.weight_tables(result, attack, result.feature_spreads)
     title = "The attack beside the honest explainer" if attack else "The honest explainer"
     return Section(title, [Paragraph(caption), *tables])
 

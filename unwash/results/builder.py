@@ -28,6 +28,7 @@ from rashomon import (
 )
 from unwash.results import records
 from unwash.results.branch_file import BranchFile
+from unwash.results.columns import FEWEST_ROWS
 from unwash.results.model import Model
 from unwash.tables.audit_table import AuditTable
 
@@ -100,6 +101,7 @@ class Builder:
             "positive": self.audit.decisions.positive,
             "favourable": self.audit.decisions.favourable,
             "features": self.audit.features,
+            "rare_categories": self._rare_categories(),
             "measure": suing.measure.name,
             "rate": suing.measure.rate_name,
             "detector": suing.detector.name,
@@ -109,6 +111,13 @@ class Builder:
             "ratio_interval": ratio_interval(suing.sampling, suing.sizes),
             "honest": self.explainer(honest),
         }
+
+    def _rare_categories(self) -> list[tuple[str, str]]:
+        rare = []
+        for feature, rows in zip(self.audit.schema.features, self.suing.X.sum(0), strict=True):
+            if len(feature.values) == 1 and feature.values[0] is not None and rows < FEWEST_ROWS:
+                rare.append((feature.column, feature.values[0]))
+        return rare
 
     def detection(self, scored: Scored, delta: float | None) -> Detection:
         """What the detector makes of one model."""

@@ -1,14 +1,16 @@
 """One list of blocks, and its three renderings."""
 
 import html
+import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 import unwash
 from detect.messages import speaking_to
-from tests.helpers import ROLES, cli
+from tests.helpers import ROLES, ROOT, cli, loans
 from unwash.reports.blocks import (
     Bullets,
     Details,
@@ -73,3 +75,26 @@ def test_the_terminal_the_notebook_and_the_page_say_the_same(command, loans_csv)
     assert len(sentences) > 8
     for rendering in (printed, notebook, text_of(Path("out/report.html").read_text())):
         assert [sentence for sentence in sentences if sentence not in rendering] == []
+
+
+@pytest.mark.parametrize("rare", [1, 2, 3])
+@pytest.mark.parametrize("kind", ["logistic", "tree"])
+def test_a_category_that_could_point_to_a_person_is_on_no_page_and_in_no_notebook(rare, kind):
+    table = loans(300)
+    table.loc[: rare - 1, ["income", "approved"]] = [5000, 1]
+    table.loc[: rare - 1, "job"] = [f"SECRET{number}" for number in range(rare)]
+    options = {"sensitive_features": "sex", "explainer": kind}
+    washed = unwash.fairwash(table, "approved", max_gap=0.9, **options)
+    audit = unwash.robustness(table, "approved", delta=0.5, deltas=0.5, **options)
+    audit.save("out")
+    assert "SECRET" in str(audit.honest.model.to_dict()) and "rare value" in Path("out/report.html").read_text()
+    for shown in (washed._repr_html_(), audit._repr_html_(), Path("out/report.html").read_text()):
+        assert "SECRET" not in shown
+    assert unwash.verify("out", table).faults == []
+
+
+def test_a_result_whose_fields_disagree_gets_an_error_and_no_page():
+    shutil.copytree(ROOT / "tests/samples/format3/robustness", "out")
+    content = json.loads(Path("out/result.json").read_text())
+    Path("out/result.json").write_text(json.dumps(content | {"groups": []}))
+    assert "`verify` will say" in cli("report", "out", "--out", "page.html", status=2).stderr

@@ -91,6 +91,18 @@ def test_a_result_cannot_claim_an_earlier_format_and_keep_later_figures(folder, 
         unwash.load_result("out")
 
 
+@pytest.mark.parametrize(
+    ("holder", "name", "value"), [("settings", "divergence", "positives"), ("input", "dropped_rows", 7)]
+)
+def test_a_retired_field_is_not_dropped_if_it_contradicts_another(holder, name, value):
+    shutil.copytree(SAMPLES.with_name("format2") / "range", "out")
+    content = json.loads(Path("out/result.json").read_text())
+    content[holder][name] = value
+    Path("out/result.json").write_text(json.dumps(content))
+    with pytest.raises(unwash.InputError, match="contradicts"):
+        unwash.load_result("out")
+
+
 def test_an_earlier_result_cannot_pass_for_a_new_one():
     result = unwash.load_result(SAMPLES.with_name("format2") / "robustness")
     save_bare(replace(result, original_format=FORMAT), "out")

@@ -1,14 +1,19 @@
 """Models as a report shows them: weights beside the honest model's, and the other kinds written out."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rashomon import Feature, shortest_repr
 from unwash.notices import listed
 from unwash.reports.blocks import Block, Invocation, Listing, Paragraph, Section, TextTable
 from unwash.results.model import Model, explainer_of, lines_of
+
+if TYPE_CHECKING:
+    from unwash.commands.base import AuditResult
 
 INTERCEPT = "(intercept)"
 MOST_MEMBERS = 4  # of a mixture, in a table of weights
@@ -21,16 +26,16 @@ def is_weighted(model: Model) -> bool:
     return explainer_of(model).kinds == {"logistic"}
 
 
-def listing(model: Model, honest: Model, invocation: Invocation | None) -> list[Block]:
+def listing(model: Model, result: AuditResult, invocation: Invocation | None) -> list[Block]:
     """A model as a person would write it, and what must be known to follow it.
 
     A page or a notebook may be passed on, and a rare value may be a person. So only the terminal, which has an
-    `invocation`, names the categories that the honest model pools.
+    `invocation`, names the rare categories.
     """
     unnamed = frozenset[Feature]()
     if invocation is None:
-        unnamed = frozenset(feature for feature, name in _term_names(honest).items() if name != feature.name)
-    with_missing = _numbers_with_missing_values(honest)
+        unnamed = frozenset(feature for feature, name in _term_names(result).items() if name != feature.name)
+    with_missing = _numbers_with_missing_values(result.honest.model)
     blocks: list[Block] = [Listing(lines_of(model, unnamed))]
     if with_missing:
         blocks.append(Paragraph(f"A missing number counts as 0, as in {listed(with_missing)}.", "aside"))
@@ -44,13 +49,16 @@ def _numbers_with_missing_values(honest: Model) -> list[str]:
     return [term["column"] for term in content["terms"] if "missing" in term and term["column"] in numeric]
 
 
-def weight_tables(honest: Model, attack: Model | None, feature_spreads: Mapping[str, float]) -> list[Block]:
+def weight_tables(result: AuditResult, attack: Model | None, spreads_by_name: Mapping[str, float]) -> list[Block]:
     """The honest model's weights beside those of a logistic attack, with the terms that differ most first.
 
     An attack's scale is arbitrary, so it is brought to the honest model's, with each feature standardised.
     """
-    names = _term_names(honest)
-    ((_, honest_weights),) = _members(honest, names)
+    names = _term_names(result)
+    feature_spreads = {
+        name: spreads_by_name.get(feature.name, spreads_by_name.get(name, 1)) for feature, name in names.items()
+    }
+    ((_, honest_weights),) = _members(result.honest.model, names)
     members = _members(attack, names) if attack else []
 
     def size(weights: Weights) -> float:
@@ -80,12 +88,12 @@ def weight_tables(honest: Model, attack: Model | None, feature_spreads: Mapping[
     return blocks
 
 
-def _term_names(honest: Model) -> dict[Feature, str]:
-    """What to call each term but the baselines. A pool of categories goes by its size.
+def _term_names(result: AuditResult) -> dict[Feature, str]:
+    """What to call each term but the baselines. A pool of categories goes by its size, and a rare one by a number.
 
     The names come from the model's file, so a result gives the same page before it is saved and after.
     """
-    content = honest.to_dict()
+    content = result.honest.model.to_dict()
     rules = content["encoding"]["columns"]
     baselines = {Feature(rule["column"], tuple(rule["categories"][:1])) for rule in rules if "categories" in rule}
     weights = {feature: weight for feature, weight in _weights(content).items() if feature not in baselines}
@@ -95,6 +103,9 @@ def _term_names(honest: Model) -> dict[Feature, str]:
         pool_size = pool_sizes[feature.column, weight]
         # A feature of three values or more is named by their number, so any values will do.
         names[feature] = Feature(feature.column, feature.values * pool_size).name if pool_size >= 3 else feature.name
+    for number, (column, value) in enumerate(result.rare_categories, 1):
+        if (feature := Feature(column, (value,))) in names:
+            names[feature] = f"{column} is rare value {number}"
     return names
 
 
