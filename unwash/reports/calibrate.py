@@ -28,7 +28,7 @@ def blocks(result: CalibrationResult, invocation: Invocation | None) -> list[Blo
         Headline(_headline(result)),
         *(Paragraph(advice, "lead", is_key=True) for advice in trials.advice(result, result.remedy)),
         *paragraphs(compliance.of_the_tests(result)),
-        *([] if invocation else _run_this_next(result, None)),
+        Details(_run_this_next(result, None)),
         full_report.warnings(result, gap_within_noise=result.gap_interval[0] <= 0),
         Picture("calibration", lambda: plots.calibration_figure(result)),
         _comparison(result),
@@ -38,7 +38,7 @@ def blocks(result: CalibrationResult, invocation: Invocation | None) -> list[Blo
         *_attacks(result, invocation),
         full_report.closing(result, LIMITS, has_logistic_proofs=has_logistic_proofs),
     ]
-    if invocation:  # a terminal's reader looks for the next command at the end, and a page's at the top
+    if invocation:  # the page has the next command at the top, and a terminal's reader looks for it at the end
         report.append(Section("", [Paragraph(f"The report is {invocation.out / 'report.html'}")]))
         report += _run_this_next(result, invocation)
     return report

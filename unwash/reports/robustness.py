@@ -94,7 +94,11 @@ def _which_test_will_work(result: RobustnessResult, invocation: Invocation | Non
         return []
     within = trials.comparison(result, result.remedy, attacked=False)
     if trial := result.remedy.recommended_trial:
-        within += [Paragraph("To judge the recommended test:"), trials.next_command(result, trial, invocation)]
+        command: list[Block] = [
+            Paragraph("To judge the recommended test:"),
+            trials.next_command(result, trial, invocation),
+        ]
+        within += command if invocation else [Details(command)]  # a notebook has no use for it
     return [Section("Which test will work", within)]
 
 
