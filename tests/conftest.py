@@ -10,7 +10,7 @@ from benchmarks.common import REFERENCE
 from rashomon import allowed_kinds, effort
 from tests.helpers import loans
 
-gc.set_threshold(200_000)  # as the command line does
+gc.set_threshold(1_000_000)  # as the command line does
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ CRASHED = 70  # Python's own status for an error is 1, which here means "flagged
 
 def main() -> None:
     # Imports make half a million objects that live to the end, and to search them for garbage is slow.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     with guarded_streams():
         try:
             app(prog_name="unwash")
