@@ -36,6 +36,7 @@ from unwash.reports.wording.measures import Wording
 from unwash.reports.wording.numbers import number, percent, setting_as_percent
 from unwash.results.records import HighestFidelity
 from unwash.storage.saving import file_name
+from unwash.tables.audit_table import MIN_CLASS_ROWS
 
 if TYPE_CHECKING:
     from unwash.commands.robustness import RobustnessResult
@@ -80,9 +81,22 @@ def _verdict(result: RobustnessResult) -> list[Block]:
         Section("Advice", paragraphs(verdicts.advice(result)), "boxed"),
         *paragraphs([*verdicts.vendor_standing(result), verdicts.honest_standing(result)]),
         full_report.warnings(
-            result, gap_within_noise=result.false_alarms.gap_within_noise, others=result.notices_with("small-groups")
+            result, gap_within_noise=result.false_alarms.gap_within_noise, others=_small_groups(result)
         ),
     ]
+
+
+def _small_groups(result: RobustnessResult) -> list[str]:
+    """A warning of groups with few rows of either decision. It rests on checked figures wherever those can show it."""
+    if result.settings.sample_weight:  # weights say nothing of how many rows a group has
+        return result.notices_with("small-groups")
+    small = [
+        table.group
+        for table in result.confusion["honest"]
+        if min(table.true_negatives + table.false_positives, table.false_negatives + table.true_positives)
+        < MIN_CLASS_ROWS
+    ]
+    return [f"Some groups are so small that noise may decide the score: {', '.join(small)}."] if small else []
 
 
 def _the_table(result: RobustnessResult) -> list[Block]:

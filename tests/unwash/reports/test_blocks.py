@@ -4,6 +4,7 @@ import html
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -98,3 +99,12 @@ def test_a_result_whose_fields_disagree_gets_an_error_and_no_page():
     content = json.loads(Path("out/result.json").read_text())
     Path("out/result.json").write_text(json.dumps(content | {"groups": []}))
     assert "`verify` will say" in cli("report", "out", "--out", "page.html", status=2).stderr
+
+
+def test_a_page_warns_of_small_groups_though_its_maker_took_the_notices_out():
+    result = unwash.robustness(
+        loans(90), "approved", sensitive_features="sex", delta=0.5, deltas=0.5, explainer="logistic"
+    )
+    assert "small-groups" in result.notice_codes
+    replace(result, notices=[], notice_codes=[]).save("out")
+    assert "Some groups are so small" in Path("out/report.html").read_text()
