@@ -99,12 +99,6 @@ class Message:
     def __repr__(self) -> str:
         return f"Message({self.code!r}, {str(self)!r})"
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Message) and (self.code, str(self)) == (other.code, str(other))
-
-    def __hash__(self) -> int:
-        return hash((self.code, self.template))
-
 
 @dataclass(frozen=True)
 class Joined:

@@ -192,10 +192,12 @@ def _added_by_format_2(node: Node) -> Node:
 
 def _added_by_format_3(node: Node) -> Node:
     """The fields that format 3 added to an object. Until then nothing was judged by pairs of groups."""
-    of_an_audit: Node = {"favourable": _was_favourable(node), "ratio_interval": None, "rare_categories": []}
+    of_an_audit: Node = {}
+    if "settings" in node:
+        of_an_audit = {"favourable": _was_favourable(node), "ratio_interval": None, "rare_categories": []}
     no_pairs: Node = {"pair": None, "pair_certificates": []}
     fields_by_marker: dict[str, Node] = {
-        "reference": of_an_audit if "settings" in node else {},
+        "reference": of_an_audit,
         "notices": {"notice_codes": []},
         "positive_rate": {} if "strategy" in node else {"pair": None},
         "finding": {"min_fidelity": None, "within_budget": None},

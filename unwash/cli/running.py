@@ -20,15 +20,14 @@ from unwash.storage.folder import EXAMPLE_FILE, RESULT_FILE, check_writable, wri
 
 def run(command: Command, flags: dict[str, Any]) -> None:
     """`flags` has each option that was given, by its name."""
+    command.options_class.check_flags(flags)
     declared = {option.name: option for option in command.options_class.flags()}
-    if command.kind:
-        flags = {"out": Path(f"unwash-{command.name}"), **flags}
-    arguments = {declared[name].keyword: value for name, value in flags.items() if declared[name].form != "flag"}
-    if flags.get("check") and "delta" not in flags and declared["delta"].default is None:
-        raise InputError(Message("no-threshold", "{--check} needs a threshold: give {--delta}."))
+    out = flags.get("out", Path(f"unwash-{command.name}"))
+    values = {**flags, "out": out} if command.kind else flags
+    arguments = {declared[name].keyword: value for name, value in values.items() if declared[name].form != "flag"}
 
     if "example" in declared:
-        result = _run_and_save(command, arguments, flags["out"], on_the_example=flags.get("example", False))
+        result = _run_and_save(command, arguments, out, on_the_example=flags.get("example", False))
     elif hasattr(command.module, "from_the_shell"):
         result = command.module.from_the_shell(arguments, flags)
     else:
@@ -39,7 +38,6 @@ def run(command: Command, flags: dict[str, Any]) -> None:
     if flags.get("as_json"):
         sys.stdout.write(dumps(result.to_dict()))
     else:
-        out = flags.get("out", Path())
         show(result.report(Invocation(flags.get("file", out / EXAMPLE_FILE), out, flags)))
     if flags.get("check") and (failures := result.check_failures()):
         print(printable(f"Check failed: {' and '.join(failures)}."), file=sys.stderr)

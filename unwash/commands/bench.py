@@ -268,9 +268,11 @@ def from_the_shell(arguments: dict[str, Any], flags: Mapping[str, Any]) -> Resul
         return bench(**arguments)
     notices = Notices()
     for declared in BenchOptions.declared():
-        if declared.keyword in arguments and declared.form == "argument":
+        if declared.name not in flags or declared.form == "flag":
+            continue
+        if declared.form == "argument":
             notices.add(Message("no-effect", "FILE is not read under {--list}."))
-        elif declared.keyword in arguments and arguments[declared.keyword] != Path("unwash-bench"):
+        else:
             notices.ignored(declared.name, Message("only-listing", "beside {--list}"))
     return StrategyList(available())
 

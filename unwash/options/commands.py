@@ -5,12 +5,15 @@ those that do not, such as where the result is saved.
 """
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import model_validator
 
 import rashomon
+from detect.errors import InputError
+from detect.messages import Message
 from unwash.options.declaration import REQUIRED, option
 from unwash.options.groups import (
     DEFAULT_DELTAS,
@@ -96,6 +99,11 @@ class DetectOptions(DetectSettings, PrintingOptions):
         [], "COLS", "The columns of explainers' predictions. Several are compared.", keyword="explanations"
     )
     check: bool = option(False, "", "Exit with status 1 if an explainer is flagged.", form="flag")
+
+    @classmethod
+    def check_flags(cls, flags: Mapping[str, Any]) -> None:
+        if flags.get("check") and "delta" not in flags:
+            raise InputError(Message("no-threshold", "{--check} needs a threshold: give {--delta}."))
 
 
 class FairwashSettings(SearchSettings, ThresholdOptions, EffortOptions):

@@ -140,6 +140,10 @@ class Options(BaseModel):
         """The declared options that the command line takes."""
         return [declared for declared in cls.declared() if declared.form != "keyword"]
 
+    @classmethod
+    def check_flags(cls, flags: Mapping[str, Any]) -> None:
+        """Raise InputError if these flags cannot go together. It is for rules on those that no function is given."""
+
     def is_default(self, name: str) -> bool:
         return getattr(self, name) == type(self).model_fields[name].default
 

@@ -113,11 +113,16 @@ class Builder:
         }
 
     def _rare_categories(self) -> list[tuple[str, str]]:
-        rare = []
-        for feature, rows in zip(self.audit.schema.features, self.suing.X.sum(0), strict=True):
-            if len(feature.values) == 1 and feature.values[0] is not None and rows < FEWEST_ROWS:
-                rare.append((feature.column, feature.values[0]))
-        return rare
+        """The column and the value of each category that has a feature of its own, and few rows."""
+        categories = {
+            position: (feature.column, feature.values[0])
+            for position, feature in enumerate(self.audit.schema.features)
+            if len(feature.values) == 1 and feature.values[0] is not None
+        }
+        if not categories:
+            return []
+        row_counts = self.suing.X.sum(0)
+        return [category for position, category in categories.items() if row_counts[position] < FEWEST_ROWS]
 
     def detection(self, scored: Scored, delta: float | None) -> Detection:
         """What the detector makes of one model."""

@@ -261,7 +261,7 @@ def next_command(result: ThresholdResult, trial: DetectorTrial, invocation: Invo
     words = ["unwash", "robustness", str(invocation.file) if invocation else result.input.file or "FILE"]
     for name, value in options.items():
         for item in value if isinstance(value, list) else [value]:
-            words.append(f"--{name.replace('_', '-')}")
+            words.append(OptionName(name).as_flag())
             if item is not True:
                 words.append(_as_typed(name, item))
     return ShellCommand(command_line(words))
