@@ -194,7 +194,7 @@ def _added_by_format_3(node: Node) -> Node:
     """The fields that format 3 added to an object. Until then nothing was judged by pairs of groups."""
     of_an_audit: Node = {}
     if "settings" in node:
-        of_an_audit = {"favourable": _was_favourable(node), "ratio_interval": None, "rare_categories": []}
+        of_an_audit = {"favourable": _was_favourable(node), "ratio_interval": None, "rare_categories": None}
     no_pairs: Node = {"pair": None, "pair_certificates": []}
     fields_by_marker: dict[str, Node] = {
         "reference": of_an_audit,

@@ -77,7 +77,7 @@ class Vocabulary:
     def term(self, feature: Feature) -> str:
         """The name of what a coefficient multiplies, with its unit if that differs from the table's."""
         if feature in self.unnamed:
-            return f"{feature.column} is a rare value"
+            return f"{feature.column} is an unnamed value"
         if feature.values:
             return feature.name
         remarks = {DATE: " (in days since 1970-01-01)", "%": " (where 100% is 1)"}

@@ -135,7 +135,7 @@ class AuditResult(SavedResult):
         favourable: Whether those are known to be the decisions that people want. If not, nothing is called an approval.
         features: The columns that explainers see.
         rare_categories: The column and the value of each category that has a term of its own but fewer than five
-            rows. One could point to a person, so no page or notebook names it.
+            rows. One could point to a person, so no page or notebook names it. None before format 3.
         measure, rate: The fairness measure, and the rate that each gap follows, such as "true-positive".
         detector: The detector that gives each `score`.
         divergence, smoothing: The form of the KL that gives each `kl`, whatever the detector.
@@ -149,7 +149,7 @@ class AuditResult(SavedResult):
     positive: list[str]
     favourable: bool
     features: list[str]
-    rare_categories: list[tuple[str, str]]
+    rare_categories: list[tuple[str, str]] | None
     measure: str
     rate: str
     detector: str

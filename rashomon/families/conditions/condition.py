@@ -86,7 +86,7 @@ class Condition:
         if None in values:
             names.append("missing")
         if len(names) > MAX_NAMED or not vocabulary.unnamed.isdisjoint(self.tested.parts):
-            listed = f"one of {len(names):,} values" if len(names) > 1 else "a rare value"
+            listed = f"one of {len(names):,} values" if len(names) > 1 else "an unnamed value"
         elif len(names) > 1:
             listed = f"one of {', '.join(names)}"
         else:

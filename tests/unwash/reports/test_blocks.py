@@ -108,3 +108,15 @@ def test_a_page_warns_of_small_groups_though_its_maker_took_the_notices_out():
     assert "small-groups" in result.notice_codes
     replace(result, notices=[], notice_codes=[]).save("out")
     assert "Some groups are so small" in Path("out/report.html").read_text()
+
+
+def test_a_result_that_does_not_say_which_categories_are_rare_names_only_the_commonest():
+    table = loans(300)
+    table.loc[0, ["income", "approved", "job"]] = [5000, 1, "SECRET"]
+    washed = unwash.fairwash(table, "approved", sensitive_features="sex", max_gap=0.9)
+    audit = unwash.robustness(table, "approved", sensitive_features="sex", delta=0.5, deltas=0.5, explainer="logistic")
+    replace(audit, rare_categories=None).save("out")
+    drawn = Path("out/report.html").read_text()
+    assert "SECRET" in str(washed.explainer.model) and "job = " in drawn and "job is unnamed value 1" in drawn
+    assert "SECRET" not in drawn + replace(washed, rare_categories=None)._repr_html_()
+    assert unwash.load_result(ROOT / "tests/samples/format2/robustness").rare_categories is None

@@ -91,7 +91,8 @@ def weight_tables(result: AuditResult, attack: Model | None, spreads_by_name: Ma
 def _term_names(result: AuditResult) -> dict[Feature, str]:
     """What to call each term but the baselines. A pool of categories goes by its size, and a rare one by a number.
 
-    The names come from the model's file, so a result gives the same page before it is saved and after.
+    Where a result does not say which are rare, any that may be so goes by a number too. The names come from the model's
+    file, so a result gives the same page before it is saved and after.
     """
     content = result.honest.model.to_dict()
     rules = content["encoding"]["columns"]
@@ -103,10 +104,24 @@ def _term_names(result: AuditResult) -> dict[Feature, str]:
         pool_size = pool_sizes[feature.column, weight]
         # A feature of three values or more is named by their number, so any values will do.
         names[feature] = Feature(feature.column, feature.values * pool_size).name if pool_size >= 3 else feature.name
-    for number, (column, value) in enumerate(result.rare_categories, 1):
-        if (feature := Feature(column, (value,))) in names:
-            names[feature] = f"{column} is rare value {number}"
+    if result.rare_categories is None:
+        withheld = _not_known_to_be_common(result, names)
+        description = "unnamed value"
+    else:
+        withheld = [Feature(column, (value,)) for column, value in result.rare_categories]
+        description = "rare value"
+    for number, feature in enumerate(withheld, 1):
+        if feature in names:
+            names[feature] = f"{feature.column} is {description} {number}"
     return names
+
+
+def _not_known_to_be_common(result: AuditResult, names: dict[Feature, str]) -> list[Feature]:
+    """The categories that still go by their names, but for those that an overview of the columns lists as commonest."""
+    columns = getattr(result, "columns", None) or ()
+    common = {Feature(column.name, (value,)) for column in columns for value in column.commonest}
+    named = (feature for feature, name in names.items() if name == feature.name)
+    return [feature for feature in named if feature.values not in ((), (None,)) and feature not in common]
 
 
 def _members(model: Model, names: dict[Feature, str]) -> list[tuple[float, Weights]]:
