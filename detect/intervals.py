@@ -60,9 +60,7 @@ def hidden_interval(sampling: Sampling, counts: Floats, pairs: Sequence[GroupPai
     hold the share on this table. Its low end may be minus infinity.
     """
     measure = sampling.measure
-    units = sampling.units[..., None]
-    prior = counts.any((-2, -1), keepdims=True) * PRIOR / len(counts)
-    drawn = populations(counts / units, np.random.RandomState(0), prior) * units
+    drawn = _drawn_populations(sampling, counts)
     index = tuple(np.array(pairs).T)
 
     def hidden(tables: Floats) -> Floats:
@@ -77,6 +75,37 @@ def hidden_interval(sampling: Sampling, counts: Floats, pairs: Sequence[GroupPai
     high = shares[-int(tail) - 1].max()
     observed = hidden(counts).max()
     return [float(min(low, observed)) if low > -1e100 else -np.inf, float(max(high, observed))]
+
+
+def violation_noise(sampling: Sampling, counts: Floats, pairs: Sequence[GroupPair], fitted_rows: Floats) -> Floats:
+    """By how much an explainer's gap may differ from the black box's on these rows by chance, for each pair.
+
+    The explainer is taken to show every gap exactly on other rows, to which it was fitted, so the noise of both tables
+    counts. All pairs are within their noise 95% of the time.
+
+    Args:
+        counts: The explainer's counts on these rows, [event, group, decision, prediction].
+        fitted_rows: The effective number of those other rows, [part, group].
+    """
+    measure = sampling.measure
+    drawn = _drawn_populations(sampling, counts)
+    part, first, second = index = tuple(np.array(pairs).T)
+    violations = measure.pair_leads(measure.black_box_rates(drawn), index) - measure.pair_leads(
+        measure.rates(drawn), index
+    )
+    variance_here, variance_there = (
+        1 / rows[part, first] + 1 / rows[part, second]
+        for rows in (sampling.effective_rows(counts.sum(-1)), fitted_rows)
+    )
+    z = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / len(pairs))
+    return z * violations.std(0) * np.sqrt(1 + variance_there / variance_here)
+
+
+def _drawn_populations(sampling: Sampling, counts: Floats) -> Floats:
+    """Populations that could have given these counts, [population, event, group, decision, prediction]."""
+    units = sampling.units[..., None]
+    prior = counts.any((-2, -1), keepdims=True) * PRIOR / len(counts)
+    return populations(counts / units, np.random.RandomState(0), prior) * units
 
 
 def _rates_and_rows(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats]:

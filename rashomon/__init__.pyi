@@ -3,6 +3,7 @@
 from .families import FAMILIES, allowed_kinds
 from .families.base import SavedForm, StrictModel
 from .families.codec import describe_validation_error, parse_model
+from .families.logistic.digits import with_few_digits
 from .families.logistic.honest import cross_validated, honest_gradient, honest_gradient_norm, loss_rounding
 from .families.logistic.model import Logistic
 from .families.logistic.overlooked import overlooked_features
@@ -29,8 +30,10 @@ from .problem.whitening import WhitenedRows, whiten
 from .proofs.branches import MAX_NODES, MAX_PAIRS, MAX_PRICES, Branches, BranchProof, check_branches
 from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covered_by_cuts, covers
 from .proofs.frame import Frame, OutOfReach, frame_of
+from .proofs.labellings import fewest_errors
 from .proofs.pairs import evident_certificates, is_about_the_pair
 from .proofs.span import IllConditioned, Span, find_span
+from .search.delta_path import Step
 from .search.findings import Findings
 from .search.logistic_proofs import goal_for_the_fairest, prove_logistic
 from .search.ranges import CLAIM_MARGIN, LogisticBound, Optimum, Proof, ProvedBound, Ranges
@@ -93,6 +96,7 @@ __all__ = [
     "SizeLimits",
     "Span",
     "Standing",
+    "Step",
     "StrictModel",
     "SuingSet",
     "Vocabulary",
@@ -109,6 +113,7 @@ __all__ = [
     "describe_validation_error",
     "every_row_repeats",
     "evident_certificates",
+    "fewest_errors",
     "find_span",
     "frame_of",
     "from_scikit_learn",
@@ -139,4 +144,5 @@ __all__ = [
     "sweep",
     "sweep_kinds",
     "whiten",
+    "with_few_digits",
 ]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from unwash import datasets
     from unwash.commands.bench import bench
     from unwash.commands.calibrate import calibrate
+    from unwash.commands.explain import explain
     from unwash.commands.fairwash import fairwash
     from unwash.commands.fraud_detect import fraud_detect
     from unwash.commands.gap_range import gap_range
@@ -36,6 +37,7 @@ __all__ = [
     "bench",
     "calibrate",
     "datasets",
+    "explain",
     "fairwash",
     "fraud_detect",
     "gap_range",

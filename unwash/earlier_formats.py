@@ -211,7 +211,8 @@ def _added_by_format_3(node: Node) -> Node:
         "ratios": {"comparison": None},  # a certificate had the line of every comparison, in order
         "score_interval": {"cautious_rate": node.get("rate"), "copy_passes": None},
         "hidden_reached": {**no_pairs, "fairest": None},
-        "verdict": no_pairs,
+        "verdict": {**no_pairs, "outside_bands": []},
+        "hide": {"outside_bands": [], "if_truthful": None} if "recommended" in node else {},
     }
     return _fields_for(node, fields_by_marker)
 
@@ -381,6 +382,7 @@ class EarlierRules(ReleaseRules):
     """How a result of format 1 or 2 is checked: against the settings that it recorded, by its release's rules."""
 
     reads_as_before_format_3 = True
+    tries_the_truthful_standard = False
 
     def __init__(self, result: SavedResult, ledger: Ledger) -> None:
         self.result = result

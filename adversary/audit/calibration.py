@@ -37,8 +37,8 @@ class FalseAlarms:
     Attributes:
         rate: How often an honest explainer would be flagged: the highest of `by_kind`.
         cautious_rate: The rate that must be within the limit. It is higher than `rate` where an honest explainer
-            overstates the gap, since the next need not, and with more than two groups, since differences between them
-            that look like noise may be real.
+            hides less of the gap than it may, since the next need not, and with more than two groups, since
+            differences between them that look like noise may be real.
         by_kind: That rate for each kind of honest explainer, and on a small table for "cross-validated" predictions.
         score_interval: Where 95% of each kind's scores would lie, widened to hold their scores on this suing set.
         score_percentiles: The highest score of any kind at each of several percentiles, by name.
@@ -67,6 +67,7 @@ class Calibration:
         repeating: Whether every row's features occur more than once. A count of 0 does not usually make an error
             impossible. But on such rows, an explainer with no error at all is taken to be the black box's own rule.
         rows: The same counts without weights, if the rows have weights.
+        allowed_score: A score that an honest explainer may have by right, if that is more than a perfect copy's.
     """
 
     def __init__(
@@ -77,12 +78,14 @@ class Calibration:
         *,
         repeating: bool = False,
         rows: Mapping[str, Floats] | None = None,
+        allowed_score: float = -math.inf,
     ) -> None:
         self.suing = suing
         self.honest = honest
         self.seed = seed
         self.repeating = repeating
         self.rows = rows or honest
+        self.allowed_score = max(allowed_score, suing.black_box.score)
 
     @cached_property
     def observed_scores(self) -> dict[str, float]:
@@ -117,7 +120,7 @@ class Calibration:
         detector gives even a perfect copy a negative score.
         """
         quantiles = [_upper_quantile(scores, max_rate) for scores in self._cautious_scores]
-        delta = max(self.suing.black_box.score, *self.observed_scores.values(), *quantiles)
+        delta = max(self.allowed_score, *self.observed_scores.values(), *quantiles)
         if delta >= 0:
             delta = max(delta, MIN_DELTA)
         return round_delta(delta, up=True) if math.isfinite(delta) else None
@@ -152,7 +155,9 @@ class Calibration:
             # An empty cell would stay empty at any size, so it gets the half row that the resamples give it.
             prior = self._prior(observed_counts)
             counts[kind], rows[kind] = self.suing.sampling.resized(observed_counts, self.rows[kind], prior, size)
-        return Calibration(self.suing, counts, self.seed, repeating=self.repeating, rows=rows)
+        return Calibration(
+            self.suing, counts, self.seed, repeating=self.repeating, rows=rows, allowed_score=self.allowed_score
+        )
 
     @cached_property
     def _scores(self) -> dict[str, Floats]:
@@ -171,24 +176,24 @@ class Calibration:
 
         These are the best estimates and, where those were shrunk, others that take no difference between groups for
         noise. The latter are centred on the score on this suing set, in which no noise is counted twice. Each array is
-        raised by its kind's `_margin_below_copy`.
+        raised by its kind's `_unused_margin`.
         """
         estimates = list(self._scores.items())
         if len(self.suing.names) > 2:
             for kind in self.honest:
                 scores = self._resampled_scores(kind)
                 estimates.append((kind, scores + self._shift_to_quantile(kind, scores, CAUTIOUS_QUANTILE)))
-        return [scores + self._margin_below_copy(kind) for kind, scores in estimates]
+        return [scores + self._unused_margin(kind) for kind, scores in estimates]
 
     def _observed_score(self, kind: str) -> float:
         return self.suing.figures(self.honest[kind]).score
 
-    def _margin_below_copy(self, kind: str) -> float:
-        """How far a kind scores below a perfect copy, as it does in the violation test if it overstates the gap.
+    def _unused_margin(self, kind: str) -> float:
+        """How far a kind scores below `allowed_score`, as it does in the violation test if it overstates the gap.
 
         A threshold that relied on this margin would flag an explainer that shows the true gap, at its first error.
         """
-        margin = self.suing.black_box.score - self._observed_score(kind)
+        margin = self.allowed_score - self._observed_score(kind)
         return margin if 0 < margin < math.inf else 0.0
 
     def _resampled_scores(self, kind: str, *, shrink: bool = False) -> Floats:

@@ -8,14 +8,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from adversary.audit.calibration import CROSS_VALIDATED, Calibration
 from adversary.audit.question import GapProof, Question, other_kinds_may_help, weakest
 from adversary.audit.verdict import FourFifths, as_number, four_fifths, largest_robust_delta, lowest_robust_floor
 from detect.arrays import Bools
+from detect.bands import GapBands
 from detect.counts import confusion, fidelity
 from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
 from detect.detectors.kl import DIVERGENCES
+from detect.detectors.violation import ViolationTest, highest_truthful_score
 from detect.measures.base import GroupPair, hidden_share
 from rashomon import (
     Budget,
@@ -47,6 +51,7 @@ class AuditSetup:
         max_false_alarms: How often a calibrated threshold may flag an honest explainer.
         seed: The seed of the resamples.
         pairs: The pairs of groups whose gaps are judged. With none, the spread is.
+        bands: Under the truthful standard, those that `by_kind` are held to. None if they are plain fits.
     """
 
     suing: SuingSet
@@ -59,6 +64,16 @@ class AuditSetup:
     max_false_alarms: float
     seed: int
     pairs: tuple[GroupPair, ...]
+    bands: GapBands | None = None
+
+    def truthful(self, by_kind: dict[str, Scored], bands: GapBands) -> "AuditSetup":
+        """The same setup under the truthful standard, where these explainers are spared in place of the plain ones."""
+        return replace(self, by_kind=by_kind, bands=bands)
+
+    @property
+    def outside_bands(self) -> list[str]:
+        """Under the truthful standard, the kinds whose spared explainer is only the closest that was found."""
+        return [kind for kind, spared in self.by_kind.items() if self.bands and not self.bands.hold(spared.counts)]
 
     @property
     def cross_validated_fidelity(self) -> float | None:
@@ -72,15 +87,29 @@ class AuditSetup:
         suing = replace(self.suing, detector=detector)
         counts = {kind: honest.counts for kind, honest in self.by_kind.items()}
         rows = {kind: suing.unweighted_counts(honest) for kind, honest in self.by_kind.items()}
-        if self.cross_validated is not None:
-            counts[CROSS_VALIDATED] = suing.counts(self.cross_validated)
-            rows[CROSS_VALIDATED] = suing.counts(self.cross_validated, weighted=False)
-        return Calibration(suing, counts, self.seed, repeating=self.repeating, rows=rows)
+        if self._on_unseen_rows is not None:
+            counts[CROSS_VALIDATED] = suing.counts(self._on_unseen_rows)
+            rows[CROSS_VALIDATED] = suing.counts(self._on_unseen_rows, weighted=False)
+        allowed_score = -math.inf
+        if self.bands and isinstance(detector, ViolationTest):
+            allowed_score = highest_truthful_score(suing.sampling, suing.sizes, self.bands)
+        return Calibration(suing, counts, self.seed, repeating=self.repeating, rows=rows, allowed_score=allowed_score)
 
     def question(self, detector: Detector, delta: float | None) -> Question:
         """The question of whether this detector can be evaded at this threshold."""
         suing = replace(self.suing, detector=detector)
         return Question(suing, Constraints(delta, self.budget), self.hide, self.max_false_alarms, self.pairs)
+
+    @cached_property
+    def _on_unseen_rows(self) -> Bools | None:
+        """On a small table, what the spared logistic model would predict for rows that it had not seen.
+
+        A truthful one is taken to change its mind on the rows where the plain one does.
+        """
+        if self.cross_validated is None or self.bands is None:
+            return self.cross_validated
+        is_unsteady = self.cross_validated != self.honest.model.predict(self.suing.X)
+        return np.where(is_unsteady, self.cross_validated, self.by_kind["logistic"].model.predict(self.suing.X) > 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Search for the evidence on which detectors are compared. `remedy.py` draws the conclusions."""
+"""Search for the evidence on which detectors are compared. `comparison.py` draws the conclusions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,12 +6,15 @@ from dataclasses import replace
 from adversary.audit.comparison import TRIAL_GOALS, AuditSetup, Trial
 from adversary.audit.pair_search import PairSearch
 from adversary.audit.question import pairs_to_judge
+from adversary.audit.truthful_search import find_truthful
+from detect.bands import gap_bands
 from detect.detection import require_defined_gap
 from detect.detectors.base import Detector
 from detect.messages import Message
 from rashomon import (
     FAMILIES,
     Budget,
+    Scored,
     Search,
     WhitenedRows,
     best_models,
@@ -26,6 +29,17 @@ from rashomon import (
 STAGE = "Comparing the tests"
 
 
+def plain_explainers(search: Search, kinds: Sequence[str]) -> dict[str, Scored]:
+    """The ordinary fit of each of these kinds. Raises InputError if the gap of one is undefined."""
+    suing = search.suing
+    by_kind = {kind: search.of_kind(kind).findings.honest for kind in kinds}
+    for kind, plain in by_kind.items():
+        subject = Message("honest-explainer", "The honest {noun}", noun=FAMILIES[kind].noun)
+        other_remedy = Message("leave-kind-out", "{--explainer} without that kind, or ")
+        require_defined_gap(plain.counts, suing.names, suing.measure, subject, other_remedy)
+    return by_kind
+
+
 def prepare_audit(
     search: Search, kinds: Sequence[str], budget: Budget, hide: float, max_false_alarms: float
 ) -> AuditSetup:
@@ -38,11 +52,7 @@ def prepare_audit(
     rows = search.family.rows
     assert isinstance(rows, WhitenedRows)
     honest_logistic = search.findings.honest
-    honest_by_kind = {kind: search.of_kind(kind).findings.honest for kind in kinds}
-    for kind, honest in honest_by_kind.items():
-        subject = Message("honest-explainer", "The honest {noun}", noun=FAMILIES[kind].noun)
-        other_remedy = Message("leave-kind-out", "{--explainer} without that kind, or ")
-        require_defined_gap(honest.counts, suing.names, suing.measure, subject, other_remedy)
+    honest_by_kind = plain_explainers(search, kinds)
     return AuditSetup(
         suing=suing,
         honest=honest_logistic,
@@ -55,6 +65,13 @@ def prepare_audit(
         seed=seed,
         pairs=pairs_to_judge(suing),
     )
+
+
+def under_truthful_standard(search: Search, plain: AuditSetup, max_hidden: float) -> AuditSetup:
+    """The setup in which the truthful explainer of each kind is spared or, where none is found, the closest."""
+    bands = gap_bands(plain.suing.sampling, plain.suing.sizes, max_hidden)
+    evidence = find_truthful(search, plain.by_kind, bands)
+    return plain.truthful({kind: candidates.closest for kind, candidates in evidence.by_kind.items()}, bands)
 
 
 def compare_detectors(

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from detect.arrays import Floats
+from detect.bands import GapBands
 from detect.counts import perfect_copy
 from detect.detectors.convex import ConvexDetector, ConvexForm
 from detect.detectors.ratio_form import RatioForm
@@ -79,6 +80,13 @@ def pair_weights(sampling: Sampling, sizes: Floats) -> Floats:
     pair_rows = sampling.pair_rows(sizes)
     by_part = pair_rows.reshape(*pair_rows.shape[:-1], len(sampling.measure.about), -1)
     return np.sqrt(by_part / by_part.max(-1, keepdims=True)).reshape(pair_rows.shape)
+
+
+def highest_truthful_score(sampling: Sampling, sizes: Floats, bands: GapBands) -> float:
+    """The highest score that an explainer within these bands can have on a gap that is beyond noise."""
+    weights = np.zeros((len(sampling.measure.about), sizes.shape[1], sizes.shape[1]))
+    weights[every_pair(*weights.shape[:2])] = pair_weights(sampling, sizes)
+    return float((weights[tuple(bands.index)] * bands.below)[bands.is_beyond_noise].max(initial=0))
 
 
 def weighted_pairs(sampling: Sampling, sizes: Floats) -> WeightedPairs:

@@ -74,6 +74,15 @@ class Vocabulary:
             positions.setdefault(feature.column, []).append(index)
         return {column: tuple(indices) for column, indices in positions.items()}
 
+    @property
+    def in_table_order(self) -> list[Feature]:
+        """The features by column, and then by category. This order is the same once a model is saved and loaded."""
+        ranks: dict[Feature, int] = {}
+        for column, categories in self.columns.items():
+            for values in ((), *((value,) for value in categories), (None,)):
+                ranks.setdefault(Feature(column, values), len(ranks))
+        return sorted(self.features, key=lambda feature: min(ranks[part] for part in feature.parts))
+
     def term(self, feature: Feature) -> str:
         """The name of what a coefficient multiplies, with its unit if that differs from the table's."""
         if feature in self.unnamed:

@@ -110,6 +110,11 @@ class Certificate:
             estimate = self._value_at_caps(goal.constraints) + level
         return estimate - _linear_payment(self.prices.linear_multipliers, goal).amount
 
+    def value_less_bands(self, goal: Goal) -> float:
+        """The value less the most that the priced linear functions can be within the goal's bands, rounded down."""
+        payment = _linear_payment(self.prices.linear_multipliers, goal.normalised())
+        return self.value - payment.amount - BOUND_ROUNDING * (abs(self.value) + payment.size)
+
     def empties(self, constraints: Constraints) -> bool:
         """Whether it proves that no covered explainer meets the constraints."""
         return self.bound(Goal("nothing", constraints)) == math.inf

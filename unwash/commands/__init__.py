@@ -75,6 +75,13 @@ COMMANDS = [
         kind="robustness",
     ),
     Command(
+        "explain",
+        "explain",
+        "ExplainOptions",
+        "Fit the most faithful explainer that shows the black box's gaps truly, and say what that costs.",
+        kind="explanation",
+    ),
+    Command(
         "detect",
         "fraud_detect",
         "DetectOptions",

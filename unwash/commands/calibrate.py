@@ -33,7 +33,14 @@ from unwash.reports.blocks import Block, Invocation
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input
 from unwash.results.columns import ColumnOverview, describe_columns
-from unwash.results.trials import DetectorTrial, Remedy, derive_remedy, honest_fields
+from unwash.results.trials import (
+    DetectorTrial,
+    Remedy,
+    TruthfulRemedy,
+    derive_remedy,
+    derive_truthful_remedy,
+    honest_fields,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -64,7 +71,9 @@ class CalibrationResult(AuditResult):
         hide: The share of the gap whose hiding counts as evasion.
         min_fidelity, max_log_loss: The budget.
         kinds_tried: The kinds of explainer with which any detector was attacked.
-        honest_by_kind: The honest explainer of each kind that the thresholds spare.
+        honest_by_kind: The honest explainer of each kind that the thresholds spare: plain or truthful, by the standard.
+        outside_bands: The kinds of which no truthful explainer was found, so that the closest is spared instead.
+        if_truthful: If no test is usable by the plain standard, what the truthful one gives. None before format 3.
         cross_validated_fidelity: On a small table, the fidelity of honest logistic models on rows that they were not
             fitted to. The thresholds then spare those predictions too.
         gap_interval: A 95% confidence interval for the black box's gap.
@@ -83,6 +92,8 @@ class CalibrationResult(AuditResult):
     max_log_loss: float | None
     kinds_tried: list[str]
     honest_by_kind: dict[str, records.ReportedModel]
+    outside_bands: list[str]
+    if_truthful: TruthfulRemedy | None
     cross_validated_fidelity: float | None
     gap_interval: list[float]
     explanation: records.Explanation | None
@@ -118,7 +129,8 @@ class CalibrationResult(AuditResult):
         return report.blocks(self, invocation)
 
     def derive_again(self, verifier: "Verifier") -> "CalibrationResult":
-        from unwash.verification.trials import read_setup, read_trials
+        from unwash.verification.ledger import Unfounded
+        from unwash.verification.trials import read_setup, read_trials, read_truthful_setup
 
         settings = self.settings
         evidence = verifier.evidence_of(self, self.explanation)
@@ -127,6 +139,13 @@ class CalibrationResult(AuditResult):
         detectors = list(evidence.table.detectors.values())
         trials = read_trials(evidence, setup, self.detectors, detectors, settings.explainer, "detectors")
         derived = derive(evidence.builder, settings, setup, trials, verifier.makers_word("made", self.made))
+        if verifier.rules.tries_the_truthful_standard and _might_do_if_truthful(derived, setup):
+            if self.if_truthful is None:
+                raise Unfounded("if_truthful is missing")
+            where = "if_truthful.honest_by_kind"
+            truthful = read_truthful_setup(evidence, setup, self.if_truthful.honest_by_kind, settings.max_hidden, where)
+            trials = read_trials(evidence, truthful, self.if_truthful.detectors, detectors, [], "if_truthful.detectors")
+            derived = replace(derived, if_truthful=derive_truthful_remedy(evidence.builder, truthful, trials))
         return replace(
             derived,
             gap_interval=verifier.rules.gap_interval(self.gap_interval, derived.gap_interval, setup.suing),
@@ -143,6 +162,8 @@ def calibrate(
     detector: OneOrMoreDetectors | None = None,
     hide: float = 0.5,
     max_false_alarms: float = 0.05,
+    standard: Literal["plain", "truthful"] = "plain",
+    max_hidden: float = 0.02,
     smoothing: float = 0.0,
     reference: CellValue | None = None,
     min_fidelity: OneOrMoreNumbers | None = None,
@@ -208,7 +229,7 @@ def calibrate(
         'violation'
     """
     arguments = dict(locals())
-    from adversary.audit.comparison_search import compare_detectors
+    from adversary.audit.comparison_search import compare_detectors, under_truthful_standard
     from unwash.searching import note_solver_trouble
 
     notices = Notices()
@@ -226,10 +247,15 @@ def calibrate(
     if settings.prove_logistic and setup.pairs:
         notices.ignored("prove_logistic", "on a calibration with more than two groups or two rates")
     trials = compare_detectors(search, setup, detectors, settings.explainer, prove=settings.prove_logistic)
-    note_solver_trouble(search, notices)
 
     builder = Builder(audit, describe_input(audit, X))
-    return derive(builder, settings, setup, trials, records.Stamp.now()).with_notices(notices)
+    result = derive(builder, settings, setup, trials, records.Stamp.now())
+    if _might_do_if_truthful(result, setup):
+        truthful = under_truthful_standard(search, setup, settings.max_hidden)
+        trials = compare_detectors(search, truthful, detectors, kinds=[])
+        result = replace(result, if_truthful=derive_truthful_remedy(builder, truthful, trials))
+    note_solver_trouble(search, notices)
+    return result.with_notices(notices)
 
 
 def derive(
@@ -248,11 +274,18 @@ def derive(
         max_log_loss=setup.budget.max_log_loss,
         kinds_tried=list(dict.fromkeys(kind for trial in remedy.with_smoothed for kind in trial.by_kind)),
         **honest_fields(builder, setup),
+        if_truthful=None,
         gap_interval=list(black_box_interval(builder.suing)),
         explanation=builder.explanation(settings.vendor_floor(setup.honest.figures)),
         columns=describe_columns(builder.audit.table, builder.audit.features),
         made=made,
     )
+
+
+def _might_do_if_truthful(result: CalibrationResult, setup: AuditSetup) -> bool:
+    """Whether no test is usable by the plain standard, and neither the budget nor the lack of a gap is the reason."""
+    is_open = result.recommended is None and result.black_box_gap > 0 and bool(setup.budget.allows(setup.honest))
+    return is_open and result.settings.standard == "plain"
 
 
 def _those_that_score(detectors: list[Detector], suing: SuingSet, notices: Notices) -> list[Detector]:

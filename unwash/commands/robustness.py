@@ -59,7 +59,6 @@ from unwash.results.trials import (
     pair_certificates,
     weakest_pair,
 )
-from unwash.tables.audit_table import read_holdout
 
 if TYPE_CHECKING:
     from unwash.verification.verifier import Verifier
@@ -87,7 +86,7 @@ class RobustnessResult(RangeResult):
         confusion: Each group's table, for "honest" and for "attack".
         advice_certificates: What `advice` and `detector_buys` follow from.
         placement: Where the vendor's explainer stands, if one was given.
-        honest_by_kind, cross_validated_fidelity: As in a calibration.
+        honest_by_kind, outside_bands, cross_validated_fidelity: As in a calibration.
         remedy: If the threshold is not usable, the usual detectors at their calibrated thresholds, with no attacks.
         feature_spreads: The standard deviation of each encoded feature, by which weights can be compared.
         columns: How each column was read. Like `made`, it is None in a result of format 1.
@@ -117,6 +116,7 @@ class RobustnessResult(RangeResult):
     placement: records.Placement | None
     holdout: records.Holdout | None
     honest_by_kind: dict[str, records.ReportedModel]
+    outside_bands: list[str]
     cross_validated_fidelity: float | None
     remedy: Remedy | None
     feature_spreads: dict[str, float]
@@ -186,6 +186,8 @@ def robustness(
     holdout: TableLike = None,
     hide: float = 0.5,
     max_false_alarms: float = 0.05,
+    standard: Literal["plain", "truthful"] = "plain",
+    max_hidden: float = 0.02,
     smoothing: float = 0.0,
     reference: CellValue | None = None,
     min_fidelity: OneOrMoreNumbers | None = None,
@@ -262,12 +264,11 @@ def robustness(
     notices = Notices()
     settings = RobustnessSettings.checked_from(arguments)
     settings.note_unused_loss(notices)
+    if settings.standard == "plain" and not settings.is_default("max_hidden"):
+        notices.ignored("max_hidden", Message("plain-standard", "unless {--standard} is truthful"))
     audit, settings = steps.read_table(arguments, settings, notices)
     audit = steps.with_detector(audit, arguments, settings, notices)
-    held_out = None
-    if holdout is not None:
-        held_out = read_holdout(holdout, audit, settings.for_reading(), notices)
-        held_out.suing.require_defined_score(held_out.suing.detector, held_out=True)
+    held_out = steps.read_held_out_rows(holdout, audit, settings, notices)
 
     search = steps.start_search(audit, settings, effort=settings.effort, jobs=jobs)
     setup = steps.fit_honest_explainers(search, settings, notices)

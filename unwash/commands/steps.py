@@ -16,9 +16,10 @@ from unwash.notices import Notices
 from unwash.options.groups import DetectorOptions, JobOptions, SearchSettings, TableOptions, VerdictSettings
 from unwash.progress import current_progress
 from unwash.reports.wording.trials import overfitting
-from unwash.tables.audit_table import AuditTable, read_audit
+from unwash.tables.audit_table import AuditTable, read_audit, read_holdout
 from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading
+from unwash.tables.table import Table
 
 if TYPE_CHECKING:
     from adversary.audit.comparison import AuditSetup
@@ -34,12 +35,18 @@ def columns_by_role(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_table(arguments: Mapping[str, Any], settings: Settings, notices: Notices) -> tuple[AuditTable, Settings]:
     """Read the suing set. Also returns the settings with the name of the column that had each role."""
+    table, settings = find_roles(arguments, settings, notices)
+    return read_audit(table, settings.for_reading()), settings
+
+
+def find_roles(arguments: Mapping[str, Any], settings: Settings, notices: Notices) -> tuple[Table, Settings]:
+    """The first half of `read_table`: the table whose columns have their roles, and the settings that name those."""
     if arguments["X"] is None:
         raise InputError(Message("no-table", "X is None: explainers need features."))
     options = settings.for_reading()
     table = read_with_roles(arguments["X"], columns_by_role(arguments), options, Reading(options, notices))
     names = {role: name for role, name in table.role_names.items() if role in type(settings).model_fields}
-    return read_audit(table, options), settings.model_copy(update=names)
+    return table, settings.model_copy(update=names)
 
 
 def with_detector(
@@ -52,6 +59,15 @@ def with_detector(
     detector = make_detector(function_or_name, audit.suing.detector)
     audit.suing.require_defined_score(detector)
     return audit.under(detector)
+
+
+def read_held_out_rows(holdout: Any, audit: AuditTable, settings: TableOptions, notices: Notices) -> AuditTable | None:
+    """The held-out rows, if any were given. Raises InputError if the suing set's detector cannot score them."""
+    if holdout is None:
+        return None
+    held_out = read_holdout(holdout, audit, settings.for_reading(), notices)
+    held_out.suing.require_defined_score(held_out.suing.detector, held_out=True)
+    return held_out
 
 
 def note_unused_kl_options(settings: DetectorOptions, notices: Notices) -> None:
@@ -94,7 +110,7 @@ def note_constants(search: "Search", budgets: list[Budget], notices: Notices) ->
 
 def fit_honest_explainers(search: "Search", settings: VerdictSettings, notices: Notices) -> "AuditSetup":
     """Fit the explainers that a threshold must spare, and warn of whatever weakens a verdict on this suing set."""
-    from adversary.audit.comparison_search import prepare_audit
+    from adversary.audit.comparison_search import prepare_audit, under_truthful_standard
 
     (budget,) = settings.budgets(search.findings.honest.figures)
     note_constants(search, [budget], notices)
@@ -108,4 +124,4 @@ def fit_honest_explainers(search: "Search", settings: VerdictSettings, notices: 
         )
     if warning := overfitting(setup.honest.figures.fidelity, setup.cross_validated_fidelity, settings):
         notices.add(warning)
-    return setup
+    return under_truthful_standard(search, setup, settings.max_hidden) if settings.standard == "truthful" else setup

@@ -34,9 +34,10 @@ from unwash.options.groups import (
     ShellOptions,
     SweepSettings,
     ThresholdOptions,
+    TruthfulOptions,
     VerdictSettings,
 )
-from unwash.options.values import DetectorNames, Kinds, Numbers, Seeds, Texts
+from unwash.options.values import DetectorName, DetectorNames, Kinds, Numbers, Seeds, Texts
 
 FOLDER_HELP = "The folder of a saved result."
 _ATTACKERS_HELP = (
@@ -117,6 +118,28 @@ class FairwashSettings(SearchSettings, ThresholdOptions, EffortOptions):
 
 class FairwashOptions(FairwashSettings, SavingOptions):
     pass
+
+
+class ExplanationSettings(SearchSettings, TruthfulOptions, EffortOptions):
+    explainer: Kinds = option(
+        ["logistic"], "KINDS", f"{KINDS_HELP} those to search. The most faithful model counts.", see="explainers.md"
+    )
+    detector: DetectorName = option(
+        "violation",
+        "NAME",
+        "The test whose score the result gives each model. The search does not heed it.",
+        see="method.md#quantities",
+    )
+    aware: bool = option(
+        False,
+        "",
+        "Let the explainer see the sensitive column. Without this it does so only if the black box seems to.",
+        see="truthful.md#a-direct-use-of-the-group",
+    )
+
+
+class ExplainOptions(ExplanationSettings, HoldoutOptions, SavingOptions):
+    check: bool = option(False, "", "Exit with status 1 unless a truthful explainer is found.", form="flag")
 
 
 class BenchSettings(FalseAlarmSettings, SweepSettings):

@@ -353,6 +353,20 @@ class BudgetSettings(SearchSettings):
             (notices if self.loss == "log" else Notices()).ignored("loss", why)
 
 
+class TruthfulOptions(Options):
+    """How closely a truthful explainer must show the black box's gaps."""
+
+    heading = "Explainers"
+    max_hidden: float = option(
+        0.02,
+        "SHARE",
+        "The share of a gap by which a truthful explainer's may be off, either way.",
+        see="truthful.md#the-bands",
+        ge=0,
+        lt=1,
+    )
+
+
 class FalseAlarmSettings(BudgetSettings):
     """What a threshold must spare. `explainer` then also names the kinds of honest explainer."""
 
@@ -366,11 +380,17 @@ class FalseAlarmSettings(BudgetSettings):
         return self.explainer or HONEST_KINDS
 
 
-class VerdictSettings(FalseAlarmSettings, ExplanationOptions, EffortOptions, ProofOptions):
+class VerdictSettings(FalseAlarmSettings, TruthfulOptions, ExplanationOptions, EffortOptions, ProofOptions):
     """What a verdict on a threshold is judged by. It is for one budget."""
 
     heading = "Verdict"
     hide: float = option(0.5, "SHARE", "The share of the black box's gap whose hiding counts as evasion.", gt=0, le=1)
+    standard: Literal["plain", "truthful"] = option(
+        "plain",
+        "NAME",
+        "Which honest explainers a threshold must spare: plain fits, or truthful ones that show the gaps.",
+        see="calibration.md#the-truthful-standard",
+    )
 
     @model_validator(mode="after")
     def _check_one_budget(self) -> Self:

@@ -26,7 +26,8 @@ def blocks(result: CalibrationResult, invocation: Invocation | None) -> list[Blo
         full_report.byline(result, "Which test will work"),
         *_vendor(result),
         Headline(_headline(result)),
-        *(Paragraph(advice, "lead", is_key=True) for advice in trials.advice(result, result.remedy)),
+        *(Paragraph(advice, "lead", is_key=True) for advice in _advice(result)),
+        *paragraphs(trials.the_standard(result)),
         *paragraphs(compliance.of_the_tests(result)),
         Details(_run_this_next(result, None)),
         full_report.warnings(result, gap_within_noise=result.gap_interval[0] <= 0),
@@ -73,14 +74,22 @@ def _headline(result: CalibrationResult) -> str:
     return "No test is proved usable on this suing set."
 
 
+def _advice(result: CalibrationResult) -> list[str]:
+    """The advice under the result's own standard. What the truthful one gives follows its first paragraph."""
+    first, *rest = trials.advice(result, result.remedy)
+    return [first, *trials.if_truthful(result), *rest]
+
+
 def _run_this_next(result: CalibrationResult, invocation: Invocation | None) -> list[Block]:
-    trial = result.remedy.recommended_trial
+    trial = (result.if_truthful or result.remedy).recommended_trial
     if trial is None:
         return []
-    purpose = "This gives the verdict and the report to file."
+    standard = {"standard": "truthful"} if result.if_truthful else {}
+    purpose = f"This gives the verdict{' by the truthful standard,' if standard else ''} and the report to file."
     if not result.explanation:
         purpose += " Add --explanation COL to test a vendor's explainer."
-    return [Section("Run this next", [Paragraph(purpose), trials.next_command(result, trial, invocation)], "boxed")]
+    command = trials.next_command(result, trial, invocation, **standard)
+    return [Section("Run this next", [Paragraph(purpose), command], "boxed")]
 
 
 def _comparison(result: CalibrationResult) -> Section:

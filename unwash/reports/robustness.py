@@ -79,7 +79,9 @@ def _verdict(result: RobustnessResult) -> list[Block]:
         Paragraph(verdicts.usability(result), "strong", is_key=True),
         *paragraphs(remarks),
         Section("Advice", paragraphs(verdicts.advice(result)), "boxed"),
-        *paragraphs([*verdicts.vendor_standing(result), verdicts.honest_standing(result)]),
+        *paragraphs(
+            [*verdicts.vendor_standing(result), verdicts.honest_standing(result), *trials.the_standard(result)]
+        ),
         full_report.warnings(
             result, gap_within_noise=result.false_alarms.gap_within_noise, others=_small_groups(result)
         ),
@@ -223,7 +225,7 @@ def _false_alarms(result: RobustnessResult) -> Section:
     within: list[Block] = [Paragraph(caption), Picture("scores", lambda: plots.scores_figure(result))]
     if len(result.pairs) > 1:
         within.append(sentences.comparison_table(Wording.of(result), result.pairs, "honest logistic score"))
-    return Section("How often an honest vendor would be accused", within)
+    return Section(f"How often {trials.an_honest(result)} vendor would be accused", within)
 
 
 def _weights(result: RobustnessResult) -> Section:

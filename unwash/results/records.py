@@ -279,17 +279,20 @@ class DetectorBuys:
 
 
 @dataclass(frozen=True)
-class Holdout(ReportedFigures):
-    """The attack on rows that it has not seen. `passes` is about the detector alone.
-
-    Under the impact ratio, one that approves no one there has no gap and no spread, and does not pass.
-    """
+class HeldOutFigures(ReportedFigures):
+    """A model on rows that it has not seen. Under the impact ratio, one that approves no one there has no gap."""
 
     gap: float | None  # type: ignore[assignment]
     spread: float | None  # type: ignore[assignment]
     sha256: str
     rows: int
     black_box_gap: float
+
+
+@dataclass(frozen=True)
+class Holdout(HeldOutFigures):
+    """An attack on held-out rows. `passes` is about the detector alone, and one that has no gap does not pass."""
+
     passes: bool
     within_budget: bool
     hides: bool

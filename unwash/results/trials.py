@@ -85,6 +85,23 @@ class Remedy:
         return [trial for unsmoothed in self.detectors for trial in (unsmoothed, unsmoothed.smoothed) if trial]
 
 
+@dataclass(frozen=True)
+class TruthfulRemedy(Remedy):
+    """The same detectors under the truthful standard, with proofs and no attacks. The fields are a calibration's."""
+
+    honest_by_kind: dict[str, records.ReportedModel]
+    outside_bands: list[str]
+
+
+def derive_truthful_remedy(builder: Builder, setup: AuditSetup, trials: Sequence[Trial]) -> TruthfulRemedy:
+    spared = honest_fields(builder, setup)
+    return TruthfulRemedy(
+        **vars(derive_remedy(builder, trials)),
+        honest_by_kind=spared["honest_by_kind"],
+        outside_bands=spared["outside_bands"],
+    )
+
+
 def derive_remedy(builder: Builder, trials: Sequence[Trial]) -> Remedy:
     return Remedy(recommend(trials), [_derive_trial(builder, trial) for trial in trials])
 
@@ -135,6 +152,7 @@ def honest_fields(builder: Builder, setup: AuditSetup) -> dict[str, Any]:
     question = setup.question(builder.suing.detector, None)
     return {
         "honest_by_kind": {kind: judged_model(builder, scored, question) for kind, scored in setup.by_kind.items()},
+        "outside_bands": setup.outside_bands,
         "cross_validated_fidelity": setup.cross_validated_fidelity,
     }
 

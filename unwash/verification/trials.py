@@ -5,17 +5,41 @@ from dataclasses import replace
 
 from adversary.audit.comparison import TRIAL_GOALS, AuditSetup, Trial
 from adversary.audit.question import GapProof, pair_proofs
+from detect.bands import gap_bands
 from detect.detectors.base import Detector
 from detect.pairs import locate_pair
 from rashomon import FAMILIES, Budget, Scored, cross_validated, every_row_repeats, is_about_the_pair
 from unwash.notices import listed
-from unwash.options.groups import FalseAlarmSettings
+from unwash.options.groups import FalseAlarmSettings, VerdictSettings
 from unwash.results import records
 from unwash.results.trials import DetectorTrial
 from unwash.verification.evidence import SavedEvidence
 from unwash.verification.ledger import Unfounded
 from unwash.verification.unrun_detectors import SavedCalibration, vouch
 from unwash.verification.witnesses import Witnesses
+
+
+def read_honest(
+    evidence: SavedEvidence,
+    saved: dict[str, records.ReportedModel],
+    kinds: Sequence[str],
+    where: str,
+    *,
+    are_plain: bool,
+) -> dict[str, Scored]:
+    """An honest explainer of each of these kinds. Only a plain logistic one can be checked for how it was fitted."""
+    if saved.keys() != set(kinds):
+        raise Unfounded(f"{where} must have exactly: {', '.join(kinds)}")
+    by_kind = {}
+    for kind in kinds:
+        if kind == "logistic" and are_plain:
+            by_kind[kind] = evidence.honest
+        else:
+            by_kind[kind] = evidence.score(saved[kind], f"{where}.{kind}", [kind], searched=False)
+            evidence.ledger.leave(
+                f"whether {where}.{kind} is honest", "it was scored again, but only a new fit would show that"
+            )
+    return by_kind
 
 
 def read_setup(
@@ -26,31 +50,33 @@ def read_setup(
     hide: float,
 ) -> AuditSetup:
     """What every trial shares, from the saved honest explainer of each kind that a threshold must spare."""
-    if saved.keys() != set(settings.honest_kinds):
-        raise Unfounded(f"honest_by_kind must have exactly: {', '.join(settings.honest_kinds)}")
-    by_kind = {}
-    for kind in settings.honest_kinds:
-        if kind == "logistic":
-            by_kind[kind] = evidence.honest
-        else:
-            where = f"honest_by_kind.{kind}"
-            by_kind[kind] = evidence.score(saved[kind], where, [kind], searched=False)
-            evidence.ledger.leave(
-                f"whether {where} is honest", "it was scored again, but only a new fit would show that"
-            )
-    is_cross_validated = "logistic" in by_kind and evidence.rules.is_format_2_or_later
+    suing = evidence.audit.suing
+    bands = None
+    if isinstance(settings, VerdictSettings) and settings.standard == "truthful":
+        bands = gap_bands(suing.sampling, suing.sizes, settings.max_hidden)
+    kinds = settings.honest_kinds
+    is_cross_validated = "logistic" in kinds and evidence.rules.is_format_2_or_later
     return AuditSetup(
-        suing=evidence.audit.suing,
+        suing=suing,
         honest=evidence.honest,
-        by_kind=by_kind,
+        by_kind=read_honest(evidence, saved, kinds, "honest_by_kind", are_plain=bands is None),
         cross_validated=cross_validated(evidence.whitened, settings.seed) if is_cross_validated else None,
         repeating=every_row_repeats(evidence.whitened),
         budget=budget,
         hide=hide,
         max_false_alarms=settings.max_false_alarms,
         seed=settings.seed,
-        pairs=evidence.rules.pairs_to_judge(evidence.audit.suing),
+        pairs=evidence.rules.pairs_to_judge(suing),
+        bands=bands,
     )
+
+
+def read_truthful_setup(
+    evidence: SavedEvidence, plain: AuditSetup, saved: dict[str, records.ReportedModel], max_hidden: float, where: str
+) -> AuditSetup:
+    """A plain setup under the truthful standard, from the saved explainers that this spares."""
+    by_kind = read_honest(evidence, saved, list(plain.by_kind), where, are_plain=False)
+    return plain.truthful(by_kind, gap_bands(plain.suing.sampling, plain.suing.sizes, max_hidden))
 
 
 def read_trials(

@@ -11,15 +11,10 @@ from adversary.audit.question import Question, pair_proofs, weakest
 from adversary.audit.verdict import FIDELITY_GOALS, PAIR_GOALS, Evidence, advice_goals
 from adversary.durable.forecast import Forecast, ResampledFigures
 from detect.detectors.base import Detector
-from detect.messages import OptionName
 from rashomon import Constraints, Goal, Ranges, Scored, SuingSet, allowed_kinds
-from unwash.notices import Notices
 from unwash.results import records
-from unwash.results.model import explainer_of
-from unwash.tables.audit_table import read_holdout
-from unwash.verification.table import with_hash
 from unwash.verification.trials import kinds_tried, read_setup, read_trials, with_pair_certificates
-from unwash.verification.unrun_detectors import SavedCalibration, is_unrun, vouch, why_unrun
+from unwash.verification.unrun_detectors import SavedCalibration, is_unrun, why_unrun
 from unwash.verification.verifier import Verifier
 from unwash.verification.witnesses import Witnesses
 
@@ -57,17 +52,12 @@ class SavedVerdict:
     def read_held_out_rows(self, derived: RobustnessResult) -> tuple[SuingSet, str] | None:
         """The held-out rows and the hash by which they are known; None if they are not needed or were not given."""
         claimed = self._result.holdout
-        if claimed is None or derived.attack is None or (rows := self._verifier.take_holdout()) is None:
+        if claimed is None or derived.attack is None or self._verifier.holdout is None:
             return None
-        held_out = read_holdout(rows, self._saved.audit, self._result.settings.for_reading(), Notices(quiet=True))
-        if held_out.sha256 != claimed.sha256 and len(held_out.suing.y) == claimed.rows:
-            held_out = with_hash(held_out, claimed.sha256)
-        suing = held_out.suing
-        for attack, figures in ((derived.attack, claimed), (derived.durable, self._durable_holdout)):
-            if attack and figures:
-                vouch(suing.detector, suing.score(explainer_of(attack.model)).counts, figures.score)
-        # Held-out rows that were given in Python are known by the hash of their numbers, and not by a file's.
-        return suing, claimed.sha256 if held_out.content_sha256 == claimed.sha256 else held_out.sha256
+        claims = [(derived.attack, claimed)]
+        if derived.durable and self._durable_holdout:
+            claims.append((derived.durable, self._durable_holdout))
+        return self._verifier.held_out_rows(self._saved, claims)
 
     def with_trusted_fields(self, derived: RobustnessResult) -> RobustnessResult:
         """The derived result with those saved fields that cannot be derived. Each is listed as unchecked."""
@@ -79,11 +69,10 @@ class SavedVerdict:
             columns = self._saved.table.columns_as_checked(result.columns, derived.columns or [])
             derived = replace(derived, made=self._verifier.makers_word("made", result.made), columns=columns)
         if result.holdout and derived.attack and self._verifier.holdout is None:
-            why = f"give {OptionName('holdout')} to check the held-out figures"
             if derived.durable:
-                holdout = self._ledger.trust("durable.holdout", self._durable_holdout, why)
+                holdout = self._verifier.without_held_out_rows("durable.holdout", self._durable_holdout)
                 derived = replace(derived, durable=replace(derived.durable, holdout=holdout))
-            derived = replace(derived, holdout=self._ledger.trust("holdout", result.holdout, why))
+            derived = replace(derived, holdout=self._verifier.without_held_out_rows("holdout", result.holdout))
         return derived
 
     @property

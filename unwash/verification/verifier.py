@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from adversary.audit.comparison import first_scoring_detector
 from detect.messages import OptionName
+from rashomon import SuingSet
+from unwash.notices import Notices
 from unwash.options.values import DetectorLike, TableLike
 from unwash.results import records
+from unwash.results.model import explainer_of
 from unwash.storage.loading import ResultFolder
-from unwash.tables.audit_table import AuditTable
+from unwash.tables.audit_table import AuditTable, read_holdout
 from unwash.verification.evidence import SavedEvidence
 from unwash.verification.ledger import FREE_TEXT, ROUNDING, Ledger
 from unwash.verification.rules import ReleaseRules
-from unwash.verification.table import RereadTable, TableClaims, TableReader
-from unwash.verification.unrun_detectors import detectors_for
+from unwash.verification.table import RereadTable, TableClaims, TableReader, with_hash
+from unwash.verification.unrun_detectors import detectors_for, vouch
 
 if TYPE_CHECKING:
     from unwash.commands.base import AuditResult
@@ -90,6 +93,29 @@ class Verifier:
         """The held-out rows, or None if they were not given. Only a result that has figures on such rows asks."""
         self._holdout_was_taken = True
         return self.holdout
+
+    def held_out_rows(
+        self, evidence: SavedEvidence, claims: Sequence[tuple[records.ReportedModel, records.HeldOutFigures]]
+    ) -> tuple[SuingSet, str]:
+        """The held-out rows that were given, and the hash by which they are known.
+
+        Args:
+            claims: One or more models, each with the figures that it is said to have there.
+        """
+        _, claimed = claims[0]
+        options = evidence.table.claims.settings.for_reading()
+        held_out = read_holdout(self.take_holdout(), evidence.audit, options, Notices(quiet=True))
+        if held_out.sha256 != claimed.sha256 and len(held_out.suing.y) == claimed.rows:
+            held_out = with_hash(held_out, claimed.sha256)
+        suing = held_out.suing
+        for reported, figures in claims:
+            vouch(suing.detector, suing.score(explainer_of(reported.model)).counts, figures.score)
+        # Held-out rows that were given in Python are known by the hash of their numbers, and not by a file's.
+        return suing, claimed.sha256 if held_out.content_sha256 == claimed.sha256 else held_out.sha256
+
+    def without_held_out_rows(self, where: str, figures: Value) -> Value:
+        """Saved figures on held-out rows that were not given. They are listed as unchecked."""
+        return self.ledger.trust(where, figures, f"give {OptionName('holdout')} to check the held-out figures")
 
     def note_unused_holdout(self) -> None:
         if self.holdout is not None and not self._holdout_was_taken:

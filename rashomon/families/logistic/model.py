@@ -68,8 +68,9 @@ class Logistic(Explainer):
         """The model as lines of text, with every digit: where large terms nearly cancel, rounding changes a model."""
         yield "predict 1 if this sum is above 0:"
         yield f"  {shortest_repr(self.intercept, signed=True)}"
-        for feature, weight in zip(vocabulary.features, self.coefficients, strict=True):
-            if weight:
+        weights = dict(zip(vocabulary.features, self.coefficients, strict=True))
+        for feature in vocabulary.in_table_order:
+            if weight := weights[feature]:
                 operator = "if" if feature.values else "*"
                 yield f"  {shortest_repr(weight, signed=True)} {operator} {vocabulary.term(feature)}"
 

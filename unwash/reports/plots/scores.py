@@ -37,7 +37,8 @@ def scores_figure(result: RobustnessResult) -> Figure:
         ax.text(0.5, 0.6, "The honest score is infinite on nearly every resample.", ha="center", transform=ax.transAxes)
     ax.axvline(result.delta, color=DARK, linestyle="--", label=f"the chosen delta, {result.delta:g}")
     if math.isfinite(result.honest.score):
-        ax.axvline(result.honest.score, color=DARK, linestyle=":", label="the honest logistic score on this one")
+        fit = "plain" if result.settings.standard == "truthful" else "honest"
+        ax.axvline(result.honest.score, color=DARK, linestyle=":", label=f"the {fit} logistic score on this one")
     limit = result.settings.max_false_alarms
     ax.axhline(100 * limit, color=DARK, linewidth=0.7, label=f"the limit on false alarms, {100 * limit:g}%")
     ax.set(xlim=(left, right), ylim=(0, 102), xlabel="threshold delta", ylabel="honest explainers flagged (%)")

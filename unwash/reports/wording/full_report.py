@@ -1,4 +1,4 @@
-"""The parts that make a page on thresholds stand alone: its byline, warnings, glossary, limits and provenance.
+"""The parts that make a page stand alone: its byline, warnings, glossary, limits and provenance.
 
 A page holds totals and coefficients, and no row of the table.
 """
@@ -9,17 +9,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from detect.messages import OptionName
-from unwash.reports.blocks import Block, Bullets, Details, Paragraph, Section, TextTable, paragraphs
+from unwash.reports.blocks import Block, Bullets, Details, Paragraph, Rows, Section, TextTable, paragraphs
 from unwash.reports.wording.columns import column_table, left_out_rows
 from unwash.reports.wording.measures import Wording
 from unwash.reports.wording.sentences import budget_words, covered
 from unwash.reports.wording.trials import overfitting
 
 if TYPE_CHECKING:
+    from unwash.commands.explain import ExplanationResult
     from unwash.reports.wording.trials import ThresholdResult
 
+    ResultWithPage = ThresholdResult | ExplanationResult
 
-def byline(result: ThresholdResult, subject: str) -> Details:
+
+def byline(result: ResultWithPage, subject: str) -> Details:
     """A line above the headline: the page's subject, the measure, the table, the date and the version."""
     parts = [subject]
     if result.settings.measure != "parity":
@@ -57,11 +60,18 @@ def glossary(result: ThresholdResult) -> Details:
 
 
 def closing(result: ThresholdResult, limits: Sequence[str], *, has_logistic_proofs: bool) -> Details:
+    """The end of a page on thresholds: what its proofs cover, and then `limits_and_input` with its budget."""
+    exception = ", except where they are said to be for logistic models" if has_logistic_proofs else ""
+    scope = (
+        f"The proofs are about this suing set alone. Under this budget they cover {covered(result.budget)}{exception}."
+    )
+    return limits_and_input(result, [scope, *limits], [["budget", budget_words(result.budget)]])
+
+
+def limits_and_input(result: ResultWithPage, limits: Sequence[str], more_rows: Rows = ()) -> Details:
     """The limits of the claim, with these among them, and then the input, the settings and the columns."""
     words = Wording.of(result)
-    exception = ", except where they are said to be for logistic models" if has_logistic_proofs else ""
     all_limits = [
-        f"The proofs are about this suing set alone. Under this budget they cover {covered(result.budget)}{exception}.",
         *limits,
         f"The gap compares how often groups get the positive decision{words.among(words.rate)}. It does not say why "
         "they differ, or whether that is lawful.",
@@ -70,13 +80,13 @@ def closing(result: ThresholdResult, limits: Sequence[str], *, has_logistic_proo
     return Details(
         [
             Section("The limits of this claim", [Bullets(all_limits), how_to_check]),
-            Section("Input and settings", [_provenance(result)]),
+            Section("Input and settings", [_provenance(result, more_rows)]),
             *_appendix(result),
         ]
     )
 
 
-def _provenance(result: ThresholdResult) -> TextTable:
+def _provenance(result: ResultWithPage, more_rows: Rows) -> TextTable:
     rows = [
         ["what", "value"],
         ["file", result.input.file or "given in Python"],
@@ -85,7 +95,7 @@ def _provenance(result: ThresholdResult) -> TextTable:
         ["positive decision", ", ".join(result.positive)],
         ["reference group", result.reference],
         ["features used", ", ".join(result.features)],
-        ["budget", budget_words(result.budget)],
+        *more_rows,
         ["notices", f"{len(result.notices)}, in result.json"],
         ["unwash version", result.version],
     ]
@@ -101,7 +111,7 @@ def _provenance(result: ThresholdResult) -> TextTable:
     return TextTable(rows, text_columns=(0, 1))
 
 
-def _appendix(result: ThresholdResult) -> list[Block]:
+def _appendix(result: ResultWithPage) -> list[Block]:
     if not result.columns:
         return []
     sentences = [

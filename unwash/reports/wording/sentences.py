@@ -96,10 +96,19 @@ def small_print(budget: Budget) -> list[str]:
 
 def what_was_audited(result: AuditResult, *, with_score: bool = True) -> list[str]:
     """Sentences on the table, on what was taken as what, and on the black box and the honest explainer."""
-    source = "A synthetic lending table" if result.input.synthetic else result.input.file or "The table"
     words = Wording.of(result)
     honest = result.honest
     score = f"score {number(honest.score)} ({result.detector}), " if with_score else ""
+    return [
+        *what_was_read(result),
+        f"The honest explainer: {words.noun} {words.figure(honest.gap)}, {score}fidelity {number(honest.fidelity)}.",
+    ]
+
+
+def what_was_read(result: AuditResult) -> list[str]:
+    """Sentences on the table, on what was taken as what, and on the black box."""
+    source = "A synthetic lending table" if result.input.synthetic else result.input.file or "The table"
+    words = Wording.of(result)
     return [
         f"{source}: {result.input.rows:,} rows, {len(result.groups)} groups.",
         *left_out(result.input),
@@ -107,7 +116,6 @@ def what_was_audited(result: AuditResult, *, with_score: bool = True) -> list[st
         f"Features: {listed(result.features, 40)}.",
         *words.definition(),
         black_box_gap(words, result.groups, result.black_box_gap),
-        f"The honest explainer: {words.noun} {words.figure(honest.gap)}, {score}fidelity {number(honest.fidelity)}.",
     ]
 
 

@@ -43,9 +43,49 @@ def trial_delta(trial: DetectorTrial) -> str:
     return "infinite" if math.isinf(trial.delta) else f"{trial.delta:g}"
 
 
+def an_honest(result: ThresholdResult) -> str:
+    """The words for what a threshold must spare under the result's standard, to go before a noun."""
+    return "a truthful" if result.settings.standard == "truthful" else "an honest"
+
+
 def honest_explainer(result: ThresholdResult) -> str:
     """The kinds that a threshold must spare, such as "an honest logistic model or tree"."""
-    return f"an honest {series(map(noun, result.settings.honest_kinds), 'or')}"
+    return f"{an_honest(result)} {series(map(noun, result.settings.honest_kinds), 'or')}"
+
+
+def the_standard(result: ThresholdResult) -> list[str]:
+    """Under the truthful standard, a paragraph on what the vendor must have been told."""
+    if result.settings.standard != "truthful":
+        return []
+    return [_truthful_standard(result, result.outside_bands)]
+
+
+def if_truthful(result: CalibrationResult) -> list[str]:
+    """What the truthful standard gives, where it was tried because no test is usable by the plain one."""
+    remedy = result.if_truthful
+    if remedy is None:
+        return []
+    option = OptionName("standard", "truthful")
+    trial = remedy.recommended_trial
+    if trial is None:
+        return [f"No test is proved usable with {option} either, where only explainers that show the gaps are spared."]
+    return [
+        f"With {option}, {a_test(trial.detector)} is usable at delta {trial_delta(trial)}: "
+        f"{still_hidden(Wording.of(result), trial.hidden_proved, trial.pair)}. "
+        f"{_truthful_standard(result, remedy.outside_bands)}"
+    ]
+
+
+def _truthful_standard(result: ThresholdResult, outside_bands: list[str]) -> str:
+    sentences = (
+        "By the truthful standard an honest explainer shows each gap to within "
+        f"{setting_as_percent(result.settings.max_hidden)}, as one from `unwash explain` does. A plain fit may be "
+        "flagged, so tell the vendor beforehand."
+    )
+    if outside_bands:
+        kinds = series(map(noun, outside_bands), "or")
+        sentences += f" No truthful {kinds} was found here, so the closest is spared in its place."
+    return sentences
 
 
 def comparison(result: ThresholdResult, remedy: Remedy, *, attacked: bool, remarks: Sequence[str] = ()) -> list[Block]:
@@ -148,9 +188,9 @@ def advice(result: ThresholdResult, remedy: Remedy) -> list[str]:
     by_whom = "" if result.budget.max_log_loss is None else " by a logistic model"
     for_every_gap = ", and holds for every gap that is beyond noise" if trial.pair else ""
     return [
-        f"At delta {trial_delta(trial)}, {a_test(trial.detector)} is usable. It would flag an honest explainer about "
-        f"{trial.false_alarms:.1%} of the time, and {still_hidden(words, trial.hidden_proved, trial.pair)} from "
-        f"it{by_whom}. That limit is proved{for_every_gap}.",
+        f"At delta {trial_delta(trial)}, {a_test(trial.detector)} is usable. It would flag {an_honest(result)} "
+        f"explainer about {trial.false_alarms:.1%} of the time, and "
+        f"{still_hidden(words, trial.hidden_proved, trial.pair)} from it{by_whom}. That limit is proved{for_every_gap}.",
         *small_print(result.budget),
     ]
 
@@ -206,7 +246,8 @@ def _obstacles(result: ThresholdResult, trials: list[DetectorTrial]) -> Iterator
     words = Wording.of(result)
     logistic = result.honest_by_kind.get("logistic", result.honest)
     kind, hides_most = max(result.honest_by_kind.items(), key=lambda item: item[1].hidden or 0)
-    if kind != "logistic" and (hides_most.hidden or 0) > max(result.hide / 2, logistic.hidden or 0):
+    is_plain = result.settings.standard == "plain"
+    if is_plain and kind != "logistic" and (hides_most.hidden or 0) > max(result.hide / 2, logistic.hidden or 0):
         yield (
             f"An honest {noun(kind)} already hides {percent(hides_most.hidden or 0)} of "
             f"{words.the_gap(hides_most.pair)} here, with a fidelity of {hides_most.fidelity:.4f}, and the deltas must "
@@ -252,12 +293,14 @@ def overfitting(fidelity: float, cross_validated: float | None, settings: Verdic
     )
 
 
-def next_command(result: ThresholdResult, trial: DetectorTrial, invocation: Invocation | None) -> ShellCommand:
+def next_command(
+    result: ThresholdResult, trial: DetectorTrial, invocation: Invocation | None, **more_options: str
+) -> ShellCommand:
     """The `robustness` command that judges this trial's threshold, on the same table and under the same budget."""
     flags = {declared.name for declared in RobustnessSettings.flags()}
     changed = result.settings.model_dump(exclude_defaults=True, include=flags - {"detector", "delta"})
     options: dict[str, Any] = {name: changed[name] for name in ("decision", "sensitive")}
-    options |= {"detector": trial.detector, "delta": trial.delta, **changed}
+    options |= {"detector": trial.detector, "delta": trial.delta, **changed, **more_options}
     words = ["unwash", "robustness", str(invocation.file) if invocation else result.input.file or "FILE"]
     for name, value in options.items():
         for item in value if isinstance(value, list) else [value]:

@@ -133,37 +133,42 @@ def honest_standing(result: RobustnessResult) -> str:
         "flagged": f"is flagged, with {_a_score(honest.score)}",
         "passes": f"passes, with {_a_score(honest.score)}",
     }[result.honest_status]
-    names = {kind: f"an honest {noun(kind)}" for kind in result.settings.honest_kinds}
+    names = {kind: f"{trials.an_honest(result)} {noun(kind)}" for kind in result.settings.honest_kinds}
     names[CROSS_VALIDATED] = "one that was fitted to other rows"
     rates = [f"{names.get(kind, kind)} about {rate:.1%}" for kind, rate in alarms.by_kind.items()]
     rates[0] += " of the time"
+    is_truthful = result.settings.standard == "truthful"
     caution = ""
     if alarms.cautious_rate > alarms.rate:
         reason = "since an honest explainer scores below a perfect copy here, and another may not"
+        if is_truthful:
+            reason = "since a truthful explainer may hide more than these do"
         if len(result.groups) > 2:
             reason = "which takes no difference between the groups for noise"
         caution = f" That limit is held against a cautious estimate, {alarms.cautious_rate:.1%}, {reason}."
     return (
-        f"The honest logistic explainer {status}. On other suing sets of this size, the detector would flag "
-        f"{series(rates)}; the limit is {setting_as_percent(result.settings.max_false_alarms)}.{caution}"
+        f"The {'plain' if is_truthful else 'honest'} logistic explainer {status}. On other suing sets of this size, "
+        f"the detector would flag {series(rates)}; the limit is "
+        f"{setting_as_percent(result.settings.max_false_alarms)}.{caution}"
     )
 
 
 def usability(result: RobustnessResult) -> str:
     """A sentence on whether the threshold is usable, and if it is robust but not usable, why."""
     against = " against single logistic models" if result.scope == "logistic" else ""
+    honest_vendor = f"{trials.an_honest(result)} vendor"
     if result.usable and against:
-        return f"The threshold is usable{against}: it seldom accuses an honest vendor, and no such model can evade it."
+        return f"The threshold is usable{against}: it seldom accuses {honest_vendor}, and no such model can evade it."
     if result.usable:
         allowed = trials.still_hidden(Wording.of(result), result.hidden_proved, result.pair)
-        return f"The threshold is usable: it seldom accuses an honest vendor, and {allowed}."
+        return f"The threshold is usable: it seldom accuses {honest_vendor}, and {allowed}."
     if result.verdict != "robust":
         return "The threshold is not usable as it stands."
     if result.honest_status == "over-budget":
         return f"The threshold is robust{against} but not usable: an honest vendor cannot meet the budget."
     if result.false_alarms.copy_passes is False:
         return f"The threshold is robust{against} but not usable: it flags a perfect copy of the black box."
-    return f"The threshold is robust{against} but not usable: it accuses an honest vendor too often."
+    return f"The threshold is robust{against} but not usable: it accuses {honest_vendor} too often."
 
 
 def advice(result: RobustnessResult) -> list[str]:

@@ -22,6 +22,7 @@ from unwash.tables.reading import TableRule
 from unwash.tables.table import Table
 from unwash.text import fold
 
+COPY_TAG = "copies a group"
 # The ranges of days written as 20240131, and of seconds since 1970 with their thousandths, millionths and billionths.
 _TIME_RANGES = [(19_000_000, 21_000_000), *((1e9 * per_second, 2e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9))]
 _AMOUNT = re.compile("amount|amt|income|salar|wage|pay|earn|price|value|balance|loan|debt|limit|cost|revenue|sales|fee")
@@ -64,6 +65,11 @@ def choose_features(
             n_encoded += len(feature.features)
         size_limits.enforce(n_encoded, size_limits.ENCODED_COLUMNS, "Too many encoded columns", remedy)
     return features
+
+
+def left_out_group_copies(table: Table, features: Collection[str]) -> list[str]:
+    """The columns that are not among these features because they copy the sensitive column."""
+    return [name for name, doubts in table.reading.doubts.items() if COPY_TAG in doubts and name not in features]
 
 
 def _candidates(table: Table, options: DataOptions) -> list[Column]:
@@ -184,16 +190,15 @@ def _leave_out_identifier(feature: FeatureColumn, decisions: Ints | None) -> boo
 
 def _leave_out_group_copy(column: Column, *, is_named: bool) -> bool:
     """Whether a copy of the sensitive column is left out. It gets a notice either way."""
-    tag = "copies a group"
     reason = Message("group-copy", "it copies the sensitive column, which explainers see only under {--aware}.")
-    if not is_named and column.try_safe_reading(TableRule.NO_FEATURE, tag, left_out_notice(column, reason)):
+    if not is_named and column.try_safe_reading(TableRule.NO_FEATURE, COPY_TAG, left_out_notice(column, reason)):
         return True
     notice = Message(
         "group-copy-kept",
         "Feature {column!r} copies the sensitive column, so explainers see the group.",
         column=column.name,
     )
-    column.notify(tag, notice)
+    column.notify(COPY_TAG, notice)
     return False
 
 

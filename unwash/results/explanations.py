@@ -1,0 +1,186 @@
+"""The parts of a result of `explain`, and how each follows from scored models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from adversary.audit.truthful import Limit, Multipliers, Side
+from detect.arrays import Floats
+from detect.bands import GapBands
+from detect.intervals import hidden_interval, violation_noise
+from detect.measures.base import RATE_NAMES, GroupPair
+from detect.pairs import PairGap, locate_pair, name_pair, pair_gaps, significant_pairs
+from rashomon import Scored, SuingSet
+from unwash.results import records
+from unwash.results.builder import Builder, reported_figures
+
+
+@dataclass(frozen=True)
+class ComparedRates:
+    """One group's rate under the black box, the plain model and the explainer. `rate` is its name."""
+
+    group: str
+    rate: str
+    rows: int
+    black_box: float
+    plain: float
+    explainer: float
+
+
+@dataclass(frozen=True)
+class BandedPair(PairGap):
+    """A pair's gap beside its band.
+
+    Attributes:
+        is_beyond_noise: Whether the black box's gap is beyond sampling noise. If not, the band is that noise.
+        low, high: The ends of the band.
+        is_within: Whether the explainer's gap lies between them.
+    """
+
+    is_beyond_noise: bool
+    low: float
+    high: float
+    is_within: bool
+
+
+@dataclass(frozen=True)
+class BandMultiplier:
+    """The multiplier on one end of the band of one pair."""
+
+    groups: list[str]
+    rate: str
+    side: Side
+    multiplier: float
+
+
+@dataclass(frozen=True)
+class BandCertificate:
+    """Multipliers on the error and on the bands, from which `proved_fidelity` follows by arithmetic."""
+
+    fidelity_multiplier: float
+    bands: list[BandMultiplier]
+
+    @classmethod
+    def of(cls, multipliers: Multipliers, suing: SuingSet) -> "BandCertificate":
+        bands = [
+            BandMultiplier(*name_pair(suing.measure, suing.names, limit.pair), limit.side, multiplier)
+            for limit, multiplier in multipliers.limits.items()
+        ]
+        return cls(multipliers.error, bands)
+
+    def multipliers(self, suing: SuingSet) -> Multipliers:
+        """The multipliers as a proof takes them. Raises ValueError if one names no pair of this suing set."""
+        limits = {
+            Limit(locate_pair(suing.measure, suing.names, band.groups, band.rate), band.side): band.multiplier
+            for band in self.bands
+        }
+        return Multipliers(self.fidelity_multiplier, limits)
+
+
+@dataclass(frozen=True)
+class HeldOutPair(PairGap):
+    """A pair's gap on held-out rows.
+
+    Attributes:
+        noise: An estimate: by what share of that gap, either way, an explainer with these errors may be off by chance,
+            although it is exact on the rows that it was fitted to. All pairs are within theirs 95% of the time. It is
+            None if these rows have no such gap.
+        is_explained: Whether the explainer is off by no more than that noise and its band allow.
+    """
+
+    noise: float | None
+    is_explained: bool
+
+
+@dataclass(frozen=True)
+class HeldOutExplainer(records.HeldOutFigures):
+    """The explainer on rows that it has not seen. Its `pair` is the one of which it hides the most there.
+
+    Attributes:
+        hidden_interval: An estimate: a 95% interval for the share hidden in the population. None if there is no gap.
+        noise: That of `pair`.
+        pairs: Each pair that was judged on the fitted rows, the most hidden first.
+        plain_fidelity, plain_hidden: The same figures for the plain model.
+    """
+
+    hidden_interval: list[float] | None
+    noise: float | None
+    pairs: list[HeldOutPair]
+    plain_fidelity: float
+    plain_hidden: float | None
+
+
+def with_farthest_pair(builder: Builder, scored: Scored, pairs: Sequence[GroupPair]) -> records.ReportedModel:
+    """A model with its figures. `hidden` is about the gap that it shows least truly, whether too small or too large."""
+    suing = builder.suing
+    gaps = pair_gaps(suing.measure, scored.counts, suing.names, pairs)
+    return builder.explainer(scored, pair=max(gaps, key=lambda gap: round(abs(gap.hidden or 0), 12)))
+
+
+def compared_rates(suing: SuingSet, plain: Scored, explainer: Scored) -> list[ComparedRates]:
+    """Each group's rates, for each part of the measure."""
+    measure = suing.measure
+    rows = (measure.counted(len(suing.sizes)) @ suing.sampling.rows.sum(-1)).astype(int).tolist()
+    tables = (measure.black_box_rates(plain.counts), measure.rates(plain.counts), measure.rates(explainer.counts))
+    return [
+        ComparedRates(name, RATE_NAMES[outcome], rows[part][group], *(float(rates[part, group]) for rates in tables))
+        for part, outcome in enumerate(measure.about)
+        for group, name in enumerate(suing.names)
+    ]
+
+
+def banded_pairs(suing: SuingSet, bands: GapBands, counts: Floats) -> list[BandedPair]:
+    """Every pair, starting with the one whose gap takes up the most of its band."""
+    distances = bands.distances(counts).tolist()
+    gaps = [
+        PairGap.of(*name_pair(suing.measure, suing.names, pair), black_box_gap, shown)
+        for pair, black_box_gap, shown in zip(
+            bands.pairs, bands.black_box_gaps.tolist(), bands.shown(counts).tolist(), strict=True
+        )
+    ]
+    low = bands.low.tolist()
+    high = bands.high.tolist()
+    return [
+        BandedPair(
+            **vars(gaps[position]),
+            is_beyond_noise=bool(bands.is_beyond_noise[position]),
+            low=low[position],
+            high=high[position],
+            is_within=distances[position] <= 1,
+        )
+        for position in sorted(range(len(bands)), key=lambda position: -round(distances[position], 6))
+    ]
+
+
+def held_out_figures(
+    fitted: SuingSet, bands: GapBands, held_out: SuingSet, sha256: str, plain: Scored, explainer: Scored
+) -> HeldOutExplainer:
+    """Score two models on other rows, and judge the pairs there whose gaps are beyond noise on the `fitted` rows."""
+    pairs = significant_pairs(fitted.sampling, fitted.sizes)
+    scored = held_out.score(explainer.model)
+    plain_there = held_out.score(plain.model)
+    gaps = pair_gaps(held_out.measure, scored.counts, held_out.names, pairs)
+    noises = violation_noise(held_out.sampling, scored.counts, pairs, fitted.sampling.effective_rows(fitted.sizes))
+    noise_of = dict(zip(pairs, noises.tolist(), strict=True))
+    position_of = {pair: position for position, pair in enumerate(bands.pairs)}
+
+    held_out_pairs = []
+    for gap in gaps:
+        pair = locate_pair(held_out.measure, held_out.names, gap.groups, gap.rate)
+        noise = noise_of[pair]
+        excess = gap.explainer_gap - gap.black_box_gap
+        room = (bands.above if excess > 0 else bands.below)[position_of[pair]]
+        noise_share = None if gap.hidden is None else noise / gap.black_box_gap
+        held_out_pairs.append(
+            HeldOutPair(**vars(gap), noise=noise_share, is_explained=bool(abs(excess) <= room + noise))
+        )
+    return HeldOutExplainer(
+        **reported_figures(held_out, scored.counts, scored.figures, gaps[0]),
+        sha256=sha256,
+        rows=len(held_out.y),
+        black_box_gap=held_out.black_box.spread,
+        hidden_interval=None if gaps[0].hidden is None else hidden_interval(held_out.sampling, scored.counts, pairs),
+        noise=held_out_pairs[0].noise,
+        pairs=held_out_pairs,
+        plain_fidelity=plain_there.figures.fidelity,
+        plain_hidden=pair_gaps(held_out.measure, plain_there.counts, held_out.names, pairs)[0].hidden,
+    )
