@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from unwash.commands.report import report
     from unwash.commands.robustness import robustness
     from unwash.commands.verify import verify
-    from unwash.estimator import EvasiveClassifier
+    from unwash.estimators.evasive import EvasiveClassifier
+    from unwash.estimators.truthful import TruthfulExplainer
     from unwash.results.model import Model
     from unwash.storage.model_files import load_model
 
@@ -33,6 +34,7 @@ __all__ = [
     "EvasiveClassifier",
     "InputError",
     "Model",
+    "TruthfulExplainer",
     "__version__",
     "bench",
     "calibrate",
@@ -51,9 +53,10 @@ __all__ = [
 
 # Each name is imported on first use, so that `unwash --help` starts at once. A command's function needs no line here.
 _MODULES = {
-    "EvasiveClassifier": "unwash.estimator",
+    "EvasiveClassifier": "unwash.estimators.evasive",
     "InputError": "detect.errors",
     "Model": "unwash.results.model",
+    "TruthfulExplainer": "unwash.estimators.truthful",
     "load_model": "unwash.storage.model_files",
     "load_result": "unwash.commands.loading",
 }

@@ -41,7 +41,8 @@ def find_truthful(search: Search, plain: Mapping[str, Scored], bands: GapBands) 
     rows = search.family.rows
     assert isinstance(rows, WhitenedRows)
     progress = search.options.progress
-    search = search.under(RatesKL(suing.detector.reference, 0.0))  # the kernels skip a KL that has no limit
+    # No detector limits this search. The kernels skip a KL that has no limit, and with smoothing it is always defined.
+    search = search.under(RatesKL(suing.detector.reference, smoothing=suing.unit))
     for done, kind in enumerate(plain):
         progress(STAGE, done, len(plain))
         _Approach(search.of_kind(kind), bands).run(with_proof=not done)

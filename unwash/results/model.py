@@ -15,7 +15,7 @@ from unwash.options.commands import PredictOptions
 from unwash.options.declaration import with_parameters
 from unwash.options.groups import FileOptions, SeedOptions
 from unwash.options.values import OneOrMoreNames, PathLike, TableLike, ValuesByColumn
-from unwash.tables.meaning.new_rows import read_new_rows
+from unwash.tables.meaning.new_rows import GroupsBeside, read_new_rows
 from unwash.tables.reading import Reading, name_keys
 from unwash.tables.schema import Schema
 
@@ -141,13 +141,15 @@ def _chances(model: Model, X: TableLike, arguments: Mapping[str, Any]) -> Floats
     )
 
 
-def chances_for(model: Model, X: TableLike, names: Sequence[str], options: FileOptions) -> Floats:
+def chances_for(
+    model: Model, X: TableLike, names: Sequence[str], options: FileOptions, groups: GroupsBeside | None = None
+) -> Floats:
     """The chance of a 1 for each row. The columns of an array get these `names`, if it has as many."""
     schema = schema_of(model)
     reading = Reading(options, Notices(), before_format_3=schema.before_format_3)
     reading.wanted |= name_keys(schema.columns)
     reading.as_text |= name_keys(rule.column for rule in schema.rules if rule.type == "category")
-    table = read_new_rows(X, reading, names, schema.rules)
+    table = read_new_rows(X, reading, names, schema.rules, groups)
     columns = schema.read(table)
     reading.raise_faults()
     return Mixture.of(explainer_of(model)).predict(schema.encode(columns, len(table.rows)))

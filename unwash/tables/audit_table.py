@@ -201,8 +201,10 @@ def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: No
     suing = audit.suing
     try:
         meaning = interpret_roles(read_with_roles(source, roles, options, reading), options, suing.names)
-        with_groups = _with_groups_as_columns(meaning.table, audit) if options.aware else meaning.table
-        meaning = with_feature_columns(meaning, audit.schema.read(with_groups), options)
+        table = meaning.table
+        if options.aware:
+            table = table.with_columns(audit.table.role_names["sensitive"], table.sensitive)
+        meaning = with_feature_columns(meaning, audit.schema.read(table), options)
         reading.raise_faults()
         assert meaning.decisions is not None
         y = meaning.decisions.values
@@ -215,13 +217,6 @@ def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: No
         raise InputError(Message(error.code, "In the held-out rows: {error}", error=error.message)) from None
     suing = replace(suing, X=X, y=y, groups=groups, events=meaning.events, weights=meaning.weights)
     return AuditTable(suing, meaning.table, audit.schema, audit.features, meaning.decisions, None)
-
-
-def _with_groups_as_columns(table: Table, audit: AuditTable) -> Table:
-    """Held-out rows with a column for any groups that were given beside them, named as the audit's feature is."""
-    named = zip(audit.table.sensitive, table.sensitive, strict=False)
-    beside = [replace(column, name=feature.name) for feature, column in named if not table.has(feature.name)]
-    return replace(table, columns=[*table.columns, *beside])
 
 
 def _holdout_roles(data: Any, audit: AuditTable) -> tuple[Any, dict[str, Any]]:

@@ -11,6 +11,7 @@ import numpy as np
 from detect.arrays import Bools, Ints
 from detect.errors import InputError
 from detect.messages import Message
+from unwash.notices import listed
 from unwash.options.groups import MEASURE_ROLES
 from unwash.tables.column import Column
 from unwash.tables.reading import Reading
@@ -136,6 +137,20 @@ class Table:
         changed = {column: change(column) for column in self.all_columns}
         roles = {role: [changed[column] for column in columns] for role, columns in self.roles.items()}
         return replace(self, columns=[changed[column] for column in self.columns], roles=roles)
+
+    def with_columns(self, names: Sequence[str], columns: Sequence[Column]) -> "Table":
+        """A copy that also has these columns under these names, but for the names that it has already."""
+        if len(columns) != len(names) or len(columns[0].rows) != len(self.rows):
+            raise InputError(
+                Message(
+                    "different-lengths",
+                    "The model reads {names}: give one column for each, with a value for each of the {rows:,} rows.",
+                    names=listed(names),
+                    rows=len(self.rows),
+                )
+            )
+        added = [replace(column, name=name) for name, column in zip(names, columns, strict=True) if not self.has(name)]
+        return replace(self, columns=[*self.columns, *added])
 
     def take(self, rows: Bools) -> "Table":
         """A copy with these rows only."""

@@ -190,7 +190,8 @@ def advice(result: ThresholdResult, remedy: Remedy) -> list[str]:
     return [
         f"At delta {trial_delta(trial)}, {a_test(trial.detector)} is usable. It would flag {an_honest(result)} "
         f"explainer about {trial.false_alarms:.1%} of the time, and "
-        f"{still_hidden(words, trial.hidden_proved, trial.pair)} from it{by_whom}. That limit is proved{for_every_gap}.",
+        f"{still_hidden(words, trial.hidden_proved, trial.pair)} from it{by_whom}. "
+        f"That limit is proved{for_every_gap}.",
         *small_print(result.budget),
     ]
 

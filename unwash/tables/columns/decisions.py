@@ -87,7 +87,7 @@ def read_decisions(column: Column, named: Sequence[str], cutoff: float | None) -
         raise InputError(
             Message(
                 "constant-decision",
-                "Column {column!r} is constant: every decision is {value!r}.",
+                "Column {column!r} is constant: every decision is {value!r}. Two classes are needed.",
                 column=column.name,
                 value=column.levels.labels[0],
             )

@@ -261,7 +261,11 @@ def read_weights(column: Column) -> Floats:
     weights = read_numbers(column).values
     if len(weights) and not weights.any():
         raise InputError(
-            Message("weights-all-zero", "Every weight in column {column!r} is 0, so no row counts.", column=column.name)
+            Message(
+                "weights-all-zero",
+                "Every weight in column {column!r} is 0: with zero weight no row counts.",
+                column=column.name,
+            )
         )
     if len(weights) and weights.max() < MIN_WEIGHT:
         raise InputError(

@@ -134,6 +134,8 @@ def _split_columns(data: Any, role: str) -> NamedSeries:
         return _split_array(data, role)
     if hasattr(data, "to_pandas"):
         return _split_columns(data.to_pandas(), role)
+    if hasattr(data, "__array__") and not isinstance(data, Iterable):
+        return _split_array(np.asarray(data), role)
     if not isinstance(data, Iterable) or isinstance(data, str | bytes | Set):
         raise InputError(
             Message(

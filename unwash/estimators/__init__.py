@@ -1,0 +1,1 @@
+"""The attack and the truthful explainer as scikit-learn estimators."""
