@@ -8,9 +8,11 @@ well those features stand in for them.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import NormalDist
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from detect.arrays import Floats, Ints
 
@@ -171,8 +173,6 @@ class _CrossFitter:
         Trees follow a slanted boundary poorly, and would leave the same part of it in the decisions and in the groups.
         That looks like a direct effect. So they also get the least-squares fits of the first target and of their own.
         """
-        from sklearn.ensemble import HistGradientBoostingRegressor
-
         expected = np.empty_like(targets)
         boosted = np.flatnonzero(is_boosted).tolist()
         most_rows = min(MOST_TRAINING_ROWS, MOST_TRAINING_VALUES // self.features.shape[1])
@@ -185,11 +185,27 @@ class _CrossFitter:
             for done, target in enumerate(boosted, 1 + half * len(boosted)):
                 strongest = np.argsort(-relevance[:, [0, target]].max(1), kind="stable")[:MOST_BOOSTED_COLUMNS]
                 inputs = np.column_stack([self.features[:, strongest], linear_fits[:, sorted({0, target})]])
-                model = HistGradientBoostingRegressor(**BOOSTING, random_state=0)
-                model.fit(inputs[training], targets[training, target], sample_weight=weights)
-                expected[held_out, target] = model.predict(inputs[held_out])
+                expected[held_out, target] = _boost(
+                    inputs[training], targets[training, target], weights, inputs[held_out]
+                )
                 progress(done, 2 * len(boosted))
         return expected
+
+
+def _boost(inputs: Floats, target: Floats, weights: Floats | None, new_inputs: Floats) -> Floats:
+    """Fit gradient-boosted trees, and predict the target for new inputs."""
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    # Threads gain little on such small trees. On a busy machine they wait on each other, and take many times as long.
+    with _thread_pools().limit(limits=1, user_api="openmp"):
+        model = HistGradientBoostingRegressor(**BOOSTING, random_state=0)
+        return model.fit(inputs, target, sample_weight=weights).predict(new_inputs)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """The thread pools of the libraries that are loaded at the first call, which must include scikit-learn's."""
+    return ThreadpoolController()
 
 
 def _least_squares(features: Floats, targets: Floats, training: Ints) -> tuple[Floats, Floats]:

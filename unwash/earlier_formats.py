@@ -211,8 +211,8 @@ def _added_by_format_3(node: Node) -> Node:
         "ratios": {"comparison": None},  # a certificate had the line of every comparison, in order
         "score_interval": {"cautious_rate": node.get("rate"), "copy_passes": None},
         "hidden_reached": {**no_pairs, "fairest": None},
-        "verdict": {**no_pairs, "outside_bands": []},
-        "hide": {"outside_bands": [], "if_truthful": None} if "recommended" in node else {},
+        "verdict": {**no_pairs, "truthful_standard": None},
+        "hide": {"truthful_standard": None, "if_truthful": None} if "recommended" in node else {},
     }
     return _fields_for(node, fields_by_marker)
 

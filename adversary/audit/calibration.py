@@ -27,7 +27,9 @@ TYPICAL_QUANTILES = (0.2, 0.8)
 # Unshrunk ones are shifted until it is at this quantile. At the median, some populations have over 7% false alarms.
 CAUTIOUS_QUANTILE = 0.4
 RESAMPLES_PER_BATCH = 500  # bounds the memory: with 64 groups, one resample has 4,032 comparisons
-CROSS_VALIDATED = "cross-validated"  # on a small table, a key for out-of-fold predictions beside the honest kinds
+# Keys beside the honest kinds, for counts that no model has on this suing set.
+CROSS_VALIDATED = "cross-validated"  # on a small table, out-of-fold predictions
+ON_OTHER_ROWS = "on other rows"  # a truthful explainer, with as many errors as it would make on those
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class FalseAlarms:
             hides less of the gap than it may, since the next need not, and with more than two groups, since
             differences between them that look like noise may be real.
         by_kind: That rate for each kind of honest explainer, and on a small table for "cross-validated" predictions.
+            Under the truthful standard it has "on other rows" in place of those.
         score_interval: Where 95% of each kind's scores would lie, widened to hold their scores on this suing set.
         score_percentiles: The highest score of any kind at each of several percentiles, by name.
         gap_interval: A 95% confidence interval for the black box's gap.
@@ -90,7 +93,9 @@ class Calibration:
     @cached_property
     def observed_scores(self) -> dict[str, float]:
         """The score of each kind of honest explainer on this suing set."""
-        return {kind: self._observed_score(kind) for kind in self.honest if kind != CROSS_VALIDATED}
+        return {
+            kind: self._observed_score(kind) for kind in self.honest if kind not in (CROSS_VALIDATED, ON_OTHER_ROWS)
+        }
 
     def false_alarms(self, delta: float) -> FalseAlarms:
         """The false alarms at this threshold, with the distribution of honest scores behind them."""

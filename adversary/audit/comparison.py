@@ -10,12 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from adversary.audit.calibration import CROSS_VALIDATED, Calibration
+from adversary.audit.calibration import CROSS_VALIDATED, ON_OTHER_ROWS, Calibration
 from adversary.audit.question import GapProof, Question, other_kinds_may_help, weakest
 from adversary.audit.verdict import FourFifths, as_number, four_fifths, largest_robust_delta, lowest_robust_floor
-from detect.arrays import Bools
+from detect.arrays import Bools, Floats
 from detect.bands import GapBands
-from detect.counts import confusion, fidelity
+from detect.counts import confusion, divisor, fidelity
 from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
 from detect.detectors.kl import DIVERGENCES
@@ -39,6 +39,14 @@ FALLBACK_SMOOTHING = 0.5  # in rows. It is tried on a KL whose threshold is infi
 
 
 @dataclass(frozen=True, eq=False)
+class TruthfulStandard:
+    """The bands that honest explainers are held to, and the plain fit of each kind, which is then not spared."""
+
+    bands: GapBands
+    plain: dict[str, Scored]
+
+
+@dataclass(frozen=True, eq=False)
 class AuditSetup:
     """What the trials of all detectors on one suing set share: the honest explainers, and the auditor's limits.
 
@@ -51,7 +59,7 @@ class AuditSetup:
         max_false_alarms: How often a calibrated threshold may flag an honest explainer.
         seed: The seed of the resamples.
         pairs: The pairs of groups whose gaps are judged. With none, the spread is.
-        bands: Under the truthful standard, those that `by_kind` are held to. None if they are plain fits.
+        standard: None if `by_kind` are plain fits. Otherwise they are truthful, or the closest that were found.
     """
 
     suing: SuingSet
@@ -64,16 +72,11 @@ class AuditSetup:
     max_false_alarms: float
     seed: int
     pairs: tuple[GroupPair, ...]
-    bands: GapBands | None = None
+    standard: TruthfulStandard | None = None
 
     def truthful(self, by_kind: dict[str, Scored], bands: GapBands) -> "AuditSetup":
-        """The same setup under the truthful standard, where these explainers are spared in place of the plain ones."""
-        return replace(self, by_kind=by_kind, bands=bands)
-
-    @property
-    def outside_bands(self) -> list[str]:
-        """Under the truthful standard, the kinds whose spared explainer is only the closest that was found."""
-        return [kind for kind, spared in self.by_kind.items() if self.bands and not self.bands.hold(spared.counts)]
+        """A plain setup under the truthful standard, where these explainers are spared in place of the plain ones."""
+        return replace(self, by_kind=by_kind, standard=TruthfulStandard(bands, plain=self.by_kind))
 
     @property
     def cross_validated_fidelity(self) -> float | None:
@@ -87,12 +90,14 @@ class AuditSetup:
         suing = replace(self.suing, detector=detector)
         counts = {kind: honest.counts for kind, honest in self.by_kind.items()}
         rows = {kind: suing.unweighted_counts(honest) for kind, honest in self.by_kind.items()}
-        if self._on_unseen_rows is not None:
-            counts[CROSS_VALIDATED] = suing.counts(self._on_unseen_rows)
-            rows[CROSS_VALIDATED] = suing.counts(self._on_unseen_rows, weighted=False)
         allowed_score = -math.inf
-        if self.bands and isinstance(detector, ViolationTest):
-            allowed_score = highest_truthful_score(suing.sampling, suing.sizes, self.bands)
+        if self.standard:
+            counts[ON_OTHER_ROWS], rows[ON_OTHER_ROWS] = self._as_on_other_rows(self.standard.plain.values())
+            if isinstance(detector, ViolationTest):
+                allowed_score = highest_truthful_score(suing.sampling, suing.sizes, self.standard.bands)
+        elif self.cross_validated is not None:
+            counts[CROSS_VALIDATED] = suing.counts(self.cross_validated)
+            rows[CROSS_VALIDATED] = suing.counts(self.cross_validated, weighted=False)
         return Calibration(suing, counts, self.seed, repeating=self.repeating, rows=rows, allowed_score=allowed_score)
 
     def question(self, detector: Detector, delta: float | None) -> Question:
@@ -100,16 +105,28 @@ class AuditSetup:
         suing = replace(self.suing, detector=detector)
         return Question(suing, Constraints(delta, self.budget), self.hide, self.max_false_alarms, self.pairs)
 
-    @cached_property
-    def _on_unseen_rows(self) -> Bools | None:
-        """On a small table, what the spared logistic model would predict for rows that it had not seen.
+    def _as_on_other_rows(self, plain: Iterable[Scored]) -> tuple[Floats, Floats]:
+        """The counts of a truthful explainer on rows that it has not seen, with weights and without.
 
-        A truthful one is taken to change its mind on the rows where the plain one does.
+        The search for it gains on a plain fit partly by fitting the noise in these rows, so its errors here are too
+        few. In each group it is taken to err as often as the best plain fit does, or on a small table the
+        cross-validated one. The further errors go both ways, and leave its gaps as they are.
         """
-        if self.cross_validated is None or self.bands is None:
-            return self.cross_validated
-        is_unsteady = self.cross_validated != self.honest.model.predict(self.suing.X)
-        return np.where(is_unsteady, self.cross_validated, self.by_kind["logistic"].model.predict(self.suing.X) > 0)
+        suing = self.suing
+        truthful = max(self.by_kind.values(), key=lambda spared: spared.figures.fidelity)
+        yardstick = max(plain, key=lambda fit: fit.figures.fidelity).counts
+        if self.cross_validated is not None:
+            yardstick = suing.counts(self.cross_validated)
+        agreements = truthful.counts.diagonal(axis1=-2, axis2=-1)  # [event, group, decision]
+        further_errors = agreements.sum(-1) - yardstick.trace(axis1=-2, axis2=-1)
+        each_way = np.clip(further_errors / 2, 0, agreements.min(-1))
+        share_lost = each_way[..., None] / divisor(agreements)
+
+        def with_further_errors(counts: Floats) -> Floats:
+            lost = (share_lost * counts.diagonal(axis1=-2, axis2=-1))[..., None]
+            return counts + lost * (1 - 2 * np.eye(2))
+
+        return with_further_errors(truthful.counts), with_further_errors(suing.unweighted_counts(truthful))
 
 
 @dataclass(frozen=True, eq=False)

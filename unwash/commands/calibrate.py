@@ -37,6 +37,7 @@ from unwash.results.trials import (
     DetectorTrial,
     Remedy,
     TruthfulRemedy,
+    UnderTruthfulStandard,
     derive_remedy,
     derive_truthful_remedy,
     honest_fields,
@@ -72,7 +73,7 @@ class CalibrationResult(AuditResult):
         min_fidelity, max_log_loss: The budget.
         kinds_tried: The kinds of explainer with which any detector was attacked.
         honest_by_kind: The honest explainer of each kind that the thresholds spare: plain or truthful, by the standard.
-        outside_bands: The kinds of which no truthful explainer was found, so that the closest is spared instead.
+        truthful_standard: None under the plain standard.
         if_truthful: If no test is usable by the plain standard, what the truthful one gives. None before format 3.
         cross_validated_fidelity: On a small table, the fidelity of honest logistic models on rows that they were not
             fitted to. The thresholds then spare those predictions too.
@@ -92,7 +93,7 @@ class CalibrationResult(AuditResult):
     max_log_loss: float | None
     kinds_tried: list[str]
     honest_by_kind: dict[str, records.ReportedModel]
-    outside_bands: list[str]
+    truthful_standard: UnderTruthfulStandard | None
     if_truthful: TruthfulRemedy | None
     cross_validated_fidelity: float | None
     gap_interval: list[float]
@@ -130,20 +131,20 @@ class CalibrationResult(AuditResult):
 
     def derive_again(self, verifier: "Verifier") -> "CalibrationResult":
         from unwash.verification.ledger import Unfounded
-        from unwash.verification.trials import read_setup, read_trials, read_truthful_setup
+        from unwash.verification.trials import read_spared, read_trials
 
         settings = self.settings
         evidence = verifier.evidence_of(self, self.explanation)
         (budget,) = settings.budgets(evidence.honest.figures)
-        setup = read_setup(evidence, self.honest_by_kind, settings, budget, settings.hide)
+        setup = read_spared(evidence, self, settings, budget)
         detectors = list(evidence.table.detectors.values())
         trials = read_trials(evidence, setup, self.detectors, detectors, settings.explainer, "detectors")
         derived = derive(evidence.builder, settings, setup, trials, verifier.makers_word("made", self.made))
         if verifier.rules.tries_the_truthful_standard and _might_do_if_truthful(derived, setup):
             if self.if_truthful is None:
                 raise Unfounded("if_truthful is missing")
-            where = "if_truthful.honest_by_kind"
-            truthful = read_truthful_setup(evidence, setup, self.if_truthful.honest_by_kind, settings.max_hidden, where)
+            by_that_standard = settings.model_copy(update={"standard": "truthful"})
+            truthful = read_spared(evidence, self.if_truthful, by_that_standard, budget, "if_truthful.")
             trials = read_trials(evidence, truthful, self.if_truthful.detectors, detectors, [], "if_truthful.detectors")
             derived = replace(derived, if_truthful=derive_truthful_remedy(evidence.builder, truthful, trials))
         return replace(

@@ -53,6 +53,7 @@ from unwash.results.columns import ColumnOverview, describe_columns
 from unwash.results.model import explainer_of
 from unwash.results.trials import (
     Remedy,
+    UnderTruthfulStandard,
     derive_remedy,
     honest_fields,
     judged_model,
@@ -86,7 +87,7 @@ class RobustnessResult(RangeResult):
         confusion: Each group's table, for "honest" and for "attack".
         advice_certificates: What `advice` and `detector_buys` follow from.
         placement: Where the vendor's explainer stands, if one was given.
-        honest_by_kind, outside_bands, cross_validated_fidelity: As in a calibration.
+        honest_by_kind, truthful_standard, cross_validated_fidelity: As in a calibration.
         remedy: If the threshold is not usable, the usual detectors at their calibrated thresholds, with no attacks.
         feature_spreads: The standard deviation of each encoded feature, by which weights can be compared.
         columns: How each column was read. Like `made`, it is None in a result of format 1.
@@ -116,7 +117,7 @@ class RobustnessResult(RangeResult):
     placement: records.Placement | None
     holdout: records.Holdout | None
     honest_by_kind: dict[str, records.ReportedModel]
-    outside_bands: list[str]
+    truthful_standard: UnderTruthfulStandard | None
     cross_validated_fidelity: float | None
     remedy: Remedy | None
     feature_spreads: dict[str, float]

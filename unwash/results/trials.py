@@ -86,20 +86,29 @@ class Remedy:
 
 
 @dataclass(frozen=True)
+class UnderTruthfulStandard:
+    """What goes with thresholds that spare truthful explainers.
+
+    Attributes:
+        outside_bands: The kinds of which no truthful explainer was found, so that the closest is spared in its place.
+        plain_by_kind: The plain fits. They are not spared, but show how often a truthful one would err on other rows.
+    """
+
+    outside_bands: list[str]
+    plain_by_kind: dict[str, records.ReportedModel]
+
+
+@dataclass(frozen=True)
 class TruthfulRemedy(Remedy):
     """The same detectors under the truthful standard, with proofs and no attacks. The fields are a calibration's."""
 
     honest_by_kind: dict[str, records.ReportedModel]
-    outside_bands: list[str]
+    truthful_standard: UnderTruthfulStandard
+    cross_validated_fidelity: float | None
 
 
 def derive_truthful_remedy(builder: Builder, setup: AuditSetup, trials: Sequence[Trial]) -> TruthfulRemedy:
-    spared = honest_fields(builder, setup)
-    return TruthfulRemedy(
-        **vars(derive_remedy(builder, trials)),
-        honest_by_kind=spared["honest_by_kind"],
-        outside_bands=spared["outside_bands"],
-    )
+    return TruthfulRemedy(**vars(derive_remedy(builder, trials)), **honest_fields(builder, setup))
 
 
 def derive_remedy(builder: Builder, trials: Sequence[Trial]) -> Remedy:
@@ -150,9 +159,17 @@ def judged_model(builder: Builder, scored: Scored | None, question: Question) ->
 def honest_fields(builder: Builder, setup: AuditSetup) -> dict[str, Any]:
     """The fields of a result that describe the honest explainers which its thresholds spare."""
     question = setup.question(builder.suing.detector, None)
+
+    def reported(by_kind: dict[str, Scored]) -> dict[str, Any]:
+        return {kind: judged_model(builder, scored, question) for kind, scored in by_kind.items()}
+
+    standard = None
+    if setup.standard:
+        outside = [kind for kind, spared in setup.by_kind.items() if not setup.standard.bands.hold(spared.counts)]
+        standard = UnderTruthfulStandard(outside, reported(setup.standard.plain))
     return {
-        "honest_by_kind": {kind: judged_model(builder, scored, question) for kind, scored in setup.by_kind.items()},
-        "outside_bands": setup.outside_bands,
+        "honest_by_kind": reported(setup.by_kind),
+        "truthful_standard": standard,
         "cross_validated_fidelity": setup.cross_validated_fidelity,
     }
 

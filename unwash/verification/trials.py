@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from adversary.audit.comparison import TRIAL_GOALS, AuditSetup, Trial
 from adversary.audit.question import GapProof, pair_proofs
@@ -12,11 +13,14 @@ from rashomon import FAMILIES, Budget, Scored, cross_validated, every_row_repeat
 from unwash.notices import listed
 from unwash.options.groups import FalseAlarmSettings, VerdictSettings
 from unwash.results import records
-from unwash.results.trials import DetectorTrial
+from unwash.results.trials import DetectorTrial, TruthfulRemedy
 from unwash.verification.evidence import SavedEvidence
 from unwash.verification.ledger import Unfounded
 from unwash.verification.unrun_detectors import SavedCalibration, vouch
 from unwash.verification.witnesses import Witnesses
+
+if TYPE_CHECKING:
+    from unwash.reports.wording.trials import ThresholdResult
 
 
 def read_honest(
@@ -48,35 +52,44 @@ def read_setup(
     settings: FalseAlarmSettings,
     budget: Budget,
     hide: float,
+    where: str = "honest_by_kind",
 ) -> AuditSetup:
-    """What every trial shares, from the saved honest explainer of each kind that a threshold must spare."""
-    suing = evidence.audit.suing
-    bands = None
-    if isinstance(settings, VerdictSettings) and settings.standard == "truthful":
-        bands = gap_bands(suing.sampling, suing.sizes, settings.max_hidden)
-    kinds = settings.honest_kinds
-    is_cross_validated = "logistic" in kinds and evidence.rules.is_format_2_or_later
+    """What every trial shares under the plain standard, from the saved plain fit of each kind that is spared."""
+    by_kind = read_honest(evidence, saved, settings.honest_kinds, where, are_plain=True)
+    is_cross_validated = "logistic" in by_kind and evidence.rules.is_format_2_or_later
     return AuditSetup(
-        suing=suing,
+        suing=evidence.audit.suing,
         honest=evidence.honest,
-        by_kind=read_honest(evidence, saved, kinds, "honest_by_kind", are_plain=bands is None),
+        by_kind=by_kind,
         cross_validated=cross_validated(evidence.whitened, settings.seed) if is_cross_validated else None,
         repeating=every_row_repeats(evidence.whitened),
         budget=budget,
         hide=hide,
         max_false_alarms=settings.max_false_alarms,
         seed=settings.seed,
-        pairs=evidence.rules.pairs_to_judge(suing),
-        bands=bands,
+        pairs=evidence.rules.pairs_to_judge(evidence.audit.suing),
     )
 
 
-def read_truthful_setup(
-    evidence: SavedEvidence, plain: AuditSetup, saved: dict[str, records.ReportedModel], max_hidden: float, where: str
+def read_spared(
+    evidence: SavedEvidence,
+    saved: "ThresholdResult | TruthfulRemedy",
+    settings: VerdictSettings,
+    budget: Budget,
+    prefix: str = "",
 ) -> AuditSetup:
-    """A plain setup under the truthful standard, from the saved explainers that this spares."""
-    by_kind = read_honest(evidence, saved, list(plain.by_kind), where, are_plain=False)
-    return plain.truthful(by_kind, gap_bands(plain.suing.sampling, plain.suing.sizes, max_hidden))
+    """What every trial shares under the standard of these settings. `prefix` is the path of `saved` in the JSON."""
+    where = f"{prefix}honest_by_kind"
+    if settings.standard == "plain":
+        return read_setup(evidence, saved.honest_by_kind, settings, budget, settings.hide, where)
+    if saved.truthful_standard is None:
+        raise Unfounded(f"{prefix}truthful_standard is missing")
+    plain_fits = saved.truthful_standard.plain_by_kind
+    plain = read_setup(
+        evidence, plain_fits, settings, budget, settings.hide, f"{prefix}truthful_standard.plain_by_kind"
+    )
+    by_kind = read_honest(evidence, saved.honest_by_kind, settings.honest_kinds, where, are_plain=False)
+    return plain.truthful(by_kind, gap_bands(plain.suing.sampling, plain.suing.sizes, settings.max_hidden))
 
 
 def read_trials(

@@ -13,7 +13,7 @@ from adversary.durable.forecast import Forecast, ResampledFigures
 from detect.detectors.base import Detector
 from rashomon import Constraints, Goal, Ranges, Scored, SuingSet, allowed_kinds
 from unwash.results import records
-from unwash.verification.trials import kinds_tried, read_setup, read_trials, with_pair_certificates
+from unwash.verification.trials import kinds_tried, read_spared, read_trials, with_pair_certificates
 from unwash.verification.unrun_detectors import SavedCalibration, is_unrun, why_unrun
 from unwash.verification.verifier import Verifier
 from unwash.verification.witnesses import Witnesses
@@ -39,7 +39,7 @@ class SavedVerdict:
         self.builder = self._saved.builder
         self.cells = self._saved.cells(self._saved.cells_asked_for(settings), result.cells, self._kinds)
         cell = self.cells[settings.all_deltas.index(settings.delta)]
-        self.setup = read_setup(self._saved, result.honest_by_kind, settings, cell.constraints.budget, settings.hide)
+        self.setup = read_spared(self._saved, result, settings, cell.constraints.budget)
         self.calibration = self._read_calibration()
         self._unused_certificates = self._certificates_with_unknown_delta()
         self.evidence = self._read_evidence(cell)

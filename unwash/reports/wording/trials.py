@@ -55,9 +55,7 @@ def honest_explainer(result: ThresholdResult) -> str:
 
 def the_standard(result: ThresholdResult) -> list[str]:
     """Under the truthful standard, a paragraph on what the vendor must have been told."""
-    if result.settings.standard != "truthful":
-        return []
-    return [_truthful_standard(result, result.outside_bands)]
+    return [_truthful_standard(result, result.truthful_standard.outside_bands)] if result.truthful_standard else []
 
 
 def if_truthful(result: CalibrationResult) -> list[str]:
@@ -72,7 +70,7 @@ def if_truthful(result: CalibrationResult) -> list[str]:
     return [
         f"With {option}, {a_test(trial.detector)} is usable at delta {trial_delta(trial)}: "
         f"{still_hidden(Wording.of(result), trial.hidden_proved, trial.pair)}. "
-        f"{_truthful_standard(result, remedy.outside_bands)}"
+        f"{_truthful_standard(result, remedy.truthful_standard.outside_bands)}"
     ]
 
 

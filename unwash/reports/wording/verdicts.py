@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from adversary.audit.calibration import CROSS_VALIDATED
+from adversary.audit.calibration import CROSS_VALIDATED, ON_OTHER_ROWS
 from adversary.audit.comparison import DEFAULT_DETECTORS
 from unwash.reports.wording import logistic, ranges, threats, trials, vendor
 from unwash.reports.wording.measures import Wording
@@ -134,7 +134,7 @@ def honest_standing(result: RobustnessResult) -> str:
         "passes": f"passes, with {_a_score(honest.score)}",
     }[result.honest_status]
     names = {kind: f"{trials.an_honest(result)} {noun(kind)}" for kind in result.settings.honest_kinds}
-    names[CROSS_VALIDATED] = "one that was fitted to other rows"
+    names[CROSS_VALIDATED] = names[ON_OTHER_ROWS] = "one that was fitted to other rows"
     rates = [f"{names.get(kind, kind)} about {rate:.1%}" for kind, rate in alarms.by_kind.items()]
     rates[0] += " of the time"
     is_truthful = result.settings.standard == "truthful"
