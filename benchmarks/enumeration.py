@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.common import parser
 from detect.detectors import DETECTORS
+from detect.detectors.base import Detector
 from rashomon import Budget, Constraints, Goal, Search, SearchOptions, SizeLimits, SuingSet, best_models
 
 # The number of values of each column, the rows, and how large a model may be.
@@ -37,6 +38,10 @@ def labellings(kind: str, levels: tuple[int, ...], limits: SizeLimits) -> np.nda
         rules = np.unique(np.bitwise_and.outer(signed, signed))[:, None]
         for _ in range(limits.max_rules):
             reachable = np.unique([reachable | rules, reachable & ~rules])
+    elif kind == "logistic":
+        weights = np.array([*product(range(-max(levels) * 3, max(levels) * 3 + 1), repeat=len(levels))])
+        totals = weights @ points.T
+        reachable = np.union1d(reachable, (totals[:, None, :] > totals[:, :, None]) @ powers)
     else:
         points_of_items = np.array([*product(range(-5, 6), repeat=limits.max_items)])
         for items in combinations_with_replacement(holds, limits.max_items):
@@ -45,25 +50,39 @@ def labellings(kind: str, levels: tuple[int, ...], limits: SizeLimits) -> np.nda
     return (reachable[:, None] & powers > 0).astype(float)
 
 
+def tiny_table(
+    rng: np.random.Generator, shape: str, group_count: int, detector: Detector, link: float = 0.0
+) -> SuingSet | None:
+    """A table on the shape's grid, or None if a class is empty. `link` widens the gap between the groups."""
+    levels, rows, _ = SHAPES[shape]
+    X = rng.integers(levels, size=(rows, len(levels)))
+    sums = (X - X.mean(0)) / X.std(0) @ rng.normal(size=(len(levels), 2)) + rng.normal(size=(rows, 2))
+    y = (sums[:, 0] > 0).astype(int)
+    groups = np.argsort(np.argsort(sums[:, 1] + link * sums[:, 0])) * group_count // rows
+    groups = np.argsort(np.argsort([-y[groups == group].mean() for group in range(group_count)]))[groups]
+    suing = SuingSet(X + 0.0, y, groups, tuple("abc"[:group_count]), detector)
+    return suing if suing.sizes.min() > 0 else None
+
+
+def counts_of(models: np.ndarray, suing: SuingSet, levels: tuple[int, ...]) -> np.ndarray:
+    """The counts of each labelling of the grid, [model, event, group, decision, prediction]."""
+    sizes = np.zeros((models.shape[1], suing.sizes.size))
+    np.add.at(sizes, (np.ravel_multi_index(suing.X.astype(int).T, levels), suing.classes), 1)
+    yes = (models @ sizes).reshape(-1, *suing.sizes.shape)
+    return np.stack([suing.sizes - yes, yes], -1)
+
+
 def outcomes(kind: str, shape: str, cases: int, seed: int = 0) -> Iterator[tuple[float, float]]:
     """For each case, the optimum and what the search found. Every case has a model that meets its limits."""
-    levels, rows, limits = SHAPES[shape]
+    levels, _, limits = SHAPES[shape]
     models = labellings(kind, levels, limits)
     rng = np.random.default_rng(seed)
     while cases:
-        X = rng.integers(levels, size=(rows, len(levels)))
-        sums = (X - X.mean(0)) / X.std(0) @ rng.normal(size=(len(levels), 2)) + rng.normal(size=(rows, 2))
-        y = (sums[:, 0] > 0).astype(int)
-        groups = np.argsort(np.argsort(sums[:, 1])) * (2 + (cases % 4 == 0)) // rows
-        groups = np.argsort(np.argsort([-y[groups == group].mean() for group in range(groups.max() + 1)]))[groups]
         detector = DETECTORS[("rates", "violation", "joint")[cases % 3]](0)
-        suing = SuingSet(X + 0.0, y, groups, tuple("abc"[: groups.max() + 1]), detector)
-        if suing.sizes.min() == 0:
+        suing = tiny_table(rng, shape, 2 + (cases % 4 == 0), detector)
+        if suing is None:
             continue
-        sizes = np.zeros((models.shape[1], suing.sizes.size))
-        np.add.at(sizes, (np.ravel_multi_index(X.T, levels), suing.classes), 1)
-        yes = (models @ sizes).reshape(-1, *suing.sizes.shape)
-        figures = suing.figure_table(np.stack([suing.sizes - yes, yes], -1))
+        figures = suing.figure_table(counts_of(models, suing, levels))
         passing = Constraints(rng.uniform(0.05, 0.4), Budget(figures[:, 3].max() - rng.uniform(0.03, 0.15)))
         goals = [Goal(end, passing) for end in ("fairest", "low", "high")]
         goal = [*goals, *[Goal("error", Constraints(max_spread=rng.uniform(0.02, 0.15)))] * 2][cases % 5]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from adversary.audit.truthful import TruthfulEvidence
@@ -237,8 +238,7 @@ def explain(
     evidence = find_truthful(search, plain_explainers(search, settings.kinds), bands)
     best = evidence.of_all_kinds.closest
     if like_for_like and settings.aware:
-        with one_thread():
-            differences = like_for_like.gaps(settings.max_hidden, best.model.predict(audit.suing.X))
+        differences = _shown_among_like_people(like_for_like, audit.suing, settings, best)
     note_solver_trouble(search, notices)
     _note_if_constant(best, notices)
 
@@ -304,6 +304,19 @@ def _compare_like_people(audit: AuditTable, seed: int) -> LikeForLike:
     progress = partial(current_progress(), "Comparing like people")
     with one_thread():
         return LikeForLike(suing.X, suing.y, suing.groups, suing.names, suing.weights, seed, progress)
+
+
+def _shown_among_like_people(
+    like_for_like: LikeForLike, suing: SuingSet, settings: ExplanationSettings, aware: Scored
+) -> list[LikeForLikeGap]:
+    """The differences between like people, with what this model shows of each. It need not use the groups."""
+    predictions = aware.model.predict(suing.X)
+    is_sensitive = np.array([feature.column in settings.sensitive for feature in suing.vocabulary.features])
+    if np.array_equal(predictions, aware.model.predict(np.where(is_sensitive, 0.0, suing.X))):
+        gaps = like_for_like.gaps(settings.max_hidden)
+        return [replace(gap, explainer_difference=0.0, is_hidden=gap.counts) for gap in gaps]
+    with one_thread():
+        return like_for_like.gaps(settings.max_hidden, predictions)
 
 
 def _made_aware(

@@ -6,6 +6,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from detect.messages import Message
@@ -67,6 +69,8 @@ def read_held_out_rows(holdout: Any, audit: AuditTable, settings: TableOptions, 
         return None
     held_out = read_holdout(holdout, audit, settings.for_reading(), notices)
     held_out.suing.require_defined_score(held_out.suing.detector, held_out=True)
+    if np.array_equal(held_out.suing.y, audit.suing.y) and np.array_equal(held_out.suing.X, audit.suing.X):
+        notices.add(Message("same-rows-held-out", "The {--holdout} rows are the table's own, so they test nothing."))
     return held_out
 
 
