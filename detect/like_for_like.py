@@ -196,9 +196,11 @@ def _boost(inputs: Floats, target: Floats, weights: Floats | None, new_inputs: F
     """Fit gradient-boosted trees, and predict the target for new inputs."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
+    # On a small table, trees with the usual leaves could not split, and every proxy would look like a direct effect.
+    leaf_rows = min(max(len(target) // 10, 1), 20)
     # Threads gain little on such small trees. On a busy machine they wait on each other, and take many times as long.
     with _thread_pools().limit(limits=1, user_api="openmp"):
-        model = HistGradientBoostingRegressor(**BOOSTING, random_state=0)
+        model = HistGradientBoostingRegressor(**BOOSTING, min_samples_leaf=leaf_rows, random_state=0)
         return model.fit(inputs, target, sample_weight=weights).predict(new_inputs)
 
 

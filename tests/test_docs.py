@@ -55,6 +55,9 @@ EXPECTED = {
     "unwash verify audit loans.csv | head": r"^Unchecked: settings [^\n]*\n$",
     "unwash report": r"^Wrote fresh\.html\. It says what result\.json says",
     "unwash detect": r"(?s)score \(rates\) +0\.\d{4}.*\nThe explainer (hides|overstates|shows|reverses)",
+    "# The most faithful": r"(?s)This (tree|logistic model) shows the gap to within 2%.*The best of each kind",
+    "unwash explain": r"(?s)This logistic model shows the gap to within 2%.*predict 1 if this sum",
+    "python -m benchmarks.explain": r"(?s)optimal in 1 of the 1.*aware in 1 of 1.*flagged.*the like-for-like estimate",
     "unwash fairwash": r"within a gap of 0\.05 has fidelity 0\.\d",
     "unwash predict": r"^prediction\n([01]\n){400}$",
     "unwash bench --list": r"uninformed-tree",
@@ -79,7 +82,8 @@ NEEDS_REFERENCE = r"benchmarks\W(?!reading|enumeration)|paper|unwash bench --(?!
 MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} -o {sys.prefix}/.base -o {sys.prefix}/.xgboost -o {sys.prefix}/.dev"
 REWRITES = {
     # Placeholders.
-    r"^unwash (range|inspect)$": r"unwash \1 FILE",
+    r"^unwash (range|inspect|explain)$": r"unwash \1 FILE",
+    "^unwash predict$": "unwash predict MODEL FILE",
     "^unwash report$": "unwash report DIR --out FILE",
     "DIR --out FILE": "audit --out fresh.html",
     r"\[?FILE\]?(?<!MODEL FILE)(?<!DIR FILE)": f"loans.csv {' '.join(ROLES)}",

@@ -129,8 +129,8 @@ class TruthfulEvidence:
         """
         suing = self.rows.suing
         limits = linear_limits(suing, self.bands)
-        if not self.multipliers.limits.keys() <= limits.keys():
-            raise ValueError("a multiplier is on no limit")
+        if not all(limit in limits and multiplier > 0 for limit, multiplier in self.multipliers.limits.items()):
+            raise ValueError("a multiplier is not positive, or is on no limit")
         certificate = certify(self.rows, self.multipliers.prices(suing, limits), "features")
         error = fewest_errors(self.rows, goal_within(limits.values()), certificate)
         return 1 - error if error <= 1 else None

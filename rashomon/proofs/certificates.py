@@ -185,7 +185,7 @@ def _linear_payment(multipliers: LinearMultipliers, goal: Goal) -> _Payment:
     """The most that the priced linear functions can be within a normalised goal's bands, less a linear objective.
 
     It is infinite if a function is priced that the goal does not have. So a goal without linear functions never rests
-    on a certificate with any, which the saved formats could not hold.
+    on a certificate with any, which a saved cell could not hold.
     """
     if not multipliers and goal.linear_objective is None:
         return _Payment(0.0, 0.0, 0.0)

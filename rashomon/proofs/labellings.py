@@ -45,10 +45,12 @@ def _bound_by_labellings(rows: DistinctRows, goal: Goal, certificate: Certificat
     departures, next_regret = _least_regrets(np.abs(costs))
     bits = np.unpackbits(departures.astype("<u8").view(np.uint8).reshape(-1, 8), 1, len(costs), "little")
     labellings = (bits != (costs < 0)).astype(float)
+    rounding = ROUNDING * labellings.any(1)  # a sum of nothing is exact, which a band that excludes 0 relies on
     for band in goal.normalised().constraints.bands:
         values = _values(band.function, rows, labellings)
-        meets_band = (band.lower - ROUNDING <= values) & (values <= band.upper + ROUNDING)
-        labellings = labellings if meets_band.all() else labellings[meets_band]
+        meets_band = (band.lower - rounding <= values) & (values <= band.upper + rounding)
+        labellings = labellings[meets_band]
+        rounding = rounding[meets_band]
     errors = _values(LinearFunction(*rows.suing.error_line), rows, labellings)
     of_the_rest = (certificate.value_less_bands(goal) + next_regret) / weight_of_error
     return min(float(errors.min(initial=math.inf)), of_the_rest) - ROUNDING

@@ -12,7 +12,7 @@ from adversary.audit.comparison import DEFAULT_DETECTORS
 from tests.helpers import ROOT, cli
 from unwash.cli.reference import reference_page
 from unwash.commands import COMMANDS
-from unwash.options.commands import CalibrationSettings, PredictOptions, RangeOptions, RangeSettings
+from unwash.options.commands import CalibrationSettings, ExplainOptions, PredictOptions, RangeOptions, RangeSettings
 from unwash.options.declaration import REQUIRED
 
 WITH_A_FUNCTION = [command for command in COMMANDS if hasattr(unwash, command.function)]
@@ -53,10 +53,13 @@ def test_a_model_predicts_with_the_options_of_the_command():
     assert_defaults_agree(unwash.Model.predict, declarations)
 
 
-def test_the_estimator_has_the_declared_defaults():
+def test_the_estimators_have_the_declared_defaults():
     declarations = keywords_of(RangeOptions)
     assert set(unwash.EvasiveClassifier().get_params()) - set(declarations) == {"delta"}
     assert_defaults_agree(unwash.EvasiveClassifier.__init__, declarations)
+    declarations = keywords_of(ExplainOptions)
+    assert set(unwash.TruthfulExplainer().get_params()) <= set(declarations)
+    assert_defaults_agree(unwash.TruthfulExplainer.__init__, declarations)
 
 
 def test_the_declarations_agree_with_the_search():
@@ -79,7 +82,9 @@ def test_a_signature_is_typed_and_its_docstring_describes_each_parameter(functio
 
 @pytest.mark.full_effort
 @pytest.mark.parametrize(
-    "documented", [*FUNCTIONS, unwash.EvasiveClassifier], ids=lambda documented: documented.__name__
+    "documented",
+    [*FUNCTIONS, unwash.EvasiveClassifier, unwash.TruthfulExplainer],
+    ids=lambda documented: documented.__name__,
 )
 def test_the_example_in_a_docstring_gives_what_it_shows(documented):
     example = doctest.DocTestParser().get_doctest(documented.__doc__, {"unwash": unwash}, documented.__name__, None, 0)

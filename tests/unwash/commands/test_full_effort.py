@@ -81,6 +81,13 @@ def test_fairwash_and_predict_and_detect():
     )
 
 
+def test_explain():
+    content = run_and_verify("explain", "--explainer", "logistic,tree,rule-list,scorecard")
+    for explainer in content["by_kind"].values():
+        gap, _, fidelity = by_hand(content, explainer)
+        assert gap == pytest.approx(content["black_box_gap"], rel=0.02 + 1e-9) and fidelity > 0.85
+
+
 def test_bench_and_verify():
     content = run_and_verify("bench", "--deltas", 0.1, "--strategy", "honest,single,durable", "--jobs", 1)
     hidden = {run["strategy"]: run["hidden"] for run in content["runs"]}

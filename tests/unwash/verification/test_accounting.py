@@ -16,7 +16,7 @@ from detect import sampling
 from tests.helpers import leaves, loans, part, save_bare
 from unwash.storage import loading
 from unwash.storage.saving import as_file
-from unwash.verification import examiner, trials, verdicts
+from unwash.verification import examiner, trials, verifier
 from unwash.verification.table import TableReader
 
 GONE = object()
@@ -30,7 +30,7 @@ UNCHECKED = {
     "input.file": "input.file",
     "input.synthetic": "input.synthetic",
     r"settings\.(seed|effort|prove_logistic|loss|drop_missing|min_group_share|outcome_positive|deltas|as_is|people_only|"
-    r"max_(false_alarms|depth|rules|items))": "settings",
+    r"max_(false_alarms|hidden|depth|rules|items))": "settings",
     r".*certificates\.\w+\.(scope|kl\.ratios)": "ratios and scopes",
 }
 UNCHECKED_FROM_PYTHON = {
@@ -42,6 +42,7 @@ DOUBTS = {"columns.doubts": "columns.doubts"}
 UNCHECKED_BY_KIND = {
     "robustness": {r"made\.versions\..*": "made", r"durable\.optimism\.\w+": "durable.optimism"} | DOUBTS,
     "calibration": {r"made\.versions\..*": "made"} | DOUBTS,
+    "explanation": {r"made\.versions\..*": "made", r"like_for_like\.\w+": "like_for_like"} | DOUBTS,
     "fairwash": {r"settings\.(max_gap)": "settings"},
     "bench": {
         r"runs\.(strategy|seconds|output)": "runs.strategy, runs.seconds, runs.output",
@@ -117,6 +118,11 @@ def made(kind, source):
         result = unwash.calibrate(table, "approved", max_rules=2, max_items=2, **options)
         assert result.detectors[0].smoothed
         return Path(save_bare(result, "out")), table, None
+    if kind == "explanation":
+        options = {"features": "job,vendor", "explainer": "logistic,tree", "max_depth": 2, "max_hidden": 0.1}
+        result = unwash.explain(table, "approved", sensitive_features="sex", holdout=unseen, **options)
+        assert result.holdout and result.certificate.bands
+        return Path(save_bare(result, "out")), table, unseen
     if kind == "fairwash":
         options = {"measure": "equalized-odds", "outcome": "vendor", "sample_weight": "income", "min_group_share": 0.02}
         result = unwash.fairwash(
@@ -140,7 +146,10 @@ def made(kind, source):
 
 @pytest.mark.parametrize(
     ("kind", "source"),
-    [*product(["range", "robustness"], ["file", "python"]), *product(["calibration", "fairwash", "bench"], ["file"])],
+    [
+        *product(["range", "robustness"], ["file", "python"]),
+        *product(["calibration", "explanation", "fairwash", "bench"], ["file"]),
+    ],
 )
 @pytest.mark.slow
 def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
@@ -157,7 +166,7 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
             "_read_with",
             lambda self, changes: (self.claims.settings, self.claims.input.reading, self.claims.input.file, changes),
         ),
-        (verdicts, "read_holdout", lambda _, audit, settings, *__, **named: (id(audit.schema), settings, named)),
+        (verifier, "read_holdout", lambda _, audit, settings, *__, **named: (id(audit.schema), settings, named)),
         (loading, "model_from_json", lambda content, _: content),
         (examiner, "frame_of", lambda rows: rows.suing),
         (examiner, "check_branches", lambda rows, _, branches: (rows.suing, branches)),
