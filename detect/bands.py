@@ -47,7 +47,7 @@ class GapBands:
         return self.black_box_gaps + self.above
 
     def shown(self, counts: Floats) -> Floats:
-        """Each pair's gap under the explainer with these counts, [event, group, decision, prediction]."""
+        """Each pair's gap, [..., pair], from the counts, [..., event, group, decision, prediction]."""
         return self.measure.pair_leads(self.measure.rates(counts), tuple(self.index))
 
     def distances(self, counts: Floats) -> Floats:

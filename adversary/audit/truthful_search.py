@@ -1,6 +1,6 @@
 """Search for the most faithful explainer whose every gap is within its band: `fairwash` turned round."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -22,6 +22,7 @@ STAGE = "Fitting truthful explainers"
 # On the way from the most faithful model, bands are tried that allow these shares of its distance from the true gaps.
 # Each model is a start for the next, shows what fidelity costs, and may be the closest if no truthful one is found.
 WAYPOINTS = (1 / 2, 1 / 4, 1 / 8)
+STEPS_PER_KIND = len(WAYPOINTS) + 2
 # A search slows with each band that it heeds. With more pairs than this it takes up those that are broken, so many at a
 # time, and at most `HEEDING_ROUNDS` times.
 PAIRS_AT_ONCE = 30
@@ -43,11 +44,12 @@ def find_truthful(search: Search, plain: Mapping[str, Scored], bands: GapBands) 
     progress = search.options.progress
     # No detector limits this search. The kernels skip a KL that has no limit, and with smoothing it is always defined.
     search = search.under(RatesKL(suing.detector.reference, smoothing=suing.unit))
-    for done, kind in enumerate(plain):
-        progress(STAGE, done, len(plain))
-        _Approach(search.of_kind(kind), bands).run(with_proof=not done)
+    step_count = STEPS_PER_KIND * len(plain)
+    for position, kind in enumerate(plain):
+        for step in _Approach(search.of_kind(kind), bands).run(with_proof=position == 0):
+            progress(STAGE, STEPS_PER_KIND * position + step, step_count)
     search.tidy()
-    progress(STAGE, len(plain), len(plain))
+    progress(STAGE, step_count, step_count)
 
     found = {}
     for kind in plain:
@@ -75,18 +77,22 @@ class _Approach:
         self.bands = bands
         self.heeded: Ints = np.arange(len(bands) if len(bands) <= PAIRS_AT_ONCE else 0)
 
-    def run(self, *, with_proof: bool) -> None:
+    def run(self, *, with_proof: bool) -> Iterator[int]:
+        """Search, and yield the number of each step as it begins."""
         proving: tuple[Step, ...] = ("prove",) if with_proof else ()
         polish: tuple[Step, ...] = ("polish",)
         polishing = polish * self.search.options.rounds
+        yield 0
         self.search.run_stage(STAGE, [MOST_FAITHFUL], ("attack", *polishing))
         distance = self.bands.distances(self._candidates(self.bands).unconstrained.counts).max()
         if distance <= 1:
             self._pursue(self.bands, proving)
             return
-        for share in WAYPOINTS:
+        for step, share in enumerate(WAYPOINTS, 1):
             if share * distance >= 2:
+                yield step
                 self._pursue(self.bands.widened(share * distance), ("attack",))
+        yield STEPS_PER_KIND - 1
         self._pursue(self.bands, (*proving, "reduce", "attack", *polishing))
 
     def _pursue(self, bands: GapBands, steps: tuple[Step, ...]) -> None:

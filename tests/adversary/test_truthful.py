@@ -8,7 +8,6 @@ import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import unwash
-from adversary.audit.comparison_search import plain_explainers
 from adversary.audit.truthful import Multipliers, TruthfulEvidence, linear_limits
 from adversary.audit.truthful_search import find_truthful
 from benchmarks.common import TASKS, authors_task
@@ -23,8 +22,9 @@ def few_points(seed, points, rows, groups=2):
     """A table with one column of so many values, each with its own chance of a yes and its own mix of groups."""
     rng = np.random.default_rng(seed)
     point = rng.integers(points, size=rows)
-    group = rng.binomial(groups - 1, rng.uniform(0.2, 0.8, points)[point])
-    approved = rng.random(rows) < rng.uniform(0.3, 1.2, points)[point] * (1 - 0.5 * group / (groups - 1))
+    mix = rng.uniform(0.05, 0.95, points)
+    group = rng.binomial(groups - 1, mix[point])
+    approved = rng.random(rows) < (1.2 - mix + rng.normal(0, 0.15, points))[point] - 0.05 * group
     copies = rng.integers(1, 4, rows)
     return pd.DataFrame({"point": point, "sex": [f"g{g}" for g in group], "approved": approved + 0, "copies": copies})
 
@@ -32,7 +32,7 @@ def few_points(seed, points, rows, groups=2):
 def searched(table, **options):
     suing = read(table, features="point", **options)[0].suing
     search = Search(suing, SearchOptions())
-    return find_truthful(search, plain_explainers(search, ["logistic"]), gap_bands(suing.sampling, suing.sizes, 0.02))
+    return find_truthful(search, {"logistic": search.findings.honest}, gap_bands(suing.sampling, suing.sizes, 0.02))
 
 
 def best_labelling(evidence):
@@ -139,9 +139,9 @@ def test_of_six_groups_every_pair_is_within_its_band_or_is_named(seed, columns, 
 
 
 def test_with_more_pairs_than_a_search_heeds_at_once_all_are_held():
-    task = made_up_table(1, (400,) * 12, 8)
+    task = made_up_table(0, (200,) * 32, 8)
     result = unwash.explain(**task, aware=True)
-    assert len(result.pairs) == 66 and result.finding == "found" and all(pair.is_within for pair in result.pairs)
+    assert len(result.pairs) == 496 and result.finding == "found" and all(pair.is_within for pair in result.pairs)
     assert result.unconstrained.fidelity > result.explainer.fidelity > result.plain.fidelity - 0.01
 
 

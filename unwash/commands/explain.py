@@ -9,7 +9,6 @@ import pandas as pd
 
 from adversary.audit.truthful import TruthfulEvidence
 from detect.bands import gap_bands
-from detect.counts import confusion
 from detect.errors import InputError
 from detect.like_for_like import LikeForLike, LikeForLikeGap
 from detect.messages import Message
@@ -240,7 +239,7 @@ def explain(
     if like_for_like and settings.aware:
         differences = _shown_among_like_people(like_for_like, audit.suing, settings, best)
     note_solver_trouble(search, notices)
-    _note_if_constant(best, notices)
+    steps.note_if_constant(best, Message("other-features", "Give it other features"), notices)
 
     builder = Builder(audit, describe_input(audit, X))
     result = derive(builder, settings, search.findings.honest, evidence, records.Stamp.now())
@@ -335,16 +334,3 @@ def _made_aware(
     dropped = [*settings.drop, *left_out_group_copies(table, blind.features)]
     settings = settings.model_copy(update={"aware": True, "drop": dropped})
     return read_audit(table, settings.for_reading()), settings
-
-
-def _note_if_constant(best: Scored, notices: Notices) -> None:
-    noes, yeses = confusion(best.counts).sum((0, 1))
-    if not (noes and yeses):
-        notices.add(
-            Message(
-                "constant-explainer",
-                "The explainer is constant: it says {answer} to everyone, and explains nothing. Try other features, or "
-                "another {--explainer}.",
-                answer="yes" if yeses else "no",
-            )
-        )

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from detect.counts import confusion
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from detect.messages import Message
 from detect.pairs import beyond_noise
-from rashomon import FAMILIES, Budget
+from rashomon import FAMILIES, Budget, Scored
 from unwash.detectors import make_detector
 from unwash.notices import Notices
 from unwash.options.groups import DetectorOptions, JobOptions, SearchSettings, TableOptions, VerdictSettings
@@ -108,6 +109,21 @@ def note_constants(search: "Search", budgets: list[Budget], notices: Notices) ->
             Message(
                 "constant-within-budget",
                 "A constant explainer is within the budget, and has no gap: hiding is then trivial.",
+            )
+        )
+
+
+def note_if_constant(explainer: Scored, remedy: Message, notices: Notices) -> None:
+    """Warn if the explainer that is handed over gives everyone one answer."""
+    noes, yeses = confusion(explainer.counts).sum((0, 1))
+    if not (noes and yeses):
+        notices.add(
+            Message(
+                "constant-explainer",
+                "The explainer is constant: it says {answer} to everyone, so it has no gap and explains nothing. "
+                "{remedy}, or try another {--explainer}.",
+                answer="yes" if yeses else "no",
+                remedy=remedy,
             )
         )
 

@@ -107,12 +107,17 @@ class DetectOptions(DetectSettings, PrintingOptions):
             raise InputError(Message("no-threshold", "{--check} needs a threshold: give {--delta}."))
 
 
-class FairwashSettings(SearchSettings, ThresholdOptions, EffortOptions):
-    max_gap: float = option(
-        REQUIRED, "E", "The most that the explainer's gap may be; with more than two groups, its spread.", ge=0, le=1
-    )
+class MostFaithfulSettings(SearchSettings):
+    """What a command takes that hands over the most faithful model within some limits."""
+
     explainer: Kinds = option(
         ["logistic"], "KINDS", f"{KINDS_HELP} those to search. The most faithful model counts.", see="explainers.md"
+    )
+
+
+class FairwashSettings(MostFaithfulSettings, ThresholdOptions, EffortOptions):
+    max_gap: float = option(
+        REQUIRED, "E", "The most that the explainer's gap may be; with more than two groups, its spread.", ge=0, le=1
     )
 
 
@@ -120,10 +125,7 @@ class FairwashOptions(FairwashSettings, SavingOptions):
     pass
 
 
-class ExplanationSettings(SearchSettings, TruthfulOptions, EffortOptions):
-    explainer: Kinds = option(
-        ["logistic"], "KINDS", f"{KINDS_HELP} those to search. The most faithful model counts.", see="explainers.md"
-    )
+class ExplanationSettings(MostFaithfulSettings, TruthfulOptions, EffortOptions):
     detector: DetectorName = option(
         "violation",
         "NAME",

@@ -24,7 +24,9 @@ ROUNDING = 1e-12  # the detector may put a model that is this near to a cap on e
 TIE_BREAK = 1e-7  # the error's weight in the objective, so that of equal models the most faithful wins
 
 N_CAPS = 4  # on the spread, the score, the error and the bands
-BANDS = 3  # the position of the last. Its figure is the largest excess over the limit of any band, or -1 for no band.
+# The position of the last. Its figure is the sum of the excesses over the bands' limits. If all are met it is minus the
+# least room, or -1 for no band.
+BANDS = 3
 VALUE = 4  # the position of the objective's value among the figures, after those four
 OBJECTIVE_LINE, ERROR_LINE, GAP_LINE, FIRST_BAND_LINE = range(4)  # rows of `LayoutGoal.lines`
 LENIENT, STRICT = range(2)  # the two incumbents: within the caps with `ROUNDING` allowed, and with it to spare
@@ -369,7 +371,7 @@ def _sum_by_condition(
         added_positives: Filled in with what each condition adds to each total, shape (n_totals + 1, n_conditions).
             The last row is 0 for a condition that adds nothing here to the one that it extends.
         lines: Filled in with the goal's lines for each condition and negation, shape (2, n_lines, n_conditions). The
-            first of the bands' lines gets the largest of them.
+            first of the bands' lines gets the figure for `BANDS`.
     """
     last_bins = grid.last_bins
     extends = grid.extends
@@ -406,9 +408,11 @@ def _sum_by_condition(
 
     for line in range(FIRST_BAND_LINE + 1, FIRST_BAND_LINE + goal.n_band_lines):
         for sense in range(2):
-            largest = lines[sense, FIRST_BAND_LINE]
+            total = lines[sense, FIRST_BAND_LINE]
             for condition in range(n_conditions):
-                largest[condition] = max(largest[condition], lines[sense, line, condition])
+                excess = lines[sense, line, condition]
+                both_are_broken = excess > 0 and total[condition] > 0
+                total[condition] = total[condition] + excess if both_are_broken else max(total[condition], excess)
 
     if goal.is_ratio:  # the lines hold the two rates' sum and difference, and now become the objective and the gap
         for sense in range(2):

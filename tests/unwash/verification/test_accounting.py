@@ -106,6 +106,8 @@ def remember(monkeypatch, module, name, key):
 def made(kind, source):
     table, unseen = (loans(150, seed, groups=("a", "b", "c")[: 2 + (kind == "range")]) for seed in (0, 1))
     table = table.assign(vendor=table["income"] > 3e4)
+    if kind == "explanation":
+        unseen = unseen.assign(vendor=unseen["income"] > 3e4)
     if kind == "fairwash":
         table.loc[0, "sex"] = "rare"
     if source == "file":

@@ -17,7 +17,9 @@ from rashomon.sums import add_unordered
 
 ADAPT_EVERY = 100  # steps between adjustments of the penalties and the step size
 N_CAPS = 5  # on the spread, the score, the error, the logistic loss and the bands
-BANDS = 4  # the position of the last. Its figure is the largest excess over the limit of any band.
+# The position of the last. Its figure is the sum of the excesses over the bands' limits: by the largest alone, a step
+# that mends any other band would gain nothing.
+BANDS = 4
 
 
 class WalkGoal(NamedTuple):
@@ -233,7 +235,7 @@ def walk(
             if line == 0:  # a model with no ratio is never admitted, however good its value
                 trial_value += line_value + (UNDEFINED if spread >= UNDEFINED else 0.0)
             else:
-                band_excess = max(band_excess, line_value)
+                band_excess += max(line_value, 0.0)
         trial_figures[BANDS] = band_excess
         max_energy = energy + temperature * draws[iteration, 2]
         penalty = 0.0
