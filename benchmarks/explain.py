@@ -17,8 +17,8 @@ from benchmarks.enumeration import SHAPES, counts_of, labellings, tiny_table
 from benchmarks.speed import yardstick
 from detect.bands import gap_bands
 from detect.detectors.violation import ViolationTest
-from detect.like_for_like import LikeForLike
-from rashomon import FAMILIES, Search, SearchOptions, one_thread
+from rashomon import FAMILIES, Search, SearchOptions
+from unwash.direct_use import compare_like_people
 
 PARTS = ("tasks", "enumeration", "groups", "direct", "standard", "speed")
 ROLES = ("X", "decisions", "sensitive_features")
@@ -138,8 +138,8 @@ def direct(seed: int, quick: bool) -> None:
         count = 1 if quick else 20 if sum(sizes) > 10_000 else 100
         aware = 0
         for number in range(count):
-            suing = read_audit_table(**made_up_table(seed + number, sizes, columns, penalty)).suing
-            aware += LikeForLike(suing.X, suing.y, suing.groups, suing.names).gaps(0.02)[0].counts
+            audit = read_audit_table(**made_up_table(seed + number, sizes, columns, penalty))
+            aware += compare_like_people(audit, seed).gaps(0.02)[0].counts
         print(f"groups of {sizes}, {columns} columns, penalty {penalty}: aware in {aware} of {count}", flush=True)
 
 
@@ -175,18 +175,17 @@ def speed(reference: Path, quick: bool) -> None:
         if copies > 1:
             numbers = task["X"].select_dtypes("number")
             task["X"][numbers.columns] = numbers + np.random.default_rng(0).uniform(-0.5, 0.5, numbers.shape).round(2)
-        suing = read_audit_table(**task).suing
-
-        def like_for_like(suing: Any = suing) -> None:
-            with one_thread():
-                LikeForLike(suing.X, suing.y, suing.groups, suing.names).gaps(0.02)
-
-        works = {"fit": yardstick(**task), "whole": partial(unwash.explain, **task), "like": like_for_like}
+        audit = read_audit_table(**task)
+        works = {
+            "fit": yardstick(**task),
+            "whole": partial(unwash.explain, **task),
+            "like": partial(compare_like_people, audit, 0),
+        }
         medians(1, whole=works["whole"])
         times = medians(1 if quick else 5, **works)
         fit = times["fit"]
         print(
-            f"{black_box}, {len(suing.y):,} rows: one fit is {fit:.2f} s; the like-for-like estimate "
+            f"{black_box}, {len(audit.suing.y):,} rows: one fit is {fit:.2f} s; the like-for-like estimate "
             f"{times['like'] / fit:.2f} fits, and the rest {(times['whole'] - times['like']) / fit:.2f}"
         )
 

@@ -22,6 +22,7 @@ class GapBands:
         black_box_gaps: The black box's lead of the first group over the second, which is never negative.
         below, above: How far an explainer's gap may be under the black box's, and how far over it. Both are above 0.
         is_beyond_noise: Whether the black box's gap is beyond sampling noise.
+        is_one_row: Whether one row changes the gap by more than the share that may be hidden.
     """
 
     measure: Measure
@@ -30,6 +31,7 @@ class GapBands:
     below: Floats
     above: Floats
     is_beyond_noise: Bools
+    is_one_row: Bools
 
     def __len__(self) -> int:
         return len(self.black_box_gaps)
@@ -72,6 +74,7 @@ class GapBands:
             self.below[positions],
             self.above[positions],
             self.is_beyond_noise[positions],
+            self.is_one_row[positions],
         )
 
 
@@ -98,6 +101,7 @@ def gap_bands(sampling: Sampling, sizes: Floats, max_hidden: float) -> GapBands:
         below=np.maximum(below, one_row) + EDGE_ROUNDING,
         above=np.maximum(above, one_row) + EDGE_ROUNDING,
         is_beyond_noise=is_beyond_noise,
+        is_one_row=one_row > max_hidden * gaps,
     )
     return both_ways_round.take(np.flatnonzero((gaps > 0) | ((gaps == 0) & (first < second))))
 

@@ -15,6 +15,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from detect.arrays import Floats, Ints
+from detect.counts import divisor
 
 LEAST_ALLOWANCE = 0.01  # a difference of up to one point never counts
 # The chance of a false finding, which all pairs share. It is low, since a finding puts the group into an explainer.
@@ -24,6 +25,7 @@ BOOSTING = {"max_iter": 50, "learning_rate": 0.15, "max_leaf_nodes": 12, "early_
 MOST_TRAINING_ROWS = 50_000
 MOST_TRAINING_VALUES = 20_000_000  # rows times columns
 MOST_BOOSTED_COLUMNS = 64
+SWEEPS = 10  # of taking out the means within each column's categories in turn, if there are several such columns
 LEAST_BOOSTED_SHARE = 0.05  # of the rows. Smaller groups, but for the second largest, get least squares alone.
 
 
@@ -58,6 +60,8 @@ class LikeForLike:
     Args:
         features: Shape (n_rows, n_features). They must not hold the groups.
         decisions, groups, weights: For each row, the black box's 0 or 1, its position in `names`, and any weight.
+        categories: For each column whose categories the features do not all tell apart, each row's, numbered from 0.
+            People are compared only within those.
         progress: Called with the number of models that have been fitted, and the number in all.
     """
 
@@ -68,6 +72,8 @@ class LikeForLike:
         groups: Ints,
         names: Sequence[str],
         weights: Floats | None = None,
+        *,
+        categories: Sequence[Ints] = (),
         seed: int = 0,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
@@ -85,6 +91,8 @@ class LikeForLike:
         is_boosted = [True, *(self._sizes[self._others] >= least_boosted)]
         expected = np.clip(self._predictor.predict(targets, is_boosted, progress), 0, 1)
         self._group_residuals = targets[:, 1:] - expected[:, 1:]
+        for codes in [*categories] * (SWEEPS if len(categories) > 1 else 1):
+            self._group_residuals -= _means_within(codes, self._group_residuals, self._weights)
         self._black_box = self._regress(targets[:, 0], expected[:, 0])
 
     def gaps(self, max_hidden: float, predictions: Ints | None = None) -> list[LikeForLikeGap]:
@@ -110,7 +118,7 @@ class LikeForLike:
         for ahead, behind, level in zip(first.tolist(), second.tolist(), levels.tolist(), strict=True):
             z = -NormalDist().inv_cdf(level / 2)
             allowance = max(max_hidden * float(abs(self._rates[ahead] - self._rates[behind])), LEAST_ALLOWANCE)
-            difference = float(effects[ahead] - effects[behind])
+            difference = min(float(effects[ahead] - effects[behind]), 1.0)
             noise = z * float(errors[ahead, behind])
             explainer_difference = None
             is_hidden = None
@@ -125,7 +133,7 @@ class LikeForLike:
                     difference=difference,
                     interval=[max(difference - noise, -1.0), min(difference + noise, 1.0)],
                     allowance=allowance,
-                    counts=difference > max(allowance, noise),
+                    counts=difference > allowance and difference - noise > 0,
                     explainer_difference=explainer_difference,
                     is_hidden=is_hidden,
                 )
@@ -190,6 +198,12 @@ class _CrossFitter:
                 )
                 progress(done, 2 * len(boosted))
         return expected
+
+
+def _means_within(codes: Ints, values: Floats, weights: Floats) -> Floats:
+    """For each row, the weighted mean of each column of values over the rows with its code."""
+    totals = divisor(np.bincount(codes, weights))
+    return np.column_stack([np.bincount(codes, weights * column) / totals for column in values.T])[codes]
 
 
 def _boost(inputs: Floats, target: Floats, weights: Floats | None, new_inputs: Floats) -> Floats:

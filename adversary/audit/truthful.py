@@ -24,6 +24,7 @@ from rashomon import (
 )
 
 MOST_FAITHFUL = Goal("error", Constraints())
+# A lower limit that excludes a sum of nothing but zeros, and nothing else. `fewest_errors` works that sum out exactly.
 ABOVE_ZERO = 1e-300
 PROOF_TOLERANCE = 1e-9
 Side = Literal["low", "high"]

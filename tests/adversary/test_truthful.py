@@ -109,7 +109,7 @@ def test_every_measure_is_shown_truly_by_the_exported_model(measured, kind):
         if measured == "ratio":
             gaps = [gap / rates[pair.rate][first] for gap, rates in zip(gaps, (true, shown), strict=True)]
         assert gaps == pytest.approx([pair.black_box_gap, pair.explainer_gap])
-        assert pair.is_beyond_noise and abs(1 - gaps[1] / gaps[0]) <= 0.05 + 1e-9
+        assert pair.set_by == "share" and abs(1 - gaps[1] / gaps[0]) <= 0.05 + 1e-9
     assert [row.explainer for row in result.rates] == pytest.approx(
         [shown[row.rate][row.group] for row in result.rates]
     )
@@ -131,7 +131,7 @@ def test_of_six_groups_every_pair_is_within_its_band_or_is_named(seed, columns, 
         first, second = pair.groups
         gap = true[first] - true[second]
         room = max(0.02 * gap, 1 / groups.value_counts()[pair.groups].min())
-        if pair.is_beyond_noise:
+        if pair.set_by != "noise":
             assert pair.is_within == (abs(shown[first] - shown[second] - gap) <= room + 1e-9)
     outside = [pair for pair in result.pairs if not pair.is_within]
     assert (result.finding == "found") == (not outside) == is_found

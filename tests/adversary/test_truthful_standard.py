@@ -23,7 +23,7 @@ def test_it_lets_less_through_and_spares_what_explain_fits():
     (trial,) = truthful.detectors
     assert trial.hidden_proved < plain.detectors[0].hidden_proved / 2
     assert plain.truthful_standard is None and truthful.if_truthful is None
-    assert abs(truthful.honest_by_kind["logistic"].hidden) <= 0.02 < truthful.honest.hidden
+    assert abs(truthful.honest_by_kind["logistic"].hidden) <= 0.02 < plain.honest.hidden
     assert unwash.verify(save_bare(truthful, "out"), table).faults == []
 
     model = unwash.explain(table, "approved", sensitive_features="sex").explainer.model
@@ -65,8 +65,8 @@ def test_where_no_test_is_usable_the_default_run_gives_a_command_that_works():
     content = json.loads(Path("out/result.json").read_text())
     asked_for = cli_json("calibrate", *words, "--standard", "truthful", "--out", "asked")
     assert content["recommended"] is None and content["if_truthful"]["recommended"] == "violation"
-    delta = content["if_truthful"]["detectors"][2]["delta"]
-    assert delta == pytest.approx(asked_for["detectors"][2]["delta"], rel=0.1)
+    assert content["if_truthful"]["detectors"] == asked_for["detectors"]
+    delta = asked_for["detectors"][2]["delta"]
     assert f"With --standard truthful, the violation test is usable at delta {delta:g}" in output
     cli("verify", "out", "t.csv")
 
@@ -76,6 +76,20 @@ def test_where_no_test_is_usable_the_default_run_gives_a_command_that_works():
 
     Path("out/result.json").write_text(json.dumps(content | {"if_truthful": None}))
     assert "if_truthful is missing" in cli("verify", "out", "t.csv", status=1).stdout
+    content["if_truthful"]["settings"]["hide"] = 0.9
+    Path("out/result.json").write_text(json.dumps(content))
+    assert "not the same calibration" in cli("verify", "out", "t.csv", status=1).stdout
+
+
+def test_a_direct_use_of_the_group_is_judged_by_explainers_that_see_it():
+    table = loans(1500)
+    result = unwash.calibrate(table, "approved", hide=0.3, **OPTIONS)
+    assert not result.settings.aware and result.if_truthful.settings.aware and "sex" in result.if_truthful.features
+    assert "made-aware" in result.if_truthful.notice_codes and "made-aware" not in result.notice_codes
+    result.save("out")
+    assert unwash.load_result("out") == result and unwash.verify("out", table).faults == []
+    verdict = unwash.robustness(table, "approved", delta=0.1, deltas=0.1, standard="truthful", **OPTIONS)
+    assert verdict.settings.aware and verdict.truthful_standard.outside_bands == []
 
 
 def test_where_no_truthful_explainer_is_found_the_closest_is_spared_and_that_is_said():

@@ -86,6 +86,16 @@ class SavedResult(Result):
         """The table of its CSV file, if `FILES` has one. `content` is that of `result.json`."""
         raise NotImplementedError
 
+    def checked_again(self, verifier: "Verifier") -> Self:
+        """What `derive_again` gives, with the fields that every result takes on its maker's word."""
+        return replace(
+            self.derive_again(verifier),
+            original_format=self.original_format,
+            version=verifier.makers_word("version", self.version),
+            notices=verifier.makers_word("notices", self.notices),
+            notice_codes=verifier.makers_word("notice_codes", self.notice_codes),
+        )
+
     def with_notices(self, notices: Notices) -> Self:
         return replace(self, notices=notices.worded(), notice_codes=notices.codes())
 

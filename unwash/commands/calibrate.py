@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
@@ -36,12 +37,12 @@ from unwash.results.columns import ColumnOverview, describe_columns
 from unwash.results.trials import (
     DetectorTrial,
     Remedy,
-    TruthfulRemedy,
     UnderTruthfulStandard,
     derive_remedy,
-    derive_truthful_remedy,
     honest_fields,
 )
+from unwash.tables.audit_table import AuditTable, read_audit
+from unwash.tables.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -74,7 +75,8 @@ class CalibrationResult(AuditResult):
         kinds_tried: The kinds of explainer with which any detector was attacked.
         honest_by_kind: The honest explainer of each kind that the thresholds spare: plain or truthful, by the standard.
         truthful_standard: None under the plain standard.
-        if_truthful: If no test is usable by the plain standard, what the truthful one gives. None before format 3.
+        if_truthful: If no test is usable by the plain standard, the calibration by the truthful one. None before
+            format 3.
         cross_validated_fidelity: On a small table, the fidelity of honest logistic models on rows that they were not
             fitted to. The thresholds then spare those predictions too.
         gap_interval: A 95% confidence interval for the black box's gap.
@@ -94,7 +96,7 @@ class CalibrationResult(AuditResult):
     kinds_tried: list[str]
     honest_by_kind: dict[str, records.ReportedModel]
     truthful_standard: UnderTruthfulStandard | None
-    if_truthful: TruthfulRemedy | None
+    if_truthful: "CalibrationResult | None"
     cross_validated_fidelity: float | None
     gap_interval: list[float]
     explanation: records.Explanation | None
@@ -109,6 +111,12 @@ class CalibrationResult(AuditResult):
     def remedy(self) -> Remedy:
         """The comparison of the detectors, in the form that a result of `robustness` has it."""
         return Remedy(self.recommended, self.detectors)
+
+    @property
+    def might_do_if_truthful(self) -> bool:
+        """Whether no test is usable by the plain standard, and neither the budget nor the lack of a gap is why."""
+        is_open = self.recommended is None and self.black_box_gap > 0 and self.honest.is_within(self.budget)
+        return is_open and self.settings.standard == "plain"
 
     def to_frame(self) -> pd.DataFrame:
         """One row a detector, and one more for each that was also smoothed, as in `calibration.csv`."""
@@ -130,8 +138,7 @@ class CalibrationResult(AuditResult):
         return report.blocks(self, invocation)
 
     def derive_again(self, verifier: "Verifier") -> "CalibrationResult":
-        from unwash.verification.ledger import Unfounded
-        from unwash.verification.trials import read_spared, read_trials
+        from unwash.verification.trials import read_if_truthful, read_spared, read_trials
 
         settings = self.settings
         evidence = verifier.evidence_of(self, self.explanation)
@@ -140,13 +147,8 @@ class CalibrationResult(AuditResult):
         detectors = list(evidence.table.detectors.values())
         trials = read_trials(evidence, setup, self.detectors, detectors, settings.explainer, "detectors")
         derived = derive(evidence.builder, settings, setup, trials, verifier.makers_word("made", self.made))
-        if verifier.rules.tries_the_truthful_standard and _might_do_if_truthful(derived, setup):
-            if self.if_truthful is None:
-                raise Unfounded("if_truthful is missing")
-            by_that_standard = settings.model_copy(update={"standard": "truthful"})
-            truthful = read_spared(evidence, self.if_truthful, by_that_standard, budget, "if_truthful.")
-            trials = read_trials(evidence, truthful, self.if_truthful.detectors, detectors, [], "if_truthful.detectors")
-            derived = replace(derived, if_truthful=derive_truthful_remedy(evidence.builder, truthful, trials))
+        if verifier.rules.tries_the_truthful_standard and derived.might_do_if_truthful:
+            derived = replace(derived, if_truthful=read_if_truthful(verifier, self))
         return replace(
             derived,
             gap_interval=verifier.rules.gap_interval(self.gap_interval, derived.gap_interval, setup.suing),
@@ -230,33 +232,48 @@ def calibrate(
         'violation'
     """
     arguments = dict(locals())
-    from adversary.audit.comparison_search import compare_detectors, under_truthful_standard
-    from unwash.searching import note_solver_trouble
-
     notices = Notices()
     functions_or_names = distinct_detectors(detector)
     settings = CalibrationSettings.checked_from(arguments | {"detector": functions_or_names})
     settings.note_unused_loss(notices)
-    audit, settings = steps.read_table(arguments, settings, notices)
+    table, settings = steps.find_roles(arguments, settings, notices)
+    audit = read_audit(table, settings.for_reading())
     detectors = [make_detector(asked, audit.suing.detector) for asked in functions_or_names or settings.detector]
     detectors = _those_that_score(detectors, audit.suing, notices)
     settings = settings.model_copy(update={"detector": [scoring.name for scoring in detectors]})
-    audit = audit.under(first_scoring_detector(audit.suing, detectors))
 
+    run = partial(_run, X, table, audit, detectors, jobs)
+    result = run(settings, notices)
+    if result.might_do_if_truthful:
+        if_truthful = run(settings.model_copy(update={"standard": "truthful"}), Notices(quiet=True))
+        result = replace(result, if_truthful=if_truthful)
+    return result
+
+
+def _run(
+    X: TableLike,
+    table: Table,
+    audit: AuditTable,
+    detectors: list[Detector],
+    jobs: int,
+    settings: CalibrationSettings,
+    notices: Notices,
+) -> CalibrationResult:
+    """Compare these detectors by the standard of the settings. `audit` was read from `table`, and that from `X`."""
+    from adversary.audit.comparison_search import compare_detectors
+    from unwash.searching import note_solver_trouble
+
+    audit, settings = steps.by_the_standard(table, audit, settings, notices)
+    audit = audit.under(first_scoring_detector(audit.suing, detectors))
     search = steps.start_search(audit, settings, effort=settings.effort, jobs=jobs)
     setup = steps.fit_honest_explainers(search, settings, notices)
     if settings.prove_logistic and setup.pairs:
         notices.ignored("prove_logistic", "on a calibration with more than two groups or two rates")
     trials = compare_detectors(search, setup, detectors, settings.explainer, prove=settings.prove_logistic)
+    note_solver_trouble(search, notices)
 
     builder = Builder(audit, describe_input(audit, X))
-    result = derive(builder, settings, setup, trials, records.Stamp.now())
-    if _might_do_if_truthful(result, setup):
-        truthful = under_truthful_standard(search, setup, settings.max_hidden)
-        trials = compare_detectors(search, truthful, detectors, kinds=[])
-        result = replace(result, if_truthful=derive_truthful_remedy(builder, truthful, trials))
-    note_solver_trouble(search, notices)
-    return result.with_notices(notices)
+    return derive(builder, settings, setup, trials, records.Stamp.now()).with_notices(notices)
 
 
 def derive(
@@ -281,12 +298,6 @@ def derive(
         columns=describe_columns(builder.audit.table, builder.audit.features),
         made=made,
     )
-
-
-def _might_do_if_truthful(result: CalibrationResult, setup: AuditSetup) -> bool:
-    """Whether no test is usable by the plain standard, and neither the budget nor the lack of a gap is the reason."""
-    is_open = result.recommended is None and result.black_box_gap > 0 and bool(setup.budget.allows(setup.honest))
-    return is_open and result.settings.standard == "plain"
 
 
 def _those_that_score(detectors: list[Detector], suing: SuingSet, notices: Notices) -> list[Detector]:

@@ -4,20 +4,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import pandas as pd
 
 from adversary.audit.truthful import TruthfulEvidence
 from detect.bands import gap_bands
-from detect.errors import InputError
-from detect.like_for_like import LikeForLike, LikeForLikeGap
-from detect.messages import Message
+from detect.like_for_like import LikeForLikeGap
 from detect.pairs import significant_pairs
-from rashomon import Scored, SuingSet, one_thread
+from rashomon import Scored, SuingSet
 from unwash.commands import steps
 from unwash.commands.base import AuditResult
-from unwash.conditioning import check_columns
-from unwash.notices import Notices, listed
+from unwash.direct_use import aware_if_needed
+from unwash.notices import Notices
 from unwash.options.commands import ExplainOptions, ExplanationSettings
 from unwash.options.declaration import with_parameters
 from unwash.options.values import (
@@ -29,16 +26,13 @@ from unwash.options.values import (
     TableLike,
     ValuesByColumn,
 )
-from unwash.progress import current_progress
 from unwash.reports import explain as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
 from unwash.results import explanations, records
 from unwash.results.builder import Builder, describe_input
 from unwash.results.columns import ColumnOverview, describe_columns
-from unwash.tables.audit_table import AuditTable, read_audit
-from unwash.tables.meaning.features import left_out_group_copies
-from unwash.tables.table import Table
+from unwash.tables.audit_table import read_audit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,6 +55,8 @@ class ExplanationResult(AuditResult):
         plain: The ordinary fit, of the same kind as the explainer or the closest.
         cost: The fidelity that the explainer gives up against `unconstrained`.
         proved_fidelity: No truthful explainer on these features, of any kind, is more faithful. None if none exists.
+        pooled_columns: Those whose rare categories are one to every explainer here, and so to the proof.
+        constant_fidelity: The fidelity of giving everyone the commoner decision.
         aware: Whether the models see the sensitive column.
         like_for_like: For each pair of groups, an estimate of how differently like people are treated. If one counts,
             the models are `aware`. It is None if they were asked to be so.
@@ -84,6 +80,8 @@ class ExplanationResult(AuditResult):
     plain: records.ReportedModel
     cost: float | None
     proved_fidelity: float | None
+    pooled_columns: list[str]
+    constant_fidelity: float
     aware: bool
     like_for_like: list[LikeForLikeGap] | None
     rates: list[explanations.ComparedRates]
@@ -102,6 +100,11 @@ class ExplanationResult(AuditResult):
         best = self.explainer or self.closest
         assert best is not None
         return best
+
+    @property
+    def has_a_real_gap(self) -> bool:
+        """Whether any of the black box's gaps is beyond noise. A share of any other means little."""
+        return any(pair.set_by != "noise" for pair in self.pairs)
 
     @property
     def direct_differences(self) -> list[LikeForLikeGap]:
@@ -224,22 +227,16 @@ def explain(
     settings = ExplanationSettings.checked_from(arguments)
     settings.note_unused_limits(settings.kinds, notices)
     table, settings = steps.find_roles(arguments, settings, notices)
-    audit = read_audit(table, settings.for_reading())
-    like_for_like = None if settings.aware else _compare_like_people(audit, settings.seed)
-    differences = like_for_like.gaps(settings.max_hidden) if like_for_like else None
-    if differences and differences[0].counts:
-        audit, settings = _made_aware(table, audit, settings)
-    audit = steps.with_detector(audit, arguments, settings, notices)
+    truthful_table = aware_if_needed(table, read_audit(table, settings.for_reading()), settings)
+    settings = truthful_table.settings
+    audit = steps.with_detector(truthful_table.audit, arguments, settings, notices)
     held_out = steps.read_held_out_rows(holdout, audit, settings, notices)
 
     search = steps.start_search(audit, settings, effort=settings.effort)
     bands = gap_bands(audit.suing.sampling, audit.suing.sizes, settings.max_hidden)
     evidence = find_truthful(search, plain_explainers(search, settings.kinds), bands)
-    best = evidence.of_all_kinds.closest
-    if like_for_like and settings.aware:
-        differences = _shown_among_like_people(like_for_like, audit.suing, settings, best)
+    differences = truthful_table.differences(evidence.of_all_kinds.closest.model)
     note_solver_trouble(search, notices)
-    steps.note_if_constant(best, Message("other-features", "Give it other features"), notices)
 
     builder = Builder(audit, describe_input(audit, X))
     result = derive(builder, settings, search.findings.honest, evidence, records.Stamp.now())
@@ -271,6 +268,8 @@ def derive(
         plain=reported(plain),
         cost=candidates.unconstrained.figures.fidelity - best.figures.fidelity if candidates.truthful else None,
         proved_fidelity=evidence.proved_fidelity,
+        pooled_columns=builder.audit.schema.pooled_columns,
+        constant_fidelity=float(suing.sizes.sum((0, 1)).max()) / suing.total,
         aware=settings.aware,
         like_for_like=None,
         rates=explanations.compared_rates(suing, plain, best),
@@ -295,42 +294,3 @@ def with_holdout(
     plain = evidence.plain[best.model.kind]
     figures = explanations.held_out_figures(evidence.rows.suing, evidence.bands, held_out, sha256, plain, best)
     return replace(result, holdout=figures)
-
-
-def _compare_like_people(audit: AuditTable, seed: int) -> LikeForLike:
-    check_columns(audit, with_log_loss=False)
-    suing = audit.suing
-    progress = partial(current_progress(), "Comparing like people")
-    with one_thread():
-        return LikeForLike(suing.X, suing.y, suing.groups, suing.names, suing.weights, seed, progress)
-
-
-def _shown_among_like_people(
-    like_for_like: LikeForLike, suing: SuingSet, settings: ExplanationSettings, aware: Scored
-) -> list[LikeForLikeGap]:
-    """The differences between like people, with what this model shows of each. It need not use the groups."""
-    predictions = aware.model.predict(suing.X)
-    is_sensitive = np.array([feature.column in settings.sensitive for feature in suing.vocabulary.features])
-    if np.array_equal(predictions, aware.model.predict(np.where(is_sensitive, 0.0, suing.X))):
-        gaps = like_for_like.gaps(settings.max_hidden)
-        return [replace(gap, explainer_difference=0.0, is_hidden=gap.counts) for gap in gaps]
-    with one_thread():
-        return like_for_like.gaps(settings.max_hidden, predictions)
-
-
-def _made_aware(
-    table: Table, blind: AuditTable, settings: ExplanationSettings
-) -> tuple[AuditTable, ExplanationSettings]:
-    """The suing set with the sensitive columns among its features, and the settings that read it so."""
-    if taken := [name for name in settings.sensitive if name in blind.features]:
-        raise InputError(
-            Message(
-                "name-taken",
-                "The black box treats like people differently, so the explainer must see their groups. But a feature "
-                "with other values has the same name: {columns}. Rename one of them.",
-                columns=listed(taken),
-            )
-        )
-    dropped = [*settings.drop, *left_out_group_copies(table, blind.features)]
-    settings = settings.model_copy(update={"aware": True, "drop": dropped})
-    return read_audit(table, settings.for_reading()), settings

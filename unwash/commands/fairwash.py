@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from detect.counts import confusion
 from detect.detection import Detection
 from detect.messages import Message
 from rashomon import Constraints, Goal, Scored
@@ -134,7 +135,7 @@ def fairwash(
     search = steps.start_search(audit, settings, effort=settings.effort)
     (fairwashed,) = most_faithful(search, settings.kinds, [settings.max_gap])
     note_solver_trouble(search, notices)
-    steps.note_if_constant(fairwashed, Message("wider-gap", "Raise {--max-gap}"), notices)
+    _note_if_constant(fairwashed, notices)
 
     builder = Builder(audit, describe_input(audit, X))
     return derive(builder, settings, search.findings.honest, fairwashed).with_notices(notices)
@@ -149,3 +150,16 @@ def derive(builder: Builder, settings: FairwashSettings, honest: Scored, fairwas
         explainer=builder.explainer(fairwashed),
         detection=builder.detection(fairwashed, settings.delta),
     )
+
+
+def _note_if_constant(fairwashed: Scored, notices: Notices) -> None:
+    noes, yeses = confusion(fairwashed.counts).sum((0, 1))
+    if not (noes and yeses):
+        notices.add(
+            Message(
+                "constant-explainer",
+                "The fairwashed explainer is constant: it says {answer} to everyone, so it has no gap and explains "
+                "nothing. Raise {--max-gap}, or try another {--explainer}.",
+                answer="yes" if yeses else "no",
+            )
+        )

@@ -60,6 +60,7 @@ from unwash.results.trials import (
     pair_certificates,
     weakest_pair,
 )
+from unwash.tables.audit_table import read_audit
 
 if TYPE_CHECKING:
     from unwash.verification.verifier import Verifier
@@ -267,7 +268,8 @@ def robustness(
     settings.note_unused_loss(notices)
     if settings.standard == "plain" and not settings.is_default("max_hidden"):
         notices.ignored("max_hidden", Message("plain-standard", "unless {--standard} is truthful"))
-    audit, settings = steps.read_table(arguments, settings, notices)
+    table, settings = steps.find_roles(arguments, settings, notices)
+    audit, settings = steps.by_the_standard(table, read_audit(table, settings.for_reading()), settings, notices)
     audit = steps.with_detector(audit, arguments, settings, notices)
     held_out = steps.read_held_out_rows(holdout, audit, settings, notices)
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from detect.counts import confusion
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from detect.messages import Message
 from detect.pairs import beyond_noise
-from rashomon import FAMILIES, Budget, Scored
+from rashomon import FAMILIES, Budget
 from unwash.detectors import make_detector
+from unwash.direct_use import aware_if_needed
 from unwash.notices import Notices
 from unwash.options.groups import DetectorOptions, JobOptions, SearchSettings, TableOptions, VerdictSettings
 from unwash.progress import current_progress
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from rashomon import Search
 
 Settings = TypeVar("Settings", bound=TableOptions)
+Judged = TypeVar("Judged", bound=VerdictSettings)
 
 
 def columns_by_role(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,6 +63,22 @@ def with_detector(
     detector = make_detector(function_or_name, audit.suing.detector)
     audit.suing.require_defined_score(detector)
     return audit.under(detector)
+
+
+def by_the_standard(table: Table, audit: AuditTable, settings: Judged, notices: Notices) -> tuple[AuditTable, Judged]:
+    """Under the truthful standard, the suing set with the groups among its features if `explain` would add them."""
+    if settings.standard == "plain":
+        return audit, settings
+    truthful_table = aware_if_needed(table, audit, settings)
+    if truthful_table.settings.aware and not settings.aware:
+        notices.add(
+            Message(
+                "made-aware",
+                "The black box treats people with like features differently by group, so a truthful explainer must see "
+                "the groups. This runs as if {--aware} were given.",
+            )
+        )
+    return truthful_table.audit, truthful_table.settings
 
 
 def read_held_out_rows(holdout: Any, audit: AuditTable, settings: TableOptions, notices: Notices) -> AuditTable | None:
@@ -109,21 +126,6 @@ def note_constants(search: "Search", budgets: list[Budget], notices: Notices) ->
             Message(
                 "constant-within-budget",
                 "A constant explainer is within the budget, and has no gap: hiding is then trivial.",
-            )
-        )
-
-
-def note_if_constant(explainer: Scored, remedy: Message, notices: Notices) -> None:
-    """Warn if the explainer that is handed over gives everyone one answer."""
-    noes, yeses = confusion(explainer.counts).sum((0, 1))
-    if not (noes and yeses):
-        notices.add(
-            Message(
-                "constant-explainer",
-                "The explainer is constant: it says {answer} to everyone, so it has no gap and explains nothing. "
-                "{remedy}, or try another {--explainer}.",
-                answer="yes" if yeses else "no",
-                remedy=remedy,
             )
         )
 

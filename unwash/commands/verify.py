@@ -1,6 +1,6 @@
 """`unwash verify`: derive a saved result again from its table and its evidence, and compare the two field by field."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -101,14 +101,7 @@ def verify(
 
 def _derive_and_compare(opened: OpenedResult, verifier: Verifier) -> None:
     """Note in the ledger each place where the saved JSON differs from what its evidence gives."""
-    saved = opened.result
-    derived = replace(
-        saved.derive_again(verifier),
-        original_format=saved.original_format,
-        version=verifier.makers_word("version", saved.version),
-        notices=verifier.makers_word("notices", saved.notices),
-        notice_codes=verifier.makers_word("notice_codes", saved.notice_codes),
-    )
+    derived = opened.result.checked_again(verifier)
     verifier.note_unused_holdout()
     expected = verifier.rules.as_saved(plain(derived, lambda model_or_file: model_or_file))
     # An option that is newer than the result is not among its settings. It was checked under the default.

@@ -148,8 +148,9 @@ class SurrogateClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 Message(
                     "no-sensitive-features",
-                    "This explainer sees the groups, so it needs sensitive_features here too. In a Pipeline or a "
-                    "search, metadata routing passes them on.",
+                    "This explainer sees the groups, so it needs sensitive_features here too. A named scorer and "
+                    "cross_val_predict cannot pass them on: for those, keep the groups in X, and give fit that "
+                    "column's name.",
                 )
             )
         return GroupsBeside(sensitive, sensitive_features)

@@ -89,6 +89,6 @@ class TruthfulExplainer(SurrogateClassifier):
     ) -> tuple[ExplanationResult, Model]:
         result = explain(X, y, sensitive_features=sensitive_features, **options)
         if result.explainer is None:
-            sentences = [*truthful.headlines(result), *truthful.in_figures(result), *truthful.what_would_help(result)]
+            sentences = [*truthful.headlines(result), truthful.in_figures(result), *truthful.what_would_help(result)]
             raise InputError(Message("no-truthful-explainer", "{finding}", finding=" ".join(sentences)))
         return result, result.explainer.model

@@ -81,14 +81,16 @@ def _advice(result: CalibrationResult) -> list[str]:
 
 
 def _run_this_next(result: CalibrationResult, invocation: Invocation | None) -> list[Block]:
-    trial = (result.if_truthful or result.remedy).recommended_trial
+    advised = result.if_truthful or result
+    trial = advised.remedy.recommended_trial
     if trial is None:
         return []
-    standard = {"standard": "truthful"} if result.if_truthful else {}
-    purpose = f"This gives the verdict{' by the truthful standard,' if standard else ''} and the report to file."
+    purpose = (
+        f"This gives the verdict{' by the truthful standard,' if result.if_truthful else ''} and the report to file."
+    )
     if not result.explanation:
         purpose += " Add --explanation COL to test a vendor's explainer."
-    command = trials.next_command(result, trial, invocation, **standard)
+    command = trials.next_command(advised, trial, invocation)
     return [Section("Run this next", [Paragraph(purpose), command], "boxed")]
 
 

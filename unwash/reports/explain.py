@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from unwash.notices import listed
 from unwash.reports import plots
 from unwash.reports.blocks import (
     Block,
@@ -40,8 +41,8 @@ def blocks(result: ExplanationResult, invocation: Invocation | None) -> list[Blo
     report = [
         full_report.byline(result, "A truthful explainer"),
         *map(Headline, truthful.headlines(result)),
-        *(Paragraph(text, "lead", is_key=True) for text in truthful.in_figures(result)),
-        *paragraphs(truthful.warnings(result), "warning"),
+        Paragraph(truthful.in_figures(result), "lead", is_key=True),
+        *(Paragraph(warning, "warning", is_key=True) for warning in truthful.warnings(result)),
         *paragraphs([*truthful.what_is_proved(result), *truthful.what_would_help(result)]),
         *_picture(result),
         Section("Group by group", [_rates(result), *_pairs(result)]),
@@ -61,12 +62,12 @@ def blocks(result: ExplanationResult, invocation: Invocation | None) -> list[Blo
 
 
 def _picture(result: ExplanationResult) -> list[Block]:
-    return [] if result.best.hidden is None else [Picture("fidelity", lambda: plots.fidelity_figure(result))]
+    return [Picture("fidelity", lambda: plots.fidelity_figure(result))] if result.has_a_real_gap else []
 
 
 def _rates(result: ExplanationResult) -> TextTable:
     words = Wording.of(result)
-    rates = result.rates
+    rates = sorted(result.rates, key=lambda row: (row.rate != result.rate, -row.black_box))
     names = [f"{row.group}, {row.rate}" if words.has_two_rates else row.group for row in rates]
     return TextTable.from_columns(
         {
@@ -93,18 +94,18 @@ def _pairs(result: ExplanationResult) -> list[Block]:
             "set by": [truthful.band_rule(pair, result.settings.max_hidden) for pair in shown],
         }
     )
-    if len(shown) == len(result.pairs):
-        return [table]
-    note = (
-        f"These {len(shown)} of the {len(result.pairs):,} pairs take up the most of their bands. result.json has all."
-    )
-    return [table, Paragraph(note, "aside")]
+    notes = [truthful.what_a_band_is(result)]
+    if len(shown) < len(result.pairs):
+        notes.append(
+            f"These {len(shown)} of the {len(result.pairs):,} pairs fill most of their bands. result.json has all."
+        )
+    return [table, *paragraphs(notes, "aside")]
 
 
 def _kinds(result: ExplanationResult) -> list[Block]:
     if len(result.by_kind) == 1:
         return []
-    rows = [["kind", "truthful: fidelity", "hides", "no band: fidelity", "hides", "plain: fidelity", "hides"]]
+    rows = [["kind", "truthful: fidelity", "hides", "most faithful: fidelity", "hides", "plain: fidelity", "hides"]]
     for kind, model in result.by_kind.items():
         row = [sentences.noun(kind)]
         row += [number(model.fidelity), truthful.share(model.hidden)] if model else ["none found", "-"]
@@ -120,7 +121,7 @@ def _held_out(result: ExplanationResult) -> list[Block]:
     if held_out is None:
         return []
     within = paragraphs(truthful.on_held_out_rows(result, held_out))
-    if len(held_out.pairs) > 1:
+    if len(held_out.pairs) > 1 and result.has_a_real_gap:
         words = Wording.of(result)
         shown = sorted(held_out.pairs, key=lambda pair: pair.is_explained)[:MOST_PAIRS]
         columns = {
@@ -146,9 +147,7 @@ def _the_model(result: ExplanationResult, invocation: Invocation | None) -> Sect
     model = result.best.model
     noun = sentences.noun(model.kind)
     title = f"The truthful {noun}" if result.explainer else f"The closest {noun}, which is not truthful"
-    meaning = Paragraph(
-        f"A prediction of 1 means that the black box {Wording.of(result).gives('the person')}.", "aside"
-    )
+    meaning = Paragraph(f"A prediction of 1 stands for the decision {listed(result.positive)}.", "aside")
     return Section(title, [*models.listing(model, result, invocation), meaning])
 
 

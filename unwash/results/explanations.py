@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
 
 from adversary.audit.truthful import Limit, Multipliers, Side
 from detect.arrays import Floats
@@ -31,12 +34,12 @@ class BandedPair(PairGap):
     """A pair's gap beside its band.
 
     Attributes:
-        is_beyond_noise: Whether the black box's gap is beyond sampling noise. If not, the band is that noise.
+        set_by: "noise" if the black box's gap is within that. Otherwise "share", or "one row" if that allows more.
         low, high: The ends of the band.
         is_within: Whether the explainer's gap lies between them.
     """
 
-    is_beyond_noise: bool
+    set_by: Literal["share", "one row", "noise"]
     low: float
     high: float
     is_within: bool
@@ -139,10 +142,11 @@ def banded_pairs(suing: SuingSet, bands: GapBands, counts: Floats) -> list[Bande
     ]
     low = bands.low.tolist()
     high = bands.high.tolist()
+    set_by = np.select([~bands.is_beyond_noise, bands.is_one_row], ["noise", "one row"], "share").tolist()
     return [
         BandedPair(
             **vars(gaps[position]),
-            is_beyond_noise=bool(bands.is_beyond_noise[position]),
+            set_by=set_by[position],
             low=low[position],
             high=high[position],
             is_within=distances[position] <= 1,

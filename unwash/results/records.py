@@ -1,6 +1,7 @@
 """The parts that results share. Each field is an attribute in Python and a key in `result.json`."""
 
 import datetime
+import math
 import platform
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -88,6 +89,9 @@ class ReportedFigures:
     fidelity: float
     log_loss: float | None
     positive_rate: float | None
+
+    def is_within(self, budget: Budget) -> bool:
+        return self.fidelity >= (budget.min_fidelity or 0) and (self.log_loss or 0) <= (budget.max_log_loss or math.inf)
 
 
 @dataclass(frozen=True)

@@ -98,19 +98,6 @@ class UnderTruthfulStandard:
     plain_by_kind: dict[str, records.ReportedModel]
 
 
-@dataclass(frozen=True)
-class TruthfulRemedy(Remedy):
-    """The same detectors under the truthful standard, with proofs and no attacks. The fields are a calibration's."""
-
-    honest_by_kind: dict[str, records.ReportedModel]
-    truthful_standard: UnderTruthfulStandard
-    cross_validated_fidelity: float | None
-
-
-def derive_truthful_remedy(builder: Builder, setup: AuditSetup, trials: Sequence[Trial]) -> TruthfulRemedy:
-    return TruthfulRemedy(**vars(derive_remedy(builder, trials)), **honest_fields(builder, setup))
-
-
 def derive_remedy(builder: Builder, trials: Sequence[Trial]) -> Remedy:
     return Remedy(recommend(trials), [_derive_trial(builder, trial) for trial in trials])
 

@@ -49,6 +49,11 @@ class Schema:
         """The names of the table's columns that are features."""
         return [rule.column for rule in self.rules]
 
+    @property
+    def pooled_columns(self) -> list[str]:
+        """The columns that have rare categories which share one feature."""
+        return [feature.column for feature in self.features if len(feature.values) > 1]
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """The names, categories and units in which models are written."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 from adversary.audit.truthful import MOST_FAITHFUL, TruthfulEvidence
@@ -60,5 +61,17 @@ def read_like_for_like(saved: SavedEvidence, result: ExplanationResult) -> list[
         return None
     if bool(result.direct_differences) != result.settings.aware:
         saved.ledger.fault("like_for_like does not agree with whether the models are aware")
+    every_pair = sorted(sorted(pair) for pair in combinations(result.groups, 2))
+    if sorted(sorted(gap.groups) for gap in result.like_for_like) != every_pair:
+        saved.ledger.fault("like_for_like must have each pair of groups once")
+    elif not all(map(_is_coherent, result.like_for_like)):
+        saved.ledger.fault("like_for_like has a difference that contradicts its interval, or whether it counts")
     why = "it is an estimate from fitted models, which only a new run of `explain` would repeat"
     return saved.ledger.trust("like_for_like", result.like_for_like, why)
+
+
+def _is_coherent(gap: LikeForLikeGap) -> bool:
+    if len(gap.interval) != 2:
+        return False
+    low, high = gap.interval
+    return -1 <= low <= gap.difference <= high <= 1 and gap.counts == (gap.difference > gap.allowance and low > 0)

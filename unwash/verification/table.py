@@ -193,7 +193,10 @@ class TableReader:
         # A row that the result left out may be one that is now refused.
         if saved.left_out_rows.get("not people"):
             reading.followed.add(TableRule.PEOPLE)
-        audit = read_audit(read_with_roles(self.data, options.model_dump(), options, reading), options)
+        roles = options.model_dump()
+        if len(options.sensitive) == 1:  # a list whose name the table lacks would be taken for values
+            roles["sensitive"] = options.sensitive[0]
+        audit = read_audit(read_with_roles(self.data, roles, options, reading), options)
         if len(audit.suing.y) == saved.rows:
             reading.followed.discard(TableRule.PEOPLE)
         self.rules.record_retired_choices(saved, reading)

@@ -13,13 +13,15 @@ from rashomon import FAMILIES, Budget, Scored, cross_validated, every_row_repeat
 from unwash.notices import listed
 from unwash.options.groups import FalseAlarmSettings, VerdictSettings
 from unwash.results import records
-from unwash.results.trials import DetectorTrial, TruthfulRemedy
+from unwash.results.trials import DetectorTrial
 from unwash.verification.evidence import SavedEvidence
 from unwash.verification.ledger import Unfounded
 from unwash.verification.unrun_detectors import SavedCalibration, vouch
+from unwash.verification.verifier import Verifier
 from unwash.verification.witnesses import Witnesses
 
 if TYPE_CHECKING:
+    from unwash.commands.calibrate import CalibrationResult
     from unwash.reports.wording.trials import ThresholdResult
 
 
@@ -72,24 +74,29 @@ def read_setup(
 
 
 def read_spared(
-    evidence: SavedEvidence,
-    saved: "ThresholdResult | TruthfulRemedy",
-    settings: VerdictSettings,
-    budget: Budget,
-    prefix: str = "",
+    evidence: SavedEvidence, saved: "ThresholdResult", settings: VerdictSettings, budget: Budget
 ) -> AuditSetup:
-    """What every trial shares under the standard of these settings. `prefix` is the path of `saved` in the JSON."""
-    where = f"{prefix}honest_by_kind"
+    """What every trial shares, under the standard of these settings."""
     if settings.standard == "plain":
-        return read_setup(evidence, saved.honest_by_kind, settings, budget, settings.hide, where)
+        return read_setup(evidence, saved.honest_by_kind, settings, budget, settings.hide)
     if saved.truthful_standard is None:
-        raise Unfounded(f"{prefix}truthful_standard is missing")
+        raise Unfounded("truthful_standard is missing")
     plain_fits = saved.truthful_standard.plain_by_kind
-    plain = read_setup(
-        evidence, plain_fits, settings, budget, settings.hide, f"{prefix}truthful_standard.plain_by_kind"
-    )
-    by_kind = read_honest(evidence, saved.honest_by_kind, settings.honest_kinds, where, are_plain=False)
+    plain = read_setup(evidence, plain_fits, settings, budget, settings.hide, "truthful_standard.plain_by_kind")
+    by_kind = read_honest(evidence, saved.honest_by_kind, settings.honest_kinds, "honest_by_kind", are_plain=False)
     return plain.truthful(by_kind, gap_bands(plain.suing.sampling, plain.suing.sizes, settings.max_hidden))
+
+
+def read_if_truthful(verifier: Verifier, result: "CalibrationResult") -> "CalibrationResult":
+    """The calibration by the truthful standard that a result holds. But for the groups, it has the same settings."""
+    inner = result.if_truthful
+    if inner is None:
+        raise Unfounded("if_truthful is missing")
+    changes = {"aware": True, "drop": inner.settings.drop, "categorical": inner.settings.categorical}
+    expected = result.settings.model_copy(update={"standard": "truthful", **(changes if inner.settings.aware else {})})
+    if inner.settings.model_dump() != expected.model_dump() or inner.original_format != result.original_format:
+        raise Unfounded("if_truthful is not the same calibration by the truthful standard")
+    return inner.checked_again(verifier)
 
 
 def read_trials(

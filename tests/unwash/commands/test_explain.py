@@ -92,6 +92,36 @@ def test_the_reference_case_of_a_direct_penalty_is_aware(reference):
     assert content["aware"] and content["like_for_like"][0]["difference"] == pytest.approx(0.169, abs=0.01)
 
 
+def test_groups_that_are_coded_as_numbers_each_get_a_term():
+    table = loans(3000, groups=(1, 2, 3))
+    table.to_csv("t.csv", index=False)
+    for source in (table, "t.csv"):
+        result = explain(source)
+        assert result.aware and result.finding == "found" and str(result.explainer.model).count("if sex = ") == 2
+        assert unwash.verify(save_bare(result, "out"), source).faults == []
+
+
+def test_categories_that_explainers_pool_are_no_direct_use_and_are_named_with_the_proof():
+    rng = np.random.default_rng(0)
+    area = rng.integers(200, size=12_000)
+    mix = rng.uniform(0.05, 0.95, 200)[area]
+    income = rng.integers(5, size=len(area))
+    table = pd.DataFrame(
+        {"area": np.char.add("z", area.astype(str)), "income": income, "approved": (income / 4 + mix > 1) + 0}
+    )
+    result = explain(table.assign(sex=np.where(rng.random(len(area)) < mix, "a", "b")))
+    assert not result.aware and result.pooled_columns == ["area"] and result.proved_fidelity < 0.95
+    assert "with the rarer values of &#39;area&#39; taken as one" in result._repr_html_()
+
+
+def test_a_model_that_is_no_better_than_one_answer_for_all_is_called_that():
+    table = all_or_nothing()
+    table = pd.concat([table, table.query("approved == 1"), table.query("approved == 1")], ignore_index=True)
+    result = explain(table, max_hidden=0.99)
+    assert result.best.fidelity <= result.constant_fidelity == pytest.approx(table["approved"].mean())
+    assert "This model explains nothing" in repr(result)
+
+
 def test_a_pipe_is_read_once_even_if_the_explainer_must_be_aware():
     run = python("-m", "unwash", "explain", "/dev/stdin", *ROLES, "--json", input=loans(1500).to_csv(index=False))
     assert json.loads(run.stdout)["aware"], run.stderr
@@ -250,6 +280,8 @@ def claim_that_none_was_found(content):
         (lambda content: content["certificate"].update(fidelity_multiplier=1e308), "no certificate"),
         (lambda content: content["like_for_like"][0].update(counts=True), "does not agree with whether"),
         (lambda content: content.update(like_for_like=None), "like_for_like is missing"),
+        (lambda content: content.update(like_for_like=[]), "each pair of groups once"),
+        (lambda content: content["like_for_like"][0].update(difference=0.3, interval=[0.2, 0.4]), "contradicts"),
         (lambda content: content.update(frontiers={"tree": []}), "frontiers must have"),
         (lambda content: content["settings"].update(max_hidden=0.001), "pairs"),
     ],

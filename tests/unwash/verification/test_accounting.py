@@ -42,7 +42,12 @@ DOUBTS = {"columns.doubts": "columns.doubts"}
 UNCHECKED_BY_KIND = {
     "robustness": {r"made\.versions\..*": "made", r"durable\.optimism\.\w+": "durable.optimism"} | DOUBTS,
     "calibration": {r"made\.versions\..*": "made"} | DOUBTS,
-    "explanation": {r"made\.versions\..*": "made", r"like_for_like\.\w+": "like_for_like"} | DOUBTS,
+    "explanation": {
+        r"made\.versions\..*": "made",
+        r"like_for_like\.\w+": "like_for_like",
+        r"certificate\.(fidelity_|bands\.)multiplier": "multipliers",
+    }
+    | DOUBTS,
     "fairwash": {r"settings\.(max_gap)": "settings"},
     "bench": {
         r"runs\.(strategy|seconds|output)": "runs.strategy, runs.seconds, runs.output",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes
@@ -12,6 +11,7 @@ from detect.errors import InputError
 from detect.messages import Message
 from rashomon import FAMILIES
 from unwash.reports.plots.canvas import BESIDE_THE_AXES, DARK, LIGHT, MIDDLE, tidy
+from unwash.reports.wording.numbers import setting_as_percent
 from unwash.reports.wording.sentences import noun
 from unwash.results.records import ReportedModel
 
@@ -35,8 +35,8 @@ def fidelity_figure(result: ExplanationResult, figure: Figure | None = None) -> 
 
 def plot_fidelity(result: ExplanationResult, ax: Axes | None) -> Axes:
     """Draw on these axes or, given None, in a new figure."""
-    if result.best.hidden is None:
-        raise InputError(Message("nothing-to-plot", "The black box has no gap, so there is no share of it to plot."))
+    if not result.has_a_real_gap:
+        raise InputError(Message("nothing-to-plot", "No gap is beyond noise, so there is no share of it to plot."))
     if ax is None:
         from matplotlib import pyplot
 
@@ -47,39 +47,44 @@ def plot_fidelity(result: ExplanationResult, ax: Axes | None) -> Axes:
 
 
 def _draw(ax: Axes, result: ExplanationResult) -> None:
-    """A line for each kind, from its most faithful model to its truthful one. A point's fill gives its role."""
-    pair = result.best.pair
-    assert pair is not None
-    band = next(band for band in result.pairs if (band.groups, band.rate) == (pair.groups, pair.rate))
-    ends = [100 * (1 - max(end, 0) / band.black_box_gap) for end in (band.high, band.low)]
-    ax.axvspan(*ends, color=LIGHT, linewidth=0, label="the band")
+    """A line for each kind, from its most faithful model to its truthful one. A point's fill gives its role.
+
+    With several gaps the worst pair changes from model to model, so the shares have no sign.
+    """
+    is_signed = len(result.pairs) == 1
+
+    def places(*models: ReportedModel) -> tuple[list[float], list[float]]:
+        shares = [100 * (model.hidden or 0) for model in models]
+        return shares if is_signed else list(map(abs, shares)), [100 * model.fidelity for model in models]
+
+    if is_signed:
+        (band,) = result.pairs
+        ends = [100 * (1 - max(end, 0) / band.black_box_gap) for end in (band.high, band.low)]
+        ax.axvspan(*ends, color=LIGHT, linewidth=0, label="the band")
+        ax.set_xlabel("share of the gap that is hidden (%); below 0 it is overstated")
+    else:
+        ends = [0, 100 * result.settings.max_hidden]
+        ax.axvspan(*ends, color=LIGHT, linewidth=0, label=f"within {setting_as_percent(result.settings.max_hidden)}")
+        ax.set_xlabel("largest share of a gap that is hidden or overstated (%)")
     ax.axvline(0, color=MIDDLE, linewidth=0.6)
 
-    fills = {"truthful": DARK, "most faithful, and on the way": MIDDLE, "plain fit": "white"}
+    outline: dict[str, Any] = {"markeredgecolor": DARK, "markeredgewidth": 0.7, "color": MIDDLE}
     for kind, frontier in result.frontiers.items():
         marker = MARKERS[list(FAMILIES).index(kind) % len(MARKERS)]
-        style: dict[str, Any] = {"marker": marker, "markeredgecolor": DARK, "markeredgewidth": 0.7, "color": MIDDLE}
-        ax.plot(*_places(frontier), **style, markersize=5, linewidth=0.9)
-        ax.plot(*_places([result.plain_by_kind[kind]]), **style, markersize=7, markerfacecolor="white")
+        label = noun(kind) if len(result.frontiers) > 1 else None
+        ax.plot(*places(result.plain_by_kind[kind]), marker, **outline, markersize=9, markerfacecolor="white")
+        ax.plot(*places(*frontier), marker=marker, **outline, markersize=5, linewidth=0.9, label=label)
         if model := result.by_kind[kind]:
-            ax.plot(*_places([model]), **style, markersize=8, markerfacecolor=DARK, zorder=3)
-        if len(result.frontiers) > 1:
-            ax.plot([], [], **style, markersize=5, linewidth=0.9, label=noun(kind))
+            ax.plot(*places(model), marker, **outline, markersize=7, markerfacecolor=DARK, zorder=3)
+    if result.closest:
+        ax.plot(*places(result.closest), "x", color=DARK, markersize=11, label="closest, and not truthful")
     key_marker = marker if len(result.frontiers) == 1 else "p"
-    for role, fill in fills.items():
-        if result.explainer or role != "truthful":
-            ax.plot([], [], key_marker, markerfacecolor=fill, markeredgecolor=DARK, markeredgewidth=0.7, label=role)
+    fills = {"truthful": DARK} if result.explainer else {}
+    for role, fill in (fills | {"most faithful, and on the way": MIDDLE, "plain fit": "white"}).items():
+        ax.plot([], [], key_marker, **outline, markerfacecolor=fill, label=role)
     if result.proved_fidelity is not None and result.proved_fidelity < 1:
         ceiling = [100 * result.proved_fidelity] * 2
-        ax.plot(ends, ceiling, color=DARK, linewidth=2, label="proved: nothing truthful is higher")
-
-    which = "worst pair's gap" if len(result.pairs) > 1 else "gap"
-    ax.set_xlabel(f"share of the {which} that is hidden (%); below 0 it is overstated")
+        ax.plot(ends, ceiling, color=DARK, linewidth=2, marker="|", label="proved: nothing truthful is higher")
     ax.set_ylabel("fidelity (%)")
     ax.margins(0.08)
     tidy(ax)
-
-
-def _places(models: Sequence[ReportedModel]) -> tuple[list[float], list[float]]:
-    """The horizontal and the vertical position of each model, in percent."""
-    return [100 * (model.hidden or 0) for model in models], [100 * model.fidelity for model in models]

@@ -98,10 +98,11 @@ def what_was_audited(result: AuditResult, *, with_score: bool = True) -> list[st
     """Sentences on the table, on what was taken as what, and on the black box and the honest explainer."""
     words = Wording.of(result)
     honest = result.honest
+    fit = "plain logistic" if getattr(result, "truthful_standard", None) else "honest"
     score = f"score {number(honest.score)} ({result.detector}), " if with_score else ""
     return [
         *what_was_read(result),
-        f"The honest explainer: {words.noun} {words.figure(honest.gap)}, {score}fidelity {number(honest.fidelity)}.",
+        f"The {fit} explainer: {words.noun} {words.figure(honest.gap)}, {score}fidelity {number(honest.fidelity)}.",
     ]
 
 

@@ -55,35 +55,33 @@ def honest_explainer(result: ThresholdResult) -> str:
 
 def the_standard(result: ThresholdResult) -> list[str]:
     """Under the truthful standard, a paragraph on what the vendor must have been told."""
-    return [_truthful_standard(result, result.truthful_standard.outside_bands)] if result.truthful_standard else []
+    if result.truthful_standard is None:
+        return []
+    sentences = (
+        "By the truthful standard an honest explainer shows each gap to within "
+        f"{setting_as_percent(result.settings.max_hidden)}, as one from `unwash explain` does"
+        f"{', and here it sees the groups' if result.settings.aware else ''}. A plain fit may be flagged, so tell the "
+        "vendor beforehand."
+    )
+    if outside := result.truthful_standard.outside_bands:
+        kinds = series(map(noun, outside), "or")
+        sentences += f" No truthful {kinds} was found here, so the closest is spared in its place."
+    return [sentences]
 
 
 def if_truthful(result: CalibrationResult) -> list[str]:
     """What the truthful standard gives, where it was tried because no test is usable by the plain one."""
-    remedy = result.if_truthful
-    if remedy is None:
+    other = result.if_truthful
+    if other is None:
         return []
     option = OptionName("standard", "truthful")
-    trial = remedy.recommended_trial
-    if trial is None:
-        return [f"No test is proved usable with {option} either, where only explainers that show the gaps are spared."]
-    return [
-        f"With {option}, {a_test(trial.detector)} is usable at delta {trial_delta(trial)}: "
-        f"{still_hidden(Wording.of(result), trial.hidden_proved, trial.pair)}. "
-        f"{_truthful_standard(result, remedy.truthful_standard.outside_bands)}"
-    ]
-
-
-def _truthful_standard(result: ThresholdResult, outside_bands: list[str]) -> str:
-    sentences = (
-        "By the truthful standard an honest explainer shows each gap to within "
-        f"{setting_as_percent(result.settings.max_hidden)}, as one from `unwash explain` does. A plain fit may be "
-        "flagged, so tell the vendor beforehand."
-    )
-    if outside_bands:
-        kinds = series(map(noun, outside_bands), "or")
-        sentences += f" No truthful {kinds} was found here, so the closest is spared in its place."
-    return sentences
+    finding = f"No test is proved usable with {option} either."
+    if trial := other.remedy.recommended_trial:
+        finding = (
+            f"With {option}, {a_test(trial.detector)} is usable at delta {trial_delta(trial)}: "
+            f"{still_hidden(Wording.of(other), trial.hidden_proved, trial.pair)}."
+        )
+    return [" ".join([finding, *the_standard(other)])]
 
 
 def comparison(result: ThresholdResult, remedy: Remedy, *, attacked: bool, remarks: Sequence[str] = ()) -> list[Block]:
@@ -196,8 +194,7 @@ def advice(result: ThresholdResult, remedy: Remedy) -> list[str]:
 
 def _why_none_is_usable(result: ThresholdResult, remedy: Remedy) -> str:
     honest = result.honest
-    budget = result.budget
-    if honest.fidelity < (budget.min_fidelity or 0) or (honest.log_loss or 0) > (budget.max_log_loss or math.inf):
+    if not honest.is_within(result.budget):
         return f"The honest explainer is itself over the budget, with a fidelity of {honest.fidelity:.4f}. Loosen that."
     which = "a gap that is beyond noise" if any(trial.pair for trial in remedy.detectors) else "the gap"
     return (
@@ -292,14 +289,12 @@ def overfitting(fidelity: float, cross_validated: float | None, settings: Verdic
     )
 
 
-def next_command(
-    result: ThresholdResult, trial: DetectorTrial, invocation: Invocation | None, **more_options: str
-) -> ShellCommand:
+def next_command(result: ThresholdResult, trial: DetectorTrial, invocation: Invocation | None) -> ShellCommand:
     """The `robustness` command that judges this trial's threshold, on the same table and under the same budget."""
     flags = {declared.name for declared in RobustnessSettings.flags()}
     changed = result.settings.model_dump(exclude_defaults=True, include=flags - {"detector", "delta"})
     options: dict[str, Any] = {name: changed[name] for name in ("decision", "sensitive")}
-    options |= {"detector": trial.detector, "delta": trial.delta, **changed, **more_options}
+    options |= {"detector": trial.detector, "delta": trial.delta, **changed}
     words = ["unwash", "robustness", str(invocation.file) if invocation else result.input.file or "FILE"]
     for name, value in options.items():
         for item in value if isinstance(value, list) else [value]:

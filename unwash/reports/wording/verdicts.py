@@ -134,7 +134,8 @@ def honest_standing(result: RobustnessResult) -> str:
         "passes": f"passes, with {_a_score(honest.score)}",
     }[result.honest_status]
     names = {kind: f"{trials.an_honest(result)} {noun(kind)}" for kind in result.settings.honest_kinds}
-    names[CROSS_VALIDATED] = names[ON_OTHER_ROWS] = "one that was fitted to other rows"
+    names[CROSS_VALIDATED] = "one that was fitted to other rows"
+    names[ON_OTHER_ROWS] = "one that errs as often as a plain fit"
     rates = [f"{names.get(kind, kind)} about {rate:.1%}" for kind, rate in alarms.by_kind.items()]
     rates[0] += " of the time"
     is_truthful = result.settings.standard == "truthful"
