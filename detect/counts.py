@@ -44,6 +44,11 @@ def fidelity(counts: Floats) -> Floats:
     return (counts[..., 0, 0] + counts[..., 1, 1]).sum(-1) / counts.sum((-3, -2, -1))
 
 
+def constant_fidelity(sizes: Floats) -> float:
+    """The fidelity of giving everyone the commoner decision, from the weight in each [event, group, decision]."""
+    return float(sizes.sum((0, 1)).max() / sizes.sum())
+
+
 def error_line(sizes: Floats) -> tuple[float, Floats]:
     """The constant and the slope in 1 - fidelity = constant + slope . rates, from class sizes, [..., decision]."""
     shares = sizes / sizes.sum()

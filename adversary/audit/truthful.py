@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from detect.bands import GapBands
+from detect.counts import constant_fidelity
 from detect.measures.base import GroupPair
 from rashomon import (
     Band,
@@ -85,11 +86,16 @@ class Candidates:
 
     @cached_property
     def frontier(self) -> list[Scored]:
-        """From the most faithful model to the closest, each that is nearer to the bands than all more faithful ones."""
+        """From the most faithful model to the closest, each that is nearer to the bands than all more faithful ones.
+
+        One that comes nearer only by being no more faithful than a constant is left out, unless it is truthful.
+        """
         admitted = [model for model in self.models if MOST_FAITHFUL.constraints.admit(model)]
         frontier: list[Scored] = []
         for model in sorted(admitted, key=lambda model: (-model.figures.fidelity, self._distance(model))):
-            if not frontier or self._distance(model) < self._distance(frontier[-1]):
+            distance = self._distance(model)
+            is_of_use = distance == 1 or model.figures.fidelity > constant_fidelity(model.counts.sum(-1))
+            if not frontier or (is_of_use and distance < self._distance(frontier[-1])):
                 frontier.append(model)
         return frontier
 

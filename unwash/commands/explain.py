@@ -8,6 +8,7 @@ import pandas as pd
 
 from adversary.audit.truthful import TruthfulEvidence
 from detect.bands import gap_bands
+from detect.counts import constant_fidelity
 from detect.like_for_like import LikeForLikeGap
 from detect.pairs import significant_pairs
 from rashomon import Scored, SuingSet
@@ -269,7 +270,7 @@ def derive(
         cost=candidates.unconstrained.figures.fidelity - best.figures.fidelity if candidates.truthful else None,
         proved_fidelity=evidence.proved_fidelity,
         pooled_columns=builder.audit.schema.pooled_columns,
-        constant_fidelity=float(suing.sizes.sum((0, 1)).max()) / suing.total,
+        constant_fidelity=constant_fidelity(suing.sizes),
         aware=settings.aware,
         like_for_like=None,
         rates=explanations.compared_rates(suing, plain, best),

@@ -39,7 +39,8 @@ def band_rule(pair: BandedPair, max_hidden: float) -> str:
 def what_a_band_is(result: ExplanationResult) -> str:
     return (
         f"A band has the gaps that count as truthful: those within {setting_as_percent(result.settings.max_hidden)} of "
-        "the black box's, or within what one row changes if that is more. A gap that may be only noise is held to that."
+        "the black box's, or within what one row changes if that is more. A gap that may be only noise "
+        "may vary within its noise."
     )
 
 
