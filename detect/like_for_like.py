@@ -25,6 +25,7 @@ BOOSTING = {"max_iter": 50, "learning_rate": 0.15, "max_leaf_nodes": 12, "early_
 MOST_TRAINING_ROWS = 50_000
 MOST_TRAINING_VALUES = 20_000_000  # rows times columns
 MOST_BOOSTED_COLUMNS = 64
+BINS = 255  # as many as the trees use
 SWEEPS = 10  # of taking out the means within each column's categories in turn, if there are several such columns
 LEAST_BOOSTED_SHARE = 0.05  # of the rows. Smaller groups, but for the second largest, get least squares alone.
 
@@ -210,12 +211,23 @@ def _boost(inputs: Floats, target: Floats, weights: Floats | None, new_inputs: F
     """Fit gradient-boosted trees, and predict the target for new inputs."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
+    if weights is not None:  # scikit-learn would take ten times as long to bin by weighted quantiles as to fit
+        inputs, new_inputs = _binned(inputs, new_inputs)
     # On a small table, trees with the usual leaves could not split, and every proxy would look like a direct effect.
     leaf_rows = min(max(len(target) // 10, 1), 20)
     # Threads gain little on such small trees. On a busy machine they wait on each other, and take many times as long.
     with _thread_pools().limit(limits=1, user_api="openmp"):
         model = HistGradientBoostingRegressor(**BOOSTING, min_samples_leaf=leaf_rows, random_state=0)
         return model.fit(inputs, target, sample_weight=weights).predict(new_inputs)
+
+
+def _binned(inputs: Floats, new_inputs: Floats) -> tuple[Floats, Floats]:
+    """Both matrices with the number of its quantile in place of each value, in columns of more than `BINS` values."""
+    both = np.vstack([inputs, new_inputs])
+    for position, column in enumerate(inputs.T):
+        if len(np.unique(column)) > BINS:
+            both[:, position] = np.searchsorted(np.quantile(column, np.arange(1, BINS) / BINS), both[:, position])
+    return both[: len(inputs)], both[len(inputs) :]
 
 
 @cache

@@ -22,6 +22,7 @@ from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.columns.numbers import number_share
 from unwash.tables.meaning.features import left_out_group_copies
 from unwash.tables.table import Table
+from unwash.text import fold
 
 Settings = TypeVar("Settings", bound=ExplanationSettings | VerdictSettings)
 
@@ -89,7 +90,7 @@ def compare_like_people(audit: AuditTable, seed: int) -> LikeForLike:
 
 def _made_aware(blind: AuditTable, settings: Settings) -> Settings:
     """The settings that add the sensitive columns to these features, and nothing else."""
-    if taken := [name for name in settings.sensitive if name in blind.features]:
+    if taken := [name for name in settings.sensitive if fold(name) in map(fold, blind.features)]:
         raise InputError(
             Message(
                 "name-taken",

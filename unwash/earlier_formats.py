@@ -382,7 +382,6 @@ class EarlierRules(ReleaseRules):
     """How a result of format 1 or 2 is checked: against the settings that it recorded, by its release's rules."""
 
     reads_as_before_format_3 = True
-    tries_the_truthful_standard = False
 
     def __init__(self, result: SavedResult, ledger: Ledger) -> None:
         self.result = result

@@ -74,8 +74,6 @@ def test_where_no_test_is_usable_the_default_run_gives_a_command_that_works():
     assert verdict["usable"] and verdict["settings"]["standard"] == "truthful"
     cli("verify", "verdict", "t.csv")
 
-    Path("out/result.json").write_text(json.dumps(content | {"if_truthful": None}))
-    assert "if_truthful is missing" in cli("verify", "out", "t.csv", status=1).stdout
     content["if_truthful"]["settings"]["hide"] = 0.9
     Path("out/result.json").write_text(json.dumps(content))
     assert "not the same calibration" in cli("verify", "out", "t.csv", status=1).stdout
@@ -90,6 +88,14 @@ def test_a_direct_use_of_the_group_is_judged_by_explainers_that_see_it():
     assert unwash.load_result("out") == result and unwash.verify("out", table).faults == []
     verdict = unwash.robustness(table, "approved", delta=0.1, deltas=0.1, standard="truthful", **OPTIONS)
     assert verdict.settings.aware and verdict.truthful_standard.outside_bands == []
+
+
+def test_a_table_that_is_unfit_for_the_truthful_standard_keeps_its_plain_calibration():
+    table = loans(1500)
+    X = table[["income", "ratio"]].rename(columns={"ratio": "Sex"})
+    result = unwash.calibrate(X, table["approved"], hide=0.3, **OPTIONS | {"sensitive_features": table["sex"]})
+    assert result.if_truthful is None and result.detectors[0].delta > 0
+    assert "has the same name" in result.notices_with("truthful-not-tried")[0]
 
 
 def test_where_no_truthful_explainer_is_found_the_closest_is_spared_and_that_is_said():

@@ -10,6 +10,7 @@ import pandas as pd
 from adversary.audit.calibration import black_box_interval
 from adversary.audit.comparison import AuditSetup, Trial, first_scoring_detector
 from detect.detectors.base import Detector
+from detect.errors import InputError
 from detect.messages import Message
 from rashomon import Budget, SuingSet
 from unwash.commands import steps
@@ -75,8 +76,8 @@ class CalibrationResult(AuditResult):
         kinds_tried: The kinds of explainer with which any detector was attacked.
         honest_by_kind: The honest explainer of each kind that the thresholds spare: plain or truthful, by the standard.
         truthful_standard: None under the plain standard.
-        if_truthful: If no test is usable by the plain standard, the calibration by the truthful one. None before
-            format 3.
+        if_truthful: If no test is usable by the plain standard, the calibration by the truthful one. None if the
+            table is unfit for that, and before format 3.
         cross_validated_fidelity: On a small table, the fidelity of honest logistic models on rows that they were not
             fitted to. The thresholds then spare those predictions too.
         gap_interval: A 95% confidence interval for the black box's gap.
@@ -147,8 +148,8 @@ class CalibrationResult(AuditResult):
         detectors = list(evidence.table.detectors.values())
         trials = read_trials(evidence, setup, self.detectors, detectors, settings.explainer, "detectors")
         derived = derive(evidence.builder, settings, setup, trials, verifier.makers_word("made", self.made))
-        if verifier.rules.tries_the_truthful_standard and derived.might_do_if_truthful:
-            derived = replace(derived, if_truthful=read_if_truthful(verifier, self))
+        if self.if_truthful and derived.might_do_if_truthful:
+            derived = replace(derived, if_truthful=read_if_truthful(verifier, self, self.if_truthful))
         return replace(
             derived,
             gap_interval=verifier.rules.gap_interval(self.gap_interval, derived.gap_interval, setup.suing),
@@ -244,10 +245,14 @@ def calibrate(
 
     run = partial(_run, X, table, audit, detectors, jobs)
     result = run(settings, notices)
-    if result.might_do_if_truthful:
+    if not result.might_do_if_truthful:
+        return result
+    try:
         if_truthful = run(settings.model_copy(update={"standard": "truthful"}), Notices(quiet=True))
-        result = replace(result, if_truthful=if_truthful)
-    return result
+    except InputError as error:  # the table may be unfit for what was not asked for
+        notices.add(Message("truthful-not-tried", "The truthful standard could not be tried. {why}", why=error.message))
+        return result.with_notices(notices)
+    return replace(result, if_truthful=if_truthful)
 
 
 def _run(

@@ -22,12 +22,10 @@ class ReleaseRules:
         reads_as_before_format_3: Whether the table is read with `Reading.before_format_3`.
         is_format_2_or_later: From then on a verdict comes with a remedy, a date and an overview of the columns, may
             be about logistic models alone, and spares cross-validated predictions.
-        tries_the_truthful_standard: Whether a calibration with no usable test says what that standard gives.
     """
 
     reads_as_before_format_3 = False
     is_format_2_or_later = True
-    tries_the_truthful_standard = True
 
     def refuse_if_superseded(self) -> None:
         """Raise InputError, before anything is checked, if the result rests on a score that has been replaced."""

@@ -87,11 +87,10 @@ def read_spared(
     return plain.truthful(by_kind, gap_bands(plain.suing.sampling, plain.suing.sizes, settings.max_hidden))
 
 
-def read_if_truthful(verifier: Verifier, result: "CalibrationResult") -> "CalibrationResult":
+def read_if_truthful(
+    verifier: Verifier, result: "CalibrationResult", inner: "CalibrationResult"
+) -> "CalibrationResult":
     """The calibration by the truthful standard that a result holds. But for the groups, it has the same settings."""
-    inner = result.if_truthful
-    if inner is None:
-        raise Unfounded("if_truthful is missing")
     changes = {"aware": True, "drop": inner.settings.drop, "categorical": inner.settings.categorical}
     expected = result.settings.model_copy(update={"standard": "truthful", **(changes if inner.settings.aware else {})})
     if inner.settings.model_dump() != expected.model_dump() or inner.original_format != result.original_format:
