@@ -1,5 +1,6 @@
 """What makes an explainer truthful, as a goal, and the evidence on the most faithful one. Nothing here searches."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,6 +29,7 @@ MOST_FAITHFUL = Goal("error", Constraints())
 # A lower limit that excludes a sum of nothing but zeros, and nothing else. `fewest_errors` works that sum out exactly.
 ABOVE_ZERO = 1e-300
 PROOF_TOLERANCE = 1e-9
+HIGH_COST = 0.01  # in fidelity. From here the search tries harder, and the reader is told what might lower it.
 Side = Literal["low", "high"]
 
 
@@ -83,6 +85,11 @@ class Candidates:
     def truthful(self) -> Scored | None:
         """The most faithful within the bands, if any is."""
         return self.closest if self.bands.hold(self.closest.counts) else None
+
+    @property
+    def cost(self) -> float:
+        """The fidelity that the truthful model gives up against the unconstrained; infinite if there is none."""
+        return self.unconstrained.figures.fidelity - self.truthful.figures.fidelity if self.truthful else math.inf
 
     @cached_property
     def frontier(self) -> list[Scored]:

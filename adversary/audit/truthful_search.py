@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from adversary.audit.truthful import (
+    HIGH_COST,
     MOST_FAITHFUL,
     Candidates,
     Multipliers,
@@ -27,6 +28,7 @@ STEPS_PER_KIND = len(WAYPOINTS) + 2
 # time, and at most `HEEDING_ROUNDS` times.
 PAIRS_AT_ONCE = 30
 HEEDING_ROUNDS = 6
+FURTHER_TRIES = 2  # with no more pairs than that, while the cost is high or no truthful model is known
 
 
 def find_truthful(search: Search, plain: Mapping[str, Scored], bands: GapBands) -> TruthfulEvidence:
@@ -94,6 +96,9 @@ class _Approach:
                 self._pursue(self.bands.widened(share * distance), ("attack",))
         yield STEPS_PER_KIND - 1
         self._pursue(self.bands, (*proving, "reduce", "attack", *polishing))
+        for _ in range(FURTHER_TRIES if len(self.bands) <= PAIRS_AT_ONCE else 0):
+            if self._candidates(self.bands).cost > HIGH_COST:
+                self._pursue(self.bands, polishing)
 
     def _pursue(self, bands: GapBands, steps: tuple[Step, ...]) -> None:
         """Take these steps within the heeded bands, and again with more of them while the best model breaks another."""

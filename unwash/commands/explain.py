@@ -267,7 +267,7 @@ def derive(
         closest=None if candidates.truthful else reported(best),
         unconstrained=reported(candidates.unconstrained),
         plain=reported(plain),
-        cost=candidates.unconstrained.figures.fidelity - best.figures.fidelity if candidates.truthful else None,
+        cost=candidates.cost if candidates.truthful else None,
         proved_fidelity=evidence.proved_fidelity,
         pooled_columns=builder.audit.schema.pooled_columns,
         constant_fidelity=constant_fidelity(suing.sizes),

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from adversary.audit.truthful import HIGH_COST
 from detect.like_for_like import LikeForLikeGap
 from detect.messages import OptionName
 from detect.pairs import PairGap
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from unwash.commands.explain import ExplanationResult
 
 MOST_NAMED = 3  # pairs in one sentence
-HIGH_COST = 0.01  # in fidelity, from which the reader is told what might lower it
 
 
 def share(value: float | None) -> str:
