@@ -1,6 +1,7 @@
 """`unwash verify`: derive a saved result again from its table and its evidence, and compare the two field by field."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -104,7 +105,13 @@ def _derive_and_compare(opened: OpenedResult, verifier: Verifier) -> None:
     derived = opened.result.checked_again(verifier)
     verifier.note_unused_holdout()
     expected = verifier.rules.as_saved(plain(derived, lambda model_or_file: model_or_file))
-    # An option that is newer than the result is not among its settings. It was checked under the default.
-    recorded = opened.content["settings"]
-    expected["settings"] = {name: value for name, value in expected["settings"].items() if name in recorded}
+    _drop_newer_options(expected, opened.content)
     verifier.ledger.compare(opened.content, expected)
+
+
+def _drop_newer_options(derived: dict[str, Any], saved: dict[str, Any]) -> None:
+    """An option that is newer than a result, or than one within it, is not among its settings. It had its default."""
+    derived["settings"] = {name: value for name, value in derived["settings"].items() if name in saved["settings"]}
+    for key, inner in derived.items():
+        if all(isinstance(part, dict) and isinstance(part.get("settings"), dict) for part in (inner, saved.get(key))):
+            _drop_newer_options(inner, saved[key])
