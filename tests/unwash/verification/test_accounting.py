@@ -196,6 +196,7 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
         if source == "python" and re.match(SAME_FOR_ANY_SOURCE, where):
             continue
         if outcome := survives(json.dumps(edited)):
+            where = where.removeprefix("if_truthful.")  # a calibration within another is accounted for in the same way
             if other is GONE and where.startswith("settings.") and "and the defaults" in str(outcome.unchecked):
                 continue  # it had its default, as an option has in a result from before that option
             pattern = next(
