@@ -30,11 +30,11 @@ from .problem.whitening import WhitenedRows, whiten
 from .proofs.branches import MAX_NODES, MAX_PAIRS, MAX_PRICES, Branches, BranchProof, check_branches
 from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covered_by_cuts, covers
 from .proofs.frame import Frame, OutOfReach, frame_of
-from .proofs.labellings import fewest_errors
+from .proofs.labellings import least_error
 from .proofs.pairs import evident_certificates, is_about_the_pair
 from .proofs.span import IllConditioned, Span, find_span
 from .search.delta_path import Step
-from .search.findings import Findings
+from .search.findings import PROOF_TOLERANCE, Findings
 from .search.logistic_proofs import goal_for_the_fairest, prove_logistic
 from .search.ranges import CLAIM_MARGIN, LogisticBound, Optimum, Proof, ProvedBound, Ranges
 from .search.stages import Search, SearchOptions
@@ -61,6 +61,7 @@ __all__ = [
     "MAX_PAIRS",
     "MAX_PRICES",
     "MAX_SIZE_LIMITS",
+    "PROOF_TOLERANCE",
     "UNSEEN",
     "Band",
     "BranchProof",
@@ -113,7 +114,6 @@ __all__ = [
     "describe_validation_error",
     "every_row_repeats",
     "evident_certificates",
-    "fewest_errors",
     "find_span",
     "frame_of",
     "from_scikit_learn",
@@ -123,6 +123,7 @@ __all__ = [
     "honest_gradient_norm",
     "is_about_the_pair",
     "is_distribution",
+    "least_error",
     "linear_function",
     "logistic_bounds",
     "loss_rounding",

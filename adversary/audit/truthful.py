@@ -12,6 +12,7 @@ from detect.bands import GapBands
 from detect.counts import constant_fidelity
 from detect.measures.base import GroupPair
 from rashomon import (
+    PROOF_TOLERANCE,
     Band,
     Constraints,
     DistinctRows,
@@ -21,14 +22,13 @@ from rashomon import (
     Scored,
     SuingSet,
     certify,
-    fewest_errors,
     group_rate_sum,
+    least_error,
 )
 
 MOST_FAITHFUL = Goal("error", Constraints())
-# A lower limit that excludes a sum of nothing but zeros, and nothing else. `fewest_errors` works that sum out exactly.
+# A lower limit that excludes a sum of nothing but zeros, and nothing else. `least_error` works that sum out exactly.
 ABOVE_ZERO = 1e-300
-PROOF_TOLERANCE = 1e-9
 HIGH_COST = 0.01  # in fidelity. From here the search tries harder, and the reader is told what might lower it.
 Side = Literal["low", "high"]
 
@@ -81,7 +81,7 @@ class Candidates:
         """The most faithful within the bands or, if there is none, the one that is least far outside."""
         return self.frontier[-1]
 
-    @property
+    @cached_property
     def truthful(self) -> Scored | None:
         """The most faithful within the bands, if any is."""
         return self.closest if self.bands.hold(self.closest.counts) else None
@@ -146,7 +146,7 @@ class TruthfulEvidence:
         if not all(limit in limits and multiplier > 0 for limit, multiplier in self.multipliers.limits.items()):
             raise ValueError("a multiplier is not positive, or is on no limit")
         certificate = certify(self.rows, self.multipliers.prices(suing, limits), "features")
-        error = fewest_errors(self.rows, goal_within(limits.values()), certificate)
+        error = least_error(self.rows, goal_within(limits.values()), certificate)
         return 1 - error if error <= 1 else None
 
     def contradicts_the_proof(self, fidelity: float) -> bool:

@@ -22,10 +22,10 @@ MOST_LABELLINGS = 2**16
 ROUNDING = 1e-11  # more than rounding can move a sum of shares over so few points
 
 
-def fewest_errors(rows: DistinctRows, goal: Goal, certificate: Certificate) -> float:
+def least_error(rows: DistinctRows, goal: Goal, certificate: Certificate) -> float:
     """A lower bound on the error of any explainer on these features that meets the bands of a goal for the error.
 
-    It is infinite if there is no such explainer. Without weights it is a whole number of rows.
+    It is a share of the rows, or infinite if there is no such explainer. Without weights it is rounded to whole rows.
     """
     bound = certificate.bound(goal)
     multipliers = certificate.prices.multipliers(0)

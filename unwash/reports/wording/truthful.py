@@ -10,7 +10,7 @@ from adversary.audit.truthful import HIGH_COST
 from detect.like_for_like import LikeForLikeGap
 from detect.messages import OptionName
 from detect.pairs import PairGap
-from rashomon import FAMILIES
+from rashomon import FAMILIES, PROOF_TOLERANCE
 from unwash.notices import listed, quoted
 from unwash.reports.wording.measures import Wording
 from unwash.reports.wording.numbers import number, setting_as_percent
@@ -131,7 +131,7 @@ def what_is_proved(result: ExplanationResult) -> list[str]:
     nothing = f"It is proved that no truthful explainer of any kind, on {_these_features(result)},"
     if _meets_the_proof(result):
         return [f"{nothing} is more faithful."]
-    if result.proved_fidelity >= 1 - 1e-9:
+    if result.proved_fidelity >= 1 - PROOF_TOLERANCE:
         return [
             "No ceiling below 1 can be proved on the fidelity of a truthful explainer of any kind, since a large "
             "enough model of these features could copy every decision."
@@ -151,7 +151,7 @@ def _meets_the_proof(result: ExplanationResult) -> bool:
     """Whether no search could do better: nothing is truthful, or nothing truthful is more faithful."""
     if result.proved_fidelity is None:
         return True
-    return result.explainer is not None and result.explainer.fidelity >= result.proved_fidelity - 1e-9
+    return result.explainer is not None and result.explainer.fidelity >= result.proved_fidelity - PROOF_TOLERANCE
 
 
 def what_would_help(result: ExplanationResult) -> list[str]:
