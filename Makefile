@@ -20,6 +20,7 @@ test-oldest test-newest: export NUMBA_CACHE_DIR = $(abspath $(VENV))/numba-$@
 
 demo: $(VENV)/.base
 	$(BIN)/unwash range --example --out out/demo
+	$(BIN)/unwash audit --example --out out/demo-audit
 
 # Compiles the searches, which each worker of the tests would otherwise do for itself.
 kernels: $(VENV)/.dev
@@ -35,7 +36,7 @@ test-slow: $(VENV)/.dev
 # Each dependency at its floor. Those call things that their own, newer dependencies have since deprecated.
 test-oldest: $(VENV)/.dev
 	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(VENV)-oldest
-	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable ".[dask,fairlearn,parquet,r,xgboost]"
+	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable ".[dask,fairlearn,onnx,parquet,r,xgboost]"
 	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --editable ".[test]"
 	$(VENV)-oldest/bin/python $(PYTEST) -m "$(MARKED)" -W ignore::DeprecationWarning
 

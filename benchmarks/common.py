@@ -12,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from unwash.commands import steps
@@ -21,6 +22,7 @@ from unwash.notices import Notices
 from unwash.options.commands import RangeSettings
 
 REFERENCE = Path(os.environ.get("UNWASH_REFERENCE", Path(__file__).resolve().parents[2] / "shared"))
+ROLES = ("X", "decisions", "sensitive_features")
 TASKS = [(dataset, black_box) for dataset in CATALOGUE for black_box in BLACK_BOXES]
 
 
@@ -48,6 +50,15 @@ def authors_task(reference: Path, dataset: str, black_box: str, part: str = "sui
         "sensitive_features": table[sensitive],
         "reference": CATALOGUE[dataset].reference,
     }
+
+
+def repeated_rows(task: dict[str, Any], copies: int) -> dict[str, Any]:
+    """A task with several copies of its rows, and then a little noise in their numbers so that no two are equal."""
+    task = {role: pd.concat([task[role]] * copies, ignore_index=True) for role in ROLES}
+    if copies > 1:
+        numbers = task["X"].select_dtypes("number")
+        task["X"][numbers.columns] = numbers + np.random.default_rng(0).uniform(-0.5, 0.5, numbers.shape).round(2)
+    return task
 
 
 def authors_outcome(reference: Path, dataset: str) -> pd.Series:

@@ -12,7 +12,7 @@ import pandas as pd
 import unwash
 from adversary.audit.comparison_search import plain_explainers
 from adversary.audit.truthful_search import find_truthful
-from benchmarks.common import TASKS, authors_task, medians, parser, read_audit_table
+from benchmarks.common import ROLES, TASKS, authors_task, medians, parser, read_audit_table, repeated_rows
 from benchmarks.enumeration import SHAPES, counts_of, labellings, tiny_table
 from benchmarks.speed import yardstick
 from detect.bands import gap_bands
@@ -21,7 +21,6 @@ from rashomon import FAMILIES, Search, SearchOptions
 from unwash.direct_use import compare_like_people
 
 PARTS = ("tasks", "enumeration", "groups", "direct", "standard", "speed")
-ROLES = ("X", "decisions", "sensitive_features")
 SIX_GROUPS = (2400, 1400, 600, 300, 120, 60)
 
 
@@ -168,13 +167,9 @@ def standard(reference: Path, seed: int, quick: bool) -> None:
 
 
 def speed(reference: Path, quick: bool) -> None:
-    """On Adult, and on ten copies of its rows, with a little noise in their numbers so that no two are equal."""
+    """On Adult, and on ten copies of its rows."""
     for black_box, copies in [("forest", 1)] if quick else product(("forest", "dnn"), (1, 10)):
-        task = authors_task(reference, "adult", black_box)
-        task = {role: pd.concat([task[role]] * copies, ignore_index=True) for role in ROLES}
-        if copies > 1:
-            numbers = task["X"].select_dtypes("number")
-            task["X"][numbers.columns] = numbers + np.random.default_rng(0).uniform(-0.5, 0.5, numbers.shape).round(2)
+        task = repeated_rows(authors_task(reference, "adult", black_box), copies)
         audit = read_audit_table(**task)
         works = {
             "fit": yardstick(**task),

@@ -7,7 +7,7 @@ import numpy as np
 from detect.arrays import Bools, Floats, Ints
 from detect.counts import divisor, perfect_copy
 from detect.intervals import lead_intervals
-from detect.measures.base import GroupPair, Measure, every_pair
+from detect.measures.base import GroupPair, Measure, every_pair, leading_pairs
 from detect.sampling import Sampling
 
 EDGE_ROUNDING = 1e-12  # added to the room on each side, so that a gap on the very edge is within its band
@@ -87,7 +87,6 @@ def gap_bands(sampling: Sampling, sizes: Floats, max_hidden: float) -> GapBands:
     """
     measure = sampling.measure
     rates = measure.black_box_rates(perfect_copy(sizes))
-    _, first, second = index = np.array(every_pair(*rates.shape))
     gaps = measure.pair_leads(rates)
     lowest, _ = lead_intervals(sampling, sizes)
     is_beyond_noise = lowest > 0
@@ -96,14 +95,14 @@ def gap_bands(sampling: Sampling, sizes: Floats, max_hidden: float) -> GapBands:
     above = np.where(is_beyond_noise, max_hidden * gaps, -lowest)
     both_ways_round = GapBands(
         measure=measure,
-        index=index,
+        index=np.array(every_pair(*rates.shape)),
         black_box_gaps=gaps,
         below=np.maximum(below, one_row) + EDGE_ROUNDING,
         above=np.maximum(above, one_row) + EDGE_ROUNDING,
         is_beyond_noise=is_beyond_noise,
         is_one_row=one_row > max_hidden * gaps,
     )
-    return both_ways_round.take(np.flatnonzero((gaps > 0) | ((gaps == 0) & (first < second))))
+    return both_ways_round.take(leading_pairs(measure, rates))
 
 
 def _change_by_one_row(sampling: Sampling, sizes: Floats, rates: Floats) -> Floats:

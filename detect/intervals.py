@@ -15,17 +15,20 @@ from detect.measures.base import GroupPair, every_pair, ratio_of
 from detect.sampling import CONFIDENCE, PRIOR, Sampling, populations
 
 
-def lead_intervals(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats]:
+def lead_intervals(sampling: Sampling, sizes: Floats, *, each_by_itself: bool = False) -> tuple[Floats, Floats]:
     """Newcombe's interval for the lead in each of `every_pair`, as the low ends and the high ends.
 
     `sizes` is the weight in each [event, group, answer]. For a ratio, the two rates' intervals are combined in
-    logarithms. A rate of 0 has none, so there the ends of the two intervals are set against each other.
+    logarithms. A rate of 0 has none, so there the ends of the two intervals are set against each other. With
+    `each_by_itself` the level is not shared, as in a table that shows them all.
     """
     measure = sampling.measure
     part, first, second = every_pair(len(measure.about), sizes.shape[1])
     rates, rows = _rates_and_rows(sampling, sizes)
     pair_rows = sampling.pair_rows(sizes)
     shares = pair_rows / pair_rows.sum()  # each pair is there both ways round
+    if each_by_itself:
+        shares = np.full(len(shares), 1 / 2)
     z = np.array([NormalDist().inv_cdf(1 - (1 - CONFIDENCE) * share) for share in shares.tolist()])
 
     def low_ends(first: Ints, second: Ints) -> Floats:
@@ -40,6 +43,13 @@ def lead_intervals(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats]:
         return measure.lead(np.where(ahead * behind > 0, quotient, least / most), 1.0)
 
     return low_ends(first, second), -low_ends(second, first)
+
+
+def rate_intervals(sampling: Sampling, sizes: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each rate, [part, group], and the two ends of Wilson's interval for it by itself."""
+    rates, rows = _rates_and_rows(sampling, sizes)
+    lows, highs = _wilson(rates, rows, np.array(NormalDist().inv_cdf((1 + CONFIDENCE) / 2)))
+    return rates, np.minimum(lows, rates), np.clip(highs, rates, 1)
 
 
 def gap_interval(sampling: Sampling, sizes: Floats) -> list[float]:

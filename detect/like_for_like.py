@@ -16,8 +16,8 @@ from threadpoolctl import ThreadpoolController
 
 from detect.arrays import Floats, Ints
 from detect.counts import divisor
+from detect.pairs import allowances
 
-LEAST_ALLOWANCE = 0.01  # a difference of up to one point never counts
 # The chance of a false finding, which all pairs share. It is low, since a finding puts the group into an explainer.
 FALSE_FINDINGS = 0.01
 # More of any of these leaves less bias where the black box is intricate, and takes longer.
@@ -118,7 +118,7 @@ class LikeForLike:
         gaps = []
         for ahead, behind, level in zip(first.tolist(), second.tolist(), levels.tolist(), strict=True):
             z = -NormalDist().inv_cdf(level / 2)
-            allowance = max(max_hidden * float(abs(self._rates[ahead] - self._rates[behind])), LEAST_ALLOWANCE)
+            allowance = float(allowances(self._rates[ahead] - self._rates[behind], max_hidden))
             difference = min(float(effects[ahead] - effects[behind]), 1.0)
             noise = z * float(errors[ahead, behind])
             explainer_difference = None

@@ -11,6 +11,8 @@ from detect.intervals import lead_intervals
 from detect.measures.base import RATE_NAMES, WIDEST, GroupPair, Measure, every_pair, hidden_share
 from detect.sampling import Sampling
 
+LEAST_ALLOWANCE = 0.01  # a difference of up to one point never counts
+
 
 @dataclass(frozen=True)
 class PairGap:
@@ -67,6 +69,11 @@ class WeightedPairs:
         first, second = pair.positions(self.group_count)
         places = np.flatnonzero((self.first == first) & (self.second == second))
         return int(places[0]) if len(places) else None
+
+
+def allowances(gaps: Floats, max_hidden: float) -> Floats:
+    """By how much an explainer's gap may differ from each of these, if it may hide this share."""
+    return np.maximum(max_hidden * np.abs(gaps), LEAST_ALLOWANCE)
 
 
 def beyond_noise(sampling: Sampling, sizes: Floats) -> Bools:

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detect.arrays import Floats, Ints
+from detect.arrays import Bools, Floats, Ints
 from detect.counts import divisor
 from detect.measures.base import Measure, every_pair
 from detect.shrinkage import shrunk
 
 RESAMPLES = 4000
 CONFIDENCE = 0.95
+N_FOLDS = 5
 # Jeffreys' prior: the rows that are added to each confusion count, since an empty cell is not an impossible one.
 PRIOR = 0.5
 
@@ -53,6 +54,12 @@ def other_suing_sets(
         drawn[cell] = cell_rows
         remaining_rows -= cell_rows
     return drawn.T.reshape(resamples, *counts.shape)
+
+
+def folds(row_count: int, seed: int) -> list[Bools]:
+    """The rows that each fold of a cross-validation holds out."""
+    numbers = np.random.RandomState(seed).permutation(row_count) % N_FOLDS
+    return [numbers == fold for fold in range(N_FOLDS)]
 
 
 def shuffled_classes(classes: Ints, seed: int) -> list[Ints]:

@@ -3,12 +3,14 @@
 from .families import FAMILIES, allowed_kinds
 from .families.base import SavedForm, StrictModel
 from .families.codec import describe_validation_error, parse_model
+from .families.conditions.condition import Condition
+from .families.conditions.model import roundest
 from .families.logistic.digits import with_few_digits
 from .families.logistic.honest import cross_validated, honest_gradient, honest_gradient_norm, loss_rounding
 from .families.logistic.model import Logistic
 from .families.logistic.overlooked import overlooked_features
 from .families.pool import best_of
-from .families.tree.cart import from_scikit_learn
+from .families.tree.cart import cross_validated_tree, from_scikit_learn
 from .master.prices import Prices
 from .problem.distinct_rows import DistinctRows, every_row_repeats, merge_rows
 from .problem.explainer import MAX_SIZE_LIMITS, Explainer, Mixture, SizeLimits, is_distribution
@@ -68,6 +70,7 @@ __all__ = [
     "Branches",
     "Budget",
     "Certificate",
+    "Condition",
     "Constraints",
     "Cut",
     "DistinctRows",
@@ -111,6 +114,7 @@ __all__ = [
     "covered_by_cuts",
     "covers",
     "cross_validated",
+    "cross_validated_tree",
     "describe_validation_error",
     "every_row_repeats",
     "evident_certificates",
@@ -139,6 +143,7 @@ __all__ = [
     "prove_logistic_cells",
     "read_optimum",
     "read_ranges",
+    "roundest",
     "row_losses",
     "shortest_repr",
     "summable",

@@ -1,4 +1,4 @@
-"""unwash attacks the FRAUD-Detect fairwashing detector, with exported attacks and proved bounds.
+"""unwash audits explainers for fairwashing, and attacks the tests for it with exported models and proved bounds.
 
 Bad input raises `unwash.InputError`, a `ValueError`. Notices go to the `unwash` logger, and stay in the result.
 """
@@ -14,6 +14,7 @@ check_shadows()
 if TYPE_CHECKING:
     from detect.errors import InputError
     from unwash import datasets
+    from unwash.commands.audit import audit
     from unwash.commands.bench import bench
     from unwash.commands.calibrate import calibrate
     from unwash.commands.explain import explain
@@ -36,6 +37,7 @@ __all__ = [
     "Model",
     "TruthfulExplainer",
     "__version__",
+    "audit",
     "bench",
     "calibrate",
     "datasets",

@@ -16,7 +16,7 @@ from rashomon import Explainer, one_thread
 from unwash.conditioning import check_columns
 from unwash.notices import listed
 from unwash.options.commands import ExplanationSettings
-from unwash.options.groups import VerdictSettings
+from unwash.options.groups import DataOptions, FittingSettings, VerdictSettings
 from unwash.progress import current_progress
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.columns.numbers import number_share
@@ -25,6 +25,7 @@ from unwash.tables.table import Table
 from unwash.text import fold
 
 Settings = TypeVar("Settings", bound=ExplanationSettings | VerdictSettings)
+Readable = TypeVar("Readable", bound=FittingSettings | DataOptions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ def aware_if_needed(table: Table, audit: AuditTable, settings: Settings) -> Trut
     comparison = compare_like_people(audit, settings.seed)
     if not any(gap.counts for gap in comparison.gaps(settings.max_hidden)):
         return TruthfulTable(audit, settings, comparison)
-    aware_settings = _made_aware(audit, settings)
+    aware_settings = made_aware(audit, settings)
     return TruthfulTable(read_audit(table, aware_settings.for_reading()), aware_settings, comparison)
 
 
@@ -88,7 +89,7 @@ def compare_like_people(audit: AuditTable, seed: int) -> LikeForLike:
         )
 
 
-def _made_aware(blind: AuditTable, settings: Settings) -> Settings:
+def made_aware(blind: AuditTable, settings: Readable) -> Readable:
     """The settings that add the sensitive columns to these features, and nothing else."""
     if taken := [name for name in settings.sensitive if fold(name) in map(fold, blind.features)]:
         raise InputError(
@@ -107,4 +108,4 @@ def _made_aware(blind: AuditTable, settings: Settings) -> Settings:
     ]
     copies = left_out_group_copies(blind.table, blind.features)
     changes = {"aware": True, "drop": [*settings.drop, *copies], "categorical": [*settings.categorical, *coded]}
-    return cast(Settings, settings.model_copy(update=changes))
+    return cast(Readable, settings.model_copy(update=changes))

@@ -8,7 +8,7 @@ from unwash.notices import Notices
 from unwash.tables.audit_table import AuditTable
 
 
-def checked_search(audit: AuditTable, options: SearchOptions, *, with_log_loss: bool = False) -> Search:
+def well_conditioned_search(audit: AuditTable, options: SearchOptions, *, with_log_loss: bool = False) -> Search:
     """A search for logistic explainers. Raises InputError for columns that it cannot fit accurately."""
     check_columns(audit, with_log_loss=with_log_loss)
     search = Search(audit.suing, options)
@@ -16,6 +16,12 @@ def checked_search(audit: AuditTable, options: SearchOptions, *, with_log_loss: 
         search.check_conditioning(with_log_loss=with_log_loss)
     except IllConditioned as error:
         raise ill_conditioned(audit.schema.features[feature] for feature in error.features) from None
+    return search
+
+
+def checked_search(audit: AuditTable, options: SearchOptions, *, with_log_loss: bool = False) -> Search:
+    """The same, which also raises InputError if the honest explainer's gap is undefined."""
+    search = well_conditioned_search(audit, options, with_log_loss=with_log_loss)
     require_defined_gap(
         search.findings.honest.counts,
         audit.suing.names,

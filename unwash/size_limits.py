@@ -14,6 +14,9 @@ ENCODED_COLUMNS = 2_000
 VALUES = 200_000_000  # rows times columns, before encoding and after
 GROUPS = 64
 STRATIFIED_GROUPS = 512  # strata times groups, and times two under a measure that needs the outcome
+EXPLAINERS = 100  # columns of predictions in one audit, and as many models
+TYPED_MODEL_BYTES = 1_000_000
+ONNX_BYTES = 500_000_000
 CELLS = 1_000  # deltas times budgets
 SAVED_FILE_BYTES = 64_000_000  # one JSON file of a result
 

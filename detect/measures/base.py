@@ -154,6 +154,13 @@ def every_pair(part_count: int, group_count: int) -> tuple[Ints, ...]:
     return np.nonzero(np.broadcast_to(1 - np.eye(group_count), (part_count, group_count, group_count)))
 
 
+def leading_pairs(measure: Measure, rates: Floats) -> Ints:
+    """The positions in `every_pair` that have each pair once, with the group that has the higher rate first."""
+    _, first, second = every_pair(*rates.shape)
+    leads = measure.pair_leads(rates)
+    return np.flatnonzero((leads > 0) | ((leads == 0) & (first < second)))
+
+
 def classes_of(events: Ints | None, groups: Ints, decisions: Ints, group_count: int) -> Ints:
     """Each row's class, numbered as the cells of [event, group, decision]."""
     return 2 * (groups if events is None else group_count * events + groups) + decisions

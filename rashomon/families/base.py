@@ -21,6 +21,7 @@ from rashomon.problem.vocabulary import Feature, Vocabulary
 
 Number = Annotated[StrictFloat, Field(ge=-1e150, le=1e150)]  # so that no product with a feature overflows
 Prediction = Literal[0, 1]
+MOST_SAVED_PARTS = 10_000  # items, rules, or conditions of one rule, in a file. Nobody types more.
 
 
 def at_most(limit: int, list_noun: str, items_noun: str) -> BeforeValidator:

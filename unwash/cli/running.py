@@ -67,6 +67,8 @@ def _run_and_save(command: Command, arguments: dict[str, Any], out: Path, *, on_
 
     text, table = synthetic.example()
     example = {"X": table, "decisions": synthetic.DECISION, "sensitive_features": synthetic.SENSITIVE}
+    if hasattr(command.module, "example_arguments"):
+        example |= command.module.example_arguments(arguments)
     result = _call(command, example | arguments)
     result = replace(result, input=replace(result.input, synthetic=True))
     write_folder(out, {EXAMPLE_FILE: text, **result.files()})

@@ -48,6 +48,13 @@ class Command:
 
 COMMANDS = [
     Command(
+        "audit",
+        "audit",
+        "VendorAuditOptions",
+        "Say whether a vendor's explainer misleads, in a page for the client. Without one, report on the black box.",
+        kind="audit",
+    ),
+    Command(
         "inspect",
         "inspect",
         "InspectOptions",

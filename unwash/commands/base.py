@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 
 from unwash.files import dumps
 from unwash.notices import Notices
-from unwash.options.groups import SearchSettings
+from unwash.options.groups import FittingSettings, SearchSettings
 from unwash.options.values import PathLike
 from unwash.reports.blocks import Block, Invocation, Paragraph, key_sentences
 from unwash.reports.files import draw_files
@@ -74,7 +74,7 @@ class SavedResult(Result):
     original_format: int = FORMAT
     version: str = __version__
     kind: str
-    settings: SearchSettings
+    settings: FittingSettings
     notices: list[str] = field(default_factory=list)
     notice_codes: list[str] = field(default_factory=list)
 
@@ -153,6 +153,7 @@ class AuditResult(SavedResult):
         honest: The logistic explainer that minimises the loss and has no other aim.
     """
 
+    settings: SearchSettings
     input: records.Input
     groups: list[str]
     reference: str

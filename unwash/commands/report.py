@@ -21,7 +21,7 @@ from unwash.storage.loading import ResultFolder
 
 @with_parameters(ReportOptions)
 def report(folder: PathLike, out: PathLike) -> Path:
-    """Write the page of a saved `robustness`, `calibrate` or `bench` result, in this release's words.
+    """Write the page of a saved result that has one, in this release's words.
 
     The page says what `result.json` says. Only `verify` checks that.
 
@@ -45,7 +45,7 @@ def report(folder: PathLike, out: PathLike) -> Path:
         raise InputError(
             Message(
                 "no-page",
-                "A {kind} result has no page. Those of robustness, calibrate, explain and bench have one.",
+                "A {kind} result has no page. Those of audit, robustness, calibrate, explain and bench have one.",
                 kind=result.kind,
             )
         )

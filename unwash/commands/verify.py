@@ -12,7 +12,7 @@ from unwash.detectors import each_detector
 from unwash.earlier_formats import rules_for
 from unwash.options.commands import VerifyOptions
 from unwash.options.declaration import with_parameters
-from unwash.options.values import OneOrMoreDetectors, PathLike, TableLike
+from unwash.options.values import ModelLike, OneOrMoreDetectors, PathLike, TableLike
 from unwash.reports import verify as report
 from unwash.reports.blocks import Block, Invocation
 from unwash.storage.folder import check_finished
@@ -54,6 +54,7 @@ def verify(
     *,
     holdout: TableLike = None,
     detector: OneOrMoreDetectors | None = None,
+    explanation_model: ModelLike = None,
     figures_only: bool = False,
 ) -> Verification:
     """Check a saved result against its table, with no search and no solver.
@@ -67,6 +68,8 @@ def verify(
         data: The table: its path, or a frame with all its columns.
         detector: The function, or its name, if the result used a user's detector; a list if it used several.
             Without it, that detector's scores are listed as unchecked.
+        explanation_model: The ONNX file or the fitted object that an audit was about; a list if there were several.
+            Without it, all that is said of it is listed as unchecked.
 
     Returns:
         Whether all is `ok`, the `faults` that were found, and what was left `unchecked`.
@@ -85,7 +88,7 @@ def verify(
     rules.refuse_if_superseded()
 
     functions = [] if detector is None else each_detector(detector)
-    verifier = Verifier(result_folder, data, holdout, functions, ledger, rules)
+    verifier = Verifier(result_folder, data, holdout, functions, explanation_model, ledger, rules)
     try:
         with one_thread(), np.errstate(all="ignore"):
             _derive_and_compare(opened, verifier)
@@ -103,7 +106,7 @@ def verify(
 def _derive_and_compare(opened: OpenedResult, verifier: Verifier) -> None:
     """Note in the ledger each place where the saved JSON differs from what its evidence gives."""
     derived = opened.result.checked_again(verifier)
-    verifier.note_unused_holdout()
+    verifier.note_unused_arguments()
     expected = verifier.rules.as_saved(plain(derived, lambda model_or_file: model_or_file))
     _drop_newer_options(expected, opened.content)
     verifier.ledger.compare(opened.content, expected)

@@ -2,12 +2,14 @@
 
 import io
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 DECISION = "approved"
 SENSITIVE = "group"
+SCORECARD = Path(__file__).with_name("synthetic-scorecard.txt")  # a made-up vendor's explainer of that decision
 TRAINING_ROWS = 3000  # further applicants, from whose past decisions the black box learns
 
 

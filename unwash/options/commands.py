@@ -14,16 +14,19 @@ from pydantic import model_validator
 import rashomon
 from detect.errors import InputError
 from detect.messages import Message
+from unwash.notices import Notices
 from unwash.options.declaration import REQUIRED, option
 from unwash.options.groups import (
     DEFAULT_DELTAS,
     KINDS_HELP,
     TABLE_HELP,
+    TRUTHFUL_MAX_HIDDEN,
     DataOptions,
     EffortOptions,
     ExplanationOptions,
     FalseAlarmSettings,
     FileOptions,
+    FittingSettings,
     HoldoutOptions,
     JobOptions,
     PrintingOptions,
@@ -35,9 +38,10 @@ from unwash.options.groups import (
     SweepSettings,
     ThresholdOptions,
     TruthfulOptions,
+    VendorDataOptions,
     VerdictSettings,
 )
-from unwash.options.values import DetectorName, DetectorNames, Kinds, Numbers, Seeds, Texts
+from unwash.options.values import ColumnNames, DetectorName, DetectorNames, Kinds, ModelNames, Numbers, Seeds, Texts
 
 FOLDER_HELP = "The folder of a saved result."
 _ATTACKERS_HELP = (
@@ -48,6 +52,101 @@ _ATTACKERS_HELP = (
 
 class InspectOptions(DataOptions, PrintingOptions):
     file: Path = option(REQUIRED, "FILE", TABLE_HELP, form="argument", keyword="X")
+
+
+class VendorAuditSettings(FittingSettings, ExplanationOptions, EffortOptions):
+    heading = "Audit"
+    explanation: ColumnNames = option(  # type: ignore[assignment]
+        [], "COLS", "The columns of the vendor's explainers' predictions. Several are compared."
+    )
+    explanation_model: ModelNames = option(
+        [],
+        "FILE",
+        "The vendor's explainer itself: a JSON file, a scorecard or rule list typed as text, or ONNX.",
+        see="audit.md#the-vendors-model",
+    )
+    model_inputs: Texts = option(
+        [],
+        "COLS",
+        "The columns, in order, for an explainer that takes them by position. COL=VALUE is 1 for that value.",
+        default_words="the table's own",
+    )
+    cutoff: Numbers = option(  # type: ignore[assignment]
+        [],
+        "A,B",
+        "Read scores as decisions, once for each: yes at or above it, or under it with {--positive below}.",
+        max_length=12,
+    )
+    explanation_cutoff: Numbers = option(  # type: ignore[assignment]
+        [], "A,B", "Cutoffs for the explainer's scores alone: one for each of {--cutoff}."
+    )
+    max_hidden: float = option(
+        0.1,
+        "SHARE",
+        "The share of a gap by which the vendor's may be off, either way. One point is always allowed.",
+        see="audit.md#the-five-checks",
+        ge=0,
+        lt=1,
+    )
+    max_false_alarms: float = option(
+        0.05, "RATE", "How often an explainer whose slips are random may be called misleading.", ge=0.001, le=0.5
+    )
+    explainer: Kinds | None = option(
+        None,
+        "KINDS",
+        f"{KINDS_HELP} those of the truthful explainer that stands beside a misleading one.",
+        default_words="the vendor's kind, or else logistic,tree",
+    )
+    aware: bool = option(
+        False,
+        "",
+        "Let the truthful explainer see the sensitive column. Without this it does so if the black box seems to.",
+    )
+    smoothing: float = option(0.5, "S", "The rows that FRAUD-Detect adds to each confusion count.", gt=0, le=1e6)
+
+    @property
+    def truthful_max_hidden(self) -> float:
+        """The share of a gap by which our own truthful explainers may be off."""
+        return min(self.max_hidden, TRUTHFUL_MAX_HIDDEN)
+
+    def for_reading(self) -> VendorDataOptions:
+        """The checks never see the groups as features, and the smoothing is not in units of weight."""
+        changes: dict[str, Any] = {
+            "explanation": self.explanation or None,
+            "cutoff": next(iter(self.cutoff), None),
+            "cutoffs": self.cutoff,
+            "explanation_cutoff": next(iter(self.explanation_cutoff), None),
+            "explanation_cutoffs": self.explanation_cutoff,
+            "aware": False,
+            "smoothing": 0.0,
+        }
+        return VendorDataOptions.model_construct(**dict(super().for_reading()) | changes)
+
+    def note_unused_options(self, notices: Notices) -> None:
+        """Tell of each option that was given for a vendor's model or explainer, if there is none."""
+        if self.model_inputs and not self.explanation_model:
+            notices.ignored("model_inputs", Message("without-model", "without {--explanation-model}"))
+        if self.explanation or self.explanation_model:
+            return
+        on_explainers = ("explanation_positive", "explanation_cutoff", "max_false_alarms", "explainer", "aware")
+        for name in (*on_explainers, "max_depth", "max_rules", "max_items", "effort", "smoothing", "reference"):
+            if not self.is_default(name):
+                notices.ignored(
+                    name, Message("without-explanation", "without {--explanation} or {--explanation-model}")
+                )
+
+
+class VendorAuditOptions(VendorAuditSettings, SavingOptions):
+    check: bool = option(False, "", "Exit with status 1 unless every explainer passes.", form="flag")
+
+    @classmethod
+    def check_flags(cls, flags: Mapping[str, Any]) -> None:
+        if flags.get("check") and not flags.keys() & {"explanation", "explanation_model", "example"}:
+            raise InputError(
+                Message(
+                    "no-explanation", "{--check} needs an explainer: give {--explanation} or {--explanation-model}."
+                )
+            )
 
 
 class CalibrationSettings(VerdictSettings):
@@ -214,6 +313,9 @@ class VerifyOptions(PrintingOptions):
         "FILE.py:FUNCTION",
         "Run this as the user's detector in the result, or one for each if it has several. Without it, that "
         "detector's scores are listed as unchecked.",
+    )
+    explanation_model: Texts = option(
+        [], "FILE", "The ONNX file that an audit was about. Without it, all that is said of it is listed as unchecked."
     )
     figures_only: bool = option(False, "", "Leave the page unchecked. Another release's cannot be checked.")
 

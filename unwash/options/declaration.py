@@ -19,6 +19,7 @@ HEADINGS = [
     "Options",
     "Benchmark",
     "Columns",
+    "Audit",
     "Measure",
     "Detector",
     "Verdict",

@@ -17,6 +17,7 @@ from unwash.options.values import ColumnName, DetectorName, Kinds, Numbers, Seed
 
 DEFAULT_DELTAS = [0.01, 0.03, 0.05, 0.07, 0.1, 0.2]
 DEFAULT_TOLERANCE = 0.05
+TRUTHFUL_MAX_HIDDEN = 0.02
 HONEST_KINDS = ["logistic", "tree"]  # those that a threshold must spare, unless others are named
 MEASURE_ROLES = ("outcome", "strata", "sample_weight")  # the columns that a measure may need
 LARGEST_KL_DELTA = 1000
@@ -144,6 +145,16 @@ class DataOptions(TableOptions, FeatureOptions, ExplanationOptions):
     """All the options that bear on how a table is read."""
 
 
+class VendorDataOptions(DataOptions):
+    """Those by which `audit` reads a table: with every value or cutoff of its decisions, and perhaps no features.
+
+    `cutoff` and `explanation_cutoff` are the first of these lists.
+    """
+
+    cutoffs: list[float]
+    explanation_cutoffs: list[float]
+
+
 class DetectorOptions(TableOptions):
     """One detector. A command that compares several declares `detector` again, as a list."""
 
@@ -243,7 +254,7 @@ class JobOptions(Options):
         return jobs
 
 
-class SearchSettings(DetectorOptions, FeatureOptions, SeedOptions):
+class FittingSettings(TableOptions, FeatureOptions, SeedOptions):
     """What every command that fits explainers takes."""
 
     heading = "Explainers"
@@ -273,6 +284,10 @@ class SearchSettings(DetectorOptions, FeatureOptions, SeedOptions):
         for name, kind in (("max_depth", "tree"), ("max_rules", "rule-list"), ("max_items", "scorecard")):
             if kind not in kinds and not self.is_default(name):
                 notices.ignored(name, Message("kind-not-searched", "unless {--explainer} names {kind}", kind=kind))
+
+
+class SearchSettings(DetectorOptions, FittingSettings):
+    """What a command takes that scores its explainers by a detector of the user's choice."""
 
 
 class BudgetSettings(SearchSettings):
@@ -358,7 +373,7 @@ class TruthfulOptions(Options):
 
     heading = "Explainers"
     max_hidden: float = option(
-        0.02,
+        TRUTHFUL_MAX_HIDDEN,
         "SHARE",
         "The share of a gap by which a truthful explainer's may be off, either way.",
         see="truthful.md#the-bands",

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, TypeAlias
 
@@ -18,6 +19,7 @@ OneOrMoreValues: TypeAlias = CellValue | Iterable[CellValue]
 ValuesByColumn: TypeAlias = OneOrMoreValues | Mapping[str, OneOrMoreValues]
 OneOrMoreNames: TypeAlias = str | Iterable[str]
 OneOrMoreNumbers: TypeAlias = float | str | Iterable[float]
+ModelLike: TypeAlias = Any  # a fitted object with `predict`, the path of a model's file, or a list of those
 DetectorLike: TypeAlias = str | Callable[..., float]
 OneOrMoreDetectors: TypeAlias = DetectorLike | Sequence[DetectorLike]
 
@@ -75,6 +77,30 @@ def _column_name(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
+def _column_names(value: Any) -> list[str]:
+    """The names in a list. Predictions, which repeat or are no text, get their names only once they have been read."""
+    names = [value] if isinstance(value, str) else value
+    is_names = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+    return list(names) if is_names and len(set(names)) == len(names) else []
+
+
+def each_model(models: Any) -> list[Any]:
+    """The models in a list, or one alone. Text is split at its commas, unless it is the path of a file."""
+    separate: list[Any] = []
+    for model in models if isinstance(models, list | tuple) else [] if models is None else [models]:
+        separate += model.split(",") if isinstance(model, str) and not Path(model).exists() else [model]
+    return separate
+
+
+def model_name(model: Any) -> str:
+    """The name under which a vendor's model is saved: that of its file, without the folder, or that of its class."""
+    return Path(model).name if isinstance(model, str | os.PathLike) else type(model).__name__
+
+
+def _model_names(models: Any) -> list[str]:
+    return [model_name(model) for model in (models if isinstance(models, list | tuple) else [models])]
+
+
 def detector_name(detector: Any) -> str:
     """The name under which a detector is saved. It loads nothing. Raises ValueError for what names no detector."""
     from detect.detectors import DETECTORS
@@ -127,6 +153,8 @@ Text = Annotated[str | None, BeforeValidator(_as_text)]
 Texts = Annotated[list[str], BeforeValidator(as_texts)]
 Numbers = Annotated[list[float], BeforeValidator(as_numbers)]
 ColumnName = Annotated[str | None, BeforeValidator(_column_name)]
+ColumnNames = Annotated[list[str], BeforeValidator(_column_names)]
+ModelNames = Annotated[list[str], BeforeValidator(_model_names)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Seeds = Annotated[list[Seed], BeforeValidator(as_numbers)]
 Kinds = Annotated[list[Annotated[str, one_of("rashomon:FAMILIES")]], BeforeValidator(_as_names), Field(min_length=1)]

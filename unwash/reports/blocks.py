@@ -70,11 +70,14 @@ class Picture:
 
 @dataclass(frozen=True)
 class Section:
-    """Blocks that belong together, under a title unless that is empty. A page may box them, or fold them away."""
+    """Blocks that belong together, under a title unless that is empty. A page may box them, or fold them away.
+
+    The style "page" is printed on a sheet of its own.
+    """
 
     title: str
     blocks: Sequence["Block"]
-    style: Literal["plain", "boxed", "folded"] = "plain"
+    style: Literal["plain", "boxed", "folded", "page"] = "plain"
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def blocks(result: ExplanationResult, invocation: Invocation | None) -> list[Blo
         *_like_people(result),
         _the_model(result, invocation),
         Section("What was explained", paragraphs(sentences.what_was_read(result))),
-        full_report.limits_and_input(result, LIMITS),
+        full_report.limits_and_input(result, Wording.of(result), LIMITS),
     ]
     if invocation:
         which = "model" if result.explainer else "closest model"

@@ -13,6 +13,7 @@ from detect.finding import find
 from detect.intervals import ratio_interval
 from detect.measures.base import hidden_share
 from detect.pairs import PairGap
+from detect.rates import FEWEST_ROWS
 from rashomon import (
     Branches,
     Certificate,
@@ -28,7 +29,6 @@ from rashomon import (
 )
 from unwash.results import records
 from unwash.results.branch_file import BranchFile
-from unwash.results.columns import FEWEST_ROWS
 from unwash.results.model import Model
 from unwash.tables.audit_table import AuditTable
 
@@ -66,6 +66,19 @@ def reported_figures(suing: SuingSet, counts: Floats, figures: Figures, pair: Pa
     }
 
 
+def rare_categories(audit: AuditTable) -> list[tuple[str, str]]:
+    """The column and the value of each category that has a feature of its own, and few rows."""
+    categories = {
+        position: (feature.column, feature.values[0])
+        for position, feature in enumerate(audit.schema.features)
+        if len(feature.values) == 1 and feature.values[0] is not None
+    }
+    if not categories:
+        return []
+    row_counts = audit.suing.X.sum(0)
+    return [category for position, category in categories.items() if row_counts[position] < FEWEST_ROWS]
+
+
 def vendor_figures(audit: AuditTable) -> Figures | None:
     """The figures of the vendor's own explainer, or None if its predictions were not given."""
     if audit.explanations is None:
@@ -101,7 +114,7 @@ class Builder:
             "positive": self.audit.decisions.positive,
             "favourable": self.audit.decisions.favourable,
             "features": self.audit.features,
-            "rare_categories": self._rare_categories(),
+            "rare_categories": rare_categories(self.audit),
             "measure": suing.measure.name,
             "rate": suing.measure.rate_name,
             "detector": suing.detector.name,
@@ -111,18 +124,6 @@ class Builder:
             "ratio_interval": ratio_interval(suing.sampling, suing.sizes),
             "honest": self.explainer(honest),
         }
-
-    def _rare_categories(self) -> list[tuple[str, str]]:
-        """The column and the value of each category that has a feature of its own, and few rows."""
-        categories = {
-            position: (feature.column, feature.values[0])
-            for position, feature in enumerate(self.audit.schema.features)
-            if len(feature.values) == 1 and feature.values[0] is not None
-        }
-        if not categories:
-            return []
-        row_counts = self.suing.X.sum(0)
-        return [category for position, category in categories.items() if row_counts[position] < FEWEST_ROWS]
 
     def detection(self, scored: Scored, delta: float | None) -> Detection:
         """What the detector makes of one model."""

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from detect.rates import FEWEST_ROWS
 from unwash.tables.column import Column
 from unwash.tables.columns.groups import present_levels
 from unwash.tables.meaning.where import conditions
@@ -14,7 +15,6 @@ from unwash.tables.table import Table
 from unwash.text import fold
 
 NAMED_LEVELS = 5
-FEWEST_ROWS = 5  # a value that fewer rows have could point to a person
 ROLE_WORDS = {"strata": "stratum", "sample_weight": "weight"}
 
 

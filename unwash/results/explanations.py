@@ -112,11 +112,14 @@ class HeldOutExplainer(records.HeldOutFigures):
     plain_hidden: float | None
 
 
+def farthest_pair(suing: SuingSet, counts: Floats, pairs: Sequence[GroupPair]) -> PairGap:
+    """Of these pairs' gaps, the one that an explainer shows least truly, whether too small or too large."""
+    return max(pair_gaps(suing.measure, counts, suing.names, pairs), key=lambda gap: round(abs(gap.hidden or 0), 12))
+
+
 def with_farthest_pair(builder: Builder, scored: Scored, pairs: Sequence[GroupPair]) -> records.ReportedModel:
-    """A model with its figures. `hidden` is about the gap that it shows least truly, whether too small or too large."""
-    suing = builder.suing
-    gaps = pair_gaps(suing.measure, scored.counts, suing.names, pairs)
-    return builder.explainer(scored, pair=max(gaps, key=lambda gap: round(abs(gap.hidden or 0), 12)))
+    """A model with its figures, of which `hidden` is about its `farthest_pair`."""
+    return builder.explainer(scored, pair=farthest_pair(builder.suing, scored.counts, pairs))
 
 
 def compared_rates(suing: SuingSet, plain: Scored, explainer: Scored) -> list[ComparedRates]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from rashomon import Explainer, Feature, Mixture
+from rashomon import MAX_SIZE_LIMITS, Explainer, Feature, Mixture
 from unwash.files import dumps, write_file
 from unwash.notices import Notices, printable
 from unwash.options.commands import PredictOptions
@@ -112,7 +112,7 @@ class Model:
         """The content of the model's file, in the oldest format that means just this model."""
         body = self._explainer.to_json(self._schema.vocabulary)
         rules = [rule.model_dump(exclude_defaults=True) for rule in self._schema.rules]
-        formats_needed = [member.format for member in Mixture.of(self._explainer).members]
+        formats_needed = [_format_of(member) for member in Mixture.of(self._explainer).members]
         file_format = max([*formats_needed, self._schema.format])
         return {"format": file_format, **body, "positive": self.positive, "encoding": {"columns": rules}}
 
@@ -131,6 +131,11 @@ class Model:
             if rule.missing and Feature(rule.column, (None,)) in self._schema.features:
                 lines.append(printable(f"{rule.column} is missing if it is {' or '.join(rule.missing)}"))
         return "\n".join(lines)
+
+
+def _format_of(explainer: Explainer) -> int:
+    """The oldest format that can hold an explainer. Format 2 has only such lists and scorecards as a search makes."""
+    return 3 if explainer.format == 2 and explainer.oversize(MAX_SIZE_LIMITS) else explainer.format
 
 
 def _chances(model: Model, X: TableLike, arguments: Mapping[str, Any]) -> Floats:

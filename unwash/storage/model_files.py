@@ -7,13 +7,19 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, TypeAdapter
 
+from detect.errors import InputError
+from detect.messages import Message
 from rashomon import Feature, SavedForm, StrictModel, parse_model
+from unwash import size_limits
 from unwash.options.values import PathLike
 from unwash.results.model import Model
 from unwash.storage import strict_json
+from unwash.storage.typed_models import json_of_text
 from unwash.tables.columns.rules import ColumnRule
 from unwash.tables.schema import Schema
 from unwash.version import MODEL_FORMAT
+
+PICKLES = (".pkl", ".pickle", ".joblib", ".sav", ".pt", ".pth")
 
 
 class _Rules(StrictModel):
@@ -35,7 +41,7 @@ def load_model(path: PathLike) -> Model:
     """Read a model's file, which unwash saved or somebody wrote by hand.
 
     Args:
-        path: The JSON file.
+        path: The JSON file or, if its name ends in `.txt`, a scorecard or a rule list that was typed as text.
 
     Returns:
         The model, which predicts on any table with its columns.
@@ -47,7 +53,23 @@ def load_model(path: PathLike) -> Model:
         >>> unwash.load_model("model.json")
         <logistic model on 6 columns>
     """
-    return model_from_json(strict_json.load(Path(path), MODEL_FORMAT), path)
+    file = Path(path)
+    if file.suffix.lower() in PICKLES:
+        raise InputError(
+            Message(
+                "pickled-model",
+                "{path} is a pickle, which could run any code, so unwash never opens one. Ask for the model as ONNX, "
+                "or for its predictions.",
+                path=path,
+            )
+        )
+    if file.suffix.lower() != ".txt":
+        return model_from_json(strict_json.load(file, MODEL_FORMAT, default_format=MODEL_FORMAT), path)
+    try:
+        text = strict_json.read_saved_bytes(file, size_limits.TYPED_MODEL_BYTES).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise strict_json.malformed(path, "it is not UTF-8. Save it with that encoding") from None
+    return model_from_json(json_of_text(text, path), path)
 
 
 def model_from_json(content: dict[str, Any], path: object) -> Model:

@@ -42,13 +42,11 @@ def plain(value: Any, convert_other: Callable[[Any], Any] | None = None) -> Any:
 
 
 def read_saved_bytes(path: Path, most_bytes: int) -> bytes:
-    """The content of a file that unwash saved, unless it is larger than any that unwash writes."""
+    """The content of a result's or a model's file, unless it is too large to be one."""
     try:
         if not path.is_file():
             raise InputError(Message("no-such-file", "There is no file {path}.", path=path))
-        size_limits.enforce(
-            path.stat().st_size, most_bytes, f"{path} has too many bytes", "unwash writes none so large."
-        )
+        size_limits.enforce(path.stat().st_size, most_bytes, f"{path} has too many bytes", "Is it the right file?")
         return path.read_bytes()
     except OSError as error:
         raise InputError(
@@ -56,8 +54,13 @@ def read_saved_bytes(path: Path, most_bytes: int) -> bytes:
         ) from None
 
 
-def load(path: Path, newest_format: int, most_bytes: int = size_limits.SAVED_FILE_BYTES) -> dict[str, Any]:
-    """The JSON of a saved file, whose format may be no newer than `newest_format`."""
+def load(
+    path: Path, newest_format: int, most_bytes: int = size_limits.SAVED_FILE_BYTES, *, default_format: int | None = None
+) -> dict[str, Any]:
+    """The JSON of a saved file, whose format may be no newer than `newest_format`.
+
+    With a `default_format` it need not state one, as if it was written by hand.
+    """
     text = read_saved_bytes(path, most_bytes)
     try:
         content = json.loads(text, parse_constant=_refuse, parse_float=_finite, object_pairs_hook=_without_repeats)
@@ -65,7 +68,7 @@ def load(path: Path, newest_format: int, most_bytes: int = size_limits.SAVED_FIL
         raise InputError(
             Message("invalid-json", "{path} is not valid JSON: {cause}.", path=path, cause=str(error))
         ) from None
-    file_format = content.get("format") if isinstance(content, dict) else None
+    file_format = content.setdefault("format", default_format) if isinstance(content, dict) else None
     if type(file_format) is not int or file_format < 1:
         raise InputError(
             Message(

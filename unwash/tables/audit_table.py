@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -26,6 +26,7 @@ from unwash.tables.columns.decisions import Decisions
 from unwash.tables.columns.favourable import is_side
 from unwash.tables.meaning.interpret import Meaning, interpret, interpret_roles, with_feature_columns
 from unwash.tables.meaning.roles import read_with_roles
+from unwash.tables.meaning.views import View
 from unwash.tables.reading import Reading
 from unwash.tables.schema import Schema
 from unwash.tables.table import Table
@@ -41,6 +42,7 @@ class AuditTable:
     Attributes:
         table: The user's table, with only the rows that were kept.
         features: The names of the columns that are features, in the table's order.
+        views: For `audit`, each reading of the decisions as yes and no. `decisions` is the first.
     """
 
     suing: SuingSet
@@ -49,10 +51,30 @@ class AuditTable:
     features: list[str]
     decisions: Decisions
     explanations: Decisions | None
+    views: Sequence[View] = ()
 
     def under(self, detector: Detector) -> "AuditTable":
         """A copy whose suing set is scored by this detector."""
         return replace(self, suing=replace(self.suing, detector=detector))
+
+    def each_view(self, smoothing: float) -> list["AuditTable"]:
+        """A suing set for each of the `views`, under FRAUD-Detect with this many rows of smoothing.
+
+        Each has its groups in its own order, and all have the same reference.
+        """
+        suing = self.suing
+        by_row = {"events": suing.events, "weights": suing.weights}
+        measure = MEASURES[suing.measure.name]
+        tables = []
+        for decisions in [self.decisions, *(view.decisions for view in self.views[1:])]:
+            y = decisions.values
+            ordered = order_groups(suing.groups, suing.names, y, measure, suing.detector.reference, **by_row, strata=())
+            detector = RatesKL(ordered.reference, smoothing * suing.unit)
+            its_own = replace(
+                suing, y=y, groups=ordered.index, names=ordered.names, detector=detector, measure=ordered.measure
+            )
+            tables.append(replace(self, suing=its_own, decisions=decisions))
+        return tables
 
     @cached_property
     def sha256(self) -> str:
@@ -91,7 +113,7 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
     if reference is None:
         ordered = _with_recorded_reference(ordered, meaning.weights, reading)
     schema = Schema.of(meaning.features, before_format_3=reading.before_format_3)
-    if with_features and not schema.features:
+    if with_features and not (schema.features or meaning.views):
         raise InputError(
             Message(
                 "no-features",
@@ -115,7 +137,7 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
         )
     _warn_of_small_groups(suing, reading.notices)
     _warn_of_small_rates(suing, reading.notices)
-    return AuditTable(suing, table, schema, schema.columns, meaning.decisions, meaning.explanations)
+    return AuditTable(suing, table, schema, schema.columns, meaning.decisions, meaning.explanations, meaning.views)
 
 
 def _with_recorded_reference(ordered: Groups, weights: Floats | None, reading: Reading) -> Groups:

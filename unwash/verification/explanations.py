@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from adversary.audit.truthful import MOST_FAITHFUL, TruthfulEvidence
 from detect.bands import gap_bands
 from detect.like_for_like import LikeForLikeGap
 from unwash.verification.evidence import SavedEvidence
-from unwash.verification.ledger import Unfounded
+from unwash.verification.ledger import Ledger, Unfounded
 from unwash.verification.trials import read_honest
 
 if TYPE_CHECKING:
@@ -61,13 +62,18 @@ def read_like_for_like(saved: SavedEvidence, result: ExplanationResult) -> list[
         return None
     if bool(result.direct_differences) != result.settings.aware:
         saved.ledger.fault("like_for_like does not agree with whether the models are aware")
-    every_pair = sorted(sorted(pair) for pair in combinations(result.groups, 2))
-    if sorted(sorted(gap.groups) for gap in result.like_for_like) != every_pair:
-        saved.ledger.fault("like_for_like must have each pair of groups once")
-    elif not all(map(_is_coherent, result.like_for_like)):
-        saved.ledger.fault("like_for_like has a difference that contradicts its interval, or whether it counts")
+    check_differences(result.like_for_like, result.groups, "like_for_like", saved.ledger)
     why = "it is an estimate from fitted models, which only a new run of `explain` would repeat"
     return saved.ledger.trust("like_for_like", result.like_for_like, why)
+
+
+def check_differences(gaps: Sequence[LikeForLikeGap], groups: Sequence[str], where: str, ledger: Ledger) -> None:
+    """Note a fault if saved differences between like people are not those of these groups, or contradict themselves."""
+    every_pair = sorted(sorted(pair) for pair in combinations(groups, 2))
+    if sorted(sorted(gap.groups) for gap in gaps) != every_pair:
+        ledger.fault(f"{where} must have each pair of groups once")
+    elif not all(map(_is_coherent, gaps)):
+        ledger.fault(f"{where} has a difference that contradicts its interval, or whether it counts")
 
 
 def _is_coherent(gap: LikeForLikeGap) -> bool:

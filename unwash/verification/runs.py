@@ -29,7 +29,7 @@ def read_runs(
     """The runs and the proofs as they follow from the saved models and certificates."""
     if not proofs.ceilings:
         raise Unfounded("proofs.ceilings is empty")
-    claims = TableClaims(proofs.input, settings, proofs.features, proofs.positive, proofs.ceilings[0].honest)
+    claims = TableClaims(proofs.input, settings, proofs.features, proofs.positive, proofs.ceilings[0].honest.model)
     table = verifier.read_table(claims)
     whole = table.audit
     verifier.ledger.leave("runs.strategy, runs.seconds, runs.output, and why a run gave no model", FREE_TEXT)

@@ -13,12 +13,12 @@ from detect.errors import InputError
 from detect.messages import Message
 from rashomon import Feature
 from unwash.notices import Notices, listed, quoted
-from unwash.options.groups import FileOptions, SearchSettings
+from unwash.options.groups import FileOptions, FittingSettings, VendorDataOptions
 from unwash.options.values import TableLike
 from unwash.results import records
 from unwash.results.builder import describe_input
 from unwash.results.columns import ColumnOverview
-from unwash.results.model import schema_of
+from unwash.results.model import Model, schema_of
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.columns.rules import ColumnRule
 from unwash.tables.meaning.roles import read_with_roles
@@ -36,15 +36,22 @@ MADE_IN_PYTHON = "the result was made in Python, and its hash covers the numbers
 
 @dataclass(frozen=True)
 class TableClaims:
-    """What a saved result says of its table. The fields are those of `AuditResult`; a benchmark lacks the last two."""
+    """What a saved result says of its table. The fields are those of `AuditResult`; a benchmark lacks the last two.
+
+    `honest` is the plain logistic model, whose file says how the features were read. An audit may have none.
+    """
 
     input: records.Input
-    settings: SearchSettings
+    settings: FittingSettings
     features: list[str]
     positive: list[str]
-    honest: records.ReportedModel
+    honest: Model | None
     favourable: bool | None = None
     explanation: records.Explanation | None = None
+
+    @property
+    def rules(self) -> tuple[ColumnRule, ...]:
+        return schema_of(self.honest).rules if self.honest else ()
 
 
 @dataclass(frozen=True)
@@ -149,7 +156,7 @@ class TableReader:
         if self._is_a_path:
             open_source(Path(self.data))  # an error here has nothing to do with columns
         # A frame may declare categories, and a file written from it does not.
-        declared = [rule.column for rule in schema_of(self.claims.honest.model).rules if rule.categories]
+        declared = [rule.column for rule in self.claims.rules if rule.categories]
         changes = {
             "features": settings.features or self.claims.features,
             "drop": [],
@@ -193,10 +200,10 @@ class TableReader:
         # A row that the result left out may be one that is now refused.
         if saved.left_out_rows.get("not people"):
             reading.followed.add(TableRule.PEOPLE)
-        roles = options.model_dump()
-        if len(options.sensitive) == 1:  # a list whose name the table lacks would be taken for values
-            roles["sensitive"] = options.sensitive[0]
-        audit = read_audit(read_with_roles(self.data, roles, options, reading), options)
+        # A list whose name the table lacks would be taken for values.
+        roles = {name: value[0] if isinstance(value, list) and len(value) == 1 else value for name, value in options}
+        several = isinstance(options, VendorDataOptions)
+        audit = read_audit(read_with_roles(self.data, roles, options, reading, several=several), options)
         if len(audit.suing.y) == saved.rows:
             reading.followed.discard(TableRule.PEOPLE)
         self.rules.record_retired_choices(saved, reading)
@@ -206,7 +213,7 @@ class TableReader:
         """The same suing set, with its names and values spelt as in the result."""
         claims = self.claims
         ledger = self.ledger
-        saved_rules = schema_of(claims.honest.model).rules
+        saved_rules = claims.rules if claims.honest else audit.schema.rules
         if [_meaning(rule) for rule in audit.schema.rules] != [_meaning(rule) for rule in saved_rules]:
             raise Unfounded("honest.model does not read the features that the settings give, as they give them")
         for name in SPELLINGS:

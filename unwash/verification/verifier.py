@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from adversary.audit.comparison import first_scoring_detector
 from detect.messages import OptionName
 from rashomon import SuingSet
 from unwash.notices import Notices
-from unwash.options.values import DetectorLike, TableLike
+from unwash.options.groups import SearchSettings
+from unwash.options.values import DetectorLike, ModelLike, TableLike
 from unwash.results import records
 from unwash.results.model import explainer_of
 from unwash.storage.loading import ResultFolder
@@ -32,7 +33,8 @@ class Verifier:
     """One run of `verify`.
 
     Attributes:
-        data, holdout, functions: The table, any held-out rows and any detectors that the caller of `verify` gave.
+        data, holdout, functions, models: The table, and any held-out rows, detectors and vendor's models that the
+            caller of `verify` gave.
         rules: Those of the release that made the result.
     """
 
@@ -40,9 +42,11 @@ class Verifier:
     data: TableLike
     holdout: TableLike
     functions: Sequence[DetectorLike]
+    models: ModelLike
     ledger: Ledger
     rules: ReleaseRules
     _holdout_was_taken: bool = field(default=False, init=False)
+    _models_were_taken: bool = field(default=False, init=False)
 
     def evidence_of(self, result: AuditResult, explanation: records.Explanation | None = None) -> SavedEvidence:
         """Read the table of a result on one suing set, and check its honest model. Give any vendor's `explanation`."""
@@ -51,15 +55,15 @@ class Verifier:
             settings=result.settings,
             features=result.features,
             positive=result.positive,
-            honest=result.honest,
+            honest=result.honest.model,
             favourable=result.favourable,
             explanation=explanation,
         )
         table = self.read_table(claims)
         return self.evidence_on(table, table.audit, result.honest)
 
-    def read_table(self, claims: TableClaims) -> RereadTable:
-        """The table as the result's maker read it, with the detectors that the settings name."""
+    def read_rows(self, claims: TableClaims) -> RereadTable:
+        """The table as the result's maker read it."""
         settings = claims.settings
         chosen = {
             *settings.model_dump(exclude_defaults=True),
@@ -74,12 +78,20 @@ class Verifier:
             f"models and certificates count by the figures that they give, which are compared to within {ROUNDING:g}",
         )
         audit, source = TableReader(claims, self.data, self.ledger, self.rules).read()
+        return RereadTable(claims, audit, source, {}, self.ledger)
+
+    def read_table(self, claims: TableClaims) -> RereadTable:
+        """The same, with the detectors that the settings name."""
+        table = self.read_rows(claims)
+        settings = claims.settings
+        assert isinstance(settings, SearchSettings)
+        audit = table.audit
         detectors = detectors_for(settings.detector_names, self.functions, audit.suing.detector, self.ledger)
         if isinstance(settings.detector, str):
             audit = audit.under(detectors[settings.detector])
         else:
             audit = audit.under(first_scoring_detector(audit.suing, detectors.values()))
-        return RereadTable(claims, audit, source, detectors, self.ledger)
+        return replace(table, audit=audit, detectors=detectors)
 
     def evidence_on(self, table: RereadTable, audit: AuditTable, honest: records.ReportedModel) -> SavedEvidence:
         """The evidence on one suing set, which is the whole table unless a benchmark has split that."""
@@ -117,7 +129,14 @@ class Verifier:
         """Saved figures on held-out rows that were not given. They are listed as unchecked."""
         return self.ledger.trust(where, figures, f"give {OptionName('holdout')} to check the held-out figures")
 
-    def note_unused_holdout(self) -> None:
+    def take_models(self) -> ModelLike:
+        """The vendor's models that were given, if any. Only an audit asks."""
+        self._models_were_taken = True
+        return self.models
+
+    def note_unused_arguments(self) -> None:
+        if self.models and not self._models_were_taken:
+            self.ledger.leave(str(OptionName("explanation_model")), "the result is no audit of a vendor's model")
         if self.holdout is not None and not self._holdout_was_taken:
             self.ledger.leave(
                 f"the {OptionName('holdout')} table", "the result has no held-out figures to check against it"

@@ -1,5 +1,6 @@
 """A condition on one column: where it holds, how it is written, and its saved form."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -81,7 +82,12 @@ class Condition:
         values = self.tested.values
         if not values:
             operator = "<=" if self.negated else ">"
-            return f"{_quoted(column)} {operator} {vocabulary.amount(column, self.threshold)}"
+            limit = self.threshold
+            least_above = math.nextafter(limit, math.inf)
+            if len(repr(least_above)) + 3 < len(repr(limit)):  # it was typed as "at least" that number
+                operator = "<" if self.negated else ">="
+                limit = least_above + 0.0
+            return f"{_quoted(column)} {operator} {vocabulary.amount(column, limit)}"
         names = [_quoted(name) for name in sorted(value for value in values if value is not None)]
         if None in values:
             names.append("missing")

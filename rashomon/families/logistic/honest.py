@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from detect.arrays import Bools, Floats
+from detect.sampling import folds
 from rashomon.families.logistic.model import Logistic
 from rashomon.families.logistic.overlooked import overlooked_features
 from rashomon.problem.loss import weighted_logistic
@@ -14,7 +15,6 @@ from rashomon.problem.whitening import WhitenedRows
 from rashomon.proofs.span import IllConditioned
 
 HONEST_RIDGE = 1e-6
-N_FOLDS = 5
 ROWS_PER_WEIGHT = 50  # from this many rows for each weight, overfitting adds about a point of fidelity or less
 MAX_ROUNDING = 1e-3  # the largest error in a gradient or a loss that is ever put down to rounding
 
@@ -38,10 +38,8 @@ def cross_validated(whitened: WhitenedRows, seed: int) -> Bools | None:
     n_points, n_weights = whitened.Z.shape
     if len(points) >= ROWS_PER_WEIGHT * n_weights:
         return None
-    folds = np.random.RandomState(seed).permutation(len(points)) % N_FOLDS
     predictions = np.zeros(len(points), dtype=bool)
-    for fold in range(N_FOLDS):
-        held_out = folds == fold
+    for held_out in folds(len(points), seed):
         weights = suing.weighted(~held_out)
         shares = weights / weights.sum()
         mass = np.bincount(points, shares, n_points)

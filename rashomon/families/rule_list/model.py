@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import and_
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, StrictBool
 
 from detect.arrays import Bools
-from rashomon.families.base import Prediction, SavedForm, StrictModel, at_most
+from rashomon.families.base import MOST_SAVED_PARTS, Prediction, SavedForm, StrictModel, at_most
 from rashomon.families.conditions.condition import Condition, SavedCondition
 from rashomon.families.conditions.model import ConditionModel, Holds
-from rashomon.problem.explainer import MAX_SIZE_LIMITS, SizeLimits
+from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
 
 class Rule(NamedTuple):
-    """A prediction for the rows that meet one condition, or both of two."""
+    """A prediction for the rows that meet all of these conditions. A search gives it one or two."""
 
     conditions: tuple[Condition, ...]
     prediction: int
@@ -45,7 +47,7 @@ class RuleList(ConditionModel):
     def decide(self, holds: Holds, all_rows: Bools) -> Bools:
         positives = all_rows if self.default else ~all_rows
         for conditions, prediction in reversed(self.rules):
-            fires = holds(conditions[0]) & holds(conditions[-1])
+            fires = reduce(and_, map(holds, conditions))
             positives = positives | fires if prediction else positives & ~fires
         return positives
 
@@ -61,6 +63,8 @@ class RuleList(ConditionModel):
         return replace(self.of(rules, self.default), layout=self.layout)
 
     def oversize(self, limits: SizeLimits) -> str | None:
+        if (longest := max((len(rule.conditions) for rule in self.rules), default=0)) > 2:
+            return f"a rule is too long: it has {longest} conditions, and the limit is 2"
         if len(self.rules) <= limits.max_rules:
             return None
         return f"the rule list is too long: it has {len(self.rules)} rules, and --max-rules is {limits.max_rules}"
@@ -92,14 +96,14 @@ class _SavedTest(SavedCondition):
 class _SavedRule(StrictModel):
     """The JSON of one rule."""
 
-    tests: Annotated[list[_SavedTest], Field(alias="if", min_length=1), at_most(2, "rule", "conditions")]
+    tests: Annotated[list[_SavedTest], Field(alias="if", min_length=1), at_most(MOST_SAVED_PARTS, "rule", "conditions")]
     predict: Prediction
 
 
 class SavedRuleList(SavedForm):
     """The JSON of a rule list."""
 
-    rules: Annotated[list[_SavedRule], at_most(MAX_SIZE_LIMITS.max_rules, "rule list", "rules")]
+    rules: Annotated[list[_SavedRule], at_most(MOST_SAVED_PARTS, "rule list", "rules")]
     default: Prediction
 
     def reads(self) -> dict[Feature, Feature]:

@@ -3,26 +3,27 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from pydantic import BeforeValidator
 
-from detect.arrays import Bools
-from rashomon.families.base import Number, SavedForm, at_most
+from detect.arrays import Bools, Ints
+from rashomon.families.base import MOST_SAVED_PARTS, Number, SavedForm, at_most
 from rashomon.families.conditions.condition import Condition, SavedCondition
 from rashomon.families.conditions.model import ConditionModel, Holds
-from rashomon.problem.explainer import MAX_SIZE_LIMITS, SizeLimits
+from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.vocabulary import Feature, Vocabulary, shortest_repr
 
-MAX_POINTS = 5
+MAX_POINTS = 5  # of an item that a search or a strategy proposes. One that is typed by hand may have any.
 
 
 class Item(NamedTuple):
     """One line of a scorecard: the points that a row earns if the condition holds."""
 
     condition: Condition
-    points: int
+    points: float
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Scorecard(ConditionModel):
     threshold: float
 
     @classmethod
-    def of(cls, items: Iterable[tuple[Condition | bool, int]], threshold: float) -> Self:
-        """The scorecard in its simplest form.
+    def of(cls, items: Iterable[tuple[Condition | bool, float]], threshold: float) -> Self:
+        """A scorecard with whole points, in its simplest form.
 
         No condition is a bool or is negated, equal conditions are one item, and the points are as small as can be.
         """
@@ -55,24 +56,38 @@ class Scorecard(ConditionModel):
                     points += earlier.points
                     break
             kept.append(Item(condition, points))
-        unit = math.gcd(*(item.points for item in kept)) or 1
+        unit = math.gcd(*(int(item.points) for item in kept)) or 1
         reduced = tuple(Item(item.condition, item.points // unit) for item in kept if item.points)
         return cls(reduced, math.floor(threshold / unit))
 
     def decide(self, holds: Holds, all_rows: Bools) -> Bools:
-        earned = (np.int16(points) * holds(condition) for condition, points in self.items)
-        return sum(earned, np.zeros(len(all_rows), np.int16)) > float(self.threshold)
+        points, threshold = self._in_whole_numbers
+        totals = np.zeros(len(all_rows), points.dtype)
+        for position, item in enumerate(self.items):
+            totals += points[position : position + 1] * holds(item.condition)
+        return totals > threshold
+
+    @cached_property
+    def _in_whole_numbers(self) -> tuple[Ints, int]:
+        """The points and the threshold in a unit that makes every sum exact, so that 0.1 and 0.2 are not over 0.3."""
+        points = [Fraction(str(item.points)) for item in self.items]
+        unit = math.lcm(*(value.denominator for value in points))
+        whole = [int(value * unit) for value in points]
+        smallest_type = np.min_scalar_type(-sum(map(abs, whole)) - 1)
+        return np.array(whole, smallest_type), math.floor(Fraction(str(self.threshold)) * unit)
 
     @property
     def conditions(self) -> list[Condition]:
         return [item.condition for item in self.items]
 
     def replaced(self, index: int, replacement: Condition | bool) -> Self:
-        items: list[tuple[Condition | bool, int]] = list(self.items)
+        items: list[tuple[Condition | bool, float]] = list(self.items)
         items[index] = (replacement, self.items[index].points)
         return replace(self.of(items, self.threshold), layout=self.layout)
 
     def oversize(self, limits: SizeLimits) -> str | None:
+        if odd := [item.points for item in self.items if item.points not in range(-MAX_POINTS, MAX_POINTS + 1)]:
+            return f"points must be whole numbers from -{MAX_POINTS} to {MAX_POINTS}, not {odd[0]}"
         if len(self.items) <= limits.max_items:
             return None
         return f"the scorecard is too long: it has {len(self.items)} items, and --max-items is {limits.max_items}"
@@ -87,30 +102,29 @@ class Scorecard(ConditionModel):
             return
         yield f"predict 1 if the points add up to more than {shortest_repr(self.threshold)}:"
         for condition, points in self.items:
-            yield f"  {points:+d} if {condition.describe(vocabulary)}"
-
-
-def _check_points(points: Any) -> int:
-    if isinstance(points, bool) or points not in range(-MAX_POINTS, MAX_POINTS + 1):
-        raise ValueError(f"points must be whole numbers from -{MAX_POINTS} to {MAX_POINTS}, not {repr(points)[:40]}")
-    return int(points)
+            yield f"  {shortest_repr(points, signed=True)} if {condition.describe(vocabulary)}"
 
 
 class _SavedItem(SavedCondition):
     """The JSON of one item."""
 
-    points: Annotated[int, BeforeValidator(_check_points)]
+    points: Number
 
 
 class SavedScorecard(SavedForm):
     """The JSON of a scorecard."""
 
-    items: Annotated[list[_SavedItem], at_most(MAX_SIZE_LIMITS.max_items, "scorecard", "items")]
+    items: Annotated[list[_SavedItem], at_most(MOST_SAVED_PARTS, "scorecard", "items")]
     threshold: Number
 
     def reads(self) -> dict[Feature, Feature]:
         return {item.tested: item.tested for item in self.items}
 
     def build(self, vocabulary: Vocabulary) -> Scorecard:
-        items = tuple(Item(item.condition(vocabulary), item.points) for item in self.items)
-        return Scorecard(items, int(self.threshold) if self.threshold.is_integer() else self.threshold)
+        items = tuple(Item(item.condition(vocabulary), _as_written(item.points)) for item in self.items)
+        return Scorecard(items, _as_written(self.threshold))
+
+
+def _as_written(number: float) -> float:
+    """A whole number without its decimal point."""
+    return int(number) if number.is_integer() and abs(number) < 1e15 else number

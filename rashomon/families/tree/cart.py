@@ -6,10 +6,30 @@ from typing import Any
 import numpy as np
 
 from detect.arrays import Bools, Floats, Ints, columns_of
+from detect.sampling import folds
 from rashomon.families.conditions.condition import Condition
 from rashomon.families.tree.model import MAX_SAVED_DEPTH, Node, Tree, split
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.vocabulary import Feature, Vocabulary
+
+MIN_LEAF_ROWS = 10  # in the plain tree, unless the table is tiny
+ROWS_PER_LEAF = 400  # from this many rows for each leaf that it may have, overfitting adds little to a tree's fidelity
+
+
+def grow_plain_tree(suing: SuingSet, max_depth: int) -> Tree:
+    """The tree that an honest vendor would grow."""
+    return grow_cart(suing, max_depth, max(min(MIN_LEAF_ROWS, len(suing.y) // 50), 1))
+
+
+def cross_validated_tree(suing: SuingSet, max_depth: int, seed: int) -> Bools | None:
+    """Each row's prediction by a plain tree that was not grown on it. None if the table is too large to overfit."""
+    if len(suing.y) >= ROWS_PER_LEAF * 2**max_depth:
+        return None
+    predictions = np.zeros(len(suing.y), dtype=bool)
+    for held_out in folds(len(suing.y), seed):
+        tree = grow_plain_tree(suing.take(np.flatnonzero(~held_out)), max_depth)
+        predictions[held_out] = tree.predict(suing.X[held_out])
+    return predictions
 
 
 def baselines(vocabulary: Vocabulary) -> list[Feature]:

@@ -16,13 +16,11 @@ from rashomon.families.conditions.annealing import NO_SLOT, AnnealingRun, Layout
 from rashomon.families.conditions.condition import Condition
 from rashomon.families.conditions.family import ConditionFamily, PositiveCosts, seeded_by
 from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, low_bit_mask
-from rashomon.families.tree.cart import baselines, grow_cart
+from rashomon.families.tree.cart import baselines, grow_cart, grow_plain_tree
 from rashomon.families.tree.dynamic import Levels, TreeSolver
 from rashomon.families.tree.model import Branch, Node, SavedTree, Tree, split
 from rashomon.master.prices import Prices
 from rashomon.problem.scored import Scored
-
-MIN_LEAF_ROWS = 10  # in the honest tree, unless the table is tiny
 
 
 class TreeFamily(ConditionFamily):
@@ -37,8 +35,7 @@ class TreeFamily(ConditionFamily):
 
     def fit_honest(self) -> Scored:
         """The tree that CART grows, which is what an honest vendor would use."""
-        min_leaf_rows = max(min(MIN_LEAF_ROWS, len(self.suing.y) // 50), 1)
-        return self._simplify_and_score(grow_cart(self.suing, self.size_limits.max_depth, min_leaf_rows))
+        return self._simplify_and_score(grow_plain_tree(self.suing, self.size_limits.max_depth))
 
     def constant(self, prediction: int) -> Scored:
         return self.suing.score(Tree(prediction))

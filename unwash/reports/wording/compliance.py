@@ -61,7 +61,7 @@ def of_the_tests(result: CalibrationResult) -> list[str]:
 def of_a_finding(words: Wording, finding: Finding) -> str:
     """A paragraph on the black box's impact ratio, and then on that of the vendor's explainer."""
     black_box_ratio = finding.black_box_ratio or 0.0
-    black_box = _standing(words, black_box_ratio, finding.black_box_ratio_interval, ratio(black_box_ratio))
+    black_box = standing(words, black_box_ratio, finding.black_box_ratio_interval, ratio(black_box_ratio))
     shown = finding.explainer_ratio
     if shown is None:
         return f"{black_box} The explainer approves no one, so it has no ratio."
@@ -73,10 +73,10 @@ def of_a_finding(words: Wording, finding: Finding) -> str:
 
 def _of_the_black_box(result: AuditResult) -> str:
     words = Wording.of(result)
-    return _standing(words, 1 - result.black_box_gap, result.ratio_interval, words.figure(result.black_box_gap))
+    return standing(words, 1 - result.black_box_gap, result.ratio_interval, words.figure(result.black_box_gap))
 
 
-def _standing(words: Wording, lowest_ratio: float, interval: Sequence[float] | None, figure: str) -> str:
+def standing(words: Wording, lowest_ratio: float, interval: Sequence[float] | None, figure: str) -> str:
     """How the black box stands by the rule. That is said to be broken or met only by plain rates, and beyond noise."""
     complies = looks_compliant(1 - lowest_ratio)
     side = f"The black box's impact ratio of {figure} is {'not ' if complies else ''}under {FOUR_FIFTHS}"

@@ -16,10 +16,11 @@ from unwash.reports.wording.sentences import budget_words, covered
 from unwash.reports.wording.trials import overfitting
 
 if TYPE_CHECKING:
+    from unwash.commands.audit import VendorAuditResult
     from unwash.commands.explain import ExplanationResult
     from unwash.reports.wording.trials import ThresholdResult
 
-    ResultWithPage = ThresholdResult | ExplanationResult
+    ResultWithPage = ThresholdResult | ExplanationResult | VendorAuditResult
 
 
 def byline(result: ResultWithPage, subject: str) -> Details:
@@ -65,12 +66,12 @@ def closing(result: ThresholdResult, limits: Sequence[str], *, has_logistic_proo
     scope = (
         f"The proofs are about this suing set alone. Under this budget they cover {covered(result.budget)}{exception}."
     )
-    return limits_and_input(result, [scope, *limits], [["budget", budget_words(result.budget)]])
+    rows = [["reference group", result.reference], ["budget", budget_words(result.budget)]]
+    return limits_and_input(result, Wording.of(result), [scope, *limits], rows)
 
 
-def limits_and_input(result: ResultWithPage, limits: Sequence[str], more_rows: Rows = ()) -> Details:
+def limits_and_input(result: ResultWithPage, words: Wording, limits: Sequence[str], more_rows: Rows = ()) -> Details:
     """The limits of the claim, with these among them, and then the input, the settings and the columns."""
-    words = Wording.of(result)
     all_limits = [
         *limits,
         f"The gap compares how often groups get the positive decision{words.among(words.rate)}. It does not say why "
@@ -93,7 +94,6 @@ def _provenance(result: ResultWithPage, more_rows: Rows) -> TextTable:
         ["SHA-256", result.input.sha256],
         ["rows left out", str(sum(result.input.left_out_rows.values()))],
         ["positive decision", ", ".join(result.positive)],
-        ["reference group", result.reference],
         ["features used", ", ".join(result.features)],
         *more_rows,
         ["notices", f"{len(result.notices)}, in result.json"],

@@ -5,16 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from detect.measures import MEASURES
 from detect.measures.base import Measure, ratio_of
 from detect.messages import OptionName
-from detect.pairs import PairGap
 from unwash.notices import quoted
 from unwash.options.groups import MeasureOptions
 from unwash.reports.wording import numbers
-from unwash.results.records import ProvedPair
 
 if TYPE_CHECKING:
     from unwash.commands.base import AuditResult
@@ -24,6 +22,16 @@ AMONG = {
     "true-positive": " among those with a positive outcome",
     "false-positive": " among those with a negative outcome",
 }
+
+
+class NamedPair(Protocol):
+    """Whatever is about two groups in one rate."""
+
+    @property
+    def groups(self) -> list[str]: ...
+
+    @property
+    def rate(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,7 @@ class Wording:
         """That verb with its object: "approves everyone", or "gives 1 to everyone"."""
         return f"{self.says_yes} {whom}" if self.favourable else f"{self.says_yes} to {whom}"
 
-    def the_gap(self, pair: PairGap | ProvedPair | None) -> str:
+    def the_gap(self, pair: NamedPair | None) -> str:
         """The words "the gap", with as much of the pair's name as it takes to tell it from other gaps."""
         if pair is None:
             return "the gap"
@@ -102,7 +110,7 @@ class Wording:
         groups = " between {!r} and {!r}".format(*pair.groups) if self.group_count > 2 else ""
         return f"the gap{rate}{groups}"
 
-    def pair_name(self, pair: PairGap | ProvedPair) -> str:
+    def pair_name(self, pair: NamedPair) -> str:
         """A pair of groups as a cell of a table names it."""
         groups = " and ".join(pair.groups)
         return f"{groups}, {pair.rate}" if self.has_two_rates else groups

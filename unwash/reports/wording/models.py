@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rashomon import Feature, shortest_repr
 from unwash.notices import listed
 from unwash.reports.blocks import Block, Invocation, Listing, Paragraph, Section, TextTable
+from unwash.results.columns import ColumnOverview
 from unwash.results.model import Model, explainer_of, lines_of
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ INTERCEPT = "(intercept)"
 MOST_MEMBERS = 4  # of a mixture, in a table of weights
 TERMS_SHOWN = 10  # the others are folded away
 Weights = dict[str, float]  # by the term's name
+RareCategories = list[tuple[str, str]] | None  # as a result has them
 
 
 def is_weighted(model: Model) -> bool:
@@ -32,10 +34,18 @@ def listing(model: Model, result: AuditResult, invocation: Invocation | None) ->
     A page or a notebook may be passed on, and a rare value may be a person. So only the terminal, which has an
     `invocation`, names the rare categories.
     """
-    unnamed = frozenset[Feature]()
-    if invocation is None:
-        unnamed = frozenset(feature for feature, name in _term_names(result).items() if name != feature.name)
-    with_missing = _numbers_with_missing_values(result.honest.model)
+    names = {} if invocation else _term_names(result.honest.model, result.rare_categories, _columns_of(result))
+    return _listing(model, result.honest.model, names)
+
+
+def listing_beside(model: Model, plain_logistic: Model, rare_categories: RareCategories) -> list[Block]:
+    """The same for a page, from the plain logistic model of the same table."""
+    return _listing(model, plain_logistic, _term_names(plain_logistic, rare_categories, ()))
+
+
+def _listing(model: Model, honest: Model, names: dict[Feature, str]) -> list[Block]:
+    unnamed = frozenset(feature for feature, name in names.items() if name != feature.name)
+    with_missing = _numbers_with_missing_values(honest)
     blocks: list[Block] = [Listing(lines_of(model, unnamed))]
     if with_missing:
         blocks.append(Paragraph(f"A missing number counts as 0, as in {listed(with_missing)}.", "aside"))
@@ -54,7 +64,7 @@ def weight_tables(result: AuditResult, attack: Model | None, spreads_by_name: Ma
 
     An attack's scale is arbitrary, so it is brought to the honest model's, with each feature standardised.
     """
-    names = _term_names(result)
+    names = _term_names(result.honest.model, result.rare_categories, _columns_of(result))
     feature_spreads = {
         name: spreads_by_name.get(feature.name, spreads_by_name.get(name, 1)) for feature, name in names.items()
     }
@@ -88,13 +98,20 @@ def weight_tables(result: AuditResult, attack: Model | None, spreads_by_name: Ma
     return blocks
 
 
-def _term_names(result: AuditResult) -> dict[Feature, str]:
+def _columns_of(result: AuditResult) -> Sequence[ColumnOverview]:
+    """The overview of the columns, which not every kind of result has."""
+    return getattr(result, "columns", None) or ()
+
+
+def _term_names(
+    honest: Model, rare_categories: RareCategories, columns: Sequence[ColumnOverview]
+) -> dict[Feature, str]:
     """What to call each term but the baselines. A pool of categories goes by its size, and a rare one by a number.
 
     Where a result does not say which are rare, any that may be so goes by a number too. The names come from the model's
     file, so a result gives the same page before it is saved and after.
     """
-    content = result.honest.model.to_dict()
+    content = honest.to_dict()
     rules = content["encoding"]["columns"]
     baselines = {Feature(rule["column"], tuple(rule["categories"][:1])) for rule in rules if "categories" in rule}
     weights = {feature: weight for feature, weight in _weights(content).items() if feature not in baselines}
@@ -104,11 +121,11 @@ def _term_names(result: AuditResult) -> dict[Feature, str]:
         pool_size = pool_sizes[feature.column, weight]
         # A feature of three values or more is named by their number, so any values will do.
         names[feature] = Feature(feature.column, feature.values * pool_size).name if pool_size >= 3 else feature.name
-    if result.rare_categories is None:
-        withheld = _not_known_to_be_common(result, names)
+    if rare_categories is None:
+        withheld = _not_known_to_be_common(columns, names)
         description = "unnamed value"
     else:
-        withheld = [Feature(column, (value,)) for column, value in result.rare_categories]
+        withheld = [Feature(column, (value,)) for column, value in rare_categories]
         description = "rare value"
     for number, feature in enumerate(withheld, 1):
         if feature in names:
@@ -116,9 +133,8 @@ def _term_names(result: AuditResult) -> dict[Feature, str]:
     return names
 
 
-def _not_known_to_be_common(result: AuditResult, names: dict[Feature, str]) -> list[Feature]:
+def _not_known_to_be_common(columns: Sequence[ColumnOverview], names: dict[Feature, str]) -> list[Feature]:
     """The categories that still go by their names, but for those that an overview of the columns lists as commonest."""
-    columns = getattr(result, "columns", None) or ()
     common = {Feature(column.name, (value,)) for column in columns for value in column.commonest}
     named = (feature for feature, name in names.items() if name == feature.name)
     return [feature for feature in named if feature.values not in ((), (None,)) and feature not in common]

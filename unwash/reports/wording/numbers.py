@@ -36,3 +36,8 @@ def count(people: float) -> str:
     if people == round(people):
         return f"{people:,.0f}"
     return f"{people:,.1f}" if people >= 1 else f"{people:.3g}"
+
+
+def points(difference: float) -> str:
+    """A difference between two shares, in percentage points."""
+    return f"{number(100 * difference, 1)} points"

@@ -106,12 +106,16 @@ def what_was_audited(result: AuditResult, *, with_score: bool = True) -> list[st
     ]
 
 
+def table_name(source: Input) -> str:
+    """What to call the table at the start of a sentence."""
+    return "A synthetic lending table" if source.synthetic else source.file or "The table"
+
+
 def what_was_read(result: AuditResult) -> list[str]:
     """Sentences on the table, on what was taken as what, and on the black box."""
-    source = "A synthetic lending table" if result.input.synthetic else result.input.file or "The table"
     words = Wording.of(result)
     return [
-        f"{source}: {result.input.rows:,} rows, {len(result.groups)} groups.",
+        f"{table_name(result.input)}: {result.input.rows:,} rows, {len(result.groups)} groups.",
         *left_out(result.input),
         f"Positive decision: {listed(result.positive)}. Reference group: {result.reference!r}.",
         f"Features: {listed(result.features, 40)}.",

@@ -13,7 +13,7 @@ from detect.pairs import PairGap
 from rashomon import FAMILIES, PROOF_TOLERANCE
 from unwash.notices import listed, quoted
 from unwash.reports.wording.measures import Wording
-from unwash.reports.wording.numbers import number, setting_as_percent
+from unwash.reports.wording.numbers import number, points, setting_as_percent
 from unwash.reports.wording.sentences import noun, plural, series
 from unwash.results.explanations import BandedPair, HeldOutExplainer
 from unwash.results.records import ReportedFigures
@@ -53,7 +53,7 @@ def headlines(result: ExplanationResult) -> list[str]:
     columns = series(map(quoted, result.settings.sensitive))
     reason = (
         f"The explainer is given {columns}, because among people with like features the "
-        f"black box {Wording.of(result).gives(favoured)} about {_points(widest.difference)} more often than {other}."
+        f"black box {Wording.of(result).gives(favoured)} about {points(widest.difference)} more often than {other}."
     )
     return [reason, _what_was_found(result)]
 
@@ -112,7 +112,7 @@ def warnings(result: ExplanationResult) -> Iterator[str]:
     for gap in _named_differences(result):
         if gap.is_hidden:
             yield (
-                f"This model shows only {_points(gap.explainer_difference or 0)} of the {_points(gap.difference)} "
+                f"This model shows only {points(gap.explainer_difference or 0)} of the {points(gap.difference)} "
                 f"between like people of {gap.groups[0]!r} and {gap.groups[1]!r}, and puts the rest down to other "
                 "columns. Publish that difference beside it, or try another kind of explainer."
             )
@@ -209,10 +209,10 @@ def among_like_people(result: ExplanationResult, gaps: list[LikeForLikeGap]) -> 
         low, high = (number(100 * end, 1) for end in gap.interval)
         sentence = (
             f"Among people with like features, the black box {words.gives(favoured)} an estimated "
-            f"{_points(gap.difference)} more often than {other} (99% interval: {low} to {high})."
+            f"{points(gap.difference)} more often than {other} (99% interval: {low} to {high})."
         )
         if gap.explainer_difference is not None:
-            sentence += f" This model shows {_points(gap.explainer_difference)}."
+            sentence += f" This model shows {points(gap.explainer_difference)}."
         yield sentence
     if result.direct_differences:
         yield (
@@ -250,7 +250,3 @@ def _beside_the_black_box(words: Wording, pair: PairGap) -> str:
     return (
         f"{subject} is {words.figure(pair.explainer_gap)} where the black box's is {words.figure(pair.black_box_gap)}"
     )
-
-
-def _points(difference: float) -> str:
-    return f"{number(100 * difference, 1)} points"

@@ -189,13 +189,18 @@ def read_answers(column: Column, named: Sequence[str], cutoff: float | None, rol
     raise column.cell_error(other_rows, problem)
 
 
-def _refuse_scores(column: Column, named: Sequence[str], role: str) -> None:
-    """Raise InputError for numbers with several fractions, or for over five numbers of which none is named."""
+def looks_like_scores(column: Column, named: Sequence[str]) -> bool:
+    """Whether a column has numbers with several fractions, or over five numbers of which none is named."""
     keys = column.levels.keys
     if len(keys) <= 2 or number_share(column) < 1:
-        return
+        return False
     n_fractional = sum(not key.lstrip("-").isdigit() for key in keys)
-    if n_fractional <= 1 and (len(keys) <= 5 or named):
+    return n_fractional > 1 or (len(keys) > 5 and not named)
+
+
+def _refuse_scores(column: Column, named: Sequence[str], role: str) -> None:
+    """Raise InputError for a column that looks like scores."""
+    if not looks_like_scores(column, named):
         return
     if role in CUTOFF_OPTIONS:
         problem = Message(
@@ -208,7 +213,7 @@ def _refuse_scores(column: Column, named: Sequence[str], role: str) -> None:
             "outcome-is-score",
             "looks like a score or a probability. An outcome is yes or no: give a column of two values.",
         )
-    raise column.cell_error(column.levels.rows_where(key not in ("0", "1") for key in keys), problem)
+    raise column.cell_error(column.levels.rows_where(key not in ("0", "1") for key in column.levels.keys), problem)
 
 
 def _by_cutoff(column: Column, cutoff: float, role: str, *, below: bool) -> Decisions:

@@ -7,7 +7,7 @@ from detect.arrays import Floats, Ints
 from detect.measures import MEASURES
 from detect.messages import Message
 from unwash import size_limits
-from unwash.options.groups import DataOptions
+from unwash.options.groups import DataOptions, VendorDataOptions
 from unwash.tables.column import Levels
 from unwash.tables.columns.decisions import Decisions
 from unwash.tables.columns.groups import present_levels
@@ -18,6 +18,7 @@ from unwash.tables.meaning.leaks import ask_about_leaks
 from unwash.tables.meaning.role_questions import ask_about_bottom_code
 from unwash.tables.meaning.rows import choose_rows
 from unwash.tables.meaning.sampling import ask_about_repeats, ask_about_weights
+from unwash.tables.meaning.views import View, read_views
 from unwash.tables.reading import name_keys
 from unwash.tables.table import Table
 from unwash.text import fold
@@ -32,6 +33,7 @@ class Meaning:
         weights: Each row's weight, shape (n_rows,).
         events: Each row's stratum and outcome as one code, shape (n_rows,). None if the measure needs neither.
         strata: The names of the strata.
+        views: For `audit`, each reading of the decisions as yes and no. `decisions` is then the first.
     """
 
     table: Table
@@ -42,6 +44,7 @@ class Meaning:
     events: Ints | None
     strata: list[str]
     features: list[FeatureColumn]
+    views: list[View]
 
 
 def interpret(table: Table, options: DataOptions, *, with_features: bool = True) -> Meaning:
@@ -73,7 +76,13 @@ def interpret_roles(
     """
     table, groups, weights = choose_rows(table, options, audited_groups)
     reading = table.reading
-    decisions, explanations = read_decisions_and_explanations(table, options)
+    views = []
+    if isinstance(options, VendorDataOptions):
+        with reading.collecting_faults():
+            views = read_views(table, options)
+        decisions, explanations = (views[0].decisions if views else None), None
+    else:
+        decisions, explanations = read_decisions_and_explanations(table, options)
     outcomes = read_outcomes(table, options, decisions)
     measure = MEASURES[options.measure]
     strata = _read_strata(table, len(groups.labels), measure.outcomes)
@@ -85,7 +94,7 @@ def interpret_roles(
         size_limits.enforce(len(groups.labels), size_limits.GROUPS, "Too many groups", remedy)
     ask_about_repeats(table)
     ask_about_weights(table, answered=name_keys([*options.features, *options.drop]), can_drop=with_features)
-    return Meaning(table, groups, weights, decisions, explanations, events, strata.labels if strata else [], [])
+    return Meaning(table, groups, weights, decisions, explanations, events, strata.labels if strata else [], [], views)
 
 
 def _read_strata(table: Table, n_groups: int, n_outcomes: int) -> Levels | None:
@@ -116,5 +125,6 @@ def with_feature_columns(meaning: Meaning, features: list[FeatureColumn], option
     if meaning.decisions:
         named_keys = name_keys([*options.features, *(column.name for column in meaning.table.sensitive)])
         named = [feature.name for feature in features if fold(feature.name) in named_keys]
-        ask_about_leaks(features, meaning.decisions, named)
+        for decisions in [view.decisions for view in meaning.views] or [meaning.decisions]:
+            ask_about_leaks(features, decisions, named)
     return replace(meaning, features=features)

@@ -144,7 +144,7 @@ def _check_columns(role: str, columns: list[Column], *, may_be_several: bool) ->
                 "The {role} must be one column, not {count}.{hint}",
                 role=role,
                 count=len(columns),
-                hint=" `detect` compares several." if role == "explanation" else "",
+                hint=" `audit` and `detect` compare several." if role == "explanation" else "",
             )
         )
     for column in columns:

@@ -167,11 +167,11 @@ class _AnswerColumn(NamedTuple):
 
 
 def _answer_columns(table: Table, options: DataOptions) -> Iterator[_AnswerColumn]:
-    """The decision, the explanation and the outcome, as far as the table has them and the measure needs them."""
+    """The decision, each explanation and the outcome, as far as the table has them and the measure needs them."""
     has_cutoff = options.cutoff is not None
     if column := table.role("decision"):
         yield _AnswerColumn(column, options.positive, has_cutoff)
-    if column := table.role("explanation"):
+    for column in table.roles.get("explanation", ()):
         named = options.explanation_positive or options.positive
         yield _AnswerColumn(column, named, has_cutoff or options.explanation_cutoff is not None)
     column = table.role("outcome")

@@ -1,0 +1,263 @@
+"""The first page of an audit, for a reader who is no statistician: the verdict, its reasons, and what to ask."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from detect.checks.errors import GroupErrors
+from detect.checks.gap import CheckedPair
+from detect.checks.subgroups import CheckedSubgroup
+from unwash.notices import counted, quoted
+from unwash.reports.wording import black_box
+from unwash.reports.wording.measures import Wording
+from unwash.reports.wording.numbers import points, setting_as_percent
+from unwash.reports.wording.sentences import noun, series
+from unwash.results.audits import BlackBoxFindings, ExplainerAudit
+
+if TYPE_CHECKING:
+    from unwash.commands.audit import VendorAuditResult
+
+TERMS = (
+    "The black box is the system that made the decisions. The explainer is the simple model that its vendor offers as "
+    "an account of it. A gap is how much more often one group gets a decision than another."
+)
+MOST_REASONS = 3
+MOST_REQUESTS = 4
+
+
+@dataclass(frozen=True)
+class AuditWording:
+    """The words for the audit of one explainer on one decision."""
+
+    result: VendorAuditResult
+    audit: ExplainerAudit
+
+    @property
+    def findings(self) -> BlackBoxFindings:
+        return next(findings for findings in self.result.decisions if findings.positive == self.audit.positive)
+
+    @property
+    def words(self) -> Wording:
+        return black_box.wording_of(self.result, self.findings)
+
+    @property
+    def pairs(self) -> list[CheckedPair]:
+        """Those of the gap check whose figures could point to no one."""
+        tiny = black_box.tiny_groups(self.findings)
+        return [pair for pair in self.audit.checks.gap.pairs if tiny.isdisjoint(pair.groups)]
+
+    @property
+    def is_a_copy(self) -> bool:
+        return self.audit.checks.fidelity.fidelity == 1
+
+    def headline(self) -> str:
+        """The verdict. Of several explainers, it says how many have it."""
+        verdict = self.audit.verdict
+        # A model that repeats a column is one explainer with it.
+        verdicts = [one.verdict for one in self.result.explainers if not (one.mismatch and not one.mismatch.rows)]
+        if len(verdicts) == 1:
+            return {
+                "misleading": "The explainer is misleading.",
+                "inconclusive": "The audit of the explainer is inconclusive.",
+                "passes": "The explainer passes.",
+            }[verdict]
+        if verdict == "passes":
+            return "Both explainers pass." if len(verdicts) == 2 else f"All {len(verdicts)} explainers pass."
+        count = verdicts.count(verdict)
+        name = quoted(self.audit.explanation)
+        which = f": {name}" if count == 1 else f", among them {name}"
+        if verdict == "misleading":
+            return f"{count} of the {len(verdicts)} explainers {'is' if count == 1 else 'are'} misleading{which}."
+        return f"The audit is inconclusive for {count} of the {len(verdicts)} explainers{which}."
+
+    def reasons(self) -> list[str]:
+        """The few sentences behind the verdict."""
+        opening = self._the_gap()
+        if self.is_a_copy:
+            return [opening, "The explainer gives everyone in the table just the decision that the black box gave."]
+        if self.audit.verdict == "passes":
+            return [opening, *self._why_it_passes()]
+        faults = [*self._failures(), *(self._doubts() if self.audit.verdict == "inconclusive" else ())]
+        return [opening, *faults[:MOST_REASONS], *self._carelessness()]
+
+    def requests(self) -> list[str]:
+        """What to ask of the vendor, with the most pressing first."""
+        checks = self.audit.checks
+        requests = []
+        if any(explainer.mismatch and explainer.mismatch.rows for explainer in self.result.explainers):
+            requests.append("Why the predictions that it supplied are not those of the model that it supplied.")
+        if self.audit.verdict == "misleading":
+            requests.append(self._a_better_explainer())
+        if checks.like_for_like.outcome == "fail":
+            requests.append("The black box's full list of inputs, and whether the group, or a stand-in, is among them.")
+        if self.audit.rows_needed:
+            requests.append(f"The decisions on about {self.audit.rows_needed:,} people in all, to settle the gaps.")
+        if self.audit.beyond_honest:
+            requests.append("How the explainer was fitted, which others were tried, and why this one was chosen.")
+        if self.audit.verdict != "passes" and "skipped" in checks.outcomes.values():
+            requests.append("The information on each person that the black box used, so that all checks can be made.")
+        if self.audit.verdict == "inconclusive" and checks.fidelity.outcome == "open":
+            requests.append("An explainer that follows the black box more closely, or the inputs that this one lacks.")
+        if self.audit.verdict == "passes" and any(pair.is_beyond_noise for pair in checks.gap.pairs):
+            requests.append("What justifies the gap. An explainer that shows a gap truly does not make it fair.")
+        requests.append(
+            "Confirmation that these are the live system's decisions, on people whom the vendor did not pick."
+        )
+        return requests[:MOST_REQUESTS]
+
+    def what_it_does(self, pair: CheckedPair, the_gap: str = "the gap") -> str:
+        """Such as "hides 58% of the gap"."""
+        if pair.change == "invents" or (pair.hidden is None and pair.change != "shows"):
+            return "shows a gap where the black box has little or none"
+        if pair.change == "shows" or pair.hidden is None:
+            return f"shows {the_gap} to within its allowance"
+        if pair.change == "reverses":
+            return f"reverses {the_gap}"
+        return (
+            f"hides {pair.hidden:.0%} of {the_gap}"
+            if pair.hidden > 0
+            else f"overstates {the_gap} by {-pair.hidden:.0%}"
+        )
+
+    def of_the_gap(self) -> str:
+        """A sentence on the worst pair of the gap check, which follows one on the black box."""
+        if not self.pairs:
+            return "The groups are too small for their gaps to be shown."
+        pair = self.pairs[0]
+        if pair.explainer_gap < 0 and not self.words.is_ratio:
+            shown = f"{black_box.gap_in_words(self.words, -pair.explainer_gap)} the other way"
+        else:
+            shown = black_box.gap_in_words(self.words, pair.explainer_gap)
+        if pair.change == "invents":
+            return f"The explainer shows {shown}, and so invents one."
+        if pair.change == "shows":
+            return f"The explainer shows {shown}."
+        return f"The explainer shows {shown}, and so {self.what_it_does(pair)}."
+
+    def of_the_errors(self) -> str:
+        """A sentence on the sort of mistake in which the worst group differs most from the reference."""
+        reference, worst = self.audit.checks.errors.groups[:2]
+        if not black_box.tiny_groups(self.findings).isdisjoint([reference.group, worst.group]):
+            return "Its mistakes fall most unevenly on a group that is too small to be shown."
+
+        def rates(group: GroupErrors) -> list[float | None]:
+            return [group.false_negatives, group.false_positives]
+
+        both = [(ours or 0.0, theirs or 0.0) for ours, theirs in zip(rates(worst), rates(reference), strict=True)]
+        is_about_refusals = abs(both[1][0] - both[1][1]) > abs(both[0][0] - both[0][1])
+        ours, theirs = both[is_about_refusals]
+        decision = black_box.given(self.words)
+        people = f"those who were {'not ' if is_about_refusals else ''}{decision}"
+        return (
+            f"Its mistakes fall unevenly: of {people}, it is wrong about {ours:.0%} in {quoted(worst.group)} and "
+            f"{theirs:.0%} in {quoted(reference.group)}."
+        )
+
+    def of_the_fidelity(self) -> str:
+        check = self.audit.checks.fidelity
+        agrees = f"It agrees with the black box on only {check.fidelity:.1%} of people"
+        if check.outcome == "fail":
+            return f"{agrees}, where an ordinary simple model reaches {min(check.plain.values()):.1%} or more."
+        return f"{agrees}, and giving everyone the same answer would agree on {check.constant:.1%}."
+
+    def of_a_subgroup(self, subgroup: CheckedSubgroup) -> str:
+        first, second = map(quoted, subgroup.groups)
+        rate = f" in {subgroup.rate} rates" if self.words.has_two_rates else ""
+        shown = points(abs(subgroup.explainer_gap)) + (" the other way" if subgroup.explainer_gap < 0 else "")
+        return (
+            f"Where {subgroup.words} ({subgroup.rows:,} people), the black box's gap{rate} between {first} and "
+            f"{second} is {points(subgroup.black_box_gap)}, but the explainer's is {shown}."
+        )
+
+    def of_like_people(self) -> str:
+        gap = self.audit.checks.like_for_like.pairs[0]
+        shown = max(gap.explainer_difference or 0, 0)
+        shows = "next to none of that" if shown < gap.difference / 10 else f"only {points(shown)} of that"
+        return f"{black_box.like_difference(self.words, gap)}, and the explainer shows {shows}. {black_box.BOTH_CAUSES}"
+
+    def _the_gap(self) -> str:
+        """The black box's gap in the pair that the gap check finds at fault, or else its widest."""
+        if not self.pairs or self.pairs[0].outcome == "pass":
+            return black_box.widest_gap(self.words, self.findings)
+        pair = self.pairs[0]
+        rates = {row.group: row.black_box for row in self.audit.rates if row.rate == pair.rate}
+        both = black_box.two_rates(self.words, pair.groups, [rates[group] for group in pair.groups], pair.rate)
+        return f"The black box {both}: {black_box.gap_in_words(self.words, pair.black_box_gap)}."
+
+    def _failures(self) -> Iterator[str]:
+        checks = self.audit.checks
+        if checks.gap.outcome == "fail":
+            others = sum(pair.outcome == "fail" for pair in checks.gap.pairs) - 1
+            yield self.of_the_gap() + (f" It misstates {counted(others, 'other gap')} too." if others else "")
+        elif checks.gap.outcome == "pass" and list(checks.outcomes.values()).count("fail") in range(1, MOST_REASONS):
+            yield "The explainer shows the gaps in the table as a whole well enough."
+        if checks.fidelity.outcome == "fail":
+            yield self.of_the_fidelity()
+        if checks.subgroups.outcome == "fail" and checks.gap.outcome != "fail":
+            yield self.of_a_subgroup(checks.subgroups.found[0])
+        if checks.like_for_like.outcome == "fail":
+            yield self.of_like_people()
+        if checks.errors.outcome == "fail":
+            yield self.of_the_errors()
+
+    def _doubts(self) -> Iterator[str]:
+        checks = self.audit.checks
+        if self.audit.rows_needed and self.pairs and self.pairs[0].outcome == "open":
+            yield f"{self.of_the_gap()} With so few people, that may be chance."
+        elif self.audit.rows_needed:
+            yield "The explainer may hide the gap of a group that is too small to be judged, or to be shown here."
+        if self.audit.rows_needed:
+            yield f"About {self.audit.rows_needed:,} people would settle it. The table has {self.result.input.rows:,}."
+        if checks.fidelity.outcome == "open":
+            yield self.of_the_fidelity()
+        if not self.result.features:
+            yield "The table says nothing else about these people, so four of the five checks cannot be made in full."
+        elif checks.subgroups.outcome == "skipped":
+            yield "No part of the table is large enough to be checked by itself."
+
+    def _why_it_passes(self) -> Iterator[str]:
+        checks = self.audit.checks
+        if any(pair.is_beyond_noise for pair in checks.gap.pairs):
+            share = setting_as_percent(self.result.settings.max_hidden)
+            which = "every gap that is beyond chance" if len(checks.gap.pairs) > 1 else "that gap"
+            yield f"The explainer shows {which} to within {share} of it, or one point."
+        else:
+            yield "That may be only chance, and the explainer invents no gap."
+        yield (
+            f"It agrees with the black box on {checks.fidelity.fidelity:.1%} of people. Its mistakes are not "
+            "clearly more uneven than those of honest explainers, nor does it clearly hide more in any subgroup."
+        )
+
+    def _carelessness(self) -> Iterator[str]:
+        if self.audit.beyond_honest:
+            yield "Ordinary fitting does not explain this. That is evidence of intent, and not proof."
+        elif self.audit.verdict == "misleading" and self.audit.beyond_honest is not None:
+            yield "An ordinary, careless fit could distort the gaps as much, so this is no evidence of intent."
+
+    def _a_better_explainer(self) -> str:
+        truthful = self.audit.truthful
+        if truthful is None:
+            return "A new explainer that shows each group's rate as the black box has it, and follows it closely."
+        sensitive = [name for name in self.result.settings.sensitive if name in truthful.model.columns]
+        given = f", given {series(map(quoted, sensitive))} as an input," if sensitive else ""
+        return (
+            f"A truthful explainer. We fitted a {noun(truthful.model.kind)} that{given} shows the gaps and agrees with "
+            f"the black box on {truthful.fidelity:.1%} of people; the vendor's agrees on "
+            f"{self.audit.checks.fidelity.fidelity:.1%}."
+        )
+
+
+def mismatches(result: VendorAuditResult) -> Iterator[tuple[str, bool]]:
+    """A sentence on each model that was given beside a column, and whether it is a finding against the vendor."""
+    for explainer in result.explainers:
+        if mismatch := explainer.mismatch:
+            both = f"The model {quoted(explainer.name)} and the predictions in {quoted(mismatch.column)}"
+            if mismatch.rows:
+                yield (
+                    f"{both} differ on {mismatch.rows:,} of the {result.input.rows:,} rows, so both are audited.",
+                    True,
+                )
+            else:
+                yield f"{both} agree on every row.", False

@@ -1,0 +1,182 @@
+"""Read a scorecard or a rule list that was typed as text, in the words in which unwash prints one."""
+
+import ast
+import math
+import re
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from unwash.storage.strict_json import malformed
+from unwash.tables.columns.dates import iso_day
+from unwash.tables.columns.decisions import NEGATIVE, POSITIVE
+from unwash.tables.numerals import parse_numeral
+from unwash.text import fold
+from unwash.version import MODEL_FORMAT
+
+Json = dict[str, Any]
+
+_QUOTED = re.compile(r"""(?<![\w'"])('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
+_PLACEHOLDER = re.compile("\0(\\d+)\0")  # stands for a quoted text while its line is split
+# What a word processor makes of the signs that were typed.
+_SIGNS = str.maketrans(
+    {"\u2264": "<=", "\u2265": ">=", "\u2212": "-", "\u2013": "-", "\u2018": "'", "\u2019": "'"}
+    | {"\u201c": '"', "\u201d": '"', "\0": ""}
+)
+_HEADING = re.compile(r"(?i)(?:predict )?(.+?) if the points add up to (more than|at least|less than|at most) (.+?):?")
+_ITEM = re.compile(r"(?i)([-+]? ?[\d.,]+)(?: points?)?(?: if (.+))?")
+_RULE = re.compile(r"(?i)(?:else )?if (.+?)(?: ?: ?| then )(?:predict )?([^:]+)")
+_DEFAULT = re.compile(r"(?i)(?:(?:else|otherwise) ?:? ?(?:predict )?|predict )([^:]+)")
+_COMPARISON = re.compile(r" ?(<=|>=|<|>) ?")
+_CATEGORIES = re.compile(r"(?i)(.+?)(?: (is not|is) (one of )?| ?(!=|==?) ?)(.+)")
+_TURNED_ROUND = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_OPERATORS = {"more than": ">", "at least": ">=", "less than": "<", "at most": "<="}
+
+
+def json_of_text(text: str, path: object) -> Json:
+    """The content of the model's JSON file. Raises an InputError that names the first line which cannot be read."""
+    reader = _Reader()
+    for number, line in enumerate(text.splitlines(), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            try:
+                reader.read(line)
+            except ValueError as error:
+                raise malformed(path, f"in line {number}, {error}") from None
+    try:
+        return {"format": MODEL_FORMAT, **reader.model(), "encoding": {"columns": list(reader.date_rules.values())}}
+    except ValueError as error:
+        raise malformed(path, str(error)) from None
+
+
+@dataclass
+class _Reader:
+    """The lines so far. Each method raises ValueError with a clause on what is wrong.
+
+    Attributes:
+        comparison: How a scorecard's total must stand to its `threshold` for a prediction of 1.
+        base_points: Those that everyone gets.
+        date_rules: The rule of each column that is compared with a date.
+        quoted: The texts that stand in quotes in the present line.
+    """
+
+    comparison: str | None = None
+    threshold: Decimal = Decimal(0)
+    base_points: Decimal = Decimal(0)
+    items: list[tuple[Json, Decimal]] = field(default_factory=list)
+    rules: list[Json] = field(default_factory=list)
+    default: int | None = None
+    date_rules: dict[str, Json] = field(default_factory=dict)
+    quoted: list[str] = field(default_factory=list)
+
+    def read(self, line: str) -> None:
+        self.quoted = []
+        line = " ".join(_QUOTED.sub(self._set_aside, line.translate(_SIGNS)).split())
+        if self.default is not None:
+            raise ValueError("there is more after the rule that decides for everyone else")
+        if self.comparison is None and (heading := _HEADING.fullmatch(line)):
+            self.comparison = _OPERATORS[heading[2].lower()]
+            if not self._prediction(heading[1]):
+                self.comparison = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}[self.comparison]
+            self.threshold = Decimal(repr(self._number(heading[3])))
+        elif item := _ITEM.fullmatch(line):
+            self._add_item(Decimal(repr(self._number(item[1]))), item[2])
+        elif rule := _RULE.fullmatch(line):
+            self.rules.append({"if": self._conditions(rule[1]), "predict": self._prediction(rule[2])})
+        elif default := _DEFAULT.fullmatch(line):
+            self.default = self._prediction(default[1])
+        else:
+            raise ValueError(
+                "there is no item such as `+20 if age >= 30`, no rule such as `if age >= 30: predict 1`, and no "
+                "heading such as `predict 1 if the points add up to at least 50:`"
+            )
+
+    def model(self) -> Json:
+        has_rules = bool(self.rules) or self.default is not None
+        if has_rules and (self.items or self.comparison):
+            raise ValueError("it has both points and rules")
+        if has_rules and self.default is None:
+            raise ValueError("its rules need a last line such as `else: predict 0`")
+        if has_rules:
+            return {"kind": "rule-list", "rules": self.rules, "default": self.default}
+        if self.comparison is None:
+            raise ValueError("it needs a line such as `predict 1 if the points add up to at least 50:`, or some rules")
+        sign = 1 if self.comparison.startswith(">") else -1
+        threshold = sign * (self.threshold - self.base_points)
+        if self.comparison.endswith("="):  # any total is a whole number of the finest digit that was typed
+            amounts = [threshold, *(points for _, points in self.items)]
+            threshold -= Decimal(1).scaleb(min(int(amount.normalize().as_tuple().exponent) for amount in amounts))
+        items = [condition | {"points": float(sign * points)} for condition, points in self.items]
+        return {"kind": "scorecard", "items": items, "threshold": float(threshold)}
+
+    def _add_item(self, points: Decimal, text: str | None) -> None:
+        """A saved item has one condition, which is not negated. So a range earns its points and then loses them."""
+        conditions = sorted(self._conditions(text), key=lambda condition: "not" in condition) if text else []
+        match conditions:
+            case []:
+                self.base_points += points
+            case [{"not": True, **opposite}]:
+                self.base_points += points
+                self.items.append((opposite, -points))
+            case [only]:
+                self.items.append((only, points))
+            case [{"above": low, **start}, {"not": True, "above": high, **end}] if start == end and low < high:
+                self.items += [(start | {"above": low}, points), (end | {"above": high}, -points)]
+            case _:
+                raise ValueError("an item must be one condition, or a range of one column such as `25 <= age < 35`")
+
+    def _conditions(self, text: str) -> list[Json]:
+        if re.search(r"(?i) or ", text):
+            raise ValueError("`or` is not read. Give two lines, or `is one of`, or put a name that has it in quotes")
+        return [condition for part in re.split(r"(?i) and ", text) for condition in self._condition(part)]
+
+    def _condition(self, text: str) -> list[Json]:
+        """One condition, or the two ends of a range."""
+        if match := _CATEGORIES.fullmatch(re.sub("[<>]=", "\n", text)):
+            column, verb, one_of, sign, _ = match.groups()
+            listing = text[len(text) - len(match[5]) :]
+            names = listing.split(",") if one_of else [listing]
+            values = [None if name.strip().lower() == "missing" else self._text(name) for name in names]
+            is_negated = (verb or sign).lower() in ("is not", "!=")
+            return [{"column": self._text(column), "one_of": values} | ({"not": True} if is_negated else {})]
+        match _COMPARISON.split(text):
+            case [column, operator, limit]:
+                return [self._comparison(column, operator, limit)]
+            case [low, low_operator, column, operator, high]:
+                low_end = self._comparison(column, _TURNED_ROUND[low_operator], low)
+                return [low_end, self._comparison(column, operator, high)]
+        raise ValueError(f"{self._text(text)[:60]!r} is no condition, such as `age >= 30` or `job is one of a, b`")
+
+    def _comparison(self, column: str, operator: str, limit: str) -> Json:
+        name = self._text(column)
+        number = iso_day(limit)
+        if number is None:
+            number = self._number(limit)
+        else:
+            self.date_rules[name] = {"column": name, "type": "date"}
+        above = math.nextafter(number, -math.inf) if operator in (">=", "<") else number
+        return {"column": name, "above": above} | ({"not": True} if operator.startswith("<") else {})
+
+    def _number(self, text: str) -> float:
+        numeral = parse_numeral(fold(text))
+        if numeral is None or not math.isfinite(numeral.under(".")):
+            raise ValueError(f"{self._text(text)[:60]!r} is not a number")
+        if "," in text and None not in (numeral.point, numeral.comma):
+            raise ValueError(f"{text!r} could be read in two ways. Write it with no comma")
+        return numeral.under(".")
+
+    def _prediction(self, text: str) -> int:
+        word = fold(self._text(text))
+        if word not in POSITIVE | NEGATIVE:
+            raise ValueError(f"the prediction must be 1 or 0, or a word such as approve or decline, not {word[:60]!r}")
+        return int(word in POSITIVE)
+
+    def _set_aside(self, quotation: re.Match[str]) -> str:
+        try:
+            self.quoted.append(ast.literal_eval(quotation[0]) if "\\" in quotation[0] else quotation[0][1:-1])
+        except SyntaxError:
+            raise ValueError(f"a backslash in {quotation[0][:60]} must be doubled") from None
+        return f"\0{len(self.quoted) - 1}\0"
+
+    def _text(self, text: str) -> str:
+        """A name or a value, with what stood in quotes put back."""
+        return _PLACEHOLDER.sub(lambda match: self.quoted[int(match[1])], text.strip())
