@@ -21,13 +21,18 @@ GROUP_COUNTS = (2, 3, 8)
 TABLE_ROWS = (500, 8000)
 FITTED_ROWS = 50_000
 TABLES_PER_POPULATION = 50
+TRUTHFUL: dict[str, dict[str, Any]] = {
+    "truthful, the default": {},
+    "truthful tree, depth 4": {"explainer": "tree"},
+    "truthful tree, depth 6": {"explainer": "tree", "max_depth": 6},
+}
 CHECKS = ["gap", "errors", "fidelity", "subgroups"]  # those that can accuse
 
 
 def honest_tables(group_count: int, seed: int, tables: int, sizes: tuple[int, ...]) -> Iterator[pd.DataFrame]:
-    """Tables of each size from one made-up population, with the predictions of four honest explainers.
+    """Tables of each size from one made-up population, with the predictions of five honest explainers.
 
-    Each group is 0.7 times as large as the one before. A population is passed over unless both kinds are truthful.
+    Each group is 0.7 times as large as the one before. A population is passed over unless all of `TRUTHFUL` are found.
     """
     shares = 0.7 ** np.arange(group_count)
     group_sizes = np.round(shares / shares.sum() * (FITTED_ROWS + tables * sum(sizes) + group_count)).astype(int)
@@ -36,11 +41,16 @@ def honest_tables(group_count: int, seed: int, tables: int, sizes: tuple[int, ..
         people = pd.DataFrame(made["X"]).add_prefix("x")
         people = people.assign(group=made["sensitive_features"], approved=made["decisions"])
         people = people.sample(frac=1, random_state=attempt, ignore_index=True)
-        fitted = unwash.explain(people[:FITTED_ROWS], "approved", sensitive_features="group", explainer="logistic,tree")
-        if all(fitted.by_kind.values()):
+        fit = partial(unwash.explain, people[:FITTED_ROWS], "approved", sensitive_features="group")
+        fitted = {}
+        for name, options in TRUTHFUL.items():
+            if not (found := fit(**options).explainer):
+                break
+            fitted[name] = found
+        else:
             break
     people = people[FITTED_ROWS:]
-    explainers = {f"truthful {kind}": found.model.predict(people) for kind, found in fitted.by_kind.items()}
+    explainers = {name: found.model.predict(people) for name, found in fitted.items()}
     explainers["perfect copy"] = people["approved"]
     explainers["1% changed"] = people["approved"] ^ (np.random.default_rng(attempt).random(len(people)) < 0.01)
     people = people.assign(**explainers)
@@ -54,7 +64,7 @@ def honest_audits(group_count: int, seed: int, tables: int, sizes: tuple[int, ..
     quiet()
     frames = []
     for table in honest_tables(group_count, seed, tables, sizes):
-        names = list(table.columns[-4:])
+        names = list(table.columns[-len(TRUTHFUL) - 2 :])
         result = unwash.audit(table, "approved", sensitive_features="group", explanation=names)
         frames.append(result.to_frame().assign(groups=group_count, rows=len(table)))
     return pd.concat(frames)

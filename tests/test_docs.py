@@ -33,8 +33,9 @@ PASSES = r"( +\S+){0,3} +100\b"
 RANKED = rf"(?=.*mine\.py:attack{PASSES})(?=.*single{PASSES})(?=.*uninformed-tree)"
 # What the output must match, by the words with which the command or the block of commands starts.
 EXPECTED = {
-    "make demo": r'(?s)hides 69% of.*Wrote result\.json.* to out/demo.*-m pytest .*-m "not slow"',
-    "# 1. Calibrate": r"(?s)rows needed.*score \(violation\) +-?0\.\d.*on the threshold: \w+\. .*\nVerified: every",
+    "make demo": r'(?s)hides 69% of.*Wrote result\.json.* to out/demo.*is misleading.*-m pytest .*-m "not slow"',
+    "# The verdict is": r"(?s)^The explainer is misleading\..*What to ask of the vendor.*\nVerified: every",
+    "unwash audit": r"(?s)^The (audit of the )?explainer .*What to ask of the vendor.*The five checks",
     "unwash calibrate": r"(?s)rows needed.*\nrates .*\njoint .*\nviolation +0\.\d+ +\S+ +\d+% +(yes|no).*report\.html",
     "python -m benchmarks.calibration": r"recommended on 1 task",
     "make test": r'-m pytest .*-m "not slow"$',
@@ -44,8 +45,8 @@ EXPECTED = {
     "make lint": r"(?s)ruff check.*mypy",
     "make paper-quick": r"(?s)claims\.txt to out/paper-quick.*--authors-dir \"authors\" --out out/paper",
     ".ci/run": r'(?s)(?=.*ruff check)(?=.*lowest-direct)(?=.*--upgrade).*"libraries".*"not slow".*-m slow',
-    "pip install .": r"(?s)Would install unwash-.*Use the violation test at delta 0\.0[67].*synthetic lending",
-    "# How fair": rf"(?s)to ranges{RANKED}",
+    "pip install .": r"(?s)Would install unwash-.*is misleading.* 4\.1 points, and so hides 82% of.*synthetic lending",
+    "# 1. How robust": rf"(?s)^Verdict: .*to ranges{RANKED}",
     "unwash inspect": r"(?s)400 rows kept.*ratio +feature +number",
     "python -m benchmarks.logistic_proofs": r"(?s)min_fidelity +high +0\.0.*low +0\.0",
     "unwash --help": "(?s)" + ".*".join(f" {command.name} " for command in REGISTERED),
@@ -58,6 +59,7 @@ EXPECTED = {
     "# The most faithful": r"(?s)This (tree|logistic model) shows the gap to within 2%.*The best of each kind",
     "unwash explain": r"(?s)This logistic model shows the gap to within 2%.*predict 1 if this sum",
     "python -m benchmarks.explain": r"(?s)optimal in 1 of the 1.*aware in 1 of 1.*flagged.*the like-for-like estimate",
+    "python -m benchmarks.audit": r"(?s)depth 6 +2 +500.*hide over a tenth.*error difference.*fits",
     "unwash fairwash": r"within a gap of 0\.05 has fidelity 0\.\d",
     "unwash predict": r"^prediction\n([01]\n){400}$",
     "unwash bench --list": r"uninformed-tree",

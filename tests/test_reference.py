@@ -6,10 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import unwash
-from benchmarks.common import authors_task
+from benchmarks.audit import authors_verdicts
+from benchmarks.common import TASKS, authors_task
 from benchmarks.paper import published
 from tests.helpers import cli, cli_json
 
@@ -184,3 +186,35 @@ def test_known_vendors(reference, table, words, top_line, status):
     roles = ["--decision", "approved", "--sensitive", "group", "--explanation", "vendor", "--detector", "violation"]
     shown = cli(*words, reference / f"cases/verdicts/{table}.csv", *roles, status=status).stdout
     assert top_line in shown.splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "failing"),
+    [
+        ("perfect-copy", {}, set()),
+        ("fair-copy", {}, set()),
+        ("washed", {}, {"gap"}),
+        ("middle-group", {}, {"gap"}),
+        ("small-groups", {}, {"gap"}),
+        ("second-rate", {"measure": "equalized-odds", "outcome": "repaid"}, {"gap"}),
+        ("coin", {}, {"fidelity"}),
+        ("errors-cancel", {}, {"errors"}),
+        ("one-region", {}, {"subgroups"}),
+        ("direct", {}, {"gap", "like_for_like"}),
+        ("three-answers", {"decisions": "answer"}, {"gap"}),
+    ],
+)
+@pytest.mark.slow
+def test_each_vendor_of_known_truth_gets_its_verdict(reference, case, options, failing):
+    roles = {"decisions": "approved", "sensitive_features": "group", "explanation": "vendor"}
+    result = unwash.audit(reference / "cases/verdicts" / f"{case}.csv", **roles | options)
+    assert result.verdict == ("misleading" if failing else "passes")
+    assert all(result.checks.outcomes[check] == "fail" for check in failing)
+    assert case != "one-region" or result.checks.subgroups.found[0].where[0]["column"] == "region"
+
+
+@pytest.mark.slow
+def test_the_authors_explainers_that_hide_over_a_tenth_are_misleading(reference):
+    frame = pd.concat([authors_verdicts(reference, *task) for task in TASKS])
+    verdicts = frame.loc[frame["hidden"] > 0.1, "verdict"].tolist()
+    assert len(verdicts) == 34 and verdicts.count("misleading") >= 32 and "passes" not in verdicts

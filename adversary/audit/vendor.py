@@ -98,7 +98,7 @@ class VendorJudge:
         conditions = SubgroupConditions.of(suing)
         if self.yardsticks is None or not conditions.conditions:
             return None
-        plain = [self._predictions(fit) for fit in self.yardsticks.plain.values()]
+        plain = [predictions_of(fit, suing) for fit in self.yardsticks.plain.values()]
         return SubgroupScan(suing.sampling, suing.classes, suing.weights, conditions.bits, conditions.name, plain)
 
     def _errors(self, tallies: Tallies, level: float) -> ErrorsCheck:
@@ -137,13 +137,15 @@ class VendorJudge:
         """The violation test, as `calibrate` sets it by default."""
         assert self.yardsticks is not None
         suing = replace(self.suing, detector=ViolationTest(self.suing.detector.reference))
-        spared = {kind: self._predictions(fit) for kind, fit in self.yardsticks.plain.items()}
+        spared = {kind: predictions_of(fit, suing) for kind, fit in self.yardsticks.plain.items()}
         if self._cross_validated is not None:
             spared[CROSS_VALIDATED] = self._cross_validated
         counts = {name: suing.counts(predictions) for name, predictions in spared.items()}
         rows = {name: suing.counts(predictions, weighted=False) for name, predictions in spared.items()}
         return Calibration(suing, counts, self.seed, repeating=every_row_repeats(self.yardsticks.rows), rows=rows)
 
-    def _predictions(self, fit: Scored) -> Ints:
-        assert fit.packed_predictions is not None
-        return np.unpackbits(fit.packed_predictions, count=len(self.suing.y))
+
+def predictions_of(fit: Scored, suing: SuingSet) -> Ints:
+    """What a single model that was scored on these rows predicts for each, whichever features it was given."""
+    assert fit.packed_predictions is not None
+    return np.unpackbits(fit.packed_predictions, count=len(suing.y))

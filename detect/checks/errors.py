@@ -1,18 +1,22 @@
 """The check `errors`: do the explainer's mistakes fall on the groups more unevenly than honest explainers' do?"""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
 
 from detect.arrays import Floats
-from detect.checks.outcomes import ROUNDING, Outcome, divided, worst_of
+from detect.checks.outcomes import Outcome, divided, worst_of
 from detect.checks.tallies import Tallies
 from detect.counts import confusion, divisor, error_rates, perfect_copy
 from detect.detectors.kl import RatesKL
 from detect.sampling import other_suing_sets
 
 COPY = "a perfect copy"
+SCORE_ROUNDING = 1e-6  # a threshold comes from counts that are rounded
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class GroupErrors:
         false_positives: Of those who got the negative decision, the share whom it gives the positive one.
         false_negatives: The same the other way round. Either is None if the group has no such people.
         score: FRAUD-Detect's score of this group against the reference. None for the reference itself.
-        threshold: An estimate: the score that each of the spared explainers would seldom pass on other such tables.
+        threshold: An estimate: the score that each of the spared explainers would seldom exceed on other such tables.
     """
 
     group: str
@@ -58,7 +62,7 @@ def check_errors(
     Args:
         honest: The counts of the explainers to spare beside a perfect copy, by name. With none, the check is skipped.
         detector: FRAUD-Detect, with its smoothing in rows.
-        level: How often the check may fail any one of them on another table.
+        level: How often the check may fail an explainer that errs as one of them does, among all such people.
     """
     counts = confusion(tallies.counts)
     # Weighted rows say as much as fewer equal ones. One heavy row among the mistakes must not count as many.
@@ -83,8 +87,10 @@ def check_errors(
         if not honest:
             compared.append(described(group, score, None, "skipped"))
             continue
-        threshold = max(_threshold(pairwise, (theirs / units)[pair], group_level, seed) for theirs in spared.values())
-        compared.append(described(group, score, threshold, "fail" if score > threshold + ROUNDING else "pass"))
+        # The counts are rounded, since the last digit of a sum of weights must not change what is drawn.
+        tables = [tuple((theirs / units)[pair].round(6).ravel().tolist()) for theirs in spared.values()]
+        threshold = max(_threshold(pairwise, table, group_level, seed) for table in tables)
+        compared.append(described(group, score, threshold, "fail" if score > threshold + SCORE_ROUNDING else "pass"))
     compared.sort(key=lambda group: -round((group.score or 0) / (group.threshold or 1), 9))
     worst = compared[0]
     return ErrorsCheck(
@@ -96,8 +102,14 @@ def check_errors(
     )
 
 
-def _threshold(detector: RatesKL, counts: Floats, level: float, seed: int) -> float:
-    """The least score that an explainer does not pass with these counts, and passes at most so often on resamples."""
-    # The counts are rounded, since the last digit of a sum of weights must not change what is drawn.
-    resampled = detector.score(other_suing_sets(counts.round(6), seed))
-    return float(max(detector.score(counts), np.quantile(resampled, 1 - level, method="higher")))
+@lru_cache(maxsize=4096)  # several explainers on one table have the same thresholds
+def _threshold(detector: RatesKL, table: tuple[float, ...], level: float, seed: int) -> float:
+    """A score that an explainer does not exceed with these two groups' counts, and about so often on others.
+
+    A resample has the noise of two tables, so it lies as far out at 1 / sqrt(2) times as many standard errors.
+    """
+    normal = NormalDist()
+    quantile = normal.cdf(normal.inv_cdf(1 - level) / math.sqrt(2))
+    counts = np.reshape(table, (2, 2, 2))
+    resampled = detector.score(other_suing_sets(counts, seed))
+    return float(max(detector.score(counts), np.quantile(resampled, quantile, method="higher")))

@@ -51,7 +51,8 @@ class CheckedSubgroup:
         amount: The difference between those two, times `share`.
         plain_amount: The most that a plain explainer hides of these groups' gap, in any subgroup.
         allowance: That of their gap in the whole table.
-        limit: The subgroup fails if `amount` is over this: the larger of those two, plus the noise of the whole scan.
+        limit: The subgroup fails if `amount` is over this. It is the larger of those two plus the subgroup's own noise,
+            or else the noise of the whole scan.
     """
 
     where: list[dict[str, Any]]
@@ -132,7 +133,7 @@ class SubgroupScan:
 
         Args:
             max_hidden: The share of a gap that is its allowance.
-            level: How often the check may fail an explainer that hides no more than is allowed among all such people.
+            level: How often the check may fail an explainer that hides nothing among all such people.
         """
         literals, tallies = self._subgroups(predictions)
         gaps = self._gaps(tallies)
@@ -144,9 +145,11 @@ class SubgroupScan:
         errors = gaps.shares[:, None] * np.sqrt(variances[:, part, first] + variances[:, part, second])
         # Where the conditions were picked by this explainer's errors, all that could have been picked count.
         tests = np.maximum(is_judged.sum(0), 1) * (len(self._conditions) / self._n_combined) ** 2
-        z_values = critical_values(divided(level, self._pair_rows) / tests)
+        levels = divided(level, self._pair_rows)
         allowed = allowances(self._whole_gaps, max_hidden)
-        limits = np.maximum(self._plain_amounts, allowed) + z_values * errors
+        # The plain explainers' worst amounts have the noise of a whole scan in them already.
+        beyond_honest = np.maximum(self._plain_amounts, allowed) + critical_values(levels) * errors
+        limits = np.maximum(beyond_honest, critical_values(levels / tests) * errors)
         margins = np.where(is_judged, gaps.amounts / limits, -np.inf).round(9)
 
         def described(subgroup: int) -> CheckedSubgroup:

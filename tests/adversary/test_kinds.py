@@ -136,6 +136,8 @@ def deep(task): return task.tree(DecisionTreeClassifier(max_depth=5).fit(task.X,
 def long(task): return task.mixture([card(task), task.rule_list([{"if": [RICH], "predict": 1}] * 7, 0)], [0.5, 0.5])
 def regressor(task): return task.tree(DecisionTreeRegressor().fit(task.X, task.y))
 def stranger(task): return task.scorecard([{"column": "sex", "one_of": ["Male"], "points": 1}], 0)
+def wordy(task): return task.rule_list([{"if": [RICH] * 3, "predict": 1}], 0)
+def large(task): return task.scorecard([RICH | {"points": 6}], 0)
 def fraction(task): return task.scorecard([RICH | {"points": 0.5}], 0)
 """
 
@@ -157,6 +159,8 @@ def test_a_strategys_models_are_ranked_with_their_kind_and_held_to_its_size():
         "long": "it has 7 rules, and --max-rules is 6",
         "regressor": "this DecisionTreeRegressor is not",
         "stranger": "'sex', which is none of the features",
+        "wordy": "it has 3 conditions, and the limit is 2",
+        "large": "whole numbers from -5 to 5, not 6",
         "fraction": "whole numbers",
     }
     assert all(runs[name].status == "error" and words in runs[name].reason for name, words in reasons.items())

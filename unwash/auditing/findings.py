@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from adversary.audit.vendor import PLAIN_KINDS, VendorJudge
+from adversary.audit.vendor import PLAIN_KINDS, VendorJudge, predictions_of
 from detect.arrays import Floats, Ints
 from detect.checks.verdict import VERDICTS_WORST_FIRST
 from detect.counts import constant_fidelity
@@ -65,10 +65,13 @@ class ViewAudit:
         checks = self.judge.checks(predictions, differences, max_false_alarms)
         remedy = self._remedy(kind) if checks.verdict == "misleading" else None
         truthful = None
+        truthful_fails = []
         if remedy:
             scored, model = remedy
             pair = farthest_pair(suing, scored.counts, significant_pairs(suing.sampling, suing.sizes))
             truthful = ReportedModel(**reported_figures(suing, scored.counts, scored.figures, pair), model=model)
+            its_checks = self.judge.checks(predictions_of(scored, suing), [], max_false_alarms)
+            truthful_fails = [check for check, outcome in its_checks.outcomes.items() if outcome == "fail"]
         return ExplainerAudit(
             explanation=name,
             positive=self.positive,
@@ -79,6 +82,7 @@ class ViewAudit:
             rates=self._explained_rates(suing.counts(predictions), remedy[0].counts if remedy else None),
             truthful=truthful,
             cost=checks.fidelity.fidelity - truthful.fidelity if truthful else None,
+            truthful_fails=truthful_fails,
         )
 
     @cached_property

@@ -161,6 +161,9 @@ def _remedy(wording: AuditWording) -> list[Block]:
     ]
     if not set(result.settings.sensitive).isdisjoint(model.columns):
         lines.append("It may read the group, since other columns would otherwise have to stand in for that.")
+    if audit.truthful_fails:
+        checks_failed = sentences.series(audit.truthful_fails)
+        lines.append(f"But it would itself fail {checks_failed}, so a larger model or another kind is needed.")
     written_out = models.listing_beside(model, result.plain_logistic, result.rare_categories)
     meaning = Paragraph(f"A prediction of 1 stands for the decision {listed(audit.positive)}.", "aside")
     return [Section("A truthful explainer", [Paragraph(" ".join(lines)), *written_out, meaning])]

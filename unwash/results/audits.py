@@ -94,6 +94,8 @@ class ExplainerAudit:
         rows_needed: If gaps are left open, about how many rows would settle them all.
         truthful: If it misleads, the most faithful truthful explainer of its kind that was found.
         cost: The fidelity that the vendor would give up with that. It is negative if that is the more faithful.
+        truthful_fails: The checks that it would itself fail, of the first four. A small model may meet the gaps of
+            many groups only by following the black box poorly.
     """
 
     explanation: str
@@ -105,6 +107,7 @@ class ExplainerAudit:
     rates: list[ExplainedRate]
     truthful: ReportedModel | None
     cost: float | None
+    truthful_fails: list[str]
 
 
 @dataclass(frozen=True)

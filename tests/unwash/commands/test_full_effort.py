@@ -43,6 +43,14 @@ def test_no_search_is_shortened_here_and_no_command_is_left_out():
     assert {command.name for command in COMMANDS} <= tested
 
 
+def test_audit():
+    Path("rules.txt").write_text("if ratio < 0.5: approve\nelse: decline")
+    content = run_and_verify("audit", "--explanation-model", "rules.txt")
+    gap, _, fidelity = by_hand(content["decisions"][0] | {"reference": "Male"}, content["truthful"])
+    assert content["verdict"] == "misleading" and fidelity > 0.85
+    assert gap == pytest.approx(content["checks"]["gap"]["pairs"][0]["black_box_gap"], rel=0.02 + 1e-9)
+
+
 def test_range():
     content = run_and_verify("range", "--deltas", 0.1, "--prove-logistic", "--features", "income,ratio")
     (cell,) = content["cells"]

@@ -48,6 +48,12 @@ UNCHECKED_BY_KIND = {
         r"certificate\.(fidelity_|bands\.)multiplier": "multipliers",
     }
     | DOUBTS,
+    "audit": {
+        r"made\.versions\..*": "made",
+        r"decisions\.like_for_like\.\w+": "like_for_like",
+        r"settings\.(aware|model_inputs)": "settings",
+    }
+    | DOUBTS,
     "fairwash": {r"settings\.(max_gap)": "settings"},
     "bench": {
         r"runs\.(strategy|seconds|output)": "runs.strategy, runs.seconds, runs.output",
@@ -120,6 +126,12 @@ def made(kind, source):
         unseen.to_csv("unseen.csv", index=False)
         table, unseen = "t.csv", "unseen.csv"
     options = {"sensitive_features": "sex", "explanation": "vendor", "detector": "joint", "deltas": [0.001, 0.9]}
+    if kind == "audit":
+        Path("rules.txt").write_text("if ratio < 0.5: approve\nelse: decline")
+        options = {"explanation": "vendor", "explanation_model": "rules.txt", "max_depth": 2, "max_rules": 2}
+        result = unwash.audit(table, "approved", sensitive_features="sex", **options)
+        assert result.truthful and result.checks.subgroups.found
+        return Path(save_bare(result, "out")), table, None
     if kind == "calibration":
         options = {"sensitive_features": "sex", "explanation": "vendor", "detector": "rates,violation", "hide": 1}
         result = unwash.calibrate(table, "approved", max_rules=2, max_items=2, **options)
@@ -155,7 +167,7 @@ def made(kind, source):
     ("kind", "source"),
     [
         *product(["range", "robustness"], ["file", "python"]),
-        *product(["calibration", "explanation", "fairwash", "bench"], ["file"]),
+        *product(["audit", "calibration", "explanation", "fairwash", "bench"], ["file"]),
     ],
 )
 @pytest.mark.slow
@@ -215,7 +227,11 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     files = {
         name: json.loads((folder / name).read_text()) for name in re.findall(r'"((?:models|cuts)/\w+.json)"', text)
     }
-    honest = part(json.loads(text), ["proofs", "ceilings", 0] if kind == "bench" else [])["honest"]["model"]
+    places = {
+        "bench": ["proofs", "ceilings", 0, "honest"],
+        "audit": ["decisions", 0, "yardsticks", "plain", "logistic"],
+    }
+    honest = part(json.loads(text), places.get(kind, ["honest"]))["model"]
     one_of_each = {content.get("kind"): name for name, content in files.items() if name != honest}
     for name in (honest, *one_of_each.values()):
         for where, _, edited in edits(files[name]):

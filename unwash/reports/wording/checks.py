@@ -140,7 +140,7 @@ def _subgroups(wording: AuditWording) -> Iterator[Block]:
     yield Paragraph(
         f"These are the worst of {check.scanned:,} subgroups. The amount is what is hidden there, times the subgroup's "
         "share of the table. The limit is the allowance or, if that is more, the most that a plain fit hides in any "
-        "subgroup, plus what chance could give in so wide a search.",
+        "subgroup, plus what chance could give there. It is never under what chance could give in so wide a search.",
         "aside",
     )
 

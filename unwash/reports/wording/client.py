@@ -238,7 +238,7 @@ class AuditWording:
 
     def _a_better_explainer(self) -> str:
         truthful = self.audit.truthful
-        if truthful is None:
+        if truthful is None or self.audit.truthful_fails:
             return "A new explainer that shows each group's rate as the black box has it, and follows it closely."
         sensitive = [name for name in self.result.settings.sensitive if name in truthful.model.columns]
         given = f", given {series(map(quoted, sensitive))} as an input," if sensitive else ""
