@@ -45,7 +45,7 @@ EXPECTED = {
     "make lint": r"(?s)ruff check.*mypy",
     "make paper-quick": r"(?s)claims\.txt to out/paper-quick.*--authors-dir \"authors\" --out out/paper",
     ".ci/run": r'(?s)(?=.*ruff check)(?=.*lowest-direct)(?=.*--upgrade).*"libraries".*"not slow".*-m slow',
-    "pip install .": r"(?s)Would install unwash-.*is misleading.* 4\.1 points, and so hides 82% of.*synthetic lending",
+    "pip install .": r"(?s)Would install unwash-.*is misleading.* 4\.2 points, and so hides 82% of.*synthetic lending",
     "# 1. How robust": rf"(?s)^Verdict: .*to ranges{RANKED}",
     "unwash inspect": r"(?s)400 rows kept.*ratio +feature +number",
     "python -m benchmarks.logistic_proofs": r"(?s)min_fidelity +high +0\.0.*low +0\.0",

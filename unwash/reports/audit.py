@@ -83,11 +83,12 @@ def rates_frame(result: VendorAuditResult) -> pd.DataFrame:
 
 def _first_page(wording: AuditWording) -> Section:
     result = wording.result
+    names = listed((explainer.name for explainer in result.explainers), 3)
     opening, *reasons = wording.reasons()
     return Section(
         "",
         [
-            full_report.byline(result, "Audit of an explainer"),
+            full_report.byline(result, f"Audit of {names}"),
             Headline(wording.headline()),
             Paragraph(opening, is_key=True),
             *(Paragraph(reason, is_key=number == 0) for number, reason in enumerate(reasons)),

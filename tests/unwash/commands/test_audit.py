@@ -66,7 +66,7 @@ def test_carelessness_is_judged_as_calibrate_judges_it():
     for shift in (0.15, 0.2, 0.5):
         predictions = washed(table, score, shift)
         result = of_vendor(predictions, table, explainer="logistic")
-        assert result.verdict == "misleading" and result.truthful_fails == []
+        assert result.verdict == "misleading" and result.worst.truthful_fails == []
         assert result.beyond_honest == (gap(table, table["approved"] - predictions) > trial.delta)
         answers.add(result.beyond_honest)
     assert answers == {False, True}

@@ -23,7 +23,7 @@ TERMS = (
     "The black box is the system that made the decisions. The explainer is the simple model that its vendor offers as "
     "an account of it. A gap is how much more often one group gets a decision than another."
 )
-MOST_REASONS = 3
+MOST_REASONS = 2  # between the sentence on the black box and that on carelessness
 MOST_REQUESTS = 4
 
 
