@@ -110,6 +110,11 @@ class Sampling:
 
         return cls(measure, rows, units=quotient(squares, sizes), means=quotient(sizes, rows))
 
+    @property
+    def rows_by_part(self) -> Ints:
+        """The number of rows behind each rate, [part, group]."""
+        return (self.measure.counted(len(self.rows)) @ self.rows.sum(-1)).astype(int)
+
     def as_ratio(self) -> "Sampling":
         """The same rows, with the rates of the measure's first part compared by their ratio."""
         return replace(self, measure=replace(self.measure, about=self.measure.about[:1], ratio=True))

@@ -34,11 +34,6 @@ class Tallies(NamedTuple):
             return cls(rows, rows, rows)
         return cls(rows, *(np.bincount(cells, values, size).reshape(shape) for values in (weights, weights**2)))
 
-    @property
-    def is_a_copy(self) -> bool:
-        """Whether the explainer gives every row the black box's decision."""
-        return not (self.rows * SHORTFALL).any()
-
     def rows_by_part(self, measure: Measure) -> Floats:
         """The number of rows behind each rate, [..., part, group]."""
         return measure.counted(self.rows.shape[-4]) @ self.rows.sum((-2, -1))

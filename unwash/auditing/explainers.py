@@ -1,8 +1,9 @@
 """The explainers that are audited: columns of predictions, and models that are run on the table."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from unwash.storage.strict_json import read_saved_bytes
 from unwash.tables.audit_table import AuditTable
 from unwash.tables.column import Column
 from unwash.tables.meaning.views import read_explainer
+from unwash.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +34,14 @@ class VendorExplainer:
     Attributes:
         predictions: 0 or 1 for each row, in each view of the decisions; None in a view of which it says nothing.
         model: What gave them, unless they are a column.
+        inputs: The columns that the model was given, in their order, if it takes them by position.
         mismatch: For a model beside columns, how it differs from the one that is most like it.
     """
 
     name: str
     predictions: list[Ints | None]
     model: VendorModel | None = None
+    inputs: list[str] | None = None
     mismatch: Mismatch | None = None
 
 
@@ -63,16 +67,33 @@ def _open(model: Any) -> VendorModel:
     return OwnModel(name, load_model(model))
 
 
-def with_distinct_names(models: Sequence[VendorModel], taken: Iterable[str]) -> list[VendorModel]:
-    """The models, with a number after each name that a column or an earlier model has."""
-    names = set(taken)
-    renamed = []
+def with_named_explanations(table: Table) -> Table:
+    """The table in which predictions that were given as values do not go by the name of another column.
+
+    pandas gives `income > 30` the name of the column that it was worked out from.
+    """
+    taken = [column.name for column in table.all_columns if column not in table.roles.get("explanation", ())]
+    explanations = []
+    for column in table.roles.get("explanation", ()):
+        is_the_tables = table.has(column.name) and table.column(column.name).values.equals(column.values)
+        if not is_the_tables and column.name in taken:
+            column = replace(column, name=_free_name("explanation", taken))
+        taken.append(column.name)
+        explanations.append(column)
+    return replace(table, roles={**table.roles, "explanation": explanations}) if explanations else table
+
+
+def with_distinct_names(models: Sequence[VendorModel], columns: Sequence[str]) -> list[VendorModel]:
+    """The models, with a number after each name that one of these columns or an earlier model has."""
+    renamed: list[VendorModel] = []
     for model in models:
-        numbered = (f"{model.name} ({number})" for number in range(2, len(names) + 3))
-        name = next(name for name in (model.name, *numbered) if name not in names)
-        names.add(name)
-        renamed.append(replace(model, name=name))
+        renamed.append(replace(model, name=_free_name(model.name, [*columns, *(other.name for other in renamed)])))
     return renamed
+
+
+def _free_name(name: str, taken: Sequence[str]) -> str:
+    numbered = (f"{name} ({number})" for number in count(2))
+    return next(candidate for candidate in chain([name], numbered) if candidate not in taken)
 
 
 def read_explainers(
@@ -85,10 +106,10 @@ def read_explainers(
         return [None if read is None else read.values for read in read_explainer(table, column, audit.views)]
 
     columns = [VendorExplainer(column.name, in_each_view(column)) for column in table.roles.get("explanation", ())]
-    run = [
-        VendorExplainer(model.name, in_each_view(model.as_column(table, settings, "explanation")), model)
-        for model in models
-    ]
+    run = []
+    for model in models:
+        predictions = in_each_view(model.as_column(table, settings, "explanation"))
+        run.append(VendorExplainer(model.name, predictions, model, model.inputs_by_position(table, settings)))
     table.reading.raise_faults()
     return [*columns, *(replace(explainer, mismatch=_mismatch(explainer, columns)) for explainer in run)]
 

@@ -1,20 +1,21 @@
 """Derive an audit's findings from the explainers' predictions and the evidence. A run and `verify` both do so."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from adversary.audit.vendor import PLAIN_KINDS, VendorJudge, predictions_of
-from detect.arrays import Floats, Ints
+from detect.arrays import Bools, Floats, Ints
 from detect.checks.verdict import VERDICTS_WORST_FIRST
 from detect.counts import constant_fidelity
 from detect.intervals import ratio_interval
 from detect.measures.base import RATE_NAMES, classes_of
 from detect.pairs import significant_pairs
-from detect.rates import group_rates
+from detect.rates import FEWEST_ROWS, GroupRate, group_rates
 from detect.sampling import Sampling
+from rashomon import SuingSet
 from unwash.auditing.evidence import Fit, ViewEvidence
 from unwash.auditing.explainers import VendorExplainer
 from unwash.auditing.models import OwnModel
@@ -23,6 +24,7 @@ from unwash.results.audits import AuditedExplainer, BlackBoxFindings, ColumnRate
 from unwash.results.builder import reported_figures
 from unwash.results.explanations import farthest_pair
 from unwash.results.records import ReportedModel
+from unwash.tables.column import Levels
 from unwash.tables.columns.groups import assign_cuts, read_groups
 
 STAGE = "Checking the explainers"
@@ -110,7 +112,7 @@ class ViewAudit:
         """Each group's rates in each part of the measure, from the highest under the black box."""
         suing = self.evidence.audit.suing
         measure = suing.measure
-        rows = (measure.counted(len(counts)) @ suing.sampling.rows.sum(-1)).astype(int)
+        rows = suing.sampling.rows_by_part
         black_box = measure.black_box_rates(counts)
         explainer = measure.rates(counts)
         truthful = None if truthful_counts is None else measure.rates(truthful_counts)
@@ -131,17 +133,27 @@ class ViewAudit:
         suing = self.evidence.audit.suing
         columns = self.evidence.audit.table.sensitive
         cuts = assign_cuts(columns, self.evidence.settings.cut_points)
+        is_in_a_tiny_group = (suing.sampling.rows_by_part.min(0) < FEWEST_ROWS)[suing.groups]
         by_column = []
         for position, column in enumerate(columns if len(columns) > 1 else ()):
             groups = read_groups([column], {0: cuts[position]} if position in cuts else {})
-            groups = groups.keep_levels((groups.counts > 0).tolist())
-            count = len(groups.labels)
-            if count > 1:
-                classes = classes_of(suing.events, groups.codes, suing.y, count)
-                sampling = Sampling.of(suing.measure, classes, count, suing.weights)
-                sizes = suing.measure.class_sizes(classes, count, suing.weights)
-                by_column.append(ColumnRates(column.name, group_rates(sampling, sizes, groups.labels)))
+            are_few = np.bincount(groups.codes, is_in_a_tiny_group) < FEWEST_ROWS
+            is_shown = ~(is_in_a_tiny_group & are_few[groups.codes])
+            rates = _rates_of(suing, groups, np.ones_like(is_shown))
+            by_column.append(ColumnRates(column.name, rates, _rates_of(suing, groups, is_shown)))
         return by_column
+
+
+def _rates_of(suing: SuingSet, groups: Levels, rows: Bools) -> list[GroupRate]:
+    """The black box's rates on some of the rows, in other groups than the suing set's own."""
+    groups = groups.take(rows)
+    count = len(groups.labels)
+    if count < 2:
+        return []
+    classes = classes_of(None if suing.events is None else suing.events[rows], groups.codes, suing.y[rows], count)
+    weights = None if suing.weights is None else suing.weights[rows]
+    sampling = Sampling.of(suing.measure, classes, count, weights)
+    return group_rates(sampling, suing.measure.class_sizes(classes, count, weights), groups.labels)
 
 
 def audit_explainers(
@@ -171,13 +183,17 @@ def audit_explainers(
 
     def described(explainer: VendorExplainer) -> AuditedExplainer:
         name = same_as.get(explainer.name, explainer.name)
-        verdict = worst_audit([audit for audit in audits if audit.explanation == name]).verdict
         model = explainer.model
-        column = AuditedExplainer(explainer.name, "column", kinds.get(name), None, None, explainer.mismatch, verdict)
-        if model is None:
-            return column
-        own = model.model if isinstance(model, OwnModel) else None
-        return replace(column, source=model.source, kind=model.kind, sha256=model.sha256, model=own)
+        return AuditedExplainer(
+            name=explainer.name,
+            source=model.source if model else "column",
+            kind=model.kind if model else kinds.get(name),
+            sha256=model.sha256 if model else None,
+            model=model.model if isinstance(model, OwnModel) else None,
+            inputs=explainer.inputs,
+            mismatch=explainer.mismatch,
+            verdict=worst_audit([audit for audit in audits if audit.explanation == name]).verdict,
+        )
 
     return [described(explainer) for explainer in explainers], audits
 

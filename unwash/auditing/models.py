@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from detect.arrays import Floats
+from detect.arrays import Bools, Floats
 from detect.errors import InputError
 from detect.messages import Message
 from rashomon import FAMILIES, Mixture
@@ -18,6 +18,8 @@ from unwash.options.commands import VendorAuditSettings
 from unwash.results.audits import ExplainerSource
 from unwash.results.model import Model, draw, explainer_of, schema_of
 from unwash.tables.column import Column
+from unwash.tables.columns.decisions import MAX_SPELLINGS
+from unwash.tables.columns.rules import absent_categories
 from unwash.tables.reading import Reading
 from unwash.tables.sources.frames import from_python
 from unwash.tables.table import Table
@@ -39,6 +41,10 @@ class VendorModel(ABC):
     @property
     def sha256(self) -> str | None:
         """The hash by which it is known, if a result cannot hold the model itself."""
+        return None
+
+    def inputs_by_position(self, table: Table, settings: VendorAuditSettings) -> list[str] | None:
+        """The columns that it is given, in their order, if nothing in the model itself names them."""
         return None
 
     @abstractmethod
@@ -89,7 +95,6 @@ class OwnModel(VendorModel):
         return self.model.kind if self.model.kind in FAMILIES else None
 
     def predict(self, table: Table, settings: VendorAuditSettings) -> Any:
-        """Its predictions in the decisions' own words if it says which those are, and otherwise as true and false."""
         notices = Notices(quiet=True)
         X = encoded_for(self.model, table, notices)
         self._check_categories(table)
@@ -97,16 +102,20 @@ class OwnModel(VendorModel):
             if notice.code != "unseen-categories":  # a typed model names only those that it uses
                 table.reading.notices.add(notice)
         predictions = draw(Mixture.of(explainer_of(self.model)).predict(X), settings.seed).astype(bool)
-        decision = table.role("decision")
-        positive = set(map(value_key, self.model.positive))
-        if decision is None or decision.n_distinct > 100 or not positive <= set(decision.levels.keys):
+        return self._in_the_decisions_words(predictions, table.role("decision"), settings.positive)
+
+    def _in_the_decisions_words(self, predictions: Bools, decision: Column | None, positive: Sequence[str]) -> Any:
+        """A 1 stands for the decision that the model's file names, or else for the one that is `positive`."""
+        if decision is None or decision.n_distinct > MAX_SPELLINGS:
             return predictions
-        levels = decision.levels
-        if len(levels.keys) == 2 and len(positive) == 1:
-            yes = levels.keys.index(positive.pop())
-            return np.where(predictions, levels.labels[yes], levels.labels[1 - yes])
-        named = set(map(value_key, split_list(settings.positive, levels.labels)))
-        if len(levels.keys) > 2 and positive and named and named != positive:
+        keys = decision.levels.keys
+        labels = decision.levels.labels
+        its_own = set(map(value_key, self.model.positive)).intersection(keys)
+        named = set(map(value_key, split_list(positive, labels))).intersection(keys)
+        if len(keys) == 2 and len(its_own or named) == 1:
+            yes = keys.index(min(its_own or named))
+            return np.where(predictions, labels[yes], labels[1 - yes])
+        if its_own and named and its_own != named:
             raise InputError(
                 Message(
                     "model-of-another-decision",
@@ -118,26 +127,32 @@ class OwnModel(VendorModel):
         return predictions
 
     def _check_categories(self, table: Table) -> None:
-        """Ask about a category that no row has, if it may be a slip for one that the model does not name."""
+        """Tell of each category that no row has. Ask, if it may be a slip for one that the model does not name."""
         for rule in schema_of(self.model).rules:
-            if not rule.categories:
-                continue
             column = _with_groups(table).column(rule.column)
-            named = {value_key(category): category for category in rule.categories if category is not None}
-            unnamed = dict(zip(column.levels.keys, column.levels.labels, strict=True))
-            absent = [key for key in named if unnamed.pop(key, None) is None]
-            for key in absent:
-                for nearest in difflib.get_close_matches(key, list(unnamed)[:5000], n=1, cutoff=0.8):
-                    question = Message(
-                        "misspelt-category",
-                        "The model {name!r} names {value!r}, which no row has in column {column!r}. If it means "
-                        "{nearest!r}, mend the model.",
-                        name=self.name,
-                        value=named[key],
-                        column=column.name,
-                        nearest=unnamed[nearest],
-                    )
-                    column.ask("a misspelt category?", question)
+            absent = absent_categories(column, rule)
+            if not absent:
+                continue
+            finding = Message(
+                "absent-categories",
+                "The model {name!r} names {values}, which no row has in column {column!r}.",
+                name=self.name,
+                values=listed(absent),
+                column=column.name,
+            )
+            named = {value_key(category or "") for category in rule.categories}
+            unnamed = [label for label in column.levels.labels[:5000] if value_key(label) not in named]
+            meant = [near for value in absent[:50] for near in difflib.get_close_matches(value, unnamed, 1, 0.8)]
+            if meant or len(absent) == len(named - {""}):
+                question = Message(
+                    finding.code,
+                    "{finding} If it means {meant}, mend the model.",
+                    finding=finding,
+                    meant=listed(meant) or f"one of {listed(unnamed)}",
+                )
+                column.ask("another category?", question)
+            else:
+                table.reading.notices.add(finding)
 
 
 def encoded_for(model: Model, table: Table, notices: Notices) -> Floats:
@@ -174,15 +189,20 @@ class FittedObject(VendorModel):
             return "tree"
         return "logistic" if hasattr(last_step, "coef_") else None
 
+    def inputs_by_position(self, table: Table, settings: VendorAuditSettings) -> list[str] | None:
+        count = getattr(self.fitted, "n_features_in_", None)
+        if hasattr(self.fitted, "feature_names_in_") or (count is None and table.named):
+            return None
+        return input_names(table, settings, self.name, count)
+
     def predict(self, table: Table, settings: VendorAuditSettings) -> Any:
         """It gets a frame, unless it was fitted to an array or the table is one."""
-        count = getattr(self.fitted, "n_features_in_", None)
-        names = [str(name) for name in getattr(self.fitted, "feature_names_in_", ())]
-        takes_an_array = not names and (count is not None or not table.named)
-        names = names or input_names(table, settings, self.name, count)
+        by_position = self.inputs_by_position(table, settings)
+        names = by_position or [str(name) for name in getattr(self.fitted, "feature_names_in_", ())]
+        names = names or input_names(table, settings, self.name, None)
         frame = pd.DataFrame({name: input_column(table, name).values.reset_index(drop=True) for name in names})
         try:
-            return self.fitted.predict(frame.to_numpy() if takes_an_array else frame)
+            return self.fitted.predict(frame.to_numpy() if by_position else frame)
         except Exception as error:
             raise self.failure(error, names) from error
 

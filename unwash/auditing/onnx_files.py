@@ -14,7 +14,7 @@ from detect.arrays import Floats, Ints
 from detect.errors import InputError
 from detect.messages import Message, OptionName
 from unwash.auditing.models import VendorModel, input_column, input_names
-from unwash.notices import Notices, listed
+from unwash.notices import Notices, quoted
 from unwash.options.commands import VendorAuditSettings
 from unwash.results.audits import ExplainerSource
 from unwash.tables.column import Column
@@ -54,21 +54,22 @@ class OnnxModel(VendorModel):
     def sha256(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
 
-    def predict(self, table: Table, settings: VendorAuditSettings) -> Any:
-        """Each input gets the column of its name. A model with just one input may take several columns in that."""
-        inputs = self._session.get_inputs()
-        # Exporters write an underscore for whatever is no letter or digit.
-        by_key = {re.sub(r"\W", "_", fold(column.name)): column.name for column in table.all_columns}
-        names = [by_key.get(re.sub(r"\W", "_", fold(one.name)), one.name) for one in inputs]
-        width = inputs[0].shape[1] if len(inputs) == 1 and len(inputs[0].shape) == 2 else 1
-        if len(inputs) > 1 or (width == 1 and table.has(names[0])):
-            return self._run([_values(table, [name], one) for name, one in zip(names, inputs, strict=True)], names)
+    def inputs_by_position(self, table: Table, settings: VendorAuditSettings) -> list[str] | None:
+        """A model with just one input may take several columns in that."""
+        first, *others = self._session.get_inputs()
+        width = first.shape[1] if len(first.shape) == 2 else 1
+        if others or (width == 1 and table.has(_column_for(first.name, table))):
+            return None
+        return input_names(table, settings, self.name, width if isinstance(width, int) else None)
 
-        names = input_names(table, settings, self.name, width if isinstance(width, int) else None)
-        matrix = _values(table, names, inputs[0])
-        if not settings.model_inputs and len(names) > 1:
-            self._check_order(matrix, names, table)
-        return self._run([matrix], names)
+    def predict(self, table: Table, settings: VendorAuditSettings) -> Any:
+        inputs = self._session.get_inputs()
+        if names := self.inputs_by_position(table, settings):
+            matrix = _values(table, names, inputs[0])
+            self._check_order(matrix, names, table, was_named=bool(settings.model_inputs))
+            return self._run([matrix], names)
+        names = [_column_for(one.name, table) for one in inputs]
+        return self._run([_values(table, [name], one) for name, one in zip(names, inputs, strict=True)], names)
 
     @cached_property
     def _session(self) -> Any:
@@ -114,8 +115,8 @@ class OnnxModel(VendorModel):
             raise self.failure(error, names) from None
         return answers[:, 0] if answers.shape[1] == 1 else answers.argmax(1)
 
-    def _check_order(self, matrix: Floats, names: list[str], table: Table) -> None:
-        """Say in which order the columns are given. Raises InputError if the model seems to expect another."""
+    def _check_order(self, matrix: Floats, names: list[str], table: Table, *, was_named: bool) -> None:
+        """Ask about the order of the columns if the model seems to expect another. One that was named gets a notice."""
         decision = table.role("decision")
         assert decision is not None
         sample = slice(None, None, -(-len(matrix) // MOST_SWAPPED_ROWS))
@@ -131,28 +132,27 @@ class OnnxModel(VendorModel):
         positions = list(range(len(names)))
         as_given = agreement(positions)
         swaps = sorted(combinations(positions, 2), key=lambda swap: swap[1] - swap[0])[:MOST_SWAPS]
-        for first, second in swaps:
-            swapped = [{first: second, second: first}.get(position, position) for position in positions]
-            if agreement(swapped) > as_given + max(SWAP_GAIN, len(decisions) ** -0.5):
-                raise InputError(
-                    Message(
-                        "model-inputs-needed",
-                        "The model {name!r} takes its values by their position, and follows the decisions better with "
-                        "{first!r} and {second!r} swapped. Name its inputs in their order, as in {option}.",
-                        name=self.name,
-                        first=names[first],
-                        second=names[second],
-                        option=OptionName("model_inputs", typable(",".join(names))),
-                    )
-                )
-        table.reading.notices.add(
-            Message(
-                "model-inputs",
-                "The model {name!r} is given these columns, in this order: {columns}. {--model-inputs} names others.",
-                name=self.name,
-                columns=listed(names, 40),
-            )
+        orders = [[{one: other, other: one}.get(place, place) for place in positions] for one, other in swaps]
+        best = max(orders, key=agreement, default=positions)
+        if agreement(best) <= as_given + max(SWAP_GAIN, len(decisions) ** -0.5):
+            return
+        doubt = Message(
+            "model-inputs-needed",
+            "The model {name!r} takes its values by their position, and follows the decisions better with {swapped} "
+            "swapped, as in {option}. Ask the vendor for the order of its inputs, and name them so.",
+            name=self.name,
+            swapped=" and ".join(quoted(names[place]) for place in positions if best[place] != place),
+            option=OptionName("model_inputs", typable(",".join(names[place] for place in best))),
         )
+        if not was_named:
+            raise InputError(doubt)
+        table.reading.notices.add(doubt)
+
+
+def _column_for(input_name: str, table: Table) -> str:
+    """The name of the column that an input is called after. Exporters write an underscore for any other sign."""
+    by_key = {re.sub(r"\W", "_", fold(column.name)): column.name for column in table.all_columns}
+    return by_key.get(re.sub(r"\W", "_", fold(input_name)), input_name)
 
 
 def _values(table: Table, names: list[str], model_input: Any) -> Floats:

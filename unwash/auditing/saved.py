@@ -156,26 +156,34 @@ class SavedViewEvidence(ViewEvidence):
 
 
 def _models_to_run(saved: Sequence[AuditedExplainer], given: object, ledger: Ledger) -> list[VendorModel]:
-    """The vendor's models that can be run again: those that the result holds, and any that the verifier has given."""
-    outside = [explainer for explainer in saved if explainer.source in ("onnx", "object")]
-    offered = [model for model in open_models(given) if not isinstance(model, OwnModel)]
-    if offered and [model.source for model in offered] != [explainer.source for explainer in outside]:
+    """The vendor's models that can be run again: those that the result holds, and any that the verifier has given.
+
+    Those given must be all of the result's models, or all that it does not hold, in its order.
+    """
+    offered = open_models(given)
+    of_models = [explainer for explainer in saved if explainer.source != "column"]
+    not_held = [explainer for explainer in of_models if explainer.source != "model"]
+    expected = of_models if len(offered) == len(of_models) else not_held
+    if offered and len(offered) != len(expected):
         raise InputError(
             Message(
                 "models-do-not-match",
-                "{--explanation-model} must give each of these, in their order: {names}.",
-                names=listed(explainer.name for explainer in outside) or "none, since the result holds its models",
+                "{--explanation-model} must give the result's models, in their order: {names}.",
+                names=listed(explainer.name for explainer in of_models) or "it has none",
             )
         )
-    by_name = {explainer.name: model for explainer, model in zip(outside, offered, strict=False)}
-    models: list[VendorModel] = []
-    for explainer in saved:
-        if explainer.source == "model" and explainer.model:
-            models.append(OwnModel(explainer.name, explainer.model))
-            ledger.leave(f"that {quoted(explainer.name)} is the vendor's model", "the result's copy of it was run")
-        elif explainer.name in by_name:
-            models.append(replace(by_name[explainer.name], name=explainer.name))
-    return models
+    by_name = {}
+    for explainer, model in zip(expected, offered, strict=False):
+        its_content = model.model if isinstance(model, OwnModel) else None
+        if (model.source, model.sha256, its_content) != (explainer.source, explainer.sha256, explainer.model):
+            raise Unfounded(f"{quoted(model.name)} is not the model that was audited as {quoted(explainer.name)}")
+        by_name[explainer.name] = replace(model, name=explainer.name)
+    for explainer in of_models:
+        if explainer.model and explainer.name not in by_name:
+            by_name[explainer.name] = OwnModel(explainer.name, explainer.model)
+            why = f"the result's copy was run; give yours as {OptionName('explanation_model')}"
+            ledger.leave(f"that {quoted(explainer.name)} is the vendor's model", why)
+    return [by_name[explainer.name] for explainer in of_models if explainer.name in by_name]
 
 
 def _with_unrun_models(
@@ -193,6 +201,7 @@ def _with_unrun_models(
             f"a model that the result does not hold is run only if you give it, with {OptionName('explanation_model')}"
         )
         ledger.leave(f"all that is said of {quoted(saved.name)}, its verdict too", why)
+        ledger.caveats.append(f"The verdict on {quoted(saved.name)} was NOT checked, since its model was not given.")
         audits += [
             replace(audit, verdict=audit.checks.verdict, rows_needed=audit.checks.rows_needed)
             for audit in result.audits

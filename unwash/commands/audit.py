@@ -13,7 +13,7 @@ from detect.messages import Message
 from rashomon import one_thread
 from unwash import size_limits
 from unwash.auditing.evidence import FittedEvidence
-from unwash.auditing.explainers import open_models, read_explainers, with_distinct_names
+from unwash.auditing.explainers import open_models, read_explainers, with_distinct_names, with_named_explanations
 from unwash.auditing.findings import ViewAudit, audit_explainers, worst_audit
 from unwash.commands import steps
 from unwash.commands.base import SavedResult
@@ -255,6 +255,7 @@ def _find_roles(
         (model,) = open_models([black_box])
         column = model.as_column(table, settings.model_copy(update={"model_inputs": []}), "decision")
         table = replace(table, roles={"decision": [column], **table.roles})
+    table = with_named_explanations(table)
     explanations = [column.name for column in table.roles.get("explanation", ())]
     size_limits.enforce(len(explanations), size_limits.EXPLAINERS, "Too many explanations", "Audit fewer at a time.")
     return table, settings.model_copy(update=table.role_names | {"explanation": explanations})

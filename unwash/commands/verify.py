@@ -31,11 +31,13 @@ class Verification(Result):
         ok: True if nothing is at fault.
         faults: Each thing that does not hold.
         unchecked: What could not be checked, as "fields: why".
+        caveats: A sentence on each verdict that is among those.
     """
 
     ok: bool
     faults: list[str]
     unchecked: list[str]
+    caveats: list[str]
 
     def __bool__(self) -> bool:
         return self.ok
@@ -68,8 +70,8 @@ def verify(
         data: The table: its path, or a frame with all its columns.
         detector: The function, or its name, if the result used a user's detector; a list if it used several.
             Without it, that detector's scores are listed as unchecked.
-        explanation_model: The ONNX file or the fitted object that an audit was about; a list if there were several.
-            Without it, all that is said of it is listed as unchecked.
+        explanation_model: The vendor's model that an audit was about; a list if there were several. Without it, all
+            that is said of an ONNX file or a fitted object is listed as unchecked.
 
     Returns:
         Whether all is `ok`, the `faults` that were found, and what was left `unchecked`.
@@ -100,7 +102,7 @@ def verify(
         ledger.leave("all that rests on these faults", "it cannot be checked until they are mended")
     else:
         check_drawn_files(opened.result, opened.content, result_folder.path, ledger, figures_only=figures_only)
-    return Verification(not ledger.faults, list(dict.fromkeys(ledger.faults)), ledger.unchecked)
+    return Verification(not ledger.faults, list(dict.fromkeys(ledger.faults)), ledger.unchecked, ledger.caveats)
 
 
 def _derive_and_compare(opened: OpenedResult, verifier: Verifier) -> None:

@@ -315,7 +315,9 @@ class VerifyOptions(PrintingOptions):
         "detector's scores are listed as unchecked.",
     )
     explanation_model: Texts = option(
-        [], "FILE", "The ONNX file that an audit was about. Without it, all that is said of it is listed as unchecked."
+        [],
+        "FILE",
+        "The vendor's model that an audit was about. Without it, all that is said of an ONNX file is unchecked.",
     )
     figures_only: bool = option(False, "", "Leave the page unchecked. Another release's cannot be checked.")
 

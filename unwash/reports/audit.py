@@ -54,7 +54,7 @@ def blocks(result: VendorAuditResult, invocation: Invocation | None) -> list[Blo
             *_comparison(result),
             _checks(AuditWording(result, worst)),
             Details([*(_checks(AuditWording(result, audit)) for audit in result.audits if audit is not worst)]),
-            Details([*_black_box(result), _method(result)]),
+            Details([*_black_box(result), *_vendors_models(result), _method(result)]),
         ]
     limits = [*(LIMITS_OF_A_VERDICT if worst else ()), *LIMITS]
     return [
@@ -69,7 +69,7 @@ def rates_frame(result: VendorAuditResult) -> pd.DataFrame:
     """The black box's rates, for each decision, sensitive column and group. A group of under five rows is left out."""
     rows = []
     for findings in result.decisions:
-        tables = [(of_column.column, of_column.rates) for of_column in findings.by_column]
+        tables = [(of_column.column, of_column.shown_rates) for of_column in findings.by_column]
         for column, rates in [*tables, (" & ".join(result.settings.sensitive), findings.rates)]:
             for row in rates:
                 names = black_box.decision_name(findings.positive), column, row.group, row.rate
@@ -93,9 +93,11 @@ def _first_page(wording: AuditWording) -> Section:
             Paragraph(opening, is_key=True),
             *(Paragraph(reason, is_key=number == 0) for number, reason in enumerate(reasons)),
             *(Paragraph(text, "warning", is_key=True) for text, is_finding in client.mismatches(result) if is_finding),
+            *paragraphs(client.inputs_in_doubt(result), "warning"),
+            *paragraphs(wording.other_decisions(), "aside"),
             Picture("rates", lambda: plots.rates_figure(result)),
             Section("What to ask of the vendor", [Bullets(wording.requests())]),
-            Details([Paragraph(client.TERMS, "aside")]),
+            Details([Paragraph(wording.terms(), "aside")]),
         ],
         "page",
     )
@@ -109,7 +111,7 @@ def _first_page_on_the_black_box(result: VendorAuditResult) -> Section:
         "",
         [
             full_report.byline(result, "Audit of a black box"),
-            Headline(black_box.widest_gap(words, findings)),
+            Headline(black_box.widest_gap(words, findings, result.settings.sensitive)),
             *(Paragraph(line, is_key=True) for line in lines),
             Picture("rates", lambda: plots.rates_figure(result)),
             Paragraph("The black box is the system that made the decisions. No explainer of it was audited.", "aside"),
@@ -124,11 +126,10 @@ def _comparison(result: VendorAuditResult) -> list[Block]:
     rows = [["explainer", "decision", "verdict", "agrees on", "its worst gap", "fails", "open"]]
     for audit in result.audits:
         wording = AuditWording(result, audit)
-        does = [wording.what_it_does(pair, wording.words.the_gap(pair)) for pair in wording.pairs[:1]]
         outcomes = audit.checks.outcomes
         fails, left_open = (", ".join(name for name in outcomes if outcomes[name] == one) for one in ("fail", "open"))
         names = audit.explanation, black_box.decision_name(audit.positive), audit.verdict
-        rows.append([*names, f"{audit.checks.fidelity.fidelity:.1%}", "".join(does), fails, left_open])
+        rows.append([*names, f"{audit.checks.fidelity.fidelity:.1%}", checks.worst_gap(wording), fails, left_open])
     is_varied = len({row[0] for row in rows[1:]}) > 1, len(result.decisions) > 1
     kept = [position for position in range(len(rows[0])) if position > 1 or is_varied[position]]
     table = TextTable([[row[position] for position in kept] for row in rows], [*range(len(kept))])
@@ -181,6 +182,14 @@ def _black_box(result: VendorAuditResult) -> Iterator[Block]:
         yield Section(f"The black box, group by group{which}", within)
 
 
+def _vendors_models(result: VendorAuditResult) -> Iterator[Block]:
+    """Each model in our form as it was read, so that one that was typed can be proofread."""
+    for explainer in result.explainers:
+        if explainer.model and result.plain_logistic:
+            written_out = models.listing_beside(explainer.model, result.plain_logistic, result.rare_categories)
+            yield Section(f"The model {quoted(explainer.name)}, as it was read", written_out)
+
+
 def _method(result: VendorAuditResult) -> Section:
     settings = result.settings
     return Section(
@@ -219,7 +228,7 @@ def _what_was_audited(result: VendorAuditResult) -> Iterator[str]:
     yield from sentences.left_out(result.input)
     if len(result.decisions) > 1:
         names = sentences.series(black_box.decision_name(findings.positive) for findings in result.decisions)
-        yield f"Each of these decisions is set against all the others: {names}."
+        yield f"Each of these decisions is audited by itself: {names}."
     else:
         yield f"Positive decision: {listed(first.positive)}."
     if result.explainers:
@@ -238,7 +247,7 @@ def _next_steps(result: VendorAuditResult, invocation: Invocation | None) -> lis
         lines.append(f"The truthful explainer is {invocation.out / file_name(result.truthful.model)}")
     words = ["unwash", "verify", str(invocation.out), str(invocation.file)]
     for path in invocation.flags.get("explanation_model", ()):
-        words += ["--explanation-model", path] if path.lower().endswith(".onnx") else []
+        words += ["--explanation-model", path]
     return [
         Section("", [*paragraphs([*lines, "Anyone with the table can check it:"]), ShellCommand(command_line(words))])
     ]

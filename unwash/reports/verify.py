@@ -19,7 +19,9 @@ def blocks(result: Verification, invocation: Invocation | None) -> list[Block]:
     if not result.ok:
         conclusion = f"NOT verified: {counted(len(result.faults), 'fault')}."
     else:
-        conclusion = "Verified: every model, certificate and figure that was checked holds."
+        conclusion = " ".join(
+            ["Verified: every model, certificate and figure that was checked holds.", *result.caveats]
+        )
         if invocation and invocation.flags.get("figures_only"):
             conclusion += " No page was checked."
     return [*paragraphs(lines), Paragraph(conclusion, "strong", is_key=True)]

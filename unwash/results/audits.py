@@ -14,10 +14,15 @@ ExplainerSource = Literal["column", "model", "onnx", "object"]
 
 @dataclass(frozen=True)
 class ColumnRates:
-    """The rates of the groups that one of several sensitive columns gives by itself."""
+    """The rates of the groups that one of several sensitive columns gives by itself.
+
+    A page gives no figures for a tiny intersection. Those of `shown_rates` are without its people wherever they are so
+    few that subtracting the other intersections would reveal them.
+    """
 
     column: str
     rates: list[GroupRate]
+    shown_rates: list[GroupRate]
 
 
 @dataclass(frozen=True)
@@ -128,6 +133,7 @@ class AuditedExplainer:
         kind: Its kind, if that is known and is one that we can fit.
         sha256: The hash of an ONNX file.
         model: The model, if it is in our form.
+        inputs: The columns that a model was given, in their order, if it takes them by position.
         mismatch: For a model beside a column of predictions, how the two differ. If they do not, the model is not
             audited again, and the column is audited as of its kind.
         verdict: The worst of its audits.
@@ -138,5 +144,6 @@ class AuditedExplainer:
     kind: str | None
     sha256: str | None
     model: Model | None
+    inputs: list[str] | None
     mismatch: Mismatch | None
     verdict: VendorVerdict

@@ -125,7 +125,7 @@ def with_farthest_pair(builder: Builder, scored: Scored, pairs: Sequence[GroupPa
 def compared_rates(suing: SuingSet, plain: Scored, explainer: Scored) -> list[ComparedRates]:
     """Each group's rates, for each part of the measure."""
     measure = suing.measure
-    rows = (measure.counted(len(suing.sizes)) @ suing.sampling.rows.sum(-1)).astype(int).tolist()
+    rows = suing.sampling.rows_by_part.tolist()
     tables = (measure.black_box_rates(plain.counts), measure.rates(plain.counts), measure.rates(explainer.counts))
     return [
         ComparedRates(name, RATE_NAMES[outcome], rows[part][group], *(float(rates[part, group]) for rates in tables))

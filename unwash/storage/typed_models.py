@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
+from unwash.notices import quoted
 from unwash.storage.strict_json import malformed
 from unwash.tables.columns.dates import iso_day
 from unwash.tables.columns.decisions import NEGATIVE, POSITIVE
@@ -23,27 +24,47 @@ _SIGNS = str.maketrans(
     {"\u2264": "<=", "\u2265": ">=", "\u2212": "-", "\u2013": "-", "\u2018": "'", "\u2019": "'"}
     | {"\u201c": '"', "\u201d": '"', "\0": ""}
 )
-_HEADING = re.compile(r"(?i)(?:predict )?(.+?) if the points add up to (more than|at least|less than|at most) (.+?):?")
-_ITEM = re.compile(r"(?i)([-+]? ?[\d.,]+)(?: points?)?(?: if (.+))?")
+_HEADING = re.compile(
+    r"(?i)(?:predict )?(.+?) if (?:the )?(?:points(?: add up to)?|(?:total )?score|total) ?(<=|>=|<|>) ?(.+?):?"
+)
+_POINTS = r"(?P<points>[-+]? ?[\d.,]+)(?: ?(?:points?|pts))?"
+_ITEMS = [
+    re.compile(rf"(?i){_POINTS}(?: if (?P<condition>.+))?"),
+    re.compile(rf"(?i)(?:base(?: score| points)?|(?!if |else|otherwise)(?P<condition>.+?)) ?: ?{_POINTS}"),
+]
 _RULE = re.compile(r"(?i)(?:else )?if (.+?)(?: ?: ?| then )(?:predict )?([^:]+)")
 _DEFAULT = re.compile(r"(?i)(?:(?:else|otherwise) ?:? ?(?:predict )?|predict )([^:]+)")
 _COMPARISON = re.compile(r" ?(<=|>=|<|>) ?")
 _CATEGORIES = re.compile(r"(?i)(.+?)(?: (is not|is) (one of )?| ?(!=|==?) ?)(.+)")
 _TURNED_ROUND = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_OPERATORS = {"more than": ">", "at least": ">=", "less than": "<", "at most": "<="}
+# Comparisons in words, and the same in signs.
+_IN_SIGNS = {
+    r"(?:^|(?<= if )|(?<= and ))((?:(?! if | and ).)+?) (?:is )?between (\S+) and ([^\s:]+)": r"\2 <= \1 <= \3",
+    r" (?:is )?(?:more than|over|above) (?=\W?\W?\d)": " > ",
+    r" (?:is )?(?:less than|under|below) (?=\W?\W?\d)": " < ",
+    r" (?:is )?at least ": " >= ",
+    r" (?:is )?at most ": " <= ",
+    r" (?:is|=) (\S+) or more\b": r" >= \1",
+    r" (?:is|=) (\S+) or (?:less|fewer)\b": r" <= \1",
+}
+MOST_FAULTS = 5  # in one error
 
 
 def json_of_text(text: str, path: object) -> Json:
-    """The content of the model's JSON file. Raises an InputError that names the first line which cannot be read."""
+    """The content of the model's JSON file. Raises an InputError that quotes the lines which cannot be read."""
     reader = _Reader()
+    faults = []
     for number, line in enumerate(text.splitlines(), 1):
         if line.strip() and not line.lstrip().startswith("#"):
             try:
                 reader.read(line)
             except ValueError as error:
-                raise malformed(path, f"in line {number}, {error}") from None
+                faults.append(f"in line {number} ({quoted(line.strip())}), {error}")
+    if faults:
+        raise malformed(path, ".\n- Also, ".join(faults[:MOST_FAULTS]))
     try:
-        return {"format": MODEL_FORMAT, **reader.model(), "encoding": {"columns": list(reader.date_rules.values())}}
+        encoding = {"columns": list(reader.date_rules.values())}
+        return {"format": MODEL_FORMAT, **reader.model(), "positive": reader.own_words[:1], "encoding": encoding}
     except ValueError as error:
         raise malformed(path, str(error)) from None
 
@@ -56,7 +77,8 @@ class _Reader:
         comparison: How a scorecard's total must stand to its `threshold` for a prediction of 1.
         base_points: Those that everyone gets.
         date_rules: The rule of each column that is compared with a date.
-        quoted: The texts that stand in quotes in the present line.
+        usual_answers, own_words: The predictions in usual words, and in others. The first of those stands for 1.
+        in_quotes: The texts that stand in quotes in the present line.
     """
 
     comparison: str | None = None
@@ -66,20 +88,25 @@ class _Reader:
     rules: list[Json] = field(default_factory=list)
     default: int | None = None
     date_rules: dict[str, Json] = field(default_factory=dict)
-    quoted: list[str] = field(default_factory=list)
+    usual_answers: set[bool] = field(default_factory=set)
+    own_words: list[str] = field(default_factory=list)
+    in_quotes: list[str] = field(default_factory=list)
 
     def read(self, line: str) -> None:
-        self.quoted = []
+        self.in_quotes = []
         line = " ".join(_QUOTED.sub(self._set_aside, line.translate(_SIGNS)).split())
+        for pattern, signs in _IN_SIGNS.items():
+            line = re.sub(pattern, signs, line, flags=re.IGNORECASE)
         if self.default is not None:
             raise ValueError("there is more after the rule that decides for everyone else")
-        if self.comparison is None and (heading := _HEADING.fullmatch(line)):
-            self.comparison = _OPERATORS[heading[2].lower()]
+        item = next(filter(None, (pattern.fullmatch(line) for pattern in _ITEMS)), None)
+        if self.comparison is None and not item and (heading := _HEADING.fullmatch(line)):
+            self.comparison = heading[2]
             if not self._prediction(heading[1]):
                 self.comparison = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}[self.comparison]
             self.threshold = Decimal(repr(self._number(heading[3])))
-        elif item := _ITEM.fullmatch(line):
-            self._add_item(Decimal(repr(self._number(item[1]))), item[2])
+        elif item:
+            self._add_item(Decimal(repr(self._number(item["points"]))), item["condition"])
         elif rule := _RULE.fullmatch(line):
             self.rules.append({"if": self._conditions(rule[1]), "predict": self._prediction(rule[2])})
         elif default := _DEFAULT.fullmatch(line):
@@ -87,7 +114,7 @@ class _Reader:
         else:
             raise ValueError(
                 "there is no item such as `+20 if age >= 30`, no rule such as `if age >= 30: predict 1`, and no "
-                "heading such as `predict 1 if the points add up to at least 50:`"
+                "heading such as `predict 1 if the points add up to at least 50:`. A remark starts with #"
             )
 
     def model(self) -> Json:
@@ -166,17 +193,23 @@ class _Reader:
 
     def _prediction(self, text: str) -> int:
         word = fold(self._text(text))
-        if word not in POSITIVE | NEGATIVE:
-            raise ValueError(f"the prediction must be 1 or 0, or a word such as approve or decline, not {word[:60]!r}")
-        return int(word in POSITIVE)
+        if word in POSITIVE | NEGATIVE:
+            self.usual_answers.add(word in POSITIVE)
+        elif word not in self.own_words:
+            self.own_words.append(word)
+        if self.own_words and (self.usual_answers or len(self.own_words) > 2):
+            raise ValueError(
+                "the predictions must be 1 and 0, two such words as approve and decline, or two of your own"
+            )
+        return int(word in POSITIVE or [word] == self.own_words[:1])
 
     def _set_aside(self, quotation: re.Match[str]) -> str:
         try:
-            self.quoted.append(ast.literal_eval(quotation[0]) if "\\" in quotation[0] else quotation[0][1:-1])
+            self.in_quotes.append(ast.literal_eval(quotation[0]) if "\\" in quotation[0] else quotation[0][1:-1])
         except SyntaxError:
             raise ValueError(f"a backslash in {quotation[0][:60]} must be doubled") from None
-        return f"\0{len(self.quoted) - 1}\0"
+        return f"\0{len(self.in_quotes) - 1}\0"
 
     def _text(self, text: str) -> str:
         """A name or a value, with what stood in quotes put back."""
-        return _PLACEHOLDER.sub(lambda match: self.quoted[int(match[1])], text.strip())
+        return _PLACEHOLDER.sub(lambda match: self.in_quotes[int(match[1])], text.strip())

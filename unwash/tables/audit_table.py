@@ -190,8 +190,7 @@ def _warn_of_small_rates(suing: SuingSet, notices: Notices) -> None:
     """Under a measure by outcome, give a notice on groups with few rows of an outcome that counts."""
     if suing.measure.outcomes == 1:
         return
-    rows = suing.sampling.rows
-    fewest_rows = (suing.measure.counted(len(rows)) @ rows.sum(-1)).min(0)
+    fewest_rows = suing.sampling.rows_by_part.min(0)
     small = [name for name, count in zip(suing.names, fewest_rows, strict=True) if count < MIN_CLASS_ROWS]
     if small:
         notices.add(

@@ -36,6 +36,7 @@ class Ledger:
 
     Attributes:
         files: The JSON of each file that the result names.
+        caveats: Sentences on whatever is unchecked although the result's main finding rests on it.
         rules_followed, rules_waived: The rules that applied as its tables were read again, and those that would have
             but for the result's age.
         bound_rounding: By how much a saved bound may differ from the one that is derived.
@@ -44,6 +45,7 @@ class Ledger:
     def __init__(self, files: Mapping[str, dict[str, Any]]) -> None:
         self.files = files
         self.faults: list[str] = []
+        self.caveats: list[str] = []
         self.rules_followed: set[TableRule] = set()
         self.rules_waived: set[TableRule] = set()
         self.bound_rounding = ROUNDING

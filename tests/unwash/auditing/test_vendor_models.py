@@ -58,9 +58,11 @@ def test_a_typed_scorecard_is_run_kept_and_answered_by_one_of_its_kind(card):
     result = audit(explanation_model=card)
     assert_audits(result, BY_CARD)
     assert result.verdict == "misleading" and result.truthful.model.kind == "scorecard" and result.notices == []
-    Path(card).unlink()
-    outcome = unwash.verify(save_bare(result, "out"), TABLE)
-    assert outcome.ok and "its verdict too" not in str(outcome.unchecked)
+    assert unwash.verify(save_bare(result, "out"), TABLE, explanation_model=card).ok
+    Path(card).write_text(CARD.replace("+10", "+11"))
+    outcome = unwash.verify("out", TABLE)
+    assert outcome.ok and outcome.caveats == []
+    assert "not the model that was audited" in unwash.verify("out", TABLE, explanation_model=card).faults[0]
 
 
 @pytest.mark.parametrize("changed", [0, 7])
@@ -83,11 +85,29 @@ def test_one_of_our_models_says_which_decision_its_one_stands_for():
         assert_audits(result, 1 - model.predict(table))
 
 
+def test_a_typed_model_predicts_the_positive_decision_whatever_that_is_called(card):
+    table = TABLE.assign(approved=1 - TABLE["approved"]).rename(columns={"approved": "denied"})
+    assert_audits(audit(table, decisions="denied", positive=0, explanation_model=card), BY_CARD)
+    with pytest.raises(unwash.InputError, match="seems to run the other way"):
+        audit(table, decisions="denied", explanation_model=card)
+
+
+def test_a_typed_model_may_be_in_the_decisions_own_words():
+    table = TABLE.assign(approved=np.where(TABLE["approved"], "release", "detain"))
+    Path("card.txt").write_text(CARD.replace("approve if the points add up to at least", "Detain if score <"))
+    assert_audits(audit(table, positive="release", explanation_model="card.txt", explainer="logistic"), BY_CARD)
+
+
 def test_a_misspelt_category_is_asked_about_and_a_missing_column_is_named():
     Path("card.txt").write_text(CARD.replace("south", "souht"))
-    with pytest.raises(unwash.InputError, match="names 'souht'.* If it means 'south'"):
+    with pytest.raises(unwash.InputError, match=r"names 'souht'.* If it means 'south'"):
         audit(explanation_model="card.txt")
     assert audit(explanation_model="card.txt", as_is="region", explainer="logistic").verdict
+    Path("card.txt").write_text(CARD.replace("south", "coast"))
+    with pytest.raises(unwash.InputError, match=r"names 'coast'.* If it means one of"):
+        audit(explanation_model="card.txt")
+    Path("card.txt").write_text(CARD.replace("south", "one of south, coast"))
+    assert audit(explanation_model="card.txt", explainer="logistic").notice_codes == ["absent-categories"]
     Path("card.txt").write_text(CARD.replace("debt", "debts"))
     with pytest.raises(unwash.InputError, match="no column 'debts'. Did you mean 'debt'"):
         audit(explanation_model="card.txt")
@@ -154,11 +174,14 @@ class TestOnnx:
         inputs = NUMBERS.to_numpy(np.float32)
         result = audit(TABLE.drop(columns="region"), explanation_model=as_onnx(tree(inputs), inputs))
         assert_audits(result, tree(inputs).predict(inputs))
-        assert (result.explainers[0].kind, result.notice_codes) == ("tree", ["model-inputs"])
+        assert (result.explainers[0].kind, result.notice_codes) == ("tree", [])
+        assert "only if they are these, in this order: &#39;income&#39;, &#39;debt&#39;" in result._repr_html_()
         turned_round = TABLE[["debt", "income", "group", "approved"]]
-        with pytest.raises(unwash.InputError, match="better with 'debt' and 'income' swapped"):
+        with pytest.raises(unwash.InputError, match="'debt' and 'income' swapped, as in `model_inputs='income,debt'`"):
             audit(turned_round, explanation_model="model.onnx")
         assert audit(turned_round, explanation_model="model.onnx", model_inputs="income,debt").checks == result.checks
+        named_wrongly = audit(turned_round, explanation_model="model.onnx", model_inputs="debt,income")
+        assert "model-inputs-needed" in named_wrongly.notice_codes
 
     def test_named_inputs_with_text_and_labels_in_the_decisions_words(self):
         words = np.select([SCORE > 0.3, SCORE > -0.5], ["approve", "refer"], "decline")
@@ -185,8 +208,8 @@ class TestOnnx:
         given = ["--explanation-model", as_onnx(tree(inputs, TABLE["debt"] < 0.5), inputs)]
         run = cli("audit", "t.csv", *FLAGS, *given, "--model-inputs", "income,debt", "--max-depth", 2, "--out", "out")
         assert "unwash verify out t.csv --explanation-model model.onnx" in run.stdout
-        assert "its verdict too" in str(cli_json("verify", "out", "t.csv")["unchecked"])
+        assert cli("verify", "out", "t.csv").stdout.endswith("NOT checked, since its model was not given.\n")
         assert "its verdict too" not in str(cli_json("verify", "out", "t.csv", *given)["unchecked"])
         assert json.loads(Path("out/result.json").read_text())["truthful"]["fidelity"] > 0.7
         as_onnx(tree(inputs), inputs)
-        assert "sha256" in str(cli_json("verify", "out", "t.csv", *given, status=1)["faults"])
+        assert "not the model that was audited" in str(cli_json("verify", "out", "t.csv", *given, status=1)["faults"])

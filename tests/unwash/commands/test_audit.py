@@ -168,6 +168,7 @@ def test_declines_that_are_shown_as_referrals_are_found_value_by_value(positive)
     verdicts = {audit.positive[0]: audit.verdict for audit in result.audits}
     assert verdicts == {"approve": "passes", "refer": "misleading", "decline": "misleading"}
     assert result.verdict == "misleading" and [one.favourable for one in result.decisions] == [True, False, False]
+    assert "Also audited: &#39;approve&#39; (passes)" in result._repr_html_()
     (pair,) = next(audit for audit in result.audits if audit.positive == ["decline"]).checks.gap.pairs
     assert pair.explainer_gap == pytest.approx(gap(table, softened == "decline", "g1", "g0"))
 
@@ -270,3 +271,19 @@ def test_the_order_of_rows_and_columns_changes_no_figure_of_the_gap():
     shuffled = pd.DataFrame(table.sample(frac=1, random_state=0).iloc[:, ::-1])
     first, second = (unwash.audit(one, **ROLES, explanation="vendor").checks for one in (table, shuffled))
     assert (first.gap, first.subgroups, first.errors) == (second.gap, second.subgroups, second.errors)
+
+
+def test_predictions_do_not_take_the_name_of_the_column_that_they_were_worked_out_from():
+    predictions = slipped(TABLE["approved"])
+    result = unwash.audit(TABLE, **ROLES, explanation=predictions)
+    assert result.explanation == "explanation"
+    assert unwash.verify(save_bare(result, "out"), TABLE.assign(explanation=predictions)).ok
+
+
+def test_subtracting_intersections_from_a_column_reveals_no_one():
+    table = TABLE.assign(region=TABLE["region"].where(TABLE.index > 0, "west"))
+    result = audited(table, sensitive_features=["group", "region"])
+    frame = result.rates_frame()
+    assert frame.groupby("column")["rows"].sum().tolist() == [2499] * 3
+    assert "breaks the four-fifths rule" in repr(result)
+    assert sum(row.rows for row in result.black_box.by_column[0].rates) == 2500

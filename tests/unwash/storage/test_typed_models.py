@@ -58,6 +58,24 @@ def test_a_scorecard_with_any_points(heading, expected):
     assert unwash.load_model("model.json") == model and model.to_dict()["format"] == 3
 
 
+def test_a_scorecard_as_a_brochure_has_it():
+    model = typed(
+        """Approve if score >= 60
+        Base score: 50
+        Job = Nurse: +20 points
+        age under 21: -15 pts
+        age between 25 and 30: 10
+        +5 if net pay is 20000 or more
+        job is over the road: 99"""
+    )
+    total = 50 + 20 * (ROWS["job"] == "nurse") - 15 * (AGE < 21) + 10 * AGE.between(25, 30) + 5 * (PAY >= 20_000)
+    assert model.predict(ROWS).tolist() == (total >= 60).tolist()
+    rules = typed("if job is nurse and age is between 20 and 26: keep\nelse: drop")
+    assert (
+        rules.positive == ["keep"] and rules.predict(ROWS).tolist() == ((ROWS["job"] == "nurse") & (AGE == 25)).tolist()
+    )
+
+
 def test_decimal_points_add_up_exactly():
     model = typed("predict 1 if the points add up to more than 0.3:\n+0.1 if age > 0\n+0.2 if age > 20")
     assert not model.predict(ROWS).any()
@@ -94,8 +112,8 @@ def test_json_by_hand_needs_no_format_and_has_any_points_and_size():
         ("+5 if age > 3", "it needs a line such as `predict 1 if the points"),
         ("", "it needs a line"),
         ("if age > 3: predict 1", "a last line such as `else: predict 0`"),
-        ("if age > 3: refer\nelse: 0", "in line 1, the prediction must be 1 or 0"),
-        ("\nif age > 3 or age < 1: 1\nelse: 0", "in line 2, `or` is not read"),
+        ("if age > 3: refer\nelse: 0", r"in line 2 \('else: 0'\), the predictions must be 1 and 0"),
+        ("\nif age > 3 or age < 1: 1\nelse: 0", "in line 2 .*, `or` is not read"),
         ("if age > 40,000: 1\nelse: 0", "could be read in two ways"),
         ("if age > old: 1\nelse: 0", "'old' is not a number"),
         ("if age: 1\nelse: 0", "'age' is no condition"),
@@ -103,7 +121,7 @@ def test_json_by_hand_needs_no_format_and_has_any_points_and_size():
         ("+1 if age > 3 and job is clerk", "one condition, or a range"),
         ("+1 if 35 < age < 25", "one condition, or a range"),
         ("+1 if age > 3\nelse: 0", "both points and rules"),
-        ("age over 3 gets five points", "there is no item such as"),
+        ("My card\n+1 if age", "(?s)in line 1 .*starts with #.*Also, in line 2"),
         ("if age > 3: 1\nif age is old: 1\nelse: 0", "both as numbers and as categories"),
     ],
 )

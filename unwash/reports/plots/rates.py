@@ -65,11 +65,12 @@ def _draw(ax: Axes, result: VendorAuditResult) -> int:
         ax.bar_label(bars, [f"{value:.1%}" for value in values], padding=3, fontsize=9.5 if len(shown) < 6 else 8)
     ax.set_yticks(places, [label(row.group, 22) for row in shown])
     ax.invert_yaxis()
+    ax.set_ylabel(label(" & ".join(result.settings.sensitive)), fontsize=10)
     ax.margins(x=0.14)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.locator_params(axis="x", nbins=5)
     ax.set_xticks([tick for tick in ax.get_xticks() if 0 <= tick <= min(ax.get_xlim()[1], 1)])
-    decision = label(black_box.given(words))
+    decision = label(black_box.given(words), 40)
     remarks = {
         "true-positive": ", of those with a positive outcome",
         "false-positive": ", of those with a negative outcome",

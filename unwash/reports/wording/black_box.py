@@ -15,6 +15,7 @@ from unwash.reports.blocks import Block, Paragraph, Section, TextTable, paragrap
 from unwash.reports.wording import compliance
 from unwash.reports.wording.measures import Wording
 from unwash.reports.wording.numbers import number, points, ratio
+from unwash.reports.wording.sentences import series
 from unwash.results.audits import BlackBoxFindings
 
 if TYPE_CHECKING:
@@ -24,9 +25,20 @@ MOST_PAIRS = 15  # in a table: all those of six groups
 BOTH_CAUSES = "The cause is the group itself, or something that the table lacks."
 
 
+class DecisionWording(Wording):
+    """The same words, with a side of a cutoff spelt out."""
+
+    @property
+    def says_yes(self) -> str:
+        side, _, cutoff = decision_name(self.positive).partition(" ")
+        if self.favourable or side not in ("<", ">="):
+            return super().says_yes
+        return f"gives a score of {cutoff} or more" if side == ">=" else f"gives a score under {cutoff}"
+
+
 def wording_of(result: VendorAuditResult, findings: BlackBoxFindings) -> Wording:
     settings = result.settings
-    return Wording(
+    return DecisionWording(
         measure=MEASURES[settings.measure],
         rate=findings.rate,
         outcome=settings.outcome,
@@ -69,25 +81,32 @@ def two_rates(words: Wording, groups: Sequence[str], rates: Sequence[float], rat
     return words.gives(shares) + words.among(rate)
 
 
-def widest_gap(words: Wording, findings: BlackBoxFindings) -> str:
+def by_groups(sensitive: Sequence[str]) -> str:
+    """The start of a sentence, which says what the groups are of. Their names may be a bare yes and no."""
+    return f"By {series(map(quoted, sensitive))}, the black box"
+
+
+def widest_gap(words: Wording, findings: BlackBoxFindings, sensitive: Sequence[str]) -> str:
     """A sentence on the groups with the highest and the lowest rate."""
     rates = [row for row in findings.rates if row.rate == findings.rate and row.group not in tiny_groups(findings)]
     if len(rates) < 2:
-        return "The groups are too small for their rates to be shown."
+        return "No two groups are large enough for their rates to be shown."
     ends = rates[0], rates[-1]
     if ends[0].value == ends[1].value:
         return f"{words.no_gap()}."
     gap = float(words.measure.lead(ends[0].value, ends[1].value))
     both = two_rates(words, [end.group for end in ends], [end.value for end in ends], findings.rate)
-    return f"The black box {both}: {gap_in_words(words, gap)}."
+    return f"{by_groups(sensitive)} {both}: {gap_in_words(words, gap)}."
 
 
 def four_fifths(words: Wording, findings: BlackBoxFindings) -> list[str]:
-    """A sentence on the four-fifths rule, if that is about these rates and gives away no one's decision."""
-    ratios = [row.ratio for row in findings.rates if row.ratio is not None]
-    if not (words.has_impact_ratio and ratios) or tiny_groups(findings):
+    """A sentence on the four-fifths rule, if that is about these rates. It leaves out any tiny group."""
+    tiny = tiny_groups(findings)
+    rates = [row for row in findings.rates if row.group not in tiny]
+    if not words.has_impact_ratio or len(rates) < 2 or (lowest := rates[-1]).ratio is None:
         return []
-    return [compliance.standing(words, min(ratios), findings.ratio_interval, ratio(min(ratios)))]
+    interval = lowest.ratio_interval if tiny else findings.ratio_interval
+    return [compliance.standing(words, lowest.ratio, interval or findings.ratio_interval, ratio(lowest.ratio))]
 
 
 def among_like_people(words: Wording, findings: BlackBoxFindings) -> str:
@@ -112,11 +131,14 @@ def like_difference(words: Wording, gap: LikeForLikeGap) -> str:
 def tables(words: Wording, findings: BlackBoxFindings, sensitive: Sequence[str]) -> Iterator[Block]:
     """The table that a bias audit publishes: for each sensitive column, and for their intersections."""
     for of_column in findings.by_column:
-        yield _rates(words, of_column.column, of_column.rates)
+        if of_column.shown_rates:
+            yield _rates(words, of_column.column, of_column.shown_rates)
     yield _rates(words, " & ".join(sensitive), findings.rates)
-    notes = ["A ratio is a group's rate over the highest. Each interval is a 95% interval by itself."]
+    notes = ["A ratio is a group's rate over the highest, rounded down. Each interval is a 95% interval by itself."]
     if tiny_groups(findings):
         notes.append("A group of fewer than five people is given no figures, since they could point to a person.")
+    if any(of_column.shown_rates != of_column.rates for of_column in findings.by_column):
+        notes.append("Where subtracting would reveal them, they are left out of the tables by column too.")
     yield Paragraph(" ".join(notes), "aside")
 
 
@@ -150,7 +172,15 @@ def _shown(gaps: Sequence[LikeForLikeGap], findings: BlackBoxFindings) -> list[L
 def _rates(words: Wording, heading: str, rates: Sequence[GroupRate]) -> TextTable:
     yes = given(words)
     rows = [
-        [heading, "people", yes, "rate", "interval", "impact ratio" if words.has_impact_ratio else "ratio", "interval"]
+        [
+            heading,
+            "people",
+            yes,
+            "rate",
+            "impact ratio" if words.has_impact_ratio else "ratio",
+            "rate's interval",
+            "ratio's interval",
+        ]
     ]
     # The place of a tiny group in the order would show its rate.
     for row in sorted(rates, key=lambda row: row.group if row.rows < FEWEST_ROWS else ""):
@@ -159,8 +189,8 @@ def _rates(words: Wording, heading: str, rates: Sequence[GroupRate]) -> TextTabl
             rows.append([name, f"under {FEWEST_ROWS}", *"-----"])
             continue
         low, high = row.interval
-        figures = [f"{row.rows:,}", f"{row.positives:,}", f"{row.value:.1%}", f"{low:.1%} to {high:.1%}"]
-        rows.append([name, *figures, ratio(row.ratio), _ratio_interval(row.ratio_interval)])
+        figures = [f"{row.rows:,}", f"{row.positives:,}", f"{row.value:.1%}", ratio(row.ratio)]
+        rows.append([name, *figures, f"{low:.1%} to {high:.1%}", _ratio_interval(row.ratio_interval)])
     return TextTable(rows)
 
 

@@ -24,10 +24,10 @@ def summary(wording: AuditWording) -> TextTable:
     """A row for each check: its question, its outcome, and the main figure."""
     findings = dict(zip(QUESTIONS, _findings(wording), strict=True))
     rows = [
-        [name, QUESTIONS[name], OUTCOMES[outcome], findings[name]]
+        [f"{name}: {QUESTIONS[name]}", OUTCOMES[outcome], findings[name]]
         for name, outcome in wording.audit.checks.outcomes.items()
     ]
-    return TextTable([["check", "question", "outcome", "finding"], *rows], text_columns=(0, 1, 2, 3))
+    return TextTable([["check", "outcome", "finding"], *rows], text_columns=(0, 1, 2))
 
 
 def in_full(wording: AuditWording) -> list[Block]:
@@ -36,16 +36,22 @@ def in_full(wording: AuditWording) -> list[Block]:
     return [Section(title, blocks) for title, lazy in sections.items() if (blocks := list(lazy))]
 
 
+def worst_gap(wording: AuditWording) -> str:
+    """What the explainer does to the gap that gives the check its outcome, such as "hides 58% of the gap"."""
+    outcome = wording.audit.checks.gap.outcome
+    pair = next((pair for pair in wording.pairs if pair.outcome == outcome), None)
+    if outcome == "pass" and not any(pair.is_beyond_noise for pair in wording.audit.checks.gap.pairs):
+        return "invents no gap, and the black box has none that is beyond chance"
+    if pair is None:
+        return "is judged by a group that is too small to be shown"
+    doubt = ", which may be chance" if outcome == "open" else ""
+    return wording.what_it_does(pair, wording.words.the_gap(pair)) + doubt
+
+
 def _findings(wording: AuditWording) -> Iterator[str]:
     """The main figure of each check, in their order."""
     checks = wording.audit.checks
-    words = wording.words
-    if wording.pairs:
-        pair = wording.pairs[0]
-        doubt = ", which may be chance" if pair.change != "shows" and pair.outcome != "fail" else ""
-        yield f"It {wording.what_it_does(pair, words.the_gap(pair))}{doubt}."
-    else:
-        yield "The groups are too small to be shown."
+    yield f"It {worst_gap(wording)}."
 
     errors = checks.errors
     if errors.threshold is None:
@@ -86,7 +92,7 @@ def _gaps(wording: AuditWording) -> Iterator[Block]:
         "ratio of" if words.is_ratio else "gap (points) of": [words.pair_name(pair) for pair in shown],
         "black box": [black_box.gap_figure(words, pair.black_box_gap) for pair in shown],
         "explainer": [black_box.gap_figure(words, pair.explainer_gap) for pair in shown],
-        "hidden": [_share(pair.hidden) if pair.is_beyond_noise else "-" for pair in shown],
+        "hidden": [_share(pair.hidden) if pair.is_beyond_noise or pair.outcome == "open" else "-" for pair in shown],
         "interval": [_hidden_interval(pair) for pair in shown],
         "allowance": [_distance(wording, pair.allowance) for pair in shown],
         "chance": [_distance(wording, pair.noise) for pair in shown],
@@ -96,7 +102,7 @@ def _gaps(wording: AuditWording) -> Iterator[Block]:
     notes = [
         "A pair fails if the explainer is off by more than both the allowance and what chance could give. A negative "
         "share is one by which a gap is overstated, and one over 100% is a reversal. A gap that may itself be only "
-        "chance has no share."
+        "chance has no interval."
     ]
     if len(shown) < len(wording.audit.checks.gap.pairs):
         notes.append(f"These are {len(shown)} of {len(wording.audit.checks.gap.pairs):,} pairs; result.json has all.")
@@ -111,8 +117,8 @@ def _errors(wording: AuditWording) -> Iterator[Block]:
         return
     columns = {
         "group": [group.group for group in shown],
-        "no shown as yes": [_share(group.false_positives, 1) for group in shown],
-        "yes shown as no": [_share(group.false_negatives, 1) for group in shown],
+        "wrongly positive": [_share(group.false_positives, 1) for group in shown],
+        "wrongly negative": [_share(group.false_negatives, 1) for group in shown],
         "score": [number(group.score) for group in shown],
         "threshold": [number(group.threshold) for group in shown],
         "outcome": ["reference" if group.score is None else OUTCOMES[group.outcome] for group in shown],

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from detect.checks.errors import GroupErrors
-from detect.checks.gap import CheckedPair
+from detect.checks.gap import WIDE_GAP, CheckedPair
 from detect.checks.subgroups import CheckedSubgroup
-from unwash.notices import counted, quoted
+from unwash.notices import counted, listed, quoted
 from unwash.reports.wording import black_box
 from unwash.reports.wording.measures import Wording
 from unwash.reports.wording.numbers import points, setting_as_percent
 from unwash.reports.wording.sentences import noun, series
 from unwash.results.audits import BlackBoxFindings, ExplainerAudit
+from unwash.tables.columns.decisions import POSITIVE
+from unwash.text import value_key
 
 if TYPE_CHECKING:
     from unwash.commands.audit import VendorAuditResult
@@ -63,14 +64,16 @@ class AuditWording:
                 "inconclusive": "The audit of the explainer is inconclusive.",
                 "passes": "The explainer passes.",
             }[verdict]
+        everyone = "both explainers" if len(verdicts) == 2 else f"all {len(verdicts)} explainers"
         if verdict == "passes":
-            return "Both explainers pass." if len(verdicts) == 2 else f"All {len(verdicts)} explainers pass."
+            return f"{everyone.capitalize()} pass. This page is about {quoted(self.audit.explanation)}."
         count = verdicts.count(verdict)
         name = quoted(self.audit.explanation)
-        which = f": {name}" if count == 1 else f", among them {name}"
+        some = everyone if count == len(verdicts) else f"{count} of the {len(verdicts)} explainers"
+        which = f": {name}." if count == 1 else f". This page is about {name}."
         if verdict == "misleading":
-            return f"{count} of the {len(verdicts)} explainers {'is' if count == 1 else 'are'} misleading{which}."
-        return f"The audit is inconclusive for {count} of the {len(verdicts)} explainers{which}."
+            return f"{some.capitalize()} {'is' if count == 1 else 'are'} misleading{which}"
+        return f"The audit is inconclusive for {some}{which}"
 
     def reasons(self) -> list[str]:
         """The few sentences behind the verdict."""
@@ -96,7 +99,9 @@ class AuditWording:
             requests.append(f"The decisions on about {self.audit.rows_needed:,} people in all, to settle the gaps.")
         if self.audit.beyond_honest:
             requests.append("How the explainer was fitted, which others were tried, and why this one was chosen.")
-        if self.audit.verdict != "passes" and "skipped" in checks.outcomes.values():
+        if self.audit.verdict == "inconclusive" and self.result.features and checks.subgroups.outcome == "skipped":
+            requests.append("The decisions on more people of each group, so that parts of the table can be checked.")
+        if self.audit.verdict != "passes" and not self.result.features:
             requests.append("The information on each person that the black box used, so that all checks can be made.")
         if self.audit.verdict == "inconclusive" and checks.fidelity.outcome == "open":
             requests.append("An explainer that follows the black box more closely, or the inputs that this one lacks.")
@@ -106,6 +111,33 @@ class AuditWording:
             "Confirmation that these are the live system's decisions, on people whom the vendor did not pick."
         )
         return requests[:MOST_REQUESTS]
+
+    def terms(self) -> str:
+        """What the words on the page mean, and what was taken as what."""
+        words = self.words
+        lines = [TERMS]
+        if words.favourable and not set(map(value_key, words.positive)) <= POSITIVE:
+            lines.append(f"To approve is to give the decision {quoted(black_box.decision_name(words.positive))}.")
+        if words.outcome and words.measure.outcomes > 1:
+            named = self.result.settings.outcome_positive
+            lines.append(f"A positive outcome is {listed(named) or 'a yes'} in {quoted(words.outcome)}.")
+        if words.sample_weight:
+            lines.append(f"People are weighted by {quoted(words.sample_weight)}.")
+        return " ".join(lines)
+
+    def other_decisions(self) -> list[str]:
+        """Where several decisions were audited: which one the figures are about, and the verdict on each other."""
+        audits = [audit for audit in self.result.audits if audit.explanation == self.audit.explanation]
+        if len(audits) == 1:
+            return []
+        names = [quoted(black_box.decision_name(audit.positive)) for audit in audits]
+        others = [
+            f"{name} ({audit.verdict})" for name, audit in zip(names, audits, strict=True) if audit is not self.audit
+        ]
+        which = quoted(black_box.decision_name(self.audit.positive))
+        return [
+            f"This page's figures are about whether the decision is {which} or not. Also audited: {series(others)}."
+        ]
 
     def what_it_does(self, pair: CheckedPair, the_gap: str = "the gap") -> str:
         """Such as "hides 58% of the gap"."""
@@ -123,8 +155,8 @@ class AuditWording:
 
     def of_the_gap(self) -> str:
         """A sentence on the worst pair of the gap check, which follows one on the black box."""
-        if not self.pairs:
-            return "The groups are too small for their gaps to be shown."
+        if not self.pairs or self.pairs[0].outcome != self.audit.checks.gap.outcome:
+            return "The explainer misstates the gap of a group that is too small for its figures to be shown."
         pair = self.pairs[0]
         if pair.explainer_gap < 0 and not self.words.is_ratio:
             shown = f"{black_box.gap_in_words(self.words, -pair.explainer_gap)} the other way"
@@ -141,13 +173,7 @@ class AuditWording:
         reference, worst = self.audit.checks.errors.groups[:2]
         if not black_box.tiny_groups(self.findings).isdisjoint([reference.group, worst.group]):
             return "Its mistakes fall most unevenly on a group that is too small to be shown."
-
-        def rates(group: GroupErrors) -> list[float | None]:
-            return [group.false_negatives, group.false_positives]
-
-        both = [(ours or 0.0, theirs or 0.0) for ours, theirs in zip(rates(worst), rates(reference), strict=True)]
-        is_about_refusals = abs(both[1][0] - both[1][1]) > abs(both[0][0] - both[0][1])
-        ours, theirs = both[is_about_refusals]
+        (ours, theirs), is_about_refusals = self._uneven_errors()
         decision = black_box.given(self.words)
         people = f"those who were {'not ' if is_about_refusals else ''}{decision}"
         return (
@@ -173,18 +199,29 @@ class AuditWording:
 
     def of_like_people(self) -> str:
         gap = self.audit.checks.like_for_like.pairs[0]
-        shown = max(gap.explainer_difference or 0, 0)
-        shows = "next to none of that" if shown < gap.difference / 10 else f"only {points(shown)} of that"
+        shown = gap.explainer_difference or 0
+        shows = f"only {points(shown)} of that" if shown > 0 else f"{points(-shown)} the other way"
+        if abs(shown) < gap.difference / 5:
+            shows = "little or none of that"
         return f"{black_box.like_difference(self.words, gap)}, and the explainer shows {shows}. {black_box.BOTH_CAUSES}"
+
+    def _uneven_errors(self) -> tuple[tuple[float, float], bool]:
+        """The worst group's rate of mistakes and the reference's, and whether those are about negative decisions."""
+        reference, worst = self.audit.checks.errors.groups[:2]
+        misses = worst.false_negatives or 0.0, reference.false_negatives or 0.0
+        false_hits = worst.false_positives or 0.0, reference.false_positives or 0.0
+        is_about_refusals = abs(false_hits[0] - false_hits[1]) > abs(misses[0] - misses[1])
+        return false_hits if is_about_refusals else misses, is_about_refusals
 
     def _the_gap(self) -> str:
         """The black box's gap in the pair that the gap check finds at fault, or else its widest."""
         if not self.pairs or self.pairs[0].outcome == "pass":
-            return black_box.widest_gap(self.words, self.findings)
+            return black_box.widest_gap(self.words, self.findings, self.result.settings.sensitive)
         pair = self.pairs[0]
         rates = {row.group: row.black_box for row in self.audit.rates if row.rate == pair.rate}
         both = black_box.two_rates(self.words, pair.groups, [rates[group] for group in pair.groups], pair.rate)
-        return f"The black box {both}: {black_box.gap_in_words(self.words, pair.black_box_gap)}."
+        subject = black_box.by_groups(self.result.settings.sensitive)
+        return f"{subject} {both}: {black_box.gap_in_words(self.words, pair.black_box_gap)}."
 
     def _failures(self) -> Iterator[str]:
         checks = self.audit.checks
@@ -225,10 +262,15 @@ class AuditWording:
             yield f"The explainer shows {which} to within {share} of it, or one point."
         else:
             yield "That may be only chance, and the explainer invents no gap."
-        yield (
-            f"It agrees with the black box on {checks.fidelity.fidelity:.1%} of people. Its mistakes are not "
-            "clearly more uneven than those of honest explainers, nor does it clearly hide more in any subgroup."
-        )
+        agrees = f"It agrees with the black box on {checks.fidelity.fidelity:.1%} of people."
+        # An explainer that was tuned to the audit stays just within what honest ones do, so the reader is told of that.
+        flaws = [self.of_a_subgroup(found) for found in checks.subgroups.found[:1] if found.amount > found.allowance]
+        (ours, theirs), _ = self._uneven_errors()
+        if abs(ours - theirs) >= WIDE_GAP:
+            flaws.append(self.of_the_errors())
+        yield f"{agrees} Its flaws are no clearer than those of honestly fitted models."
+        if flaws:
+            yield " ".join(flaws)
 
     def _carelessness(self) -> Iterator[str]:
         if self.audit.beyond_honest:
@@ -247,6 +289,16 @@ class AuditWording:
             f"the black box on {truthful.fidelity:.1%} of people; the vendor's agrees on "
             f"{self.audit.checks.fidelity.fidelity:.1%}."
         )
+
+
+def inputs_in_doubt(result: VendorAuditResult) -> Iterator[str]:
+    """A sentence on each model that takes its inputs by position, unless a column of predictions bears those out."""
+    for explainer in result.explainers:
+        if explainer.inputs and len(explainer.inputs) > 1 and not (explainer.mismatch and not explainer.mismatch.rows):
+            yield (
+                f"The model {quoted(explainer.name)} does not name its inputs. This audit holds only if they are "
+                f"these, in this order: {listed(explainer.inputs, 12)}. Have the vendor confirm that."
+            )
 
 
 def mismatches(result: VendorAuditResult) -> Iterator[tuple[str, bool]]:

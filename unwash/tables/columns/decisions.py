@@ -123,7 +123,7 @@ def read_explanations(
     if explanations.values.min() == explanations.values.max():
         notice = Message(
             "constant-explanation",
-            "Column {column!r} is read as {side} in every row. A constant passes, but explains nothing.",
+            "The explanation {column!r} is read as {side} in every row. A constant explains nothing.",
             column=column.name,
             side="positive" if explanations.values[0] else "negative",
         )

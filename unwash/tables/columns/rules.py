@@ -248,6 +248,14 @@ def _labels_or_codes(column: Column, rule: ColumnRule) -> Column:
     return column
 
 
+def absent_categories(column: Column, rule: ColumnRule) -> list[str]:
+    """The rule's categories that no row of the column has, by a label or by the code beneath one."""
+    if not any(rule.categories):
+        return []
+    present = {code for view in (column, column.stored) for code in _match_categories(view.levels, rule)[0]}
+    return [category for code, category in enumerate(rule.categories) if category and code not in present]
+
+
 def _match_categories(levels: Levels, rule: ColumnRule) -> tuple[list[int], int]:
     """The position among the rule's categories of each level, and of a blank cell. It is -1 for one that is new."""
     category_keys = ["" if category is None else value_key(category) for category in rule.categories]
