@@ -120,5 +120,7 @@ def _mismatch(model: VendorExplainer, columns: Sequence[VendorExplainer]) -> Mis
     for column in columns:
         pairs = zip(model.predictions, column.predictions, strict=True)
         differences = [ours != theirs for ours, theirs in pairs if ours is not None and theirs is not None]
-        mismatches.append(Mismatch(column.name, int(np.any(differences, axis=0).sum())))
+        rows = int(np.any(differences, axis=0).sum())
+        covers_the_model = len(differences) == sum(ours is not None for ours in model.predictions)
+        mismatches.append(Mismatch(column.name, rows, is_a_repeat=covers_the_model and not rows))
     return min(mismatches, key=lambda mismatch: mismatch.rows, default=None)

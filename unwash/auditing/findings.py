@@ -167,7 +167,7 @@ def audit_explainers(
     A model that gives just the predictions of a column is one explainer with it, and tells its kind. `known_kinds` has
     those of other columns.
     """
-    same_as = {one.name: one.mismatch.column for one in explainers if one.mismatch and not one.mismatch.rows}
+    same_as = {one.name: one.mismatch.column for one in explainers if one.mismatch and one.mismatch.is_a_repeat}
     kinds = {same_as.get(one.name, one.name): one.model.kind for one in explainers if one.model}
     kinds |= known_kinds
     audits = []

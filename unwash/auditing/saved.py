@@ -64,10 +64,11 @@ def read_back(result: VendorAuditResult, verifier: Verifier) -> SavedAudit:
         if error.code == "extra-needed":
             raise
         raise Unfounded(f"an explainer does not fit this table: {error}") from None
+    unrun = _unrun(result, models)
     # A column that a model repeats has that model's kind, even if the model is not run here.
-    kinds = {one.mismatch.column: one.kind for one in _unrun(result, models) if one.mismatch and not one.mismatch.rows}
+    kinds = {explainer.repeats: explainer.kind for explainer in unrun if explainer.repeats}
     audited, audits = audit_explainers(views, explainers, settings.max_false_alarms, kinds)
-    return SavedAudit(table, (views, *_with_unrun_models(result, _unrun(result, models), audited, audits, ledger)))
+    return SavedAudit(table, (views, *_with_unrun_models(result, unrun, audited, audits, ledger)))
 
 
 def _unrun(result: VendorAuditResult, models: Sequence[VendorModel]) -> list[AuditedExplainer]:
@@ -207,7 +208,7 @@ def _with_unrun_models(
             for audit in result.audits
             if audit.explanation == saved.name
         ]
-        name = saved.mismatch.column if saved.mismatch and not saved.mismatch.rows else saved.name
+        name = saved.repeats or saved.name
         its_audits = [audit for audit in audits if audit.explanation == name]
         if not its_audits:
             raise Unfounded(f"audits has none of {quoted(saved.name)}")

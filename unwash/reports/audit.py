@@ -92,7 +92,7 @@ def _first_page(wording: AuditWording) -> Section:
             Headline(wording.headline()),
             Paragraph(opening, is_key=True),
             *(Paragraph(reason, is_key=number == 0) for number, reason in enumerate(reasons)),
-            *(Paragraph(text, "warning", is_key=True) for text, is_finding in client.mismatches(result) if is_finding),
+            *(Paragraph(text, "warning", is_key=True) for text in client.mismatches(result, that_differ=True)),
             *paragraphs(client.inputs_in_doubt(result), "warning"),
             *paragraphs(wording.other_decisions(), "aside"),
             Picture("rates", lambda: plots.rates_figure(result)),
@@ -234,7 +234,7 @@ def _what_was_audited(result: VendorAuditResult) -> Iterator[str]:
     if result.explainers:
         names = listed((explainer.name for explainer in result.explainers), 40)
         yield f"Explainers: {names}." if len(result.explainers) > 1 else f"Explainer: {names}."
-    yield from (text for text, is_finding in client.mismatches(result) if not is_finding)
+    yield from client.mismatches(result, that_differ=False)
     yield f"Features: {listed(result.features, 40) or 'none'}."
     yield from black_box.wording_of(result, first).definition()
 

@@ -117,10 +117,14 @@ class ExplainerAudit:
 
 @dataclass(frozen=True)
 class Mismatch:
-    """The column of predictions that is most like a model's own, and the number of rows on which the two differ."""
+    """The column of predictions that is most like a model's own, and the number of rows on which the two differ.
+
+    The model `is_a_repeat` if there are none, and it tells apart no more decisions than the column does.
+    """
 
     column: str
     rows: int
+    is_a_repeat: bool
 
 
 @dataclass(frozen=True)
@@ -134,7 +138,7 @@ class AuditedExplainer:
         sha256: The hash of an ONNX file.
         model: The model, if it is in our form.
         inputs: The columns that a model was given, in their order, if it takes them by position.
-        mismatch: For a model beside a column of predictions, how the two differ. If they do not, the model is not
+        mismatch: For a model beside a column of predictions, how the two differ. A repeat is not
             audited again, and the column is audited as of its kind.
         verdict: The worst of its audits.
     """
@@ -147,3 +151,8 @@ class AuditedExplainer:
     inputs: list[str] | None
     mismatch: Mismatch | None
     verdict: VendorVerdict
+
+    @property
+    def repeats(self) -> str | None:
+        """The name of the column that is audited in its place, if there is one."""
+        return self.mismatch.column if self.mismatch and self.mismatch.is_a_repeat else None

@@ -76,6 +76,14 @@ def test_a_model_and_a_column_are_compared_row_by_row(card, changed):
     assert unwash.verify(save_bare(result, "out"), table).ok
 
 
+def test_a_model_with_more_answers_than_the_column_is_audited_on_them_too():
+    words = np.select([SCORE > 0.3, SCORE > -0.5], ["approve", "refer"], "decline")
+    model = pipeline(words)
+    table = TABLE.assign(approved=words, vendor=model.predict(TABLE) == "approve")
+    result = audit(table, positive="approve", explanation="vendor", explanation_model=model, explainer="logistic")
+    assert result.explainers[1].mismatch.rows == 0 and len(result.audits) == 4
+
+
 def test_one_of_our_models_says_which_decision_its_one_stands_for():
     table = TABLE.assign(approved=np.where(TABLE["approved"], "grant", "hold"))
     model = unwash.explain(table, **ROLES, positive="hold").explainer.model
@@ -109,7 +117,7 @@ def test_a_misspelt_category_is_asked_about_and_a_missing_column_is_named():
     Path("card.txt").write_text(CARD.replace("south", "one of south, coast"))
     assert audit(explanation_model="card.txt", explainer="logistic").notice_codes == ["absent-categories"]
     Path("card.txt").write_text(CARD.replace("debt", "debts"))
-    with pytest.raises(unwash.InputError, match="no column 'debts'. Did you mean 'debt'"):
+    with pytest.raises(unwash.InputError, match=r"no column 'debts'. Did you mean 'debt'"):
         audit(explanation_model="card.txt")
 
 

@@ -56,8 +56,7 @@ class AuditWording:
     def headline(self) -> str:
         """The verdict. Of several explainers, it says how many have it."""
         verdict = self.audit.verdict
-        # A model that repeats a column is one explainer with it.
-        verdicts = [one.verdict for one in self.result.explainers if not (one.mismatch and not one.mismatch.rows)]
+        verdicts = [explainer.verdict for explainer in self.result.explainers if not explainer.repeats]
         if len(verdicts) == 1:
             return {
                 "misleading": "The explainer is misleading.",
@@ -294,22 +293,21 @@ class AuditWording:
 def inputs_in_doubt(result: VendorAuditResult) -> Iterator[str]:
     """A sentence on each model that takes its inputs by position, unless a column of predictions bears those out."""
     for explainer in result.explainers:
-        if explainer.inputs and len(explainer.inputs) > 1 and not (explainer.mismatch and not explainer.mismatch.rows):
+        if explainer.inputs and len(explainer.inputs) > 1 and not explainer.repeats:
             yield (
                 f"The model {quoted(explainer.name)} does not name its inputs. This audit holds only if they are "
                 f"these, in this order: {listed(explainer.inputs, 12)}. Have the vendor confirm that."
             )
 
 
-def mismatches(result: VendorAuditResult) -> Iterator[tuple[str, bool]]:
-    """A sentence on each model that was given beside a column, and whether it is a finding against the vendor."""
+def mismatches(result: VendorAuditResult, *, that_differ: bool) -> Iterator[str]:
+    """A sentence on each model that differs from the column beside it, which is a finding, or on each that does not."""
     for explainer in result.explainers:
-        if mismatch := explainer.mismatch:
-            both = f"The model {quoted(explainer.name)} and the predictions in {quoted(mismatch.column)}"
-            if mismatch.rows:
-                yield (
-                    f"{both} differ on {mismatch.rows:,} of the {result.input.rows:,} rows, so both are audited.",
-                    True,
-                )
-            else:
-                yield f"{both} agree on every row.", False
+        mismatch = explainer.mismatch
+        if mismatch is None or bool(mismatch.rows) != that_differ:
+            continue
+        both = f"The model {quoted(explainer.name)} and the predictions in {quoted(mismatch.column)}"
+        if that_differ:
+            yield f"{both} differ on {mismatch.rows:,} of the {result.input.rows:,} rows, so both are audited."
+        else:
+            yield f"{both} agree on every row."
