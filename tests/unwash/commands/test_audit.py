@@ -287,3 +287,10 @@ def test_subtracting_intersections_from_a_column_reveals_no_one():
     assert frame.groupby("column")["rows"].sum().tolist() == [2499] * 3
     assert "breaks the four-fifths rule" in repr(result)
     assert sum(row.rows for row in result.black_box.by_column[0].rates) == 2500
+
+
+def test_a_misspelt_or_stray_decision_is_no_third_answer():
+    words = pd.Series(np.where(SCORE > 0, "approve", "decline"))
+    for stray, rows, cause in (("aprove", 30, "^Column 'approved' has 'aprove'"), ("pending", 3, "is a third value")):
+        with pytest.raises(unwash.InputError, match=cause):
+            of_vendor(words, TABLE.assign(approved=words.mask(words.index < rows, stray)))

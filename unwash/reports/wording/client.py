@@ -260,7 +260,7 @@ class AuditWording:
             which = "every gap that is beyond chance" if len(checks.gap.pairs) > 1 else "that gap"
             yield f"The explainer shows {which} to within {share} of it, or one point."
         else:
-            yield "That may be only chance, and the explainer invents no gap."
+            yield "No gap is beyond chance, and the explainer invents none."
         agrees = f"It agrees with the black box on {checks.fidelity.fidelity:.1%} of people."
         # An explainer that was tuned to the audit stays just within what honest ones do, so the reader is told of that.
         flaws = [self.of_a_subgroup(found) for found in checks.subgroups.found[:1] if found.amount > found.allowance]

@@ -49,7 +49,7 @@ def read_views(table: Table, options: VendorDataOptions) -> list[View]:
     for label in values:
         key = value_key(label)
         decisions = Decisions(_is_value(column, key), [label], favourable=not named and key in FAVOURABLE)
-        if key not in named:
+        if key not in named and not column.reading.faults:  # of two spellings, only the rarer is asked about
             ask_about_negatives(column, decisions, "decision")
         if named != {key}:
             views.append(View(decisions, None))
