@@ -208,7 +208,8 @@ def test_links_lead_somewhere(page):
         target = page.parent / (path or page.name)
         assert target.exists()
         if anchor:
-            assert re.search(rf"^#+ {anchor.replace('-', '[- ]')}$", target.read_text(), re.M | re.I), anchor
+            without_apostrophes = target.read_text().replace("'", "")
+            assert re.search(rf"^#+ {anchor.replace('-', '[- ]')}$", without_apostrophes, re.M | re.I), anchor
 
 
 def test_the_json_examples_have_the_shapes_that_are_saved(loans_csv):

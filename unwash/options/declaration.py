@@ -108,7 +108,10 @@ class Declared:
 class Options(BaseModel):
     """A group of options, and their checked values. Groups are combined by inheriting from several."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    # Pydantic before 2.10 would warn of any option whose name starts with `model_`.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, protected_namespaces=()
+    )
     heading: ClassVar[str] = "Options"
 
     @classmethod

@@ -42,9 +42,9 @@ def pipeline(decisions=TABLE["approved"]):
 
 
 def as_onnx(model, inputs, path="model.onnx"):
-    from skl2onnx import to_onnx
-
-    Path(path).write_bytes(to_onnx(model, inputs[:1]).SerializeToString())
+    # The exporter lags behind scikit-learn's newest release. The first test below does without it.
+    exporter = pytest.importorskip("skl2onnx", exc_type=ImportError)
+    Path(path).write_bytes(exporter.to_onnx(model, inputs[:1]).SerializeToString())
     return path
 
 
@@ -178,6 +178,20 @@ def test_a_pickle_is_never_opened_whatever_its_name():
 @pytest.mark.libraries
 @pytest.mark.filterwarnings("ignore")  # of the exporter
 class TestOnnx:
+    def test_a_graph_that_no_exporter_wrote(self):
+        from onnx import TensorProto, helper
+
+        graph = helper.make_graph(
+            [helper.make_node("Less", ["debt", "limit"], ["approved"])],
+            "rule",
+            [helper.make_tensor_value_info("debt", TensorProto.DOUBLE, [None, 1])],
+            [helper.make_tensor_value_info("approved", TensorProto.BOOL, [None, 1])],
+            [helper.make_tensor("limit", TensorProto.DOUBLE, [], [0.5])],
+        )
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        Path("rule.onnx").write_bytes(model.SerializeToString())
+        assert_audits(audit(explanation_model="rule.onnx"), TABLE["debt"] < 0.5)
+
     def test_one_input_takes_the_tables_columns_in_order_and_a_wrong_order_is_asked_about(self):
         inputs = NUMBERS.to_numpy(np.float32)
         result = audit(TABLE.drop(columns="region"), explanation_model=as_onnx(tree(inputs), inputs))
