@@ -12,6 +12,10 @@ from .families.logistic.overlooked import overlooked_features
 from .families.pool import best_of
 from .families.tree.cart import cross_validated_tree, from_scikit_learn
 from .master.prices import Prices
+from .multiplicity.evidence import SetEvidence, TangentProof, WeightEnd, levels_of, sets_of
+from .multiplicity.members import Members
+from .multiplicity.reliance import fall_when_shuffled, rounding_in_fall, without_column
+from .multiplicity.search import explore_set
 from .problem.distinct_rows import DistinctRows, every_row_repeats, merge_rows
 from .problem.explainer import MAX_SIZE_LIMITS, Explainer, Mixture, SizeLimits, is_distribution
 from .problem.goal import ENDS, Budget, Constraints, Goal, Objective, Standing
@@ -31,6 +35,7 @@ from .problem.vocabulary import DATE, UNSEEN, Feature, Vocabulary, shortest_repr
 from .problem.whitening import WhitenedRows, whiten
 from .proofs.branches import MAX_NODES, MAX_PAIRS, MAX_PRICES, Branches, BranchProof, check_branches
 from .proofs.certificates import MAX_MARGIN, Certificate, Cut, Scope, certify, covered_by_cuts, covers
+from .proofs.enclosure import NO_TANGENT, Ellipsoid, Enclosure
 from .proofs.frame import Frame, OutOfReach, frame_of
 from .proofs.labellings import least_error
 from .proofs.pairs import evident_certificates, is_about_the_pair
@@ -63,6 +68,7 @@ __all__ = [
     "MAX_PAIRS",
     "MAX_PRICES",
     "MAX_SIZE_LIMITS",
+    "NO_TANGENT",
     "PROOF_TOLERANCE",
     "UNSEEN",
     "Band",
@@ -74,6 +80,8 @@ __all__ = [
     "Constraints",
     "Cut",
     "DistinctRows",
+    "Ellipsoid",
+    "Enclosure",
     "Explainer",
     "Feature",
     "Figures",
@@ -84,6 +92,7 @@ __all__ = [
     "LinearFunction",
     "Logistic",
     "LogisticBound",
+    "Members",
     "Mixture",
     "Objective",
     "Optimum",
@@ -97,13 +106,16 @@ __all__ = [
     "Scored",
     "Search",
     "SearchOptions",
+    "SetEvidence",
     "SizeLimits",
     "Span",
     "Standing",
     "Step",
     "StrictModel",
     "SuingSet",
+    "TangentProof",
     "Vocabulary",
+    "WeightEnd",
     "WhitenedRows",
     "allowed_kinds",
     "best_models",
@@ -118,6 +130,8 @@ __all__ = [
     "describe_validation_error",
     "every_row_repeats",
     "evident_certificates",
+    "explore_set",
+    "fall_when_shuffled",
     "find_span",
     "frame_of",
     "from_scikit_learn",
@@ -128,6 +142,7 @@ __all__ = [
     "is_about_the_pair",
     "is_distribution",
     "least_error",
+    "levels_of",
     "linear_function",
     "logistic_bounds",
     "loss_rounding",
@@ -144,11 +159,14 @@ __all__ = [
     "read_optimum",
     "read_ranges",
     "roundest",
+    "rounding_in_fall",
     "row_losses",
+    "sets_of",
     "shortest_repr",
     "summable",
     "sweep",
     "sweep_kinds",
     "whiten",
     "with_few_digits",
+    "without_column",
 ]

@@ -156,3 +156,13 @@ REDRAFT_RACE = Race(runs=2, rounds=0, steps=200)
 NODES = 20_000
 NODES_UNDER_A_CAP = 34_000
 WORK_PER_NODE = 50_000  # numbers read, on average. This ends a search whose nodes are slower than that.
+
+# Exploring the set itself, at effort 1. A *pass* evaluates one logistic model's loss and gradient at every point.
+EXPLORING_PASSES = 100_000  # for the rows of one set, with 10,000 points and 30 columns. A larger table gets fewer.
+LOWER_LEVEL_SHARE = 0.04  # of that, for each of the smaller tolerances, which only the plot needs
+EXTREME_STEPS = 150  # for one row or one weight. Most take under ten.
+# Searches for a model that flips rows which none has flipped yet, as (logistic, any other kind). The second are slower.
+FLIPPING_ROUNDS = (160, 24)
+IDLE_SHARE = 0.25  # they end early once this share of them in a row have flipped nothing new
+RELIANCE_ROUNDS = 2  # steps towards the logistic model that relies most on a column, and least
+REFITS = 64  # columns for which a model without them is sought afresh. A large table gets fewer.

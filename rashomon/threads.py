@@ -2,13 +2,19 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
+from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded before the controller looks for libraries)
 from threadpoolctl import ThreadpoolController
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+LEAST_SHARED_WORK = 100_000
 _lock = threading.RLock()
 
 
@@ -26,6 +32,20 @@ def one_thread() -> Iterator[None]:
     """
     with _lock, _controller().limit(limits=1, user_api="blas"):
         yield
+
+
+def in_two_threads(function: Callable[[Item], Result], items: Sequence[Item], *, work: float) -> list[Result]:
+    """The function's result for each item. A second thread takes half of them, if `work` numbers are worth starting it.
+
+    No result depends on which thread works it out.
+    """
+    if work < LEAST_SHARED_WORK or len(items) < 2:
+        return [*map(function, items)]
+    middle = len(items) // 2
+    with ThreadPoolExecutor(1) as executor:
+        # NumPy's handling of errors is part of the context.
+        second_half = executor.submit(copy_context().run, lambda: [*map(function, items[middle:])])
+        return [*map(function, items[:middle]), *second_half.result()]
 
 
 def _reset_lock() -> None:

@@ -52,6 +52,8 @@ class Span:
         rows, positives: The number or weight of the rows at each point, and of the positive decisions among them.
         scoring_error: How far rounding may move the loss of a model like the honest one, when it is scored.
         dropped_unproved: How many columns were dropped without proof; see `find_span`.
+        own_columns: For each encoded feature that is not nearly a combination of others, its column and that
+            column's `unit`. A model's weight on the feature is the unit times its weight on the column.
     """
 
     coarse: Floats
@@ -63,6 +65,7 @@ class Span:
     positives: Floats
     scoring_error: float
     dropped_unproved: int
+    own_columns: dict[int, tuple[int, float]]
 
     def imbalance(self, q: Floats) -> float:
         """An upper bound on |mean[(q - y) margin]|, for any model whose margins have a root mean square of 1."""
@@ -100,13 +103,17 @@ class Span:
 
 
 class _Column(NamedTuple):
-    """One column of a span. `feature` is -1 for the intercept. `exact` is set for a residual, which X does not hold."""
+    """One column of a span. `feature` is -1 for the intercept. `exact` is set for a residual, which X does not hold.
+
+    Any other column rises by `unit` where its feature rises by 1.
+    """
 
     feature: int
     coarse: Floats
     fine: Floats
     relative_error: float = 0.0
     exact: Ints | None = None
+    unit: float = 1.0
 
     @property
     def values(self) -> Floats:
@@ -134,6 +141,7 @@ def find_span(distinct: DistinctRows, scoring_error: float, *, drop_last_digits:
         *(_from_feature(feature, X[first, feature]) for feature in varying),
     ]
     dropped_unproved = 0
+    entangled = {-1}
     for passes_done in range(MAX_PASSES):
         matrix = np.column_stack([column.values for column in columns])
         lengths = np.sqrt(np.einsum("i,ij,ij->j", distinct.mass, matrix, matrix))
@@ -154,10 +162,13 @@ def find_span(distinct: DistinctRows, scoring_error: float, *, drop_last_digits:
             significant = np.flatnonzero(np.abs(coefficients) > max(residual_length, 1e-9))
             involved = [columns[0], *(columns[strong[position]] for position in significant if position)]
             residuals += _residual_column(columns[index], involved, X, first)
+            entangled |= {column.feature for column in (columns[index], *involved)}
         columns = [*(columns[index] for index in strong), *residuals]
     else:
         raise IllConditioned([column.feature for column in residuals])
 
+    if len(strong) < len(columns) or dropped_unproved:  # those that are left out may be combinations of any others
+        entangled |= set(varying)
     columns = [columns[index] for index in strong]
     transform = inverse / lengths[strong, None]
     Z = matrix[:, strong] @ transform
@@ -175,6 +186,11 @@ def find_span(distinct: DistinctRows, scoring_error: float, *, drop_last_digits:
         positives=np.bincount(distinct.point_of_row, suing.weighted(suing.y)),
         scoring_error=scoring_error,
         dropped_unproved=dropped_unproved,
+        own_columns={
+            column.feature: (position, column.unit)
+            for position, column in enumerate(columns)
+            if column.feature not in entangled
+        },
     )
 
 
@@ -183,14 +199,16 @@ def _from_feature(feature: int, values: Floats) -> _Column:
     wholes = short_decimals(values)
     if wholes is None:
         return _split(feature, values, ROUNDOFF)
-    return _split(feature, wholes - np.floor(np.median(wholes)), 0.0)
+    power_of_ten = float(np.abs(wholes).max() / np.abs(values).max())
+    return _split(feature, wholes - np.floor(np.median(wholes)), 0.0, power_of_ten)
 
 
-def _split(feature: int, values: Floats, relative_error: float) -> _Column:
+def _split(feature: int, values: Floats, relative_error: float, unit: float = 1.0) -> _Column:
     """The values scaled into [-1, 1] by a power of two, and split into their leading bits and the rest."""
-    values = np.ldexp(values, -math.frexp(np.abs(values).max())[1])
+    exponent = math.frexp(np.abs(values).max())[1]
+    values = np.ldexp(values, -exponent)
     coarse = np.rint(values * 2**COARSE_BITS) / 2**COARSE_BITS
-    return _Column(feature, coarse.astype(np.float32), values - coarse, relative_error)
+    return _Column(feature, coarse.astype(np.float32), values - coarse, relative_error, unit=unit * 2.0**-exponent)
 
 
 def _orthogonalise(triangle: Floats, point_count: int) -> tuple[list[int], Floats, dict[int, _WeakColumn]]:

@@ -51,10 +51,12 @@ def mix_kinds(search: Search, kinds: Sequence[str], cells: Sequence[Constraints]
     return combined
 
 
-def best_models(search: Search, goals: Sequence[Goal], *, proved: bool = False) -> list[Scored | None]:
+def best_models(
+    search: Search, goals: Sequence[Goal], *, proved: bool = False, stage: str = "Fairwashing"
+) -> list[Scored | None]:
     """The best single model that can be found for each goal, or None. `proved` is as in `sweep`."""
     for _ in range(search.options.rounds):
-        search.run_stage("Fairwashing", goals, ("attack",) if proved else ("prove", "attack"))
+        search.run_stage(stage, goals, ("attack",) if proved else ("prove", "attack"))
         search.run_stage("Improving the explainers", goals, ("polish",))
     search.tidy()
     for goal in goals:

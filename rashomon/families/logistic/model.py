@@ -76,9 +76,13 @@ class Logistic(Explainer):
 
 
 def export(whitened: WhitenedRows, theta: Floats) -> Scored:
-    """A model in the user's units, scored after its boundary is moved clear of any row that rounding could flip."""
+    """The model with these whitened coordinates, in the user's units and scored by `score_clear`."""
     model = Logistic.from_theta(whitened, theta)
-    margins = model.margins(whitened.suing.X)
+    return score_clear(whitened, model, model.margins(whitened.suing.X))
+
+
+def score_clear(whitened: WhitenedRows, model: Logistic, margins: Floats) -> Scored:
+    """A model with these margins, scored after its boundary is moved clear of any row that rounding could flip."""
     rounding = model.rounding(whitened)
     shift = 0.0
     while np.abs(margins - shift).min() < rounding:
