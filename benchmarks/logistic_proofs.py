@@ -23,7 +23,7 @@ from rashomon import (
     sweep,
 )
 from unwash.datasets.splits import BLACK_BOXES
-from unwash.results.branch_file import BranchFile
+from unwash.results.packed_files import BranchFile
 
 
 def ends(task: dict, budget: str, part: pd.DataFrame, effort: int) -> list[dict]:

@@ -60,6 +60,9 @@ EXPECTED = {
     "unwash explain": r"(?s)This logistic model shows the gap to within 2%.*predict 1 if this sum",
     "python -m benchmarks.explain": r"(?s)optimal in 1 of the 1.*aware in 1 of 1.*flagged.*the like-for-like estimate",
     "python -m benchmarks.audit": r"(?s)depth 6 +2 +500.*hide over a tenth.*error difference.*fits",
+    "unwash explore": r"(?s)^For .* of the rows, some model .*How far each weight can move.*people\.csv",
+    "# Whose prediction": r"(?s)^For .* of the rows, some model .*The detector .* the ambiguity.*people\.csv",
+    "python -m benchmarks.explore": r"(?s)--peer-python.*shrinks at least.*with 0 rows open",
     "unwash fairwash": r"within a gap of 0\.05 has fidelity 0\.\d",
     "unwash predict": r"^prediction\n([01]\n){400}$",
     "unwash bench --list": r"uninformed-tree",
@@ -84,7 +87,7 @@ NEEDS_REFERENCE = r"benchmarks\W(?!reading|enumeration)|paper|unwash bench --(?!
 MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} -o {sys.prefix}/.base -o {sys.prefix}/.xgboost -o {sys.prefix}/.dev"
 REWRITES = {
     # Placeholders.
-    r"^unwash (range|inspect|explain)$": r"unwash \1 FILE",
+    r"^unwash (range|inspect|explain|explore)$": r"unwash \1 FILE",
     "^unwash predict$": "unwash predict MODEL FILE",
     "^unwash report$": "unwash report DIR --out FILE",
     "DIR --out FILE": "audit --out fresh.html",

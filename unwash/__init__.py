@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from unwash.commands.bench import bench
     from unwash.commands.calibrate import calibrate
     from unwash.commands.explain import explain
+    from unwash.commands.explore import explore
     from unwash.commands.fairwash import fairwash
     from unwash.commands.fraud_detect import fraud_detect
     from unwash.commands.gap_range import gap_range
@@ -42,6 +43,7 @@ __all__ = [
     "calibrate",
     "datasets",
     "explain",
+    "explore",
     "fairwash",
     "fraud_detect",
     "gap_range",

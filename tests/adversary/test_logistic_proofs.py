@@ -11,7 +11,7 @@ import unwash
 from benchmarks.common import authors_task
 from rashomon import effort
 from tests.helpers import ROLES, cli, loans, save_bare
-from unwash.results.branch_file import BranchFile
+from unwash.results.packed_files import BranchFile
 
 # The group has no part in these decisions, so a logistic model cannot do what a free labelling can.
 TABLE = loans(300).fillna(0.5).assign(income=lambda table: table["income"] // np.where(table["sex"] == "Male", 1, 2))

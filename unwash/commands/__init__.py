@@ -89,6 +89,13 @@ COMMANDS = [
         kind="explanation",
     ),
     Command(
+        "explore",
+        "explore",
+        "ExploreOptions",
+        "Open up the Rashomon set: whose prediction can change, how far a weight can move, and which column can go.",
+        kind="exploration",
+    ),
+    Command(
         "detect",
         "fraud_detect",
         "DetectOptions",

@@ -7,13 +7,13 @@ those that do not, such as where the result is saved.
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
 import rashomon
 from detect.errors import InputError
-from detect.messages import Message
+from detect.messages import Message, OptionName
 from unwash.notices import Notices
 from unwash.options.declaration import REQUIRED, option
 from unwash.options.groups import (
@@ -21,6 +21,7 @@ from unwash.options.groups import (
     KINDS_HELP,
     TABLE_HELP,
     TRUTHFUL_MAX_HIDDEN,
+    BudgetSettings,
     DataOptions,
     EffortOptions,
     ExplanationOptions,
@@ -37,6 +38,7 @@ from unwash.options.groups import (
     ShellOptions,
     SweepSettings,
     ThresholdOptions,
+    Tolerances,
     TruthfulOptions,
     VendorDataOptions,
     VerdictSettings,
@@ -241,6 +243,61 @@ class ExplanationSettings(MostFaithfulSettings, TruthfulOptions, EffortOptions):
 
 class ExplainOptions(ExplanationSettings, HoldoutOptions, SavingOptions):
     check: bool = option(False, "", "Exit with status 1 unless a truthful explainer is found.", form="flag")
+
+
+class ExplorationSettings(BudgetSettings, EffortOptions):
+    default_tolerance = 0.01
+    sensitive: Texts = option([], "COL", "A column of groups, for figures by group. Repeat it for intersections.")
+    delta: float | None = option(None, "D", "Keep to the models that pass the detector at this threshold.")
+    tolerance: Tolerances = option(
+        [],
+        "T",
+        "A budget of the honest explainer's loss plus this, in place of a floor and a cap.",
+        default_words=f"{default_tolerance}",
+    )
+    loss: Literal["zero-one", "log"] | None = option(  # type: ignore[assignment]
+        None,
+        "NAME",
+        "The loss of {--tolerance}: zero-one or log.",
+        default_words="log for logistic models alone, and otherwise zero-one",
+    )
+
+    @model_validator(mode="after")
+    def _check_one_set(self) -> Self:
+        if self.budget_count > 1:
+            raise InputError(
+                Message("several-budgets", "One set is explored at a time: give one value for each limit on the loss.")
+            )
+        self.check_deltas("delta", [] if self.delta is None else [self.delta])
+        return self
+
+    @property
+    def with_log_loss(self) -> bool:
+        is_log_by_default = self.loss is None and self.kinds == ["logistic"] and not self.min_fidelity
+        return is_log_by_default or super().with_log_loss
+
+    def constraints(self, honest: "rashomon.Figures") -> "rashomon.Constraints":
+        """The limits of the set, given the figures of its honest explainer."""
+        (budget,) = self.budgets(honest)
+        return rashomon.Constraints(self.delta, budget)
+
+    def require_groups_if_needed(self) -> None:
+        """Raise InputError for an option that is about groups. Call it if there is no sensitive column."""
+        for name in ("delta", "groups", "cut_points", "min_group_share", "aware", "reference", "measure", "strata"):
+            if not self.is_default(name):
+                raise InputError(
+                    Message("role-needed", "{option} is about groups: give {--sensitive} too.", option=OptionName(name))
+                )
+
+    def note_unused_options(self, notices: Notices) -> None:
+        """Tell of each option that was given for the detector, if there is none."""
+        for name in ("detector", "smoothing", "reference", "measure"):
+            if self.delta is None and not self.is_default(name):
+                notices.ignored(name, Message("without-delta", "without {--delta}"))
+
+
+class ExploreOptions(ExplorationSettings, SavingOptions):
+    pass
 
 
 class BenchSettings(FalseAlarmSettings, SweepSettings):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import field_validator, model_validator
 
@@ -23,6 +23,7 @@ MEASURE_ROLES = ("outcome", "strata", "sample_weight")  # the columns that a mea
 LARGEST_KL_DELTA = 1000
 LARGEST_SIGNED_DELTA = 1e12
 TABLE_HELP = "The table: CSV, xlsx, Parquet, Stata, SPSS, SAS, R or ARFF, packed or not."
+Tolerances = Annotated[Numbers, each(lambda extra: 0 <= extra <= 1, "from 0 to 1")]
 KINDS_HELP = "Of logistic, tree, rule-list and scorecard:"
 
 
@@ -294,13 +295,14 @@ class BudgetSettings(SearchSettings):
     """The limits on an explainer's loss, which bound the Rashomon set."""
 
     heading = "Budget"
+    default_tolerance: ClassVar[float] = DEFAULT_TOLERANCE
     min_fidelity: Annotated[Numbers, each(lambda floor: 0 <= floor <= 1, "a share from 0 to 1")] = option(
         [], "LIST", "Floors on the share of rows that agree with the black box."
     )
     max_log_loss: Annotated[Numbers, each(lambda cap: 0 < cap <= 1000, "above 0 and at most 1000")] = option(
         [], "LIST", "Caps on the mean logistic loss. With floors too, each pair is a budget."
     )
-    tolerance: Annotated[Numbers, each(lambda extra: 0 <= extra <= 1, "from 0 to 1")] = option(
+    tolerance: Tolerances = option(
         [],
         "LIST",
         "Budgets of the honest explainer's loss plus this, in place of floors and caps.",
@@ -344,8 +346,8 @@ class BudgetSettings(SearchSettings):
             floors: list[float | None] = [*self.min_fidelity] or [None]
             caps: list[float | None] = [*self.max_log_loss] or [None]
             return [rashomon.Budget(floor, cap) for floor, cap in product(floors, caps)]
-        tolerances = self.tolerance or [DEFAULT_TOLERANCE]
-        if self.loss == "log":
+        tolerances = self.tolerance or [self.default_tolerance]
+        if self.with_log_loss:
             return [rashomon.Budget(max_log_loss=honest.log_loss + tolerance) for tolerance in tolerances]
         distinct_floors = dict.fromkeys(max(honest.fidelity - tolerance, 0.0) for tolerance in tolerances)
         return [rashomon.Budget(min_fidelity=floor) for floor in distinct_floors]

@@ -28,8 +28,8 @@ from rashomon import (
     SuingSet,
 )
 from unwash.results import records
-from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
+from unwash.results.packed_files import BranchFile
 from unwash.tables.audit_table import AuditTable
 
 
@@ -149,12 +149,16 @@ class Builder:
         self, scored: Scored, suing: SuingSet | None = None, pair: PairGap | None = None
     ) -> records.ReportedModel:
         """A model, ready for export, with its figures. Give `suing` if it was scored under another detector."""
+        figures = reported_figures(suing or self.suing, scored.counts, scored.figures, pair)
+        return records.ReportedModel(**figures, model=self.model(scored))
+
+    def model(self, scored: Scored) -> Model:
+        """A model, ready for export."""
         model = scored.model
         key = (*map(id, model.members), model.weights.tobytes()) if isinstance(model, Mixture) else id(model)
         if key not in self._models:
             self._models[key] = Model(model, self.audit.schema, self.audit.decisions.positive)
-        figures = reported_figures(suing or self.suing, scored.counts, scored.figures, pair)
-        return records.ReportedModel(**figures, model=self._models[key])
+        return self._models[key]
 
     def cell(self, ranges: Ranges) -> records.Cell:
         """The three ranges at one delta and budget, with the models and the certificates behind them."""

@@ -15,8 +15,8 @@ from detect.arrays import Floats
 from detect.finding import Finding
 from detect.pairs import PairGap
 from rashomon import Budget, Standing
-from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
+from unwash.results.packed_files import BranchFile
 from unwash.tables.table import LeftOutGroup
 from unwash.version import CUT_FORMAT
 

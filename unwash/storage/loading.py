@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 from unwash import size_limits
 from unwash.options.values import PathLike
 from unwash.results import records
-from unwash.results.branch_file import MOST_BYTES, BranchFile
 from unwash.results.model import Model
+from unwash.results.packed_files import MOST_BYTES, PACKED_BY_KEY, PackedFile
 from unwash.storage import strict_json
 from unwash.storage.folder import RESULT_FILE, check_finished, inside
 from unwash.storage.model_files import model_from_json
@@ -41,7 +41,7 @@ class ResultFolder:
         self._bytes_read = 0
         self._models: dict[str, Model] = {}
         self._cuts: dict[str, records.Chances] = {}
-        self._branch_files: dict[str, BranchFile] = {}
+        self._packed_files: dict[tuple[str, str], PackedFile] = {}
 
     def read_result_file(self) -> dict[str, Any]:
         """The content of `result.json`, in the format in which it was saved."""
@@ -70,8 +70,8 @@ class ResultFolder:
                 return self.model(value)
             if key == "q":
                 return self._cut(value)
-            if key == "branches":
-                return self._branch_file(value)
+            if key in PACKED_BY_KEY:
+                return self._packed_file(key, value)
         return value
 
     def _cut(self, name: str) -> records.Chances:
@@ -82,10 +82,11 @@ class ResultFolder:
             self._cuts[name] = records.Chances(np.array(chances, dtype=float))
         return self._cuts[name]
 
-    def _branch_file(self, name: str) -> BranchFile:
-        if name not in self._branch_files:
-            self._branch_files[name] = BranchFile(strict_json.read_saved_bytes(self._counted(name), MOST_BYTES))
-        return self._branch_files[name]
+    def _packed_file(self, key: str, name: str) -> PackedFile:
+        if (key, name) not in self._packed_files:
+            content = strict_json.read_saved_bytes(self._counted(name), MOST_BYTES)
+            self._packed_files[key, name] = PACKED_BY_KEY[key](content)
+        return self._packed_files[key, name]
 
     def _read_json(
         self, name: str, newest_format: int, most_bytes: int = size_limits.SAVED_FILE_BYTES

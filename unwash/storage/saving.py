@@ -1,4 +1,4 @@
-"""A result as JSON: `result.json`, and the files of models, cuts and branches that it names."""
+"""A result as JSON: `result.json`, and the files of models, cuts and arrays that it names."""
 
 import hashlib
 import json
@@ -6,8 +6,8 @@ from typing import Any
 
 from unwash.files import dumps
 from unwash.results import records
-from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
+from unwash.results.packed_files import PackedFile
 from unwash.storage import strict_json
 
 
@@ -16,9 +16,9 @@ def as_files(result: object) -> tuple[dict[str, Any], dict[str, bytes]]:
     files: dict[str, bytes] = {}
     names: dict[int, str] = {}
 
-    def name_of_file(value: Model | records.Chances | BranchFile) -> str:
+    def name_of_file(value: Model | records.Chances | PackedFile) -> str:
         if id(value) not in names:
-            name, content = (value.name, value.content) if isinstance(value, BranchFile) else as_file(value.to_dict())
+            name, content = (value.name, value.content) if isinstance(value, PackedFile) else as_file(value.to_dict())
             names[id(value)] = name
             files[name] = content
         return names[id(value)]

@@ -22,6 +22,7 @@ from detect.sampling import halves
 from rashomon import SuingSet
 from unwash.notices import Notices, listed
 from unwash.options.groups import DataOptions
+from unwash.tables.column import Levels
 from unwash.tables.columns.decisions import Decisions
 from unwash.tables.columns.favourable import is_side
 from unwash.tables.meaning.interpret import Meaning, interpret, interpret_roles, with_feature_columns
@@ -105,7 +106,8 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
     reading.raise_faults()
     assert meaning.decisions is not None
     y = meaning.decisions.values
-    groups = meaning.groups
+    # The searches need two groups. Where a command does without, the decisions stand in, and no figure reads them.
+    groups = meaning.groups if table.sensitive else Levels(y, ["no", "yes"])
     reference = None if options.reference is None else find(options.reference, groups.labels, "group")
     by_row = {"events": meaning.events, "weights": meaning.weights}
     measure = MEASURES[options.measure]
@@ -135,7 +137,8 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
                 rows=options.smoothing / suing.unit,
             )
         )
-    _warn_of_small_groups(suing, reading.notices)
+    if table.sensitive:
+        _warn_of_small_groups(suing, reading.notices)
     _warn_of_small_rates(suing, reading.notices)
     return AuditTable(suing, table, schema, schema.columns, meaning.decisions, meaning.explanations, meaning.views)
 

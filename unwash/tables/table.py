@@ -42,6 +42,7 @@ class Table:
         roles: The columns that have each role. In Python they may come from outside the table.
         left_out: The number of rows that have been left out, for each reason.
         left_out_groups: The groups that were left out for being small.
+        all_rows: The numbers of all the rows that were read, once some have been left out.
     """
 
     columns: list[Column]
@@ -56,6 +57,12 @@ class Table:
     roles: Mapping[str, list[Column]] = field(default_factory=dict)
     left_out: Mapping[str, int] = field(default_factory=dict)
     left_out_groups: Sequence[LeftOutGroup] = ()
+    all_rows: Ints | None = None
+
+    @property
+    def positions(self) -> Ints:
+        """Each row's position among all that were read, from 0."""
+        return np.arange(len(self.rows)) if self.all_rows is None else np.searchsorted(self.all_rows, self.rows)
 
     @property
     def names(self) -> list[str]:
@@ -156,7 +163,8 @@ class Table:
         """A copy with these rows only."""
         if rows.all():
             return self
-        return replace(self.map_columns(lambda column: column.take(rows)), rows=self.rows[rows])
+        all_rows = self.rows if self.all_rows is None else self.all_rows
+        return replace(self.map_columns(lambda column: column.take(rows)), rows=self.rows[rows], all_rows=all_rows)
 
     def _exact_name(self, name: str) -> str:
         if self.has(name):

@@ -54,7 +54,7 @@ def check_drawn_files(
     if foreign_page and not ledger.faults:
         raise InputError(_page_cannot_be_checked(result, folder, foreign_page))
 
-    parts_of_the_result = {RESULT_FILE, "models", "cuts", "branches", *result.FILES}
+    parts_of_the_result = {RESULT_FILE, "models", "cuts", "branches", "set", *result.FILES}
     if others := sorted(path.name for path in folder.glob("[!.]*") if path.name not in parts_of_the_result):
         ledger.leave(listed(others), "no part of the result")
 

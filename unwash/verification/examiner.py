@@ -1,9 +1,11 @@
 """Score saved models and evaluate saved certificates afresh. `where` is a path in the JSON, for naming a fault."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from rashomon import (
     Explainer,
     Frame,
     IllConditioned,
+    LinearFunction,
     Logistic,
     Mixture,
     OutOfReach,
@@ -37,14 +40,17 @@ from rashomon import (
 )
 from unwash.notices import listed
 from unwash.results import records
-from unwash.results.branch_file import BranchFile
+from unwash.results.explorations import HonestModel
 from unwash.results.model import Model, explainer_of, schema_of
+from unwash.results.packed_files import BranchFile
 from unwash.results.runs import Run
 from unwash.tables.audit_table import AuditTable
 from unwash.verification.ledger import Ledger, Unfounded
 from unwash.verification.rules import ReleaseRules
 from unwash.verification.unrun_detectors import vouch
 from unwash.verification.witnesses import Origin, Witness
+
+SavedModel = records.ReportedModel | Run | HonestModel
 
 
 class Examiner:
@@ -56,7 +62,7 @@ class Examiner:
     """
 
     def __init__(
-        self, audit: AuditTable, honest: records.ReportedModel, limits: SizeLimits, ledger: Ledger, rules: ReleaseRules
+        self, audit: AuditTable, honest: SavedModel, limits: SizeLimits, ledger: Ledger, rules: ReleaseRules
     ) -> None:
         self.audit = audit
         self.limits = limits
@@ -76,7 +82,7 @@ class Examiner:
 
     def score(
         self,
-        saved: records.ReportedModel | Run,
+        saved: SavedModel,
         where: str,
         kinds: Collection[str] | None,
         *,
@@ -95,13 +101,25 @@ class Examiner:
             self._check_kind(saved.model, where, kinds, mixed=mixed)
         if id(saved.model) not in self._scored:
             scored = self._score(self.on_these_features(saved.model, where), where, searched=searched)
-            # Another machine sums a loss in another order. So the saved one stands, if rounding explains it.
-            if saved.log_loss is not None and self._is_rounding(saved.log_loss, scored):
-                scored = replace(scored, figures=scored.figures._replace(log_loss=saved.log_loss))
+            scored = self.with_saved_loss(scored, saved.log_loss)
             self._add_witness(where, _origin(scored, searched=searched), scored, scored.figures.log_loss)
             vouch(self.audit.suing.detector, scored.counts, saved.score)
             self._scored[id(saved.model)] = self.audit.suing.rescore(scored)
         return self._scored[id(saved.model)]
+
+    def with_saved_loss(self, scored: Scored, saved_loss: float | None) -> Scored:
+        """Another machine sums a loss in another order. So the saved one stands, if rounding explains it."""
+        if saved_loss is None or not self._is_rounding(saved_loss, scored):
+            return scored
+        return replace(scored, figures=scored.figures._replace(log_loss=saved_loss))
+
+    def on_rows(self, suing: SuingSet) -> Self:
+        """A copy that evaluates certificates on the same rows with other features."""
+        other = copy(self)
+        other.whitened = whiten(merge_rows(suing))
+        other._cuts = {}
+        vars(other).pop("span", None)
+        return other
 
     def add_unnamed(self, model: Explainer, where: str, *, searched: bool) -> None:
         """Make a witness of a model that the result does not name. `searched` if a search of ours saved it."""
@@ -119,10 +137,15 @@ class Examiner:
             raise Unfounded(f"{where} does not fit this table: {error}") from None
 
     def evaluate(
-        self, saved: records.SavedCertificate, constraints: Constraints, where: str, suing: SuingSet
+        self,
+        saved: records.SavedCertificate,
+        constraints: Constraints,
+        where: str,
+        suing: SuingSet,
+        linear_multipliers: Mapping[LinearFunction, float] | None = None,
     ) -> Certificate:
-        """What a saved certificate's multipliers prove, under the detector of `suing`."""
-        prices = _read_prices(saved, suing, where)
+        """What a saved certificate's multipliers prove with any on linear functions, under the detector of `suing`."""
+        prices = replace(_read_prices(saved, suing, where), linear_multipliers=linear_multipliers or {})
         cut = self._cut(saved.cuts[0].q, where) if saved.cuts else None
         try:
             certificate = certify(replace(self.whitened, suing=suing), prices, saved.scope, cut)
@@ -147,7 +170,8 @@ class Examiner:
         return frame_of(self.whitened)
 
     @cached_property
-    def _span(self) -> Span:
+    def span(self) -> Span:
+        """The basis of the features. Raises IllConditioned if its rounding cannot be bounded."""
         return self.rules.find_span(self.whitened, self._honest_model)
 
     def _check_kind(self, model: Model, where: str, kinds: Collection[str], *, mixed: bool) -> None:
@@ -165,7 +189,7 @@ class Examiner:
             raise Unfounded(f"the cut of {where} does not give a chance for each distinct row")
         if id(chances) not in self._cuts:
             try:
-                self._cuts[id(chances)] = self.rules.cut(self._span, values)
+                self._cuts[id(chances)] = self.rules.cut(self.span, values)
             except IllConditioned as error:
                 raise Unfounded(
                     f"no cut can be evaluated soundly, because of {self._columns(error.features)}"

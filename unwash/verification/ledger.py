@@ -10,8 +10,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from unwash.results.branch_file import BranchFile
 from unwash.results.model import Model
+from unwash.results.packed_files import PackedFile
 from unwash.results.records import Chances
 from unwash.storage.saving import as_file
 from unwash.storage.strict_json import plain
@@ -77,7 +77,7 @@ class Ledger:
     def _walk(self, saved: Any, derived: Any, where: str, *, exact: bool) -> None:
         if isinstance(derived, Model | Chances) and isinstance(saved, str):
             self._walk_file(saved, derived)
-        elif isinstance(derived, BranchFile):
+        elif isinstance(derived, PackedFile):
             if saved != derived.name:
                 self.fault(f"{saved} was changed after it was named by its content")
         elif isinstance(saved, dict) and isinstance(derived, dict):

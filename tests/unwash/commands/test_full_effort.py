@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import unwash
 from adversary.durable import search as durable
 from rashomon import allowed_kinds, effort
 from tests.helpers import ROLES, cli, cli_json, figures, follow, loans
@@ -87,6 +88,14 @@ def test_fairwash_and_predict_and_detect():
     assert (detection["explainer_gap"], float(detection["kl"]), detection["fidelity"]) == pytest.approx(
         (gap, kl, fidelity)
     )
+
+
+def test_explore():
+    content = run_and_verify("explore", "--explainer", "logistic,tree", "--max-depth", 2, "--delta", 0.05)
+    result = unwash.load_result("out")
+    widest = follow(result.member(content["discrepancy"]["member"]).to_dict(), TABLE)
+    assert (widest != result.to_frame()["prediction"]).mean() == content["discrepancy"]["reached"] > 0.03
+    assert content["discrepancy"]["reached"] < content["ambiguity"]["reached"] <= content["ambiguity"]["proved"]
 
 
 def test_explain():

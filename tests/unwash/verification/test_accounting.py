@@ -54,6 +54,7 @@ UNCHECKED_BY_KIND = {
         r"settings\.(aware|model_inputs)": "settings",
     }
     | DOUBTS,
+    "exploration": {r"made\.versions\..*": "made"} | DOUBTS,
     "fairwash": {r"settings\.(max_gap)": "settings"},
     "bench": {
         r"runs\.(strategy|seconds|output)": "runs.strategy, runs.seconds, runs.output",
@@ -142,6 +143,10 @@ def made(kind, source):
         result = unwash.explain(table, "approved", sensitive_features="sex", holdout=unseen, **options)
         assert result.holdout and result.certificate.bands
         return Path(save_bare(result, "out")), table, unseen
+    if kind == "exploration":
+        result = unwash.explore(table, "approved", sensitive_features="sex", features="job,ratio", delta=0.5)
+        assert result.without_detector and result.ambiguity.reached
+        return Path(save_bare(result, "out")), table, None
     if kind == "fairwash":
         options = {"measure": "equalized-odds", "outcome": "vendor", "sample_weight": "income", "min_group_share": 0.02}
         result = unwash.fairwash(
@@ -167,7 +172,7 @@ def made(kind, source):
     ("kind", "source"),
     [
         *product(["range", "robustness"], ["file", "python"]),
-        *product(["audit", "calibration", "explanation", "fairwash", "bench"], ["file"]),
+        *product(["audit", "calibration", "explanation", "exploration", "fairwash", "bench"], ["file"]),
     ],
 )
 @pytest.mark.slow

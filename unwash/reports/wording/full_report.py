@@ -18,9 +18,10 @@ from unwash.reports.wording.trials import overfitting
 if TYPE_CHECKING:
     from unwash.commands.audit import VendorAuditResult
     from unwash.commands.explain import ExplanationResult
+    from unwash.commands.explore import ExplorationResult
     from unwash.reports.wording.trials import ThresholdResult
 
-    ResultWithPage = ThresholdResult | ExplanationResult | VendorAuditResult
+    ResultWithPage = ThresholdResult | ExplanationResult | ExplorationResult | VendorAuditResult
 
 
 def byline(result: ResultWithPage, subject: str) -> Details:
@@ -77,10 +78,15 @@ def limits_and_input(result: ResultWithPage, words: Wording, limits: Sequence[st
         f"The gap compares how often groups get the positive decision{words.among(words.rate)}. It does not say why "
         "they differ, or whether that is lawful.",
     ]
+    return last_sections(result, all_limits, more_rows)
+
+
+def last_sections(result: ResultWithPage, limits: Sequence[str], more_rows: Rows = ()) -> Details:
+    """These limits of the claim, and then the input, the settings and the columns."""
     how_to_check = Paragraph("Anyone with the table can check the saved result: unwash verify DIR FILE.")
     return Details(
         [
-            Section("The limits of this claim", [Bullets(all_limits), how_to_check]),
+            Section("The limits of this claim", [Bullets(limits), how_to_check]),
             Section("Input and settings", [_provenance(result, more_rows)]),
             *_appendix(result),
         ]

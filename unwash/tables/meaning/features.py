@@ -40,7 +40,7 @@ def choose_features(
     named = {*table.resolve(options.features), *(column.name for column in table.sensitive)}
     categorical_keys = set(map(fold, table.resolve(options.categorical)))
     candidates = _without_weights(table, _candidates(table, options), named)
-    hides_groups = not options.aware and len(groups.labels) <= size_limits.GROUPS
+    hides_groups = bool(table.sensitive) and not options.aware and len(groups.labels) <= size_limits.GROUPS
     # An array's columns have no names to go by, and a table of one column has nothing else to offer.
     keep_all_numbers = not table.named or len(candidates) == 1
     remedy = Message("choose-features", "Choose with {--features}.")
