@@ -160,6 +160,7 @@ WORK_PER_NODE = 50_000  # numbers read, on average. This ends a search whose nod
 # Exploring the set itself, at effort 1. A *pass* evaluates one logistic model's loss and gradient at every point.
 EXPLORING_PASSES = 100_000  # for the rows of one set, with 10,000 points and 30 columns. A larger table gets fewer.
 LOWER_LEVEL_SHARE = 0.04  # of that, for each of the smaller tolerances, which only the plot needs
+MOST_NUMBERS = 8_000_000  # in the members, or in the tangents. Past that, rows stay open at any effort.
 EXTREME_STEPS = 150  # for one row or one weight. Most take under ten.
 # Searches for a model that flips rows which none has flipped yet, as (logistic, any other kind). The second are slower.
 FLIPPING_ROUNDS = (160, 24)

@@ -78,7 +78,10 @@ class LogisticExplorer:
         waiting = self._in_order(waiting, forms.take(waiting), cap, passes)
         total = len(waiting)
         spent = 0
-        while spent < passes and len(waiting := waiting[~self.members.flipped(constraints)[waiting]]):
+        while spent < passes and not self._is_full:
+            waiting = waiting[~self.members.flipped(constraints)[waiting]]
+            if not len(waiting):
+                break
             self.progress("Flipping predictions", max(total - len(waiting), int(total * spent / passes)), total)
             batch, waiting = waiting[: self._batch_size], waiting[self._batch_size :]
             found = self.finder.minimise(
@@ -163,6 +166,12 @@ class LogisticExplorer:
     def proof(self, point_choices: Sequence[Ints], weight_choices: Ints) -> TangentProof:
         touching = np.array(self._touching).reshape(len(self._touching), self.finder.width)
         return TangentProof(self.enclosure, touching, np.array(point_choices), weight_choices)
+
+    @property
+    def _is_full(self) -> bool:
+        """Whether the members or the tangents have as many numbers as a result can save."""
+        term_count = sum(len(feature.parts) for feature in self.whitened.suing.vocabulary.features)
+        return max(len(self.members.models) * term_count, len(self._touching) * self.finder.width) > effort.MOST_NUMBERS
 
     def _room(self, cap: float) -> float:
         return max(cap - float(self.enclosure.at_centre.losses[0]), 1e-12)

@@ -22,6 +22,7 @@ from unwash.archives import require_streamed
 from unwash.version import ARRAY_FORMAT
 
 MOST_BYTES = 250_000_000  # packed or unpacked
+MOST_MEMBER_BYTES = 1_000_000_000  # unpacked
 MOST_COORDINATES = size_limits.ENCODED_COLUMNS + 1
 
 
@@ -153,11 +154,11 @@ class MemberFile(PackedFile):
     def lines(self) -> list[bytes]:
         """Each member's JSON, or a ValueError."""
         try:
-            text = gzip.GzipFile(fileobj=io.BytesIO(self.content)).read(MOST_BYTES + 1)
+            text = gzip.GzipFile(fileobj=io.BytesIO(self.content)).read(MOST_MEMBER_BYTES + 1)
         except (OSError, EOFError, zlib.error) as error:
             raise ValueError(f"it cannot be unpacked ({error})") from None
-        if len(text) > MOST_BYTES or text.count(b"\n") > size_limits.ROWS:
-            raise ValueError(f"it unpacks to more than the limit of {MOST_BYTES:,} bytes, or has too many lines")
+        if len(text) > MOST_MEMBER_BYTES or text.count(b"\n") > size_limits.ROWS:
+            raise ValueError(f"it unpacks to more than the limit of {MOST_MEMBER_BYTES:,} bytes, or has too many lines")
         return text.splitlines()
 
 

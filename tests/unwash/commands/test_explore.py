@@ -231,9 +231,9 @@ def test_a_detector_keeps_its_flagged_models_out(result):
     assert not faults(strict, TABLE) and "The detector" in words(strict)
 
 
-def test_a_run_that_is_cut_short_leaves_rows_open_and_says_nothing_false(result, monkeypatch):
-    monkeypatch.setattr(effort, "EXPLORING_PASSES", 1)
-    monkeypatch.setattr(effort, "EXTREME_STEPS", 1)
+@pytest.mark.parametrize("limit", ["EXTREME_STEPS", "MOST_NUMBERS"])
+def test_a_run_that_is_cut_short_leaves_rows_open_and_says_nothing_false(result, monkeypatch, limit):
+    monkeypatch.setattr(effort, limit, 1)
     short = explore()
     answers = short.to_frame()["can_flip"]
     assert answers.isna().sum() == short.ambiguity.open_rows > 0 and "open" in words(short)
