@@ -44,7 +44,9 @@ def pipeline(decisions=TABLE["approved"]):
 def as_onnx(model, inputs, path="model.onnx"):
     # The exporter lags behind scikit-learn's newest release. The first test below does without it.
     exporter = pytest.importorskip("skl2onnx", exc_type=ImportError)
-    Path(path).write_bytes(exporter.to_onnx(model, inputs[:1]).SerializeToString())
+    Path(path).write_bytes(
+        exporter.to_onnx(model, inputs[:1], target_opset={"": 17, "ai.onnx.ml": 3}).SerializeToString()
+    )
     return path
 
 
