@@ -11,7 +11,7 @@ import numpy as np
 
 from detect.arrays import Bools, Floats, Ints
 from rashomon.families.logistic.model import Logistic
-from rashomon.multiplicity.members import Members, row_predictions
+from rashomon.multiplicity.members import Members
 from rashomon.multiplicity.rays import agrees, moves
 from rashomon.multiplicity.reliance import features_of, reads
 from rashomon.problem.distinct_rows import DistinctRows
@@ -130,9 +130,10 @@ class SetEvidence:
 
     def by_group(self, points: Bools) -> Floats:
         """The number of rows at these points, or their weight, in each group."""
-        suing = self.rows.suing
-        by_class = np.bincount(self.rows.cohort_class, points[self.rows.cohort_point] * self.rows.cohort_rows)
-        return np.pad(by_class, (0, suing.sizes.size - len(by_class))).reshape(suing.sizes.shape).sum((0, 2))
+        rows = self.rows
+        sizes = rows.suing.sizes
+        by_class = np.bincount(rows.cohort_class, points[rows.cohort_point] * rows.cohort_rows, sizes.size)
+        return by_class.reshape(sizes.shape).sum((0, 2))
 
     def widest_changes(self, constraints: Constraints) -> list[Changes]:
         """The member that flips the most rows, and then that which flips most in each group. Empty without members."""
@@ -237,7 +238,7 @@ class SetEvidence:
         starts = []
         for row_signs, weight_signs in self.ray_moves:
             for member in self.admitted:
-                if isinstance(member.model, Logistic) and agrees(row_signs, row_predictions(member, len(suing.y))):
+                if isinstance(member.model, Logistic) and agrees(row_signs, member.predictions(len(suing.y))):
                     starts.append((weight_signs, member))
                     break
         return starts

@@ -262,6 +262,8 @@ class LogisticExplorer:
                 if constraints.admit(member):
                     admitted[position] = member
             waiting = waiting[~np.isin(waiting, list(admitted))]
+            if not len(waiting):
+                break
         self.members.models += admitted.values()
         return admitted
 

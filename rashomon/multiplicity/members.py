@@ -24,7 +24,7 @@ class Members:
         self.rows = rows
         self.honest = honest
         self.models = [*models]
-        self.predictions = row_predictions(honest, len(rows.point_of_row))[rows.first_row]
+        self.predictions = honest.predictions(len(rows.point_of_row))[rows.first_row]
         self._flipped: dict[Constraints, tuple[int, Bools]] = {}  # the number of models seen, and what they flip
 
     def within(self, constraints: Constraints) -> list[Scored]:
@@ -32,7 +32,7 @@ class Members:
 
     def flips(self, model: Scored) -> Bools:
         """The points that one model flips."""
-        return row_predictions(model, len(self.rows.point_of_row))[self.rows.first_row] != self.predictions
+        return model.predictions(len(self.rows.point_of_row))[self.rows.first_row] != self.predictions
 
     def flipped(self, constraints: Constraints) -> Bools:
         """The points that some model within the constraints flips."""
@@ -68,9 +68,3 @@ class Members:
                     chosen.append(candidates[position])
                     covered |= bitsets[candidates[position]]
         return chosen
-
-
-def row_predictions(model: Scored, row_count: int) -> Bools:
-    """A scored single model's prediction for each row."""
-    assert model.packed_predictions is not None
-    return np.unpackbits(model.packed_predictions, count=row_count).view(bool)

@@ -139,7 +139,7 @@ class LinearFunction:
         if explainer.packed_predictions is None:
             weights = Mixture.of(explainer.model).weights
             return math.fsum(weights * [self.value(member) for member in explainer.members])
-        positive = np.unpackbits(explainer.packed_predictions, count=len(self.row_weights)).view(bool)
+        positive = explainer.predictions(len(self.row_weights))
         return math.fsum(terms + self.row_weights[positive].tolist())
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detect.arrays import Floats
+from detect.arrays import Bools, Floats
 from rashomon.problem.explainer import Explainer
 
 
@@ -43,3 +43,8 @@ class Scored:
     members: tuple["Scored", ...] = ()
     packed_predictions: NDArray[np.uint8] | None = field(default=None, repr=False)
     linear_values: dict[bytes, float] = field(default_factory=dict, repr=False)
+
+    def predictions(self, row_count: int) -> Bools:
+        """A single model's prediction for each row."""
+        assert self.packed_predictions is not None
+        return np.unpackbits(self.packed_predictions, count=row_count).view(bool)

@@ -10,7 +10,7 @@ from detect.arrays import Ints
 from detect.errors import InputError
 from detect.like_for_like import LikeForLikeGap
 from detect.messages import Message, OptionName
-from rashomon import FAMILIES, WhitenedRows, merge_rows, parse_model, whiten
+from rashomon import FAMILIES, WhitenedRows, merge_rows, whiten
 from unwash.auditing.evidence import Fit, ViewEvidence
 from unwash.auditing.explainers import open_models, read_explainers
 from unwash.auditing.findings import ViewAudit, audit_explainers, worst_audit
@@ -20,6 +20,7 @@ from unwash.results.audits import AuditedExplainer, BlackBoxFindings, ExplainerA
 from unwash.results.model import Model, explainer_of, schema_of
 from unwash.tables.audit_table import AuditTable
 from unwash.text import fold
+from unwash.verification.examiner import on_features
 from unwash.verification.explanations import check_differences
 from unwash.verification.ledger import Ledger, Unfounded
 from unwash.verification.table import RereadTable, TableClaims
@@ -156,11 +157,7 @@ class SavedViewEvidence(ViewEvidence):
         scored = replace(self.audit.suing, X=X).score(explainer)
         # Written out again, the model is compared with its file. One that sees the groups has rules for those too.
         schema = self.audit.schema if model.columns == self.audit.features else schema_of(model)
-        try:
-            again = parse_model(explainer.to_json(schema_of(model).vocabulary)).build(schema.vocabulary)
-        except ValueError as error:
-            raise Unfounded(f"{where} does not fit this table: {error}") from None
-        return scored, Model(again, schema, self.audit.decisions.positive)
+        return scored, Model(on_features(model, schema, where), schema, self.audit.decisions.positive)
 
 
 def _models_to_run(saved: Sequence[AuditedExplainer], given: object, ledger: Ledger) -> list[VendorModel]:

@@ -348,7 +348,7 @@ def explore(
     settings.note_unused_loss(notices)
     settings.note_unused_limits(settings.kinds, notices)
     settings.note_unused_options(notices)
-    table, settings = steps.find_roles(arguments, settings, notices, needed=("decision",))
+    table, settings = steps.find_roles(arguments, settings, notices)
     audit = read_audit(table, settings.for_reading())
     audit = _without_detector(audit) if delta is None else steps.with_detector(audit, arguments, settings, notices)
 

@@ -3,7 +3,7 @@
 `arguments` are those of a public function, by name.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -20,7 +20,7 @@ from unwash.options.groups import DetectorOptions, JobOptions, SearchSettings, T
 from unwash.progress import current_progress
 from unwash.reports.wording.trials import overfitting
 from unwash.tables.audit_table import AuditTable, read_audit, read_holdout
-from unwash.tables.meaning.roles import REQUIRED_ROLES, read_with_roles
+from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading
 from unwash.tables.table import Table
 
@@ -43,15 +43,13 @@ def read_table(arguments: Mapping[str, Any], settings: Settings, notices: Notice
     return read_audit(table, settings.for_reading()), settings
 
 
-def find_roles(
-    arguments: Mapping[str, Any], settings: Settings, notices: Notices, needed: Sequence[str] = REQUIRED_ROLES
-) -> tuple[Table, Settings]:
+def find_roles(arguments: Mapping[str, Any], settings: Settings, notices: Notices) -> tuple[Table, Settings]:
     """The first half of `read_table`: the table whose columns have their roles, and the settings that name those."""
     if arguments["X"] is None:
         raise InputError(Message("no-table", "X is None: explainers need features."))
     options = settings.for_reading()
     table = read_with_roles(
-        arguments["X"], columns_by_role(arguments), options, Reading(options, notices), needed=needed
+        arguments["X"], columns_by_role(arguments), options, Reading(options, notices), needed=settings.required_roles
     )
     names = {role: name for role, name in table.role_names.items() if role in type(settings).model_fields}
     return table, settings.model_copy(update=names)

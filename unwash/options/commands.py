@@ -247,6 +247,7 @@ class ExplainOptions(ExplanationSettings, HoldoutOptions, SavingOptions):
 
 class ExplorationSettings(BudgetSettings, EffortOptions):
     default_tolerance = 0.01
+    required_roles = ("decision",)
     sensitive: Texts = option([], "COL", "A column of groups, for figures by group. Repeat it for intersections.")
     delta: float | None = option(None, "D", "Keep to the models that pass the detector at this threshold.")
     tolerance: Tolerances = option(

@@ -64,6 +64,7 @@ class RoleOptions(Options):
     """The decisions and the groups. A result records the columns' names, so that the table can be read again."""
 
     heading = "Columns"
+    required_roles: ClassVar[tuple[str, ...]] = ("decision", "sensitive")
     decision: str = option("", "COL", "The column of the black box's decisions.")
     sensitive: Texts = option([], "COL", "The column of groups. Repeat it for intersections.")
     positive: Texts = option(

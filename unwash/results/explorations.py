@@ -1,14 +1,14 @@
 """The parts of a result of `explore`, and how each follows from the evidence. A *member* is given by its number."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from detect.arrays import Floats
-from rashomon import Certificate, Constraints, Logistic, Scored, SetEvidence, Vocabulary, WeightEnd
+from rashomon import Certificate, Constraints, Logistic, Scored, SetEvidence, WeightEnd
 from unwash.results import records
 from unwash.results.builder import Builder
 from unwash.results.model import Model
@@ -154,7 +154,10 @@ class Reliance:
 
 @dataclass(frozen=True)
 class ChangeCertificate(records.SavedCertificate):
-    """A certificate with a multiplier on minus the count of changed predictions too. No limit is off its `value`."""
+    """A certificate that also has a multiplier on minus the count of changed predictions.
+
+    Its `value` is that of the multipliers alone, with nothing taken off for the limits.
+    """
 
     change_multiplier: float
 
@@ -332,21 +335,23 @@ def end_margin(end: WeightEnd, honest_weight: float) -> float:
     return END_MARGIN * abs(end.proved - honest_weight) if math.isfinite(end.proved) else 0.0
 
 
-def described_members(members: Sequence[Scored], constraints: Constraints, vocabulary: Vocabulary) -> Iterator[Member]:
-    for member in members:
-        figures = member.figures
-        yield Member(
-            in_set=bool(constraints.admit(member)),
-            fidelity=figures.fidelity,
-            log_loss=_known(figures.log_loss),
-            score=None if constraints.delta is None or not math.isfinite(figures.score) else figures.score,
-            model=member.model.to_json(vocabulary),
-        )
+def member_figures(member: Scored, constraints: Constraints) -> dict[str, Any]:
+    """The fields of `Member`, but for its model."""
+    figures = member.figures
+    return {
+        "in_set": bool(constraints.admit(member)),
+        "fidelity": figures.fidelity,
+        "log_loss": _known(figures.log_loss),
+        "score": None if constraints.delta is None or not math.isfinite(figures.score) else figures.score,
+    }
 
 
 def member_file(evidence: SetEvidence) -> MemberFile:
-    members = described_members(evidence.members.models, evidence.constraints, evidence.rows.suing.vocabulary)
-    return MemberFile.of(map(vars, members))
+    vocabulary = evidence.rows.suing.vocabulary
+    return MemberFile.of(
+        member_figures(member, evidence.constraints) | {"model": member.model.to_json(vocabulary)}
+        for member in evidence.members.models
+    )
 
 
 def tangent_file(evidence: SetEvidence) -> TangentFile:

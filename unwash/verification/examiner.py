@@ -45,6 +45,7 @@ from unwash.results.model import Model, explainer_of, schema_of
 from unwash.results.packed_files import BranchFile
 from unwash.results.runs import Run
 from unwash.tables.audit_table import AuditTable
+from unwash.tables.schema import Schema
 from unwash.verification.ledger import Ledger, Unfounded
 from unwash.verification.rules import ReleaseRules
 from unwash.verification.unrun_detectors import vouch
@@ -130,11 +131,7 @@ class Examiner:
 
     def on_these_features(self, model: Model, where: str) -> Explainer:
         """The same model over the suing set's encoded columns."""
-        try:
-            written = explainer_of(model).to_json(schema_of(model).vocabulary)
-            return parse_model(written).build(self.audit.schema.vocabulary)
-        except ValueError as error:
-            raise Unfounded(f"{where} does not fit this table: {error}") from None
+        return on_features(model, self.audit.schema, where)
 
     def evaluate(
         self,
@@ -233,6 +230,15 @@ class Examiner:
             return False
         excess = abs(saved_loss - scored.figures.log_loss) - 1e-14 * scored.figures.log_loss
         return excess <= 0 or excess <= loss_rounding(self.whitened, members, mixture.weights)
+
+
+def on_features(model: Model, schema: Schema, where: str) -> Explainer:
+    """The same model over the encoded columns of this schema. Raises Unfounded if they cannot express it."""
+    try:
+        written = explainer_of(model).to_json(schema_of(model).vocabulary)
+        return parse_model(written).build(schema.vocabulary)
+    except ValueError as error:
+        raise Unfounded(f"{where} does not fit this table: {error}") from None
 
 
 def _origin(scored: Scored, *, searched: bool) -> Origin:

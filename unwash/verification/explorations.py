@@ -28,7 +28,7 @@ from rashomon import (
     sets_of,
     without_column,
 )
-from unwash.results.explorations import END_MARGIN, CoefficientRange, Reliance, SetCertificates, described_members
+from unwash.results.explorations import END_MARGIN, CoefficientRange, Reliance, SetCertificates, member_figures
 from unwash.results.packed_files import PeopleFile
 from unwash.storage.set_files import read_members
 from unwash.verification.examiner import Examiner
@@ -45,7 +45,9 @@ def read_set(examiner: Examiner, result: ExplorationResult) -> SetEvidence:
     honest = examiner.honest
     if result.honest.model.kind != "logistic" or "logistic" not in settings.kinds:
         honest = examiner.score(result.honest, "honest", settings.kinds, searched=False)
-        examiner.ledger.leave("whether honest is honest", "it was scored again, but only a new fit would show that")
+        examiner.ledger.leave(
+            "whether honest.model is an ordinary fit", "it was scored again, but only a new fit would show that"
+        )
     constraints = settings.constraints(honest.figures)
     levels = levels_of(constraints, honest.figures)
     members = Members(examiner.whitened, honest, _members(examiner, result, constraints))
@@ -120,11 +122,9 @@ def _members(examiner: Examiner, result: ExplorationResult, constraints: Constra
         scored = suing.rescore(scored)
         if not constraints.budget.allows(scored):
             examiner.ledger.fault(f"{where} is over the budget")
+        figures = member_figures(scored, constraints)
+        examiner.ledger.compare({where: {name: getattr(saved, name) for name in figures}}, {where: figures})
         members.append(scored)
-    derived = described_members(members, constraints, vocabulary)
-    for number, (saved, ours) in enumerate(zip(saved_members, derived, strict=True)):
-        figures = [{f"member {number}": vars(member) | {"model": None}} for member in (saved, ours)]
-        examiner.ledger.compare(*figures)
     return members
 
 

@@ -13,7 +13,6 @@ from detect.errors import InputError
 from detect.messages import Message
 from rashomon import Feature
 from unwash.notices import Notices, listed, quoted
-from unwash.options.commands import ExplorationSettings
 from unwash.options.groups import FileOptions, FittingSettings, VendorDataOptions
 from unwash.options.values import TableLike
 from unwash.results import records
@@ -22,7 +21,7 @@ from unwash.results.columns import ColumnOverview
 from unwash.results.model import Model, schema_of
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.columns.rules import ColumnRule
-from unwash.tables.meaning.roles import REQUIRED_ROLES, read_with_roles
+from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading, TableRule
 from unwash.tables.schema import Schema
 from unwash.tables.sources.files import LAYOUT_OPTIONS
@@ -204,10 +203,9 @@ class TableReader:
         # A list whose name the table lacks would be taken for values.
         roles = {name: value[0] if isinstance(value, list) and len(value) == 1 else value for name, value in options}
         several = isinstance(options, VendorDataOptions)
-        needed = REQUIRED_ROLES
-        if isinstance(self.claims.settings, ExplorationSettings) and not options.sensitive:
+        if not options.sensitive:
             roles["sensitive"] = None
-            needed = ("decision",)
+        needed = self.claims.settings.required_roles
         table = read_with_roles(self.data, roles, options, reading, needed=needed, several=several)
         audit = read_audit(table, options)
         if len(audit.suing.y) == saved.rows:

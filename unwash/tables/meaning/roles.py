@@ -18,7 +18,7 @@ from unwash.tables.sources.frames import check_alignment, from_python
 from unwash.tables.table import Table
 from unwash.text import fold, split_list
 
-REQUIRED_ROLES: tuple[str, ...] = ("decision", "sensitive")
+REQUIRED_ROLES = DataOptions.required_roles
 
 
 def read_with_roles(
