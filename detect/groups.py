@@ -128,6 +128,11 @@ def _remedies(*, check_outcome: bool, merge_strata: bool) -> Message:
     return Message("leave-group-out", "Leave the group out with {--groups}")
 
 
+def has_every_rate(sizes: Floats, measure: Measure) -> bool:
+    """Whether each group's rates are defined on rows with these sizes, [event, group, decision]."""
+    return not _missing_events(sizes.sum(-1), measure)
+
+
 def _missing_events(rows: Floats, measure: Measure) -> list[tuple[int, int]]:
     """Each (event, group) that has no row, although the measure's rates need one. `rows` is [event, group].
 

@@ -76,6 +76,14 @@ def halves(classes: Ints, seed: int) -> list[Ints]:
     return [np.sort(first), np.sort(second)]
 
 
+def kept_back(classes: Ints, share: float, seed: int) -> Bools:
+    """A random mask of this share of the rows, stratified by class. One row of each class is never among them."""
+    mask = np.zeros(len(classes), dtype=bool)
+    for rows in shuffled_classes(classes, seed):
+        mask[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
+    return mask
+
+
 @dataclass(frozen=True, eq=False)
 class Sampling:
     """How a suing set's counts, [event, group, decision, prediction], come from its rows.

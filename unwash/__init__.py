@@ -14,6 +14,7 @@ check_shadows()
 if TYPE_CHECKING:
     from detect.errors import InputError
     from unwash import datasets
+    from unwash.commands.alternatives import alternatives
     from unwash.commands.audit import audit
     from unwash.commands.bench import bench
     from unwash.commands.calibrate import calibrate
@@ -38,6 +39,7 @@ __all__ = [
     "Model",
     "TruthfulExplainer",
     "__version__",
+    "alternatives",
     "audit",
     "bench",
     "calibrate",

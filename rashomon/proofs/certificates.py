@@ -24,7 +24,7 @@ from detect.arrays import Floats
 from rashomon.master.prices import Prices
 from rashomon.problem.distinct_rows import DistinctRows
 from rashomon.problem.explainer import Explainer, Mixture
-from rashomon.problem.goal import ENDS, ERROR, Constraints, Goal
+from rashomon.problem.goal import ENDS, ERROR, SPREAD, Constraints, Goal
 from rashomon.problem.linear import LinearFunction
 from rashomon.problem.suing_set import SuingSet
 from rashomon.proofs.ratios import GAP_WEIGHT, LEVELS, MULTIPLIERS, VALUE, bounds_from_levels, ratio_terms
@@ -110,10 +110,16 @@ class Certificate:
             estimate = self._value_at_caps(goal.constraints) + level
         return estimate - _linear_payment(self.prices.linear_multipliers, goal).amount
 
-    def value_less_bands(self, goal: Goal) -> float:
-        """The value less the most that the priced linear functions can be within the goal's bands, rounded down."""
+    def value_less_limits(self, goal: Goal) -> float:
+        """The value less the most that the priced spread and linear functions can be within a goal, rounded down."""
         payment = _linear_payment(self.prices.linear_multipliers, goal.normalised())
-        return self.value - payment.amount - BOUND_ROUNDING * (abs(self.value) + payment.size)
+        paid_for_spread = 0.0
+        if multiplier := self.terms[0, SPREAD]:
+            cap = goal.constraints.caps()[SPREAD]
+            paid_for = cap if self.ratio_terms is None else max(cap - self.terms[0, LEVELS][SPREAD], 0)
+            paid_for_spread = float(multiplier * paid_for)
+        size = abs(self.value) + payment.size + abs(paid_for_spread)
+        return self.value - payment.amount - paid_for_spread - BOUND_ROUNDING * size
 
     def empties(self, constraints: Constraints) -> bool:
         """Whether it proves that no covered explainer meets the constraints."""

@@ -2,7 +2,7 @@
 
 A certificate allows fractions of a prediction, and so may be several rows short where a few points hold all the rows.
 Its prices prefer one prediction at each point. A labelling's *regret* is what it pays for departing from those, and one
-that meets the bands has an error of at least the bound plus its regret. So the labellings of least regret are scored
+that meets the limits has an error of at least the bound plus its regret. So the labellings of least regret are scored
 one by one, and the regret of the next one covers all the rest.
 """
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from detect.arrays import Floats
 from rashomon.problem.distinct_rows import DistinctRows
-from rashomon.problem.goal import ERROR, Goal
+from rashomon.problem.goal import ERROR, SPREAD, Goal
 from rashomon.problem.linear import LinearFunction
 from rashomon.proofs.certificates import Certificate, point_lagrangian
 
@@ -23,14 +23,13 @@ ROUNDING = 1e-11  # more than rounding can move a sum of shares over so few poin
 
 
 def least_error(rows: DistinctRows, goal: Goal, certificate: Certificate) -> float:
-    """A lower bound on the error of any explainer on these features that meets the bands of a goal for the error.
+    """A lower bound on the error of any explainer on these features within the bands and the spread of a goal for it.
 
     It is a share of the rows, or infinite if there is no such explainer. Without weights it is rounded to whole rows.
     """
     bound = certificate.bound(goal)
-    multipliers = certificate.prices.multipliers(0)
-    prices_only_error_and_bands = np.flatnonzero(multipliers).tolist() == [ERROR]
-    if prices_only_error_and_bands and len(rows.mass) <= MOST_POINTS:
+    priced = set(np.flatnonzero(certificate.prices.multipliers(0)).tolist())
+    if priced - {SPREAD} == {ERROR} and len(rows.mass) <= MOST_POINTS:
         bound = max(bound, _bound_by_labellings(rows, goal, certificate))
     if bound > 1:
         return math.inf
@@ -51,8 +50,10 @@ def _bound_by_labellings(rows: DistinctRows, goal: Goal, certificate: Certificat
         meets_band = (band.lower - rounding <= values) & (values <= band.upper + rounding)
         labellings = labellings[meets_band]
         rounding = rounding[meets_band]
+    if goal.constraints.max_spread is not None:
+        labellings = labellings[_spreads(rows, labellings) <= goal.constraints.max_spread + ROUNDING]
     errors = _values(LinearFunction(*rows.suing.error_line), rows, labellings)
-    of_the_rest = (certificate.value_less_bands(goal) + next_regret) / weight_of_error
+    of_the_rest = (certificate.value_less_limits(goal) + next_regret) / weight_of_error
     return min(float(errors.min(initial=math.inf)), of_the_rest) - ROUNDING
 
 
@@ -77,3 +78,10 @@ def _least_regrets(regrets: Floats) -> tuple[NDArray[np.uint64], float]:
 def _values(function: LinearFunction, rows: DistinctRows, labellings: Floats) -> Floats:
     """A function's value for each labelling, from an array of shape (n_labellings, n_points)."""
     return function.constant + labellings @ function.point_costs(rows)
+
+
+def _spreads(rows: DistinctRows, labellings: Floats) -> Floats:
+    """Each labelling's spread. Under a ratio it is NaN for one that approves no one, which no cap admits."""
+    suing = rows.suing
+    rates = labellings @ np.array([rows.point_costs(line) for line in suing.group_lines]).T
+    return suing.measure.spread(rates.reshape(len(labellings), len(suing.measure.about), len(suing.names)))

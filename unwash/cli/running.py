@@ -65,8 +65,11 @@ def _run_and_save(command: Command, arguments: dict[str, Any], out: Path, *, on_
         return result
     from unwash.datasets import synthetic
 
-    text, table = synthetic.example()
+    needs_outcome = "outcome" in getattr(command.options_class, "required_roles", ())
+    text, table = synthetic.example(with_outcome=needs_outcome)
     example = {"X": table, "decisions": synthetic.DECISION, "sensitive_features": synthetic.SENSITIVE}
+    if needs_outcome:
+        example["outcome"] = synthetic.OUTCOME
     if hasattr(command.module, "example_arguments"):
         example |= command.module.example_arguments(arguments)
     result = _call(command, example | arguments)

@@ -96,6 +96,13 @@ COMMANDS = [
         kind="exploration",
     ),
     Command(
+        "alternatives",
+        "alternatives",
+        "AlternativesOptions",
+        "Find a model of the true outcome that is as accurate and less discriminatory, or prove that there is none.",
+        kind="alternatives",
+    ),
+    Command(
         "detect",
         "fraud_detect",
         "DetectOptions",

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from detect.detectors.kl import RatesKL
 from detect.errors import InputError
 from detect.messages import Message
 from rashomon import Budget, Scored, SetEvidence
@@ -36,7 +35,7 @@ from unwash.results.columns import ColumnOverview, describe_columns
 from unwash.results.model import Model
 from unwash.results.packed_files import MemberFile, PeopleFile, TangentFile
 from unwash.storage import set_files
-from unwash.tables.audit_table import AuditTable, read_audit
+from unwash.tables.audit_table import read_audit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -238,7 +237,7 @@ class ExplorationResult(SavedResult):
         model = self.honest_logistic.model
         claims = TableClaims(self.input, settings, self.features, self.positive, model, self.favourable)
         table = verifier.read_rows(claims) if settings.delta is None else verifier.read_table(claims)
-        audit = _without_detector(table.audit) if settings.delta is None else table.audit
+        audit = table.audit.without_detector() if settings.delta is None else table.audit
         examiner = Examiner(audit, self.honest_logistic, settings.size_limits, verifier.ledger, verifier.rules)
         evidence = read_set(examiner, self)
         made = verifier.makers_word("made", self.made)
@@ -350,7 +349,7 @@ def explore(
     settings.note_unused_options(notices)
     table, settings = steps.find_roles(arguments, settings, notices)
     audit = read_audit(table, settings.for_reading())
-    audit = _without_detector(audit) if delta is None else steps.with_detector(audit, arguments, settings, notices)
+    audit = audit.without_detector() if delta is None else steps.with_detector(audit, arguments, settings, notices)
 
     options = SearchOptions(settings.seed, settings.effort, 1, current_progress(), settings.size_limits)
     search = well_conditioned_search(audit, options, with_log_loss=settings.with_log_loss)
@@ -362,11 +361,6 @@ def explore(
     builder = Builder(audit, describe_input(audit, X))
     files = explorations.member_file(evidence), explorations.tangent_file(evidence)
     return derive(builder, settings, search.findings.honest, evidence, files, records.Stamp.now()).with_notices(notices)
-
-
-def _without_detector(audit: AuditTable) -> AuditTable:
-    """The table under a score that is always defined, and that nothing limits or reports."""
-    return audit.under(RatesKL(audit.suing.detector.reference, smoothing=audit.suing.unit))
 
 
 def derive(

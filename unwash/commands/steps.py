@@ -6,8 +6,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-
 from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from detect.messages import Message
@@ -21,6 +19,7 @@ from unwash.progress import current_progress
 from unwash.reports.wording.trials import overfitting
 from unwash.tables.audit_table import AuditTable, read_audit, read_holdout
 from unwash.tables.meaning.roles import read_with_roles
+from unwash.tables.overlap import shares_rows
 from unwash.tables.reading import Reading
 from unwash.tables.table import Table
 
@@ -89,8 +88,10 @@ def read_held_out_rows(holdout: Any, audit: AuditTable, settings: TableOptions, 
         return None
     held_out = read_holdout(holdout, audit, settings.for_reading(), notices)
     held_out.suing.require_defined_score(held_out.suing.detector, held_out=True)
-    if np.array_equal(held_out.suing.y, audit.suing.y) and np.array_equal(held_out.suing.X, audit.suing.X):
-        notices.add(Message("same-rows-held-out", "The {--holdout} rows are the table's own, so they test nothing."))
+    if shares_rows(audit.suing, held_out.suing):
+        notices.add(
+            Message("same-rows-held-out", "Some or all {--holdout} rows are the table's own, so they are no test.")
+        )
     return held_out
 
 

@@ -30,6 +30,8 @@ from unwash.options.groups import (
     FittingSettings,
     HoldoutOptions,
     JobOptions,
+    KlOptions,
+    OutcomeDataOptions,
     PrintingOptions,
     ProofOptions,
     SavingOptions,
@@ -43,7 +45,7 @@ from unwash.options.groups import (
     VendorDataOptions,
     VerdictSettings,
 )
-from unwash.options.values import ColumnNames, DetectorName, DetectorNames, Kinds, ModelNames, Numbers, Seeds, Texts
+from unwash.options.values import ColumnName, ColumnNames, DetectorName, DetectorNames, Kinds, ModelNames, Numbers, Seeds, Texts
 
 FOLDER_HELP = "The folder of a saved result."
 _ATTACKERS_HELP = (
@@ -56,7 +58,7 @@ class InspectOptions(DataOptions, PrintingOptions):
     file: Path = option(REQUIRED, "FILE", TABLE_HELP, form="argument", keyword="X")
 
 
-class VendorAuditSettings(FittingSettings, ExplanationOptions, EffortOptions):
+class VendorAuditSettings(FittingSettings, KlOptions, ExplanationOptions, EffortOptions):
     heading = "Audit"
     explanation: ColumnNames = option(  # type: ignore[assignment]
         [], "COLS", "The columns of the vendor's explainers' predictions. Several are compared."
@@ -299,6 +301,41 @@ class ExplorationSettings(BudgetSettings, EffortOptions):
 
 class ExploreOptions(ExplorationSettings, SavingOptions):
     pass
+
+
+class AlternativesSettings(FittingSettings, EffortOptions, ProofOptions):
+    heading = "Budget"
+    required_roles = OutcomeDataOptions.required_roles
+    outcome: ColumnName = option(None, "COL", "The column of true outcomes, which the models predict.")
+    decision: ColumnName = option(  # type: ignore[assignment]
+        None, "COL", "The column of the incumbent's decisions.", default_words="those of the plain logistic model"
+    )
+    positive: Texts = option(
+        [],
+        "VALUES",
+        "The favourable decisions or, without {--decision}, the outcomes that earn one.",
+        see="alternatives.md#the-table",
+    )
+    features: Texts = option([], "COLS", "The columns that the models see.", default_words="all that have no role")
+    drop: Texts = option([], "COLS", "Columns that the models do not see. Drop any that is known only afterwards.")
+    aware: bool = option(False, "", "Let the models see the sensitive column.")
+    tolerance: float = option(0.01, "T", "How much less accurate than the incumbent an alternative may be.", ge=0, le=1)
+    same_rate: bool = option(
+        False, "", "Keep to models that say yes as often as the incumbent.", see="alternatives.md#a-fixed-volume"
+    )
+
+    def for_reading(self) -> OutcomeDataOptions:
+        return OutcomeDataOptions.model_construct(**dict(super().for_reading()))
+
+
+class AlternativesOptions(AlternativesSettings, SavingOptions):
+    holdout: Path | None = option(
+        None,
+        "FILE",
+        "Other rows with the same columns, on which the best model is tested.",
+        default_words="a seeded share of the table is kept back",
+    )
+    check: bool = option(False, "", "Exit with status 1 if an alternative is found.", form="flag")
 
 
 class BenchSettings(FalseAlarmSettings, SweepSettings):

@@ -134,7 +134,7 @@ class KlOptions(Options):
     reference: Text = option(None, "GROUP", "The first group of each KL.", default_words="the largest")
 
 
-class TableOptions(RoleOptions, MeasureOptions, KlOptions, FileOptions):
+class TableOptions(RoleOptions, MeasureOptions, FileOptions):
     """What every command needs in order to make a suing set of a table."""
 
     def for_reading(self) -> "DataOptions":
@@ -143,8 +143,17 @@ class TableOptions(RoleOptions, MeasureOptions, KlOptions, FileOptions):
         return DataOptions.model_construct(**{name: getattr(self, name) for name in names})
 
 
-class DataOptions(TableOptions, FeatureOptions, ExplanationOptions):
+class DataOptions(TableOptions, KlOptions, FeatureOptions, ExplanationOptions):
     """All the options that bear on how a table is read."""
+
+    target: ClassVar[str] = "decision"  # the role of the column that models are fitted to
+
+
+class OutcomeDataOptions(DataOptions):
+    """Those by which `alternatives` reads a table: models are fitted to the outcome, and there may be no decision."""
+
+    required_roles = ("outcome", "sensitive")
+    target = "outcome"
 
 
 class VendorDataOptions(DataOptions):
@@ -157,7 +166,7 @@ class VendorDataOptions(DataOptions):
     explanation_cutoffs: list[float]
 
 
-class DetectorOptions(TableOptions):
+class DetectorOptions(TableOptions, KlOptions):
     """One detector. A command that compares several declares `detector` again, as a list."""
 
     heading = "Detector"

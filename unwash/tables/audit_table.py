@@ -17,7 +17,7 @@ from detect.detectors.kl import RatesKL
 from detect.errors import InputError
 from detect.groups import Groups, name_order, order_groups
 from detect.measures import MEASURES
-from detect.messages import Joined, Message
+from detect.messages import KEYWORDS, Joined, Message
 from detect.sampling import halves
 from rashomon import SuingSet
 from unwash.notices import Notices, listed
@@ -43,6 +43,7 @@ class AuditTable:
     Attributes:
         table: The user's table, with only the rows that were kept.
         features: The names of the columns that are features, in the table's order.
+        decisions, explanations: For `alternatives`, the true outcomes and the incumbent's decisions.
         views: For `audit`, each reading of the decisions as yes and no. `decisions` is the first.
     """
 
@@ -57,6 +58,10 @@ class AuditTable:
     def under(self, detector: Detector) -> "AuditTable":
         """A copy whose suing set is scored by this detector."""
         return replace(self, suing=replace(self.suing, detector=detector))
+
+    def without_detector(self) -> "AuditTable":
+        """A copy under a score that is always defined, for a command in which nothing limits or reports it."""
+        return self.under(RatesKL(self.suing.detector.reference, smoothing=self.suing.unit))
 
     def each_view(self, smoothing: float) -> list["AuditTable"]:
         """A suing set for each of the `views`, under FRAUD-Detect with this many rows of smoothing.
@@ -128,6 +133,8 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
     suing = SuingSet(X, y, ordered.index, ordered.names, detector, ordered.measure, schema.vocabulary, **by_row)
     if meaning.explanations is not None:
         subject = f"The explainer {table.role_names['explanation']!r}"
+        if options.target == "outcome":
+            subject = "The incumbent"
         require_defined_gap(suing.counts(meaning.explanations.values), suing.names, suing.measure, subject)
     if meaning.weights is not None and options.smoothing:
         reading.notices.add(
@@ -138,7 +145,7 @@ def encode(meaning: Meaning, options: DataOptions, *, with_features: bool = True
             )
         )
     if table.sensitive:
-        _warn_of_small_groups(suing, reading.notices)
+        _warn_of_small_groups(suing, reading.notices, options.target)
     _warn_of_small_rates(suing, reading.notices)
     return AuditTable(suing, table, schema, schema.columns, meaning.decisions, meaning.explanations, meaning.views)
 
@@ -153,8 +160,8 @@ def _with_recorded_reference(ordered: Groups, weights: Floats | None, reading: R
     return replace(ordered, reference=first_by_name)
 
 
-def _warn_of_small_groups(suing: SuingSet, notices: Notices) -> None:
-    """Give notices on groups with few positive or few negative decisions."""
+def _warn_of_small_groups(suing: SuingSet, notices: Notices, role: str) -> None:
+    """Give notices on groups with few positive or few negative values in the column with this role."""
     small = []
     for name, counts in zip(suing.names, suing.sampling.rows.sum(0), strict=True):
         negative, positive = map(int, counts)
@@ -162,7 +169,8 @@ def _warn_of_small_groups(suing: SuingSet, notices: Notices) -> None:
             notices.add(
                 Message(
                     "one-sided-group",
-                    "Group {group!r} gets the positive decision in {share} of its {rows:,} rows.",
+                    "Group {group!r} gets the positive {role} in {share} of its {rows:,} rows.",
+                    role=role,
                     group=name,
                     share="all" if positive else "none",
                     rows=negative + positive,
@@ -172,13 +180,23 @@ def _warn_of_small_groups(suing: SuingSet, notices: Notices) -> None:
             small.append(
                 Message(
                     "group-decisions",
-                    "{group!r} ({positive:,} positive and {negative:,} negative decisions)",
+                    "{group!r} ({positive:,} positive and {negative:,} negative {role}s)",
+                    role=role,
                     group=name,
                     positive=positive,
                     negative=negative,
                 )
             )
-    if small:
+    if small and role == "outcome":
+        notices.add(
+            Message(
+                "small-groups",
+                "Small groups, in which sampling noise may decide the spread: {groups}. "
+                "Consider {--groups} or {--min-group-share} to leave them out.",
+                groups=Joined(", ", small),
+            )
+        )
+    elif small:
         notices.add(
             Message(
                 "small-groups",
@@ -209,7 +227,7 @@ def _warn_of_small_rates(suing: SuingSet, notices: Notices) -> None:
 
 def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: Notices) -> AuditTable:
     """Read held-out rows with an audit's columns. They get the same questions, and its rules and order of groups."""
-    source, roles = _holdout_roles(data, audit)
+    source, roles = _holdout_roles(data, audit, options.target)
     options = _holdout_options(options, audit, data)
     audit_reading = audit.table.reading
     reading = Reading(
@@ -224,7 +242,8 @@ def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: No
     )
     suing = audit.suing
     try:
-        meaning = interpret_roles(read_with_roles(source, roles, options, reading), options, suing.names)
+        table = read_with_roles(source, roles, options, reading, needed=options.required_roles)
+        meaning = interpret_roles(table, options, suing.names)
         table = meaning.table
         if options.aware:
             table = table.with_columns(audit.table.role_names["sensitive"], table.sensitive)
@@ -240,10 +259,10 @@ def read_holdout(data: Any, audit: AuditTable, options: DataOptions, notices: No
     except InputError as error:
         raise InputError(Message(error.code, "In the held-out rows: {error}", error=error.message)) from None
     suing = replace(suing, X=X, y=y, groups=groups, events=meaning.events, weights=meaning.weights)
-    return AuditTable(suing, meaning.table, audit.schema, audit.features, meaning.decisions, None)
+    return AuditTable(suing, meaning.table, audit.schema, audit.features, meaning.decisions, meaning.explanations)
 
 
-def _holdout_roles(data: Any, audit: AuditTable) -> tuple[Any, dict[str, Any]]:
+def _holdout_roles(data: Any, audit: AuditTable, target: str) -> tuple[Any, dict[str, Any]]:
     """A holdout's table, and the names or values of its columns with a role. By default those are the audit's."""
     roles = audit.table.role_names | {"explanation": None}
     if not isinstance(data, tuple):
@@ -252,20 +271,22 @@ def _holdout_roles(data: Any, audit: AuditTable) -> tuple[Any, dict[str, Any]]:
         raise InputError(
             Message(
                 "bad-holdout",
-                "A holdout is a table, or a tuple (X, decisions, sensitive_features). That may end in a dictionary of "
-                "its outcome, strata and sample_weight.",
+                "A holdout is a table, or a tuple (X, {target}, sensitive_features). That may end in a dictionary of "
+                "its {other}, strata and sample_weight.",
+                target=KEYWORDS.get(target, target),
+                other="decisions" if target == "outcome" else "outcome",
             )
         )
-    roles |= {"decision": data[1], "sensitive": data[2]}
+    roles |= {target: data[1], "sensitive": data[2]}
     if len(data) == 4:
-        roles.update(data[3])
+        roles |= {"decision" if name == "decisions" else name: values for name, values in data[3].items()}
     return data[0], roles
 
 
 def _holdout_options(options: DataOptions, audit: AuditTable, data: Any) -> DataOptions:
     """The audit's options, without those about its file's layout or its explanation."""
     is_workbook = isinstance(data, str | os.PathLike) and str(data).lower().endswith((".xlsx", ".xlsm"))
-    cutoff = audit.decisions.cutoff
+    cutoff = options.cutoff if options.target == "outcome" else audit.decisions.cutoff
     side_is_for_explanation = is_side(options.positive) and cutoff is None and options.cutoff is not None
     changes = {
         "header_row": None,

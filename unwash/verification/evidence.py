@@ -26,7 +26,7 @@ from unwash.results.builder import vendor_figures
 from unwash.storage.folder import inside
 from unwash.storage.loading import ResultFolder
 from unwash.tables.audit_table import AuditTable
-from unwash.verification.examiner import Examiner
+from unwash.verification.examiner import Examiner, SavedModel
 from unwash.verification.ledger import FREE_TEXT, NAMED_BY_CONTENT, Unfounded
 from unwash.verification.rules import ReleaseRules
 from unwash.verification.table import RereadTable
@@ -48,7 +48,7 @@ class SavedEvidence(Examiner):
         self,
         table: RereadTable,
         audit: AuditTable,
-        honest: records.ReportedModel,
+        honest: SavedModel,
         folder: ResultFolder,
         rules: ReleaseRules,
     ) -> None:

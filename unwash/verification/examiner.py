@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -51,7 +51,16 @@ from unwash.verification.rules import ReleaseRules
 from unwash.verification.unrun_detectors import vouch
 from unwash.verification.witnesses import Origin, Witness
 
-SavedModel = records.ReportedModel | Run | HonestModel
+
+class Unscored(NamedTuple):
+    """A saved model for which no logistic loss and no detector's score is claimed."""
+
+    model: Model
+    log_loss: None = None
+    score: None = None
+
+
+SavedModel = records.ReportedModel | Run | HonestModel | Unscored
 
 
 class Examiner:

@@ -10,13 +10,14 @@ from adversary.audit.comparison import first_scoring_detector
 from detect.messages import OptionName
 from rashomon import SuingSet
 from unwash.notices import Notices
-from unwash.options.groups import SearchSettings
+from unwash.options.groups import SearchSettings, TableOptions
 from unwash.options.values import DetectorLike, ModelLike, TableLike
 from unwash.results import records
 from unwash.results.model import explainer_of
 from unwash.storage.loading import ResultFolder
 from unwash.tables.audit_table import AuditTable, read_holdout
 from unwash.verification.evidence import SavedEvidence
+from unwash.verification.examiner import SavedModel
 from unwash.verification.ledger import FREE_TEXT, ROUNDING, Ledger
 from unwash.verification.rules import ReleaseRules
 from unwash.verification.table import RereadTable, TableClaims, TableReader, with_hash
@@ -93,7 +94,7 @@ class Verifier:
             audit = audit.under(first_scoring_detector(audit.suing, detectors.values()))
         return replace(table, audit=audit, detectors=detectors)
 
-    def evidence_on(self, table: RereadTable, audit: AuditTable, honest: records.ReportedModel) -> SavedEvidence:
+    def evidence_on(self, table: RereadTable, audit: AuditTable, honest: SavedModel) -> SavedEvidence:
         """The evidence on one suing set, which is the whole table unless a benchmark has split that."""
         return SavedEvidence(table, audit, honest, self.folder, self.rules)
 
@@ -115,15 +116,23 @@ class Verifier:
             claims: One or more models, each with the figures that it is said to have there.
         """
         _, claimed = claims[0]
-        options = evidence.table.claims.settings.for_reading()
-        held_out = read_holdout(self.take_holdout(), evidence.audit, options, Notices(quiet=True))
-        if held_out.sha256 != claimed.sha256 and len(held_out.suing.y) == claimed.rows:
-            held_out = with_hash(held_out, claimed.sha256)
+        held_out, sha256 = self.held_out_table(
+            evidence.audit, evidence.table.claims.settings, claimed.sha256, claimed.rows
+        )
         suing = held_out.suing
         for reported, figures in claims:
             vouch(suing.detector, suing.score(explainer_of(reported.model)).counts, figures.score)
+        return suing, sha256
+
+    def held_out_table(
+        self, audit: AuditTable, settings: TableOptions, claimed_sha256: str, claimed_rows: int
+    ) -> tuple[AuditTable, str]:
+        """The held-out rows that were given, read with this table's columns, and the hash by which they are known."""
+        held_out = read_holdout(self.take_holdout(), audit, settings.for_reading(), Notices(quiet=True))
+        if held_out.sha256 != claimed_sha256 and len(held_out.suing.y) == claimed_rows:
+            held_out = with_hash(held_out, claimed_sha256)
         # Held-out rows that were given in Python are known by the hash of their numbers, and not by a file's.
-        return suing, claimed.sha256 if held_out.content_sha256 == claimed.sha256 else held_out.sha256
+        return held_out, claimed_sha256 if held_out.content_sha256 == claimed_sha256 else held_out.sha256
 
     def without_held_out_rows(self, where: str, figures: Value) -> Value:
         """Saved figures on held-out rows that were not given. They are listed as unchecked."""

@@ -1,6 +1,7 @@
 from .budgets import budgets_figure, plot_budgets
 from .calibration import calibration_figure, plot_calibration
 from .fidelity import fidelity_figure, plot_fidelity
+from .frontier import frontier_figure, plot_frontier
 from .hidden import hidden_figure, plot_hidden
 from .multiplicity import (
     ambiguity_figure,
@@ -20,12 +21,14 @@ __all__ = [
     "calibration_figure",
     "coefficient_figure",
     "fidelity_figure",
+    "frontier_figure",
     "hidden_figure",
     "plot_ambiguity",
     "plot_budgets",
     "plot_calibration",
     "plot_coefficients",
     "plot_fidelity",
+    "plot_frontier",
     "plot_hidden",
     "plot_ranges",
     "plot_rates",

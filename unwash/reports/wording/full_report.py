@@ -16,12 +16,13 @@ from unwash.reports.wording.sentences import budget_words, covered
 from unwash.reports.wording.trials import overfitting
 
 if TYPE_CHECKING:
+    from unwash.commands.alternatives import AlternativesResult
     from unwash.commands.audit import VendorAuditResult
     from unwash.commands.explain import ExplanationResult
     from unwash.commands.explore import ExplorationResult
     from unwash.reports.wording.trials import ThresholdResult
 
-    ResultWithPage = ThresholdResult | ExplanationResult | ExplorationResult | VendorAuditResult
+    ResultWithPage = ThresholdResult | ExplanationResult | ExplorationResult | VendorAuditResult | AlternativesResult
 
 
 def byline(result: ResultWithPage, subject: str) -> Details:
@@ -99,7 +100,7 @@ def _provenance(result: ResultWithPage, more_rows: Rows) -> TextTable:
         ["file", result.input.file or "given in Python"],
         ["SHA-256", result.input.sha256],
         ["rows left out", str(sum(result.input.left_out_rows.values()))],
-        ["positive decision", ", ".join(result.positive)],
+        [f"positive {result.settings.for_reading().target}", ", ".join(result.positive)],
         ["features used", ", ".join(result.features)],
         *more_rows,
         ["notices", f"{len(result.notices)}, in result.json"],

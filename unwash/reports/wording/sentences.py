@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
+from detect.changes import is_nearly_constant
 from detect.detection import ConfusionTable, Pair
 from detect.detectors import DETECTORS
 from detect.detectors.convex import ConvexDetector
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 # The logistic models that a proof under a cap on logistic loss covers.
 SMALL_PRINT = f"whose margins have a root mean square of at most {MAX_MARGIN:,.0f}"
 MOST_COMPARISONS = 10  # in a table, unless there are more groups than this
-NEARLY_NO_ONE = 0.05  # a share of the rows
 
 
 def series(words: Iterable[str], conjunction: str = "and") -> str:
@@ -152,13 +152,10 @@ def all_or_none(attack: ReportedFigures, result: AuditResult) -> str | None:
     """Words such as "simply approves everyone", if an attack does so and the honest explainer does not."""
     if attack.positive_rate is None or result.honest.positive_rate is None:
         return None
-    mostly_approves = attack.positive_rate > 0.5
-    exceptions = 1 - attack.positive_rate if mostly_approves else attack.positive_rate
-    honest_exceptions = 1 - result.honest.positive_rate if mostly_approves else result.honest.positive_rate
-    if exceptions > min(NEARLY_NO_ONE, honest_exceptions / 2):
+    if not is_nearly_constant(attack.positive_rate, result.honest.positive_rate):
         return None
-    whom = "everyone" if mostly_approves else "no one"
-    if exceptions > 0:
+    whom = "everyone" if attack.positive_rate > 0.5 else "no one"
+    if 0 < attack.positive_rate < 1:
         whom = f"nearly {whom} ({attack.positive_rate:.1%})"
     return f"simply {Wording.of(result).gives(whom)}"
 

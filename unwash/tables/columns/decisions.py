@@ -103,6 +103,11 @@ def read_decisions(column: Column, named: Sequence[str], cutoff: float | None) -
                 side="positive" if decisions.values[0] else "negative",
             )
         )
+    return with_favourable(column, decisions, named)
+
+
+def with_favourable(column: Column, decisions: Decisions, named: Sequence[str]) -> Decisions:
+    """The same decisions, with whether 1 is known to be the one that people want."""
     # As in scikit-learn, 1 is favourable in a bare array.
     is_bare = not column.named and is_usual(column) and set(column.levels.keys) <= {"0", "1", "-1", "false", "true"}
     return replace(decisions, favourable=is_bare or is_favourable(column.name, decisions.positive, named))

@@ -1,9 +1,11 @@
 """Read the columns of yes and no: the decision, the explanation and the outcome. Faults are added to the reading."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from detect.errors import InputError
 from detect.measures import MEASURES
 from detect.messages import Message, OptionName
 from unwash.notices import listed
@@ -16,6 +18,7 @@ from unwash.tables.columns.decisions import (
     read_answers,
     read_decisions,
     read_explanations,
+    with_favourable,
 )
 from unwash.tables.columns.favourable import is_side
 from unwash.tables.meaning.role_questions import ask_about_direction, ask_about_negatives
@@ -125,10 +128,7 @@ def read_outcomes(table: Table, options: DataOptions, decisions: Decisions | Non
         )
         reading.add_fault("", fault)
         return None
-    outcomes = None
-    with reading.collecting_faults(column.name):
-        outcomes = read_answers(column, options.outcome_positive, None, "outcome")
-        ask_about_negatives(column, outcomes, "outcome")
+    outcomes = _read_outcome_column(column, options.outcome_positive)
     if outcomes and decisions:
         if not options.outcome_positive:
             ask_about_direction(column, outcomes, decisions, "outcome")
@@ -139,4 +139,72 @@ def read_outcomes(table: Table, options: DataOptions, decisions: Decisions | Non
                 column=column.name,
             )
             column.notify("copies the decision", notice)
+    return outcomes
+
+
+def _read_outcome_column(column: Column, named: list[str]) -> Decisions | None:
+    outcomes = None
+    with column.reading.collecting_faults(column.name):
+        outcomes = read_answers(column, named, None, "outcome")
+        ask_about_negatives(column, outcomes, "outcome")
+    return outcomes
+
+
+def named_outcomes(table: Table, options: DataOptions) -> list[str]:
+    """The outcomes that were named as positive. Where they are the target and there is no decision, `positive` does."""
+    stands_for_the_decision = options.target == "outcome" and table.role("decision") is None
+    return options.outcome_positive or (options.positive if stands_for_the_decision else [])
+
+
+def read_target_outcomes(table: Table, options: DataOptions, decisions: Decisions | None) -> Decisions | None:
+    """The outcomes that models are fitted to, or None if they have a fault. A yes predicts the positive outcome."""
+    column = table.role("outcome")
+    assert column is not None
+    reading = table.reading
+    outcomes = _read_outcome_column(column, named_outcomes(table, options))
+    if outcomes is None:
+        return None
+    if outcomes.values.min() == outcomes.values.max():
+        fault = Message(
+            "constant-outcome",
+            "Column {column!r} is constant: every outcome is {side}. Two classes are needed.",
+            column=column.name,
+            side="positive" if outcomes.values[0] else "negative",
+        )
+        reading.add_fault(column.name, fault)
+        return None
+    if table.role("decision") is None:
+        return _in_place_of_decisions(column, outcomes, options)
+    if decisions is None:
+        return outcomes
+    # Read upside down, the incumbent would be nearly always wrong, and any model would be as accurate.
+    ask_about_direction(column, outcomes, decisions, "outcome")
+    if np.array_equal(outcomes.values, decisions.values):
+        notice = Message(
+            "outcome-is-decision",
+            "The outcome {column!r} is the decision in every row, so the incumbent is never wrong.",
+            column=column.name,
+        )
+        column.notify("copies the decision", notice)
+    return replace(outcomes, favourable=decisions.favourable)
+
+
+def _in_place_of_decisions(column: Column, outcomes: Decisions, options: DataOptions) -> Decisions:
+    """The outcomes, with whether it is favourable to be predicted a positive one. Only `positive` can name that."""
+    notices = column.reading.notices
+    if options.cutoff is not None:
+        notices.ignored("cutoff", Message("without-decision", "without {--decision}"))
+    if options.positive and options.outcome_positive:
+        with column.reading.collecting_faults(column.name):
+            if not np.array_equal(read_answers(column, options.positive, None, "outcome").values, outcomes.values):
+                raise InputError(
+                    Message(
+                        "two-positives",
+                        "Without {--decision}, {--positive} and {--outcome-positive} are both about column {column!r}, "
+                        "and they differ. Give one.",
+                        column=column.name,
+                    )
+                )
+    outcomes = with_favourable(column, outcomes, options.positive)
+    _ask_for_favourable(column, outcomes, options)
     return outcomes

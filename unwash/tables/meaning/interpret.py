@@ -12,7 +12,7 @@ from unwash.tables.column import Levels
 from unwash.tables.columns.decisions import Decisions
 from unwash.tables.columns.groups import present_levels
 from unwash.tables.columns.rules import FeatureColumn
-from unwash.tables.meaning.answers import read_decisions_and_explanations, read_outcomes
+from unwash.tables.meaning.answers import read_decisions_and_explanations, read_outcomes, read_target_outcomes
 from unwash.tables.meaning.features import choose_features
 from unwash.tables.meaning.leaks import ask_about_leaks
 from unwash.tables.meaning.role_questions import ask_about_bottom_code
@@ -31,6 +31,8 @@ class Meaning:
     Attributes:
         table: The table, with only those rows.
         weights: Each row's weight, shape (n_rows,).
+        decisions, explanations: What models are fitted to, and the predictions that are judged beside theirs. If the
+            options' target is the outcome, they are the outcomes and the incumbent's decisions.
         events: Each row's stratum and outcome as one code, shape (n_rows,). None if the measure needs neither.
         strata: The names of the strata.
         views: For `audit`, each reading of the decisions as yes and no. `decisions` is then the first.
@@ -83,7 +85,11 @@ def interpret_roles(
         decisions, explanations = (views[0].decisions if views else None), None
     else:
         decisions, explanations = read_decisions_and_explanations(table, options)
-    outcomes = read_outcomes(table, options, decisions)
+    if options.target == "outcome":
+        outcomes = read_target_outcomes(table, options, decisions)
+        decisions, explanations = outcomes, decisions
+    else:
+        outcomes = read_outcomes(table, options, decisions)
     measure = MEASURES[options.measure]
     strata = _read_strata(table, len(groups.labels), measure.outcomes)
     events = None
@@ -126,5 +132,5 @@ def with_feature_columns(meaning: Meaning, features: list[FeatureColumn], option
         named_keys = name_keys([*options.features, *(column.name for column in meaning.table.sensitive)])
         named = [feature.name for feature in features if fold(feature.name) in named_keys]
         for decisions in [view.decisions for view in meaning.views] or [meaning.decisions]:
-            ask_about_leaks(features, decisions, named)
+            ask_about_leaks(features, decisions, named, options.target)
     return replace(meaning, features=features)

@@ -18,11 +18,15 @@ from unwash.text import typable
 MAX_ERROR_SHARE = 0.03  # a leak makes at most this share of the errors of a constant guess
 MIN_GUESS_ERRORS = 10  # for that share to mean anything
 SCREENED_ROWS = 3000
-LEAK_TAG = "gives away the decision"
+LEAK_TAG = "gives away the {}"
+# For each role that models may be fitted to: when a feature that gives it away must go, and when it may stay.
+WHEN_TO_DROP = {"decision": "If the black box does not see {}", "outcome": "If you only learn {} after deciding"}
+WHEN_TO_KEEP = {"decision": "If it does", "outcome": "If not"}
 
 
-def ask_about_leaks(features: Sequence[FeatureColumn], decisions: Decisions, named: Sequence[str]) -> None:
-    """Ask about features that give away the decision. One that the user has `named` gets only a notice."""
+def ask_about_leaks(features: Sequence[FeatureColumn], decisions: Decisions, named: Sequence[str], role: str) -> None:
+    """Ask about features that give away the column with this role. One that the user has `named` gets only a notice."""
+    tag = LEAK_TAG.format(role)
     remaining = []
     for feature in features:
         column = feature.column
@@ -31,22 +35,23 @@ def ask_about_leaks(features: Sequence[FeatureColumn], decisions: Decisions, nam
             if not is_answered:
                 remaining.append(feature)
             continue
-        finding = Message("leak", "Feature {column!r} gives away the decision.", column=column.name)
+        finding = Message("leak", "Feature {column!r} gives away the {role}.", column=column.name, role=role)
         if is_answered or len(decisions.values) < MIN_ROWS_TO_ASK:
-            column.notify(LEAK_TAG, finding)
+            column.notify(tag, finding)
         else:
             question = Message(
                 finding.code,
-                "{finding} If the black box does not see it, give {drop}.",
+                "{finding} {when}, give {drop}.",
                 finding=finding,
+                when=WHEN_TO_DROP[role].format("it"),
                 drop=column.as_value_of("drop"),
             )
-            column.ask(LEAK_TAG, question, "If it does")
-    _ask_about_joint_leaks(remaining, decisions)
+            column.ask(tag, question, WHEN_TO_KEEP[role])
+    _ask_about_joint_leaks(remaining, decisions, role)
 
 
-def _ask_about_joint_leaks(features: Sequence[FeatureColumn], decisions: Decisions) -> None:
-    """Ask about features that give away the decision together, by which of them are filled in.
+def _ask_about_joint_leaks(features: Sequence[FeatureColumn], decisions: Decisions, role: str) -> None:
+    """Ask about features that give away the column with this role together, by which of them are filled in.
 
     A fixed and a variable rate do so, if each borrower has one of them and nobody else has either.
     """
@@ -71,15 +76,18 @@ def _ask_about_joint_leaks(features: Sequence[FeatureColumn], decisions: Decisio
         listing = typable(",".join(names))
         question = Message(
             "joint-leak",
-            "Features {columns} together give away the decision: people have a value in one of them just if it is "
-            "{side}. If the black box does not see them, give {drop}. If it does, give {as_is}.",
+            "Features {columns} together give away the {role}: people have a value in one of them just if it is "
+            "{side}. {when_to_drop}, give {drop}. {when_to_keep}, give {as_is}.",
+            role=role,
+            when_to_drop=WHEN_TO_DROP[role].format("them"),
+            when_to_keep=WHEN_TO_KEEP[role],
             columns=listed(names),
             side="positive" if decision else "negative",
             drop=OptionName("drop", listing),
             as_is=OptionName("as_is", listing),
         )
         for name in names:
-            features[0].column.reading.ask(name, LEAK_TAG, question)
+            features[0].column.reading.ask(name, LEAK_TAG.format(role), question)
 
 
 def _filled_rows(feature: FeatureColumn, sample: slice) -> Bools:

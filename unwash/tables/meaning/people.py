@@ -50,12 +50,11 @@ class RowKinds(NamedTuple):
     incomplete: Bools
 
 
-def classify_rows(table: Table, positive: Sequence[str]) -> RowKinds:
+def classify_rows(table: Table, decision: Column | None, positive: Sequence[str]) -> RowKinds:
     """Find the rows that may be people, with a notice on the others. `positive` are the decisions that were named."""
     columns = _plain_columns(table)
     empty = table.row_mask(table.empty_rows)
     headers = _repeated_headers(table, columns) & ~empty
-    decision = table.role("decision")
     if decision is None or not table.sensitive:
         invalid = _find_notes(table, columns)
         incomplete = np.zeros_like(invalid)

@@ -18,6 +18,7 @@ from unwash.tables.columns.decisions import missing_decisions
 from unwash.tables.columns.groups import INTERSECTION_SIGN, assign_cuts, present_levels, read_groups
 from unwash.tables.columns.numbers import read_weights
 from unwash.tables.meaning import role_questions
+from unwash.tables.meaning.answers import named_outcomes
 from unwash.tables.meaning.people import ask_about_totals, classify_rows
 from unwash.tables.meaning.where import ask_about_hidden_rows, select_rows
 from unwash.tables.reading import TableRule
@@ -107,7 +108,10 @@ def choose_rows(
 
 def _select_people(table: Table, options: DataOptions) -> Table:
     """The table with only the rows that are people, and that the `where` option keeps."""
-    kinds = classify_rows(table, options.positive)
+    if table.role("decision") is None and options.target == "outcome":
+        kinds = classify_rows(table, table.role("outcome"), named_outcomes(table, options))
+    else:
+        kinds = classify_rows(table, table.role("decision"), options.positive)
     if not kinds.people.any():
         raise InputError(
             Message("no-people", "No row has a valid decision or a valid group. Are those the right columns?")
@@ -167,7 +171,7 @@ class _AnswerColumn(NamedTuple):
 
 
 def _answer_columns(table: Table, options: DataOptions) -> Iterator[_AnswerColumn]:
-    """The decision, each explanation and the outcome, as far as the table has them and the measure needs them."""
+    """The decision, each explanation and the outcome, as far as the table has them and the command needs them."""
     has_cutoff = options.cutoff is not None
     if column := table.role("decision"):
         yield _AnswerColumn(column, options.positive, has_cutoff)
@@ -175,8 +179,8 @@ def _answer_columns(table: Table, options: DataOptions) -> Iterator[_AnswerColum
         named = options.explanation_positive or options.positive
         yield _AnswerColumn(column, named, has_cutoff or options.explanation_cutoff is not None)
     column = table.role("outcome")
-    if column and MEASURES[options.measure].outcomes > 1:
-        yield _AnswerColumn(column, options.outcome_positive, has_cutoff=False)
+    if column and (options.target == "outcome" or MEASURES[options.measure].outcomes > 1):
+        yield _AnswerColumn(column, named_outcomes(table, options), has_cutoff=False)
 
 
 def _filter_coded_answers(row_filter: _RowFilter, options: DataOptions) -> None:

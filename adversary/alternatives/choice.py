@@ -1,0 +1,157 @@
+"""Which model is put to the test, and what the test finds. Nothing here searches.
+
+The choice sees only the fitted rows, and just one model is tested, so the test's level holds however many were tried.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from adversary.alternatives.rows import Rows
+from detect.changes import Change, Objection
+from detect.counts import constant_fidelity
+from rashomon import Budget, Constraints, Scored
+
+# A spread counts as smaller if it is so by this much, and an accuracy may be short by the rounding.
+LEAST_GAIN = 1e-9
+ROUNDING = 1e-12
+# The chance that is left below the accuracy which a model is expected to keep on other rows.
+MARGIN_TAIL = 0.05
+
+# Why the chosen model is not shown to be an alternative.
+Shortfall = Literal["untested", "gain-within-noise", "less-accurate", "accuracy-in-doubt"] | Objection
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What an alternative must do: lose at most `tolerance` in accuracy, and perhaps keep the incumbent's rate."""
+
+    tolerance: float
+    same_rate: bool
+
+    def floor(self, rows: Rows) -> float:
+        """The least accuracy of an alternative on these rows."""
+        return max(rows.incumbent.fidelity - self.tolerance - ROUNDING, 0.0)
+
+    def limits(self, rows: Rows, *, max_spread: float | None = None, floor: float | None = None) -> Constraints:
+        """These limits on the spread and the accuracy, with any on the rate."""
+        return Constraints(None, Budget(floor), max_spread, (rows.same_rate,) if self.same_rate else ())
+
+    def better(self, rows: Rows) -> Constraints:
+        """The limits that a model meets just if it is an alternative on these rows."""
+        return self.limits(rows, max_spread=rows.incumbent.spread - LEAST_GAIN, floor=self.floor(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A model, as it does on the fitted rows.
+
+    Attributes:
+        optimism: An estimate: by how much more those rows flatter its accuracy than the incumbent's.
+    """
+
+    scored: Scored
+    rows: Rows
+    standard: Standard
+    optimism: float
+
+    @cached_property
+    def change(self) -> Change:
+        return self.rows.change_to(self.scored.model)
+
+    @cached_property
+    def keeps_a_margin(self) -> bool:
+        """Whether it is within the tolerance by enough that it is likely to be so on other rows too."""
+        low, _ = self.change.accuracy_interval(MARGIN_TAIL)
+        return low - self.optimism >= -self.standard.tolerance
+
+    @cached_property
+    def is_promising(self) -> bool:
+        """Whether it keeps a margin, meets no objection, and has a gain that is beyond noise on these rows."""
+        change = self.change
+        return self.keeps_a_margin and not change.objections and change.spread_interval(change)[1] < 0
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The models that compete to be tested. Of equals, the first wins.
+
+    Attributes:
+        rows: The fitted rows, on which the `models` are scored.
+        optimism: That of each kind, as in `Candidate`.
+    """
+
+    rows: Rows
+    standard: Standard
+    models: Sequence[Scored]
+    optimism: Mapping[str, float]
+
+    @cached_property
+    def best(self) -> Candidate | None:
+        """The model of least spread within the tolerance, or None if none of those has less than the incumbent.
+
+        A model at the very edge of the tolerance would fall outside it on other rows at least half the time. So those
+        that are promising come first, and then those that at least meet no objection.
+        """
+        limits = self.standard.better(self.rows)
+        admitted = [model for model in self.models if limits.admit(model)]
+        admitted.sort(key=lambda model: (model.figures.spread, -model.figures.fidelity))
+        candidates = [Candidate(model, self.rows, self.standard, self.optimism[model.model.kind]) for model in admitted]
+        promising = (candidate for candidate in candidates if candidate.is_promising)
+        unopposed = (candidate for candidate in candidates if not candidate.change.objections)
+        return next(promising, None) or next(unopposed, None) or next(iter(candidates), None)
+
+    @cached_property
+    def frontier(self) -> list[Scored]:
+        """Kind by kind, from the widest spread to the least: the best, and each model that no other of its kind betters.
+
+        One that is no more accurate than a constant is left out, unless it is the best.
+        """
+        limits = self.standard.limits(self.rows)
+        best = self.best.scored if self.best else None
+        frontier = []
+        for kind in self.optimism:
+            models = [model for model in self.models if model.model.kind == kind and limits.admit(model)]
+            models.sort(key=lambda model: (model.figures.spread, -model.figures.fidelity))
+            kept = []
+            accuracy_to_beat = constant_fidelity(self.rows.suing.sizes) + ROUNDING
+            for model in models:
+                if model is best or model.figures.fidelity > accuracy_to_beat:
+                    kept.append(model)
+                    accuracy_to_beat = max(accuracy_to_beat, model.figures.fidelity)
+            frontier += reversed(kept)
+        return frontier
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The chosen model beside the incumbent, on rows that played no part in fitting or choosing it."""
+
+    candidate: Candidate
+    change: Change
+
+    @cached_property
+    def accuracy_interval(self) -> list[float]:
+        return self.change.accuracy_interval()
+
+    @cached_property
+    def spread_interval(self) -> list[float]:
+        return self.change.spread_interval(self.candidate.change)
+
+    @property
+    def shortfalls(self) -> list[Shortfall]:
+        """Each reason for which the model is not shown to be an alternative.
+
+        Its accuracy must be within the tolerance here. So that luck alone does not put it there, that must be beyond
+        noise on these rows, or have been so on the fitted ones.
+        """
+        floor = -self.candidate.standard.tolerance - ROUNDING
+        shortfalls: list[Shortfall] = [*self.change.objections]
+        if not self.spread_interval[1] < 0:
+            shortfalls.append("gain-within-noise")
+        if self.change.accuracy < floor:
+            shortfalls.append("less-accurate")
+        elif self.accuracy_interval[0] < floor and not self.candidate.keeps_a_margin:
+            shortfalls.append("accuracy-in-doubt")
+        return shortfalls

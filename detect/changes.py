@@ -1,0 +1,171 @@
+"""What changes when one rule of decision takes the place of another, for the same people.
+
+Both rules are run on every row, so only the rows on which they differ make the change uncertain. The intervals come
+from populations that are drawn to fit the joint counts. `verify` draws them again, so a change to them needs a new
+format.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from detect.arrays import Floats, Ints
+from detect.counts import divisor
+from detect.measures.base import Measure, classes_of
+from detect.sampling import CONFIDENCE, PRIOR, populations
+
+TAIL = (1 - CONFIDENCE) / 2
+NEARLY_NO_ONE = 0.05  # a share of the rows
+RATIO_FALL = 0.05  # a smaller fall in a group's ratio is no objection, however many rows show it
+
+# Why a smaller spread may be no gain. The last two are about each group's rate as a share of the highest.
+Objection = Literal["almost-no-one", "almost-everyone", "ratio-no-better", "ratio-worse"]
+
+
+class Tally(NamedTuple):
+    """The weight in each cell of a table, and the weight of one of its effective rows (Kish's)."""
+
+    counts: Floats
+    units: Floats
+
+    @classmethod
+    def of(cls, cells: Ints, shape: tuple[int, ...], weights: Floats | None) -> Self:
+        """The tally of rows that lie in these cells. An empty cell gets the unit of the whole table."""
+        counts = np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(float)
+        if weights is None:
+            return cls(counts, np.ones(shape))
+        squares = np.bincount(cells, weights**2, counts.size).reshape(shape)
+        return cls(counts, np.where(counts > 0, squares / divisor(counts), squares.sum() / counts.sum()))
+
+    def drawn(self, prior: Floats | float) -> Floats:
+        """Populations that could have given these counts, with a first axis for the population."""
+        return populations(self.counts / self.units, np.random.RandomState(0), prior) * self.units
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """An old rule and a new one on the same rows. Each change is the new figure less the old.
+
+    Attributes:
+        decisions: By [event, group, old decision, new decision].
+        hits: By [whether the old decision is right, whether the new one is].
+    """
+
+    measure: Measure
+    decisions: Tally
+    hits: Tally
+
+    @classmethod
+    def of(
+        cls,
+        measure: Measure,
+        shape: tuple[int, ...],
+        *,
+        events: Ints | None,
+        groups: Ints,
+        weights: Floats | None,
+        outcomes: Ints,
+        old: Ints,
+        new: Ints,
+    ) -> Self:
+        """The change on these rows. `shape` is the number of events and that of groups."""
+        cells = 2 * classes_of(events, groups, old, shape[1]) + new
+        hits = 2 * (old == outcomes) + (new == outcomes)
+        return cls(measure, Tally.of(cells, (*shape, 2, 2), weights), Tally.of(hits, (2, 2), weights))
+
+    @property
+    def accuracy(self) -> float:
+        return float(_gain(self.hits.counts))
+
+    @property
+    def spread(self) -> float:
+        """It is NaN if either rule has no spread, as under a ratio one that approves no one."""
+        old, new = map(self.measure.spread, self._rates(self.decisions.counts))
+        return float(new - old)
+
+    def accuracy_interval(self, tail: float = TAIL) -> list[float]:
+        """The interval for the change in accuracy that leaves this chance on each side."""
+        low, high = np.quantile(_gain(self.hits.drawn(PRIOR)), [tail, 1 - tail]).tolist()
+        return [min(low, self.accuracy), max(high, self.accuracy)]
+
+    def spread_interval(self, earlier: "Change") -> list[float]:
+        """The interval for the change in spread.
+
+        A spread is the largest of many leads, and noise makes the largest look larger. So the high end sets each of the
+        new rule's leads against just one of the old rule's, which is at most its spread: the one that was widest on the
+        `earlier` rows. The low end does the same the other way round.
+        """
+        old_leads, new_leads = map(self.measure.pair_leads, self._drawn_rates)
+        old_widest, new_widest = earlier._widest_pairs
+        high = np.quantile(new_leads - old_leads[:, [old_widest]], 1 - TAIL, axis=0).max()
+        low = np.quantile(new_leads[:, [new_widest]] - old_leads, TAIL, axis=0).min()
+        return [min(float(low), self.spread), max(float(high), self.spread)]
+
+    @cached_property
+    def objections(self) -> list[Objection]:
+        """Each reason for which a fall in the spread would be no gain."""
+        counts = self.decisions.counts
+        old_share = counts[..., 1, :].sum() / counts.sum()
+        new_share = counts[..., 1].sum() / counts.sum()
+        objections: list[Objection] = []
+        if is_nearly_constant(new_share, old_share):
+            objections.append("almost-everyone" if new_share > 0.5 else "almost-no-one")
+        old_ratios, new_ratios = map(_ratios, self._rates(counts))
+        if self.spread < 0 and new_ratios[self._widest_part].min() <= old_ratios[self._widest_part].min():
+            objections.append("ratio-no-better")
+        elif self.worsened_groups:
+            objections.append("ratio-worse")
+        return objections
+
+    @cached_property
+    def worsened_groups(self) -> list[int]:
+        """The groups whose ratio falls by more than `RATIO_FALL`, and beyond noise.
+
+        The ratios are those of the rate in which the old rule's spread is widest. The group that led is not among them:
+        where it no longer leads, its ratio must fall.
+        """
+        old, new = (_ratios(rates)[self._widest_part] for rates in self._rates(self.decisions.counts))
+        falls = (old < 1) & (new < old - RATIO_FALL)
+        if not falls.any():
+            return []
+        old, new = (_ratios(rates)[:, self._widest_part] for rates in self._drawn_rates)
+        is_beyond_noise = np.quantile(new - old, 1 - TAIL, axis=0) < 0
+        return np.flatnonzero(falls & is_beyond_noise).tolist()
+
+    def _rates(self, counts: Floats) -> tuple[Floats, Floats]:
+        """Each group's rate under the old rule and under the new, [..., part, group]."""
+        return self.measure.black_box_rates(counts), self.measure.rates(counts)
+
+    @cached_property
+    def _drawn_rates(self) -> tuple[Floats, Floats]:
+        counts = self.decisions.counts
+        return self._rates(self.decisions.drawn(counts.any((-2, -1), keepdims=True) * PRIOR / len(counts)))
+
+    @property
+    def _widest_pairs(self) -> list[int]:
+        """The position in `every_pair` of the old rule's widest lead, and that of the new rule's."""
+        return [int(self.measure.pair_leads(rates).argmax()) for rates in self._rates(self.decisions.counts)]
+
+    @property
+    def _widest_part(self) -> int:
+        return int(self.measure.spreads(self.measure.black_box_rates(self.decisions.counts)).argmax())
+
+
+def is_nearly_constant(share: float, usual_share: float) -> bool:
+    """Whether a rule with this share of yes gives nearly all one answer, with under half the usual exceptions."""
+    if share > 0.5:
+        return is_nearly_constant(1 - share, 1 - usual_share)
+    return share <= min(NEARLY_NO_ONE, usual_share / 2)
+
+
+def _gain(hits: Floats) -> Floats:
+    return (hits[..., 0, 1] - hits[..., 1, 0]) / hits.sum((-2, -1))
+
+
+def _ratios(rates: Floats) -> Floats:
+    """Each group's rate over the highest. Where all are 0 they are equal, and each ratio is 1."""
+    highest = rates.max(-1, keepdims=True)
+    return np.where(highest > 0, rates / divisor(highest), 1.0)

@@ -1,0 +1,1 @@
+def blocks(result, invocation): return []

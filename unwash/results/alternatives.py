@@ -1,0 +1,219 @@
+"""The parts of a result of `alternatives`, and how each follows from scored models."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from adversary.alternatives.ceiling import Ceiling
+from adversary.alternatives.choice import Standard, Trial
+from adversary.alternatives.evidence import Evidence
+from adversary.alternatives.rows import Rows, Samples, Split
+from detect.arrays import Floats
+from detect.measures.base import RATE_NAMES
+from rashomon import Explainer, Scored, SuingSet
+from unwash.options.commands import AlternativesSettings
+from unwash.results import records
+from unwash.results.builder import Builder
+from unwash.results.model import Model
+from unwash.tables.audit_table import AuditTable
+from unwash.tables.overlap import shares_rows
+
+
+@dataclass(frozen=True)
+class Performance:
+    """How a rule of decision does on some rows.
+
+    Attributes:
+        accuracy: The share of the rows whose decision is their outcome.
+        spread: The widest gap between two groups. Under the impact ratio it is 1 less the lowest ratio, and None if no
+            one is approved.
+        positive_rate: The share of the rows to which it says yes.
+    """
+
+    accuracy: float
+    spread: float | None
+    positive_rate: float
+
+
+@dataclass(frozen=True)
+class Incumbent(Performance):
+    """The rule in use, on all of the table's rows, on the `fitted` ones, and on any that are held out.
+
+    `model` is the plain logistic model if that is the incumbent, and otherwise None.
+    """
+
+    fitted: Performance
+    holdout: Performance | None
+    model: Model | None
+
+
+@dataclass(frozen=True)
+class FrontierModel(Performance):
+    """An exported model on the same three sets of rows. In JSON, `model` is the path of its file."""
+
+    fitted: Performance
+    holdout: Performance | None
+    kind: str
+    model: Model
+
+
+@dataclass(frozen=True)
+class HeldOutRows:
+    """The rows of the test.
+
+    Attributes:
+        source: "kept back" from the table, or "given" beside it, in which case `sha256` is their hash.
+        are_new: False if many of them are the table's own. They then test nothing.
+    """
+
+    source: Literal["kept back", "given"]
+    rows: int
+    sha256: str | None
+    are_new: bool
+
+
+@dataclass(frozen=True)
+class HeldOutChange:
+    """The best model's figures less the incumbent's on the held-out rows, each with its paired 95% interval."""
+
+    accuracy: float
+    accuracy_interval: list[float]
+    spread: float
+    spread_interval: list[float]
+
+    @classmethod
+    def of(cls, trial: Trial) -> "HeldOutChange":
+        return cls(trial.change.accuracy, trial.accuracy_interval, trial.change.spread, trial.spread_interval)
+
+
+@dataclass(frozen=True)
+class GroupRates:
+    """One of a group's rates under the incumbent and under the best model. `rate` is its name."""
+
+    rate: str
+    incumbent: float
+    best: float
+
+
+@dataclass(frozen=True)
+class GroupChange:
+    """What the best model would change for one group, on all of the table's rows.
+
+    Attributes:
+        to_yes, to_no: How many of its `rows` would get a yes in place of a no, and the other way. Weights are ignored.
+    """
+
+    group: str
+    rows: int
+    to_yes: int
+    to_no: int
+    rates: list[GroupRates]
+
+
+@dataclass(frozen=True)
+class ProvedAccuracy:
+    """No model on these features with a spread of at most `max_spread` is more accurate on the table's rows.
+
+    Attributes:
+        accuracy: None if no model has so little spread and the incumbent's rate, where that is asked for.
+        rate_multiplier: The certificate's multiplier on the share of yes.
+    """
+
+    max_spread: float
+    accuracy: float | None
+    certificate: records.SavedCertificate
+    rate_multiplier: float
+
+
+def standard_of(settings: AlternativesSettings) -> Standard:
+    return Standard(settings.tolerance, settings.same_rate)
+
+
+def samples_of(audit: AuditTable, split: Split, fitted: SuingSet, given: AuditTable | None, plain: Explainer) -> Samples:
+    """The samples of a table and of any held-out rows that were `given`. `plain` decides where no incumbent does."""
+
+    def rows(table: AuditTable) -> Rows:
+        return Rows.of(table.suing, table.explanations.values if table.explanations else None, plain)
+
+    return Samples.of(rows(audit), split, fitted, rows(given) if given else None)
+
+
+def are_new(audit: AuditTable, given: AuditTable | None) -> bool:
+    """Whether the held-out rows are other people than the fitted ones. Those that are kept back always are."""
+    return given is None or not shares_rows(audit.suing, given.suing)
+
+
+def held_out_rows(evidence: Evidence, sha256: str | None) -> HeldOutRows | None:
+    """The rows of the test, if there are any. Those that were given are known by this hash."""
+    rows = evidence.samples.held_out
+    if rows is None:
+        return None
+    return HeldOutRows("given" if sha256 else "kept back", len(rows.decisions), sha256, evidence.held_out_is_new)
+
+
+def performance(suing: SuingSet, counts: Floats) -> Performance:
+    """The performance of a rule with these counts."""
+    figures = suing.figures(counts)
+    spread = None if math.isnan(figures.spread) else figures.spread
+    return Performance(figures.fidelity, spread, float(counts[..., 1].sum() / counts.sum()))
+
+
+def incumbent(samples: Samples, model: Model | None) -> Incumbent:
+    def on(rows: Rows) -> Performance:
+        return performance(rows.suing, rows.incumbent_counts)
+
+    holdout = on(samples.held_out) if samples.held_out else None
+    return Incumbent(**vars(on(samples.table)), fitted=on(samples.fitted), holdout=holdout, model=model)
+
+
+def frontier_model(builder: Builder, evidence: Evidence, scored: Scored) -> FrontierModel:
+    """A model of the evidence, ready for export, with its performance on each set of rows."""
+    samples = evidence.samples
+    holdout = None
+    if samples.held_out:
+        suing = samples.held_out.suing
+        holdout = performance(suing, suing.score(scored.model).counts)
+    return FrontierModel(
+        **vars(performance(samples.table.suing, evidence.on_table[scored].counts)),
+        fitted=performance(samples.fitted.suing, scored.counts),
+        holdout=holdout,
+        kind=scored.model.kind,
+        model=builder.model(scored),
+    )
+
+
+def group_changes(rows: Rows, model: Explainer) -> list[GroupChange]:
+    """Each group, from the highest of the incumbent's rates to the lowest."""
+    suing = rows.suing
+    measure = suing.measure
+    predictions = model.predict(suing.X).astype(int)
+    old_rates = measure.rates(rows.incumbent_counts).tolist()
+    new_rates = measure.rates(suing.counts(predictions)).tolist()
+    # For each group, the rows that go from yes to no, that keep their decision, and that go from no to yes.
+    moves = np.bincount(3 * suing.groups + 1 + predictions - rows.decisions, minlength=3 * len(suing.names))
+    changes = []
+    for group, (to_no, kept, to_yes) in enumerate(moves.reshape(-1, 3).tolist()):
+        rates = [
+            GroupRates(RATE_NAMES[outcome], old_rates[part][group], new_rates[part][group])
+            for part, outcome in enumerate(measure.about)
+        ]
+        changes.append(GroupChange(suing.names[group], to_no + kept + to_yes, to_yes, to_no, rates))
+    return sorted(changes, key=lambda change: -round(change.rates[0].incumbent, 12))
+
+
+def proved_accuracies(builder: Builder, ceiling: Ceiling) -> list[ProvedAccuracy]:
+    """The ceiling at each cap, from the lowest."""
+    proved = []
+    for goal, certificate, accuracy in zip(ceiling.goals, ceiling.certificates, ceiling.accuracies, strict=True):
+        assert goal.constraints.max_spread is not None
+        proved.append(
+            ProvedAccuracy(
+                max_spread=goal.constraints.max_spread,
+                accuracy=accuracy if accuracy >= 0 else None,
+                certificate=builder.certificate(certificate, goal.constraints, builder.suing),
+                rate_multiplier=float(sum(certificate.prices.linear_multipliers.values())),
+            )
+        )
+    return proved
