@@ -104,13 +104,13 @@ class Choice:
 
     @cached_property
     def frontier(self) -> list[Scored]:
-        """Kind by kind, from the widest spread to the least: the best, and each model that no other of its kind betters.
+        """Kind by kind, from the widest spread down: the best, and each model that no other of its kind betters.
 
         One that is no more accurate than a constant is left out, unless it is the best.
         """
         limits = self.standard.limits(self.rows)
         best = self.best.scored if self.best else None
-        frontier = []
+        frontier: list[Scored] = []
         for kind in self.optimism:
             models = [model for model in self.models if model.model.kind == kind and limits.admit(model)]
             models.sort(key=lambda model: (model.figures.spread, -model.figures.fidelity))

@@ -9,6 +9,7 @@ import pandas as pd
 from adversary.alternatives.choice import Shortfall
 from adversary.alternatives.evidence import Evidence, Finding, RuledOut
 from adversary.alternatives.rows import Samples, Split
+from detect.counts import constant_fidelity
 from detect.detection import require_defined_gap
 from detect.errors import ProofViolation
 from detect.messages import Message
@@ -44,6 +45,7 @@ class AlternativesResult(SavedResult):
             the table's rows have none, and otherwise "open".
         ruled_out: Under "none-exists", which models on these features the proof covers: "every model", or only
             "logistic models".
+        constant_accuracy: That of giving everyone the same decision.
         best: The model of least spread within the tolerance, which is chosen on the fitted rows alone. None if no
             model there has less spread than the incumbent, or if none exists.
         change: What `best` changes on the held-out rows. None if it could not be tested.
@@ -76,6 +78,7 @@ class AlternativesResult(SavedResult):
     finding: Finding
     ruled_out: RuledOut | None
     incumbent: parts.Incumbent
+    constant_accuracy: float
     best: parts.FrontierModel | None
     change: parts.HeldOutChange | None
     shortfalls: list[Shortfall]
@@ -276,6 +279,7 @@ def derive(
         finding=evidence.finding,
         ruled_out=evidence.ruled_out,
         incumbent=parts.incumbent(samples, plain.model if settings.decision is None else None),
+        constant_accuracy=constant_fidelity(suing.sizes),
         best=frontier[best.scored] if best else None,
         change=parts.HeldOutChange.of(evidence.trial) if evidence.trial else None,
         shortfalls=evidence.shortfalls,

@@ -45,7 +45,17 @@ from unwash.options.groups import (
     VendorDataOptions,
     VerdictSettings,
 )
-from unwash.options.values import ColumnName, ColumnNames, DetectorName, DetectorNames, Kinds, ModelNames, Numbers, Seeds, Texts
+from unwash.options.values import (
+    ColumnName,
+    ColumnNames,
+    DetectorName,
+    DetectorNames,
+    Kinds,
+    ModelNames,
+    Numbers,
+    Seeds,
+    Texts,
+)
 
 FOLDER_HELP = "The folder of a saved result."
 _ATTACKERS_HELP = (

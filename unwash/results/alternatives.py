@@ -131,7 +131,9 @@ def standard_of(settings: AlternativesSettings) -> Standard:
     return Standard(settings.tolerance, settings.same_rate)
 
 
-def samples_of(audit: AuditTable, split: Split, fitted: SuingSet, given: AuditTable | None, plain: Explainer) -> Samples:
+def samples_of(
+    audit: AuditTable, split: Split, fitted: SuingSet, given: AuditTable | None, plain: Explainer
+) -> Samples:
     """The samples of a table and of any held-out rows that were `given`. `plain` decides where no incumbent does."""
 
     def rows(table: AuditTable) -> Rows:

@@ -33,7 +33,9 @@ class ReadEvidence(NamedTuple):
 def read_evidence(verifier: Verifier, result: AlternativesResult) -> ReadEvidence:
     """The rows, split again, with the saved models scored on the fitted ones and the certificates evaluated on all."""
     settings = result.settings
-    claims = TableClaims(result.input, settings, result.features, result.positive, result.plain.model, result.favourable)
+    claims = TableClaims(
+        result.input, settings, result.features, result.positive, result.plain.model, result.favourable
+    )
     table = verifier.read_rows(claims)
     audit = table.audit.without_detector()
     claimed = result.held_out
@@ -75,7 +77,9 @@ def _read_ceiling(saved: SavedEvidence, result: AlternativesResult, rows: Rows) 
         raise Unfounded(f"proved must have {len(goals)} entries, and has {len(result.proved)}")
     certificates = []
     for number, (goal, proved) in enumerate(zip(goals, result.proved, strict=True)):
-        on_the_rate = {band.function: proved.rate_multiplier for band in goal.constraints.bands if proved.rate_multiplier}
+        on_the_rate = {
+            band.function: proved.rate_multiplier for band in goal.constraints.bands if proved.rate_multiplier
+        }
         where = f"proved[{number}].certificate"
         certificates.append(saved.evaluate(proved.certificate, goal.constraints, where, rows.suing, on_the_rate))
     ends: list[Objective] = ["low", "fairest"]
@@ -90,7 +94,8 @@ def with_saved_test(derived: AlternativesResult, saved: AlternativesResult, veri
         return derived
     verifier.without_held_out_rows("held_out and every holdout", None)
     frontier = [
-        replace(model, holdout=claimed.holdout) for model, claimed in zip(derived.frontier, saved.frontier, strict=False)
+        replace(model, holdout=claimed.holdout)
+        for model, claimed in zip(derived.frontier, saved.frontier, strict=False)
     ]
     derived = replace(
         derived,
@@ -104,7 +109,9 @@ def with_saved_test(derived: AlternativesResult, saved: AlternativesResult, veri
     if derived.best is None or change is None:
         return derived
     verifier.without_held_out_rows("finding, change, shortfalls, worsened_groups", None)
-    verifier.ledger.caveats.append(f"The finding rests on held-out rows, and is unchecked: give {OptionName('holdout')}.")
+    verifier.ledger.caveats.append(
+        f"The finding rests on held-out rows, and is unchecked: give {OptionName('holdout')}."
+    )
     passes = max(change.spread_interval, default=0) < 0 and change.accuracy >= -saved.settings.tolerance - ROUNDING
     is_found = passes and saved.held_out.are_new and not saved.shortfalls
     return replace(

@@ -12,12 +12,14 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 
+from rashomon import FAMILIES
 from unwash.notices import printable
 from unwash.process import LOCK, ignore_warnings
 
 LIGHT = "#dcdcdc"
 MIDDLE = "#8f8f8f"
 DARK = "#000000"
+MARKERS = "os^Dv"  # one for each kind of model
 BESIDE_THE_AXES: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}  # for a legend
 RULE: dict[str, Any] = {"color": "#d55e00", "linewidth": 1.8}  # for the line of the four-fifths rule
 
@@ -40,6 +42,10 @@ def label(text: str, most: int = 28) -> str:
     """Users' text for a plot: on one line, not too long, and never read as mathematics."""
     text = printable(text)
     return (text if len(text) <= most else text[: most - 1] + "\u2026").replace("$", r"\$")
+
+
+def marker_of(kind: str) -> str:
+    return MARKERS[list(FAMILIES).index(kind) % len(MARKERS)]
 
 
 def tidy(ax: Axes) -> None:

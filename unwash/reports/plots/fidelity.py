@@ -9,16 +9,13 @@ from matplotlib.figure import Figure
 
 from detect.errors import InputError
 from detect.messages import Message
-from rashomon import FAMILIES
-from unwash.reports.plots.canvas import BESIDE_THE_AXES, DARK, LIGHT, MIDDLE, tidy
+from unwash.reports.plots.canvas import BESIDE_THE_AXES, DARK, LIGHT, MIDDLE, marker_of, tidy
 from unwash.reports.wording.numbers import setting_as_percent
 from unwash.reports.wording.sentences import noun
 from unwash.results.records import ReportedModel
 
 if TYPE_CHECKING:
     from unwash.commands.explain import ExplanationResult
-
-MARKERS = "os^Dv"  # one for each kind
 
 
 def fidelity_figure(result: ExplanationResult, figure: Figure | None = None) -> Figure:
@@ -70,7 +67,7 @@ def _draw(ax: Axes, result: ExplanationResult) -> None:
 
     outline: dict[str, Any] = {"markeredgecolor": DARK, "markeredgewidth": 0.7, "color": MIDDLE}
     for kind, frontier in result.frontiers.items():
-        marker = MARKERS[list(FAMILIES).index(kind) % len(MARKERS)]
+        marker = marker_of(kind)
         label = noun(kind) if len(result.frontiers) > 1 else None
         ax.plot(*places(result.plain_by_kind[kind]), marker, **outline, markersize=9, markerfacecolor="white")
         ax.plot(*places(*frontier), marker=marker, **outline, markersize=5, linewidth=0.9, label=label)

@@ -15,6 +15,7 @@ from unwash.options.groups import MeasureOptions
 from unwash.reports.wording import numbers
 
 if TYPE_CHECKING:
+    from unwash.commands.alternatives import AlternativesResult
     from unwash.commands.base import AuditResult
     from unwash.commands.fraud_detect import DetectionResult
 
@@ -58,7 +59,9 @@ class Wording:
         return cls.from_parts(result, result.settings)
 
     @classmethod
-    def from_parts(cls, result: AuditResult | DetectionResult, measured: MeasureOptions | DetectionResult) -> Wording:
+    def from_parts(
+        cls, result: AuditResult | DetectionResult | AlternativesResult, measured: MeasureOptions | DetectionResult
+    ) -> Wording:
         """The words for a result whose measure and columns are named in `measured`."""
         return cls(
             measure=MEASURES[measured.measure],
@@ -164,7 +167,7 @@ class Wording:
         """How a figure is made of the rates of the groups with these names."""
         return f"{second} over {first}" if self.is_ratio else f"{first} minus {second}"
 
-    def definition(self) -> list[str]:
+    def definition(self, *, follows_one_rate: bool = True) -> list[str]:
         """Sentences that define the measure. Plain parity in a favourable decision needs none."""
         lines = []
         if self.is_ratio:
@@ -173,10 +176,13 @@ class Wording:
                 "that falls short of 1."
             )
         elif self.has_two_rates:
-            lines.append(
-                f"The measure is equalized odds, by the outcomes in {self.outcome!r}. Gaps are in the {self.rate_words}"
-                f", where the black box's is larger, unless the {self.other_rate} rate is named."
-            )
+            gaps = "The gap is that in true-positive rates or that in false-positive rates, whichever is wider."
+            if follows_one_rate:
+                gaps = (
+                    f"Gaps are in the {self.rate_words}, where the black box's is larger, unless the "
+                    f"{self.other_rate} rate is named."
+                )
+            lines.append(f"The measure is equalized odds, by the outcomes in {self.outcome!r}. {gaps}")
         elif self.measure.outcomes > 1:
             lines.append(
                 f"The measure is {self.measure.name.replace('-', ' ')}: gaps are in the {self.rate_words}, which is "

@@ -82,6 +82,13 @@ def covered(budget: Budget) -> str:
     return f"logistic models on these features {SMALL_PRINT}, and random choices among them"
 
 
+def these_features(pooled_columns: list[str]) -> str:
+    """What a proof on a table's features is about. It does not cover a model that tells pooled categories apart."""
+    if not pooled_columns:
+        return "these features"
+    return f"these features with the rarer values of {listed(pooled_columns)} taken as one"
+
+
 def no_explainer(budget: Budget) -> str:
     """The subject of a sentence that states a proof under this budget."""
     return "no explainer" if budget.max_log_loss is None else f"no logistic model {SMALL_PRINT}"

@@ -11,10 +11,10 @@ from detect.like_for_like import LikeForLikeGap
 from detect.messages import OptionName
 from detect.pairs import PairGap
 from rashomon import FAMILIES, PROOF_TOLERANCE
-from unwash.notices import listed, quoted
+from unwash.notices import quoted
 from unwash.reports.wording.measures import Wording
 from unwash.reports.wording.numbers import number, points, setting_as_percent
-from unwash.reports.wording.sentences import noun, plural, series
+from unwash.reports.wording.sentences import noun, plural, series, these_features
 from unwash.results.explanations import BandedPair, HeldOutExplainer
 from unwash.results.records import ReportedFigures
 
@@ -60,7 +60,7 @@ def headlines(result: ExplanationResult) -> list[str]:
 
 def _what_was_found(result: ExplanationResult) -> str:
     if result.finding == "none-exists":
-        return f"No explainer on {_these_features(result)} is truthful. That is proved."
+        return f"No explainer on {these_features(result.pooled_columns)} is truthful. That is proved."
     if result.explainer is None:
         kinds = series(map(noun, result.by_kind), "or")
         return f"No truthful {kinds} was found. That does not prove that there is none."
@@ -128,7 +128,7 @@ def what_is_proved(result: ExplanationResult) -> list[str]:
     """A sentence on the fidelity that no truthful explainer can pass, unless none exists."""
     if result.proved_fidelity is None:
         return []
-    nothing = f"It is proved that no truthful explainer of any kind, on {_these_features(result)},"
+    nothing = f"It is proved that no truthful explainer of any kind, on {these_features(result.pooled_columns)},"
     if _meets_the_proof(result):
         return [f"{nothing} is more faithful."]
     if result.proved_fidelity >= 1 - PROOF_TOLERANCE:
@@ -138,13 +138,6 @@ def what_is_proved(result: ExplanationResult) -> list[str]:
         ]
     ceiling = number(math.ceil(round(result.proved_fidelity * 10**4, 6)) / 10**4)
     return [f"{nothing} has a fidelity above {ceiling}."]
-
-
-def _these_features(result: ExplanationResult) -> str:
-    """What the proof is about. It does not cover an explainer that tells pooled categories apart."""
-    if not result.pooled_columns:
-        return "these features"
-    return f"these features with the rarer values of {listed(result.pooled_columns)} taken as one"
 
 
 def _meets_the_proof(result: ExplanationResult) -> bool:
