@@ -61,8 +61,8 @@ def repeated_rows(task: dict[str, Any], copies: int) -> dict[str, Any]:
     return task
 
 
-def authors_outcome(reference: Path, dataset: str) -> pd.Series:
-    return pd.read_csv(reference / "data" / "suing" / f"{dataset}.csv")["outcome"]
+def authors_outcome(reference: Path, dataset: str, part: str = "suing") -> pd.Series:
+    return pd.read_csv(reference / "data" / part / f"{dataset}.csv")["outcome"]
 
 
 def seconds(work: Callable[[], object]) -> float:
