@@ -18,6 +18,7 @@ from detect.measures.base import Measure, classes_of
 from detect.sampling import CONFIDENCE, PRIOR, populations
 
 TAIL = (1 - CONFIDENCE) / 2
+MOST_RIVALS = 16  # the widest leads of one rule, against which those of the other are set
 NEARLY_NO_ONE = 0.05  # a share of the rows
 RATIO_FALL = 0.05  # a smaller fall in a group's ratio is no objection, however many rows show it
 
@@ -39,6 +40,12 @@ class Tally(NamedTuple):
             return cls(counts, np.ones(shape))
         squares = np.bincount(cells, weights**2, counts.size).reshape(shape)
         return cls(counts, np.where(counts > 0, squares / divisor(counts), squares.sum() / counts.sum()))
+
+    def joined(self, other: "Tally") -> "Tally":
+        """The tally of both sets of rows."""
+        counts = self.counts + other.counts
+        squares = self.counts * self.units + other.counts * other.units
+        return Tally(counts, np.where(counts > 0, squares / divisor(counts), self.units))
 
     def drawn(self, prior: Floats | float) -> Floats:
         """Populations that could have given these counts, with a first axis for the population."""
@@ -76,6 +83,10 @@ class Change:
         hits = 2 * (old == outcomes) + (new == outcomes)
         return cls(measure, Tally.of(cells, (*shape, 2, 2), weights), Tally.of(hits, (2, 2), weights))
 
+    def joined(self, other: "Change") -> "Change":
+        """The same change, on the rows of both."""
+        return Change(self.measure, self.decisions.joined(other.decisions), self.hits.joined(other.hits))
+
     @property
     def accuracy(self) -> float:
         return float(_gain(self.hits.counts))
@@ -95,13 +106,13 @@ class Change:
         """The interval for the change in spread.
 
         A spread is the largest of many leads, and noise makes the largest look larger. So the high end sets each of the
-        new rule's leads against just one of the old rule's, which is at most its spread: the one that was widest on the
-        `earlier` rows. The low end does the same the other way round.
+        new rule's leads against just one of the old rule's, which is at most its spread. The `earlier` rows say which.
+        The low end does the same the other way round.
         """
-        old_leads, new_leads = map(self.measure.pair_leads, self._drawn_rates)
-        old_widest, new_widest = earlier._widest_pairs
-        high = np.quantile(new_leads - old_leads[:, [old_widest]], 1 - TAIL, axis=0).max()
-        low = np.quantile(new_leads[:, [new_widest]] - old_leads, TAIL, axis=0).min()
+        old, new = self._drawn_leads
+        earlier_old, earlier_new = earlier._drawn_leads
+        high = np.quantile(new - old[:, _rivals(earlier_new, earlier_old)], 1 - TAIL, axis=0).max()
+        low = np.quantile(new[:, _rivals(earlier_old, earlier_new)] - old, TAIL, axis=0).min()
         return [min(float(low), self.spread), max(float(high), self.spread)]
 
     @cached_property
@@ -145,9 +156,9 @@ class Change:
         return self._rates(self.decisions.drawn(counts.any((-2, -1), keepdims=True) * PRIOR / len(counts)))
 
     @property
-    def _widest_pairs(self) -> list[int]:
-        """The position in `every_pair` of the old rule's widest lead, and that of the new rule's."""
-        return [int(self.measure.pair_leads(rates).argmax()) for rates in self._rates(self.decisions.counts)]
+    def _drawn_leads(self) -> list[Floats]:
+        """Each pair's lead under the old rule and under the new, [population, pair]."""
+        return [self.measure.pair_leads(rates) for rates in self._drawn_rates]
 
     @property
     def _widest_part(self) -> int:
@@ -159,6 +170,18 @@ def is_nearly_constant(share: float, usual_share: float) -> bool:
     if share > 0.5:
         return is_nearly_constant(1 - share, 1 - usual_share)
     return share <= min(NEARLY_NO_ONE, usual_share / 2)
+
+
+def _rivals(leads: Floats, others: Floats) -> Ints:
+    """For each of the `leads`, the one of the `others` that exceeds it most surely. Both are [population, pair].
+
+    That need not be the widest: two leads between the same groups move together, so their difference has little noise.
+    """
+    widest = np.argsort(-others.mean(0), kind="stable")[:MOST_RIVALS]
+    others = others[:, widest]
+    covariances = (leads - leads.mean(0)).T @ (others - others.mean(0)) / len(leads)
+    variances = leads.var(0)[:, None] + others.var(0) - 2 * covariances
+    return widest[np.argmax(others.mean(0) - 2 * np.sqrt(variances.clip(0)), axis=1)]
 
 
 def _gain(hits: Floats) -> Floats:

@@ -9,6 +9,7 @@ from .families.logistic.digits import with_few_digits
 from .families.logistic.honest import cross_validated, honest_gradient, honest_gradient_norm, loss_rounding
 from .families.logistic.model import Logistic
 from .families.logistic.overlooked import overlooked_features
+from .families.logistic.steering import Steering
 from .families.pool import best_of
 from .families.tree.cart import cross_validated_tree, from_scikit_learn
 from .master.prices import Prices
@@ -110,6 +111,7 @@ __all__ = [
     "SizeLimits",
     "Span",
     "Standing",
+    "Steering",
     "Step",
     "StrictModel",
     "SuingSet",

@@ -61,16 +61,16 @@ class Candidate:
         return self.rows.change_to(self.scored.model)
 
     @cached_property
-    def keeps_a_margin(self) -> bool:
-        """Whether it is within the tolerance by enough that it is likely to be so on other rows too."""
-        low, _ = self.change.accuracy_interval(MARGIN_TAIL)
-        return low - self.optimism >= -self.standard.tolerance
+    def assurance(self) -> float:
+        """How clearly it is an alternative on these rows. From 1 up, that is beyond noise.
 
-    @cached_property
-    def is_promising(self) -> bool:
-        """Whether it keeps a margin, meets no objection, and has a gain that is beyond noise on these rows."""
+        It is the lesser of its room within the tolerance and its gain in spread, each as a multiple of its noise.
+        """
         change = self.change
-        return self.keeps_a_margin and not change.objections and change.spread_interval(change)[1] < 0
+        room = change.accuracy - self.optimism + self.standard.tolerance
+        accuracy_noise = change.accuracy - change.accuracy_interval(MARGIN_TAIL)[0]
+        spread_noise = change.spread_interval(change)[1] - change.spread
+        return min(room / max(accuracy_noise, ROUNDING), -change.spread / max(spread_noise, ROUNDING))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,16 +91,19 @@ class Choice:
     def best(self) -> Candidate | None:
         """The model of least spread within the tolerance, or None if none of those has less than the incumbent.
 
-        A model at the very edge of the tolerance would fall outside it on other rows at least half the time. So those
-        that are promising come first, and then those that at least meet no objection.
+        A model at the very edge of the tolerance would fall outside it on other rows at least half the time. So it is
+        the fairest of those that are alternatives beyond noise here, or else the one that comes nearest to that. One
+        that meets an objection is taken only if all do.
         """
         limits = self.standard.better(self.rows)
         admitted = [model for model in self.models if limits.admit(model)]
         admitted.sort(key=lambda model: (model.figures.spread, -model.figures.fidelity))
         candidates = [Candidate(model, self.rows, self.standard, self.optimism[model.model.kind]) for model in admitted]
-        promising = (candidate for candidate in candidates if candidate.is_promising)
-        unopposed = (candidate for candidate in candidates if not candidate.change.objections)
-        return next(promising, None) or next(unopposed, None) or next(iter(candidates), None)
+        unopposed = [candidate for candidate in candidates if not candidate.change.objections]
+        if not unopposed:
+            return next(iter(candidates), None)
+        assured = (candidate for candidate in unopposed if candidate.assurance >= 1)
+        return next(assured, None) or max(unopposed, key=lambda candidate: candidate.assurance)
 
     @cached_property
     def frontier(self) -> list[Scored]:
@@ -144,7 +147,7 @@ class Trial:
         """Each reason for which the model is not shown to be an alternative.
 
         Its accuracy must be within the tolerance here. So that luck alone does not put it there, that must be beyond
-        noise on these rows, or have been so on the fitted ones.
+        noise too, on these rows alone or on these and the fitted ones together.
         """
         floor = -self.candidate.standard.tolerance - ROUNDING
         shortfalls: list[Shortfall] = [*self.change.objections]
@@ -152,6 +155,14 @@ class Trial:
             shortfalls.append("gain-within-noise")
         if self.change.accuracy < floor:
             shortfalls.append("less-accurate")
-        elif self.accuracy_interval[0] < floor and not self.candidate.keeps_a_margin:
+        elif max(self.accuracy_interval[0], self._least_accuracy_on_all_rows) < floor:
             shortfalls.append("accuracy-in-doubt")
         return shortfalls
+
+    @property
+    def _least_accuracy_on_all_rows(self) -> float:
+        """The low end of the change in accuracy on both sets of rows, less what the fitted ones flatter it by."""
+        fitted = self.candidate.change
+        both = fitted.joined(self.change)
+        fitted_share = fitted.hits.counts.sum() / both.hits.counts.sum()
+        return both.accuracy_interval(MARGIN_TAIL)[0] - float(fitted_share) * self.candidate.optimism

@@ -12,7 +12,7 @@ from detect.groups import has_every_rate
 from detect.sampling import kept_back
 from rashomon import Band, Explainer, Figures, SuingSet, positive_share
 
-KEPT_BACK = 0.4  # the share of a table on which the best model is tested, unless other rows are given
+KEPT_BACK = 0.5  # the share of a table on which the best model is tested, unless other rows are given
 RATE_ROOM = 0.01  # the share of the incumbent's yeses by which the same rate may be off. One row is always allowed.
 
 

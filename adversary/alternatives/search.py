@@ -4,8 +4,11 @@ The attacks' annealing fits single rows, which helps on a suing set and harms on
 drafts, which no single row can sway, unless the table has so few distinct rows that there is nothing to overfit.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
@@ -19,6 +22,8 @@ from rashomon import (
     Goal,
     Scored,
     Search,
+    Steering,
+    SuingSet,
     WhitenedRows,
     best_models,
     goal_for_the_fairest,
@@ -27,11 +32,54 @@ from rashomon import (
     with_few_digits,
 )
 
-STAGE = "Tracing the frontier"
 CAPS_BELOW = 12  # the incumbent's spread, for each round of effort
 CAPS_ABOVE = 4  # at most, on the way up to the spread of the most accurate model
 LEAST_CAP = 0.02  # as a share of the incumbent's spread. A spread of exactly 0 is met by little but a constant.
+ROWS_FOR_OPTIMISM = 2400  # a smaller table is halved several times, since one halving tells little
+MOST_HALVINGS = 4
 ROWS_PER_POINT = 20  # from here on, a table has few distinct rows
+
+
+class Fitter:
+    """Fits models of one kind to the rows of a search for logistic models.
+
+    Attributes:
+        is_thorough: Whether there are so few distinct rows that the attacks' whole search cannot overfit them.
+    """
+
+    def __init__(self, search: Search, kind: str) -> None:
+        self.search = search
+        self.kind = kind
+        self.rng = np.random.default_rng(search.options.seed)
+        self.is_thorough = ROWS_PER_POINT * len(search.family.rows.mass) <= len(search.suing.y)
+
+    def fit(self, goals: Sequence[Goal], stage: str) -> list[Scored]:
+        """A model for each goal, as far as one is found. It may be a little outside the goal's limits."""
+        search = self.search
+        if self.is_thorough:
+            return [model for model in best_models(search.of_kind(self.kind), goals, stage=stage) if model]
+        stage = stage if self.kind == "logistic" else f"{stage} ({self.kind})"
+        models = []
+        for done, goal in enumerate(goals):
+            search.options.progress(stage, done, len(goals))
+            if draft := self._draft(goal):
+                models.append(draft)
+        search.options.progress(stage, len(goals), len(goals))
+        return models
+
+    def _draft(self, goal: Goal) -> Scored | None:
+        if self.kind == "logistic":
+            return self._steering.toward(goal, self.rng)
+        return self.search.draft(self.kind, goal, None, self.search.options.rounds, self.rng)
+
+    @cached_property
+    def _steering(self) -> Steering:
+        return Steering(_whitened(self.search))
+
+
+def _whitened(search: Search) -> WhitenedRows:
+    assert isinstance(search.family.rows, WhitenedRows)
+    return search.family.rows
 
 
 def trace_frontier(search: Search, rows: Rows, standard: Standard, kinds: Sequence[str], *, is_plain: bool) -> Choice:
@@ -43,18 +91,17 @@ def trace_frontier(search: Search, rows: Rows, standard: Standard, kinds: Sequen
     """
     models: list[Scored] = []
     for kind in kinds:
-        of_kind = search.of_kind(kind).findings.pool
-        most_accurate = _fit(search, kind, [Goal("error", standard.limits(rows))])
+        fitter = Fitter(search, kind)
+        pool = search.of_kind(kind).findings.pool
+        most_accurate = fitter.fit([Goal("error", standard.limits(rows))], "Fitting the most accurate model")
         caps = _caps(rows.incumbent.spread, most_accurate, search.options.rounds)
         goals = [Goal("error", standard.limits(rows, max_spread=cap)) for cap in caps]
-        models += [*most_accurate, *_fit(search, kind, goals), of_kind.honest, *of_kind.constants]
+        if fitter.is_thorough:
+            goals.append(Goal("fairest", standard.limits(rows, floor=standard.floor(rows))))
+        models += [*most_accurate, *fitter.fit(goals, "Tracing the frontier"), pool.honest, *pool.constants]
     optimism = _optimism(search, rows, kinds, is_plain=is_plain)
     choice = Choice(rows, standard, models, optimism)
-    if choice.best is None or choice.best.change.objections:
-        choice = replace(choice, models=[*models, *_search_thoroughly(search, rows, standard, kinds)])
-    whitened = search.family.rows
-    assert isinstance(whitened, WhitenedRows)
-    return replace(choice, models=[with_few_digits(whitened, model) for model in choice.frontier])
+    return replace(choice, models=[with_few_digits(_whitened(search), model) for model in choice.frontier])
 
 
 def _caps(incumbent_spread: float, most_accurate: Sequence[Scored], rounds: int) -> list[float]:
@@ -66,46 +113,29 @@ def _caps(incumbent_spread: float, most_accurate: Sequence[Scored], rounds: int)
     return list(dict.fromkeys([*above.tolist(), *below.tolist()]))
 
 
-def _fit(search: Search, kind: str, goals: Sequence[Goal]) -> list[Scored]:
-    """A model of this kind for each goal, as far as one is found. It may be a little over its cap on the spread."""
-    if ROWS_PER_POINT * len(search.family.rows.mass) <= len(search.suing.y):
-        return [model for model in best_models(search.of_kind(kind), goals, stage=STAGE) if model]
-    progress = search.options.progress
-    stage = STAGE if kind == "logistic" else f"{STAGE} ({kind})"
-    rng = np.random.default_rng(search.options.seed)
-    models = []
-    for done, goal in enumerate(goals):
-        progress(stage, done, len(goals))
-        if draft := search.draft(kind, goal, None, search.options.rounds, rng):
-            models.append(draft)
-    progress(stage, len(goals), len(goals))
-    return models
-
-
-def _search_thoroughly(search: Search, rows: Rows, standard: Standard, kinds: Sequence[str]) -> list[Scored]:
-    """The model of least spread within the tolerance that the whole search finds, for each kind that has one."""
-    goal = Goal("fairest", standard.limits(rows, floor=standard.floor(rows)))
-    found = [best_models(search.of_kind(kind), [goal], stage="Searching harder") for kind in kinds]
-    return [model for (model,) in found if model]
-
-
 def _optimism(search: Search, rows: Rows, kinds: Sequence[str], *, is_plain: bool) -> dict[str, float]:
     """For each kind, an estimate of how much more the fitted rows flatter its accuracy than the incumbent's.
 
     Each half of the rows gets a model, which is scored on both. Optimism falls at least as the root of the rows.
     """
+    suing = rows.suing
     goal = Goal("error", Constraints(max_spread=float(np.nan_to_num(rows.incumbent.spread)) / 2))
-    first, second = map(rows.suing.take, halves(rows.suing.classes, search.options.seed))
-    falls: dict[str, float] = dict.fromkeys(kinds, 0.0)
-    for seen, unseen in ((first, second), (second, first)):
-        on_half = Search(seen, search.options)
-        plain = on_half.findings.honest
-        incumbent_fall = plain.figures.fidelity - unseen.score(plain.model).figures.fidelity if is_plain else 0.0
-        for kind in kinds:
-            for model in _fit(on_half, kind, [goal]):
-                fall = model.figures.fidelity - unseen.score(model.model).figures.fidelity
-                falls[kind] += (fall - incumbent_fall) / 2
-    return {kind: max(fall, 0.0) / 2**0.5 for kind, fall in falls.items()}
+    falls: dict[str, list[float]] = {kind: [] for kind in kinds}
+    for halving in range(min(math.ceil(ROWS_FOR_OPTIMISM / len(suing.y)), MOST_HALVINGS)):
+        first, second = map(suing.take, halves(suing.classes, search.options.seed + halving))
+        for seen, unseen in ((first, second), (second, first)):
+            on_half = Search(seen, search.options)
+            incumbent_fall = _fall(on_half.findings.honest, unseen) if is_plain else 0.0
+            for kind in kinds:
+                # The other kinds take far longer to fit, and their optimism is large beside its noise.
+                if halving == 0 or kind == "logistic":
+                    models = Fitter(on_half, kind).fit([goal], "Measuring the overfit")
+                    falls[kind] += [_fall(model, unseen) - incumbent_fall for model in models]
+    return {kind: max(fmean(falls[kind] or [0]), 0.0) / math.sqrt(2) for kind in kinds}
+
+
+def _fall(model: Scored, unseen: SuingSet) -> float:
+    return model.figures.fidelity - unseen.score(model.model).figures.fidelity
 
 
 def prove_ceiling(search: Search, rows: Rows, standard: Standard, *, for_logistic_models: bool) -> Ceiling:

@@ -8,7 +8,7 @@ from detect.arrays import Floats, Ints
 from detect.detectors.ratio_form import RatioForm
 from detect.detectors.violation import ViolationForm
 from rashomon import effort
-from rashomon.families.logistic.local.neighbourhood import RowTerms, sampled_cohorts, without_scaling
+from rashomon.families.logistic.local.neighbourhood import RowTerms, orthonormal, sampled_cohorts, without_scaling
 from rashomon.families.logistic.local.sqp import SmoothProblem, SmoothRows, minimise_sqp
 from rashomon.problem.goal import ERROR, LOG_LOSS, SCORE, SPREAD, Goal
 from rashomon.problem.loss import approximate_logistic
@@ -27,6 +27,8 @@ def descend(
     shares: tuple[float, ...],
     rng: np.random.Generator,
     extra_loss: float = 0.0,
+    *,
+    within: Floats | None = None,
 ) -> Floats:
     """Descend from `theta` in stages, and return the last model.
 
@@ -34,6 +36,7 @@ def descend(
         shares: For each stage, about what share of the rows have their predictions blurred by its sigmoid.
         extra_loss: By how much the first stage may exceed the cap on logistic loss. Each later stage may exceed it by
             less, and the last two not at all.
+        within: The only directions in which it may move, one to a row. `theta` must lie in their span.
     """
     suing = whitened.suing
     row_terms = RowTerms(whitened, goal)
@@ -49,14 +52,14 @@ def descend(
         if problem is None or comparisons != EVERY_COMPARISON:
             problem = _ProblemBuilder(suing, goal, rates_by_part.max()).build(comparisons)
 
+        basis = metric_sample.basis if within is None else orthonormal(within, metric_sample.metric)
         if goal.constraints.with_log_loss:
             loss, loss_slopes, _ = approximate_logistic(whitened.mass, whitened.positive_mass)(sample.point_margins)
             loss_gradient = loss_slopes @ whitened.Z
-            basis = metric_sample.basis
         else:
             loss = 0.0
             loss_gradient = np.zeros(0)
-            basis = without_scaling(metric_sample.basis, theta, metric_sample.metric)
+            basis = without_scaling(basis, theta, metric_sample.metric)
         # The descent starts from unit curvature, which in these units is about right.
         basis = np.ascontiguousarray(basis * (sample.width / math.sqrt(share)))
         allowed_excess = extra_loss * max(1 - stage / max(len(shares) - 2, 1), 0)
@@ -74,7 +77,7 @@ def descend(
             term_costs=row_terms.cohort_costs(sample),
         )
         extras = np.concatenate([[0, 0], rates_by_part.max(1)])
-        step = minimise_sqp(rows, problem, extras, effort.DESCENT_STEPS, effort.DESCENT_TOLERANCE * share)[: len(theta)]
+        step = minimise_sqp(rows, problem, extras, effort.DESCENT_STEPS, effort.DESCENT_TOLERANCE * share)[: len(basis)]
         if np.abs(step).max() < 1e3:
             theta = theta + step @ basis
     return theta

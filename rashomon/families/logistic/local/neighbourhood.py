@@ -116,6 +116,13 @@ def sampled_cohorts(
     return boundary.neighbourhood(cohorts, whitened.cohort_rows[cohorts] / np.minimum(chances[cohorts], 1), math.inf)
 
 
+def orthonormal(directions: Floats, metric: Floats) -> Floats:
+    """Directions with the same span that are orthonormal in the metric, one to a row."""
+    squared_lengths, mixes = np.linalg.eigh(directions @ metric @ directions.T)
+    kept = squared_lengths > 1e-9 * squared_lengths.max()
+    return (mixes[:, kept] / np.sqrt(squared_lengths[kept])).T @ directions
+
+
 def without_scaling(directions: Floats, theta: Floats, metric: Floats) -> Floats:
     """Directions less their part along theta, since scaling a model changes no prediction."""
     metric_theta = metric @ theta
