@@ -128,7 +128,7 @@ def beside_peers(arguments: dict[str, Any], peer_python: str | None, repeats: in
     )
     row = {
         "finding": result.finding,
-        "points": len(caps),
+        "points": float(len(caps)),
         "lead on fairlearn": lead_in_accuracy(result, mixtures, arrays),
         "our s": times["ours"],
         "fairlearn s": times["theirs"],
@@ -152,7 +152,7 @@ def peers(reference: Path, peer_python: str | None, quick: bool) -> None:
     }
     table = pd.DataFrame.from_dict(rows, orient="index")
     table.loc["mean"] = table.mean(numeric_only=True)
-    print(table.to_string(float_format="{:.4f}".format, na_rep=""), flush=True)
+    print(table.to_string(formatters={"points": "{:.0f}".format}, float_format="{:.4f}".format, na_rep=""), flush=True)
 
 
 def findings(seed: int, quick: bool) -> None:
@@ -172,7 +172,7 @@ def tiny(seed: int, quick: bool) -> None:
 
 def main() -> None:
     command_line = parser(__doc__)
-    command_line.add_argument("parts", nargs="*", choices=PARTS, default=[], help="all of them by default")
+    command_line.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
     command_line.add_argument("--peer-python", help="a Python that has oxonfair 0.3")
     command_line.add_argument("--seed", type=int, default=1)
     args = command_line.parse_args()

@@ -109,11 +109,16 @@ class Change:
         new rule's leads against just one of the old rule's, which is at most its spread. The `earlier` rows say which.
         The low end does the same the other way round.
         """
-        old, new = self._drawn_leads
-        earlier_old, earlier_new = earlier._drawn_leads
-        high = np.quantile(new - old[:, _rivals(earlier_new, earlier_old)], 1 - TAIL, axis=0).max()
-        low = np.quantile(new[:, _rivals(earlier_old, earlier_new)] - old, TAIL, axis=0).min()
-        return [min(float(low), self.spread), max(float(high), self.spread)]
+        old, new = self._drawn_leads()
+        earlier_old, earlier_new = earlier._drawn_leads()
+        high = _most_excess(new, old, _rivals(earlier_new, earlier_old))
+        low = -_most_excess(old, new, _rivals(earlier_old, earlier_new))
+        return [min(low, self.spread), max(high, self.spread)]
+
+    def spread_noise(self) -> float:
+        """How far above the change in spread its interval would reach, on other rows that are just like these."""
+        old, new = self._drawn_leads()
+        return max(_most_excess(new, old, _rivals(new, old)) - self.spread, 0.0)
 
     @cached_property
     def objections(self) -> list[Objection]:
@@ -155,7 +160,6 @@ class Change:
         counts = self.decisions.counts
         return self._rates(self.decisions.drawn(counts.any((-2, -1), keepdims=True) * PRIOR / len(counts)))
 
-    @property
     def _drawn_leads(self) -> list[Floats]:
         """Each pair's lead under the old rule and under the new, [population, pair]."""
         return [self.measure.pair_leads(rates) for rates in self._drawn_rates]
@@ -182,6 +186,11 @@ def _rivals(leads: Floats, others: Floats) -> Ints:
     covariances = (leads - leads.mean(0)).T @ (others - others.mean(0)) / len(leads)
     variances = leads.var(0)[:, None] + others.var(0) - 2 * covariances
     return widest[np.argmax(others.mean(0) - 2 * np.sqrt(variances.clip(0)), axis=1)]
+
+
+def _most_excess(leads: Floats, others: Floats, rivals: Ints) -> float:
+    """The highest end of any lead's interval for its excess over its rival among the `others`."""
+    return float(np.quantile(leads.T - others.T[rivals], 1 - TAIL, axis=1).max())
 
 
 def _gain(hits: Floats) -> Floats:

@@ -69,8 +69,7 @@ class Candidate:
         change = self.change
         room = change.accuracy - self.optimism + self.standard.tolerance
         accuracy_noise = change.accuracy - change.accuracy_interval(MARGIN_TAIL)[0]
-        spread_noise = change.spread_interval(change)[1] - change.spread
-        return min(room / max(accuracy_noise, ROUNDING), -change.spread / max(spread_noise, ROUNDING))
+        return min(room / max(accuracy_noise, ROUNDING), -change.spread / max(change.spread_noise(), ROUNDING))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Trace the frontier of accuracy against spread, and prove a ceiling over it. This is FaiRS as it was first meant.
 
 The attacks' annealing fits single rows, which helps on a suing set and harms on any other. So the frontier is made of
-drafts, which no single row can sway, unless the table has so few distinct rows that there is nothing to overfit.
+steered logistic models and of the other kinds' drafts.
 """
 
 import math
@@ -44,20 +44,22 @@ class Fitter:
     """Fits models of one kind to the rows of a search for logistic models.
 
     Attributes:
-        is_thorough: Whether there are so few distinct rows that the attacks' whole search cannot overfit them.
+        is_thorough: Whether it runs the attacks' whole search. It does so for logistic models of a few distinct rows,
+            which leave nothing to overfit and no smooth boundary to steer.
     """
 
     def __init__(self, search: Search, kind: str) -> None:
         self.search = search
         self.kind = kind
         self.rng = np.random.default_rng(search.options.seed)
-        self.is_thorough = ROWS_PER_POINT * len(search.family.rows.mass) <= len(search.suing.y)
+        has_few_points = ROWS_PER_POINT * len(search.family.rows.mass) <= len(search.suing.y)
+        self.is_thorough = has_few_points and kind == "logistic"
 
     def fit(self, goals: Sequence[Goal], stage: str) -> list[Scored]:
         """A model for each goal, as far as one is found. It may be a little outside the goal's limits."""
         search = self.search
         if self.is_thorough:
-            return [model for model in best_models(search.of_kind(self.kind), goals, stage=stage) if model]
+            return [model for model in best_models(search, goals, stage=stage) if model]
         stage = stage if self.kind == "logistic" else f"{stage} ({self.kind})"
         models = []
         for done, goal in enumerate(goals):

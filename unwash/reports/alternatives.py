@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from unwash.results.alternatives import FrontierModel, GroupChange, Incumbent
 
 NO_LEGAL_FINDING = "This is statistical evidence, and no legal finding."
+HOW_TO_READ_THE_PLOT = (
+    "Filled marks and the proved region are about all of the table's rows, and hollow marks about any held-out rows. "
+    "A model at the edge of the tolerance would often fall outside it for other people, so the best keeps a margin."
+)
 LIMITS = [
     "Whether an alternative would serve the business as well is not a question of accuracy alone, and nothing here "
     "says what the law requires.",
@@ -41,13 +45,17 @@ LIMITS = [
 
 
 def blocks(result: AlternativesResult, invocation: Invocation | None) -> list[Block]:
+    is_found = result.finding == "found"
+    proofs = paragraphs(wording.what_is_proved(result))
     report = [
         full_report.byline(result, "Less discriminatory alternatives"),
         Headline(wording.headline(result)),
         Paragraph(wording.in_figures(result), "lead", is_key=True),
         *(Paragraph(warning, "warning", is_key=True) for warning in wording.warnings(result)),
-        *paragraphs([*wording.what_is_proved(result), *wording.what_would_help(result), NO_LEGAL_FINDING]),
+        *([] if is_found else proofs),
+        *paragraphs([*wording.what_would_help(result), NO_LEGAL_FINDING]),
         Picture("frontier", lambda: plots.frontier_figure(result)),
+        Details([Paragraph(HOW_TO_READ_THE_PLOT, "aside"), *(proofs if is_found else [])]),
         *_the_test(result),
         *_who_is_affected(result),
         _frontier(result),
@@ -82,7 +90,9 @@ def _the_test(result: AlternativesResult) -> list[Block]:
         [wording.spread_name(words), *spreads, *spread_change],
         ["positive decisions", f"{old.positive_rate:.1%}", f"{new.positive_rate:.1%}", "", ""],
     ]
-    return [Section("On held-out rows", [TextTable(rows), Paragraph(wording.how_it_was_tested(result), "aside")])]
+    return [
+        Section("On held-out rows", [TextTable(rows), Paragraph(" ".join(wording.how_it_was_tested(result)), "aside")])
+    ]
 
 
 def _who_is_affected(result: AlternativesResult) -> list[Block]:

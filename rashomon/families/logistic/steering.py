@@ -5,6 +5,8 @@ convex fits, each of which draws on all rows: the plain one, and for each group'
 price on that rate.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from detect.arrays import Floats
@@ -12,6 +14,7 @@ from rashomon import effort
 from rashomon.families.logistic.local.descent import descend
 from rashomon.families.logistic.model import export
 from rashomon.problem.goal import Goal
+from rashomon.problem.linear import Band
 from rashomon.problem.loss import approximate_logistic
 from rashomon.problem.newton import minimise
 from rashomon.problem.scored import Scored
@@ -47,7 +50,21 @@ class Steering:
         shares = tuple(max(share, least_share) for share in effort.DRAFT_SHARES)
         with one_thread():
             theta = descend(self.whitened, goal.normalised(), self.directions[0], shares, rng, within=self.directions)
-            return export(self.whitened, theta)
+            return export(self.whitened, self._shifted_into(goal.constraints.bands, theta))
+
+    def _shifted_into(self, bands: Sequence[Band], theta: Floats) -> Floats:
+        """The model with the nearest intercept that meets the bands, if any does. The descent only comes near them."""
+        if not bands:
+            return theta
+        margins, levels = np.unique(self.whitened.Z @ theta, return_inverse=True)
+        cuts = (margins[:-1] + margins[1:]) / 2
+        for band in bands:
+            costs = np.bincount(levels, band.function.point_costs(self.whitened))
+            values = band.function.constant + costs.sum() - costs.cumsum()[:-1]
+            cuts[(values < band.lower) | (values > band.upper)] = np.inf
+        if not np.isfinite(cuts).any():
+            return theta
+        return theta - cuts[np.abs(cuts).argmin()] * self.directions[1]
 
     def _priced_lines(self, plain: Floats) -> list[Floats]:
         """Costs of the classes' rates, each of which moves one group's rate toward that of the group in the lead."""

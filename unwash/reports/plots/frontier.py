@@ -101,14 +101,14 @@ def _scale_to_the_ceiling(ax: Axes, result: AlternativesResult, bottom: float, t
         return top
     height = top - bottom
     if max(ceilings) <= top + height:
-        return max(top, max(ceilings) + 0.1 * height)
-    new_top = max(ceilings) + 0.25 * (max(ceilings) - top)
+        return max(top, min(max(ceilings) + 0.1 * height, 100))
+    new_top = min(max(ceilings) + 0.25 * (max(ceilings) - top), 100)
     accuracies = [bottom - 100, top, new_top, new_top + 100]
     positions = [bottom - 100, top, top + FAR_SHARE * height, top + FAR_SHARE * height + 100]
     to_position = partial(np.interp, xp=accuracies, fp=positions)
     to_accuracy = partial(np.interp, xp=positions, fp=accuracies)
     ax.set_yscale("function", functions=(to_position, to_accuracy))
-    ticks = [tick for tick in MaxNLocator(5).tick_values(bottom, top) if bottom <= tick <= top]
+    ticks = [tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(bottom, top) if bottom <= tick <= top]
     ticks.append(round(max(ceilings), 1))
     ax.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.axhline(top, color=MIDDLE, linewidth=0.6, linestyle=":")

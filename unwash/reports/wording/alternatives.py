@@ -9,7 +9,7 @@ from detect.messages import OptionName
 from rashomon import FAMILIES
 from unwash.notices import listed
 from unwash.reports.wording.measures import Wording
-from unwash.reports.wording.numbers import percent
+from unwash.reports.wording.numbers import percent, points
 from unwash.reports.wording.sentences import SMALL_PRINT, left_out, noun, plural, series, table_name, these_features
 
 if TYPE_CHECKING:
@@ -179,14 +179,21 @@ def what_would_help(result: AlternativesResult) -> list[str]:
     return [sentence]
 
 
-def how_it_was_tested(result: AlternativesResult) -> str:
+def how_it_was_tested(result: AlternativesResult) -> Iterator[str]:
     held_out = result.held_out
+    change = result.change
     assert held_out is not None
+    assert change is not None
     source = "were kept back at random" if held_out.source == "kept back" else "were given beside the table"
-    return (
-        f"The model was fitted to {result.fitted_rows:,} rows, and chosen on them. These {held_out.rows:,} {source}, "
-        "and played no part in either. The intervals are paired: only people whose decision changes add to their width."
-    )
+    yield f"The model was fitted to {result.fitted_rows:,} rows, and chosen on them."
+    yield f"These {held_out.rows:,} {source}, and played no part in either."
+    yield "The intervals are paired: both rules are run on the same people."
+    most_lost = -change.accuracy_interval[0]
+    if result.finding == "found" and most_lost > result.settings.tolerance:
+        yield (
+            f"On these rows alone, a loss of up to {points(most_lost)} in accuracy is not ruled out. With the fitted "
+            "rows too, the loss is within the tolerance by more than noise explains."
+        )
 
 
 def what_was_read(result: AlternativesResult) -> list[str]:

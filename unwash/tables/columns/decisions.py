@@ -256,12 +256,22 @@ def _by_named_values(column: Column, named: Sequence[str], role: str) -> Decisio
     if codes_share_labels and set(keys).isdisjoint(map(value_key, values)):
         return read_answers(column.stored, named, None, role)
     values = [column.label_for(value) for value in values]
+    if column.reading.held_out:
+        values = [_as_spelt_in(levels.labels, value) for value in values]
     positive = set(map(value_key, values))
     # An explainer may never say yes, so a constant column need not hold the named value.
     if role != "decision" and len(keys) == 1 and not (keys[0] in POSITIVE and POSITIVE & positive):
         return _by_positive_keys(column, positive, fallback=values)
     what = value_in(column)
     return _by_positive_keys(column, {keys[find(value, levels.labels, what)] for value in values})
+
+
+def _as_spelt_in(labels: Sequence[str], value: str) -> str:
+    """A value as these labels have it. Some files close each row with a full stop, and a table's twin may not."""
+    key = value_key(value)
+    if key in map(value_key, labels):
+        return value
+    return next((label for label in labels if value_key(label).removesuffix(".") == key.removesuffix(".")), value)
 
 
 def value_in(column: Column) -> Message:
