@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 import unwash
-from tests.helpers import ROLES, ROOT, cli, cli_json, loans
+from tests.helpers import ROLES, ROOT, cli, cli_json, loans, survey
 from unwash.commands import COMMANDS as REGISTERED
 from unwash.datasets import catalogue
 
@@ -31,6 +31,7 @@ COMMANDS |= {command for page in PAGES for command in INLINE.findall(FENCED.sub(
 # The share of runs that pass on the suing set comes first, or after three columns if there are held-out rows.
 PASSES = r"( +\S+){0,3} +100\b"
 RANKED = rf"(?=.*mine\.py:attack{PASSES})(?=.*single{PASSES})(?=.*uninformed-tree)"
+ALTERNATIVES = r"(?s)less discriminatory alternative.*no legal finding.*What was compared"
 # What the output must match, by the words with which the command or the block of commands starts.
 EXPECTED = {
     "make demo": r'(?s)hides 69% of.*Wrote result\.json.* to out/demo.*is misleading.*-m pytest .*-m "not slow"',
@@ -63,6 +64,9 @@ EXPECTED = {
     "unwash explore": r"(?s)^For .* of the rows, some model .*How far each weight can move.*people\.csv",
     "# Whose prediction": r"(?s)^For .* of the rows, some model .*The detector .* the ambiguity.*people\.csv",
     "python -m benchmarks.explore": r"(?s)--peer-python.*shrinks at least.*with 0 rows open",
+    "unwash alternatives": ALTERNATIVES,
+    "# A model of the true": ALTERNATIVES,
+    "python -m benchmarks.alternatives": r"(?s)lead on fairlearn.*found in \d of 1.*contradicts 0 of 4",
     "unwash fairwash": r"within a gap of 0\.05 has fidelity 0\.\d",
     "unwash predict": r"^prediction\n([01]\n){400}$",
     "unwash bench --list": r"uninformed-tree",
@@ -157,6 +161,8 @@ def test_no_snippet_goes_without_a_check():
 @pytest.mark.parametrize("command", sorted(COMMANDS), ids=lambda command: command.splitlines()[0][:60])
 def test_a_command_does_what_the_docs_say(command, request, monkeypatch):
     table = loans().assign(outcome=lambda table: table["income"] > 4e4)
+    if "repaid" in command:
+        table = survey()[[*loans(12), "repaid"]]
     (table.assign(vendor=table["ratio"] < 0.5) if "vendor" in command else table).to_csv("loans.csv", index=False)
     Path("mine.py").write_text(next(code for code in snippets("python") if "def attack" in code))
     if command.startswith(("unwash verify", "unwash predict", "unwash report")):

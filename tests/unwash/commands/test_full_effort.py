@@ -10,7 +10,7 @@ import pytest
 import unwash
 from adversary.durable import search as durable
 from rashomon import allowed_kinds, effort
-from tests.helpers import ROLES, cli, cli_json, figures, follow, loans
+from tests.helpers import ROLES, cli, cli_json, figures, follow, loans, survey
 from unwash.commands import COMMANDS
 
 pytestmark = pytest.mark.full_effort
@@ -96,6 +96,19 @@ def test_explore():
     widest = follow(result.member(content["discrepancy"]["member"]).to_dict(), TABLE)
     assert (widest != result.to_frame()["prediction"]).mean() == content["discrepancy"]["reached"] > 0.03
     assert content["discrepancy"]["reached"] < content["ambiguity"]["reached"] <= content["ambiguity"]["proved"]
+
+
+def test_alternatives():
+    table = survey(3000)[[*TABLE, "repaid"]]
+    table.to_csv("t.csv", index=False)
+    content = run_and_verify("alternatives", "--outcome", "repaid", "--explainer", "logistic,tree,rule-list,scorecard")
+    assert content["finding"] == "found" and len({model["kind"] for model in content["frontier"]}) == 4
+    for model in content["frontier"]:
+        predictions = follow(json.loads(Path("out", model["model"]).read_text()), table)
+        _, spread, _, accuracy = figures(
+            table["repaid"].to_numpy(), (table["sex"] == "Male").to_numpy(int), predictions
+        )
+        assert (spread[0], accuracy[0]) == pytest.approx((model["spread"], model["accuracy"]))
 
 
 def test_explain():

@@ -55,6 +55,7 @@ UNCHECKED_BY_KIND = {
     }
     | DOUBTS,
     "exploration": {r"made\.versions\..*": "made"} | DOUBTS,
+    "alternatives": {r"made\.versions\..*": "made", r"optimism\.\w+": "optimism"} | DOUBTS,
     "fairwash": {r"settings\.(max_gap)": "settings"},
     "bench": {
         r"runs\.(strategy|seconds|output)": "runs.strategy, runs.seconds, runs.output",
@@ -147,6 +148,11 @@ def made(kind, source):
         result = unwash.explore(table, "approved", sensitive_features="sex", features="job,ratio", delta=0.5)
         assert result.without_detector and result.ambiguity.reached
         return Path(save_bare(result, "out")), table, None
+    if kind == "alternatives":
+        options = {"decisions": "vendor", "features": "job,ratio", "tolerance": 0.1, "same_rate": True}
+        result = unwash.alternatives(table, "approved", sensitive_features="sex", **options)
+        assert result.change and result.proved[0].rate_multiplier
+        return Path(save_bare(result, "out")), table, None
     if kind == "fairwash":
         options = {"measure": "equalized-odds", "outcome": "vendor", "sample_weight": "income", "min_group_share": 0.02}
         result = unwash.fairwash(
@@ -172,7 +178,7 @@ def made(kind, source):
     ("kind", "source"),
     [
         *product(["range", "robustness"], ["file", "python"]),
-        *product(["audit", "calibration", "explanation", "exploration", "fairwash", "bench"], ["file"]),
+        *product(["audit", "calibration", "explanation", "exploration", "alternatives", "fairwash", "bench"], ["file"]),
     ],
 )
 @pytest.mark.slow
@@ -234,6 +240,7 @@ def test_each_leaf_is_caught_or_listed(kind, source, monkeypatch):
     }
     places = {
         "bench": ["proofs", "ceilings", 0, "honest"],
+        "alternatives": ["plain"],
         "audit": ["decisions", 0, "yardsticks", "plain", "logistic"],
     }
     honest = part(json.loads(text), places.get(kind, ["honest"]))["model"]
