@@ -61,15 +61,16 @@ class Candidate:
         return self.rows.change_to(self.scored.model)
 
     @cached_property
-    def assurance(self) -> float:
-        """How clearly it is an alternative on these rows. From 1 up, that is beyond noise.
-
-        It is the lesser of its room within the tolerance and its gain in spread, each as a multiple of its noise.
-        """
+    def room(self) -> float:
+        """How far its accuracy is within the tolerance, as a multiple of its noise."""
         change = self.change
-        room = change.accuracy - self.optimism + self.standard.tolerance
-        accuracy_noise = change.accuracy - change.accuracy_interval(MARGIN_TAIL)[0]
-        return min(room / max(accuracy_noise, ROUNDING), -change.spread / max(change.spread_noise(), ROUNDING))
+        noise = change.accuracy - change.accuracy_interval(MARGIN_TAIL)[0]
+        return (change.accuracy - self.optimism + self.standard.tolerance) / max(noise, ROUNDING)
+
+    @cached_property
+    def gain(self) -> float:
+        """The fall in the spread, as a multiple of its noise."""
+        return -self.change.spread / max(self.change.spread_noise(), ROUNDING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +102,8 @@ class Choice:
         unopposed = [candidate for candidate in candidates if not candidate.change.objections]
         if not unopposed:
             return next(iter(candidates), None)
-        assured = (candidate for candidate in unopposed if candidate.assurance >= 1)
-        return next(assured, None) or max(unopposed, key=lambda candidate: candidate.assurance)
+        assured = (candidate for candidate in unopposed if candidate.room >= 1 and candidate.gain >= 1)
+        return next(assured, None) or max(unopposed, key=lambda candidate: min(candidate.room, candidate.gain))
 
     @cached_property
     def frontier(self) -> list[Scored]:

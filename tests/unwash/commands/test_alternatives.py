@@ -117,9 +117,9 @@ def test_none_exists_says_for_which_models_and_rows():
 def test_a_proof_for_logistic_models_is_not_said_of_every_model():
     # The outcome is one column's exclusive or of the other, which a tree can follow.
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.integers(2, size=(400, 2)), columns=["a", "b"]).assign(sex=rng.choice(["M", "F"], 400))
-    table["repaid"] = table["a"] ^ table["b"] ^ (rng.random(400) < 0.05)
-    table["approved"] = table["repaid"] & ((table["sex"] == "M") | (rng.random(400) < 0.5))
+    table = pd.DataFrame(rng.integers(2, size=(2000, 2)), columns=["a", "b"]).assign(sex=rng.choice(["M", "F"], 2000))
+    table["repaid"] = table["a"] ^ table["b"] ^ (rng.random(2000) < 0.05)
+    table["approved"] = table["repaid"] & ((table["sex"] == "M") | (rng.random(2000) < 0.5))
     assert run(table).finding == "open"
     result = run(table, prove_logistic=True)
     assert (result.finding, result.ruled_out) == ("none-exists", "logistic models") and "no logistic model" in repr(

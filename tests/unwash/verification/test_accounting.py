@@ -55,7 +55,13 @@ UNCHECKED_BY_KIND = {
     }
     | DOUBTS,
     "exploration": {r"made\.versions\..*": "made"} | DOUBTS,
-    "alternatives": {r"made\.versions\..*": "made", r"optimism\.\w+": "optimism"} | DOUBTS,
+    "alternatives": {
+        r"made\.versions\..*": "made",
+        r"optimism\.\w+": "optimism",
+        r"settings\.(tolerance)": "settings",
+        r"proved\.certificate\.(scope|kl\.multiplier)": "multipliers, ratios and scopes",
+    }
+    | DOUBTS,
     "fairwash": {r"settings\.(max_gap)": "settings"},
     "bench": {
         r"runs\.(strategy|seconds|output)": "runs.strategy, runs.seconds, runs.output",
