@@ -33,13 +33,18 @@ class Tally(NamedTuple):
     units: Floats
 
     @classmethod
-    def of(cls, cells: Ints, shape: tuple[int, ...], weights: Floats | None) -> Self:
-        """The tally of rows that lie in these cells. An empty cell gets the unit of the whole table."""
+    def of(cls, cells: Ints, shape: tuple[int, ...], weights: Floats | None, copies: Ints) -> Self:
+        """The tally of rows that lie in these cells, where each row's `copies` are one person with their whole weight.
+
+        An empty cell gets the unit of the whole table.
+        """
         counts = np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(float)
-        if weights is None:
-            return cls(counts, np.ones(shape))
-        squares = np.bincount(cells, weights**2, counts.size).reshape(shape)
+        squares = np.bincount(cells, copies if weights is None else copies * weights**2, counts.size).reshape(shape)
         return cls(counts, np.where(counts > 0, squares / divisor(counts), squares.sum() / counts.sum()))
+
+    def thinned(self, share: float) -> "Tally":
+        """The tally of only this share of such rows."""
+        return Tally(share * self.counts, self.units)
 
     def joined(self, other: "Tally") -> "Tally":
         """The tally of both sets of rows."""
@@ -59,11 +64,13 @@ class Change:
     Attributes:
         decisions: By [event, group, old decision, new decision].
         hits: By [whether the old decision is right, whether the new one is].
+        favourable: Whether a yes is known to be what people want. If not, the objections are about a no as well.
     """
 
     measure: Measure
     decisions: Tally
     hits: Tally
+    favourable: bool
 
     @classmethod
     def of(
@@ -74,6 +81,8 @@ class Change:
         events: Ints | None,
         groups: Ints,
         weights: Floats | None,
+        copies: Ints,
+        favourable: bool,
         outcomes: Ints,
         old: Ints,
         new: Ints,
@@ -81,11 +90,8 @@ class Change:
         """The change on these rows. `shape` is the number of events and that of groups."""
         cells = 2 * classes_of(events, groups, old, shape[1]) + new
         hits = 2 * (old == outcomes) + (new == outcomes)
-        return cls(measure, Tally.of(cells, (*shape, 2, 2), weights), Tally.of(hits, (2, 2), weights))
-
-    def joined(self, other: "Change") -> "Change":
-        """The same change, on the rows of both."""
-        return Change(self.measure, self.decisions.joined(other.decisions), self.hits.joined(other.hits))
+        decisions = Tally.of(cells, (*shape, 2, 2), weights, copies)
+        return cls(measure, decisions, Tally.of(hits, (2, 2), weights, copies), favourable)
 
     @property
     def accuracy(self) -> float:
@@ -98,9 +104,7 @@ class Change:
         return float(new - old)
 
     def accuracy_interval(self, tail: float = TAIL) -> list[float]:
-        """The interval for the change in accuracy that leaves this chance on each side."""
-        low, high = np.quantile(_gain(self.hits.drawn(PRIOR)), [tail, 1 - tail]).tolist()
-        return [min(low, self.accuracy), max(high, self.accuracy)]
+        return accuracy_interval(self.hits, tail)
 
     def spread_interval(self, earlier: "Change") -> list[float]:
         """The interval for the change in spread.
@@ -129,8 +133,8 @@ class Change:
         objections: list[Objection] = []
         if is_nearly_constant(new_share, old_share):
             objections.append("almost-everyone" if new_share > 0.5 else "almost-no-one")
-        old_ratios, new_ratios = map(_ratios, self._rates(counts))
-        if self.spread < 0 and new_ratios[self._widest_part].min() <= old_ratios[self._widest_part].min():
+        old_ratios, new_ratios = map(self._ratios, self._rates(counts))
+        if self.spread < 0 and (new_ratios.min(-1) <= old_ratios.min(-1)).any():
             objections.append("ratio-no-better")
         elif self.worsened_groups:
             objections.append("ratio-worse")
@@ -140,16 +144,15 @@ class Change:
     def worsened_groups(self) -> list[int]:
         """The groups whose ratio falls by more than `RATIO_FALL`, and beyond noise.
 
-        The ratios are those of the rate in which the old rule's spread is widest. The group that led is not among them:
-        where it no longer leads, its ratio must fall.
+        The group that led is not among them: where it no longer leads, its ratio must fall.
         """
-        old, new = (_ratios(rates)[self._widest_part] for rates in self._rates(self.decisions.counts))
+        old, new = map(self._ratios, self._rates(self.decisions.counts))
         falls = (old < 1) & (new < old - RATIO_FALL)
         if not falls.any():
             return []
-        old, new = (_ratios(rates)[:, self._widest_part] for rates in self._drawn_rates)
+        old, new = map(self._ratios, self._drawn_rates)
         is_beyond_noise = np.quantile(new - old, 1 - TAIL, axis=0) < 0
-        return np.flatnonzero(falls & is_beyond_noise).tolist()
+        return np.flatnonzero((falls & is_beyond_noise).any(0)).tolist()
 
     def _rates(self, counts: Floats) -> tuple[Floats, Floats]:
         """Each group's rate under the old rule and under the new, [..., part, group]."""
@@ -164,9 +167,23 @@ class Change:
         """Each pair's lead under the old rule and under the new, [population, pair]."""
         return [self.measure.pair_leads(rates) for rates in self._drawn_rates]
 
-    @property
-    def _widest_part(self) -> int:
-        return int(self.measure.spreads(self.measure.black_box_rates(self.decisions.counts)).argmax())
+    def _ratios(self, rates: Floats) -> Floats:
+        """Each group's rate of a decision that may be favourable, over the highest, [..., decision, group].
+
+        It is the sort of rate in which the old rule's spread is widest. Where all are 0, each ratio is 1.
+        """
+        widest_part = self.measure.spreads(self.measure.black_box_rates(self.decisions.counts)).argmax()
+        of_yes = rates[..., widest_part, :]
+        rates = np.stack([of_yes] if self.favourable else [of_yes, 1 - of_yes], axis=-2)
+        highest = rates.max(-1, keepdims=True)
+        return np.where(highest > 0, rates / divisor(highest), 1.0)
+
+
+def accuracy_interval(hits: Tally, tail: float) -> list[float]:
+    """The interval for the change in accuracy that leaves this chance on each side. `hits` are as in `Change`."""
+    change = float(_gain(hits.counts))
+    low, high = np.quantile(_gain(hits.drawn(PRIOR)), [tail, 1 - tail]).tolist()
+    return [min(low, change), max(high, change)]
 
 
 def is_nearly_constant(share: float, usual_share: float) -> bool:
@@ -189,15 +206,9 @@ def _rivals(leads: Floats, others: Floats) -> Ints:
 
 
 def _most_excess(leads: Floats, others: Floats, rivals: Ints) -> float:
-    """The highest end of any lead's interval for its excess over its rival among the `others`."""
-    return float(np.quantile(leads.T - others.T[rivals], 1 - TAIL, axis=1).max())
+    """The highest end of any lead's interval for its excess over its rival among the `others`, or over 0."""
+    return float(np.quantile(leads.T - others.T[rivals].clip(0), 1 - TAIL, axis=1).max())
 
 
 def _gain(hits: Floats) -> Floats:
     return (hits[..., 0, 1] - hits[..., 1, 0]) / hits.sum((-2, -1))
-
-
-def _ratios(rates: Floats) -> Floats:
-    """Each group's rate over the highest. Where all are 0 they are equal, and each ratio is 1."""
-    highest = rates.max(-1, keepdims=True)
-    return np.where(highest > 0, rates / divisor(highest), 1.0)

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 from adversary.alternatives.rows import Rows
-from detect.changes import Change, Objection
+from detect.changes import Change, Objection, accuracy_interval
 from detect.counts import constant_fidelity
 from rashomon import Budget, Constraints, Scored
 
@@ -18,6 +18,8 @@ LEAST_GAIN = 1e-9
 ROUNDING = 1e-12
 # The chance that is left below the accuracy which a model is expected to keep on other rows.
 MARGIN_TAIL = 0.05
+# Held-out rows may be of another population. So the fitted ones count for at most this many times as much.
+MOST_FITTED = 2
 
 # Why the chosen model is not shown to be an alternative.
 Shortfall = Literal["untested", "gain-within-noise", "less-accurate", "accuracy-in-doubt"] | Objection
@@ -128,7 +130,7 @@ class Choice:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class HeldOutTest:
     """The chosen model beside the incumbent, on rows that played no part in fitting or choosing it."""
 
     candidate: Candidate
@@ -162,7 +164,9 @@ class Trial:
     @property
     def _least_accuracy_on_all_rows(self) -> float:
         """The low end of the change in accuracy on both sets of rows, less what the fitted ones flatter it by."""
-        fitted = self.candidate.change
-        both = fitted.joined(self.change)
-        fitted_share = fitted.hits.counts.sum() / both.hits.counts.sum()
-        return both.accuracy_interval(MARGIN_TAIL)[0] - float(fitted_share) * self.candidate.optimism
+        held_out = self.change.hits
+        fitted = self.candidate.change.hits
+        fitted = fitted.thinned(min(MOST_FITTED * held_out.counts.sum() / fitted.counts.sum(), 1))
+        both = fitted.joined(held_out)
+        fitted_share = float(fitted.counts.sum() / both.counts.sum())
+        return accuracy_interval(both, MARGIN_TAIL)[0] - fitted_share * self.candidate.optimism

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from adversary.alternatives.ceiling import Ceiling
-from adversary.alternatives.choice import Candidate, Choice, Shortfall, Trial
+from adversary.alternatives.choice import Candidate, Choice, HeldOutTest, Shortfall
 from adversary.alternatives.rows import Samples
 from rashomon import Scored
 
@@ -15,7 +15,7 @@ RuledOut = Literal["every model", "logistic models"]
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class AlternativeEvidence:
     """What a search found, or what `verify` read.
 
     Attributes:
@@ -54,13 +54,13 @@ class Evidence:
         return None if self.ruled_out else self.choice.best
 
     @cached_property
-    def trial(self) -> Trial | None:
+    def trial(self) -> HeldOutTest | None:
         """The test of the best model. There is none without new rows, or if either rule has no spread on them."""
         held_out = self.samples.held_out
         if self.best is None or held_out is None or not self.held_out_is_new:
             return None
         change = held_out.change_to(self.best.scored.model)
-        return None if math.isnan(change.spread) else Trial(self.best, change)
+        return None if math.isnan(change.spread) else HeldOutTest(self.best, change)
 
     @property
     def shortfalls(self) -> list[Shortfall]:

@@ -14,8 +14,8 @@ import numpy as np
 
 from adversary.alternatives.ceiling import Ceiling, ceiling_goals
 from adversary.alternatives.choice import Choice, Standard
+from adversary.alternatives.people import some_people
 from adversary.alternatives.rows import Rows
-from detect.sampling import halves
 from rashomon import (
     Budget,
     Constraints,
@@ -100,7 +100,9 @@ def trace_frontier(search: Search, rows: Rows, standard: Standard, kinds: Sequen
         goals = [Goal("error", standard.limits(rows, max_spread=cap)) for cap in caps]
         if fitter.is_thorough:
             goals.append(Goal("fairest", standard.limits(rows, floor=standard.floor(rows))))
-        models += [*most_accurate, *fitter.fit(goals, "Tracing the frontier"), pool.honest, *pool.constants]
+        models += [*most_accurate, *fitter.fit(goals, "Tracing the frontier"), *pool.constants]
+        if kind != "logistic":  # the honest logistic model has no prior, and so may have absurd weights
+            models.append(pool.honest)
     optimism = _optimism(search, rows, kinds, is_plain=is_plain)
     choice = Choice(rows, standard, models, optimism)
     return replace(choice, models=[with_few_digits(_whitened(search), model) for model in choice.frontier])
@@ -124,7 +126,10 @@ def _optimism(search: Search, rows: Rows, kinds: Sequence[str], *, is_plain: boo
     goal = Goal("error", Constraints(max_spread=float(np.nan_to_num(rows.incumbent.spread)) / 2))
     falls: dict[str, list[float]] = {kind: [] for kind in kinds}
     for halving in range(min(math.ceil(ROWS_FOR_OPTIMISM / len(suing.y)), MOST_HALVINGS)):
-        first, second = map(suing.take, halves(suing.classes, search.options.seed + halving))
+        in_first = some_people(rows.people, suing.classes, 0.5, search.options.seed + halving)
+        # A person who is alone in a class must be in both halves, or one would lack a rate.
+        is_alone = np.bincount(suing.classes, in_first)[suing.classes] == 0
+        first, second = (suing.take(np.flatnonzero(half)) for half in (in_first | is_alone, ~in_first))
         for seen, unseen in ((first, second), (second, first)):
             on_half = Search(seen, search.options)
             incumbent_fall = _fall(on_half.findings.honest, unseen) if is_plain else 0.0

@@ -3,21 +3,22 @@
 import numpy as np
 import pytest
 
-from detect.changes import Change
+from detect.changes import TAIL, Change, accuracy_interval
 from detect.measures import MEASURES
 
 
-def change(groups, old, new, outcomes=None, weights=None, measure="parity"):
+def change(groups, old, new, outcomes=None, weights=None, measure="parity", *, copies=1, favourable=True):
     outcomes = old if outcomes is None else outcomes
     rows = {"groups": groups, "outcomes": outcomes, "old": old.astype(int), "new": new.astype(int)}
+    rows |= {"copies": np.full(len(groups), copies), "favourable": favourable}
     return Change.of(MEASURES[measure], (1, groups.max() + 1), events=None, weights=weights, **rows)
 
 
-def with_rates(old_rates, new_rates, rows=2000):
+def with_rates(old_rates, new_rates, rows=2000, **options):
     """Two rules with just these rates in each group, which differ on as few rows as they can."""
     groups = np.repeat(np.arange(len(old_rates)), rows)
     rank = np.tile(np.arange(rows) + 0.5, len(old_rates)) / rows
-    return change(groups, rank < np.array(old_rates)[groups], rank < np.array(new_rates)[groups])
+    return change(groups, rank < np.array(old_rates)[groups], rank < np.array(new_rates)[groups], **options)
 
 
 def drawn(rng, old_rates, new_rates, rows, measure="parity"):
@@ -57,7 +58,9 @@ def test_joined_rows_count_as_one_table():
     rng = np.random.default_rng(0)
     columns = [*rng.integers(2, size=(4, 300)), rng.lognormal(size=300)]
     first, second = (change(*(column[rows] for column in columns)) for rows in (slice(100), slice(100, None)))
-    assert first.joined(second).accuracy_interval() == pytest.approx(change(*columns).accuracy_interval())
+    assert accuracy_interval(first.hits.joined(second.hits), TAIL) == pytest.approx(
+        change(*columns).accuracy_interval()
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,3 +96,22 @@ def test_what_is_no_gain_is_named(old_rates, new_rates, objections, worsened):
     changed = with_rates(old_rates, new_rates)
     assert changed.spread < 0
     assert (changed.objections, changed.worsened_groups) == (objections, worsened)
+
+
+def test_where_a_yes_may_be_a_refusal_the_rates_of_no_are_checked_too():
+    # If a yes is a denial, approvals fall from 0.6 and 0.3 to 0.35 and 0.12.
+    objections = [with_rates([0.4, 0.7], [0.65, 0.88], favourable=known).objections for known in (True, False)]
+    assert objections == [[], ["ratio-no-better"]]
+
+
+def test_copies_of_a_person_narrow_no_interval():
+    columns = np.random.default_rng(0).integers(2, size=(4, 200))
+    once = change(*columns)
+    thrice = change(*np.tile(columns, 3), copies=3)
+    assert thrice.accuracy_interval() == pytest.approx(once.accuracy_interval())
+    assert thrice.spread_interval(thrice) == pytest.approx(once.spread_interval(once))
+
+
+def test_a_spread_cannot_fall_below_nothing():
+    changed = with_rates([0.7, 0.3], [0.5, 0.5], rows=500)
+    assert changed.spread_interval(changed)[0] > -0.4 - 2.1 * np.sqrt(2 * 0.21 / 500)

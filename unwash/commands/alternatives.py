@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from adversary.alternatives.choice import Shortfall
-from adversary.alternatives.evidence import Evidence, Finding, RuledOut
-from adversary.alternatives.rows import Samples, Split
+from adversary.alternatives.evidence import AlternativeEvidence, Finding, RuledOut
+from adversary.alternatives.rows import RowSplit, Samples
 from detect.counts import constant_fidelity
 from detect.detection import require_defined_gap
 from detect.errors import ProofViolation
@@ -45,6 +46,8 @@ class AlternativesResult(SavedResult):
             the table's rows have none, and otherwise "open".
         ruled_out: Under "none-exists", which models on these features the proof covers: "every model", or only
             "logistic models".
+        refused_share_an_outcome: Whether all whom the incumbent refuses have one outcome, as if it was filled in.
+        people: How many the table's rows are taken to be, where some are copies of others.
         constant_accuracy: That of giving everyone the same decision.
         best: The model of least spread within the tolerance, which is chosen on the fitted rows alone. None if no
             model there has less spread than the incumbent, or if none exists.
@@ -78,6 +81,8 @@ class AlternativesResult(SavedResult):
     finding: Finding
     ruled_out: RuledOut | None
     incumbent: parts.Incumbent
+    refused_share_an_outcome: bool
+    people: int
     constant_accuracy: float
     best: parts.FrontierModel | None
     change: parts.HeldOutChange | None
@@ -214,7 +219,7 @@ def alternatives(
 
     options = SearchOptions(settings.seed, settings.effort, 1, current_progress(), settings.size_limits)
     table_search = well_conditioned_search(audit, options)
-    split = Split.of(audit.suing, settings.seed, keep_back=given is None)
+    split = RowSplit.of(audit.suing, settings.seed, keep_back=given is None)
     search = Search(split.fitted_set(audit.suing), options) if len(split.kept_back) else table_search
     plain = search.findings.honest
     samples = parts.samples_of(audit, split, search.suing, given, plain.model)
@@ -227,7 +232,7 @@ def alternatives(
         table_search.findings.notes += search.findings.notes
     note_solver_trouble(table_search, notices)
 
-    evidence = Evidence(samples, parts.are_new(audit, given), plain, choice, ceiling)
+    evidence = AlternativeEvidence(samples, parts.are_new(audit, given), plain, choice, ceiling)
     if evidence.has_a_contradiction:
         raise ProofViolation("A model of the frontier is above the proved ceiling. This is a bug in unwash.")
     builder = Builder(audit, describe_input(audit, X))
@@ -253,7 +258,7 @@ def _check_samples(samples: Samples, notices: Notices) -> None:
 def derive(
     builder: Builder,
     settings: AlternativesSettings,
-    evidence: Evidence,
+    evidence: AlternativeEvidence,
     held_out_sha256: str | None,
     made: records.Stamp,
 ) -> AlternativesResult:
@@ -279,6 +284,8 @@ def derive(
         finding=evidence.finding,
         ruled_out=evidence.ruled_out,
         incumbent=parts.incumbent(samples, plain.model if settings.decision is None else None),
+        refused_share_an_outcome=settings.decision is not None and samples.table.refused_share_an_outcome,
+        people=len(np.unique(samples.table.people)),
         constant_accuracy=constant_fidelity(suing.sizes),
         best=frontier[best.scored] if best else None,
         change=parts.HeldOutChange.of(evidence.trial) if evidence.trial else None,

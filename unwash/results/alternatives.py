@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 
 from adversary.alternatives.ceiling import Ceiling
-from adversary.alternatives.choice import Standard, Trial
-from adversary.alternatives.evidence import Evidence
-from adversary.alternatives.rows import Rows, Samples, Split
-from detect.arrays import Floats
+from adversary.alternatives.choice import HeldOutTest, Standard
+from adversary.alternatives.evidence import AlternativeEvidence
+from adversary.alternatives.people import people_of
+from adversary.alternatives.rows import Rows, RowSplit, Samples
+from detect.arrays import Floats, Ints
 from detect.measures.base import RATE_NAMES
 from rashomon import Explainer, Scored, SuingSet
 from unwash.options.commands import AlternativesSettings
@@ -84,12 +85,12 @@ class HeldOutChange:
     spread_interval: list[float]
 
     @classmethod
-    def of(cls, trial: Trial) -> "HeldOutChange":
+    def of(cls, trial: HeldOutTest) -> "HeldOutChange":
         return cls(trial.change.accuracy, trial.accuracy_interval, trial.change.spread, trial.spread_interval)
 
 
 @dataclass(frozen=True)
-class GroupRates:
+class RateChange:
     """One of a group's rates under the incumbent and under the best model. `rate` is its name."""
 
     rate: str
@@ -109,7 +110,7 @@ class GroupChange:
     rows: int
     to_yes: int
     to_no: int
-    rates: list[GroupRates]
+    rates: list[RateChange]
 
 
 @dataclass(frozen=True)
@@ -132,14 +133,15 @@ def standard_of(settings: AlternativesSettings) -> Standard:
 
 
 def samples_of(
-    audit: AuditTable, split: Split, fitted: SuingSet, given: AuditTable | None, plain: Explainer
+    audit: AuditTable, split: RowSplit, fitted: SuingSet, given: AuditTable | None, plain: Explainer
 ) -> Samples:
     """The samples of a table and of any held-out rows that were `given`. `plain` decides where no incumbent does."""
 
-    def rows(table: AuditTable) -> Rows:
-        return Rows.of(table.suing, table.explanations.values if table.explanations else None, plain)
+    def rows(table: AuditTable, people: Ints) -> Rows:
+        decisions = table.explanations.values if table.explanations else plain.predict(table.suing.X).astype(int)
+        return Rows(table.suing, decisions, people, audit.decisions.favourable)
 
-    return Samples.of(rows(audit), split, fitted, rows(given) if given else None)
+    return Samples.of(rows(audit, split.people), split, fitted, rows(given, people_of(given.suing)) if given else None)
 
 
 def are_new(audit: AuditTable, given: AuditTable | None) -> bool:
@@ -147,7 +149,7 @@ def are_new(audit: AuditTable, given: AuditTable | None) -> bool:
     return given is None or not shares_rows(audit.suing, given.suing)
 
 
-def held_out_rows(evidence: Evidence, sha256: str | None) -> HeldOutRows | None:
+def held_out_rows(evidence: AlternativeEvidence, sha256: str | None) -> HeldOutRows | None:
     """The rows of the test, if there are any. Those that were given are known by this hash."""
     rows = evidence.samples.held_out
     if rows is None:
@@ -170,7 +172,7 @@ def incumbent(samples: Samples, model: Model | None) -> Incumbent:
     return Incumbent(**vars(on(samples.table)), fitted=on(samples.fitted), holdout=holdout, model=model)
 
 
-def frontier_model(builder: Builder, evidence: Evidence, scored: Scored) -> FrontierModel:
+def frontier_model(builder: Builder, evidence: AlternativeEvidence, scored: Scored) -> FrontierModel:
     """A model of the evidence, ready for export, with its performance on each set of rows."""
     samples = evidence.samples
     holdout = None
@@ -198,7 +200,7 @@ def group_changes(rows: Rows, model: Explainer) -> list[GroupChange]:
     changes = []
     for group, (to_no, kept, to_yes) in enumerate(moves.reshape(-1, 3).tolist()):
         rates = [
-            GroupRates(RATE_NAMES[outcome], old_rates[part][group], new_rates[part][group])
+            RateChange(RATE_NAMES[outcome], old_rates[part][group], new_rates[part][group])
             for part, outcome in enumerate(measure.about)
         ]
         changes.append(GroupChange(suing.names[group], to_no + kept + to_yes, to_yes, to_no, rates))

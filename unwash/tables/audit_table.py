@@ -267,19 +267,20 @@ def _holdout_roles(data: Any, audit: AuditTable, target: str) -> tuple[Any, dict
     roles = audit.table.role_names | {"explanation": None}
     if not isinstance(data, tuple):
         return data, roles
-    if not (len(data) == 3 or (len(data) == 4 and isinstance(data[3], Mapping))):
+    other = "decisions" if target == "outcome" else "outcome"
+    more = data[3] if len(data) == 4 else {}
+    if not (len(data) in (3, 4) and isinstance(more, Mapping) and more.keys() <= {other, "strata", "sample_weight"}):
         raise InputError(
             Message(
                 "bad-holdout",
                 "A holdout is a table, or a tuple (X, {target}, sensitive_features). That may end in a dictionary of "
                 "its {other}, strata and sample_weight.",
                 target=KEYWORDS.get(target, target),
-                other="decisions" if target == "outcome" else "outcome",
+                other=other,
             )
         )
     roles |= {target: data[1], "sensitive": data[2]}
-    if len(data) == 4:
-        roles |= {"decision" if name == "decisions" else name: values for name, values in data[3].items()}
+    roles |= {"decision" if name == "decisions" else name: values for name, values in more.items()}
     return data[0], roles
 
 

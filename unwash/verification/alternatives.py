@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from adversary.alternatives.ceiling import Ceiling, ceiling_goals
 from adversary.alternatives.choice import ROUNDING, Choice
-from adversary.alternatives.evidence import Evidence
-from adversary.alternatives.rows import Rows, Split
+from adversary.alternatives.evidence import AlternativeEvidence
+from adversary.alternatives.rows import Rows, RowSplit
 from detect.messages import OptionName
 from rashomon import Budget, Constraints, Objective
 from unwash.results import alternatives as parts
@@ -26,7 +26,7 @@ class ReadEvidence(NamedTuple):
     """`saved` has the whole table and its builder, and `sha256` is that of any held-out rows that were given."""
 
     saved: SavedEvidence
-    evidence: Evidence
+    evidence: AlternativeEvidence
     sha256: str | None
 
 
@@ -42,7 +42,7 @@ def read_evidence(verifier: Verifier, result: AlternativesResult) -> ReadEvidenc
     given = sha256 = None
     if claimed and claimed.sha256 is not None and verifier.holdout is not None:
         given, sha256 = verifier.held_out_table(audit, settings, claimed.sha256, claimed.rows)
-    split = Split.of(audit.suing, settings.seed, keep_back=not (claimed and claimed.sha256 is not None))
+    split = RowSplit.of(audit.suing, settings.seed, keep_back=not (claimed and claimed.sha256 is not None))
     fitted = replace(audit, suing=split.fitted_set(audit.suing), explanations=None)
     saved = verifier.evidence_on(table, fitted, Unscored(result.plain.model))
     samples = parts.samples_of(audit, split, fitted.suing, given, saved.honest.model)
@@ -64,7 +64,7 @@ def read_evidence(verifier: Verifier, result: AlternativesResult) -> ReadEvidenc
     on_table = saved.on_rows(audit.suing)
     on_table.builder = verifier.rules.builder(audit, table.source)
     ceiling = _read_ceiling(on_table, result, samples.table)
-    evidence = Evidence(samples, parts.are_new(audit, given), saved.honest, choice, ceiling)
+    evidence = AlternativeEvidence(samples, parts.are_new(audit, given), saved.honest, choice, ceiling)
     if evidence.has_a_contradiction:
         raise Unfounded("a model of the frontier lies outside what the certificates prove")
     return ReadEvidence(on_table, evidence, sha256)

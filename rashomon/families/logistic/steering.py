@@ -6,8 +6,10 @@ price on that rate.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from detect.arrays import Floats
 from rashomon import effort
@@ -15,7 +17,7 @@ from rashomon.families.logistic.local.descent import descend
 from rashomon.families.logistic.model import export
 from rashomon.problem.goal import Goal
 from rashomon.problem.linear import Band
-from rashomon.problem.loss import approximate_logistic
+from rashomon.problem.loss import Loss, approximate_logistic
 from rashomon.problem.newton import minimise
 from rashomon.problem.scored import Scored
 from rashomon.problem.whitening import WhitenedRows
@@ -24,7 +26,7 @@ from rashomon.threads import one_thread
 PRICE = 1.5  # what it adds to a row's cost at most, where an error costs 1
 BLURRED_ROWS = 300  # a sigmoid that blurs fewer follows their noise
 MOST_BLURRED = 0.3  # a share of the rows
-RIDGE_ROWS = 1.0  # the ridge weighs as much as this many rows
+PRIOR_SPREAD = 2.5  # of an indicator's weight, and of what two standard deviations of a number add to a margin
 
 
 class Steering:
@@ -38,11 +40,15 @@ class Steering:
         self.whitened = whitened
         suing = whitened.suing
         _, error_slopes = suing.error_line
+        intercept = np.eye(whitened.Z.shape[1])[0]
         with one_thread():
-            intercept = np.eye(whitened.Z.shape[1])[0]
-            plain = self._fit(whitened.mass, whitened.positive_mass, 0 * intercept)
-            priced = [self._cost_sensitive_fit(error_slopes + line, plain) for line in self._priced_lines(plain)]
-        self.directions = np.array([plain, intercept, *priced])
+            to_theta = _prior_axes(whitened)
+            design = whitened.Z @ to_theta.T
+            fit = partial(minimise, design, ridge=1 / len(suing.y), tolerance=1e-5, steps=30)
+            plain = fit(approximate_logistic(whitened.mass, whitened.positive_mass), 0 * intercept)
+            lines = self._priced_lines(plain @ to_theta)
+            priced = [fit(self._cost_sensitive_loss(error_slopes + line), plain) for line in lines]
+            self.directions = np.array([plain, intercept, *priced]) @ to_theta
 
     def toward(self, goal: Goal, rng: np.random.Generator) -> Scored:
         """A model for this goal, which may miss its constraints by a little."""
@@ -80,13 +86,20 @@ class Steering:
                 lines.append(PRICE * lead / largest_cost)
         return lines
 
-    def _cost_sensitive_fit(self, rate_costs: Floats, start: Floats) -> Floats:
+    def _cost_sensitive_loss(self, rate_costs: Floats) -> Loss:
         """Each cohort is labelled with its cheaper prediction, and is weighted by how much more the other costs."""
         point_costs = self.whitened.point_costs
         mass = point_costs(np.abs(rate_costs))
-        return self._fit(mass / mass.sum(), point_costs(np.maximum(-rate_costs, 0)) / mass.sum(), start)
+        return approximate_logistic(mass / mass.sum(), point_costs(np.maximum(-rate_costs, 0)) / mass.sum())
 
-    def _fit(self, mass: Floats, positive_mass: Floats, start: Floats) -> Floats:
-        ridge = RIDGE_ROWS / len(self.whitened.point_of_row)
-        loss = approximate_logistic(mass, positive_mass)
-        return minimise(self.whitened.Z, loss, start, ridge=ridge, tolerance=1e-5, steps=30)
+
+def _prior_axes(whitened: WhitenedRows) -> Floats:
+    """Thetas, one to a row, in whose coordinates a plain ridge is a weak prior on each feature's own weight.
+
+    A ridge on theta itself would let two features that differ in a few rows take huge weights that cancel.
+    """
+    X = whitened.suing.X
+    is_indicator = ((X == 0) | (X == 1)).all(0)
+    units = np.where(is_indicator, 1.0, 2 * X.std(0))
+    _, sizes, axes = np.linalg.svd(whitened.transform * units[:, None] / PRIOR_SPREAD, full_matrices=False)
+    return block_diag(1.0, axes / sizes[:, None])

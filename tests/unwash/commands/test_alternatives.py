@@ -219,3 +219,15 @@ def test_the_plot_has_the_frontier_the_incumbent_the_held_out_points_and_the_pro
     ]
     assert lines["incumbent"] == [[result.incumbent.spread, 100 * result.incumbent.accuracy]]
     assert "proved: no model is here" in [region.get_label() for region in ax.collections]
+
+
+def test_outcomes_that_are_known_only_for_the_approved_are_named():
+    with pytest.raises(unwash.InputError, match="has an outcome only where 'approved' is '1'"):
+        run(TABLE.assign(repaid=TABLE["repaid"].where(TABLE["approved"] == 1)), drop_missing=True)
+    filled_in = run(TABLE.assign(repaid=TABLE["repaid"] * TABLE["approved"]))
+    assert "it is no true outcome" in repr(filled_in) and "it is no true outcome" not in repr(run())
+
+
+def test_a_holdout_tuple_takes_no_unknown_role():
+    with pytest.raises(unwash.InputError, match="dictionary of its decisions, strata and sample_weight"):
+        run(holdout=(UNSEEN, "repaid", "sex", {"weights": "income"}))

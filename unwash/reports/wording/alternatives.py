@@ -83,6 +83,16 @@ def warnings(result: AlternativesResult) -> Iterator[str]:
     """Each reason for which the best model is no alternative, or for which the incumbent is no standard."""
     for shortfall in result.shortfalls:
         yield _shortfall(result, shortfall)
+    if not result.favourable and {"ratio-no-better", "ratio-worse"} & set(result.shortfalls):
+        yield (
+            "It is not known which decision people want, so the rates of both were checked. Name the favourable one "
+            f"with {OptionName('positive')}."
+        )
+    if result.refused_share_an_outcome:
+        yield (
+            "Everyone who got one of the decisions has the same outcome. If that was filled in for people who were "
+            "refused, it is no true outcome, and no accuracy here means anything."
+        )
     if result.incumbent.accuracy - result.settings.tolerance <= result.constant_accuracy:
         yield (
             f"Giving everyone the same decision has an accuracy of {result.constant_accuracy:.1%}, so accuracy says "
@@ -99,7 +109,7 @@ def _shortfall(result: AlternativesResult, shortfall: Shortfall) -> str:
         case "untested":
             return f"It could not be tested, since {_why_untested(result)}."
         case "gain-within-noise":
-            return "On the held-out rows it is not fairer by more than noise explains. More rows may settle that."
+            return "On the held-out rows it is not fairer by more than noise explains."
         case "less-accurate":
             return f"On the held-out rows it loses more than the tolerance of {tolerance} in accuracy."
         case "accuracy-in-doubt":
@@ -110,8 +120,8 @@ def _shortfall(result: AlternativesResult, shortfall: Shortfall) -> str:
             return f"It gains only because it {words.gives(whom)} ({share:.1%}), and that is no alternative."
         case "ratio-no-better":
             return (
-                "It narrows the gap only by lowering the rates all round: the lowest group's rate is no larger a share "
-                f"of the highest. That is no alternative. {OptionName('same_rate')} would forbid it."
+                "It narrows the gap only by moving the rates all round: the lowest group's rate is no larger a share "
+                "of the highest. That is no alternative."
             )
         case "ratio-worse":
             return (
@@ -170,7 +180,12 @@ def what_would_help(result: AlternativesResult) -> list[str]:
     if untried := [kind for kind in FAMILIES if kind not in settings.kinds]:
         changes.append(f"{plural(untried)} ({OptionName('explainer')})")
     changes.append(f"a longer search ({OptionName('effort')})")
-    changes.append("more of the columns that the incumbent reads")
+    if settings.decision is not None:
+        changes.append("more of the columns that the incumbent reads")
+    if not settings.same_rate and {"almost-no-one", "almost-everyone", "ratio-no-better"} & set(result.shortfalls):
+        changes.append(f"a fixed share of positive decisions ({OptionName('same_rate')})")
+    if {"gain-within-noise", "accuracy-in-doubt"} & set(result.shortfalls):
+        changes.append("more rows")
     if len(result.groups) > 2:
         changes.append(f"fewer groups ({OptionName('min_group_share')})")
     sentence = f"Try {series(changes, 'or')}."
@@ -196,6 +211,14 @@ def how_it_was_tested(result: AlternativesResult) -> Iterator[str]:
         )
 
 
+def _copies(result: AlternativesResult) -> Iterator[str]:
+    if result.people < result.input.rows:
+        yield (
+            f"Equal rows seem to be copies, of {result.people:,} people in all. Each person is on one side of the "
+            "test, and counts once in its intervals."
+        )
+
+
 def what_was_read(result: AlternativesResult) -> list[str]:
     """Sentences on the table, on what was taken as what, and on what counts as an alternative."""
     words = words_for(result)
@@ -207,6 +230,7 @@ def what_was_read(result: AlternativesResult) -> list[str]:
     return [
         f"{table_name(result.input)}: {result.input.rows:,} rows, {len(result.groups)} groups.",
         *left_out(result.input),
+        *_copies(result),
         f"The incumbent is {incumbent}. A decision is accurate if it is positive just where the outcome "
         f"{settings.outcome!r} is {listed(result.positive)}.",
         f"An alternative is {_as_accurate(result)}, and on other people its {spread_name(words)} is "

@@ -94,6 +94,8 @@ def choose_rows(
             weights[weighed] = read_weights(weight_cells)
         if count := row_filter.leave_out(weights == 0, "no weight"):
             reading.notices.add(Message("zero-weights", "Left out {rows} of weight 0.", rows=counted(count, "row")))
+    if options.target == "outcome":
+        _require_outcomes_of_both_decisions(row_filter, options)
     _filter_missing(row_filter, missing, drop_missing=options.drop_missing)
 
     small: dict[int, LeftOutGroup] = {}
@@ -191,6 +193,28 @@ def _filter_coded_answers(row_filter: _RowFilter, options: DataOptions) -> None:
         with column.reading.collecting_faults(column.name):
             in_question[kept] = role_questions.ask_about_codes(column.take(kept), named, as_numbers=has_cutoff)
         row_filter.leave_out(in_question, "in question")
+
+
+def _require_outcomes_of_both_decisions(row_filter: _RowFilter, options: DataOptions) -> None:
+    """Raise InputError if outcomes are known only for the approved, on whom alone no rule can be judged."""
+    table = row_filter.table
+    decision = table.role("decision")
+    outcome = table.role("outcome")
+    if decision is None or outcome is None:
+        return
+    decided = row_filter.kept & ~missing_decisions(decision, options.positive)
+    with_outcome = decision.take(decided & ~missing_decisions(outcome, named_outcomes(table, options)))
+    if with_outcome.n_distinct == 1 < decision.take(decided).n_distinct:
+        raise InputError(
+            Message(
+                "outcomes-of-one-decision",
+                "Column {outcome!r} has an outcome only where {decision!r} is {value!r}. The incumbent's accuracy "
+                "needs outcomes for people with either decision, as from a trial or from other lenders' records.",
+                outcome=outcome.name,
+                decision=decision.name,
+                value=with_outcome.levels.labels[0],
+            )
+        )
 
 
 def _filter_missing(row_filter: _RowFilter, missing: MissingRows, *, drop_missing: bool) -> None:
