@@ -91,21 +91,29 @@ def trace_frontier(search: Search, rows: Rows, standard: Standard, kinds: Sequen
         search: A search for logistic models on the fitted `rows`.
         is_plain: Whether the incumbent is that search's plain model, which these rows flatter too.
     """
-    models: list[Scored] = []
-    for kind in kinds:
-        fitter = Fitter(search, kind)
-        pool = search.of_kind(kind).findings.pool
-        most_accurate = fitter.fit([Goal("error", standard.limits(rows))], "Fitting the most accurate model")
-        caps = _caps(rows.incumbent.spread, most_accurate, search.options.rounds)
-        goals = [Goal("error", standard.limits(rows, max_spread=cap)) for cap in caps]
-        if fitter.is_thorough:
-            goals.append(Goal("fairest", standard.limits(rows, floor=standard.floor(rows))))
-        models += [*most_accurate, *fitter.fit(goals, "Tracing the frontier"), *pool.constants]
-        if kind != "logistic":  # the honest logistic model has no prior, and so may have absurd weights
-            models.append(pool.honest)
-    optimism = _optimism(search, rows, kinds, is_plain=is_plain)
-    choice = Choice(rows, standard, models, optimism)
+    fitters = [Fitter(search, kind) for kind in kinds]
+    models = [model for fitter in fitters for model in _trace(fitter, rows, standard)]
+    choice = Choice(rows, standard, models, _optimism(search, rows, kinds, is_plain=is_plain))
+    if choice.best and choice.best.change.objections and not standard.same_rate:
+        # The cheapest way to a smaller gap moves all the rates. A dearer one may still be within the tolerance.
+        at_same_rate = replace(standard, same_rate=True)
+        more = [model for fitter in fitters for model in _trace(fitter, rows, at_same_rate)]
+        choice = replace(choice, models=[*models, *more])
     return replace(choice, models=[with_few_digits(_whitened(search), model) for model in choice.frontier])
+
+
+def _trace(fitter: Fitter, rows: Rows, standard: Standard) -> list[Scored]:
+    """The most accurate model of one kind, one for each cap on the spread, and those that need no search."""
+    most_accurate = fitter.fit([Goal("error", standard.limits(rows))], "Fitting the most accurate model")
+    caps = _caps(rows.incumbent.spread, most_accurate, fitter.search.options.rounds)
+    goals = [Goal("error", standard.limits(rows, max_spread=cap)) for cap in caps]
+    if fitter.is_thorough:
+        goals.append(Goal("fairest", standard.limits(rows, floor=standard.floor(rows))))
+    pool = fitter.search.of_kind(fitter.kind).findings.pool
+    models = [*most_accurate, *fitter.fit(goals, "Tracing the frontier"), *pool.constants]
+    if fitter.kind != "logistic":  # the honest logistic model has no prior, and so may have absurd weights
+        models.append(pool.honest)
+    return models
 
 
 def _caps(incumbent_spread: float, most_accurate: Sequence[Scored], rounds: int) -> list[float]:

@@ -81,3 +81,14 @@ def test_columns_that_differ_in_a_few_rows_get_no_huge_weights():
     for model in result.frontier:
         weights = {term["column"]: abs(term["weight"]) for term in model.model.to_dict()["terms"]}
         assert weights["no_trade"] < 4 * weights["x0"]
+
+
+def test_where_the_cheapest_gain_refuses_nearly_all_one_at_the_same_rate_is_found():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(2, size=8000)
+    X = rng.normal(size=(8000, 2))
+    X[:, 1] += 2 * groups
+    arguments = as_arguments(X, rng.logistic(size=8000) < 0.5 * X[:, 0] - 2, groups, X.sum(1) > 2)
+    result = unwash.alternatives(**arguments)
+    assert result.finding == "found"
+    assert result.best.positive_rate == pytest.approx(result.incumbent.positive_rate, rel=0.1)

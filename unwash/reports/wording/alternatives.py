@@ -182,8 +182,6 @@ def what_would_help(result: AlternativesResult) -> list[str]:
     changes.append(f"a longer search ({OptionName('effort')})")
     if settings.decision is not None:
         changes.append("more of the columns that the incumbent reads")
-    if not settings.same_rate and {"almost-no-one", "almost-everyone", "ratio-no-better"} & set(result.shortfalls):
-        changes.append(f"a fixed share of positive decisions ({OptionName('same_rate')})")
     if {"gain-within-noise", "accuracy-in-doubt"} & set(result.shortfalls):
         changes.append("more rows")
     if len(result.groups) > 2:
