@@ -15,9 +15,9 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from detect.counts import divisor
 from detect.measures.base import Measure, classes_of
-from detect.sampling import CONFIDENCE, PRIOR, populations
+from detect.sampling import PRIOR, populations
 
-TAIL = (1 - CONFIDENCE) / 2
+TAIL = 0.05  # beyond each end of an interval. Each question asked of a change is one-sided.
 MOST_RIVALS = 16  # the widest leads of one rule, against which those of the other are set
 NEARLY_NO_ONE = 0.05  # a share of the rows
 RATIO_FALL = 0.05  # a smaller fall in a group's ratio is no objection, however many rows show it
@@ -103,8 +103,8 @@ class Change:
         old, new = map(self.measure.spread, self._rates(self.decisions.counts))
         return float(new - old)
 
-    def accuracy_interval(self, tail: float = TAIL) -> list[float]:
-        return accuracy_interval(self.hits, tail)
+    def accuracy_interval(self) -> list[float]:
+        return accuracy_interval(self.hits)
 
     def spread_interval(self, earlier: "Change") -> list[float]:
         """The interval for the change in spread.
@@ -179,10 +179,10 @@ class Change:
         return np.where(highest > 0, rates / divisor(highest), 1.0)
 
 
-def accuracy_interval(hits: Tally, tail: float) -> list[float]:
-    """The interval for the change in accuracy that leaves this chance on each side. `hits` are as in `Change`."""
+def accuracy_interval(hits: Tally) -> list[float]:
+    """The interval for the change in accuracy. `hits` are as in `Change`."""
     change = float(_gain(hits.counts))
-    low, high = np.quantile(_gain(hits.drawn(PRIOR)), [tail, 1 - tail]).tolist()
+    low, high = np.quantile(_gain(hits.drawn(PRIOR)), [TAIL, 1 - TAIL]).tolist()
     return [min(low, change), max(high, change)]
 
 

@@ -16,8 +16,6 @@ from rashomon import Budget, Constraints, Scored
 # A spread counts as smaller if it is so by this much, and an accuracy may be short by the rounding.
 LEAST_GAIN = 1e-9
 ROUNDING = 1e-12
-# The chance that is left below the accuracy which a model is expected to keep on other rows.
-MARGIN_TAIL = 0.05
 # Held-out rows may be of another population. So the fitted ones count for at most this many times as much.
 MOST_FITTED = 2
 
@@ -66,7 +64,7 @@ class Candidate:
     def room(self) -> float:
         """How far its accuracy is within the tolerance, as a multiple of its noise."""
         change = self.change
-        noise = change.accuracy - change.accuracy_interval(MARGIN_TAIL)[0]
+        noise = change.accuracy - change.accuracy_interval()[0]
         return (change.accuracy - self.optimism + self.standard.tolerance) / max(noise, ROUNDING)
 
     @cached_property
@@ -169,4 +167,4 @@ class HeldOutTest:
         fitted = fitted.thinned(min(MOST_FITTED * held_out.counts.sum() / fitted.counts.sum(), 1))
         both = fitted.joined(held_out)
         fitted_share = float(fitted.counts.sum() / both.counts.sum())
-        return accuracy_interval(both, MARGIN_TAIL)[0] - fitted_share * self.candidate.optimism
+        return accuracy_interval(both)[0] - fitted_share * self.candidate.optimism

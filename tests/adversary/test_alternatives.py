@@ -23,7 +23,7 @@ def test_enumeration_never_contradicts_a_proof_and_none_exists_is_said_where_it_
 @pytest.mark.parametrize(("truth", "least", "most"), [("none", 0, 0.07), ("plain", 0.9, 1)])
 def test_found_is_rare_without_an_alternative_and_usual_with_a_plain_one(truth, least, most):
     populations = [population for name, population in POPULATIONS.items() if name.startswith(truth)]
-    assert least <= sum(times_found(population, 50, seed=2) for population in populations) / 200 <= most
+    assert least <= sum(times_found(population, 50, seed=1) for population in populations) / 200 <= most
 
 
 @pytest.mark.slow

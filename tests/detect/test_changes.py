@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from detect.changes import TAIL, Change, accuracy_interval
+from detect.changes import Change, accuracy_interval
 from detect.measures import MEASURES
 
 
@@ -51,16 +51,14 @@ def test_the_interval_for_accuracy_is_that_of_the_paired_differences(is_weighted
     mean = np.average(gains, weights=weights)
     error = np.linalg.norm(weights * (gains - mean)) / weights.sum()
     interval = change(np.arange(5000) % 2, old, new, outcomes, weights).accuracy_interval()
-    assert interval == pytest.approx([mean - 1.96 * error, mean + 1.96 * error], abs=0.2 * error)
+    assert interval == pytest.approx([mean - 1.645 * error, mean + 1.645 * error], abs=0.2 * error)
 
 
 def test_joined_rows_count_as_one_table():
     rng = np.random.default_rng(0)
     columns = [*rng.integers(2, size=(4, 300)), rng.lognormal(size=300)]
     first, second = (change(*(column[rows] for column in columns)) for rows in (slice(100), slice(100, None)))
-    assert accuracy_interval(first.hits.joined(second.hits), TAIL) == pytest.approx(
-        change(*columns).accuracy_interval()
-    )
+    assert accuracy_interval(first.hits.joined(second.hits)) == pytest.approx(change(*columns).accuracy_interval())
 
 
 @pytest.mark.parametrize(
@@ -76,7 +74,7 @@ def test_the_interval_for_the_spread_covers_the_truth(measure, old_rates, new_ra
     rng = np.random.default_rng(0)
     pairs = [[drawn(rng, old_rates, new_rates, 800, measure) for _ in range(2)] for _ in range(150)]
     low, high = np.transpose([later.spread_interval(earlier) for earlier, later in pairs])
-    assert (low > truth).mean() <= 0.06 and (high < truth).mean() <= 0.06
+    assert (low > truth).mean() <= 0.09 and (high < truth).mean() <= 0.09
     assert np.median(high - low) < 0.5
 
 
@@ -114,4 +112,4 @@ def test_copies_of_a_person_narrow_no_interval():
 
 def test_a_spread_cannot_fall_below_nothing():
     changed = with_rates([0.7, 0.3], [0.5, 0.5], rows=500)
-    assert changed.spread_interval(changed)[0] > -0.4 - 2.1 * np.sqrt(2 * 0.21 / 500)
+    assert changed.spread_interval(changed)[0] > -0.4 - 1.8 * np.sqrt(2 * 0.21 / 500)

@@ -85,7 +85,7 @@ def _the_test(result: AlternativesResult) -> list[Block]:
     spreads = [words.figure(old.spread), words.figure(new.spread)]
     spread_change = paired(sign * change.spread, [sign * end for end in change.spread_interval])
     rows = [
-        ["", "incumbent", _name_of_best(result), "change", "95% interval"],
+        ["", "incumbent", _name_of_best(result), "change", "90% interval"],
         ["accuracy", number(old.accuracy), number(new.accuracy), *paired(change.accuracy, change.accuracy_interval)],
         [wording.spread_name(words), *spreads, *spread_change],
         ["positive decisions", f"{old.positive_rate:.1%}", f"{new.positive_rate:.1%}", "", ""],

@@ -77,7 +77,7 @@ class HeldOutRows:
 
 @dataclass(frozen=True)
 class HeldOutChange:
-    """The best model's figures less the incumbent's on the held-out rows, each with its paired 95% interval."""
+    """The best model's figures less the incumbent's on the held-out rows, each with its paired 90% interval."""
 
     accuracy: float
     accuracy_interval: list[float]

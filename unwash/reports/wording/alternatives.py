@@ -200,7 +200,7 @@ def how_it_was_tested(result: AlternativesResult) -> Iterator[str]:
     source = "were kept back at random" if held_out.source == "kept back" else "were given beside the table"
     yield f"The model was fitted to {result.fitted_rows:,} rows, and chosen on them."
     yield f"These {held_out.rows:,} {source}, and played no part in either."
-    yield "The intervals are paired: both rules are run on the same people."
+    yield "The intervals are paired: both rules are run on the same people. Each end is a one-sided test at 5%."
     most_lost = -change.accuracy_interval[0]
     if result.finding == "found" and most_lost > result.settings.tolerance:
         yield (
