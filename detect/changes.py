@@ -8,6 +8,7 @@ format.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -142,7 +143,7 @@ class Change:
 
     @cached_property
     def worsened_groups(self) -> list[int]:
-        """The groups whose ratio falls by more than `RATIO_FALL`, and beyond noise.
+        """The groups whose ratio falls by more than `RATIO_FALL`, and beyond the noise among so many groups.
 
         The group that led is not among them: where it no longer leads, its ratio must fall.
         """
@@ -150,8 +151,11 @@ class Change:
         falls = (old < 1) & (new < old - RATIO_FALL)
         if not falls.any():
             return []
-        old, new = map(self._ratios, self._drawn_rates)
-        is_beyond_noise = np.quantile(new - old, 1 - TAIL, axis=0) < 0
+        drawn_old, drawn_new = map(self._ratios, self._drawn_rates)
+        # The highest rate is partly luck too, so any pair of groups could show a fall by chance.
+        group_count = falls.shape[-1]
+        standard_errors = NormalDist().inv_cdf(1 - TAIL / (group_count * (group_count - 1)))
+        is_beyond_noise = old - new > standard_errors * (drawn_new - drawn_old).std(0)
         return np.flatnonzero((falls & is_beyond_noise).any(0)).tolist()
 
     def _rates(self, counts: Floats) -> tuple[Floats, Floats]:

@@ -98,7 +98,9 @@ def trace_frontier(search: Search, rows: Rows, standard: Standard, kinds: Sequen
         # The cheapest way to a smaller gap moves all the rates. A dearer one may still be within the tolerance.
         at_same_rate = replace(standard, same_rate=True)
         more = [model for fitter in fitters for model in _trace(fitter, rows, at_same_rate)]
-        choice = replace(choice, models=[*models, *more])
+        best = replace(choice, models=[*models, *more]).best or choice.best
+        if best.scored in more:
+            choice = replace(choice, models=[*models, best.scored])
     return replace(choice, models=[with_few_digits(_whitened(search), model) for model in choice.frontier])
 
 

@@ -113,3 +113,9 @@ def test_copies_of_a_person_narrow_no_interval():
 def test_a_spread_cannot_fall_below_nothing():
     changed = with_rates([0.7, 0.3], [0.5, 0.5], rows=500)
     assert changed.spread_interval(changed)[0] > -0.4 - 1.8 * np.sqrt(2 * 0.21 / 500)
+
+
+def test_among_many_groups_that_are_made_equal_noise_worsens_none():
+    rng = np.random.default_rng(0)
+    worsened = [drawn(rng, [0.9, 0.5] * 20, [0.7] * 40, 20_000).worsened_groups for _ in range(10)]
+    assert sum(map(bool, worsened)) <= 2
