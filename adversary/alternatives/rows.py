@@ -13,7 +13,7 @@ from detect.groups import has_every_rate
 from rashomon import Band, Explainer, Figures, SuingSet, positive_share
 
 KEPT_BACK = 0.5  # the share of a table on which the best model is tested, unless other rows are given
-MANY_REFUSED = 30
+MANY_REFUSED = 30  # fewer may share an outcome by chance
 RATE_ROOM = 0.01  # the share of the incumbent's yeses by which the same rate may be off. One row is always allowed.
 
 

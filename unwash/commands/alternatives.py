@@ -49,8 +49,8 @@ class AlternativesResult(SavedResult):
         refused_share_an_outcome: Whether all whom the incumbent refuses have one outcome, as if it was filled in.
         people: How many the table's rows are taken to be, where some are copies of others.
         constant_accuracy: That of giving everyone the same decision.
-        best: The model of least spread within the tolerance, which is chosen on the fitted rows alone. None if no
-            model there has less spread than the incumbent, or if none exists.
+        best: The model of least spread that is safely within the tolerance, which is chosen on the fitted rows alone.
+            None if no model within it there has less spread than the incumbent, or if none exists.
         change: What `best` changes on the held-out rows. None if it could not be tested.
         shortfalls: Each reason for which `best` is not shown to be an alternative.
         worsened_groups: Those behind the shortfall "ratio-worse".

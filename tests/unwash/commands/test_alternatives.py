@@ -112,6 +112,7 @@ def test_none_exists_says_for_which_models_and_rows():
     assert (result.finding, result.ruled_out, result.best) == ("none-exists", "every model", None)
     assert result.incumbent.accuracy == 0.9 and result.proved[-1].accuracy == pytest.approx(0.5)
     assert "On these 400 rows, no model of any kind on these features is a less" in repr(result)
+    assert "with the incumbent's share" in repr(run(two_kinds(140, 60, 60, 140), as_is="kind", same_rate=True))
 
 
 def test_a_proof_for_logistic_models_is_not_said_of_every_model():

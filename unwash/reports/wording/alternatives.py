@@ -36,6 +36,8 @@ def headline(result: AlternativesResult) -> str:
     if result.finding == "open":
         return "No less discriminatory alternative is shown. That does not prove that there is none."
     models = "model of any kind" if result.ruled_out == "every model" else "logistic model"
+    if result.settings.same_rate:
+        models += " with the incumbent's share of positive decisions"
     return (
         f"On these {result.input.rows:,} rows, no {models} on {these_features(result.pooled_columns)} is a less "
         "discriminatory alternative. That is proved."
