@@ -93,12 +93,16 @@ def _without_tracebacks() -> Iterator[None]:
     def has_no_traceback(record: logging.LogRecord) -> bool:
         return not record.exc_info
 
-    logger = logging.getLogger("distributed.client")
-    logger.addFilter(has_no_traceback)
+    # A logger's filter does not apply to its children, and any of them may be the first to miss the scheduler.
+    names = [name for name in logging.root.manager.loggerDict if name.startswith("distributed.")]
+    loggers = [logging.getLogger(name) for name in names]
+    for logger in loggers:
+        logger.addFilter(has_no_traceback)
     try:
         yield
     finally:
-        logger.removeFilter(has_no_traceback)
+        for logger in loggers:
+            logger.removeFilter(has_no_traceback)
 
 
 def _gather(client: Any, jobs: list[Job]) -> Iterator[FinishedRun]:
