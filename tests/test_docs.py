@@ -98,6 +98,7 @@ REWRITES = {
     r"\[?FILE\]?(?<!MODEL FILE)(?<!DIR FILE)": f"loans.csv {' '.join(ROLES)}",
     "MODEL FILE": "model.json loans.csv",
     "DIR FILE": "audit loans.csv",
+    "--outcome COL": "--outcome repaid",
     r"\bCOL\b": "outcome",
     r"\b[DE]$": "0.05",
     # What would install packages, run these very tests or take an hour is only shown, by make's and pip's dry runs.
@@ -161,7 +162,7 @@ def test_no_snippet_goes_without_a_check():
 @pytest.mark.parametrize("command", sorted(COMMANDS), ids=lambda command: command.splitlines()[0][:60])
 def test_a_command_does_what_the_docs_say(command, request, monkeypatch):
     table = loans().assign(outcome=lambda table: table["income"] > 4e4)
-    if "repaid" in command:
+    if "unwash alternatives" in command:
         table = survey()[[*loans(12), "repaid"]]
     (table.assign(vendor=table["ratio"] < 0.5) if "vendor" in command else table).to_csv("loans.csv", index=False)
     Path("mine.py").write_text(next(code for code in snippets("python") if "def attack" in code))
