@@ -116,9 +116,9 @@ class AlternativesResult(SavedResult):
         rows += [row("best" if model == self.best else "frontier", model.kind, model) for model in self.frontier]
         return pd.DataFrame(rows)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
         """Plot accuracy against spread, with the proved region, the incumbent and the held-out points."""
-        return plots.plot_frontier(self, ax)
+        return plots.plot_frontier(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
         files = [rule["model"] for rule in (content["incumbent"], *content["frontier"])]

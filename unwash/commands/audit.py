@@ -121,9 +121,9 @@ class VendorAuditResult(SavedResult):
         """The black box's rate and impact ratio for each decision and group, as in `rates.csv`."""
         return report.rates_frame(self)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
         """Plot each group's rate under the black box, and under the explainer that the verdict is about."""
-        return plots.plot_rates(self, ax)
+        return plots.plot_rates(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
         return self.rates_frame()

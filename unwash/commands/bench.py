@@ -87,7 +87,7 @@ class BenchResult(SavedResult):
         """One row a detector, the hardest to evade first, with the share that each strategy hides from it."""
         return matrix(self.to_frame())
 
-    def plot(self, ax: "Axes | None" = None, *, held_out: bool = False) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, legend: bool = True, held_out: bool = False) -> "Axes":
         """Plot the share that each strategy hides: on the suing set, with the proved ceiling, or on held-out rows."""
         if held_out and not self.held_out:
             raise InputError(
@@ -95,7 +95,7 @@ class BenchResult(SavedResult):
                     "no-held-out-rows", "This benchmark has no held-out rows. Run it with {--holdout} or {--seeds}."
                 )
             )
-        return plots.plot_hidden(self, ax, held_out=held_out)
+        return plots.plot_hidden(self, ax, legend=legend, held_out=held_out)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
         return self.to_frame().assign(model=[run["model"] for run in content["runs"]])

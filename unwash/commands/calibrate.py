@@ -128,9 +128,9 @@ class CalibrationResult(AuditResult):
         rows = [[getattr(trial, name) for name in columns] for trial in trials]
         return pd.DataFrame(rows, columns=list(columns)).astype(columns)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
         """Plot the share of the gap that can be hidden from each detector, as reached and as proved."""
-        return plots.plot_calibration(self, ax)
+        return plots.plot_calibration(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
         return self.to_frame()

@@ -123,9 +123,9 @@ class ExplanationResult(AuditResult):
         frame = pd.DataFrame(rows, columns=["kind", "role", "fidelity", "gap", "spread", "hidden"])
         return frame.astype({"hidden": float})
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
         """Plot each model's fidelity against the share of the gap that it hides."""
-        return plots.plot_fidelity(self, ax)
+        return plots.plot_fidelity(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
         return self.to_frame()

@@ -210,17 +210,17 @@ class ExplorationResult(SavedResult):
             Message("no-such-table", "There is no table {table!r}, only {names}.", table=table, names=names)
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
         """Plot each group's ambiguity against the tolerance."""
-        return plots.plot_ambiguity(self, ax)
+        return plots.plot_ambiguity(self, ax, legend=legend)
 
-    def plot_coefficients(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_coefficients(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
         """Plot the range of each logistic term, with zero marked."""
-        return plots.plot_coefficients(self, ax)
+        return plots.plot_coefficients(self, ax, legend=legend)
 
-    def plot_reliance(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_reliance(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
         """Plot how little and how much a member relies on each column."""
-        return plots.plot_reliance(self, ax)
+        return plots.plot_reliance(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
         return self._people.assign(can_flip=self._people["can_flip"].astype("string").str.lower())

@@ -43,7 +43,14 @@ class RangeResult(AuditResult):
         cells: The three ranges for each budget and delta.
     """
 
-    FILES: ClassVar[tuple[str, ...]] = ("ranges.csv", "ranges.png", "ranges.svg", "budgets.svg", "budgets.png")
+    FILES: ClassVar[tuple[str, ...]] = (
+        "ranges.csv",
+        "ranges.png",
+        "ranges.svg",
+        "budgets.svg",
+        "budgets.png",
+        "report.html",
+    )
 
     settings: RangeSettings
     explanation: records.Explanation | None
@@ -81,19 +88,19 @@ class RangeResult(AuditResult):
         frame = pd.DataFrame(rows)
         return frame.astype({name: float for name in frame if name != "status"})
 
-    def plot(self, ax: "Axes | list[Axes] | None" = None) -> "Axes | list[Axes]":
+    def plot(self, ax: "Axes | list[Axes] | None" = None, *, legend: bool = True) -> "Axes | list[Axes]":
         """Plot the ranges against delta, one panel a budget, and return the axes.
 
         Given fewer axes than there are budgets, it draws the first budgets.
         """
-        return plots.plot_ranges(self, ax)
+        return plots.plot_ranges(self, ax, legend=legend)
 
-    def plot_budgets(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_budgets(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
         """Plot the ranges against the budget, with a band for each delta, as the paper's Figure 3 does.
 
         Given several floors and several caps, it draws the first cap.
         """
-        return plots.plot_budgets(self, ax)
+        return plots.plot_budgets(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
         return self.to_frame()

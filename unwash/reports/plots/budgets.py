@@ -42,7 +42,7 @@ def budgets_figure(result: RangeResult) -> Figure:
     return figure
 
 
-def plot_budgets(result: RangeResult, ax: Axes | None) -> Axes:
+def plot_budgets(result: RangeResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     """Draw the first panel on these axes or, given None, in a new figure."""
     legend_place: dict[str, Any] = {}
     if ax is None:

@@ -35,7 +35,7 @@ def calibration_figure(result: CalibrationResult, figure: Figure | None = None) 
     return figure
 
 
-def plot_calibration(result: CalibrationResult, ax: Axes | None) -> Axes:
+def plot_calibration(result: CalibrationResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     """Draw on these axes or, given None, in a new figure."""
     if ax is None:
         from matplotlib import pyplot

@@ -30,7 +30,7 @@ def fidelity_figure(result: ExplanationResult, figure: Figure | None = None) -> 
     return figure
 
 
-def plot_fidelity(result: ExplanationResult, ax: Axes | None) -> Axes:
+def plot_fidelity(result: ExplanationResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     """Draw on these axes or, given None, in a new figure."""
     if not result.has_a_real_gap:
         raise InputError(Message("nothing-to-plot", "No gap is beyond noise, so there is no share of it to plot."))

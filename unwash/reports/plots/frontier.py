@@ -35,7 +35,7 @@ def frontier_figure(result: AlternativesResult, figure: Figure | None = None) ->
     return figure
 
 
-def plot_frontier(result: AlternativesResult, ax: Axes | None) -> Axes:
+def plot_frontier(result: AlternativesResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     """Draw on these axes or, given None, in a new figure."""
     if ax is None:
         from matplotlib import pyplot

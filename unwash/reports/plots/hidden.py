@@ -32,7 +32,7 @@ def hidden_figure(result: BenchResult) -> Figure:
     return figure
 
 
-def plot_hidden(result: BenchResult, ax: Axes | None, *, held_out: bool) -> Axes:
+def plot_hidden(result: BenchResult, ax: Axes | None, *, legend: bool = True, held_out: bool) -> Axes:
     """Draw one panel and its legend on these axes or, given None, in a new figure."""
     if ax is None:
         from matplotlib import pyplot

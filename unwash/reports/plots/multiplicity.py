@@ -36,17 +36,17 @@ def reliance_figure(result: ExplorationResult, figure: Figure | None = None) -> 
     return _figure(result, figure, _draw_reliance, "Reliance on each column", _height(len(result.reliance)))
 
 
-def plot_ambiguity(result: ExplorationResult, ax: Axes | None) -> Axes:
+def plot_ambiguity(result: ExplorationResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     return _plot(result, ax, _draw_ambiguity, ambiguity_figure)
 
 
-def plot_coefficients(result: ExplorationResult, ax: Axes | None) -> Axes:
+def plot_coefficients(result: ExplorationResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     if not named_terms(result):
         raise InputError(Message("nothing-to-plot", "The result has no logistic member, so it has no weights to plot."))
     return _plot(result, ax, _draw_coefficients, coefficient_figure)
 
 
-def plot_reliance(result: ExplorationResult, ax: Axes | None) -> Axes:
+def plot_reliance(result: ExplorationResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     return _plot(result, ax, _draw_reliance, reliance_figure)
 
 

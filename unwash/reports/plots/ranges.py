@@ -62,7 +62,7 @@ def ranges_figure(result: RangeResult, figure: Figure | None = None) -> Figure:
     return figure
 
 
-def plot_ranges(result: RangeResult, ax: Any) -> Any:
+def plot_ranges(result: RangeResult, ax: Any, *, legend: bool = True) -> Any:
     """Draw the first budgets on these axes or, given None, every budget in a new figure. Returns the axes."""
     if ax is None:
         from matplotlib import pyplot

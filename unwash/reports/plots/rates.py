@@ -29,7 +29,7 @@ def rates_figure(result: VendorAuditResult, figure: Figure | None = None) -> Fig
     return figure
 
 
-def plot_rates(result: VendorAuditResult, ax: Axes | None) -> Axes:
+def plot_rates(result: VendorAuditResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     """Draw on these axes or, given None, in a new figure."""
     if ax is None:
         from matplotlib import pyplot
