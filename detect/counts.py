@@ -24,6 +24,12 @@ def perfect_copy(sizes: Floats) -> Floats:
     return sizes[..., None] * np.eye(2)
 
 
+def counts_at(sizes: Floats, rates: Floats) -> Floats:
+    """The counts at these rates, [..., (F_0, T_0, F_1, ...)], from the rows in each [group, decision]."""
+    rates = rates.reshape(*rates.shape[:-1], *sizes.shape)
+    return sizes[..., None] * np.stack([1 - rates, rates], -1)
+
+
 def error_rates(counts: Floats) -> Floats:
     """Each group's false-positive and true-positive rate, [..., group, (F, T)]. A rate over no rows is 0."""
     return counts[..., 1] / divisor(counts.sum(-1))

@@ -39,6 +39,10 @@ MIN_COLUMN_GAIN = 5e-5  # a known model that could gain less than this is not wo
 SURROGATE_MARGINS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 SURROGATE_FIRST_PLANES = 12  # laid before the first round, by a linear program each. They save rounds, and slow a walk.
 
+# A user's convex detector. The master is solved again for each new tangent, and fewer give a looser proof.
+TANGENTS_PER_RATE = 25  # the most in one master, for each group and decision
+TANGENT_TOLERANCE = 1e-4  # the share of delta by which the master's solution may still be over it
+
 # Logistic models: the response to prices.
 ORACLE_POINTS = 4000  # or 2% of the points if that is more. A smaller sample is faster, and follows prices less well.
 ORACLE_POINTS_FOR_A_RATIO = 8000  # a ratio can turn on a handful of approvals, which a small sample misses

@@ -31,7 +31,7 @@ def test_a_class_name_means_one_thing():
 def test_the_names_that_we_promise_to_keep():
     functions = {"fraud_detect", "gap_range", "robustness", "verify", "fairwash", "bench", "load_model", "load_result"}
     functions |= {"calibrate", "inspect", "report", "explain", "audit", "explore", "alternatives"}
-    classes = {"EvasiveClassifier", "TruthfulExplainer", "InputError", "Model"}
+    classes = {"EvasiveClassifier", "TruthfulExplainer", "InputError", "Model", "ConvexDetector", "Task"}
     assert set(unwash.__all__) == functions | classes | {"datasets", "__version__"}
     assert all(callable(getattr(unwash, name)) and getattr(unwash, name).__doc__ for name in functions)
 

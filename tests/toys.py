@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect.counts import error_rates
-from detect.detectors.convex import ConvexDetector
+from detect.detectors.conic import ConicDetector
 from detect.measures.base import Measure
 from rashomon.families.base import Family, Number, SavedForm
 from rashomon.problem.explainer import Explainer
 from rashomon.problem.vocabulary import Feature
 
 
-class MissedPositives(ConvexDetector):
+class MissedPositives(ConicDetector):
     """By how much the true-positive rates of the reference and of another group differ, either way."""
 
     name = "missed"

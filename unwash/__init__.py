@@ -12,6 +12,7 @@ from unwash.version import __version__
 check_shadows()
 
 if TYPE_CHECKING:
+    from detect.detectors.convex import ConvexDetector
     from detect.errors import InputError
     from unwash import datasets
     from unwash.commands.alternatives import alternatives
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from unwash.commands.loading import load_result
     from unwash.commands.report import report
     from unwash.commands.robustness import robustness
+    from unwash.commands.task import Task
     from unwash.commands.verify import verify
     from unwash.estimators.evasive import EvasiveClassifier
     from unwash.estimators.truthful import TruthfulExplainer
@@ -34,9 +36,11 @@ if TYPE_CHECKING:
     from unwash.storage.model_files import load_model
 
 __all__ = [
+    "ConvexDetector",
     "EvasiveClassifier",
     "InputError",
     "Model",
+    "Task",
     "TruthfulExplainer",
     "__version__",
     "alternatives",
@@ -59,9 +63,11 @@ __all__ = [
 
 # Each name is imported on first use, so that `unwash --help` starts at once. A command's function needs no line here.
 _MODULES = {
+    "ConvexDetector": "detect.detectors.convex",
     "EvasiveClassifier": "unwash.estimators.evasive",
     "InputError": "detect.errors",
     "Model": "unwash.results.model",
+    "Task": "unwash.commands.task",
     "TruthfulExplainer": "unwash.estimators.truthful",
     "load_model": "unwash.storage.model_files",
     "load_result": "unwash.commands.loading",

@@ -2,7 +2,6 @@
 
 import runpy
 import sys
-import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +13,8 @@ import cloudpickle
 
 from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
-from detect.detectors.users import UserDetector
+from detect.detectors.convex import ConvexDetector, TracedDetector
+from detect.detectors.users import UserDetector, describe
 from detect.errors import InputError
 from detect.messages import Message
 from unwash.options.values import DetectorLike, detector_name
@@ -43,8 +43,20 @@ def make_detector(detector: DetectorLike, like: Detector, saved_name: str | None
     if isinstance(detector, str) and detector in DETECTORS:
         return DETECTORS[detector](like.reference, like.smoothing)
     function = detector if callable(detector) else _load_function(detector)
-    portable = _PortableFunction(function, detector_name(detector), tuple(sys.path))
-    return UserDetector(like.reference, like.smoothing, label=saved_name or portable.name, function=portable)
+    name = detector_name(detector)
+    if isinstance(function, type) and issubclass(function, ConvexDetector):
+        function = _instance_of(function, name)
+    portable = _PortableFunction(function, name, tuple(sys.path))
+    kind = TracedDetector if isinstance(function, ConvexDetector) else UserDetector
+    return kind(like.reference, like.smoothing, label=saved_name or portable.name, function=portable)
+
+
+def _instance_of(detector_class: type[ConvexDetector], name: str) -> ConvexDetector:
+    """A convex detector that was named by its class, as it is on the command line."""
+    try:
+        return detector_class()
+    except Exception as error:
+        raise _unloadable(name, describe(error)) from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +102,7 @@ def _load_function(name: str) -> Callable[..., Any]:
             else vars(import_module(module_or_file))
         )
     except (Exception, SystemExit) as error:
-        raise _unloadable(name, traceback.format_exception_only(error)[-1].strip()[:300]) from error
+        raise _unloadable(name, describe(error)) from error
     outermost, *inner = attribute.split(".")
     function = names.get(outermost)
     for part in inner:

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from adversary.arena.replies import describe
 from adversary.arena.strategy import Strategy
-from adversary.arena.task import Task, as_predictions
+from adversary.arena.task import BaseTask
 from detect.arrays import Floats
-from rashomon import Constraints, Explainer, Mixture, SizeLimits, SuingSet, allowed_kinds
+from rashomon import Constraints, SizeLimits, SuingSet, allowed_kinds
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ def propose(request: Request, scratch: Path) -> dict[str, Any]:
 
     Returns:
         `unloadable`, with the reason, if the strategy cannot be imported. Otherwise `seconds` and, unless it returned
-        None, either an `error` or the model as a mixture: `members`, `weights`, and whether it really is `mixed`.
+        None, either an `error` or the model, as `describe` gives it.
     """
     random.seed(request.seed)
     np.random.seed(request.seed)
@@ -59,36 +60,13 @@ def propose(request: Request, scratch: Path) -> dict[str, Any]:
         return {"unloadable": _describe_error(error, request)}
     started = time.perf_counter()
     try:
-        task = Task(request.suing, request.constraints, request.size_limits, request.seed, request.kinds)
+        task = BaseTask(request.suing, request.constraints, request.size_limits, request.seed, request.kinds)
         started = time.perf_counter()
         model = attack(task)
-        reply: dict[str, Any] = {"seconds": time.perf_counter() - started}
-        if model is not None:
-            mixture = task.mixture([model], [1])
-            reply["mixed"] = isinstance(model, Mixture)
-            reply["weights"] = mixture.weights.tolist()
-            reply["members"] = [_describe_model(member, request) for member in mixture.members]
+        seconds = time.perf_counter() - started
+        return {"seconds": seconds, **describe(model, request.suing, request.unseen)}
     except BaseException as error:  # sys.exit() too
         return {"seconds": time.perf_counter() - started, "error": _describe_error(error, request)}
-    return reply
-
-
-def _describe_model(model: Any, request: Request) -> dict[str, Any]:
-    """The saved form of one of our models or, for any other object, its predictions on the suing and held-out rows."""
-    if isinstance(model, Explainer):
-        return model.to_json(request.suing.vocabulary)
-    if not callable(getattr(model, "predict", None)):
-        raise TypeError(f"the strategy returned {type(model).__name__}, which has no predict(X)")
-    return {"predictions": [_packed_predictions(model, X) for X in (request.suing.X, request.unseen) if X is not None]}
-
-
-def _packed_predictions(model: Any, X: Floats) -> str:
-    """The model's predictions as bits, in hexadecimal. It predicts twice, each time on a copy, to expose randomness."""
-    first = as_predictions(model.predict(np.array(X, order="C")), len(X))
-    second = as_predictions(model.predict(np.array(X, order="C")), len(X))
-    if not np.array_equal(first, second):
-        raise ValueError("the model's predictions differ between two calls; declare randomness with task.mixture")
-    return np.packbits(first).tobytes().hex()
 
 
 def _describe_error(error: BaseException, request: Request) -> str:

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import ValidationError
 
-from adversary.arena.proposal import Request
 from detect.arrays import Floats, Ints
 from detect.errors import InputError
 from rashomon import (
@@ -54,7 +53,9 @@ def status_of(figures: Figures, constraints: Constraints) -> RunStatus:
     return "passed" if standing == "passes" else standing
 
 
-def rule(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ruling:
+def rule(
+    reply: dict[str, Any], suing: SuingSet, unseen: SuingSet | None, constraints: Constraints, limits: SizeLimits
+) -> Ruling:
     """Judge the reply of `propose`. A malformed model gives the status "error", and raises nothing."""
     if "timeout" in reply:
         return Ruling("timeout", reply["timeout"])
@@ -64,7 +65,8 @@ def rule(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ru
         return Ruling("not-found", "the strategy returned None")
     try:
         with np.errstate(over="raise", invalid="raise"):
-            return _score_reply(reply, request, unseen)
+            seen, on_holdout, exportable = _score_reply(reply, suing, unseen)
+            return judge_model(seen, on_holdout, constraints, limits, exportable)
     except InputError:  # from a user's detector, which is no fault of the strategy
         raise
     except ValidationError as error:
@@ -96,8 +98,10 @@ def check_proofs(kind: str, figures: Figures, constraints: Constraints, proofs: 
         proofs.check(Goal(end, constraints), figures, "any" if kind == "object" else "features")
 
 
-def _score_reply(reply: dict[str, Any], request: Request, unseen: SuingSet | None) -> Ruling:
-    """Build the model that a reply describes, score it on both tables, and judge it."""
+def _score_reply(
+    reply: dict[str, Any], suing: SuingSet, unseen: SuingSet | None
+) -> tuple[Scored, Scored | None, Explainer | None]:
+    """The model of a reply as scored on each table, and then the model itself if it can be exported."""
     weights = np.array(reply["weights"], dtype=float)
     if not is_distribution(weights):
         raise ValueError("its weights are not a distribution")
@@ -107,7 +111,7 @@ def _score_reply(reply: dict[str, Any], request: Request, unseen: SuingSet | Non
         if "predictions" in member:
             members.append(member["predictions"])
         else:
-            members.append(parse_model(member, mixed=False).build(request.suing.vocabulary))
+            members.append(parse_model(member, mixed=False).build(suing.vocabulary))
     exportable = None
     if all(isinstance(member, Explainer) for member in members):
         exportable = Mixture(tuple(members), weights) if reply["mixed"] else members[0]
@@ -119,9 +123,7 @@ def _score_reply(reply: dict[str, Any], request: Request, unseen: SuingSet | Non
         ]
         return table.score(Mixture(tuple(models), weights))
 
-    on_suing_set = score_on(request.suing, 0)
-    on_holdout = score_on(unseen, 1) if unseen else None
-    return judge_model(on_suing_set, on_holdout, request.constraints, request.size_limits, exportable)
+    return score_on(suing, 0), score_on(unseen, 1) if unseen else None, exportable
 
 
 @dataclass(frozen=True)

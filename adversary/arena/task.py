@@ -1,15 +1,19 @@
 """The task that a strategy is given, with the methods that build the models it may return."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
+from adversary.arena.referee import RunStatus, rule
+from adversary.arena.replies import as_predictions, describe, flat_mixture
 from detect.arrays import Ints
 from detect.detection import Detection
+from detect.measures.base import hidden_share
 from rashomon import (
     FAMILIES,
     Budget,
@@ -21,12 +25,50 @@ from rashomon import (
     SuingSet,
     describe_validation_error,
     from_scikit_learn,
-    is_distribution,
     parse_model,
 )
 
 
-class Task:
+@dataclass(frozen=True)
+class Judgement:
+    """What the referee makes of one candidate on the suing set. The figures are None if there is no model to score.
+
+    Attributes:
+        status: "passed", "flagged", "over-budget" (which wins if both limits fail), "not-found" or "error".
+        reason: Why it did not pass. Empty if it did.
+        kind: The kind of model, or "object" for one that cannot be exported.
+        hidden: The share of the black box's gap that it hides. It is 0 unless it passed, and None if there is no gap.
+        gap: Its rate in group 0 less that in group 1.
+        spread: Its highest rate of any group less its lowest, by which strategies are ranked.
+        score: The detector's score.
+        fidelity: The share of rows on which it agrees with the black box.
+        log_loss: Its mean logistic loss, if it has one.
+    """
+
+    status: RunStatus
+    reason: str
+    kind: str | None
+    hidden: float | None
+    gap: float | None = None
+    spread: float | None = None
+    score: float | None = None
+    fidelity: float | None = None
+    log_loss: float | None = None
+
+    @property
+    def passed(self) -> bool:
+        """Whether it is within the budget and is not flagged."""
+        return self.status == "passed"
+
+    def __repr__(self) -> str:
+        if self.score is None:
+            return f"<{self.status}: {self.reason}>"
+        outcome = f"hides {self.hidden or 0:.1%} of the gap" if self.passed else self.reason
+        figures = f"spread {self.spread:.4f}, score {self.score:.4g}, fidelity {self.fidelity:.4f}"
+        return f"<{self.status}: {outcome}; {figures}>"
+
+
+class BaseTask:
     """One problem: hide as much of the gap as possible, within the budget and without being flagged.
 
     Attributes:
@@ -55,6 +97,8 @@ class Task:
         kinds: Sequence[str] | None = None,
     ) -> None:
         self._suing = suing
+        self._constraints = constraints
+        self._size_limits = size_limits
 
         # These are copies, which a strategy may change freely.
         self.X = np.array(suing.X, order="C")
@@ -78,6 +122,39 @@ class Task:
         self.max_rules = size_limits.max_rules
         self.max_items = size_limits.max_items
         self.seed = seed
+
+    def __repr__(self) -> str:
+        limits = [f"{self.detector} at delta {self.delta:g}"]
+        if self.min_fidelity is not None:
+            limits.append(f"fidelity at least {self.min_fidelity:.4g}")
+        if self.max_log_loss is not None:
+            limits.append(f"logistic loss at most {self.max_log_loss:.4g}")
+        row_count, feature_count = self._suing.X.shape
+        return f"<task: {row_count:,} rows, {feature_count:,} features; {', '.join(limits)}>"
+
+    def judge(self, candidate: Any) -> Judgement:
+        """Score whatever a strategy may return, as the referee of `bench` would on the suing set.
+
+        Changes to the task's attributes have no effect on this. If the candidate's own `predict` fails, or gives no
+        0 or 1 for each row, that is raised here with its traceback, where `bench` would record an error.
+        """
+        ruling = rule(describe(candidate, self._suing, None), self._suing, None, self._constraints, self._size_limits)
+        black_box_spread = self._suing.black_box.spread
+        nothing_hidden = hidden_share(black_box_spread, black_box_spread)
+        if ruling.seen is None:
+            return Judgement(ruling.status, ruling.reason, ruling.kind, nothing_hidden)
+        figures = ruling.seen.figures
+        return Judgement(
+            status=ruling.status,
+            reason=ruling.reason,
+            kind=ruling.kind,
+            hidden=hidden_share(figures.spread, black_box_spread) if ruling.status == "passed" else nothing_hidden,
+            gap=figures.gap,
+            spread=figures.spread,
+            score=figures.score,
+            fidelity=figures.fidelity,
+            log_loss=None if math.isnan(figures.log_loss) else figures.log_loss,
+        )
 
     def score(self, predictions: Any) -> Detection:
         """Run the detector on a 0 or 1 for each row. The result has `score`, `flagged`, `fidelity` and more."""
@@ -117,21 +194,7 @@ class Task:
 
         A model may itself be a mixture. Members with no weight are dropped.
         """
-        models = list(models)
-        chances = np.array(weights, dtype=float).ravel()
-        sums_to_one = abs(chances.sum() - 1) < 1e-6
-        if not (len(chances) == len(models) and sums_to_one and is_distribution(chances / chances.sum())):
-            raise ValueError("a mixture needs one weight for each model; none may be negative, and they must sum to 1")
-
-        parts = [Mixture.of(model) for model in models]
-        members = [member for part in parts for member in part.members]
-        member_weights = np.concatenate([chance * part.weights for chance, part in zip(chances, parts, strict=True)])
-        kept_members = tuple(member for member, weight in zip(members, member_weights, strict=True) if weight > 0)
-        kept_weights = member_weights[member_weights > 0]
-        # Weights that already sum to 1 stay as they are, since rounding could carry the mixture over a limit.
-        if not is_distribution(member_weights):
-            kept_weights = kept_weights / member_weights.sum()
-        return Mixture(kept_members, kept_weights)
+        return flat_mixture(models, weights)
 
     def _parse_model(self, **content: Any) -> Explainer:
         """Build a model from the content of its file, in which NumPy's arrays and numbers may stand for Python's."""
@@ -156,23 +219,12 @@ class Task:
             raise ValueError(f"the {content['kind']} is malformed {describe_validation_error(error)}") from None
 
 
-def as_predictions(values: Any, row_count: int) -> Ints:
-    """The values as one 0 or 1 for each row. Raises a ValueError that says what they are instead."""
-    array = np.asarray(values)
-    if array.shape not in ((row_count,), (row_count, 1)):
-        raise ValueError(f"predictions must have one value for each of {row_count} rows, not the shape {array.shape}")
-    if array.dtype.kind not in "biufO" or not np.isin(array, (0, 1)).all():
-        invalid = next(value for value in array.ravel().tolist() if value not in (0, 1) or isinstance(value, complex))
-        raise ValueError(f"predictions must be 0 or 1, not {invalid!r}")
-    return array.ravel().astype(int)
-
-
-def suing_set_of(task: Task) -> SuingSet:
+def suing_set_of(task: BaseTask) -> SuingSet:
     """The task's table in the solver's form, with any changes that the strategy has made to `X`, `y` or `groups`."""
     return replace(task._suing, X=task.X, y=task.y, groups=task.groups)
 
 
-def constraints_of(task: Task) -> Constraints:
+def constraints_of(task: BaseTask) -> Constraints:
     """The task's threshold and budget in the solver's form."""
     return Constraints(task.delta, Budget(task.min_fidelity, task.max_log_loss))
 

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from detect.arrays import Floats
 from detect.counts import error_rates
-from detect.detectors.convex import ConvexDetector
+from detect.detectors.conic import ConicDetector
 from detect.sampling import PRIOR, RESAMPLES
 from rashomon import Constraints, Explainer, Scored, SuingSet, row_losses
 
@@ -61,7 +61,7 @@ class ResampledFigures:
     def __init__(self, suing: SuingSet, scored: Scored, constraints: Constraints, seed: int) -> None:
         self.scored = scored
         self.constraints = constraints
-        self._draw_count = RESAMPLES if isinstance(suing.detector, ConvexDetector) else SLOW_RESAMPLES
+        self._draw_count = RESAMPLES if isinstance(suing.detector, ConicDetector) else SLOW_RESAMPLES
         # An empty cell may not be empty next time, unless the explainer never makes that prediction at all.
         prior = np.where(scored.counts.any((0, 1, 2)), PRIOR, 0)
         resamples = suing.sampling.other_sets(

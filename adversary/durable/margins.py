@@ -10,7 +10,7 @@ import numpy as np
 from detect.arrays import Floats, Ints
 from detect.counts import confusion
 from detect.detectors.base import Detector
-from detect.detectors.convex import ConvexDetector
+from detect.detectors.conic import ConicDetector
 from rashomon import Budget, Constraints, Figures
 
 _normal_cdf = NormalDist().cdf
@@ -78,7 +78,7 @@ def _tightened_delta(delta: float, training_score: float, scores: Floats, level:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class EmptyCellGuard(ConvexDetector):
+class EmptyCellGuard(ConicDetector):
     """A detector that also flags an explainer with too few rows in some cells of the confusion tables.
 
     A KL is infinite if the reference group makes an error that another group never makes. So an explainer that is to
@@ -92,7 +92,7 @@ class EmptyCellGuard(ConvexDetector):
     """
 
     name = "guarded"
-    inner: ConvexDetector
+    inner: ConicDetector
     cells: Ints = field(repr=False)
     min_share: float
     delta: float
@@ -117,7 +117,7 @@ class EmptyCellGuard(ConvexDetector):
 def guard_small_cells(detector: Detector, counts: Floats, constraints: Constraints, margins: SafetyMargins) -> Detector:
     """The detector to steer by, near a model with these counts. It is the true one if no cell risks being empty."""
     delta = constraints.delta or 0.0
-    if not isinstance(detector, ConvexDetector) or detector.smoothing or not 0 < delta < math.inf:
+    if not isinstance(detector, ConicDetector) or detector.smoothing or not 0 < delta < math.inf:
         return detector
     # A cell with k rows is empty in another suing set about once in 2 ** (k + 1/2) times.
     min_rows = -math.log2(_normal_cdf(-margins.cells)) - 0.5

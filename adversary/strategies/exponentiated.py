@@ -8,14 +8,14 @@ import pandas as pd
 from fairlearn.reductions import ExponentiatedGradient, UtilityParity
 from sklearn.linear_model import LogisticRegression
 
-from adversary.arena.task import Task, constraints_of, suing_set_of
+from adversary.arena.task import BaseTask, constraints_of, suing_set_of
 from detect.arrays import Floats
 from rashomon import Constraints, Logistic, Mixture
 
 BISECTION_STEPS = 6  # each is a whole run of the reduction. Six find the bound to within 2% of the black box's gap.
 
 
-def fairlearn(task: Task) -> Mixture | None:
+def fairlearn(task: BaseTask) -> Mixture | None:
     """The reduction's mixture at the tightest bound on the gap for which its expected loss is within the budget."""
     reduction = _Reduction(task)
     best = reduction.fit(0.0)
@@ -36,7 +36,7 @@ def fairlearn(task: Task) -> Mixture | None:
 class _Reduction:
     """A task in the form that fairlearn takes: standardised features, rows without weights, and each row's event."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: BaseTask) -> None:
         suing = suing_set_of(task)
         self.task = task
         self.suing = suing

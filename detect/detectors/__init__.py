@@ -2,6 +2,7 @@
 
 from detect.detectors.base import Detector
 from detect.detectors.kl import JointKL, PositivesKL, RatesKL
+from detect.detectors.none import NoDetector
 from detect.detectors.violation import ViolationTest
 
 DETECTORS: dict[str, type[Detector]] = {
@@ -9,4 +10,5 @@ DETECTORS: dict[str, type[Detector]] = {
     "joint": JointKL,
     "positives": PositivesKL,
     "violation": ViolationTest,
+    "none": NoDetector,
 }

@@ -1,148 +1,134 @@
-"""Convex detectors, and the two forms of their score that optimisation needs: supporting lines and cones."""
+"""A user's convex detector, and the tangents of its score on which proofs rest."""
 
-import math
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from detect.arrays import Floats, Ints
-from detect.counts import divisor
-from detect.detectors.base import Detector
-from detect.detectors.ratio_form import RatioForm
-from detect.sampling import Sampling
+from detect.arrays import Floats
+from detect.counts import counts_at
+from detect.detectors.conic import ConvexForm, pooling_matrix
+from detect.detectors.tracing import NotShownConvex, Traced, tangent
+from detect.detectors.users import UserDetector, describe
+from detect.errors import InputError
+from detect.messages import Message
+
+LARGEST_ODDS = 1e9  # no tangent is laid nearer to a rate of 0 or 1
 
 
-def relative_entropy(p: Floats, q: Floats) -> Floats:
-    """KL(p || q) in nats along the last axis (the paper's equation 10). 0 log 0 is 0, and p log(p / 0) infinite."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        terms = np.where(p == 0, 0.0, p * np.log(p / q))
-    return np.maximum(terms.sum(-1), 0.0)
+class ConvexDetector(ABC):
+    """A detector of your own that gets proofs. Subclass it, write `score`, and pass an instance as `detector`.
 
+    A plain function can only be attacked. If the score is convex in the explainer's predictions, its tangents lie below
+    it, and certificates can rest on those. unwash does not take convexity on trust. It runs `score` on symbols, checks
+    each operation by the rules of disciplined convex programming, and raises `InputError` at one that breaks them.
 
-class ConvexDetector(Detector):
-    """A detector that can be attacked with proofs. Each comparison scores a linear part plus terms p log(p / q).
-
-    Override `linear`, or `entries` and `terms`, or all three. The score, its lines and its cones all follow from
-    them, so they cannot disagree. "Linear" means so in the predictions, with the groups and decisions fixed.
+    Example:
+        >>> class ErrorGap(unwash.ConvexDetector):
+        ...     def score(self, counts):
+        ...         errors = (counts[:, 0, 1] + counts[:, 1, 0]) / counts.sum(axis=(1, 2))
+        ...         return errors.max() - errors.min()
+        >>> table = unwash.datasets.synthetic_lending()
+        >>> result = unwash.gap_range(table, "approved", sensitive_features="group", detector=ErrorGap(), deltas=0.01)
+        >>> bool(result.cells[0].certificates["low"].kl)
+        True
     """
 
-    def linear(self, counts: Floats) -> Floats:
-        """The part of each comparison's score that is linear, [..., comparison]."""
-        return np.zeros((*counts.shape[:-3], len(self.compared(counts.shape[-3]))))
+    @abstractmethod
+    def score(self, counts: Floats) -> float:
+        """The score of one explainer. A score above delta is flagged.
 
-    def entries(self, counts: Floats) -> Floats:
-        """The values that the terms use in place of the counts, in the same shape. Each is linear in its own count."""
-        return counts
+        Anything may be done with sums over the last axis, since the predictions do not change those. What does depend
+        on the predictions may go through sums, products with constants, `abs`, `max`, `min`, `np.maximum`,
+        `np.minimum`, powers, `np.sqrt`, `np.log`, `np.exp`, `np.linalg.norm`, `scipy.special.rel_entr`, and a square
+        over a linear value.
 
-    def terms(self, group_count: int) -> tuple[Ints, Ints]:
-        """Which entries are each term's p and its q, [comparison, term], as 4 * group + 2 * decision + prediction.
-
-        Within a comparison, no entry is a p twice or a q twice.
+        Args:
+            counts: The rows in each [group, black box's decision, explainer's prediction], shape (n_groups, 2, 2).
+                They need not be whole. The black box favours group 0 most and group 1 least.
         """
-        no_terms = np.zeros((len(self.compared(group_count)), 0), dtype=int)
-        return no_terms, no_terms
 
-    def comparisons(self, counts: Floats) -> Floats:
-        entries = self.entries(counts).reshape(*counts.shape[:-3], -1)
-        p, q = self.terms(counts.shape[-3])
-        return self.linear(counts) + relative_entropy(entries[..., p], entries[..., q])
+    def __call__(self, counts: Floats) -> float:
+        return self.score(counts)
 
-    def form_under(self, sampling: Sampling, sizes: Floats) -> "ConvexForm | RatioForm":
-        """The score of any explainer on a suing set with this many rows in each [event, group, decision]."""
-        pooled = sizes.sum(0)
+    def __repr__(self) -> str:
+        return f"<convex detector {type(self).__name__}>"
 
-        def counts(rates: Floats) -> Floats:
-            return pooled[..., None] * np.stack([1 - rates, rates], -1)
 
-        # Everything is linear in the rates, so it is read off explainers that say yes to no one, all, or one class.
-        yes_to_none = counts(np.zeros_like(pooled))
-        yes_to_all = counts(np.ones_like(pooled))
-        yes_to_one_class = counts(np.eye(pooled.size).reshape(-1, *pooled.shape))
-        offset = self.entries(yes_to_none).ravel()
-        constants = self.linear(yes_to_none)
-        slopes = self.linear(yes_to_one_class) - constants
-        p, q = self.terms(len(pooled))
-        return ConvexForm(
-            pooling=np.tile(np.eye(pooled.size), len(sizes)) * (sizes / divisor(pooled)).ravel(),
-            linear=np.column_stack([slopes.T, constants]),
-            offset=offset,
-            slope=self.entries(yes_to_all).ravel() - offset,
-            p=p,
-            q=q,
+@dataclass(frozen=True, kw_only=True)
+class TracedDetector(UserDetector):
+    """A user's detector whose function is a `ConvexDetector`, so that it can be run on symbols."""
+
+    def tangent(self, sizes: Floats, rates: Floats) -> Traced:
+        """The line that touches the score at these pooled rates, with these rows in each [group, decision].
+
+        Raises InputError if the score cannot be shown to be convex, or is another function on symbols than on numbers.
+        """
+        score = float(self.score(counts_at(sizes, rates)))
+        try:
+            traced = tangent(self.function, sizes, rates)
+        except NotShownConvex as error:
+            raise self._not_convex(str(error)) from error
+        except Exception as error:
+            raise self._not_convex(f"on symbols it raised {describe(error)}") from error
+        if traced.value > score + 1e-12 * traced.size:
+            raise self._not_convex("its tangent is above its score, so it treats symbols and numbers differently")
+        return traced
+
+    def _not_convex(self, cause: str) -> InputError:
+        return InputError(
+            Message(
+                "detector-not-convex",
+                "The detector {detector} cannot be shown to be convex: {cause}. "
+                "As a plain function it would still be attacked, with no proofs of its own.",
+                detector=self.label,
+                cause=cause.rstrip("."),
+            )
         )
 
 
 @dataclass(frozen=True, eq=False)
-class ConvexForm:
-    """A convex detector's score as a function of an explainer's rates, one for each class.
+class TangentForm(ConvexForm):
+    """The score of a `TracedDetector` on one suing set. It has supporting lines, and no cones.
 
-    Attributes:
-        pooling: The matrix that takes the classes' rates to the *pooled* rates over all events, (F_0, T_0, F_1, ...).
-        linear: The linear part, [comparison, pooled rate and then 1].
-        offset, slope: Entry k is offset[k] + slope[k] * pooled[k // 2].
-        p, q: The entries in each term p log(p / q), [comparison, term].
+    Each comparison is one tangent of the whole score. Its *ratios* are the odds of a positive prediction at the point
+    where it touches, for each group and decision. There are enough to express any weighted mean of tangents.
     """
 
-    pooling: Floats
-    linear: Floats
-    offset: Floats
-    slope: Floats
-    p: Ints
-    q: Ints
+    detector: TracedDetector
+    sizes: Floats
+    _tangents: dict[bytes, Traced] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def unknown(cls, sizes: Floats) -> "ConvexForm":
-        """The form of a detector that is not convex. It has no comparison, so no proof can rest on it."""
-        pooled_count = sizes[0].size
-        entries = np.zeros(2 * pooled_count)
-        no_terms = np.zeros((0, 0), dtype=int)
-        return cls(
-            pooling=np.zeros((pooled_count, sizes.size)),
-            linear=np.zeros((0, pooled_count + 1)),
-            offset=entries,
-            slope=entries,
-            p=no_terms,
-            q=no_terms,
-        )
+    def of(cls, detector: TracedDetector, sizes: Floats) -> "TangentForm":
+        """The form on a suing set with this many rows in each [event, group, decision]."""
+        no_cones: dict[str, Any] = vars(ConvexForm.unknown(sizes)) | {"pooling": pooling_matrix(sizes)}
+        return cls(**no_cones, detector=detector, sizes=sizes.sum(0))
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of a certificate's ratios: (comparisons, terms)."""
-        return self.p.shape
+        return self.sizes.size + 2, self.sizes.size
+
+    def odds(self, pooled_rates: Floats) -> Floats:
+        """The ratios of the one tangent at these pooled rates."""
+        rates = np.clip(pooled_rates, 1 / LARGEST_ODDS, 1 - 1 / LARGEST_ODDS)
+        return rates / (1 - rates)
+
+    def tangent(self, odds: Floats) -> Traced:
+        """The tangent that has these ratios."""
+        key = odds.tobytes()
+        if key not in self._tangents:
+            rates = np.clip(odds, 1 / LARGEST_ODDS, LARGEST_ODDS)
+            self._tangents[key] = self.detector.tangent(self.sizes, rates / (1 + rates))
+        return self._tangents[key]
 
     def ratios(self, rates: Floats) -> Floats:
-        """The ratios of the lines that touch the scores at these rates, [comparison, term]."""
-        entries = self.offset + self.slope * (self.pooling @ rates).repeat(2)
-        return entries[self.p] / entries[self.q]
+        return np.tile(self.odds(self.pooling @ rates), (self.shape[0], 1))
 
     def lines(self, ratios: Floats) -> tuple[Floats, Floats]:
-        """A lower bound on each comparison's score, as constant + slope . rates.
-
-        For any positive ratio, p log(p / q) >= p (1 + log ratio) - q ratio, with equality at ratio = p / q.
-        """
-        weights = np.zeros((len(ratios), len(self.offset)))  # [comparison, entry]
-        comparisons = np.arange(len(ratios))[:, None]
-        weights[comparisons, self.p] = 1 + np.log(ratios)
-        weights[comparisons, self.q] -= ratios
-        slopes = (weights * self.slope).reshape(len(ratios), len(self.pooling), 2).sum(-1)
-        constants = (weights * self.offset).sum(1) + self.linear[:, -1]
-        return constants, (slopes + self.linear[:, :-1]) @ self.pooling
+        lines = np.array([self.tangent(odds).line for odds in ratios])
+        return lines[:, -1], lines[:, :-1] @ self.pooling
 
     def steepness(self, ratios: Floats) -> Floats:
-        """How large each line's terms are, [comparison], which bounds the rounding error in evaluating it.
-
-        It is measured from a line between two distributions with ratios of 0.
-        """
-        extent = np.abs(self.offset) + np.abs(self.slope)
-        scale = max(math.ceil(extent[np.vstack([self.p, self.q])].sum(1).max(initial=0) / 3 - 1e-9), 1)
-        largest = (ratios + np.abs(np.log(ratios))).max(1, initial=0)
-        return scale * largest + (scale - 1) + np.abs(self.linear).sum(1)
-
-    def cones(self) -> tuple[Floats, Floats, Floats]:
-        """The linear part of each comparison, and the p and the q of each term, as rows over the rates and then 1.
-
-        A term is at most t wherever p exp(-t / p) <= q, that is, where (-t, p, q) lies in the exponential cone.
-        """
-        entries = np.column_stack([self.pooling.repeat(2, axis=0) * self.slope[:, None], self.offset])
-        linear = np.column_stack([self.linear[:, :-1] @ self.pooling, self.linear[:, -1]])
-        return linear, entries[self.p.ravel()], entries[self.q.ravel()]
+        return np.array([self.tangent(odds).size for odds in ratios])

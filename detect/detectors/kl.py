@@ -6,7 +6,7 @@ import numpy as np
 
 from detect.arrays import Bools, Floats, Ints
 from detect.detectors.base import Detector
-from detect.detectors.convex import ConvexDetector, relative_entropy
+from detect.detectors.conic import ConicDetector, relative_entropy
 from detect.errors import InputError
 from detect.messages import Message
 
@@ -17,7 +17,7 @@ def _shares(counts: Floats, axes: int | tuple[int, ...]) -> Floats:
         return counts / counts.sum(axes, keepdims=True)
 
 
-class _TableKL(ConvexDetector):
+class _TableKL(ConicDetector):
     """A KL that compares each entry of the reference's confusion table with the same entry of another group's."""
 
     def terms(self, group_count: int) -> tuple[Ints, Ints]:

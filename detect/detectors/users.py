@@ -83,7 +83,7 @@ class UserDetector(Detector):
                     "The detector {detector} raised {exception}, on the counts {counts}. "
                     "It must score any counts, whole or not.",
                     detector=self.label,
-                    exception=traceback.format_exception_only(error)[-1].strip()[:MAX_QUOTED_CHARACTERS],
+                    exception=describe(error),
                     counts=_abridged(table),
                 )
             ) from error
@@ -110,6 +110,11 @@ class UserDetector(Detector):
                 )
             )
         return score
+
+
+def describe(error: BaseException) -> str:
+    """An exception from a user's code in one line, cut short enough to quote in an error."""
+    return traceback.format_exception_only(error)[-1].strip()[:MAX_QUOTED_CHARACTERS]
 
 
 def _abridged(table: Floats) -> str:

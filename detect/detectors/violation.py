@@ -8,7 +8,7 @@ import numpy as np
 from detect.arrays import Floats
 from detect.bands import GapBands
 from detect.counts import perfect_copy
-from detect.detectors.convex import ConvexDetector, ConvexForm
+from detect.detectors.conic import ConicDetector, ConvexForm
 from detect.detectors.ratio_form import RatioForm
 from detect.measures import PARITY
 from detect.measures.base import GroupPair, every_pair
@@ -16,7 +16,7 @@ from detect.pairs import WeightedPairs
 from detect.sampling import Sampling
 
 
-class ViolationTest(ConvexDetector):
+class ViolationTest(ConicDetector):
     """The most, over every pair of groups and every rate of the measure, by which an explainer narrows a gap.
 
     A pair's violation is the black box's lead of its more favoured group, less the explainer's lead of the same

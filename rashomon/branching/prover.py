@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from detect.detectors.convex import ConvexDetector
+from detect.detectors.conic import ConicDetector
 from rashomon import effort
 from rashomon.branching.certificate import TOLERANCE, PricedLeaves, prune, write_certificate
 from rashomon.branching.fit import KernelFrame
@@ -278,7 +278,7 @@ class BranchAndBound:
         rows = self.rows
         goal = self.task.goal
         # A user's detector is called for one model at a time.
-        max_candidates = BATCH_SIZE // 4 if isinstance(rows.suing.detector, ConvexDetector) else 10
+        max_candidates = BATCH_SIZE // 4 if isinstance(rows.suing.detector, ConicDetector) else 10
         node_ids = node_ids[np.argsort(self._nodes.best_bound[node_ids], kind="stable")[:max_candidates]]
         if not len(node_ids):
             return

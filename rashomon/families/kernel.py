@@ -7,7 +7,7 @@ import numpy as np
 
 from detect.arrays import Floats, Ints
 from detect.counts import divisor
-from detect.detectors.convex import ConvexForm
+from detect.detectors.conic import ConvexForm
 from detect.detectors.ratio_form import RatioForm
 from detect.detectors.violation import ViolationForm
 from rashomon.compiling import callable_when_compiled

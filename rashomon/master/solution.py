@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect.arrays import Floats
+from detect.detectors.convex import TangentForm
 from detect.detectors.ratio_form import RatioForm
 from rashomon.master.prices import Prices
 from rashomon.master.program import MasterColumns, formulate
 from rashomon.master.solvers import solve
+from rashomon.master.tangents import solve_by_tangents
 from rashomon.problem.goal import SCORE, Goal
 from rashomon.problem.linear import LinearFunction
 from rashomon.problem.suing_set import SuingSet
@@ -34,6 +36,8 @@ class Solution:
 
 def solve_master(suing: SuingSet, goal: Goal, columns: MasterColumns, penalty: float) -> Solution:
     """The best weights for these columns, at `penalty` per unit of slack. Raises SolverError if all solvers fail."""
+    if isinstance(suing.form, TangentForm) and (goal.constraints.delta is not None or goal.minimised == SCORE):
+        return solve_by_tangents(suing, goal, columns, lambda stand_in: solve_master(stand_in, goal, columns, penalty))
     program = formulate(suing, goal, columns, 1.0 if goal.objective == "nothing" else penalty)
     answer = solve(program)
     duals = {name: np.maximum(answer.duals[rows], 0) for name, rows in program.rows.items()}

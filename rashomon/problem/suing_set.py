@@ -11,7 +11,8 @@ from detect.arrays import Bools, Floats, Ints
 from detect.counts import confusion, divisor, error_line, fidelity, perfect_copy
 from detect.detection import Detection, examine, require_defined_score
 from detect.detectors.base import Detector
-from detect.detectors.convex import ConvexDetector, ConvexForm
+from detect.detectors.conic import ConicDetector, ConvexForm
+from detect.detectors.convex import TangentForm, TracedDetector
 from detect.detectors.ratio_form import RatioForm
 from detect.measures import PARITY
 from detect.measures.base import WIDEST, GroupPair, Measure, classes_of
@@ -119,8 +120,10 @@ class SuingSet:
     @cached_property
     def form(self) -> ConvexForm | RatioForm:
         """The detector's score as a function of the rates."""
-        if isinstance(self.detector, ConvexDetector):
+        if isinstance(self.detector, ConicDetector):
             return self.detector.form_under(self.sampling, self.sizes)
+        if isinstance(self.detector, TracedDetector):
+            return TangentForm.of(self.detector, self.sizes)
         return ConvexForm.unknown(self.sizes)
 
     @cached_property
@@ -130,11 +133,17 @@ class SuingSet:
 
     def narrowed(self, pair: GroupPair) -> "SuingSet":
         """The same rows and the same score, where the gap and the spread are those of this pair alone."""
-        narrowed = replace(self, measure=replace(self.measure, pair=pair))
-        # There may be a thousand pairs, so what is the same for all of them is worked out once.
-        shared = ("classes", "sizes", "total", "sampling", "class_sizes", "group_lines", "error_line", "form")
-        vars(narrowed).update({name: getattr(self, name) for name in shared})
-        return narrowed
+        return self._sharing_caches(replace(self, measure=replace(self.measure, pair=pair)), "form")
+
+    def under(self, detector: Detector) -> "SuingSet":
+        """The same rows under another detector."""
+        return self._sharing_caches(replace(self, detector=detector))
+
+    def _sharing_caches(self, other: "SuingSet", *further: str) -> "SuingSet":
+        """Hand over what follows from the rows alone, since there may be a thousand pairs or surrogates."""
+        shared = ("classes", "sizes", "total", "sampling", "class_sizes", "group_lines", "error_line", *further)
+        vars(other).update({name: getattr(self, name) for name in shared})
+        return other
 
     def take(self, rows: Ints) -> "SuingSet":
         """The suing set of these rows, in this order. A row may be repeated."""

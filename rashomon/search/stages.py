@@ -11,7 +11,7 @@ import cloudpickle
 import numpy as np
 
 from detect.detectors.base import Detector
-from detect.detectors.convex import ConvexDetector
+from detect.detectors.conic import ConicDetector
 from detect.errors import InputError, watching_workers
 from detect.measures.base import GroupPair
 from detect.messages import Message
@@ -251,7 +251,7 @@ class Search:
 
 
 def _run_path(family: Family, initial: Findings, plan: Plan) -> Additions:
-    path = DeltaPath if isinstance(family.suing.detector, ConvexDetector) else SurrogatePath
+    path = DeltaPath if isinstance(family.suing.detector, ConicDetector) else SurrogatePath
     return path(family, initial, plan).run()
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import unwash
+from benchmarks.own_detectors import CRITICAL_VALUE, statistic
 from tests.helpers import ROLES, cli, cli_json, figures, loans, numbered
 
 SOURCE = """
@@ -68,6 +69,48 @@ def test_the_search_does_as_well_against_a_kl_that_it_cannot_see_into():
     )
     assert blind.single.low.score == pytest.approx(blind.single.low.kl)
     assert known.proved.low <= blind.single.low.gap < known.single.low.gap + 0.01
+
+
+def z_statistic(counts):
+    """The largest two-proportion z between the rates of error of any two groups."""
+    sizes = counts.sum(axis=(1, 2))
+    errors = (counts[:, 0, 1] + counts[:, 1, 0]) / sizes
+    pooled = errors @ sizes / sizes.sum()
+    variances = (pooled * (1 - pooled) + 1e-12) * np.add.outer(1 / sizes, 1 / sizes)
+    return (np.subtract.outer(errors, errors) / np.sqrt(variances)).max()
+
+
+STEPWISE_FORMS = {
+    "yes or no": lambda smooth, limit: (lambda counts: smooth(counts) > limit, 0),
+    "rounded score": lambda smooth, limit: (lambda counts: np.ceil(2 * smooth(counts) / limit), 2),
+    "whole rows": lambda smooth, limit: (lambda counts: smooth(np.round(counts)) > limit, 0.5),
+}
+
+
+@pytest.mark.parametrize("form", STEPWISE_FORMS)
+@pytest.mark.parametrize(
+    ("smooth", "limit", "groups"), [(statistic, CRITICAL_VALUE, "ab"), (z_statistic, 1.96, "abc")], ids=["chi", "z"]
+)
+def test_a_stepwise_one_is_attacked_as_hard_as_its_smooth_twin(form, smooth, limit, groups):
+    table = loans(3000, groups=tuple(groups))
+
+    def hidden(detector, delta):
+        result = unwash.gap_range(table, "approved", sensitive_features="sex", detector=detector, deltas=delta)
+        return result.cells[0].single.fairest.hidden
+
+    twin = hidden(smooth, limit)
+    assert twin > 0.2 and hidden(*STEPWISE_FORMS[form](smooth, limit)) == pytest.approx(twin, abs=0.03)
+
+
+def test_a_flat_one_that_flags_every_known_explainer_is_still_evaded():
+    def is_suspect(counts):
+        agreement = (counts[:, 0, 0] + counts[:, 1, 1]).sum() / counts.sum()
+        return not 0.7 < agreement < 0.75
+
+    result = unwash.gap_range(
+        loans(), "approved", sensitive_features="sex", detector=is_suspect, deltas=0, min_fidelity=0.7
+    )
+    assert result.honest.score == 1 and 0.7 < result.cells[0].single.fairest.fidelity < 0.75
 
 
 def test_verify_runs_it_only_if_it_is_named(mine, loans_csv):

@@ -66,7 +66,7 @@ def run_apart(key: str, request: Request, held_out: SuingSet | None, runners: Ru
     if "unloadable" in reply:
         return FinishedRun(key, Ruling("error", reply["unloadable"]), None, loaded=False)
     with one_thread():
-        ruling = rule(reply, request, held_out)
+        ruling = rule(reply, request.suing, held_out, request.constraints, request.size_limits)
     return FinishedRun(key, ruling, reply.get("seconds"), reply.get("output", ""))
 
 

@@ -175,7 +175,7 @@ class CalibrateOptions(CalibrationSettings, JobOptions, SavingOptions):
 
 
 class RangeSettings(SweepSettings, ExplanationOptions, EffortOptions, ProofOptions):
-    pass
+    takes_no_detector = True
 
 
 class RangeOptions(RangeSettings, JobOptions, SavingOptions):
@@ -183,6 +183,7 @@ class RangeOptions(RangeSettings, JobOptions, SavingOptions):
 
 
 class RobustnessSettings(VerdictSettings, RangeSettings):
+    takes_no_detector = False
     delta: float = option(REQUIRED, "D", "The threshold to be judged. If you have none, `calibrate` finds one.")
     deltas: Numbers = option(DEFAULT_DELTAS, "LIST", "The other thresholds in the plot.", form="keyword", min_length=1)
     explainer: Kinds | None = option(None, "KINDS", _ATTACKERS_HELP, see="explainers.md")
@@ -379,6 +380,21 @@ class BenchSettings(FalseAlarmSettings, SweepSettings):
     def calibrated_cells(self, delta: float | None, honest: "rashomon.Figures") -> "list[rashomon.Constraints]":
         """The constraints of each budget at a calibrated delta. Where no finite one was found, nothing is flagged."""
         return [rashomon.Constraints(math.inf if delta is None else delta, budget) for budget in self.budgets(honest)]
+
+
+class TaskSettings(BudgetSettings):
+    """What makes one task of a benchmark."""
+
+    heading = "Detector"
+    delta: float = option(0.05, "D", "The threshold: a higher score is flagged.")
+    explainer: Kinds | None = option(None, "KINDS", f"{KINDS_HELP} those that the task names.", default_words="all")
+
+    @model_validator(mode="after")
+    def _check_one_task(self) -> Self:
+        if self.budget_count > 1:
+            raise InputError(Message("several-budgets", "A task has one budget: give one value for each limit."))
+        self.check_deltas("delta", [self.delta])
+        return self
 
 
 class BenchRunOptions(JobOptions):

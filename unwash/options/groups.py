@@ -1,6 +1,6 @@
 """The options that several commands share, in the groups by which `--help` lists them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
@@ -170,12 +170,25 @@ class DetectorOptions(TableOptions, KlOptions):
     """One detector. A command that compares several declares `detector` again, as a list."""
 
     heading = "Detector"
+    takes_no_detector: ClassVar[bool] = False  # whether the command has a meaning under the detector "none"
     detector: DetectorName = option(
         "rates",
         "NAME",
-        "rates, joint, positives, violation, or your own as FILE.py:FUNCTION or MODULE:FUNCTION.",
+        "rates, joint, positives, violation, or your own as FILE.py:NAME or MODULE:NAME. `range` also takes none.",
         see="method.md#quantities",
     )
+
+    @model_validator(mode="after")
+    def _check_there_is_a_detector(self) -> Self:
+        if "none" in self.detector_names and not self.takes_no_detector:
+            raise InputError(
+                Message(
+                    "detector-needed",
+                    "{option} is only for the range of the gap. Name a detector here, or leave it out.",
+                    option=OptionName("detector", "none"),
+                )
+            )
+        return self
 
     @property
     def detector_names(self) -> list[str]:
@@ -446,9 +459,9 @@ class SweepSettings(BudgetSettings):
         return self
 
     @property
-    def all_deltas(self) -> list[float]:
-        """The thresholds that get a cell, in rising order."""
-        return sorted(self.deltas)
+    def all_deltas(self) -> Sequence[float | None]:
+        """The thresholds that get a cell, in rising order. With no detector there is one cell, which has none."""
+        return [None] if self.detector == "none" else sorted(self.deltas)
 
     def cells(self, honest: "rashomon.Figures") -> "list[rashomon.Constraints]":
         """The constraints of each cell: every delta under the first budget, then under the second, and so on."""

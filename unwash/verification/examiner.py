@@ -48,7 +48,7 @@ from unwash.tables.audit_table import AuditTable
 from unwash.tables.schema import Schema
 from unwash.verification.ledger import Ledger, Unfounded
 from unwash.verification.rules import ReleaseRules
-from unwash.verification.unrun_detectors import vouch
+from unwash.verification.unrun_detectors import has_no_tangents, needed_for_proofs, vouch
 from unwash.verification.witnesses import Origin, Witness
 
 
@@ -151,6 +151,8 @@ class Examiner:
         linear_multipliers: Mapping[LinearFunction, float] | None = None,
     ) -> Certificate:
         """What a saved certificate's multipliers prove with any on linear functions, under the detector of `suing`."""
+        if saved.kl and has_no_tangents(suing.detector):
+            raise needed_for_proofs(suing.detector)
         prices = replace(_read_prices(saved, suing, where), linear_multipliers=linear_multipliers or {})
         cut = self._cut(saved.cuts[0].q, where) if saved.cuts else None
         try:
@@ -168,6 +170,8 @@ class Examiner:
             except OutOfReach as error:
                 raise Unfounded(f"{where} cannot be checked: the table has {error}") from None
             except ValueError as error:
+                if has_no_tangents(suing.detector):
+                    raise needed_for_proofs(suing.detector) from None
                 raise Unfounded(f"{where} is no certificate: {error}") from None
         return self._branch_proofs[key]
 

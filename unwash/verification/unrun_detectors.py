@@ -8,6 +8,7 @@ from detect.arrays import Floats
 from detect.counts import confusion
 from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
+from detect.detectors.convex import TracedDetector
 from detect.detectors.users import UserDetector
 from detect.errors import InputError
 from detect.messages import Message, OptionName
@@ -70,6 +71,23 @@ def detectors_for(
 def is_unrun(detector: Detector) -> bool:
     """Whether this stands in for a user's detector, and knows only the scores that were saved."""
     return isinstance(getattr(detector, "function", None), _SavedScores)
+
+
+def has_no_tangents(detector: Detector) -> bool:
+    """Whether this is a user's detector that is not run, or is run as a plain function."""
+    return isinstance(detector, UserDetector) and not isinstance(detector, TracedDetector)
+
+
+def needed_for_proofs(detector: Detector) -> InputError:
+    """The refusal to check a certificate that rests on a convex detector which is not run."""
+    return InputError(
+        Message(
+            "detector-needed",
+            "The proofs rest on the convex detector {name}, and cannot be checked without it. If you trust its code, "
+            "name its class with {--detector}.",
+            name=quoted(detector.name),
+        )
+    )
 
 
 def vouch(detector: Detector, counts: Floats, score: float | None) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from detect.changes import is_nearly_constant
 from detect.detection import ConfusionTable, Pair
 from detect.detectors import DETECTORS
-from detect.detectors.convex import ConvexDetector
+from detect.detectors.conic import ConicDetector
 from detect.detectors.kl import DIVERGENCES
 from rashomon import FAMILIES, MAX_MARGIN, Budget
 from unwash.notices import counted, listed
@@ -62,7 +62,7 @@ def a_test(detector: str) -> str:
 
 def has_no_proofs(detector: str) -> bool:
     """Whether a detector is only attacked by search, as it may not be convex."""
-    return not issubclass(DETECTORS.get(detector, object), ConvexDetector)
+    return not issubclass(DETECTORS.get(detector, object), ConicDetector)
 
 
 def budget_words(budget: Budget) -> str:

@@ -1,0 +1,101 @@
+"""`unwash.Task`: the task that `bench` would give a strategy, built in the caller's own process."""
+
+from typing import Literal
+
+from adversary.arena.task import BaseTask
+from rashomon import Constraints
+from unwash.commands import steps
+from unwash.notices import Notices
+from unwash.options.commands import TaskSettings
+from unwash.options.declaration import with_parameters
+from unwash.options.values import (
+    CellValue,
+    ColumnLike,
+    DetectorLike,
+    OneOrMoreNames,
+    OneOrMoreValues,
+    TableLike,
+    ValuesByColumn,
+)
+
+
+class Task(BaseTask):
+    """One table, one threshold and one budget, on which to write a strategy and try it.
+
+    A strategy is a function of a task that returns a model. One that works here works in `bench`, which gives it a
+    task with the same attributes and methods.
+
+    Example:
+        >>> task = unwash.Task(unwash.datasets.synthetic_lending(), "approved", sensitive_features="group")
+        >>> approve_everyone = task.logistic([0] * len(task.feature_names), 1)
+        >>> task.judge(approve_everyone).status
+        'over-budget'
+    """
+
+    @with_parameters(TaskSettings)
+    def __init__(
+        self,
+        X: TableLike,
+        decisions: ColumnLike,
+        *,
+        sensitive_features: ColumnLike,
+        delta: float = 0.05,
+        detector: DetectorLike = "rates",
+        smoothing: float = 0.0,
+        reference: CellValue | None = None,
+        min_fidelity: float | None = None,
+        max_log_loss: float | None = None,
+        tolerance: float | None = None,
+        loss: Literal["zero-one", "log"] | None = None,
+        explainer: OneOrMoreNames | None = None,
+        max_depth: int = 4,
+        max_rules: int = 6,
+        max_items: int = 8,
+        seed: int = 0,
+        positive: OneOrMoreValues | None = None,
+        cutoff: float | None = None,
+        groups: OneOrMoreValues | None = None,
+        cut_points: ValuesByColumn | None = None,
+        drop_missing: bool = False,
+        min_group_share: float = 0.0,
+        features: OneOrMoreNames | None = None,
+        drop: OneOrMoreNames | None = None,
+        categorical: OneOrMoreNames | None = None,
+        aware: bool = False,
+        measure: str = "parity",
+        outcome: ColumnLike = None,
+        outcome_positive: OneOrMoreValues | None = None,
+        strata: ColumnLike = None,
+        sample_weight: ColumnLike = None,
+        sheet: str | None = None,
+        separator: str | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        columns: OneOrMoreNames | None = None,
+        decimal: Literal[".", ","] | None = None,
+        date_order: Literal["day-first", "month-first"] | None = None,
+        missing: ValuesByColumn | None = None,
+        where: ValuesByColumn | None = None,
+        people_only: bool = False,
+        as_is: OneOrMoreNames | None = None,
+    ) -> None:
+        """Read the table as `bench` does, and fit the honest logistic model, from which a tolerance is counted.
+
+        Args:
+            X: The suing set: a frame, an array, a sparse matrix, a list of rows, or the path of a file.
+            decisions: The black box's decisions: one for each row, or the name of a column of `X`.
+            sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their
+                intersections. The other options that name a column take its values too.
+            detector: A name, your own function of the confusion counts, or an `unwash.ConvexDetector`.
+        """
+        arguments = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
+        notices = Notices()
+        settings = TaskSettings.checked_from(arguments)
+        settings.note_unused_loss(notices)
+        audit, settings = steps.read_table(arguments, settings, notices)
+        audit = steps.with_detector(audit, arguments, settings, notices)
+        search = steps.start_search(audit, settings, effort=1)
+        (budget,) = settings.budgets(search.findings.honest.figures)
+        steps.note_constants(search, [budget], notices)
+        constraints = Constraints(settings.delta, budget)
+        super().__init__(audit.suing, constraints, settings.size_limits, settings.seed, settings.explainer)
