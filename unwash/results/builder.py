@@ -163,7 +163,6 @@ class Builder:
     def cell(self, ranges: Ranges) -> records.Cell:
         """The three ranges at one delta and budget, with the models and the certificates behind them."""
         constraints = ranges.constraints
-        assert constraints.delta is not None
 
         def proved(ends: dict[str, float] | None) -> records.Proved | None:
             return None if ends is None else records.Proved(**ends)
@@ -218,12 +217,13 @@ class Builder:
         """The saved form of a certificate under the detector of `suing`, with its value at these constraints."""
         prices = certificate.prices
         comparisons = suing.detector.compared_under(suing.sampling, suing.sizes)
-        are_few = len(comparisons) < len(suing.names)
+        groups = [suing.names[comparison.second] for comparison in comparisons]
+        are_few = 0 < len(comparisons) < len(suing.names)
         lines = []
         for number, (multiplier, ratios) in enumerate(zip(prices.score_multipliers, prices.ratios, strict=True)):
             # Without a multiplier the ratios say nothing. They are written as ones or, among very many, left out.
             if multiplier or are_few:
-                group = suing.names[comparisons[number].second]
+                group = groups[number] if groups else None
                 written = ratios.tolist() if multiplier else [1.0] * len(ratios)
                 lines.append(records.KlLine(number, group, float(multiplier), written))
         cuts = []

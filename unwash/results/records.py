@@ -127,7 +127,7 @@ class KlLine:
     """
 
     comparison: int | None
-    group: str
+    group: str | None
     multiplier: float
     ratios: list[float]
 
@@ -219,7 +219,7 @@ class Cell:
         notes: Where a solver failed or a search stopped at its cap.
     """
 
-    delta: float
+    delta: float | None
     min_fidelity: float | None
     max_log_loss: float | None
     status: Literal["feasible", "empty", "unknown"]
