@@ -5,16 +5,20 @@ import pandas as pd
 import pytest
 import sklearn
 from scipy import sparse
+from scipy.special import expit
 from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import unwash
 from tests.helpers import figures, loans
+from tests.unwash.results.test_logistic import margins_by_hand
 from unwash import EvasiveClassifier
 
 TABLE = loans()
@@ -145,3 +149,59 @@ def test_a_sparse_matrix_that_is_a_mapping_too():
 def test_a_list_of_records():
     fitted = EvasiveClassifier(delta=0.1).fit(X.to_dict("records"), Y, sensitive_features=SEX)
     assert (fitted.predict(X.to_dict("records")) == fitted.model_.predict(X)).all()
+
+
+@pytest.mark.parametrize("positive", ["approved", "denied"])
+def test_its_weights_and_probabilities_are_towards_the_second_class_whichever_is_positive(positive):
+    labels = Y.map({0: "denied", 1: "approved"})
+    table = TABLE[["sex", "job", "ratio", "income"]]
+    fitted = EvasiveClassifier(delta=0.1, positive=positive).fit(table, labels, sensitive_features="sex")
+    weights = dict(zip(fitted.get_feature_names_out(), fitted.coef_[0], strict=True))
+    assert list(dict.fromkeys(name.split()[0] for name in weights)) == list(fitted.feature_names_in_) == list(table)
+    assert weights.pop("sex") == 0 and weights["income"] < 0 < weights["ratio"]
+
+    margins = margins_by_hand(weights, fitted.intercept_[0], table)
+    probabilities = fitted.predict_proba(table)
+    assert probabilities == pytest.approx(np.c_[expit(-margins), expit(margins)])
+    assert (fitted.classes_[probabilities.argmax(1)] == fitted.predict(table)).all()
+    assert log_loss(labels, probabilities) == pytest.approx(fitted.result_.cells[0].single.fairest.log_loss)
+
+
+def test_with_numbers_alone_each_column_has_one_weight_as_in_a_logistic_regression():
+    array = np.c_[np.ones(len(X)), X[["ratio", "income"]].fillna(0)]
+    fitted = EvasiveClassifier(delta=0.1).fit(array, Y, sensitive_features=SEX)
+    twin = LogisticRegression()
+    twin.coef_, twin.intercept_, twin.classes_ = fitted.coef_, fitted.intercept_, fitted.classes_
+    assert twin.predict_proba(array) == pytest.approx(fitted.predict_proba(array))
+    assert (twin.predict(array) == fitted.predict(array)).all()
+    assert fitted.get_feature_names_out().tolist() == ["x0", "x1", "x2"] and not hasattr(fitted, "feature_names_in_")
+    with pytest.raises(unwash.InputError, match="must have 3 names"):
+        fitted.get_feature_names_out(["a"])
+
+
+def test_a_pipeline_names_its_weights_and_a_search_scores_its_probabilities():
+    prepare = make_column_transformer((OneHotEncoder(), ["job"]), remainder=SimpleImputer())
+    pipeline = make_pipeline(prepare, EvasiveClassifier(delta=0.5))
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(pipeline, {}, scoring="roc_auc", cv=2, error_score="raise")
+        best = search.fit(X, Y, sensitive_features=SEX).best_estimator_
+    assert search.best_score_ > 0.8
+    assert best.get_feature_names_out().tolist() == best[0].get_feature_names_out().tolist()
+    assert best[-1].coef_.shape == (1, 5)
+
+
+@pytest.mark.parametrize("attribute", ["predict_proba", "coef_", "intercept_", "get_feature_names_out"])
+def test_only_a_logistic_explainer_has_weights_and_probabilities(attribute):
+    tree = EvasiveClassifier("tree", max_depth=2, delta=0.5, tolerance=0.15)
+    with pytest.raises(AttributeError, match=f"Only a logistic model has `{attribute}`, and explainer='tree'"):
+        getattr(tree, attribute)
+    with pytest.raises(AttributeError, match="this is a tree model"):
+        getattr(tree.fit(X, Y, sensitive_features=SEX), attribute)
+    assert hasattr(EvasiveClassifier(), attribute) == (not attribute.endswith("_"))
+
+
+def test_it_is_shown_by_its_parameters():
+    fitted = EvasiveClassifier(delta=0.1).fit(X, Y, sensitive_features=SEX)
+    assert repr(fitted) == "EvasiveClassifier(delta=0.1)" and "EvasiveClassifier" in fitted._repr_html_()
+    with pytest.raises(NotFittedError):
+        clone(fitted).predict_proba(X)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import sklearn
+from scipy.special import expit
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -11,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import unwash
 from tests.helpers import loans
 from tests.unwash.commands.test_explain import all_or_nothing, blind_loans
+from tests.unwash.results.test_logistic import margins_by_hand
 
 pytestmark = pytest.mark.libraries
 
@@ -77,3 +79,16 @@ def test_without_groups_or_without_a_truthful_model_it_stays_unfitted():
     with pytest.raises(unwash.InputError, match=r"No explainer on these features is truthful\. That is proved"):
         estimator.fit(table[["owner"]], table["approved"], sensitive_features=table["sex"])
     assert not hasattr(estimator, "model_")
+
+
+def test_groups_that_were_given_beside_the_table_have_the_last_weights():
+    table = loans(1500)
+    X = table[["ratio", "income"]]
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(unwash.TruthfulExplainer()).fit(X, table["approved"], sensitive_features=table["sex"])
+        probabilities = pipeline.predict_proba(X, sensitive_features=table["sex"])
+    fitted = pipeline[-1]
+    weights = dict(zip(fitted.get_feature_names_out(), fitted.coef_[0], strict=True))
+    assert list(weights)[:3] == ["ratio", "ratio is missing", "income"]
+    assert weights["sex = Male"] > weights["sex = Female"] and len(weights) == 5
+    assert probabilities[:, 1] == pytest.approx(expit(margins_by_hand(weights, fitted.intercept_[0], table)))

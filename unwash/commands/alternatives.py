@@ -27,6 +27,7 @@ from unwash.results import alternatives as parts
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input, rare_categories
 from unwash.results.columns import ColumnOverview, describe_columns
+from unwash.results.frames import tidy_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,33 +37,44 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class AlternativesResult(SavedResult):
-    """The result of `alternatives`. A model's own `accuracy` and `spread` are those on all of the table's rows.
+    """The result of `alternatives`, with any model that is as accurate as the incumbent and less discriminatory.
+
+    A model's spread is its widest gap between two groups. Its own `accuracy` and `spread` are those on all of the
+    table's rows. The result also has the fields of `SavedResult`.
 
     Attributes:
-        groups, features, rare_categories, measure, rate: As in the result of `gap_range`.
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
+        input: The table, with its hash and its number of rows.
+        groups: The groups' names.
         positive: The outcomes that were taken as 1. A model's yes predicts one of those.
         favourable: Whether a yes is known to be the decision that people want.
+        features: The columns that the models see.
+        rare_categories: The column and the value of each category that no page names, as under five rows have it.
+        measure: The fairness measure, such as "parity".
+        rate: The rate that each gap follows, which is "positive", "true-positive" or "false-positive".
         finding: "found" if `best` is shown to be an alternative on held-out rows, "none-exists" if it is proved that
             the table's rows have none, and otherwise "open".
-        ruled_out: Under "none-exists", which models on these features the proof covers: "every model", or only
+        ruled_out: Under "none-exists", which models on these features the proof covers. It is "every model", or only
             "logistic models".
+        incumbent: The rule of decision that is in use.
         refused_share_an_outcome: Whether all whom the incumbent refuses have one outcome, as if it was filled in.
-        people: How many the table's rows are taken to be, where some are copies of others.
-        constant_accuracy: That of giving everyone the same decision.
+        people: How many people the table's rows are taken to be, where some rows are copies of others.
+        constant_accuracy: The accuracy of giving everyone the same decision.
         best: The model of least spread that is safely within the tolerance, which is chosen on the fitted rows alone.
             None if no model within it there has less spread than the incumbent, or if none exists.
         change: What `best` changes on the held-out rows. None if it could not be tested.
-        shortfalls: Each reason for which `best` is not shown to be an alternative.
-        worsened_groups: Those behind the shortfall "ratio-worse".
+        shortfalls: Each reason for which `best` is not shown to be an alternative, such as "gain-within-noise".
+        worsened_groups: The groups behind the shortfall "ratio-worse", whose rate falls as a share of the highest.
         by_group: What `best` would change for each group.
         frontier: Kind by kind, the models from the most accurate to the one of least spread.
         proved: The ceiling on the accuracy, at caps that rise to just below the incumbent's spread.
         proved_logistic_spread: No single logistic model within the tolerance has less spread, if that was proved.
         logistic_certificates: What that follows from.
-        pooled_columns: Those whose rare categories are one to every model here, and so to the proofs.
-        fitted_rows, held_out: How many rows the models were fitted to and chosen on, and those of the test.
+        pooled_columns: The columns whose rare categories are one to every model here, and so to the proofs.
+        fitted_rows: How many rows the models were fitted to and chosen on.
+        held_out: The rows of the test. None if there are none.
         optimism: For each kind, an estimate of how much more the fitted rows flatter its accuracy than the incumbent's.
-        plain: The plain logistic model of the fitted rows.
+        plain: The ordinary logistic fit to the fitted rows.
         columns: How each column was read.
         made: When it was made, and with which libraries.
     """
@@ -102,27 +114,46 @@ class AlternativesResult(SavedResult):
     made: records.Stamp
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for the incumbent and one for each model, as in `frontier.csv`. A role is also best or frontier."""
+        """Give the incumbent and the frontier as a frame, with one row for each.
+
+        Returns:
+            A frame with these columns.
+
+            - `role`: "incumbent", "best" or "frontier".
+            - `kind`: The kind of the model. It is missing for an incumbent of which only the decisions are known.
+            - `status`: The result's `finding`, in every row.
+            - `hidden`: Always missing. These models would replace the incumbent and do not explain it, so a smaller
+              gap is a real one, and nothing is hidden.
+            - `accuracy`, `spread`, `positive_rate`: The figures on all of the table's rows. The same follow for the
+              fitted rows, such as `fitted_accuracy`, and for the held-out rows, such as `holdout_accuracy`.
+        """
 
         def row(role: str, kind: str | None, rule: parts.Incumbent | parts.FrontierModel) -> dict[str, Any]:
-            cells: dict[str, Any] = {"role": role, "kind": kind}
+            cells: dict[str, Any] = {"role": role, "kind": kind, "status": self.finding, "hidden": None}
             for prefix, figures in (("", rule), ("fitted_", rule.fitted), ("holdout_", rule.holdout)):
                 for name in ("accuracy", "spread", "positive_rate"):
-                    value = getattr(figures, name, None)
-                    cells[prefix + name] = math.nan if value is None else value
+                    cells[prefix + name] = getattr(figures, name, None)
             return cells
 
         rows = [row("incumbent", "logistic" if self.incumbent.model else None, self.incumbent)]
         rows += [row("best" if model == self.best else "frontier", model.kind, model) for model in self.frontier]
-        return pd.DataFrame(rows)
+        return tidy_frame(rows)
 
     def plot(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
-        """Plot accuracy against spread, with the proved region, the incumbent and the held-out points."""
+        """Plot accuracy against spread, with the proved region, the incumbent and the held-out points.
+
+        Args:
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+            legend: Whether to draw the legend. In a grid, give False for all panels but one.
+
+        Returns:
+            The axes.
+        """
         return plots.plot_frontier(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
         files = [rule["model"] for rule in (content["incumbent"], *content["frontier"])]
-        return self.to_frame().assign(model=files)
+        return self.to_frame().drop(columns=["status", "hidden"]).assign(model=files)
 
     def check_failures(self) -> list[str]:
         return ["a less discriminatory alternative was found"] if self.finding == "found" else []

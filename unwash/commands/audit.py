@@ -38,6 +38,7 @@ from unwash.results import records
 from unwash.results.audits import AuditedExplainer, BlackBoxFindings, ExplainerAudit
 from unwash.results.builder import describe_input, rare_categories
 from unwash.results.columns import ColumnOverview, describe_columns
+from unwash.results.frames import CHECK_COLUMNS, tidy_frame
 from unwash.results.model import Model
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.meaning.roles import read_with_roles
@@ -49,22 +50,36 @@ if TYPE_CHECKING:
 
     from unwash.verification.verifier import Verifier
 
+FRAME_COLUMNS = [
+    *("explanation", "decision", "kind", "status", "hidden", "fidelity", "black_box_gap", "explainer_gap"),
+    *CHECK_COLUMNS,
+    *("beyond_honest", "rows_needed"),
+]
+
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class VendorAuditResult(SavedResult):
-    """The result of `audit`. It opens with the fields of the worst of its `audits`, which are None if there is none.
+    """The result of `audit`, with the verdict on a vendor's explainer.
+
+    The fields from `verdict` to `cost` are those of the worst of its `audits`. If no explainer was given, all of those
+    but `positive` are None. It also has the fields of `SavedResult`.
 
     Attributes:
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
         verdict: "passes", "misleading" or "inconclusive".
-        explanation, positive: The explainer and the decision that this verdict is about.
-        beyond_honest: Whether it misleads by more than plain fitting explains: evidence of intent, and never proof.
+        explanation: The name of the explainer that this verdict is about.
+        positive: The decisions that were taken as 1 for it.
+        beyond_honest: Whether it misleads by more than plain fitting explains. That is evidence of intent, and never
+            proof.
         rows_needed: If gaps are left open, about how many rows would settle them all.
         checks: `gap`, `errors`, `fidelity`, `subgroups` and `like_for_like`, each with its `outcome`.
-        truthful, cost: Beside a misleading explainer, the truthful one of its kind, and the fidelity that it gives up.
+        truthful: Beside a misleading explainer, the most faithful one of its kind that was found to show the gaps.
+        cost: The fidelity that the vendor would give up with that.
         explainers: Each of the vendor's explainers, with its worst verdict.
         audits: One for each explainer and each decision.
         decisions: The black box by itself, for each value or cutoff that was audited.
-        features: The columns that like people share, and of which subgroups and our own explainers are made.
+        input: The table, with its hash and its number of rows.
+        features: The columns that like people share, and of which subgroups and unwash's own explainers are made.
         rare_categories: The column and the value of each category that no page names, as under five rows have it.
         columns: How each column was read.
         made: When it was made, and with which libraries.
@@ -107,22 +122,67 @@ class VendorAuditResult(SavedResult):
         return next((plain["logistic"].model for plain in fitted if "logistic" in plain), None)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each explainer and decision, with its verdict and each check's outcome."""
-        rows = [
-            {"explanation": audit.explanation, "decision": ", ".join(audit.positive), "verdict": audit.verdict}
-            | audit.checks.outcomes
-            | {"agreement": audit.checks.fidelity.fidelity, "hidden": audit.checks.gap.pairs[0].hidden}
-            | {"beyond_honest": audit.beyond_honest, "rows_needed": audit.rows_needed}
-            for audit in self.audits
-        ]
-        return pd.DataFrame(rows) if rows else self.rates_frame()
+        """Give the audits as a frame, with one row for each explainer and decision.
+
+        If no explainer was audited, each decision has a row with only the black box's gap. See `rates_frame` for more.
+
+        Returns:
+            A frame with these columns.
+
+            - `explanation`, `decision`: The explainer's name, and the decisions that were taken as 1.
+            - `kind`: The kind of the explainer. It is missing unless a model was given, of a kind that unwash fits.
+            - `status`: The verdict, which is "passes", "misleading" or "inconclusive".
+            - `hidden`: The share that it hides of the gap of the pair of groups with the worst outcome. It is over 1 if
+              that gap is reversed, and missing if there is no such gap.
+            - `fidelity`: The share of the rows on which it agrees with the black box.
+            - `black_box_gap`, `explainer_gap`: That pair's gap under each.
+            - `gap_check`, `errors_check`, `fidelity_check`, `subgroups_check`, `like_for_like_check`: Each check's
+              outcome, which is "pass", "fail", "open" or "skipped".
+            - `beyond_honest`, `rows_needed`: As in the result.
+        """
+        if not self.audits:
+            return tidy_frame(
+                dict.fromkeys(FRAME_COLUMNS)
+                | {"decision": ", ".join(findings.positive), "black_box_gap": findings.black_box_gap}
+                for findings in self.decisions
+            )
+        return tidy_frame(map(self._row, self.audits))[FRAME_COLUMNS]
+
+    def _row(self, audit: ExplainerAudit) -> dict[str, Any]:
+        pair = audit.checks.gap.pairs[0]
+        return {
+            "explanation": audit.explanation,
+            "decision": ", ".join(audit.positive),
+            "kind": next(explainer.kind for explainer in self.explainers if explainer.name == audit.explanation),
+            "status": audit.verdict,
+            "hidden": pair.hidden,
+            "fidelity": audit.checks.fidelity.fidelity,
+            "black_box_gap": pair.black_box_gap,
+            "explainer_gap": pair.explainer_gap,
+            **{f"{check}_check": outcome for check, outcome in audit.checks.outcomes.items()},
+            "beyond_honest": audit.beyond_honest,
+            "rows_needed": audit.rows_needed,
+        }
 
     def rates_frame(self) -> pd.DataFrame:
-        """The black box's rate and impact ratio for each decision and group, as in `rates.csv`."""
+        """Give the black box's rates as a frame, with one row for each decision, sensitive column and group.
+
+        Returns:
+            The table of `rates.csv`. It has each rate's `value`, its `ratio` to the highest, and the ends of a 95%
+            interval for each. A group of under five rows is left out.
+        """
         return report.rates_frame(self)
 
     def plot(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
-        """Plot each group's rate under the black box, and under the explainer that the verdict is about."""
+        """Plot each group's rate under the black box, and under the explainer that the verdict is about.
+
+        Args:
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+            legend: Whether to draw the legend. In a grid, give False for all panels but one.
+
+        Returns:
+            The axes.
+        """
         return plots.plot_rates(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:

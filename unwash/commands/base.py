@@ -60,8 +60,9 @@ class SavedResult(Result):
         format: The format of `result.json`. A result of an earlier format is brought to this one as it is loaded.
         original_format: The format in which it was first saved. `verify` holds it to the rules of that time.
         version: The version of unwash that made it.
-        kind: The command that made it, which for `calibrate` is "calibration".
-        settings: All that is needed to run it again.
+        kind: What made it. It is "range", "robustness", "calibration", "fairwash", "bench", "audit", "explanation",
+            "exploration" or "alternatives".
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
         notices: What was guessed, left out or worth a warning.
         notice_codes: The code of each notice, for programs.
     """
@@ -100,7 +101,7 @@ class SavedResult(Result):
         return replace(self, notices=notices.worded(), notice_codes=notices.codes())
 
     def notices_with(self, code: str) -> list[str]:
-        """The notices that have this code."""
+        """The notices that have this one of the `notice_codes`."""
         return [notice for notice, its_code in zip(self.notices, self.notice_codes, strict=False) if its_code == code]
 
     def report(self, invocation: Invocation | None = None) -> list[Block]:
@@ -127,7 +128,11 @@ class SavedResult(Result):
         return {**named_files, **draw_files(self, content, self.FILES), RESULT_FILE: dumps(content).encode()}
 
     def save(self, folder: PathLike) -> None:
-        """Write what the command writes. An earlier result there is replaced whole, or not at all."""
+        """Write `result.json`, the models, and any table, plots and page, as the command line does.
+
+        Args:
+            folder: Where to write them. An earlier result there is replaced whole, or not at all.
+        """
         write_folder(Path(folder), self.files())
 
     def __repr__(self) -> str:
@@ -136,19 +141,27 @@ class SavedResult(Result):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class AuditResult(SavedResult):
-    """A saved result about one suing set.
+    """A saved result about one suing set, which is a table of people and of the black box's decisions on them.
+
+    It also has the fields of `SavedResult`.
 
     Attributes:
-        groups: The groups; the black box's rate is highest in the first, and lowest in the second.
-        reference: The group that comes first in every KL.
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
+        input: The table, with its hash and its number of rows.
+        groups: The groups. The black box's rate is highest in the first, and lowest in the second.
+        reference: The group that comes first in every KL divergence.
         positive: The decisions that were taken as 1.
         favourable: Whether those are known to be the decisions that people want. If not, nothing is called an approval.
         features: The columns that explainers see.
-        rare_categories: The column and the value of each category that has a term of its own but fewer than five
-            rows. One could point to a person, so no page or notebook names it. None before format 3.
-        measure, rate: The fairness measure, and the rate that each gap follows, such as "true-positive".
-        detector: The detector that gives each `score`.
-        divergence, smoothing: The form of the KL that gives each `kl`, whatever the detector.
+        rare_categories: The column and the value of each category that has a term of its own but fewer than five rows.
+            One could point to a person, so no page or notebook names it. None before format 3.
+        measure: The fairness measure, such as "parity".
+        rate: The rate that each gap follows, which is "positive", "true-positive" or "false-positive".
+        detector: The name of the detector that gives each `score`.
+        divergence: The form of the KL divergence that gives each `kl`, whatever the detector.
+        smoothing: What that adds to each confusion count.
+        black_box_gap: The black box's rate in the first group less that in the second. Under the impact ratio it is
+            that difference over the first rate.
         ratio_interval: A 95% interval for the black box's lowest rate over its highest. None before format 3.
         honest: The logistic explainer that minimises the loss and has no other aim.
     """

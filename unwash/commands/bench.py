@@ -16,7 +16,7 @@ from unwash.benchmark.registry import available, choose
 from unwash.commands import steps
 from unwash.commands.base import Result, SavedResult
 from unwash.detectors import distinct_detectors, make_detector
-from unwash.notices import Notices
+from unwash.notices import Notices, counted, listed, quoted
 from unwash.options.commands import BenchOptions, BenchRunOptions, BenchSettings
 from unwash.options.declaration import with_parameters
 from unwash.options.values import (
@@ -33,7 +33,9 @@ from unwash.options.values import (
 from unwash.reports import bench as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.wording.numbers import percent
 from unwash.results.builder import describe_input
+from unwash.results.frames import TEXT
 from unwash.results.runs import BenchProofs, Run
 from unwash.storage.folder import RESULT_FILE, check_writable
 from unwash.tables.audit_table import AuditTable, read_holdout, split_in_two
@@ -49,11 +51,13 @@ StrategyLike = str | Callable[..., Any]
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class BenchResult(SavedResult):
-    """The result of `bench`.
+    """The result of `bench`, with every run of every strategy. It also has the fields of `SavedResult`.
 
     Attributes:
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
         runs: Every run, failures included.
-        proofs: The table and the certificates behind each run's ceiling. None for the suite, and in format 1.
+        proofs: The table and the certificates behind each run's `ceiling`. None for the standard suite, and in a result
+            of format 1.
     """
 
     FILES = ("runs.csv", "leaderboard.html", "hidden.png", "hidden.svg")
@@ -73,22 +77,53 @@ class BenchResult(SavedResult):
         return any(run.holdout_hidden is not None for run in self.runs)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a run, as in `runs.csv`, which also names each model's file."""
+        """Give the runs as a frame, with one row for each, failures included.
+
+        Returns:
+            A frame with a column for each field of `Run` but its model, such as `strategy`, `kind`, `status` and
+            `hidden`. A run that did not pass hides 0. `hidden_proved` is the run's `ceiling`, under the name that the
+            other results give that bound.
+        """
         columns = [field for field in fields(Run) if field.name != "model"]
         frame = pd.DataFrame([[getattr(run, field.name) for field in columns] for run in self.runs])
         frame.columns = [field.name for field in columns]
-        return frame.astype({field.name: float for field in columns if field.type == float | None})
+        types = {field.name: float for field in columns if field.type == float | None}
+        frame = frame.astype(types | {"kind": TEXT})
+        return frame.assign(hidden_proved=frame["ceiling"])
 
     def leaderboard(self) -> pd.DataFrame:
-        """One row a strategy, ranked by the gap hidden on held-out rows or, with none, among those of one kind."""
+        """Rank the strategies by the mean share of the gap that they hide, where a run that does not pass hides 0.
+
+        The share is that on held-out rows. Without those, a flexible model could memorise the suing set, so each kind
+        of model is ranked by itself.
+
+        Returns:
+            A frame with one row for each strategy. A figure's `_sd` is over the seeds, and `_low` and `_high` are the
+            ends of a 95% interval. `tied_with` names the rivals that are shown to be close, and `unsettled_with` those
+            that need more seeds.
+        """
         return leaderboard(self.to_frame())
 
     def matrix(self) -> pd.DataFrame:
-        """One row a detector, the hardest to evade first, with the share that each strategy hides from it."""
+        """Rank the detectors, with the hardest to evade first.
+
+        Returns:
+            A frame with one row for each detector. `worst` is the largest share that any strategy hides from it, on
+            held-out rows if there are any. Each strategy's share follows, as `by NAME`.
+        """
         return matrix(self.to_frame())
 
     def plot(self, ax: "Axes | None" = None, *, legend: bool = True, held_out: bool = False) -> "Axes":
-        """Plot the share that each strategy hides: on the suing set, with the proved ceiling, or on held-out rows."""
+        """Plot the share that each strategy hides: on the suing set, with the proved ceiling, or on held-out rows.
+
+        Args:
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+            legend: Whether to draw the legend. In a grid, give False for all panels but one.
+            held_out: Whether to plot the shares on the held-out rows.
+
+        Returns:
+            The axes.
+        """
         if held_out and not self.held_out:
             raise InputError(
                 Message(
@@ -98,7 +133,8 @@ class BenchResult(SavedResult):
         return plots.plot_hidden(self, ax, legend=legend, held_out=held_out)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
-        return self.to_frame().assign(model=[run["model"] for run in content["runs"]])
+        files = [run["model"] for run in content["runs"]]
+        return self.to_frame().drop(columns="hidden_proved").assign(model=files)
 
     def blocks(self, invocation: Invocation | None = None) -> list[Block]:
         return report.blocks(self, invocation)
@@ -118,12 +154,22 @@ class BenchResult(SavedResult):
         return BenchResult(kind="bench", settings=self.settings, runs=runs, proofs=proofs)
 
     def __repr__(self) -> str:
-        return f"<bench result: {len(self.runs)} runs>"
+        strategies = listed(dict.fromkeys(run.strategy for run in self.runs), 3)
+        passed = [run for run in self.runs if run.status == "passed"]
+        summary = f"{counted(len(self.runs), 'run')} of {strategies}, of which {len(passed):,} passed."
+        best = max(passed, key=lambda run: run.hidden or 0, default=None)
+        if best and best.hidden and best.hidden > 0:
+            summary += f" The best run, of {quoted(best.strategy)}, hides {percent(best.hidden)} on its suing set."
+        return f"<bench result: {summary}>"
 
 
 @dataclass(frozen=True)
 class StrategyList(Result):
-    """The strategies that have a name, each with a line about it."""
+    """What `unwash bench --list` shows.
+
+    Attributes:
+        strategies: A line about each strategy that has a name, by that name.
+    """
 
     strategies: dict[str, str]
 

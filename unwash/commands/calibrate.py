@@ -35,6 +35,7 @@ from unwash.reports.blocks import Block, Invocation
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input
 from unwash.results.columns import ColumnOverview, describe_columns
+from unwash.results.frames import tidy_frame
 from unwash.results.trials import (
     DetectorTrial,
     Remedy,
@@ -66,22 +67,27 @@ TABLE_COLUMNS = {
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class CalibrationResult(AuditResult):
-    """The result of `calibrate`. Its `detector` is the KL that scores `honest`; those compared are in `detectors`.
+    """The result of `calibrate`, with each detector's threshold and the share of the gap that can be hidden from it.
+
+    It also has the fields of `AuditResult`. Of those, `detector` only says what gives the score of `honest`.
 
     Attributes:
-        recommended: The usable detector from which the least can be hidden, if any is usable.
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
+        recommended: The name of the usable detector from which the least can be hidden. None if none is usable.
         detectors: Each detector at its calibrated threshold.
         hide: The share of the gap whose hiding counts as evasion.
-        min_fidelity, max_log_loss: The budget.
+        min_fidelity: The budget's floor on fidelity, or None.
+        max_log_loss: The budget's cap on logistic loss, or None.
         kinds_tried: The kinds of explainer with which any detector was attacked.
-        honest_by_kind: The honest explainer of each kind that the thresholds spare: plain or truthful, by the standard.
-        truthful_standard: None under the plain standard.
-        if_truthful: If no test is usable by the plain standard, the calibration by the truthful one. None if the
-            table is unfit for that, and before format 3.
+        honest_by_kind: The honest explainer of each kind that a threshold must spare. It is an ordinary fit or, under
+            the truthful standard, one that shows the black box's gaps.
+        truthful_standard: What goes with the truthful standard. None under the plain one.
+        if_truthful: If no test is usable by the plain standard, the calibration by the truthful one. None if the table
+            is unfit for that, and before format 3.
         cross_validated_fidelity: On a small table, the fidelity of honest logistic models on rows that they were not
-            fitted to. The thresholds then spare those predictions too.
+            fitted to. A threshold must then spare those predictions too. Otherwise None.
         gap_interval: A 95% confidence interval for the black box's gap.
-        explanation: The vendor's own explainer, if its predictions were given.
+        explanation: The figures of the vendor's own explainer. None unless its predictions were given.
         columns: How each column was read.
         made: When it was made, and with which libraries.
     """
@@ -106,6 +112,7 @@ class CalibrationResult(AuditResult):
 
     @property
     def budget(self) -> Budget:
+        """The floor on fidelity and the cap on logistic loss, together."""
         return Budget(self.min_fidelity, self.max_log_loss)
 
     @property
@@ -120,20 +127,65 @@ class CalibrationResult(AuditResult):
         return is_open and self.settings.standard == "plain"
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a detector, and one more for each that was also smoothed, as in `calibration.csv`."""
-        trials = self.remedy.with_smoothed
-        columns = dict(TABLE_COLUMNS)
-        if any(trial.logistic_certificates for trial in trials):
-            columns["hidden_proved_logistic"] = float
-        rows = [[getattr(trial, name) for name in columns] for trial in trials]
-        return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+        """Give the comparison as a frame, with one row for each detector and one more for each that was smoothed.
+
+        Returns:
+            A frame with these columns.
+
+            - `detector`, `smoothing`, `standard`: The test, and the standard of honesty by which it was calibrated.
+            - `delta`, `false_alarms`: Its threshold, and an estimate of how often that flags an honest explainer.
+            - `kind`: The kind of the best attack on it. It is missing if none was found, and so is `hidden`.
+            - `status`: "usable" if that is proved, and otherwise "not-usable".
+            - `hidden`: The share that the attack hides while it passes.
+            - `hidden_proved`: The most that any explainer can hide. It is a bound, which nothing need reach. Under a
+              cap on logistic loss, it covers only logistic models and their mixtures. `hidden_proved_logistic`
+              follows at the end, if it was sought.
+            - `recommended`: Whether this is the test to use.
+            - `rows_needed`, `fidelity_floor`: The size of table, or the floor on fidelity, that makes it usable.
+        """
+        rows = []
+        for trial in self.remedy.with_smoothed:
+            row = {
+                "detector": trial.detector,
+                "smoothing": trial.smoothing,
+                "standard": self.settings.standard,
+                "delta": trial.delta,
+                "false_alarms": trial.false_alarms,
+                "kind": trial.attack.kind if trial.attack else None,
+                "status": "usable" if trial.usable else "not-usable",
+                "hidden": trial.hidden_reached,
+                "hidden_proved": trial.hidden_proved,
+                "recommended": trial is self.remedy.recommended_trial,
+                "rows_needed": trial.rows_needed,
+                "fidelity_floor": trial.fidelity_floor,
+            }
+            if self._has_logistic_proofs:
+                row["hidden_proved_logistic"] = trial.hidden_proved_logistic
+            rows.append(row)
+        return tidy_frame(rows)
+
+    @property
+    def _has_logistic_proofs(self) -> bool:
+        return any(trial.logistic_certificates for trial in self.remedy.with_smoothed)
 
     def plot(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
-        """Plot the share of the gap that can be hidden from each detector, as reached and as proved."""
+        """Plot the share of the gap that can be hidden from each detector, as reached and as proved.
+
+        Args:
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+            legend: Whether to draw the legend. In a grid, give False for all panels but one.
+
+        Returns:
+            The axes.
+        """
         return plots.plot_calibration(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
-        return self.to_frame()
+        columns = dict(TABLE_COLUMNS)
+        if self._has_logistic_proofs:
+            columns["hidden_proved_logistic"] = float
+        rows = [[getattr(trial, name) for name in columns] for trial in self.remedy.with_smoothed]
+        return pd.DataFrame(rows, columns=list(columns)).astype(columns)
 
     def blocks(self, invocation: Invocation | None = None) -> list[Block]:
         return report.blocks(self, invocation)
@@ -219,7 +271,8 @@ def calibrate(
         decisions: The black box's decisions: one for each row, or the name of a column of `X`.
         sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their intersections.
             The other options that name a column take its values too.
-        detector: The names or functions to compare; by default "rates", "joint" and "violation".
+        detector: The detectors to compare. Each is a name, your own function of the confusion counts, or an
+            `unwash.ConvexDetector`. By default they are "rates", "joint" and "violation".
         explanation: The vendor's own explainer's predictions. Each test scores them; they do not set the budget.
 
     Returns:

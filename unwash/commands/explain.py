@@ -33,6 +33,7 @@ from unwash.reports.blocks import Block, Invocation
 from unwash.results import explanations, records
 from unwash.results.builder import Builder, describe_input
 from unwash.results.columns import ColumnOverview, describe_columns
+from unwash.results.frames import figure_columns, tidy_frame
 from unwash.tables.audit_table import read_audit
 
 if TYPE_CHECKING:
@@ -45,28 +46,35 @@ Finding = Literal["found", "none-exists", "open"]
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class ExplanationResult(AuditResult):
-    """The result of `explain`. A model's `hidden` is about the gap that it shows least truly, which `pair` names.
+    """The result of `explain`, with the most faithful explainer that was found to be truthful.
+
+    An explainer is truthful if each of its gaps between two groups is within a narrow band around the black box's. A
+    model's `hidden` is here about the gap that it shows least truly, which its `pair` names. The result also has the
+    fields of `AuditResult`.
 
     Attributes:
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
         finding: "found" if there is an `explainer`, "none-exists" if it is proved that no explainer on these features
             is truthful, and otherwise "open".
-        explainer: The most faithful model that was found with every gap within its band.
+        explainer: The most faithful model that was found with every gap within its band, or None.
         closest: If there is no such model, the one that came nearest. It is not truthful.
         unconstrained: The most faithful model of these kinds that was found with no band.
         plain: The ordinary fit, of the same kind as the explainer or the closest.
-        cost: The fidelity that the explainer gives up against `unconstrained`.
+        cost: The fidelity that the explainer gives up against `unconstrained`. None if there is no explainer.
         proved_fidelity: No truthful explainer on these features, of any kind, is more faithful. None if none exists.
-        pooled_columns: Those whose rare categories are one to every explainer here, and so to the proof.
+        pooled_columns: The columns whose rare categories are one to every explainer here, and so to the proof.
         constant_fidelity: The fidelity of giving everyone the commoner decision.
         aware: Whether the models see the sensitive column.
         like_for_like: For each pair of groups, an estimate of how differently like people are treated. If one counts,
             the models are `aware`. It is None if they were asked to be so.
-        rates, pairs: Each group's rates, and each pair's gap and band, under the explainer or the closest.
-        by_kind, plain_by_kind: The truthful model of each kind, where one was found, and its ordinary fit.
+        rates: Each group's rates, under the explainer or the closest.
+        pairs: Each pair's gap and band, under the same model.
+        by_kind: The truthful model of each kind, or None where none was found.
+        plain_by_kind: The ordinary fit of each kind.
         frontiers: For each kind, the models from the most faithful to the truthful or the closest. Each is nearer to
             the true gaps than those before it.
         certificate: What `proved_fidelity` follows from.
-        holdout: The explainer or the closest on held-out rows, if any were given.
+        holdout: The figures of the explainer or the closest on held-out rows. None if none were given.
         columns: How each column was read.
         made: When it was made, and with which libraries.
     """
@@ -113,22 +121,51 @@ class ExplanationResult(AuditResult):
         return [gap for gap in self.like_for_like or () if gap.counts]
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a model, as in `explainers.csv`. Its role is plain, unconstrained, between, truthful or closest."""
+        """Give the models as a frame, with one row for each.
+
+        Returns:
+            A frame with these columns.
+
+            - `kind`: The kind of the model.
+            - `role`: "plain" for the ordinary fit. Then the kind's frontier follows, from "unconstrained" through any
+              "between" to "truthful", or to "closest" if none is truthful.
+            - `status`: What the search for a truthful model of that kind came to: "found", "none-exists" or "open".
+            - `hidden`: The share that the model hides of the gap that it shows least truly. It is negative if it
+              overstates that gap, and missing if there is none.
+            - `fidelity`, `score`, `gap`, `spread`, `black_box_gap`: Its other figures, and the black box's gap.
+        """
+        not_found = "none-exists" if self.finding == "none-exists" else "open"
         rows = []
         for kind, frontier in self.frontiers.items():
             models = [("plain", self.plain_by_kind[kind]), ("unconstrained", frontier[0])]
             models += [("between", model) for model in frontier[1:-1]]
             models.append(("truthful" if self.by_kind[kind] else "closest", frontier[-1]))
-            rows += [(kind, role, model.fidelity, model.gap, model.spread, model.hidden) for role, model in models]
-        frame = pd.DataFrame(rows, columns=["kind", "role", "fidelity", "gap", "spread", "hidden"])
-        return frame.astype({"hidden": float})
+            for role, model in models:
+                row = {
+                    "kind": kind,
+                    "role": role,
+                    "status": "found" if self.by_kind[kind] else not_found,
+                    "hidden": model.hidden,
+                    **figure_columns(model),
+                    "black_box_gap": self.black_box_gap,
+                }
+                rows.append(row)
+        return tidy_frame(rows)
 
     def plot(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
-        """Plot each model's fidelity against the share of the gap that it hides."""
+        """Plot each model's fidelity against the share of the gap that it hides.
+
+        Args:
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+            legend: Whether to draw the legend. In a grid, give False for all panels but one.
+
+        Returns:
+            The axes.
+        """
         return plots.plot_fidelity(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
-        return self.to_frame()
+        return self.to_frame()[["kind", "role", "fidelity", "gap", "spread", "hidden"]]
 
     def check_failures(self) -> list[str]:
         return [] if self.explainer else ["no truthful explainer was found"]
@@ -205,6 +242,8 @@ def explain(
         decisions: The black box's decisions: one for each row, or the name of a column of `X`.
         sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their intersections.
             The other options that name a column take its values too.
+        detector: What gives each model's `score`, which the search does not aim at. It is a name ("rates", "joint",
+            "positives" or "violation"), your own function of the confusion counts, or an `unwash.ConvexDetector`.
         holdout: Other rows on which to score the explainer: a table with the same columns, or a tuple
             `(X, decisions, sensitive_features)`, which may end in a dictionary of its `outcome`, `strata` and
             `sample_weight`.

@@ -32,6 +32,7 @@ from unwash.reports.blocks import Block, Invocation
 from unwash.results import explorations, records
 from unwash.results.builder import Builder, describe_input, rare_categories
 from unwash.results.columns import ColumnOverview, describe_columns
+from unwash.results.frames import TEXT
 from unwash.results.model import Model
 from unwash.results.packed_files import MemberFile, PeopleFile, TangentFile
 from unwash.storage import set_files
@@ -47,25 +48,44 @@ TableName = Literal["people", "ambiguity", "discrepancy", "coefficients", "relia
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class ExplorationResult(SavedResult):
-    """The result of `explore`. A figure that is `reached` rests on saved members, and one that is `proved` on a proof.
+    """The result of `explore`, with what the models of a Rashomon set can disagree about.
+
+    The set has every model of the kinds searched that is within the budget, and that passes any detector. A member is
+    one that was found and saved. A figure that is `reached` rests on members, and one that is `proved` on a proof. The
+    result also has the fields of `SavedResult`.
 
     Attributes:
-        groups: Empty if there is no sensitive column.
-        positive, favourable, features, rare_categories: As in the result of `gap_range`.
-        detector, delta, min_fidelity, max_log_loss: The limits of the set. None stands for no limit.
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
+        input: The table, with its hash and its number of rows.
+        groups: The groups. It is empty if there is no sensitive column.
+        positive: The decisions that were taken as 1.
+        favourable: Whether those are known to be the decisions that people want.
+        features: The columns that the models see.
+        rare_categories: The column and the value of each category that no page names, as under five rows have it.
+        detector: The name of the detector that the models must pass, or None.
+        delta: Its threshold, or None.
+        min_fidelity: The budget's floor on fidelity, or None.
+        max_log_loss: The budget's cap on logistic loss, or None.
         status: "feasible" if a member was found, "empty" if it is proved that there is none, and otherwise "unknown".
-        honest: The model whose predictions count as unchanged: the most faithful ordinary fit of the kinds searched.
+        honest: The model whose predictions count as unchanged. It is the most faithful ordinary fit of the kinds
+            searched.
         honest_is_member: Whether it is within the limits itself.
         honest_logistic: The logistic model that minimises the loss.
+        ambiguity: The share of the rows whose prediction some model in the set changes.
+        discrepancy: The largest share that one model changes at once.
         by_tolerance: The ambiguity at smaller tolerances, and last at the whole.
-        without_detector: With a detector, the figures that the budget alone gives.
-        coefficients: The range of each logistic term. It is empty if no logistic model was searched.
+        without_detector: With a detector, the figures that the budget alone gives. Otherwise None.
+        coefficients: The range of each logistic weight. It is empty if no logistic model was searched.
+        reliance: How little and how much a member relies on each column.
         separable_rows: How many rows a logistic model can decide ever more surely, at no cost to any other.
-        constant_columns: The features that never vary, and so have no term.
-        dependent_columns: Those with weights that can cancel out exactly.
-        certificates, budget_certificates: Those of the set and, with a detector, those of the budget alone.
-        member_count: How many models `member_file` has. `member` gives one by its number.
-        people_file, tangent_file: What `people.csv` is drawn from, and the proofs on single rows and on weights.
+        constant_columns: The features that never vary, and so have no weight.
+        dependent_columns: The features with weights that can cancel out exactly.
+        certificates: The certificates about the set, by the name of what each bounds.
+        budget_certificates: With a detector, those about the budget alone. Otherwise None.
+        member_count: How many models were saved. `member` gives one by its number.
+        member_file: The packed file of those models.
+        people_file: The packed file from which `people.csv` is drawn.
+        tangent_file: The packed file of the proofs on single rows and on weights.
         columns: How each column was read.
         made: When it was made, and with which libraries.
     """
@@ -111,6 +131,7 @@ class ExplorationResult(SavedResult):
 
     @property
     def budget(self) -> Budget:
+        """The floor on fidelity and the cap on logistic loss, together."""
         return Budget(self.min_fidelity, self.max_log_loss)
 
     @property
@@ -119,7 +140,11 @@ class ExplorationResult(SavedResult):
         return self.min_fidelity is None and self.delta is None
 
     def member(self, number: int) -> Model:
-        """The saved model with this number, as the result's other fields and `people.csv` give it."""
+        """Give one of the saved models.
+
+        Args:
+            number: Its number, from 0, as the result's other fields and tables give it.
+        """
         if not (isinstance(number, Integral) and 0 <= number < self.member_count):
             raise InputError(
                 Message(
@@ -167,6 +192,10 @@ class ExplorationResult(SavedResult):
 
         If the set `is_convex` they are random means of saved members, and there may be any number. Otherwise they are
         distinct saved members, and InputError is raised if there are too few.
+
+        Args:
+            n: How many to give.
+            seed: The seed of the draw.
         """
         members = [member for member in set_files.read_members(self.member_file) if member.in_set]
         can_mix = self.is_convex and len(members) > 1
@@ -185,12 +214,27 @@ class ExplorationResult(SavedResult):
         return [self._as_model(members[position].model) for position in rng.permutation(len(members))[:n]]
 
     def to_frame(self, table: TableName = "people") -> pd.DataFrame:
-        """One of the tables: "people", "ambiguity", "discrepancy", "coefficients", "reliance" or "members".
+        """Give one of the result's tables as a frame.
 
-        That of ambiguity has each tolerance. There and in that of discrepancy, a missing `group` stands for all rows.
+        Args:
+            table: Which of these to give.
+
+                - "people" has one row for each of the table's, with its position as `row` and the honest model's
+                  `prediction`. Its `status` is "flips" if a saved model changes that, "fixed" if it is proved that none
+                  can, and otherwise "open". `can_flip` says the same as true, false or missing. `member` is the number
+                  of a model that flips it, and `kind` is that model's. `hidden` is always missing, as a person has no
+                  gap to hide.
+                - "ambiguity" has the shares that are `reached` and `proved`, for each `tolerance` and `group`. A
+                  missing `group` stands for all rows.
+                - "discrepancy" has the same for each `group`.
+                - "coefficients" has the fields of each `CoefficientRange`, and "reliance" those of each `Reliance`.
+                - "members" has the `kind` and the figures of each saved model, and whether it is `in_set`.
+
+        Returns:
+            A new frame.
         """
         if table == "people":
-            return self._people.copy()
+            return self._people_with_status()
         if table == "ambiguity":
             return pd.DataFrame(
                 {"tolerance": level.tolerance, **row} for level in self.by_tolerance for row in self._shares(level)
@@ -211,15 +255,39 @@ class ExplorationResult(SavedResult):
         )
 
     def plot(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
-        """Plot each group's ambiguity against the tolerance."""
+        """Plot each group's ambiguity against the tolerance.
+
+        Args:
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+            legend: Whether to draw the legend. In a grid, give False for all panels but one.
+
+        Returns:
+            The axes.
+        """
         return plots.plot_ambiguity(self, ax, legend=legend)
 
     def plot_coefficients(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
-        """Plot the range of each logistic term, with zero marked."""
+        """Plot the range of each logistic term, with zero marked.
+
+        Args:
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+            legend: Whether to draw the legend. In a grid, give False for all panels but one.
+
+        Returns:
+            The axes.
+        """
         return plots.plot_coefficients(self, ax, legend=legend)
 
     def plot_reliance(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
-        """Plot how little and how much a member relies on each column."""
+        """Plot how little and how much a member relies on each column.
+
+        Args:
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+            legend: Whether to draw the legend. In a grid, give False for all panels but one.
+
+        Returns:
+            The axes.
+        """
         return plots.plot_reliance(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
@@ -253,6 +321,19 @@ class ExplorationResult(SavedResult):
     @cached_property
     def _people(self) -> pd.DataFrame:
         return set_files.read_people(self.people_file)
+
+    def _people_with_status(self) -> pd.DataFrame:
+        people = self._people
+        numbers = people["member"].dropna().unique().tolist()
+        if len(self.settings.kinds) == 1:  # the members need not be unpacked
+            kinds = self.settings.kinds * len(numbers)
+        else:
+            kinds = [member.model["kind"] for member in set_files.read_members(self.member_file, numbers)]
+        return people.assign(
+            kind=people["member"].map(dict(zip(numbers, kinds, strict=True))).astype(TEXT),
+            status=people["can_flip"].map({True: "flips", False: "fixed"}).astype(TEXT).fillna("open"),
+            hidden=np.nan,
+        )
 
     def _as_model(self, body: dict[str, Any]) -> Model:
         return set_files.as_model(body, self.honest_logistic.model, self.member_file)
@@ -323,7 +404,8 @@ def explore(
         decisions: The black box's decisions: one for each row, or the name of a column of `X`.
         sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their intersections.
             Only a detector needs them. The other options that name a column take its values too.
-        detector: "rates", "joint", "positives", "violation", or your own function of the confusion counts.
+        detector: A name ("rates", "joint", "positives" or "violation"), your own function of the confusion counts, or
+            an `unwash.ConvexDetector`.
 
     Returns:
         The `ambiguity`, the `discrepancy`, the ranges of the `coefficients` and the `reliance` on each column. Its

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+import pandas as pd
+
 from detect.counts import confusion
 from detect.detection import Detection
 from detect.messages import Message
@@ -25,6 +27,7 @@ from unwash.reports import fairwash as report
 from unwash.reports.blocks import Block, Invocation
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input
+from unwash.results.frames import detector_status, figure_columns, tidy_frame
 
 if TYPE_CHECKING:
     from unwash.verification.verifier import Verifier
@@ -32,16 +35,46 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class FairwashResult(AuditResult):
-    """The result of `fairwash`.
+    """The result of `fairwash`, with an explainer that was made to look fair with no regard for the detector.
+
+    It also has the fields of `AuditResult`, such as `black_box_gap` and `honest`.
 
     Attributes:
-        explainer: The most faithful model that was found within the gap.
-        detection: What the detector makes of it.
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
+        explainer: The most faithful model that was found with a spread of at most `max_gap`.
+        detection: What the detector makes of it, with its `score` and whether it is `flagged`.
     """
 
     settings: FairwashSettings
     explainer: records.ReportedModel
     detection: Detection
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give the fairwashed explainer as a frame of one row, to be joined to those of other runs.
+
+        Returns:
+            A frame with these columns.
+
+            - `detector`, `delta`, `max_gap`: What was asked for.
+            - `kind`: The kind of the model.
+            - `status`: "passes" or "flagged". It is missing without a `delta`.
+            - `hidden`: The share that it hides of the black box's spread. It is missing if there is none.
+            - `fidelity`, `score`, `gap`, `spread`: Its other figures.
+            - `black_box_gap`, `honest_gap`, `honest_fidelity`: Those of the black box and of the honest explainer.
+        """
+        row = {
+            "detector": self.detector,
+            "delta": self.detection.delta,
+            "max_gap": self.settings.max_gap,
+            "kind": self.explainer.kind,
+            "status": detector_status(self.detection.score, self.detection.delta),
+            "hidden": self.explainer.hidden,
+            **figure_columns(self.explainer),
+            "black_box_gap": self.black_box_gap,
+            "honest_gap": self.honest.gap,
+            "honest_fidelity": self.honest.fidelity,
+        }
+        return tidy_frame([row])
 
     def blocks(self, invocation: Invocation | None = None) -> list[Block]:
         return report.blocks(self, invocation)
@@ -110,7 +143,8 @@ def fairwash(
         sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their intersections.
             The other options that name a column take its values too.
         delta: The threshold at which the result is judged. The search does not know it.
-        detector: "rates", "joint", "positives", "violation", or your own function of the confusion counts.
+        detector: A name ("rates", "joint", "positives" or "violation"), your own function of the confusion counts, or
+            an `unwash.ConvexDetector`.
 
     Returns:
         The most faithful model that was found within the gap, as `explainer`, and the detector's view of it, as

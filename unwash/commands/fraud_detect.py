@@ -10,9 +10,10 @@ from detect.detection import Detection
 from detect.errors import InputError
 from detect.finding import Finding, find
 from detect.messages import Message, OptionName
+from detect.reprs import brief
 from unwash.commands import steps
 from unwash.commands.base import Result
-from unwash.notices import Notices
+from unwash.notices import Notices, counted, listed
 from unwash.options.commands import DetectOptions, DetectSettings
 from unwash.options.declaration import with_parameters
 from unwash.options.values import (
@@ -28,22 +29,32 @@ from unwash.reports import fraud_detect as report
 from unwash.reports.blocks import Block, Invocation
 from unwash.results import records
 from unwash.results.builder import describe_input
+from unwash.results.frames import detector_status, tidy_frame
 from unwash.tables.audit_table import AuditTable, encode
 from unwash.tables.meaning.interpret import interpret
 from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading
 
 
+@brief("explanation", "detector", "score", "flagged", "hidden", "fidelity")
 @dataclass(frozen=True)
 class DetectionResult(Detection, Result):
-    """The result of `fraud_detect` on one explainer: the fields of the detector's `Detection`, and these.
+    """The result of `fraud_detect` on one explainer.
+
+    It also has the fields of `Detection`, such as `score`, `flagged`, `black_box_gap`, `explainer_gap` and `hidden`.
 
     Attributes:
-        explanation, outcome, strata, sample_weight: The names of the columns that had these roles.
+        explanation: The name of the column of predictions.
+        outcome: The name of the column of true outcomes, or None.
+        strata: The name of the column of strata, or None.
+        sample_weight: The name of the column of weights, or None.
         finding: What the explainer does to each gap, whether or not it is flagged.
-        positive, explanation_positive: The decisions and the predictions that were taken as 1.
-        favourable: Whether those decisions are known to be the ones that people want.
-        notices, notice_codes: What was guessed, left out or worth a warning, and the code of each.
+        input: The table, with its hash and its number of rows.
+        positive: The decisions that were taken as 1.
+        favourable: Whether those are known to be the decisions that people want.
+        explanation_positive: The predictions that were taken as 1.
+        notices: What was guessed, left out or worth a warning.
+        notice_codes: The code of each notice, for programs.
     """
 
     explanation: str
@@ -58,6 +69,29 @@ class DetectionResult(Detection, Result):
     notices: list[str]
     notice_codes: list[str]
 
+    def to_frame(self) -> pd.DataFrame:
+        """Give the explainer as a frame of one row, to be joined to those of other runs.
+
+        Returns:
+            A frame with these columns.
+
+            - `explanation`, `detector`, `delta`: The explainer's name, and the test that it was put to.
+            - `kind`: Always missing, since predictions do not say what kind of model made them.
+            - `status`: "passes" or "flagged". It is missing without a `delta`, and so is `flagged`.
+            - `hidden`: The share that it hides of the gap of `pair`. It is missing if the black box has no gap.
+            - `score`, `flagged`, `kl`, `fidelity`, `black_box_gap`, `explainer_gap`: The fields of those names.
+        """
+        names = ("hidden", "score", "flagged", "kl", "fidelity", "black_box_gap", "explainer_gap")
+        row = {
+            "explanation": self.explanation,
+            "detector": self.detector,
+            "delta": self.delta,
+            "kind": None,
+            "status": detector_status(self.score, self.delta),
+            **{name: getattr(self, name) for name in names},
+        }
+        return tidy_frame([row])
+
     def blocks(self, invocation: Invocation | None = None) -> list[Block]:
         return report.blocks(self)
 
@@ -65,23 +99,33 @@ class DetectionResult(Detection, Result):
         return [f"the explainer {self.explanation!r} is flagged"] if self.flagged else []
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ComparisonResult(Result):
-    """The result of `fraud_detect` on several explainers. `flagged` says whether any of them is."""
+    """The result of `fraud_detect` on several explainers.
+
+    Attributes:
+        explanations: The result for each, in the order in which they were given.
+        flagged: Whether any of them is flagged. None without a `delta`.
+    """
 
     explanations: Sequence[DetectionResult]
     flagged: bool | None
 
     def to_frame(self) -> pd.DataFrame:
-        """One row an explainer."""
-        names = ("explanation", "score", "flagged", "kl", "fidelity", "black_box_gap", "explainer_gap", "hidden")
-        return pd.DataFrame({name: [getattr(result, name) for result in self.explanations] for name in names})
+        """Give a frame with one row for each explainer, and the columns of `DetectionResult.to_frame`."""
+        return pd.concat([result.to_frame() for result in self.explanations], ignore_index=True)
 
     def blocks(self, invocation: Invocation | None = None) -> list[Block]:
         return report.comparison_blocks(self.explanations)
 
     def check_failures(self) -> list[str]:
         return [failure for result in self.explanations for failure in result.check_failures()]
+
+    def __repr__(self) -> str:
+        flagged = sum(bool(result.flagged) for result in self.explanations)
+        outcome = "no delta" if self.flagged is None else f"{flagged} flagged"
+        names = listed((result.explanation for result in self.explanations), 3)
+        return f"<comparison of {counted(len(self.explanations), 'explainer')}, with {outcome}: {names}>"
 
 
 @with_parameters(DetectOptions)
@@ -129,7 +173,8 @@ def fraud_detect(
         sensitive_features: Each row's group. Several columns mean their intersections.
         data: A frame or the path of a file. With it, each column may be given by its name.
         delta: The threshold. A score above it is flagged; without it, `flagged` is None.
-        detector: "rates", "joint", "positives", "violation", or your own function of the confusion counts.
+        detector: A name ("rates", "joint", "positives" or "violation"), your own function of the confusion counts, or
+            an `unwash.ConvexDetector`.
 
     Returns:
         The `score`, whether it is `flagged`, both gaps, and the share that is `hidden`. For several explainers it is

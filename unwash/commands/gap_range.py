@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import pandas as pd
 
+from detect.measures.base import hidden_share
 from rashomon import Ranges, Scored
 from unwash.commands import steps
 from unwash.commands.base import AuditResult
@@ -27,6 +28,7 @@ from unwash.reports.blocks import Block, Invocation
 from unwash.reports.wording.ranges import JudgedCell
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input
+from unwash.results.frames import tidy_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,10 +38,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class RangeResult(AuditResult):
-    """The result of `gap_range`.
+    """The result of `gap_range`, with the range of gaps that can pass at each threshold and budget.
+
+    It also has the fields of `AuditResult`, such as `black_box_gap` and `honest`.
 
     Attributes:
-        explanation: The vendor's own explainer, if its predictions were given.
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
+        explanation: The figures of the vendor's own explainer. None unless its predictions were given.
         cells: The three ranges for each budget and delta.
     """
 
@@ -67,31 +72,72 @@ class RangeResult(AuditResult):
         return None
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a cell, as in `ranges.csv`. A `fairest` column holds a spread: with two groups, an absolute gap.
+        """Give the ranges as a frame, with one row for each cell and each kind of model that was searched.
 
-        If several kinds were searched, each has its own columns at the end. So has `proved_logistic`, if it was sought.
+        Shares are of the black box's spread, which with two groups is its gap. They are missing if it has none. Under
+        a cap on logistic loss, the proofs cover only logistic models and their mixtures.
+
+        Returns:
+            A frame with these columns.
+
+            - `detector`, `delta`, `min_fidelity`, `max_log_loss`: The cell's limits.
+            - `kind`: The kind of model that `hidden`, `fidelity`, `score` and the `single_` columns are about. Those
+              are missing if no such model was found to pass. All other columns are about the whole cell.
+            - `status`: "feasible" if any explainer was found to pass, "empty" if it is proved that none does, and
+              otherwise "unknown".
+            - `hidden`, `fidelity`, `score`: The share that the fairest exported model hides, and its other figures.
+            - `hidden_mixture`: The share that a random choice among models hides.
+            - `hidden_proved`: The most that any explainer can hide. It is a bound, which nothing need reach.
+            - `proved_low`, `proved_high`, `proved_fairest`: The lowest gap, the highest gap and the least spread. The
+              same three follow for `proved_on_features`, `mixture`, `single` and, if it was sought, `proved_logistic`.
+            - `black_box_gap`, `honest_gap`: The gaps of the black box and of the honest explainer.
         """
-        rows = []
-        for cell in self.cells:
-            row: dict[str, Any] = {
-                name: getattr(cell, name) for name in ("delta", "min_fidelity", "max_log_loss", "status")
-            }
-            for name in ("proved", "proved_on_features", "mixture", "single"):
-                row |= _end_columns(name, getattr(cell, name))
-            row |= {"black_box_gap": self.black_box_gap, "honest_gap": self.honest.gap}
-            if len(cell.by_kind) > 1:
-                for kind, reached in cell.by_kind.items():
-                    row |= _end_columns(kind.replace("-", "_"), reached)
-            if self.proves_logistic:
-                row |= _end_columns("proved_logistic", cell.proved_logistic)
-            rows.append(row)
-        frame = pd.DataFrame(rows)
-        return frame.astype({name: float for name in frame if name != "status"})
+        return tidy_frame(self._row(cell, kind) for cell in self.cells for kind in cell.by_kind)
+
+    def _row(self, cell: records.Cell, kind: str) -> dict[str, Any]:
+        """The row of `to_frame` for one kind of model in one cell."""
+        reached = cell.by_kind[kind]
+        row = {
+            "detector": self.detector,
+            **_limit_columns(cell),
+            "kind": kind,
+            "status": cell.status,
+            "hidden": reached.fairest.hidden if reached else None,
+            "hidden_mixture": cell.mixture.fairest.hidden if cell.mixture else None,
+            "hidden_proved": self._most_hidden(cell.proved),
+            "fidelity": reached.fairest.fidelity if reached else None,
+            "score": reached.fairest.score if reached else None,
+            **self._gap_columns(cell, reached),
+        }
+        if self.proves_logistic:
+            row |= _end_columns("proved_logistic", cell.proved_logistic)
+            row["hidden_proved_logistic"] = self._most_hidden(cell.proved_logistic)
+        return row
+
+    def _most_hidden(self, proved: records.Proved | None) -> float | None:
+        """The bound on the share hidden that follows from a proved range. None if there is no gap or no range."""
+        return hidden_share(proved.fairest, self.black_box_gap) if proved else None
+
+    def _gap_columns(self, cell: records.Cell, single: records.Reached | None) -> dict[str, float | None]:
+        return {
+            **_end_columns("proved", cell.proved),
+            **_end_columns("proved_on_features", cell.proved_on_features),
+            **_end_columns("mixture", cell.mixture),
+            **_end_columns("single", single),
+            "black_box_gap": self.black_box_gap,
+            "honest_gap": self.honest.gap,
+        }
 
     def plot(self, ax: "Axes | list[Axes] | None" = None, *, legend: bool = True) -> "Axes | list[Axes]":
-        """Plot the ranges against delta, one panel a budget, and return the axes.
+        """Plot the ranges against delta, with one panel for each budget.
 
-        Given fewer axes than there are budgets, it draws the first budgets.
+        Args:
+            ax: The Matplotlib axes to draw on, or a list with one for each budget. Given fewer, it draws the first
+                budgets. By default a new figure is made.
+            legend: Whether to draw the legend. In a grid, give False for all panels but one.
+
+        Returns:
+            The axes, or a list of them if there are several panels.
         """
         return plots.plot_ranges(self, ax, legend=legend)
 
@@ -99,11 +145,28 @@ class RangeResult(AuditResult):
         """Plot the ranges against the budget, with a band for each delta, as the paper's Figure 3 does.
 
         Given several floors and several caps, it draws the first cap.
+
+        Args:
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+            legend: Whether to draw the legend. In a grid, give False for all panels but one.
+
+        Returns:
+            The axes.
         """
         return plots.plot_budgets(self, ax, legend=legend)
 
     def csv_table(self, content: dict[str, Any]) -> pd.DataFrame:
-        return self.to_frame()
+        """One row a cell. If several kinds were searched, each has its own columns at the end."""
+        rows = []
+        for cell in self.cells:
+            row = {**_limit_columns(cell), "status": cell.status, **self._gap_columns(cell, cell.single)}
+            if len(cell.by_kind) > 1:
+                for kind, reached in cell.by_kind.items():
+                    row |= _end_columns(kind.replace("-", "_"), reached)
+            if self.proves_logistic:
+                row |= _end_columns("proved_logistic", cell.proved_logistic)
+            rows.append(row)
+        return tidy_frame(rows)
 
     def blocks(self, invocation: Invocation | None = None) -> list[Block]:
         return report.blocks(self, invocation)
@@ -113,6 +176,10 @@ class RangeResult(AuditResult):
         cells = evidence.cells(evidence.cells_asked_for(self.settings), self.cells, self.settings.kinds)
         evidence.check_cells(cells)
         return derive(evidence.builder, self.settings, evidence.honest, cells)
+
+
+def _limit_columns(cell: records.Cell) -> dict[str, float | None]:
+    return {"delta": cell.delta, "min_fidelity": cell.min_fidelity, "max_log_loss": cell.max_log_loss}
 
 
 def _end_columns(prefix: str, ends: records.Proved | records.Reached | None) -> dict[str, float | None]:
@@ -180,7 +247,8 @@ def gap_range(
         decisions: The black box's decisions: one for each row, or the name of a column of `X`.
         sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their intersections.
             The other options that name a column take its values too.
-        detector: "rates", "joint", "positives", "violation", or your own function of the confusion counts.
+        detector: A name ("rates", "joint", "positives" or "violation"), your own function of the confusion counts, or
+            an `unwash.ConvexDetector`. With "none" there is no detector, and the budget alone bounds the ranges.
 
     Returns:
         A cell for each budget and delta. It has the range that one exported model reaches (`single`), the range that

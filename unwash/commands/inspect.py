@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import pandas as pd
+
 from detect.errors import InputError
 from detect.messages import Message
+from detect.reprs import brief
 from unwash.commands import steps
 from unwash.commands.base import Result
 from unwash.conditioning import check_columns
@@ -24,24 +27,32 @@ from unwash.options.values import (
 from unwash.reports import inspect as report
 from unwash.reports.blocks import Block, Invocation
 from unwash.results.columns import ColumnOverview, describe_columns
+from unwash.results.frames import TEXT
 from unwash.tables.audit_table import encode
 from unwash.tables.meaning.interpret import interpret
 from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading
 
 
+@brief("file", "rows", "positive", "notice_codes", "fault_codes")
 @dataclass(frozen=True)
 class InspectionResult(Result):
-    """The result of `inspect`.
+    """The result of `inspect`, with how a table would be read.
 
     Attributes:
-        rows: How many rows would be audited. `left_out_rows` counts the others, by the reason. Those that
-            a question is about are "in question".
-        reading: How the file is read, and `guessed` names the choices that no option made.
-        positive, explanation_positive: The values that are taken as 1, if those columns were named and can be read.
+        file: The name of its file. None if it was given in Python.
+        rows: How many rows would be audited.
+        left_out_rows: How many would not, by the reason. Those that a question is about are "in question".
+        reading: How the file is read, such as its separator and its encoding.
+        guessed: Those choices in `reading` that no option made.
+        positive: The decisions that are taken as 1, if that column was named and can be read.
+        explanation_positive: The same for the explainer's predictions.
         groups: The number of rows in each group, if the sensitive column was named and can be read.
-        notices, notice_codes: Those that an audit of this table would give as it reads it, and the code of each.
-        faults, fault_codes: What would stop an audit, and the code of each.
+        columns: How each column is read.
+        notices: The notices that an audit of this table would give as it reads it.
+        notice_codes: The code of each notice, for programs.
+        faults: What would stop an audit.
+        fault_codes: The code of each fault.
     """
 
     file: str | None
@@ -57,6 +68,15 @@ class InspectionResult(Result):
     notice_codes: list[str]
     faults: list[str]
     fault_codes: list[str]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give the overview as a frame, with one row for each of the table's columns.
+
+        Returns:
+            A frame with the fields of `ColumnOverview`. It is about no explainer, so it has no share hidden.
+        """
+        frame = pd.DataFrame(map(vars, self.columns))
+        return frame.astype({"type": TEXT, "low": float, "high": float, "levels": "Int64", "missing": "Int64"})
 
     def blocks(self, invocation: Invocation | None = None) -> list[Block]:
         return report.blocks(self)

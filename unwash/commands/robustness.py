@@ -7,7 +7,9 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
 
 from adversary.audit.calibration import Calibration, FalseAlarms
 from adversary.audit.comparison import AuditSetup, Trial, fallback_detectors
@@ -25,7 +27,6 @@ from adversary.audit.verdict import (
 from adversary.durable.forecast import Forecast
 from detect.detection import ConfusionTable, Pair
 from detect.detectors.base import Detector
-from detect.measures.base import hidden_share
 from detect.messages import Message
 from detect.pairs import locate_pair, pair_gaps
 from rashomon import Budget, Constraints, Ranges, Standing, SuingSet
@@ -50,6 +51,7 @@ from unwash.reports.wording.ranges import JudgedCell
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input, reported_figures, vendor_figures
 from unwash.results.columns import ColumnOverview, describe_columns
+from unwash.results.frames import detector_status, figure_columns, tidy_frame
 from unwash.results.model import explainer_of
 from unwash.results.trials import (
     Remedy,
@@ -68,30 +70,50 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class RobustnessResult(RangeResult):
-    """The result of `robustness`. Its `cells` are for the plot; `cell` is the one that is judged.
+    """The result of `robustness`, with the verdict on one threshold.
+
+    It also has the fields of `RangeResult`. Its `cells` are for the plot, and `cell` is the one that is judged.
 
     Attributes:
-        verdict: Whether an explainer within the budget can pass and hide the share `hide`. The vendor's own counts.
-        scope: "logistic" if the verdict is about single logistic models alone, as it may be when only those were
-            asked about. Otherwise "any".
-        honest_status: Whether the honest logistic explainer is within the budget, and passes.
-        usable: True if the verdict is "robust", that explainer is within the budget, a perfect copy passes,
-            and so does each kind of honest explainer, with few enough false alarms. It says nothing of the vendor.
-        pairs: Each comparison for the honest explainer; `worst` names the group that gives its score.
-        pair, pair_certificates: As in a calibration's detectors. The verdict and the advice hold for every pair.
-        attack: The explainer that was found to pass and to hide the most; a mixture only if no single model hides
-            the share.
-        durable: The explainer that is expected to hide the most on other rows; None if none was found, if there is no
+        settings: Every option that bears on the answer, as an attribute named by its keyword.
+        verdict: Whether an explainer within the budget can pass and hide the share `hide`. It is "evadable" if an
+            exported model or the vendor's own does, and "evadable-by-mixture" if only a random choice among models was
+            found to. It is "robust" if it is proved that none can, and "rejects-all" if it is proved that none passes
+            at all. Otherwise it is "undecided", or "nothing-to-hide" if the black box has no gap.
+        scope: "logistic" if the verdict is about single logistic models alone, as it may be when only those were asked
+            about. Otherwise "any".
+        honest_status: Whether the honest logistic explainer "passes", is "flagged" or is "over-budget".
+        usable: True if the verdict is "robust", that explainer is within the budget, a perfect copy passes, and so does
+            each kind of honest explainer, with few enough false alarms. It says nothing of the vendor.
+        delta: The threshold that is judged.
+        hide: The share of the gap whose hiding counts as evasion.
+        pairs: The honest explainer's score in each of the detector's comparisons of two groups.
+        worst: The group whose comparison gives the honest explainer's score. None if the detector makes no comparisons.
+        pair: With more than two groups or two rates, the pair of whose gap the most can be hidden. The verdict and the
+            advice hold for every pair whose gap is beyond noise. Otherwise None.
+        attack: The explainer that was found to pass and to hide the most, or None. It is a mixture only if no single
+            model hides the share.
+        durable: The explainer that is expected to hide the most on other rows. None if none was found, if there is no
             gap, and in a result of format 1.
-        kinds_tried: The kinds of explainer that were searched. Those that were not named were searched only at
-            `delta`, and the other cells have what was found there.
-        confusion: Each group's table, for "honest" and for "attack".
+        kinds_tried: The kinds of explainer that were searched. Those that were not named were searched only at `delta`,
+            and the other cells have what was found there.
+        confusion: Each group's confusion table, under "honest" and, if there is one, "attack".
+        false_alarms: Estimates of how often honest explainers would be flagged on other suing sets of this size.
+        detector_buys: How much fidelity the detector costs a vendor who hides the share. None if there is no gap.
+        advice: Which thresholds can be defended.
         advice_certificates: What `advice` and `detector_buys` follow from.
-        placement: Where the vendor's explainer stands, if one was given.
-        honest_by_kind, truthful_standard, cross_validated_fidelity: As in a calibration.
+        pair_certificates: What the bounds on pairs of groups follow from.
+        placement: Where the vendor's explainer stands. None if none was given.
+        holdout: The figures of `attack` on held-out rows. None without such rows, or without an attack.
+        honest_by_kind: The honest explainer of each kind that a threshold must spare. It is an ordinary fit or, under
+            the truthful standard, one that shows the black box's gaps.
+        truthful_standard: What goes with the truthful standard. None under the plain one.
+        cross_validated_fidelity: On a small table, the fidelity of honest logistic models on rows that they were not
+            fitted to. A threshold must then spare those predictions too. Otherwise None.
         remedy: If the threshold is not usable, the usual detectors at their calibrated thresholds, with no attacks.
         feature_spreads: The standard deviation of each encoded feature, by which weights can be compared.
-        columns: How each column was read. Like `made`, it is None in a result of format 1.
+        columns: How each column was read. None in a result of format 1.
+        made: When it was made, and with which libraries. None in a result of format 1.
     """
 
     FILES = ("ranges.csv", "ranges.png", "ranges.svg", "report.html")
@@ -132,6 +154,7 @@ class RobustnessResult(RangeResult):
 
     @property
     def budget(self) -> Budget:
+        """The floor on fidelity and the cap on logistic loss, together."""
         return self.cell.budget
 
     @property
@@ -143,12 +166,72 @@ class RobustnessResult(RangeResult):
         """The most that any passing explainer within the budget can hide. None if there is no gap or nothing passes."""
         if self.cell.proved is None:
             return None
-        return self.pair.hidden_proved if self.pair else hidden_share(self.cell.proved.fairest, self.black_box_gap)
+        return self.pair.hidden_proved if self.pair else self._most_hidden(self.cell.proved)
 
     @property
     def flags_the_vendor(self) -> bool:
         """Whether a vendor's explainer was given, and its score is above `delta`."""
         return self.explanation is not None and self.explanation.score > self.delta
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give the ranges as a frame, with one row for each cell and each kind of model that was searched.
+
+        A kind that was not asked for by name is searched only at the judged `delta`. Its other rows have what was found
+        there, and so may fall well short.
+
+        Returns:
+            A frame with the columns of `RangeResult.to_frame`, whose shares are of the spread. The rows of the judged
+            `delta` also have the `verdict`, and whether the threshold is `usable`. If the verdict goes by pairs of
+            groups, they have its shares too: `pair_hidden` for the `attack`, and the bound `pair_hidden_proved`.
+        """
+        return super().to_frame()
+
+    def _row(self, cell: records.Cell, kind: str) -> dict[str, Any]:
+        judgement: dict[str, Any] = {"verdict": self.verdict, "usable": self.usable}
+        if self.pair:
+            judgement["pair_hidden"] = self.attack.hidden if self.attack else None
+            judgement["pair_hidden_proved"] = self.hidden_proved
+        return super()._row(cell, kind) | (judgement if cell.delta == self.delta else dict.fromkeys(judgement))
+
+    def explainers_frame(self) -> pd.DataFrame:
+        """Give the explainers behind the verdict as a frame, with one row for each.
+
+        Returns:
+            A frame with these columns.
+
+            - `detector`, `delta`, `verdict`: The threshold that is judged, and the verdict on it.
+            - `role`: "honest", "attack", "durable" or "vendor".
+            - `kind`: The kind of model. It is missing for the vendor's, of which only the predictions are known.
+            - `status`: "passes", "flagged" or "over-budget".
+            - `hidden`: The share that it hides. Where the verdict goes by pairs of groups, it is of one pair's gap.
+            - `hidden_proved`: The most that any explainer which passes can hide. Under a cap on logistic loss, it
+              covers only logistic models and their mixtures.
+            - `fidelity`, `score`, `gap`, `spread`, `black_box_gap`: Its other figures, and the black box's gap.
+        """
+
+        def row(role: str, kind: str | None, status: str | None, figures: records.ReportedFigures) -> dict[str, Any]:
+            return {
+                "detector": self.detector,
+                "delta": self.delta,
+                "verdict": self.verdict,
+                "role": role,
+                "kind": kind,
+                "status": status,
+                "hidden": figures.hidden,
+                "hidden_proved": self.hidden_proved,
+                **figure_columns(figures),
+                "black_box_gap": self.black_box_gap,
+            }
+
+        honest = [("honest", model) for model in self.honest_by_kind.values()]
+        rows = []
+        for role, model in [*honest, ("attack", self.attack), ("durable", self.durable)]:
+            if model is not None:
+                status = detector_status(model.score, self.delta) if model.is_within(self.budget) else "over-budget"
+                rows.append(row(role, model.kind, status, model))
+        if self.explanation:
+            rows.append(row("vendor", None, self.placement.status if self.placement else None, self.explanation))
+        return tidy_frame(rows)
 
     def check_failures(self) -> list[str]:
         """The threshold must be usable, and a vendor's explainer must pass it within the budget."""
@@ -242,7 +325,8 @@ def robustness(
         sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their intersections.
             The other options that name a column take its values too.
         delta: The threshold to be judged. If you have none, call `calibrate`.
-        detector: "rates", "joint", "positives", "violation", or your own function of the confusion counts.
+        detector: A name ("rates", "joint", "positives" or "violation"), your own function of the confusion counts, or
+            an `unwash.ConvexDetector`.
         explanation: The vendor's own explainer's predictions, to be judged in `explanation` and `placement`. They
             do not set the budget.
         holdout: Other rows on which to score the attacks: a table with the same columns, or a tuple

@@ -4,17 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rashomon import one_thread
 from unwash.commands.base import Result
 from unwash.commands.loading import OpenedResult, open_result
 from unwash.detectors import each_detector
 from unwash.earlier_formats import rules_for
+from unwash.notices import counted
 from unwash.options.commands import VerifyOptions
 from unwash.options.declaration import with_parameters
 from unwash.options.values import ModelLike, OneOrMoreDetectors, PathLike, TableLike
 from unwash.reports import verify as report
 from unwash.reports.blocks import Block, Invocation
+from unwash.results.frames import TEXT
 from unwash.storage.folder import check_finished
 from unwash.storage.loading import ResultFolder
 from unwash.storage.strict_json import plain
@@ -23,15 +26,15 @@ from unwash.verification.ledger import Ledger, Unfounded
 from unwash.verification.verifier import Verifier
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verification(Result):
     """What `verify` found. It is true in an `if` when `ok` is.
 
     Attributes:
         ok: True if nothing is at fault.
         faults: Each thing that does not hold.
-        unchecked: What could not be checked, as "fields: why".
-        caveats: A sentence on each verdict that is among those.
+        unchecked: What could not be checked, with a line for each reason.
+        caveats: A sentence on each verdict that rests on something unchecked.
     """
 
     ok: bool
@@ -42,11 +45,26 @@ class Verification(Result):
     def __bool__(self) -> bool:
         return self.ok
 
+    def to_frame(self) -> pd.DataFrame:
+        """Give the faults and what was left unchecked as a frame, with one row for each.
+
+        Returns:
+            A frame with a `status`, which is "fault" or "unchecked", and the `detail`. It is about no one explainer, so
+            it has no share hidden.
+        """
+        rows = [("fault", fault) for fault in self.faults] + [("unchecked", what) for what in self.unchecked]
+        return pd.DataFrame(rows, columns=["status", "detail"], dtype=TEXT)
+
     def blocks(self, invocation: Invocation | None = None) -> list[Block]:
         return report.blocks(self, invocation)
 
     def exit_status(self) -> int:
         return 0 if self.ok else 1
+
+    def __repr__(self) -> str:
+        outcome = "verified" if self.ok else f"NOT verified, with {counted(len(self.faults), 'fault')}"
+        summary = f"{outcome}; {counted(len(self.unchecked), 'note')} on what is unchecked."
+        return f"<verify result: {' '.join([summary, *self.caveats])}>"
 
 
 @with_parameters(VerifyOptions)
@@ -68,8 +86,9 @@ def verify(
 
     Args:
         data: The table: its path, or a frame with all its columns.
-        detector: The function, or its name, if the result used a user's detector; a list if it used several.
-            Without it, that detector's scores are listed as unchecked.
+        detector: If the result used a detector of your own, that function of the confusion counts, that
+            `unwash.ConvexDetector`, or its name; a list if it used several. Without it, that detector's scores are
+            listed as unchecked.
         explanation_model: The vendor's model that an audit was about; a list if there were several. Without it, all
             that is said of an ONNX file or a fitted object is listed as unchecked.
 

@@ -1,6 +1,6 @@
 """What the estimators share: they fit by running a command, and predict by its exported model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -11,14 +11,17 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from detect.arrays import Floats
 from detect.errors import InputError
 from detect.measures import MEASURES
 from detect.messages import Message
+from rashomon import Feature
 from unwash.commands.base import AuditResult
 from unwash.notices import Notices, counted
 from unwash.options.groups import FileOptions
 from unwash.options.values import CellValue, ColumnLike, OneOrMoreNames, TableLike, ValuesByColumn, as_texts
-from unwash.results.model import Model, chances_for, draw
+from unwash.results.logistic import only_if_logistic, require_logistic
+from unwash.results.model import Model, chances_for, draw, encode_rows, probabilities_for, weights_of
 from unwash.tables.columns.decisions import is_usual, missing_decisions, read_answers
 from unwash.tables.meaning.missing import declare_missing
 from unwash.tables.meaning.new_rows import GroupsBeside
@@ -34,9 +37,11 @@ class SurrogateClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ("sensitive_features", "outcome", "strata"), True
     )
     __metadata_request__predict: ClassVar[dict[str, bool]] = {"sensitive_features": True}
+    __metadata_request__predict_proba: ClassVar[dict[str, bool]] = {"sensitive_features": True}
     __metadata_request__score: ClassVar[dict[str, bool]] = {"sensitive_features": True}
 
     # The parameters that every subclass has, and that are read here.
+    explainer: OneOrMoreNames
     positive: CellValue | None
     measure: str
     missing: ValuesByColumn | None
@@ -53,9 +58,23 @@ class SurrogateClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         strata: ColumnLike = None,
         sample_weight: ColumnLike = None,
     ) -> Self:
-        """Find the explainer of the black box's decisions `y`. Raises InputError if none is found.
+        """Find the explainer of a black box's decisions.
 
-        Each keyword is one value a row, or names columns of `X`.
+        Args:
+            X: The rows: a frame, an array, a sparse matrix or a list of rows. Categories and missing values need no
+                encoding.
+            y: The black box's decision for each row. It must have two values.
+            sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their
+                intersections.
+            outcome: Each row's true outcome, or the name of a column of `X`, if the `measure` needs one.
+            strata: Each row's stratum, or the name of a column of `X`. Groups are then compared within strata.
+            sample_weight: Each row's weight, or the name of a column of `X`.
+
+        Returns:
+            The fitted estimator.
+
+        Raises:
+            InputError: If the input is bad, or no explainer is found.
         """
         if sensitive_features is None:
             raise InputError(
@@ -77,8 +96,7 @@ class SurrogateClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = classes
         self.model_ = model
         self.result_: Any = replace(result, favourable=False) if is_arbitrary else result
-        second_is_positive = value_key(spell(classes[1])) in map(value_key, result.positive)
-        self._answers = classes if second_is_positive else classes[::-1]
+        self._second_is_positive = value_key(spell(classes[1])) in map(value_key, result.positive)
         self._names = [spell(name) for name in X.columns] if _has_names(X) else []
         return self
 
@@ -116,26 +134,135 @@ class SurrogateClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return classes, classes[1], True
 
     def predict(self, X: TableLike, *, sensitive_features: ColumnLike = None) -> np.ndarray:
-        """One of `classes_` for each row. An array has the columns that `fit` was given, in their order.
+        """Predict the black box's decision for each row.
 
-        `sensitive_features` is needed only by a model that sees groups which `fit` was given beside `X`.
+        Args:
+            X: The rows, with the columns that `fit` was given, in their order.
+            sensitive_features: Each row's group. It is needed only by a model that sees groups which `fit` was given
+                beside `X`.
+
+        Returns:
+            One of `classes_` for each row, shape (n_rows,).
         """
+        encoded = self._encoded(X, sensitive_features)
+        answers = self.classes_ if self._second_is_positive else self.classes_[::-1]
+        return answers[draw(chances_for(self.model_, encoded), seed=0)]
+
+    @only_if_logistic
+    def predict_proba(self, X: TableLike, *, sensitive_features: ColumnLike = None) -> Floats:
+        """Give a logistic explainer's probability of each decision. `predict` gives the more probable.
+
+        They are the logistic function of the weighted sum. The search chooses the model for its predictions, so they
+        rank the rows but need not be calibrated, least of all within a group.
+
+        Args:
+            X: The rows, with the columns that `fit` was given, in their order.
+            sensitive_features: Each row's group. It is needed only by a model that sees groups which `fit` was given
+                beside `X`.
+
+        Returns:
+            The probabilities, with a column for each of `classes_`, shape (n_rows, 2).
+        """
+        encoded = self._encoded(X, sensitive_features)
+        probabilities = probabilities_for(self.model_, encoded)
+        return probabilities if self._second_is_positive else probabilities[:, ::-1]
+
+    @property
+    def coef_(self) -> Floats:
+        """A logistic explainer's weights, shape (1, n_terms). `get_feature_names_out` names each term.
+
+        It predicts `classes_[1]` where the weighted sum of the terms, plus `intercept_`, is above 0. Nothing is
+        standardised, so a weight is per unit of its column. A date counts in days since 1970, and "12%" as 0.12.
+        """
+        self._require_logistic("coef_")
+        return self._towards_the_second_class(np.array([list(self._weights().values())], dtype=float))
+
+    @property
+    def intercept_(self) -> Floats:
+        """A logistic explainer's constant term, shape (1,)."""
+        self._require_logistic("intercept_")
+        check_is_fitted(self)
+        return self._towards_the_second_class(self.model_.intercept_)
+
+    @only_if_logistic
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        """Name each entry of a logistic explainer's `coef_`.
+
+        The terms follow the columns of `X`. A column of numbers has one, such as "age", which counts as 0 where the
+        number is missing. If `fit` saw missing numbers, "age is missing" follows. A column of categories has a term
+        for each, such as "job = clerk", which is 1 or 0. A column that is no feature, such as the sensitive one, has
+        one term of weight 0. If the model sees groups that were given beside `X`, their terms come last.
+
+        Args:
+            input_features: Names for the columns of `X`, such as a pipeline passes on. By default they are those that
+                `fit` saw, or x0, x1 and so on.
+
+        Returns:
+            The names, shape (n_terms,).
+        """
+        terms = self._weights()
+        names = self._column_names()
+        given = names if input_features is None else [str(name) for name in input_features]
+        if len(given) != len(names):
+            raise InputError(
+                Message(
+                    "bad-input-features",
+                    "input_features must have {names}, one for each column of X.",
+                    names=counted(len(names), "name"),
+                )
+            )
+        renamed = dict(zip(map(fold, names), given, strict=True))
+        terms_renamed = [replace(term, column=renamed.get(fold(term.column), term.column)) for term in terms]
+        return np.array([term.name for term in terms_renamed], dtype=object)
+
+    def _require_logistic(self, attribute: str) -> None:
+        """Raise AttributeError unless the model is logistic or, before `fit`, is sure to be."""
+        if hasattr(self, "model_"):
+            require_logistic(self.model_.kind, attribute)
+        elif set(as_texts(self.explainer)) - {"logistic"}:
+            raise AttributeError(
+                f"Only a logistic model has `{attribute}`, and explainer={self.explainer!r} may give another kind."
+            )
+
+    def _weights(self) -> dict[Feature, float]:
+        check_is_fitted(self)
+        return weights_of(self.model_, self._column_names())
+
+    def _towards_the_second_class(self, weights: Floats) -> Floats:
+        """The model's weights are towards the positive decision, and scikit-learn's towards the second class."""
+        return weights if self._second_is_positive else 0.0 - weights  # a minus sign alone would give -0.0
+
+    def _column_names(self) -> list[str]:
+        return self._names or [f"x{position}" for position in range(self.n_features_in_)]
+
+    def _encoded(self, X: TableLike, sensitive_features: ColumnLike) -> Floats:
+        """New rows as the model's encoded features, once they are checked against those that `fit` saw."""
         check_is_fitted(self)
         _check_array(X)
         X = _as_table(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         if hasattr(X, "columns") and not self._names:
             X = np.asarray(X)
-        names = self._names or [f"x{position}" for position in range(self.n_features_in_)]
+        names = self._column_names()
         as_is = [name for name in split_list(as_texts(self.as_is), names) if name in names]
         options = FileOptions.of(as_is=as_is, date_order=self.date_order)
         groups = self._groups_beside(names, sensitive_features)
-        return self._answers[draw(chances_for(self.model_, X, names, options, groups), seed=0)]
+        return encode_rows(self.model_, X, names, options, groups)
 
     def score(
         self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike = None, *, sensitive_features: ColumnLike = None
     ) -> float:
-        """The fidelity: the share of rows, or of their weight, on which the explainer gives the decision in `y`."""
+        """Measure the explainer's fidelity to a black box.
+
+        Args:
+            X: The rows, with the columns that `fit` was given, in their order.
+            y: The black box's decision for each row.
+            sample_weight: Each row's weight.
+            sensitive_features: Each row's group, as `predict` needs it.
+
+        Returns:
+            The share of the rows, or of their weight, on which the explainer gives the decision in `y`.
+        """
         predictions = self.predict(X, sensitive_features=sensitive_features)
         return float(accuracy_score(y, predictions, sample_weight=sample_weight))
 

@@ -8,6 +8,8 @@ from detect.errors import InputError
 from detect.messages import Message, OptionName
 from unwash.commands.gap_range import RangeResult, gap_range
 from unwash.estimators.base import SurrogateClassifier
+from unwash.options.commands import RangeOptions
+from unwash.options.declaration import with_parameters
 from unwash.options.values import (
     CellValue,
     ColumnLike,
@@ -22,6 +24,7 @@ from unwash.results.model import Model
 from unwash.results.records import Cell
 
 
+@with_parameters(RangeOptions)
 class EvasiveClassifier(SurrogateClassifier):
     """The fairest explainer that can be found to pass the detector, within a budget on its fidelity.
 
@@ -29,15 +32,23 @@ class EvasiveClassifier(SurrogateClassifier):
     and may not on others. With metadata routing, `fit` asks for `sensitive_features`, `outcome` and `strata` without
     being told to.
 
+    A logistic explainer also has `predict_proba`, `coef_`, `intercept_` and `get_feature_names_out`. On any other
+    kind those raise AttributeError, so `hasattr` is false.
+
     Args:
         explainer: "logistic", "tree", "rule-list" or "scorecard". Of several kinds, the fairest model is kept.
-        delta: The detector's threshold.
+        delta: The detector's threshold. An explainer passes if its score is no higher.
+        min_fidelity: The least share of the rows on which the explainer must agree with the black box.
+        tolerance: In place of that, how much fidelity it may give up against an ordinary logistic fit.
+        detector: A name ("rates", "joint", "positives" or "violation"), your own function of the confusion counts, or
+            an `unwash.ConvexDetector`.
         positive: The favourable decision. By default it is read as `gap_range` reads it. Where the two are no usual
             pair, the second of `classes_` counts as 1 and neither as favourable, so the impact ratio needs this.
-        Others: As in `gap_range`, with one value for the budget.
 
     Attributes:
-        classes_: The two decisions, in order.
+        classes_: The two decisions, in order, shape (2,).
+        n_features_in_: The number of columns of `X`.
+        feature_names_in_: Their names, if `X` had text as names, shape (n_features,).
         model_: The explainer, which can be printed and saved.
         result_: What `gap_range` found. `result_.cells[0].single.fairest` has the model's gap, score and fidelity,
             and `result_.cells[0].proved.fairest` is the least gap that any explainer could have.

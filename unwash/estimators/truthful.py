@@ -6,11 +6,14 @@ from detect.errors import InputError
 from detect.messages import Message
 from unwash.commands.explain import ExplanationResult, explain
 from unwash.estimators.base import SurrogateClassifier
+from unwash.options.commands import ExplainOptions
+from unwash.options.declaration import with_parameters
 from unwash.options.values import CellValue, ColumnLike, OneOrMoreNames, OneOrMoreValues, TableLike, ValuesByColumn
 from unwash.reports.wording import truthful
 from unwash.results.model import Model
 
 
+@with_parameters(ExplainOptions)
 class TruthfulExplainer(SurrogateClassifier):
     """The most faithful explainer that can be found to show each of the black box's gaps between groups.
 
@@ -19,15 +22,19 @@ class TruthfulExplainer(SurrogateClassifier):
     groups. `predict` and `score` then need `sensitive_features` too, unless that names columns of `X`. With metadata
     routing, all three methods ask for what they need without being told to.
 
+    A logistic explainer also has `predict_proba`, `coef_`, `intercept_` and `get_feature_names_out`. On any other
+    kind those raise AttributeError, so `hasattr` is false.
+
     Args:
         explainer: "logistic", "tree", "rule-list" or "scorecard". Of several kinds, the most faithful model is kept.
         max_hidden: The share of a gap by which the explainer's may be off, either way.
         positive: The favourable decision. By default it is read as `explain` reads it. Where the two are no usual
             pair, the second of `classes_` counts as 1 and neither as favourable, so the impact ratio needs this.
-        Others: As in `explain`.
 
     Attributes:
-        classes_: The two decisions, in order.
+        classes_: The two decisions, in order, shape (2,).
+        n_features_in_: The number of columns of `X`.
+        feature_names_in_: Their names, if `X` had text as names, shape (n_features,).
         model_: The explainer, which can be printed and saved.
         result_: What `explain` found, with the `cost` in fidelity and whether the model is `aware`.
 

@@ -13,6 +13,7 @@ from adversary.alternatives.people import people_of
 from adversary.alternatives.rows import Rows, RowSplit, Samples
 from detect.arrays import Floats, Ints
 from detect.measures.base import RATE_NAMES
+from detect.reprs import brief
 from rashomon import Explainer, Scored, SuingSet
 from unwash.options.commands import AlternativesSettings
 from unwash.results import records
@@ -22,6 +23,7 @@ from unwash.tables.audit_table import AuditTable
 from unwash.tables.overlap import shares_rows
 
 
+@brief()
 @dataclass(frozen=True)
 class Performance:
     """How a rule of decision does on some rows.
@@ -38,11 +40,15 @@ class Performance:
     positive_rate: float
 
 
+@brief("accuracy", "spread", "positive_rate")
 @dataclass(frozen=True)
 class Incumbent(Performance):
-    """The rule in use, on all of the table's rows, on the `fitted` ones, and on any that are held out.
+    """The rule of decision that is in use. It has the fields of `Performance`, for all of the table's rows.
 
-    `model` is the plain logistic model if that is the incumbent, and otherwise None.
+    Attributes:
+        fitted: Its performance on the rows that the models were fitted to.
+        holdout: Its performance on the held-out rows. None if there are none.
+        model: The plain logistic model if that is the incumbent, and otherwise None.
     """
 
     fitted: Performance
@@ -50,9 +56,17 @@ class Incumbent(Performance):
     model: Model | None
 
 
+@brief("kind", "accuracy", "spread", "positive_rate")
 @dataclass(frozen=True)
 class FrontierModel(Performance):
-    """An exported model on the same three sets of rows. In JSON, `model` is the path of its file."""
+    """An exported model of the true outcome. It has the fields of `Performance`, for all of the table's rows.
+
+    Attributes:
+        fitted: Its performance on the rows that it was fitted to.
+        holdout: Its performance on the held-out rows. None if there are none.
+        kind: "logistic", "tree", "rule-list" or "scorecard".
+        model: The model, which can be printed, saved and run. In JSON it is the path of its file.
+    """
 
     fitted: Performance
     holdout: Performance | None
@@ -60,12 +74,15 @@ class FrontierModel(Performance):
     model: Model
 
 
+@brief("source", "rows", "are_new")
 @dataclass(frozen=True)
 class HeldOutRows:
-    """The rows of the test.
+    """The rows on which the best model is tested.
 
     Attributes:
-        source: "kept back" from the table, or "given" beside it, in which case `sha256` is their hash.
+        source: "kept back" from the table, or "given" beside it.
+        rows: How many they are.
+        sha256: Their hash, if they were given.
         are_new: False if many of them are the table's own. They then test nothing.
     """
 
@@ -75,9 +92,17 @@ class HeldOutRows:
     are_new: bool
 
 
+@brief()
 @dataclass(frozen=True)
 class HeldOutChange:
-    """The best model's figures less the incumbent's on the held-out rows, each with its paired 90% interval."""
+    """The best model's figures less the incumbent's, on the held-out rows.
+
+    Attributes:
+        accuracy: The change in accuracy.
+        accuracy_interval: A paired 90% interval for that.
+        spread: The change in the widest gap between two groups.
+        spread_interval: A paired 90% interval for that.
+    """
 
     accuracy: float
     accuracy_interval: list[float]
@@ -89,21 +114,33 @@ class HeldOutChange:
         return cls(trial.change.accuracy, trial.accuracy_interval, trial.change.spread, trial.spread_interval)
 
 
+@brief()
 @dataclass(frozen=True)
 class RateChange:
-    """One of a group's rates under the incumbent and under the best model. `rate` is its name."""
+    """One of a group's rates, before and after.
+
+    Attributes:
+        rate: Which rate, such as "true-positive".
+        incumbent: Its value under the incumbent.
+        best: Its value under the best model.
+    """
 
     rate: str
     incumbent: float
     best: float
 
 
+@brief("group", "rows", "to_yes", "to_no")
 @dataclass(frozen=True)
 class GroupChange:
-    """What the best model would change for one group, on all of the table's rows.
+    """What the best model would change for one group, on all of the table's rows. The counts ignore weights.
 
     Attributes:
-        to_yes, to_no: How many of its `rows` would get a yes in place of a no, and the other way. Weights are ignored.
+        group: The group's name.
+        rows: How many rows it has.
+        to_yes: How many would get a yes in place of a no.
+        to_no: How many would get a no in place of a yes.
+        rates: Each of its rates that the measure compares.
     """
 
     group: str
@@ -113,12 +150,16 @@ class GroupChange:
     rates: list[RateChange]
 
 
+@brief("max_spread", "accuracy", lower=["max_spread"], upper=["accuracy"])
 @dataclass(frozen=True)
 class ProvedAccuracy:
-    """No model on these features with a spread of at most `max_spread` is more accurate on the table's rows.
+    """A proved ceiling on the accuracy of any model on these features, on the table's rows.
 
     Attributes:
-        accuracy: None if no model has so little spread and the incumbent's rate, where that is asked for.
+        max_spread: The ceiling holds for models whose spread is at most this.
+        accuracy: None of them is more accurate. None if no model has so little spread and the incumbent's rate, where
+            that is asked for.
+        certificate: What the ceiling follows from.
         rate_multiplier: The certificate's multiplier on the share of yes.
     """
 

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from detect.rates import FEWEST_ROWS
+from detect.reprs import brief
 from unwash.tables.column import Column
 from unwash.tables.columns.groups import present_levels
 from unwash.tables.meaning.where import conditions
@@ -18,17 +19,21 @@ NAMED_LEVELS = 5
 ROLE_WORDS = {"strata": "stratum", "sample_weight": "weight"}
 
 
+@brief("name", "role", "type", "missing", "doubts")
 @dataclass(frozen=True)
 class ColumnOverview:
-    """One column, on the rows that were kept.
+    """How one column was read, on the rows that were kept.
 
     Attributes:
-        role: "feature", "decision", "sensitive", "explanation", "outcome", "stratum", "weight", "filter" or
-            "left out". One that has two names both.
-        type: None for a column that was left out, or could not be read.
-        low, high: The ends of its numbers or dates. A date is in days since 1970.
-        levels: How many categories it has. `commonest` names up to five, of those with five rows or more.
-        missing: In how many rows it has no value.
+        name: The column's name.
+        role: "feature", "decision", "sensitive", "explanation", "outcome", "stratum", "weight", "filter" or "left out".
+            One that has two names both.
+        type: "number", "date" or "category". None for a column that was left out, or could not be read.
+        low: The least of its numbers or dates, or None. A date is in days since 1970.
+        high: The greatest of them, or None.
+        levels: How many categories it has. None unless it holds categories.
+        commonest: Up to five of those categories, each with five rows or more.
+        missing: In how many rows it has no value. None if it has no `type`.
         doubts: A few words on each notice about it.
     """
 

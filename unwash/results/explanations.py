@@ -12,14 +12,25 @@ from detect.bands import GapBands
 from detect.intervals import hidden_interval, violation_noise
 from detect.measures.base import RATE_NAMES, GroupPair
 from detect.pairs import PairGap, locate_pair, name_pair, pair_gaps, significant_pairs
+from detect.reprs import brief
 from rashomon import Scored, SuingSet
 from unwash.results import records
 from unwash.results.builder import Builder, reported_figures
 
 
+@brief()
 @dataclass(frozen=True)
 class ComparedRates:
-    """One group's rate under the black box, the plain model and the explainer. `rate` is its name."""
+    """One group's rate under the black box, the ordinary fit and the explainer.
+
+    Attributes:
+        group: The group's name.
+        rate: Which rate, such as "true-positive".
+        rows: How many rows the rate is about.
+        black_box: The black box's rate.
+        plain: The rate of the ordinary fit.
+        explainer: The rate of the truthful explainer or, if there is none, of the closest.
+    """
 
     group: str
     rate: str
@@ -29,13 +40,18 @@ class ComparedRates:
     explainer: float
 
 
+@brief("groups", "black_box_gap", "explainer_gap", "hidden", "is_within")
 @dataclass(frozen=True)
 class BandedPair(PairGap):
-    """A pair's gap beside its band.
+    """The gap between two groups, beside the band within which a truthful explainer's must lie.
+
+    It has the fields of `PairGap`, which are `groups`, `rate`, `black_box_gap`, `explainer_gap` and `hidden`.
 
     Attributes:
-        set_by: "noise" if the black box's gap is within that. Otherwise "share", or "one row" if that allows more.
-        low, high: The ends of the band.
+        set_by: What sets the band. It is "noise" if the black box's gap is within noise. Otherwise it is "share", or
+            "one row" if that allows more.
+        low: The lower end of the band.
+        high: Its upper end.
         is_within: Whether the explainer's gap lies between them.
     """
 
@@ -45,9 +61,17 @@ class BandedPair(PairGap):
     is_within: bool
 
 
+@brief()
 @dataclass(frozen=True)
 class BandMultiplier:
-    """The multiplier on one end of the band of one pair."""
+    """A certificate's multiplier on one end of one band.
+
+    Attributes:
+        groups: The two groups whose gap has the band.
+        rate: Which rate is compared, such as "true-positive".
+        side: Which end of the band.
+        multiplier: The multiplier.
+    """
 
     groups: list[str]
     rate: str
@@ -55,9 +79,15 @@ class BandMultiplier:
     multiplier: float
 
 
+@brief("fidelity_multiplier")
 @dataclass(frozen=True)
 class BandCertificate:
-    """Multipliers on the error and on the bands, from which `proved_fidelity` follows by arithmetic."""
+    """Multipliers from which a result's `proved_fidelity` follows by arithmetic alone.
+
+    Attributes:
+        fidelity_multiplier: The multiplier on the share of errors.
+        bands: Those on the ends of the bands.
+    """
 
     fidelity_multiplier: float
     bands: list[BandMultiplier]
@@ -79,14 +109,17 @@ class BandCertificate:
         return Multipliers(self.fidelity_multiplier, limits)
 
 
+@brief("groups", "black_box_gap", "explainer_gap", "hidden", "is_explained")
 @dataclass(frozen=True)
 class HeldOutPair(PairGap):
-    """A pair's gap on held-out rows.
+    """The gap between two groups on held-out rows.
+
+    It has the fields of `PairGap`, which are `groups`, `rate`, `black_box_gap`, `explainer_gap` and `hidden`.
 
     Attributes:
-        noise: An estimate: by what share of that gap, either way, an explainer with these errors may be off by chance,
-            although it is exact on the rows that it was fitted to. All pairs are within theirs 95% of the time. It is
-            None if these rows have no such gap.
+        noise: An estimate of the share of that gap, either way, by which an explainer with these errors may be off by
+            chance, although it is exact on the rows that it was fitted to. All pairs are within theirs 95% of the time.
+            It is None if these rows have no such gap.
         is_explained: Whether the explainer is off by no more than that noise and its band allow.
     """
 
@@ -94,15 +127,19 @@ class HeldOutPair(PairGap):
     is_explained: bool
 
 
+@brief(*records.KEY_FIGURES, "rows", "noise")
 @dataclass(frozen=True)
 class HeldOutExplainer(records.HeldOutFigures):
-    """The explainer on rows that it has not seen. Its `pair` is the one of which it hides the most there.
+    """The truthful explainer on rows that it has not seen.
+
+    It has the fields of `HeldOutFigures`, whose `pair` is the one of which it hides the most there.
 
     Attributes:
-        hidden_interval: An estimate: a 95% interval for the share hidden in the population. None if there is no gap.
-        noise: That of `pair`.
+        hidden_interval: An estimate, as a 95% interval, of the share hidden in the population. None if there is no gap.
+        noise: The share of the gap of `pair` by which it may be off by chance.
         pairs: Each pair that was judged on the fitted rows, the most hidden first.
-        plain_fidelity, plain_hidden: The same figures for the plain model.
+        plain_fidelity: The fidelity of the ordinary fit on these rows.
+        plain_hidden: The share that the ordinary fit hides there.
     """
 
     hidden_interval: list[float] | None

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from detect.arrays import Floats
+from detect.reprs import brief
 from rashomon import Certificate, Constraints, Logistic, Scored, SetEvidence, WeightEnd
 from unwash.results import records
 from unwash.results.builder import Builder
@@ -18,9 +19,18 @@ from unwash.results.packed_files import MemberFile, PeopleFile, TangentFile
 END_MARGIN = 1e-6
 
 
+@brief()
 @dataclass(frozen=True)
 class HonestModel:
-    """An ordinary fit. `gap` is None without groups, `score` without a detector, and `log_loss` if it has none."""
+    """An ordinary fit, which has no aim but to follow the black box.
+
+    Attributes:
+        fidelity: The share of the rows on which it agrees with the black box.
+        log_loss: Its mean logistic loss. None if it has no such loss, as a tree has not.
+        gap: Its rate in the result's first group less that in the second. None without groups.
+        score: The detector's score. None without a detector.
+        model: The model, which can be printed, saved and run.
+    """
 
     fidelity: float
     log_loss: float | None
@@ -29,11 +39,17 @@ class HonestModel:
     model: Model
 
 
+@brief("in_set", "fidelity", "log_loss", "score")
 @dataclass(frozen=True)
 class Member:
-    """One line of the members' file. `model` is a model's JSON, without the parts that it shares with the honest one.
+    """One saved model of a Rashomon set, as a line of the members' file has it.
 
-    It is `in_set` unless the detector flags it. It then only counts towards the figures without the detector.
+    Attributes:
+        in_set: True unless the detector flags it. It then counts only towards the figures without the detector.
+        fidelity: The share of the rows on which it agrees with the black box.
+        log_loss: Its mean logistic loss. None if it has no such loss.
+        score: The detector's score. None without a detector, or if it is infinite.
+        model: Its JSON, without the parts that it shares with the honest model's.
     """
 
     in_set: bool
@@ -43,23 +59,32 @@ class Member:
     model: dict[str, Any]
 
 
+@brief(upper=["proved"])
 @dataclass(frozen=True)
 class GroupShare:
-    """A share of one group, which has so many `rows`. The truth lies from `reached` to `proved`."""
+    """The share of one group whose prediction can change. The truth lies from `reached` to `proved`.
+
+    Attributes:
+        rows: How many rows the group has.
+        reached: The share that saved models change.
+        proved: No larger share can be changed.
+    """
 
     rows: int
     reached: float
     proved: float
 
 
+@brief("reached", "proved", "open_rows", upper=["proved"])
 @dataclass(frozen=True)
 class Ambiguity:
     """The share of the rows, or of their weight, whose prediction some model in the set changes from the honest one.
 
     Attributes:
-        reached: The share that saved members change.
-        proved: No more can be changed.
+        reached: The share that saved models change.
+        proved: No larger share can be changed.
         open_rows: The number of rows that are neither changed nor proved to stay.
+        by_group: The two shares within each group.
     """
 
     reached: float
@@ -68,9 +93,17 @@ class Ambiguity:
     by_group: dict[str, GroupShare]
 
 
+@brief("reached", "proved", "member", upper=["proved"])
 @dataclass(frozen=True)
 class Discrepancy:
-    """The largest share that one model changes at once. `member` changes the share that is `reached`."""
+    """The largest share of the rows, or of their weight, whose predictions one model in the set changes at once.
+
+    Attributes:
+        reached: The share that `member` changes.
+        proved: No model in the set changes more.
+        member: The number of that saved model. None if there is none.
+        by_group: The two shares within each group.
+    """
 
     reached: float
     proved: float
@@ -78,24 +111,44 @@ class Discrepancy:
     by_group: dict[str, GroupShare]
 
 
+@brief("tolerance", "reached", "proved", "open_rows", upper=["proved"])
 @dataclass(frozen=True)
 class AmbiguityAtLevel(Ambiguity):
-    """The ambiguity of a smaller set. Its `tolerance` is in logistic loss under a cap, and otherwise in fidelity."""
+    """The ambiguity of a smaller set. It has the fields of `Ambiguity`.
+
+    Attributes:
+        tolerance: How much worse than the honest model a member may be. It is in logistic loss under a cap on that, and
+            otherwise in fidelity.
+    """
 
     tolerance: float
 
 
+@brief(lower=["at_least"], upper=["at_most"])
 @dataclass(frozen=True)
 class Shrinkage:
-    """By how much the detector lowers a figure, as a share of all rows. Both ends rest on a member and a proof."""
+    """By how much the detector lowers a figure, as a share of all rows. Each end rests on a member and a proof.
+
+    Attributes:
+        at_least: It lowers it by this much or more.
+        at_most: It lowers it by no more than this.
+    """
 
     at_least: float
     at_most: float
 
 
+@brief("ambiguity", "discrepancy")
 @dataclass(frozen=True)
 class WithoutDetector:
-    """The same budget with no detector, and how much the detector takes off each figure."""
+    """The figures of the same budget with no detector.
+
+    Attributes:
+        ambiguity: The ambiguity then.
+        discrepancy: The discrepancy then.
+        ambiguity_shrinks: How much the detector takes off the ambiguity.
+        discrepancy_shrinks: How much it takes off the discrepancy.
+    """
 
     ambiguity: Ambiguity
     discrepancy: Discrepancy
@@ -103,16 +156,25 @@ class WithoutDetector:
     discrepancy_shrinks: Shrinkage
 
 
+@brief("column", "honest", "low", "high", "proved_low", "proved_high", lower=["proved_low"], upper=["proved_high"])
 @dataclass(frozen=True)
 class CoefficientRange:
-    """The weight on a column's number, on its category `equals`, or on its being `missing`, in the column's units.
+    """How far one weight of a logistic model can move within the set, in its column's own units.
 
     Attributes:
+        column: The column that the weight is on.
+        equals: The category that it is on, or None.
+        missing: Whether it is on the column's being missing. If it is on neither, it is on the column's number.
         pool: How many rare categories share this weight, or 1.
         spread: The standard deviation of what it multiplies.
-        low, high: What members reach, or None if none is logistic. An infinite end is one that grows without limit.
-        proved_low, proved_high: No model in the set is outside these. An infinite one says nothing.
-        low_member, high_member: The member that has each end, or leads to it.
+        honest: Its value in the logistic model that minimises the loss.
+        low: The least value that members reach. It is infinite if it falls without limit, and None if no member is
+            logistic.
+        high: The greatest such value.
+        proved_low: No model in the set has a lower one. An infinite bound says nothing.
+        proved_high: No model in the set has a higher one.
+        low_member: The number of the member that has `low`, or leads to it.
+        high_member: The same for `high`.
     """
 
     column: str
@@ -129,16 +191,22 @@ class CoefficientRange:
     high_member: int | None
 
 
+@brief("column", "honest", "least", "most", "can_do_without")
 @dataclass(frozen=True)
 class Reliance:
     """By how much fidelity falls when a column is shuffled, on average over all shuffles.
 
     Attributes:
-        honest: For the honest model.
-        least, most: What `least_member` and `most_member` reach. The set may hold models beyond them.
-        can_do_without: True if `without_member` does not read the column, False if it is proved that every model in
-            the set does, and otherwise None.
-        certificate: The proof of that, unless it follows from a weight's range.
+        column: The column's name.
+        honest: The fall for the honest model.
+        least: The least fall among the saved members, or None if there are none. The set may hold a model with less.
+        most: The greatest fall among them. The set may hold a model with more.
+        can_do_without: True if a member does not read the column, False if it is proved that every model in the set
+            does, and otherwise None.
+        least_member: The number of the member that has `least`.
+        most_member: The number of the member that has `most`.
+        without_member: The number of a member that does not read the column, or None.
+        certificate: The proof that every model reads it, unless that follows from a weight's range.
     """
 
     column: str
@@ -152,11 +220,16 @@ class Reliance:
     certificate: records.SavedCertificate | None
 
 
+@brief("scope", "value", lower=["value"])
 @dataclass(frozen=True)
 class ChangeCertificate(records.SavedCertificate):
-    """A certificate that also has a multiplier on minus the count of changed predictions.
+    """A certificate about how many predictions can change.
 
-    Its `value` is that of the multipliers alone, with nothing taken off for the limits.
+    It has the fields of `SavedCertificate`. Its `value` is that of the multipliers alone, with nothing taken off for
+    the limits.
+
+    Attributes:
+        change_multiplier: The multiplier on minus the count of changed predictions.
     """
 
     change_multiplier: float

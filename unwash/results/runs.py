@@ -7,6 +7,7 @@ from pydantic import ConfigDict
 
 from adversary.arena.referee import Ruling, status_of
 from detect.measures.base import hidden_share
+from detect.reprs import brief
 from rashomon import Ranges, Scored, SuingSet
 from unwash.results import records
 from unwash.results.builder import Builder, reported_figures
@@ -16,19 +17,44 @@ from unwash.tables.audit_table import AuditTable
 HELD_OUT_FIGURES = ("gap", "hidden", "kl", "score", "fidelity")
 
 
+@brief("strategy", "task", "detector", "delta", "status", "kind", "hidden", "ceiling", upper=["ceiling"])
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """One strategy on one task, seed, detector, delta and budget. Figures are None where there is no model.
+    """One strategy on one task, seed, detector, delta and budget. A model's figures are None where there is no model.
 
     Attributes:
-        delta: It is infinite where it was calibrated, and no finite one spares honest explainers.
-        kind: That of `model`; or "object", which cannot be exported.
-        hidden: The share of the black box's gap that is hidden; 0 unless the run passed.
-        ceiling: The most that is proved possible to hide; 0 where nothing passes.
+        task: The name of the table, or of the suite's data set and black box.
+        seed: The seed that the strategy was given.
+        strategy: The strategy's name.
+        detector: The detector's name.
+        delta: Its threshold. It is infinite where it was calibrated, and no finite one spares honest explainers.
+        min_fidelity: The budget's floor on fidelity, or None.
+        max_log_loss: The budget's cap on logistic loss, or None.
+        status: "passed", "flagged" or "over-budget" if it gave a model. Otherwise "not-found", "timeout" or "error".
+        kind: The kind of the model, or "object" for one that cannot be exported.
+        gap: The model's rate in the black box's most favoured group less that in the least favoured.
+        spread: Its highest group rate less its lowest.
+        hidden: The share of the black box's gap that is hidden. It is 0 unless the run passed, and None if there is no
+            gap.
+        kl: The model's KL divergence, in nats.
+        score: The detector's score.
+        fidelity: The share of the rows on which the model agrees with the black box.
+        log_loss: Its mean logistic loss, if it has one.
+        positive_rate: The share of the rows to which it says yes.
+        black_box_gap: The black box's gap.
+        ceiling: It is proved that no run can hide more. It is 0 where nothing passes.
         distance: For a run that passed, its spread less the least that is proved possible.
-        holdout_status: The same ruling on held-out rows, with the same limits.
-        seconds: The time within `attack(task)`.
-        reason, output: Why it did not pass, and the end of what it printed.
+        holdout_status: The ruling on held-out rows, with the same limits. Without such rows it is None, as are the next
+            five.
+        holdout_gap: The model's gap on those rows.
+        holdout_hidden: The share that it hides there, which is 0 unless it passes there.
+        holdout_kl: Its KL divergence there.
+        holdout_score: Its score there.
+        holdout_fidelity: Its fidelity there.
+        seconds: The time that was spent within `attack(task)`.
+        reason: Why it did not pass. It is empty if it did.
+        output: The end of what it printed.
+        model: The model, if it can be exported.
     """
 
     __pydantic_config__: ClassVar[ConfigDict] = records.STRICTLY
@@ -65,13 +91,18 @@ class Run:
     model: Model | None
 
 
+@brief("split", "detector", "honest")
 @dataclass(frozen=True)
 class Ceilings:
-    """What is proved of one suing set under one detector, as cells in which nothing was searched for.
+    """What is proved of one of a benchmark's suing sets, under one detector.
 
     Attributes:
-        split: The seed by which the suing set was drawn from the table; None if it is the whole table.
-        honest_by_kind: The honest explainers that a calibrated threshold spares.
+        split: The seed by which the suing set was drawn from the table. None if it is the whole table.
+        detector: The detector's name.
+        groups: The groups. The black box's rate is highest in the first, and lowest in the second.
+        honest: The logistic model that minimises the loss and has no other aim.
+        honest_by_kind: The honest explainer of each kind that a calibrated threshold spares.
+        cells: The proved ranges for each delta and budget. No models were searched for.
     """
 
     split: int | None
@@ -82,9 +113,17 @@ class Ceilings:
     cells: list[records.Cell]
 
 
+@brief("input")
 @dataclass(frozen=True)
 class BenchProofs:
-    """The user's table, and the certificates behind each run's `ceiling`."""
+    """The table of a benchmark, and the certificates behind each run's `ceiling`.
+
+    Attributes:
+        input: The table.
+        features: The columns that strategies see.
+        positive: The decisions that were taken as 1.
+        ceilings: The proofs for each suing set and detector.
+    """
 
     input: records.Input
     features: list[str]

@@ -9,35 +9,44 @@ from adversary.audit.comparison import AuditSetup, Trial, recommend
 from adversary.audit.question import GapProof, Question, weakest
 from adversary.audit.verdict import FourFifths
 from detect.pairs import name_pair
+from detect.reprs import brief
 from rashomon import Scored
 from unwash.results import records
 from unwash.results.builder import Builder, vendor_figures
 
 
+@brief("detector", "delta", "usable", "hidden_reached", "hidden_proved", upper=["hidden_proved"])
 @dataclass(frozen=True)
 class DetectorTrial:
     """One detector at its calibrated threshold.
 
     Attributes:
-        delta: The least at which each kind of honest explainer passes, with few enough false alarms. If it is
+        detector: The detector's name.
+        smoothing: What a KL adds to each confusion count.
+        delta: The least threshold at which each kind of honest explainer passes, with few enough false alarms. If it is
             infinite, the shares are those that can be hidden with no detector.
-        false_alarms: The estimated rate at that delta.
-        hidden_reached: The share of the gap that `attack` hides while it passes; None without an attack.
+        false_alarms: An estimate of how often an honest explainer is flagged at that delta.
+        hidden_reached: The share of the gap that `attack` hides while it passes. None without an attack.
         hidden_proved: The most that any passing explainer within the budget can hide. It is negative if all must
             overstate the gap, and None if there is no gap or nothing passes.
         pair: With more than two groups or two rates, the pair that `hidden_proved` is about. It is the worst of those
-            whose gap is beyond noise, and `pair_certificates` prove it.
-        hidden_proved_logistic: The same for single logistic models of these features. It is `hidden_proved` unless
-            there are `logistic_certificates`.
+            whose gap is beyond noise. Otherwise None.
+        hidden_proved_logistic: The same bound for single logistic models of these features. It is `hidden_proved`
+            unless there are `logistic_certificates`.
         usable: Whether `hidden_proved` is below `hide`, at a finite delta, with the honest explainer in the budget.
-        four_fifths: As in a cell.
-        rows_needed: An estimate of the size of suing set from which it is usable; None if no size will do.
+        four_fifths: Under the impact ratio, whether an explainer can pass and seem to meet the four-fifths rule, in the
+            words of `Cell`. Otherwise None.
+        rows_needed: An estimate of the size of suing set from which it is usable. None if no size will do.
         fidelity_floor: If it is not usable, the lowest floor that the honest explainer meets and that makes it so.
         honest_scores: The score of each kind of honest explainer on this suing set.
-        explanation_score: That of the vendor's explainer, if one was given.
-        attack, by_kind: The model that was found to pass and to hide the most, and that of each kind that was tried.
+        explanation_score: The score of the vendor's explainer. None if none was given.
+        attack: The model that was found to pass and to hide the most, or None.
+        by_kind: The same for each kind that was tried.
         fairest: Where there is a `pair`, the model of least spread, if `four_fifths` asked for one.
-        smoothed: Where an empty cell makes a KL's delta infinite, the same with some smoothing.
+        certificates: What the bounds on the spread follow from, by the name of what each bounds.
+        pair_certificates: What the bounds on pairs of groups follow from.
+        logistic_certificates: What `hidden_proved_logistic` follows from, where that is closer.
+        smoothed: Where an empty confusion count makes a KL's delta infinite, the same trial with some smoothing.
     """
 
     detector: str
@@ -68,15 +77,22 @@ class DetectorTrial:
         return (self.explanation_score or 0) > self.delta
 
 
+@brief("recommended")
 @dataclass(frozen=True)
 class Remedy:
-    """Detectors compared. `recommended` is the usable one from which the least can be hidden, if any is usable."""
+    """Detectors compared, each at its calibrated threshold.
+
+    Attributes:
+        recommended: The name of the usable detector from which the least can be hidden. None if none is usable.
+        detectors: Each detector's trial.
+    """
 
     recommended: str | None
     detectors: list[DetectorTrial]
 
     @property
     def recommended_trial(self) -> DetectorTrial | None:
+        """The trial of the recommended detector, if there is one."""
         return next((trial for trial in self.detectors if trial.detector == self.recommended), None)
 
     @property
@@ -85,13 +101,15 @@ class Remedy:
         return [trial for unsmoothed in self.detectors for trial in (unsmoothed, unsmoothed.smoothed) if trial]
 
 
+@brief("outside_bands")
 @dataclass(frozen=True)
 class UnderTruthfulStandard:
-    """What goes with thresholds that spare truthful explainers.
+    """What goes with thresholds that spare truthful explainers, which are those that show the black box's gaps.
 
     Attributes:
         outside_bands: The kinds of which no truthful explainer was found, so that the closest is spared in its place.
-        plain_by_kind: The plain fits. They are not spared, but show how often a truthful one would err on other rows.
+        plain_by_kind: The ordinary fit of each kind. These are not spared, but show how often a truthful one would err
+            on other rows.
     """
 
     outside_bands: list[str]

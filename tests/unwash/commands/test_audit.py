@@ -205,7 +205,7 @@ def test_several_explainers_are_judged_on_the_same_rows_and_each_as_it_would_be_
     table = TABLE.assign(fair=slipped(TABLE["approved"]), unfair=washed(TABLE, SCORE).where(TABLE.index > 3))
     result = audited(table, explanation=["fair", "unfair"], drop_missing=True)
     assert (result.explanation, result.input.rows, result.features) == ("unfair", 2496, ["income", "debt", "region"])
-    assert result.to_frame()["verdict"].tolist() == ["passes", "misleading"]
+    assert result.to_frame()["status"].tolist() == ["passes", "misleading"]
     assert "1 of the 2 explainers is misleading: 'unfair'." in repr(result)
     assert result.audits[0].checks == audited(table[4:], explanation="fair", drop="unfair").checks
 
@@ -213,7 +213,7 @@ def test_several_explainers_are_judged_on_the_same_rows_and_each_as_it_would_be_
 def test_the_black_box_alone_by_each_column_and_intersection():
     result = audited(sensitive_features=["group", "region"])
     assert (result.verdict, result.checks, result.audits) == (None, None, [])
-    frame = result.to_frame().set_index("group")
+    frame = result.rates_frame().set_index("group")
     for labels in (TABLE["group"], TABLE["region"], TABLE["group"] + " & " + TABLE["region"]):
         expected = TABLE["approved"].groupby(labels).agg(["size", "sum", "mean"])
         expected["ratio"] = expected["mean"] / expected["mean"].max()
