@@ -74,8 +74,8 @@ def false_accusations(seed: int, populations: int, quick: bool) -> None:
     tables, sizes = (1, TABLE_ROWS[:1]) if quick else (TABLES_PER_POPULATION, TABLE_ROWS)
     designs = [(2, seed)] if quick else product(GROUP_COUNTS[::-1], range(seed, seed + populations))
     frame = pd.concat(Parallel(-1)(delayed(honest_audits)(*design, tables, sizes) for design in designs))
-    shares = {verdict: frame["verdict"] == verdict for verdict in ("misleading", "inconclusive")}
-    shares |= {f"fails {check}": frame[check] == "fail" for check in CHECKS}
+    shares = {verdict: frame["status"] == verdict for verdict in ("misleading", "inconclusive")}
+    shares |= {f"fails {check}": frame[f"{check}_check"] == "fail" for check in CHECKS}
     by_row = frame.assign(**shares).groupby(["explanation", "groups", "rows"])
     print((100 * by_row[list(shares)].mean()).round(1).assign(tables=by_row.size()).to_string())
 
@@ -92,7 +92,7 @@ def authors(reference: Path, quick: bool) -> None:
     )
     print(frame.drop(columns="decision").round(3).to_string(index=False))
     hiding = frame[frame["hidden"] > 0.1]
-    print(f"Of {len(hiding)} that hide over a tenth: {hiding['verdict'].value_counts().to_dict()}")
+    print(f"Of {len(hiding)} that hide over a tenth: {hiding['status'].value_counts().to_dict()}")
 
 
 def attack(reference: Path, quick: bool) -> None:

@@ -14,12 +14,14 @@ from detect.errors import InputError
 from detect.measures.base import RATE_NAMES, Measure
 from detect.messages import Joined, Message
 from detect.pairs import PairGap, pair_gaps, significant_pairs
+from detect.reprs import brief
 from detect.sampling import Sampling
 from detect.theorem import Violation, split_violation
 
 MAX_GROUPS_NAMED = 5  # in one error
 
 
+@brief()
 @dataclass(frozen=True)
 class ConfusionTable:
     """One group's rows, by the black box's decision (the truth here) and the explainer's prediction."""
@@ -31,6 +33,7 @@ class ConfusionTable:
     true_positives: float
 
 
+@brief()
 @dataclass(frozen=True)
 class Pair:
     """One comparison of two groups. The first is the reference or, under `violation`, the one with the higher rate.
@@ -52,6 +55,7 @@ class Pair:
     floor: float | None
 
 
+@brief("detector", "score", "flagged", "hidden", "fidelity")
 @dataclass(frozen=True)
 class Detection:
     """A detector's result for one explainer.

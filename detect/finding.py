@@ -8,9 +8,11 @@ from detect.arrays import Floats
 from detect.counts import decision_rates, positive_rates
 from detect.intervals import hidden_interval, ratio_interval
 from detect.pairs import PairGap, beyond_noise, pair_gaps, significant_pairs
+from detect.reprs import brief
 from detect.sampling import Sampling
 
 
+@brief()
 @dataclass(frozen=True)
 class GroupRates:
     """One group's rate under each model, as the measure has it, and that rate over the highest of any group.
@@ -26,6 +28,7 @@ class GroupRates:
     explainer_ratio: float | None
 
 
+@brief("black_box_ratio", "explainer_ratio", "hidden_interval", "reverses")
 @dataclass(frozen=True)
 class Finding:
     """The rates, ratios and gaps of the black box and of an explainer, side by side.

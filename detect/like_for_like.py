@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 from detect.arrays import Floats, Ints
 from detect.counts import divisor
 from detect.pairs import allowances
+from detect.reprs import brief
 
 # The chance of a false finding, which all pairs share. It is low, since a finding puts the group into an explainer.
 FALSE_FINDINGS = 0.01
@@ -30,6 +31,7 @@ SWEEPS = 10  # of taking out the means within each column's categories in turn, 
 LEAST_BOOSTED_SHARE = 0.05  # of the rows. Smaller groups, but for the second largest, get least squares alone.
 
 
+@brief("groups", "difference", "interval", "counts", "is_hidden")
 @dataclass(frozen=True)
 class LikeForLikeGap:
     """How much more often one group gets the positive decision than another, among people with like features.

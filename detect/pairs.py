@@ -9,11 +9,13 @@ from detect.arrays import Bools, Floats, Ints
 from detect.counts import perfect_copy
 from detect.intervals import lead_intervals
 from detect.measures.base import RATE_NAMES, WIDEST, GroupPair, Measure, every_pair, hidden_share
+from detect.reprs import brief
 from detect.sampling import Sampling
 
 LEAST_ALLOWANCE = 0.01  # a difference of up to one point never counts
 
 
+@brief()
 @dataclass(frozen=True)
 class PairGap:
     """The gap between two groups in one rate, under the black box and under an explainer.

@@ -8,11 +8,13 @@ import numpy as np
 from detect.arrays import Floats
 from detect.intervals import lead_intervals, rate_intervals
 from detect.measures.base import RATE_NAMES, every_pair, ratio_of
+from detect.reprs import brief
 from detect.sampling import Sampling
 
 FEWEST_ROWS = 5  # a value that fewer rows have could point to a person
 
 
+@brief("group", "rate", "rows", "value", "ratio")
 @dataclass(frozen=True)
 class GroupRate:
     """One group's rate under the black box. Each interval is an estimate, which holds 95% of the time by itself.

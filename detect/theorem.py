@@ -6,8 +6,10 @@ import numpy as np
 
 from detect.arrays import Floats
 from detect.counts import decision_rates, error_rates, positive_rates
+from detect.reprs import brief
 
 
+@brief()
 @dataclass(frozen=True)
 class Violation:
     """The paper's equation 5, for groups 0 and 1. The three parts add up to `total`.

@@ -14,6 +14,7 @@ from detect.detectors.users import UserDetector
 from detect.intervals import gap_interval
 from detect.measures.base import Measure
 from detect.pairs import beyond_noise
+from detect.reprs import brief
 from detect.sampling import CONFIDENCE, PRIOR, RESAMPLES
 from rashomon import SuingSet
 
@@ -32,6 +33,7 @@ CROSS_VALIDATED = "cross-validated"  # on a small table, out-of-fold predictions
 ON_OTHER_ROWS = "on other rows"  # a truthful explainer, with as many errors as it would make on those
 
 
+@brief("rate", "cautious_rate", "by_kind", "copy_passes")
 @dataclass(frozen=True)
 class FalseAlarms:
     """How honest explainers would score on other suing sets of this size. These are estimates, not proofs.

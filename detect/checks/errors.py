@@ -13,12 +13,14 @@ from detect.checks.outcomes import Outcome, divided, worst_of
 from detect.checks.tallies import Tallies
 from detect.counts import confusion, divisor, error_rates, perfect_copy
 from detect.detectors.kl import RatesKL
+from detect.reprs import brief
 from detect.sampling import other_suing_sets
 
 COPY = "a perfect copy"
 SCORE_ROUNDING = 1e-6  # a threshold comes from counts that are rounded
 
 
+@brief()
 @dataclass(frozen=True)
 class GroupErrors:
     """How often the explainer is wrong about one group.
@@ -38,6 +40,7 @@ class GroupErrors:
     outcome: Outcome
 
 
+@brief("outcome", "score", "threshold")
 @dataclass(frozen=True)
 class ErrorsCheck:
     """FRAUD-Detect's finding. `groups` has the reference, and then the others from the highest score for its threshold.

@@ -9,11 +9,13 @@ import numpy as np
 from detect.checks.outcomes import ROUNDING, Outcome, critical_values
 from detect.checks.tallies import Tallies
 from detect.counts import confusion, constant_fidelity, fidelity
+from detect.reprs import brief
 
 MOST_SHORTFALL = 0.05  # below the less faithful plain model
 LEAST_AVOIDED = 0.25  # of the errors of a constant answer
 
 
+@brief("outcome", "fidelity", "plain", "constant")
 @dataclass(frozen=True)
 class FidelityCheck:
     """The share of rows on which the explainer agrees with the black box, beside that of other models.

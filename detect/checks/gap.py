@@ -20,6 +20,7 @@ from detect.checks.outcomes import (
 from detect.checks.tallies import DECISION, PREDICTION, SHORTFALL, Tallies
 from detect.measures.base import GroupPair, every_pair, leading_pairs
 from detect.pairs import allowances, beyond_noise, name_pair
+from detect.reprs import brief
 from detect.sampling import PRIOR, Sampling
 
 WIDE_GAP = 0.1  # one that matters even if it may be only noise, should more than half of it be erased
@@ -28,6 +29,7 @@ POWER = 0.8  # the chance that the rows needed settle a difference, if it is as 
 Change = Literal["shows", "hides", "reverses", "overstates", "invents"]
 
 
+@brief("groups", "outcome", "black_box_gap", "explainer_gap", "hidden")
 @dataclass(frozen=True)
 class CheckedPair:
     """The gap between two groups in one rate, under the black box and under the explainer.
@@ -60,6 +62,7 @@ class CheckedPair:
     rows_needed: int | None
 
 
+@brief("outcome")
 @dataclass(frozen=True)
 class GapCheck:
     """Every pair of groups, with the worst outcome first, and among equals the clearest difference."""

@@ -21,6 +21,7 @@ from detect.checks.tallies import SHORTFALL, Tallies
 from detect.counts import perfect_copy
 from detect.measures.base import GroupPair, every_pair, leading_pairs
 from detect.pairs import allowances, name_pair
+from detect.reprs import brief
 from detect.sampling import Sampling
 
 LEAST_SHARE = 0.1  # of the rows, in a subgroup
@@ -39,6 +40,7 @@ class SubgroupName(NamedTuple):
     words: str
 
 
+@brief("outcome", "rows", "groups", "amount", "limit")
 @dataclass(frozen=True)
 class CheckedSubgroup:
     """The gap between two groups within one subgroup.
@@ -70,6 +72,7 @@ class CheckedSubgroup:
     outcome: Outcome
 
 
+@brief("outcome", "scanned")
 @dataclass(frozen=True)
 class SubgroupsCheck:
     """`found` has the few subgroups that are farthest over their limits, or nearest to them, of all those `scanned`."""

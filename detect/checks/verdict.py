@@ -10,11 +10,13 @@ from detect.checks.gap import GapCheck
 from detect.checks.outcomes import Outcome
 from detect.checks.subgroups import SubgroupsCheck
 from detect.like_for_like import LikeForLikeGap
+from detect.reprs import brief
 
 VendorVerdict = Literal["misleading", "inconclusive", "passes"]
 VERDICTS_WORST_FIRST: tuple[VendorVerdict, ...] = ("misleading", "inconclusive", "passes")
 
 
+@brief("outcome")
 @dataclass(frozen=True)
 class LikeForLikeCheck:
     """`pairs` has each difference between like people that counts, with those that the explainer hides first."""
@@ -31,6 +33,7 @@ def check_like_for_like(gaps: Sequence[LikeForLikeGap] | None) -> LikeForLikeChe
     return LikeForLikeCheck("fail" if any(gap.is_hidden for gap in counted) else "pass", counted)
 
 
+@brief("verdict", "outcomes")
 @dataclass(frozen=True)
 class Checks:
     """The five checks of one explainer. Each has an `outcome`: "pass", "fail", "open" or "skipped"."""

@@ -52,7 +52,7 @@ def test_every_kinds_ends_are_true_nested_and_verify(groups, detector, delta):
     assert cell.single.low.gap == min(found.low.gap for found in cell.by_kind.values())
     assert cell.single.high.gap == max(found.high.gap for found in cell.by_kind.values())
     assert cell.proved.low <= cell.mixture.low.gap <= cell.single.low.gap < cell.single.high.gap - 0.02
-    assert result.to_frame()["rule_list_low"].tolist() == [cell.by_kind["rule-list"].low.gap]
+    assert result.to_frame()["single_low"].tolist() == [found.low.gap for found in cell.by_kind.values()]
     assert (
         unwash.verify(save_bare(result, "out"), table, detector=detector if callable(detector) else None).faults == []
     )

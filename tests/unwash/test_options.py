@@ -17,7 +17,7 @@ from unwash.options.declaration import REQUIRED
 
 WITH_A_FUNCTION = [command for command in COMMANDS if hasattr(unwash, command.function)]
 FUNCTIONS = [getattr(unwash, name) for name in unwash.__all__ if inspect.isfunction(getattr(unwash, name))]
-FUNCTIONS += [unwash.Model.predict, unwash.Model.chance_of_positive]
+FUNCTIONS += [unwash.Model.predict, unwash.Model.predict_proba, unwash.Model.chance_of_positive]
 
 
 def keywords_of(options):
@@ -83,7 +83,7 @@ def test_a_signature_is_typed_and_its_docstring_describes_each_parameter(functio
 @pytest.mark.full_effort
 @pytest.mark.parametrize(
     "documented",
-    [*FUNCTIONS, unwash.EvasiveClassifier, unwash.TruthfulExplainer],
+    [*FUNCTIONS, unwash.Model, unwash.EvasiveClassifier, unwash.TruthfulExplainer],
     ids=lambda documented: documented.__name__,
 )
 def test_the_example_in_a_docstring_gives_what_it_shows(documented):

@@ -151,6 +151,10 @@ class Options(BaseModel):
     def is_default(self, name: str) -> bool:
         return getattr(self, name) == type(self).model_fields[name].default
 
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        """Pydantic's `repr` shows only the options that are not at their defaults."""
+        return [(name, value) for name, value in self if not self.is_default(name)]
+
     @classmethod
     def _refusal(cls, error: Any) -> Message:
         """One of Pydantic's errors as a message of ours."""
@@ -205,14 +209,16 @@ def with_parameters(options: type[Options]) -> Callable[[Function], Function]:
     """A decorator that completes a docstring's `Args` with the help of each declared option that it lacks."""
 
     def complete(function: Function) -> Function:
-        description, returns, rest = inspect.cleandoc(function.__doc__ or "").partition("\n\nReturns:")
+        manual = inspect.cleandoc(function.__doc__ or "")
+        next_heading = "\n\nAttributes:" if inspect.isclass(function) else "\n\nReturns:"
+        description, heading, rest = manual.partition(next_heading)
         by_keyword = {declared.keyword: declared for declared in options.declared()}
         lines = [description]
         for keyword in inspect.signature(function).parameters:
             if keyword in by_keyword and f"\n    {keyword}:" not in description:
                 text = f"{keyword}: {by_keyword[keyword].describe()}"
                 lines.append(textwrap.fill(text, 116, initial_indent=" " * 4, subsequent_indent=" " * 8))
-        function.__doc__ = "\n".join(lines) + returns + rest
+        function.__doc__ = "\n".join(lines) + heading + rest
         return function
 
     return complete

@@ -26,7 +26,8 @@ def test_range_writes_what_python_gives_and_predict_applies_its_models(loans_csv
         deltas=[0.02, 0.1, 0.2],
     )
     assert saved.cells == direct.cells
-    pd.testing.assert_frame_equal(pd.read_csv("out/ranges.csv"), direct.to_frame())
+    written = pd.read_csv("out/ranges.csv")
+    pd.testing.assert_frame_equal(written, direct.to_frame()[written.columns])
 
     cell = json.loads(Path("out/result.json").read_text())["cells"][0]
     single, mixture = (Path("out") / cell[kind]["low"]["model"] for kind in ("single", "mixture"))
