@@ -45,8 +45,8 @@ def report(folder: PathLike, out: PathLike) -> Path:
         raise InputError(
             Message(
                 "no-page",
-                "A {kind} result has no page. Those of audit, robustness, calibrate, explain, explore, alternatives "
-                "and bench have one.",
+                "A {kind} result has no page. Those of audit, range, robustness, calibrate, explain, explore, "
+                "alternatives and bench have one.",
                 kind=result.kind,
             )
         )

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 Rows = Sequence[Sequence[str]]  # the headings of a table, and then its rows
 ParagraphStyle = Literal["plain", "lead", "strong", "warning", "aside", "byline"]
+BarStyle = Literal["outer", "outline", "middle", "inner", "point"]
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,40 @@ class Picture:
 
     name: str
     draw: Callable[[], "Figure"]
+    is_on_the_page: bool = True
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A stretch of a chart's axis, which runs from 0 to 1. Bars nest: an outer one is taller and paler."""
+
+    start: float
+    end: float
+    style: BarStyle
+
+
+@dataclass(frozen=True)
+class ChartRow:
+    """A row of a chart. Its `text` says in figures what its bars show."""
+
+    label: str
+    text: str
+    bars: Sequence[Bar]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Rows of bars on one axis, which only a page shows. It is plain HTML, so its text is legible at any width.
+
+    Attributes:
+        ticks: The place of each tick on the axis, from 0 to 1, and its text.
+        guides: The places at which a line crosses every row.
+    """
+
+    rows: Sequence[ChartRow]
+    ticks: Sequence[tuple[float, str]]
+    guides: Sequence[float]
+    caption: str
 
 
 @dataclass(frozen=True)
@@ -87,7 +122,69 @@ class Details:
     blocks: Sequence["Block"]
 
 
-Block = Headline | Paragraph | Bullets | TextTable | Listing | ShellCommand | Picture | Section | Details
+@dataclass(frozen=True)
+class BriefOrFull:
+    """The same thing said twice: `brief` for the terminal, a notebook and a `repr`, and `full` for a page."""
+
+    brief: Sequence["Block"]
+    full: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class IfRoom:
+    """A part of a chooser's view that gives way to `otherwise` if the page would be too large.
+
+    Those of the lowest `rank` are kept longest.
+    """
+
+    block: "Block"
+    otherwise: Sequence["Block"]
+    rank: int
+
+
+@dataclass(frozen=True)
+class Control:
+    """A slider over some values. `hint` says what moving it means."""
+
+    label: str
+    values: Sequence[str]
+    hint: str
+
+
+Positions = tuple[int, ...]  # for each control, the number of one of its values
+View = Sequence["Block | IfRoom"]
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """Controls, and a view for each way to set them. Only a page shows it, and a page has at most one.
+
+    Attributes:
+        start: Where the controls stand at first. Without scripts, that view is the only one.
+        view: Gives the view at any positions. A screen reader says its first block whenever a control moves.
+        without_scripts: What is said in place of the controls if they cannot work.
+    """
+
+    controls: Sequence[Control]
+    start: Positions
+    view: Callable[[Positions], View]
+    without_scripts: str
+
+
+Block = (
+    Headline
+    | Paragraph
+    | Bullets
+    | TextTable
+    | Listing
+    | ShellCommand
+    | Picture
+    | Chart
+    | Section
+    | Details
+    | BriefOrFull
+    | Chooser
+)
 
 
 @dataclass(frozen=True)
@@ -110,29 +207,36 @@ def paragraphs(texts: Iterable[str], style: ParagraphStyle = "plain") -> list[Bl
 
 
 def every_block(blocks: Iterable[Block]) -> Iterator[Block]:
-    """Each block in reading order, and after a section or details, the blocks within."""
+    """Each block of the full report in reading order, and after a section or details, the blocks within."""
     for block in blocks:
         yield block
         if isinstance(block, Section | Details):
             yield from every_block(block.blocks)
+        elif isinstance(block, BriefOrFull):
+            yield from every_block(block.full)
 
 
 def in_brief(blocks: Iterable[Block]) -> list[Block]:
-    """A report without its details and pictures, and without any section that they leave empty."""
+    """A report without what only a page shows, and without any section that this leaves empty."""
     brief: list[Block] = []
     for block in blocks:
         if isinstance(block, Section):
             if within := in_brief(block.blocks):
                 brief.append(Section(block.title, within, block.style))
-        elif not isinstance(block, Details | Picture):
+        elif isinstance(block, BriefOrFull):
+            brief += in_brief(block.brief)
+        elif not isinstance(block, Details | Picture | Chart | Chooser):
             brief.append(block)
     return brief
 
 
 def key_sentences(blocks: Iterable[Block]) -> list[str]:
     """The headlines and the key paragraphs: a result at a glance."""
-    return [
-        block.text
-        for block in every_block(blocks)
-        if isinstance(block, Headline) or (isinstance(block, Paragraph) and block.is_key)
-    ]
+    sentences = []
+    for block in blocks:
+        match block:
+            case Headline(text) | Paragraph(text, is_key=True):
+                sentences.append(text)
+            case Section(_, within) | Details(within) | BriefOrFull(within):
+                sentences += key_sentences(within)
+    return sentences

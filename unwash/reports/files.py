@@ -36,7 +36,9 @@ def _pictures_and_page(result: SavedResult, names: Collection[str]) -> dict[str,
     svg_by_name = {}
     with default_style():
         for picture in every_block(blocks):
-            if not (isinstance(picture, Picture) and (page_name or picture.name in stems)):
+            if not isinstance(picture, Picture):
+                continue
+            if not (picture.name in stems or (page_name and picture.is_on_the_page)):
                 continue
             figure = picture.draw()
             # The first drawing sets the layout. So the SVG always comes first, as it does when `verify` draws a page.

@@ -259,10 +259,7 @@ def _confusion_tables(result: RobustnessResult) -> Section:
 def _limits(result: RobustnessResult) -> list[str]:
     limits = []
     if sentences.has_no_proofs(result.detector):
-        limits.append(
-            "This detector is not known to be convex, so it was attacked by search, and the proofs are those that hold "
-            "with no detector."
-        )
+        limits.append(full_report.NOT_CONVEX)
     return [
         *limits,
         "An attack is a saved model that was scored again. Where none was found, that alone proves nothing.",

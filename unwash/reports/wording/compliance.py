@@ -10,7 +10,7 @@ from detect.finding import Finding
 from detect.measures.base import FOUR_FIFTHS, looks_compliant
 from unwash.reports.wording.measures import Wording
 from unwash.reports.wording.numbers import ratio
-from unwash.reports.wording.sentences import a_test, budget_words, no_explainer, noun
+from unwash.reports.wording.sentences import a_test, budget_words, no_explainer, noun, passes
 from unwash.results.records import Cell
 
 if TYPE_CHECKING:
@@ -25,20 +25,23 @@ def of_a_cell(result: AuditResult, cell: Cell) -> list[str]:
     if cell.four_fifths == "black-box-complies":
         return [_of_the_black_box(result)]
     words = Wording.of(result)
-    terms = f"at delta {cell.delta:g} with {budget_words(cell.budget)}"
+    is_tested = cell.delta is not None
+    terms = f"with {budget_words(cell.budget)}"
+    if cell.delta is not None:
+        terms = f"at delta {cell.delta:g} {terms}"
     reached = cell.single if cell.four_fifths == "reached" else cell.mixture
     if cell.four_fifths == "ruled-out":
-        does = f"shows a ratio above {words.figure(cell.proved.fairest)}" if cell.proved else "passes at all"
+        does = f"shows a ratio above {words.figure(cell.proved.fairest)}" if cell.proved else f"{passes(cell)} at all"
         who = no_explainer(cell.budget)
-        answer = f"No explainer that passes can look compliant: {terms}, it is proved that {who} {does}."
+        answer = f"No explainer that {passes(cell)} can look compliant: {terms}, it is proved that {who} {does}."
     elif cell.four_fifths == "undecided" or reached is None:
-        answer = f"Whether an explainer can pass and look compliant {terms} was neither shown nor ruled out."
+        can = "can pass and" if is_tested else "can"
+        answer = f"Whether an explainer {can} look compliant {terms} was neither shown nor ruled out."
     else:
         fairest = reached.fairest
         who = f"one {noun(fairest.model.kind)}" if cell.four_fifths == "reached" else "a random choice of models"
-        answer = (
-            f"An explainer can look compliant: {terms}, {who} passes with a ratio of {words.figure(fairest.spread)}."
-        )
+        shows = "passes with" if is_tested else "has"
+        answer = f"An explainer can look compliant: {terms}, {who} {shows} a ratio of {words.figure(fairest.spread)}."
     return [f"{_of_the_black_box(result)} {answer}"]
 
 

@@ -20,19 +20,26 @@ if TYPE_CHECKING:
     from unwash.commands.audit import VendorAuditResult
     from unwash.commands.explain import ExplanationResult
     from unwash.commands.explore import ExplorationResult
+    from unwash.commands.gap_range import RangeResult
     from unwash.reports.wording.trials import ThresholdResult
 
     ResultWithPage = ThresholdResult | ExplanationResult | ExplorationResult | VendorAuditResult | AlternativesResult
 
 
-def byline(result: ResultWithPage, subject: str) -> Details:
+NOT_CONVEX = (
+    "This detector is not known to be convex, so it was attacked by search, and the proofs are those that hold with no "
+    "detector."
+)
+
+
+def byline(result: ResultWithPage | RangeResult, subject: str) -> Details:
     """A line above the headline: the page's subject, the measure, the table, the date and the version."""
     parts = [subject]
     if result.settings.measure != "parity":
         parts.append(f"measure: {result.settings.measure}")
     parts.append(result.input.file or ("synthetic data" if result.input.synthetic else "a table given in Python"))
-    if result.made:
-        parts.append(result.made.date)
+    if made := getattr(result, "made", None):  # a range has no date
+        parts.append(made.date)
     parts.append(f"unwash {result.version}")
     return Details([Paragraph(" \u00b7 ".join(parts), "byline")])
 
@@ -74,20 +81,27 @@ def closing(result: ThresholdResult, limits: Sequence[str], *, has_logistic_proo
 
 def limits_and_input(result: ResultWithPage, words: Wording, limits: Sequence[str], more_rows: Rows = ()) -> Details:
     """The limits of the claim, with these among them, and then the input, the settings and the columns."""
-    all_limits = [
-        *limits,
+    return last_sections(result, [*limits, what_a_gap_is_not(words)], more_rows)
+
+
+def what_a_gap_is_not(words: Wording) -> str:
+    return (
         f"The gap compares how often groups get the positive decision{words.among(words.rate)}. It does not say why "
-        "they differ, or whether that is lawful.",
-    ]
-    return last_sections(result, all_limits, more_rows)
+        "they differ, or whether that is lawful."
+    )
+
+
+def limits_of_the_claim(limits: Sequence[str]) -> Section:
+    """These limits, and how to check the result."""
+    how_to_check = Paragraph("Anyone with the table can check the saved result: unwash verify DIR FILE.")
+    return Section("The limits of this claim", [Bullets(limits), how_to_check])
 
 
 def last_sections(result: ResultWithPage, limits: Sequence[str], more_rows: Rows = ()) -> Details:
     """These limits of the claim, and then the input, the settings and the columns."""
-    how_to_check = Paragraph("Anyone with the table can check the saved result: unwash verify DIR FILE.")
     return Details(
         [
-            Section("The limits of this claim", [Bullets(limits), how_to_check]),
+            limits_of_the_claim(limits),
             Section("Input and settings", [_provenance(result, more_rows)]),
             *_appendix(result),
         ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from adversary.audit.question import PROOF_MARGIN
 from unwash.reports.wording.numbers import percent, setting_as_percent
-from unwash.reports.wording.sentences import SMALL_PRINT, a_test
+from unwash.reports.wording.sentences import SMALL_PRINT, a_test, passes
 from unwash.results.records import Cell
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def what_is_proved(result: RangeResult, cell: Cell) -> str:
     no_model = "no single logistic model" if cell.max_log_loss is None else f"no single logistic model {SMALL_PRINT}"
     hidden = _hidden_at_most(result, cell)
     if hidden is None:
-        return f"it is proved that {no_model} passes"
+        return f"it is proved that {no_model} {passes(cell)}"
     if hidden >= 1:
         return "no proof keeps a logistic model from hiding all of the gap"
     return f"it is proved that {no_model} hides more than {percent(max(hidden, 0), up=True, digits=1)} of the gap"
@@ -36,7 +36,8 @@ def of_a_cell(result: RangeResult, cell: Cell) -> list[str]:
     """A paragraph on the closer proof in this cell, if it has one."""
     if not (cell.logistic_certificates and result.black_box_gap):
         return []
-    return [f"At that delta, {what_is_proved(result, cell)}. {ONLY_LOGISTIC}"]
+    there = "Under that budget" if cell.delta is None else "At that delta"
+    return [f"{there}, {what_is_proved(result, cell)}. {ONLY_LOGISTIC}"]
 
 
 def beside_the_verdict(result: RobustnessResult) -> list[str]:

@@ -43,13 +43,23 @@ def listing_beside(model: Model, plain_logistic: Model, rare_categories: RareCat
     return _listing(model, plain_logistic, _term_names(plain_logistic, rare_categories, ()))
 
 
-def _listing(model: Model, honest: Model, names: dict[Feature, str]) -> list[Block]:
-    unnamed = frozenset(feature for feature, name in names.items() if name != feature.name)
+def unnamed_categories(result: AuditResult) -> frozenset[Feature]:
+    """The categories that no page of this result names."""
+    return _renamed(_term_names(result.honest.model, result.rare_categories, _columns_of(result)))
+
+
+def on_missing_numbers(honest: Model) -> list[Block]:
+    """A remark on how models read a missing number, if the table of this honest model has any."""
     with_missing = _numbers_with_missing_values(honest)
-    blocks: list[Block] = [Listing(lines_of(model, unnamed))]
-    if with_missing:
-        blocks.append(Paragraph(f"A missing number counts as 0, as in {listed(with_missing)}.", "aside"))
-    return blocks
+    return [Paragraph(f"A missing number counts as 0, as in {listed(with_missing)}.", "aside")] if with_missing else []
+
+
+def _listing(model: Model, honest: Model, names: dict[Feature, str]) -> list[Block]:
+    return [Listing(lines_of(model, _renamed(names))), *on_missing_numbers(honest)]
+
+
+def _renamed(names: dict[Feature, str]) -> frozenset[Feature]:
+    return frozenset(feature for feature, name in names.items() if name != feature.name)
 
 
 def _numbers_with_missing_values(honest: Model) -> list[str]:

@@ -16,7 +16,7 @@ from unwash.reports.blocks import TextTable
 from unwash.reports.wording.columns import left_out_rows
 from unwash.reports.wording.measures import Wording
 from unwash.reports.wording.numbers import count, number
-from unwash.results.records import Input, ReportedFigures
+from unwash.results.records import Cell, Input, ReportedFigures
 
 if TYPE_CHECKING:
     from unwash.commands.base import AuditResult
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # The logistic models that a proof under a cap on logistic loss covers.
 SMALL_PRINT = f"whose margins have a root mean square of at most {MAX_MARGIN:,.0f}"
 MOST_COMPARISONS = 10  # in a table, unless there are more groups than this
+MOST_GROUPS_LEFT_OUT = 20  # that a sentence names
 
 
 def series(words: Iterable[str], conjunction: str = "and") -> str:
@@ -53,6 +54,11 @@ def kinds_that_attacked(tried: list[str], *, were_named: bool) -> list[str]:
     return [f"Where the proof left room beyond logistic models, the search also tried {plural(tried[1:])}."]
 
 
+def has_detector(result: AuditResult) -> bool:
+    """Whether explainers had to pass a detector. Without one, only the budget limits them, and cells have no delta."""
+    return result.detector != "none"
+
+
 def a_test(detector: str) -> str:
     """What a detector is called in a sentence."""
     if detector in DIVERGENCES:
@@ -73,6 +79,22 @@ def budget_words(budget: Budget) -> str:
     if budget.max_log_loss is not None:
         limits.append(f"logistic loss at most {budget.max_log_loss:.4g}")
     return " and ".join(limits)
+
+
+def terms_of(cell: Cell) -> str:
+    """A cell's limits as a phrase, such as "at delta 0.05, with fidelity at least 0.9"."""
+    budget = f"with {budget_words(cell.budget)}"
+    return budget if cell.delta is None else f"at delta {cell.delta:g}, {budget}"
+
+
+def passes(cell: Cell) -> str:
+    """The verb for an explainer that meets a cell's limits."""
+    return "is within the budget" if cell.delta is None else "passes"
+
+
+def capitalised(text: str) -> str:
+    """Text as the start of a sentence. Its other letters stay as they are."""
+    return text[:1].upper() + text[1:]
 
 
 def covered(budget: Budget) -> str:
@@ -106,7 +128,7 @@ def what_was_audited(result: AuditResult, *, with_score: bool = True) -> list[st
     words = Wording.of(result)
     honest = result.honest
     fit = "plain logistic" if getattr(result, "truthful_standard", None) else "honest"
-    score = f"score {number(honest.score)} ({result.detector}), " if with_score else ""
+    score = f"score {number(honest.score)} ({result.detector}), " if with_score and has_detector(result) else ""
     return [
         *what_was_read(result),
         f"The {fit} explainer: {words.noun} {words.figure(honest.gap)}, {score}fidelity {number(honest.fidelity)}.",
@@ -148,9 +170,12 @@ def left_out(source: Input) -> list[str]:
     """Sentences on the rows and the groups that were left out, if any were."""
     lines = left_out_rows(source.left_out_rows)
     if source.left_out_groups:
-        groups = (
-            f"{small.group!r} ({counted(small.rows, 'row')}, {small.share:.2%})" for small in source.left_out_groups
-        )
+        groups = [
+            f"{small.group!r} ({counted(small.rows, 'row')}, {small.share:.2%})"
+            for small in source.left_out_groups[:MOST_GROUPS_LEFT_OUT]
+        ]
+        if others := len(source.left_out_groups) - len(groups):
+            groups.append(f"{others:,} more")
         lines.append(f"Groups that were left out as too small: {series(groups)}.")
     return lines
 
