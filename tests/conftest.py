@@ -27,6 +27,15 @@ def chromium():
     return browser
 
 
+@pytest.fixture
+def browser(chromium):
+    from playwright.sync_api import sync_playwright
+
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=offline) as opened:
+        yield opened
+
+
 @pytest.fixture(autouse=True)
 def _own_folders(tmp_path, monkeypatch):
     """No test writes to the checkout or to the user's cache."""

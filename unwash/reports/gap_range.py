@@ -32,7 +32,7 @@ def _in_brief(result: RangeResult, invocation: Invocation | None) -> list[Block]
     words = Wording.of(result)
     featured = ranges.featured_cell(result)
     report = [
-        *vendor.opening(words, result.explanation),
+        *vendor.opening(words, result.explanation, has_detector=sentences.has_detector(result)),
         *vendor.group_by_group(words, result.explanation),
         Section("", paragraphs(sentences.what_was_audited(result))),
     ]

@@ -17,7 +17,8 @@ def test_range_writes_what_python_gives_and_predict_applies_its_models(loans_csv
     assert all(
         part in shown for part in ("Positive decision: '1'", "Reference group", "'income', 'ratio', 'job'", "At delta")
     )
-    assert {"result.json", "ranges.csv", "ranges.png", "ranges.svg"} <= set(tree_of("out"))
+    assert {"result.json", "ranges.csv", "ranges.png", "ranges.svg", "report.html"} <= set(tree_of("out"))
+    assert f"The page to send is {Path('out/report.html')}" in shown
     table, saved = loans(), unwash.load_result("out")
     direct = unwash.gap_range(
         table.drop(columns=["sex", "approved"]),

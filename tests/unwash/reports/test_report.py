@@ -5,29 +5,26 @@ from pathlib import Path
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from playwright.sync_api import sync_playwright
 
 import unwash
 from tests.helpers import loans
 
 NAMES = ("<script>alert(1)</script>", "$x$", '=1+1 "id="#')
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
 
 @pytest.fixture
-def visit(chromium):
+def visit(browser):
     """Opens a page, and checks that it complains of nothing, asks for nothing and runs nothing."""
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as browser:
 
-        def opened(path):
-            page, events = browser.new_page(viewport={"width": 1280, "height": 720}), []
-            for event in ("console", "pageerror", "dialog", "request"):
-                page.on(event, lambda what: events.append(getattr(what, "url", what)))
-            page.goto(Path(path).resolve().as_uri())
-            assert events == [Path(path).resolve().as_uri()] and page.locator("script, img").count() == 0
-            return page
+    def opened(path):
+        page, events = browser.new_page(viewport={"width": 1280, "height": 720}), []
+        for event in ("console", "pageerror", "dialog", "request"):
+            page.on(event, lambda what: events.append(getattr(what, "url", what)))
+        page.goto(Path(path).resolve().as_uri())
+        assert events == [Path(path).resolve().as_uri()] and page.locator("script, img").count() == 0
+        return page
 
-        yield opened
+    return opened
 
 
 def test_the_report_stands_alone_and_keeps_text_as_text(visit):

@@ -91,7 +91,7 @@ def test_the_words_and_figures_of_the_report_must_match(loans_csv):
 
 
 def test_a_report_beside_a_result_that_has_none_is_listed(loans_csv):
-    saved(unwash.gap_range(**TABLE, deltas=0.2))
+    saved(unwash.fairwash(**TABLE, max_gap=0.2))
     Path("out/report.html").write_text("robust")
     assert "'report.html': no part of the result" in unwash.verify("out", loans_csv).unchecked
 

@@ -81,10 +81,12 @@ def test_a_fresh_page_is_the_saved_one_and_overwrites_nothing(audit):
     assert Path("fresh.html").read_text() == (audit / "report.html").read_text()
     assert Path("fresh.earlier.html").read_text() == "my notes"
     assert ".html" in cli("report", audit, "--out", "loans.csv", status=2).stderr
-    assert "has no page" in cli("report", SAMPLES / "range", "--out", "range.html", status=2).stderr
+    assert "has no page" in cli("report", SAMPLES / "fairwash", "--out", "other.html", status=2).stderr
 
 
-@pytest.mark.parametrize("folder", [one for one in RESULTS if one.name in ("robustness", "calibration", "bench")])
+@pytest.mark.parametrize(
+    "folder", [one for one in RESULTS if one.name in ("range", "robustness", "calibration", "bench")]
+)
 def test_a_page_can_be_drawn_for_every_sample(folder):
     unwash.report(folder, "page.html")
     assert "<table" in Path("page.html").read_text()

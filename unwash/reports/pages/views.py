@@ -18,6 +18,7 @@ from unwash.notices import printable
 from unwash.reports.blocks import Block, Chooser, IfRoom
 
 MOST_BYTES = 495_000  # of a page. That is under 500 KB even if its line ends are changed to those of Windows.
+STEPS = 64  # in which optional parts are dropped. Each count that is tried costs a page.
 FIGURE = re.compile(r"([-+]?\b[a-f]*\d[\da-f.]*)")  # a number, or the hash that names a model's file
 
 Frame = list[str | int]  # a block's HTML in order: text, and the number of the figure that goes in each gap
@@ -44,7 +45,7 @@ class _Part:
 
 
 def fullest_page(chooser: Chooser, to_html: Callable[[Block], str], to_page: Callable[[Views], str]) -> str:
-    """The page that has as many of the views' optional parts as fit within `MOST_BYTES`.
+    """The page that has about as many of the views' optional parts as fit within `MOST_BYTES`.
 
     Those of the first view come before all others, and the rest go by their rank and then by their nearness to it.
     """
@@ -82,7 +83,11 @@ def fullest_page(chooser: Chooser, to_html: Callable[[Block], str], to_page: Cal
     def fits_without(count: int) -> bool:
         return len(page_without(count).encode()) <= MOST_BYTES
 
-    return page_without(0 if fits_without(0) else bisect_left(range(len(optional)), True, key=fits_without))
+    if fits_without(0):
+        return page_without(0)
+    of_other_views = len(set(optional) - {part.in_full for part in views[start]})
+    counts = [of_other_views * step // STEPS for step in range(1, STEPS + 1)] + [len(optional)]
+    return page_without(counts[bisect_left(counts, True, hi=STEPS, key=fits_without)])
 
 
 def _packed(views: Sequence[Sequence[str]], split: Callable[[str], list[str]]) -> dict[str, object]:

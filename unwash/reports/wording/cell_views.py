@@ -44,7 +44,7 @@ STATUSES = {
     "unknown": "Nothing found, which proves nothing",
 }
 # What a page that is short of room keeps longest.
-REMARKS, KINDS, ATTACK, SIDE_BY_SIDE, OTHER_KINDS = range(5)
+SHARES, REMARKS, ATTACKS_FIGURES, ATTACK, KINDS, SIDE_BY_SIDE, OTHER_KINDS = range(7)
 
 
 def chooser(result: RangeResult) -> Chooser:
@@ -86,7 +86,8 @@ class CellViews:
             Section(f"The {self.words.noun}s that an explainer can show", [self._charts.of_a_cell(cell)]),
         ]
         if cell.proved and result.black_box_gap:
-            blocks.append(Section("The share hidden", [self._share_table(cell)]))
+            shares = Section("The share hidden", [self._share_table(cell)])
+            blocks.append(IfRoom(shares, [], SHARES))  # the conclusion has the main ones
         if remarks := [*logistic.of_a_cell(result, cell), *compliance.of_a_cell(result, cell), *cell.notes]:
             blocks.append(IfRoom(Section("", paragraphs(remarks)), [_left_to("result.json", "remarks")], REMARKS))
         if cell.proved and len(cell.by_kind) > 1:
@@ -147,7 +148,7 @@ class CellViews:
             charts[others] = [IfRoom(Section(title, [self._charts.side_by_side(cells)]), [], SIDE_BY_SIDE)]
         return charts
 
-    def _attacks(self, cell: Cell) -> list[Block | IfRoom]:
+    def _attacks(self, cell: Cell) -> list[IfRoom]:
         """The fairest model that was found, written out, and then that of each other kind, folded away."""
         reached = cell.single or cell.mixture
         if reached is None:
@@ -156,9 +157,11 @@ class CellViews:
         kind = attack.model.kind
         name = "mixture" if kind == "mixture" else sentences.noun(kind)
         caption, written_out = self._described(attack)
-        no_room = Paragraph("This page has no room to write it out.", "aside")
-        blocks: list[Block | IfRoom] = [
-            Section(f"The attack: the fairest {name} that was found", [caption]),
+        title = f"The attack: the fairest {name} that was found"
+        in_the_result = Paragraph("result.json has its figures, and names its file.")
+        no_room = Paragraph("This page has no room to write it out, so it is left to that file.", "aside")
+        blocks = [
+            IfRoom(Section(title, [caption]), [Section(title, [in_the_result])], ATTACKS_FIGURES),
             IfRoom(Section("", written_out), [no_room], ATTACK),
         ]
         for other_kind, other in cell.by_kind.items():

@@ -19,7 +19,7 @@ MOST_CELLS_BY_KIND = 40  # for which a table has a row for each kind
 
 def blocks(result: RangeResult) -> list[Block]:
     words = Wording.of(result)
-    of_the_vendor = vendor.opening(words, result.explanation)
+    of_the_vendor = vendor.opening(words, result.explanation, has_detector=sentences.has_detector(result))
     subject = f"The range of the {words.name}"
     return [
         full_report.byline(result, subject),

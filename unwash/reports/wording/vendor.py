@@ -20,13 +20,19 @@ MOST_GROUPS_AT_THE_TOP = 4  # a longer table would push the verdict off a page's
 
 
 def opening(
-    words: Wording, explanation: Explanation | None, *, flagged: Sequence[str] = (), otherwise: Sequence[str] = ()
+    words: Wording,
+    explanation: Explanation | None,
+    *,
+    flagged: Sequence[str] = (),
+    otherwise: Sequence[str] = (),
+    has_detector: bool = True,
 ) -> list[Block]:
     """The top of a report that has a vendor's explainer: what it does, and how it stands.
 
     Args:
         flagged: The clause that says which tests flag it, if any does.
         otherwise: The clauses that are said if none does and it is within the budget.
+        has_detector: Whether anything gave it a score.
     """
     if explanation is None:
         return []
@@ -46,7 +52,7 @@ def opening(
     if not explanation.within_budget:
         sentences.append(
             f"Its fidelity of {number(explanation.fidelity)} is below the floor of {number(explanation.min_fidelity)}, "
-            "so it is over the budget whatever its score."
+            f"so it is over the budget{' whatever its score' if has_detector else ''}."
         )
     if sentences:
         blocks.append(Paragraph(" ".join(sentences)))
