@@ -20,7 +20,7 @@ MOST_CELLS_BY_KIND = 40  # for which a table has a row for each kind
 def blocks(result: RangeResult) -> list[Block]:
     words = Wording.of(result)
     of_the_vendor = vendor.opening(words, result.explanation, has_detector=sentences.has_detector(result))
-    subject = f"The range of the {words.name}"
+    subject = f"The range of the {words.noun}"
     return [
         full_report.byline(result, subject),
         *_finding(result),
@@ -185,8 +185,10 @@ def _provenance(result: RangeResult) -> TextTable:
         ["SHA-256 of the table", result.input.sha256],
         ["kinds searched", sentences.plural(result.settings.kinds)],
         ["notices", f"{len(result.notices)}, in result.json"],
-        ["settings", "in result.json"],
     ]
+    if result.smoothing:
+        rows.append(["smoothing of the counts", f"{result.smoothing:g}"])
+    rows.append(["other settings", "in result.json"])
     return TextTable(rows, text_columns=(0, 1))
 
 
