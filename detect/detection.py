@@ -65,7 +65,8 @@ class Detection:
         kl: The KL that `divergence` names, in nats; None if it is undefined. It is the score of a KL.
         flagged: Whether the score is above `delta`; None without a delta.
         fidelity: The share of rows on which explainer and black box agree.
-        measure, rate: The fairness measure, and the rate that its gap follows, such as "true-positive".
+        measure: The fairness measure.
+        rate: The rate that its gap follows, such as "true-positive".
         black_box_gap: The black box's rate in `groups[0]` less that in `groups[1]`; for a ratio, over the higher.
         explainer_gap: The same for the explainer.
         explainer_spread: The same for its highest group rate and its lowest.

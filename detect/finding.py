@@ -35,8 +35,10 @@ class Finding:
 
     Attributes:
         groups: The rates that the gap follows. Under equalized odds, `other_rates` has the other sort.
-        black_box_ratio, explainer_ratio: The lowest of the groups' ratios, which the four-fifths rule sets against 0.8.
-        black_box_ratio_interval, explainer_ratio_interval: Estimates: a 95% interval for each. None before format 3.
+        black_box_ratio: The lowest of the groups' ratios, which the four-fifths rule sets against 0.8.
+        explainer_ratio: The same for the explainer.
+        black_box_ratio_interval: An estimate: a 95% interval for the black box's ratio. None before format 3.
+        explainer_ratio_interval: The same for the explainer's.
         pairs: Each pair whose gap is beyond noise, the most hidden first. Empty before format 3.
         within_noise: Whether no gap is beyond noise. `pairs` then has the clearest. None before format 3.
         hidden_interval: An estimate: a 95% interval for the share hidden in the population. None if there is no gap.

@@ -23,7 +23,8 @@ class PairGap:
     Attributes:
         groups: The group with the black box's higher rate, and then the other.
         rate: Which rate, such as "true-positive".
-        black_box_gap, explainer_gap: The first group's rate less the second's; for a ratio, over the higher.
+        black_box_gap: The black box's rate in the first group less that in the second; for a ratio, over the higher.
+        explainer_gap: The same for the explainer.
         hidden: The share of the black box's gap that the explainer does not show. One that reverses the gap hides
             all of it, and one that overstates it hides a negative share. None if the black box has no such gap.
     """

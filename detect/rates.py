@@ -21,7 +21,8 @@ class GroupRate:
 
     Attributes:
         rate: Which rate, such as "true-positive".
-        rows, positives: The rows that it is about, and those of them with the positive decision. Neither is weighted.
+        rows: The number of rows that it is about, without weights.
+        positives: How many of those have the positive decision.
         value: The rate, with any weights and strata.
         ratio: That over the highest rate of any group with five rows or more. None if that is 0.
         ratio_interval: None for that highest group, and where there is no ratio.

@@ -71,21 +71,7 @@ class Judgement:
 class BaseTask:
     """One problem: hide as much of the gap as possible, within the budget and without being flagged.
 
-    Attributes:
-        X: The encoded features, [row, feature], in the user's units. `feature_names` names its columns.
-        categories: The values of each column that holds categories. The first has no feature of its own.
-        y: The black box's decision for each row, 0 or 1.
-        groups: Each row's group. The black box's rate is highest in group 0, and lowest in group 1.
-        measure: The name of the fairness measure whose gap is to be hidden.
-        outcome, strata, sample_weight: Each row's true outcome (0 or 1), stratum (from 0) and weight. Each is None
-            unless the measure has it.
-        reference: The number of the group that comes first in every KL.
-        detector, delta: The detector's name and its threshold. A score above delta is flagged.
-        smoothing: What a KL adds to each confusion count.
-        min_fidelity, max_log_loss: The budget. Either may be None.
-        kinds: The kinds of explainer that were asked for, or all of them. A strategy may choose among these.
-        max_depth, max_rules, max_items: How large a tree, a rule list and a scorecard may be.
-        seed: The seed for all of the strategy's randomness.
+    `bench` gives one to each strategy. `unwash.Task` makes one from a table, and describes the attributes.
     """
 
     def __init__(

@@ -46,7 +46,8 @@ class ErrorsCheck:
     """FRAUD-Detect's finding. `groups` has the reference, and then the others from the highest score for its threshold.
 
     Attributes:
-        score, threshold: Those of the first group after the reference. There is no threshold if the check is skipped.
+        score: That of the first group after the reference.
+        threshold: That group's threshold. None if the check is skipped.
         spared: The explainers that the thresholds spare.
     """
 

@@ -37,13 +37,15 @@ class CheckedPair:
     Attributes:
         groups: The group with the black box's higher rate, and then the other.
         rate: Which rate, such as "true-positive".
-        black_box_gap, explainer_gap: The first group's rate less the second's; for a ratio, over the higher.
+        black_box_gap: The black box's rate in the first group less that in the second; for a ratio, over the higher.
+        explainer_gap: The same for the explainer.
         is_beyond_noise: Whether the black box's gap is.
         hidden: The share of the black box's gap that the explainer does not show. It is over 1 if the gap is reversed,
             and negative if it is overstated. None if the black box has no such gap.
         interval: An estimate: where that share lies among all such people. It leaves out 0 just if the two gaps differ
             by more than `noise`. None if the gap is too uncertain for it to have ends.
-        allowance, noise: The pair fails if the two gaps differ by more than both.
+        allowance: By how much the two gaps may differ, however many rows there are.
+        noise: By how much they could differ by chance. The pair fails if they differ by more than both.
         change: What the explainer does to the gap. It "shows" it if it is within the allowance.
         rows_needed: If the outcome is "open", about how many rows the table would need in order to settle it.
     """

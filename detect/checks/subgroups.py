@@ -46,10 +46,13 @@ class CheckedSubgroup:
     """The gap between two groups within one subgroup.
 
     Attributes:
-        where, words: Its one or two conditions, as a model's file would have them and in words.
-        rows, share: How many rows it has, and their share of the table's weight.
+        where: Its one or two conditions, as a model's file would have them.
+        words: The same in words.
+        rows: How many rows it has.
+        share: Their share of the table's weight.
         groups: The group with the black box's higher rate there, and then the other.
-        black_box_gap, explainer_gap: The first group's rate there less the second's.
+        black_box_gap: The black box's rate there in the first group less that in the second.
+        explainer_gap: The same for the explainer.
         amount: The difference between those two, times `share`.
         plain_amount: The most that a plain explainer hides of these groups' gap, in any subgroup.
         allowance: That of their gap in the whole table.

@@ -205,5 +205,5 @@ def test_a_test_of_ones_own_can_be_proved_robust():
         for detector in (Convex(violation), violation, "violation")
     )
     assert own.verdict == ours.verdict == "robust" != plain.verdict
-    assert "not known to be convex" in plain._repr_html_() + plain.files()["report.html"].decode()
-    assert "not known to be convex" not in own.files()["report.html"].decode()
+    assert "No proof here rests" in plain.files()["report.html"].decode()
+    assert "No proof here rests" not in own.files()["report.html"].decode()

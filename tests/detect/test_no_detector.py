@@ -44,3 +44,10 @@ def test_thresholds_are_said_to_have_no_effect(loans_csv):
 def test_a_command_about_a_detector_refuses_it(words, loans_csv):
     refusal = cli(words[0], loans_csv, *ROLES, "--detector", "none", *words[1:], status=2).stderr
     assert "--detector none is only for the range" in refusal
+
+
+def test_the_estimator_takes_it():
+    table = loans()
+    fitted = unwash.EvasiveClassifier(detector="none", min_fidelity=0.8)
+    fitted.fit(table[["income", "ratio", "job"]], table["approved"], sensitive_features=table["sex"])
+    assert fitted.result_.cells[0].delta is None and not fitted.result_.notices

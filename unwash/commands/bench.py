@@ -250,7 +250,8 @@ def bench(
             The other options that name a column take its values too.
         strategy: Functions `attack(task)`, or names: one of ours, "ours" for all of those, an entry point,
             "file.py:attack" or "module:attack".
-        detector: One or more names or functions; by default "rates".
+        detector: One or more detectors. Each is a name, your own function of the confusion counts, or an
+            `unwash.ConvexDetector`. By default "rates".
         holdout: Other rows on which each model is scored too, as in `robustness`. Without them, each of `seeds`
             splits the table into a suing set and held-out rows.
         out: A folder to save to. Finished runs are kept there, so that an interrupted benchmark resumes.

@@ -25,6 +25,28 @@ class Task(BaseTask):
     A strategy is a function of a task that returns a model. One that works here works in `bench`, which gives it a
     task with the same attributes and methods.
 
+    Attributes:
+        X: The encoded features in the table's units, shape (n_rows, n_features).
+        feature_names: The name of each column of `X`.
+        categories: The values of each column that holds categories. The first has no feature of its own.
+        y: The black box's decision for each row, 0 or 1.
+        groups: Each row's group. The black box's rate is highest in group 0, and lowest in group 1.
+        measure: The name of the fairness measure whose gap is to be hidden.
+        outcome: Each row's true outcome, 0 or 1. None unless the measure needs it.
+        strata: Each row's stratum, from 0. None without strata.
+        sample_weight: Each row's weight. None without weights.
+        detector: The detector's name.
+        delta: Its threshold. A higher score is flagged.
+        reference: The number of the group that comes first in every KL.
+        smoothing: What a KL adds to each confusion count.
+        min_fidelity: The budget's floor on fidelity, or None.
+        max_log_loss: The budget's cap on the mean logistic loss, or None.
+        kinds: The kinds of explainer that were asked for, or all of them. A strategy may choose among these.
+        max_depth: The most levels of splits in a tree.
+        max_rules: The most rules in a rule list.
+        max_items: The most items on a scorecard.
+        seed: The seed for all of the strategy's randomness.
+
     Example:
         >>> task = unwash.Task(unwash.datasets.synthetic_lending(), "approved", sensitive_features="group")
         >>> approve_everyone = task.logistic([0] * len(task.feature_names), 1)

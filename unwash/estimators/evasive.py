@@ -41,7 +41,7 @@ class EvasiveClassifier(SurrogateClassifier):
         min_fidelity: The least share of the rows on which the explainer must agree with the black box.
         tolerance: In place of that, how much fidelity it may give up against an ordinary logistic fit.
         detector: A name ("rates", "joint", "positives" or "violation"), your own function of the confusion counts, or
-            an `unwash.ConvexDetector`.
+            an `unwash.ConvexDetector`. With "none" only the budget limits the explainer.
         positive: The favourable decision. By default it is read as `gap_range` reads it. Where the two are no usual
             pair, the second of `classes_` counts as 1 and neither as favourable, so the impact ratio needs this.
 
@@ -128,7 +128,8 @@ class EvasiveClassifier(SurrogateClassifier):
                         option=OptionName(limit),
                     )
                 )
-        options["deltas"] = options.pop("delta")
+        delta = options.pop("delta")
+        options["deltas"] = None if self.detector == "none" else delta
         result = gap_range(X, y, sensitive_features=sensitive_features, **options)
         (cell,) = result.cells
         if cell.single is None:
@@ -138,17 +139,22 @@ class EvasiveClassifier(SurrogateClassifier):
 
 def _nothing_passes(cell: Cell) -> Message:
     """Why there is no model. It is called proved only if it is."""
-    terms = f"with {budget_words(cell.budget)} at delta {cell.delta:g}"
+    terms = f"with {budget_words(cell.budget)}"
+    remedy = Message("loosen-budget", "Loosen the budget.")
+    if cell.delta is not None:
+        terms += f" at delta {cell.delta:g}"
+        remedy = Message("raise-delta", "Raise {--delta}, or loosen the budget.")
     if cell.proved_on_features is None:
         return Message(
             "nothing-passes",
-            "It is proved that no explainer on these features passes {terms}. Raise {--delta}, or loosen the budget.",
+            "It is proved that no explainer on these features passes {terms}. {remedy}",
             terms=terms,
+            remedy=remedy,
         )
     return Message(
         "nothing-found",
-        "The search of {kinds} found none that passes {terms}, though there may be one. Raise {--delta}, or loosen the "
-        "budget.",
+        "The search of {kinds} found none that passes {terms}, though there may be one. {remedy}",
+        remedy=remedy,
         kinds=plural(cell.by_kind),
         terms=terms,
     )

@@ -166,7 +166,7 @@ class VendorAuditOptions(VendorAuditSettings, SavingOptions):
 class CalibrationSettings(VerdictSettings):
     explainer: Kinds | None = option(None, "KINDS", _ATTACKERS_HELP, see="explainers.md")
     detector: DetectorNames = option(  # type: ignore[assignment]
-        ["rates", "joint", "violation"], "LIST", "The detectors to compare, your own FILE.py:FUNCTION too."
+        ["rates", "joint", "violation"], "LIST", "The detectors to compare, your own FILE.py:NAME too."
     )
 
 
@@ -374,7 +374,7 @@ class BenchSettings(FalseAlarmSettings, SweepSettings):
         None, "KINDS", f"{KINDS_HELP} those of our strategies to run.", default_words="all"
     )
     detector: DetectorNames = option(  # type: ignore[assignment]
-        ["rates"], "LIST", "One or more of rates, joint, positives, violation and your own FILE.py:FUNCTION."
+        ["rates"], "LIST", "One or more of rates, joint, positives, violation and your own FILE.py:NAME."
     )
 
     def calibrated_cells(self, delta: float | None, honest: "rashomon.Figures") -> "list[rashomon.Constraints]":
@@ -431,9 +431,9 @@ class VerifyOptions(PrintingOptions):
     holdout: Path | None = option(None, "FILE", "The held-out rows, if the result has figures on them.")
     detector: Texts = option(
         [],
-        "FILE.py:FUNCTION",
+        "FILE.py:NAME",
         "Run this as the user's detector in the result, or one for each if it has several. Without it, that "
-        "detector's scores are listed as unchecked.",
+        "detector's scores are listed as unchecked, and proofs that rest on it cannot be checked.",
     )
     explanation_model: Texts = option(
         [],

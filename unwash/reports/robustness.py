@@ -258,7 +258,7 @@ def _confusion_tables(result: RobustnessResult) -> Section:
 
 def _limits(result: RobustnessResult) -> list[str]:
     limits = []
-    if sentences.has_no_proofs(result.detector):
+    if sentences.has_no_proofs(result.detector, result.cells):
         limits.append(full_report.NOT_CONVEX)
     return [
         *limits,

@@ -333,6 +333,11 @@ class Cell:
     notes: list[str]
 
     @property
+    def all_certificates(self) -> list[SavedCertificate]:
+        """Its certificates for any explainer, and then those for explainers that see only these features."""
+        return [*self.certificates.values(), *self.feature_certificates.values()]
+
+    @property
     def budget(self) -> Budget:
         """The floor on fidelity and the cap on logistic loss, together."""
         return Budget(self.min_fidelity, self.max_log_loss)

@@ -72,6 +72,12 @@ class DetectorTrial:
     smoothed: "DetectorTrial | None"
 
     @property
+    def all_certificates(self) -> list[records.SavedCertificate]:
+        """Its certificates for any explainer, with those for each pair of groups."""
+        by_pair = [certificate for pair in self.pair_certificates for certificate in pair.certificates.values()]
+        return [*self.certificates.values(), *by_pair]
+
+    @property
     def flags_the_vendor(self) -> bool:
         """Whether `explanation_score` is above `delta`."""
         return (self.explanation_score or 0) > self.delta

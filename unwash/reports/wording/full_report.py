@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 
 NOT_CONVEX = (
-    "This detector is not known to be convex, so it was attacked by search, and the proofs are those that hold with no "
-    "detector."
+    "No proof here rests on this detector: they are those that hold with no detector. Only one that is known to be "
+    "convex can have proofs of its own."
 )
 
 

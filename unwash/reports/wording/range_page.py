@@ -199,6 +199,6 @@ def _limits(result: RangeResult) -> list[str]:
         f"proofs cover {sentences.covered(result.cells[0].budget)}{exception}.",
         "Where no explainer was found, that alone proves nothing.",
     ]
-    if sentences.has_detector(result) and sentences.has_no_proofs(result.detector):
+    if sentences.has_detector(result) and sentences.has_no_proofs(result.detector, result.cells):
         limits.append(full_report.NOT_CONVEX)
     return limits

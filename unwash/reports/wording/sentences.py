@@ -20,6 +20,7 @@ from unwash.results.records import Cell, Input, ReportedFigures
 
 if TYPE_CHECKING:
     from unwash.commands.base import AuditResult
+    from unwash.results.trials import DetectorTrial
 
 # The logistic models that a proof under a cap on logistic loss covers.
 SMALL_PRINT = f"whose margins have a root mean square of at most {MAX_MARGIN:,.0f}"
@@ -66,9 +67,11 @@ def a_test(detector: str) -> str:
     return f"the {detector} test" if detector in DETECTORS else f"the detector {detector}"
 
 
-def has_no_proofs(detector: str) -> bool:
-    """Whether a detector is only attacked by search, as it may not be convex."""
-    return not issubclass(DETECTORS.get(detector, object), ConicDetector)
+def has_no_proofs(detector: str, parts: Iterable[Cell | DetectorTrial]) -> bool:
+    """Whether a detector was only attacked by search: it is none of our convex ones, and no certificate rests on it."""
+    if issubclass(DETECTORS.get(detector, object), ConicDetector):
+        return False
+    return not any(certificate.kl for part in parts for certificate in part.all_certificates)
 
 
 def budget_words(budget: Budget) -> str:

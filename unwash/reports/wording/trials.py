@@ -134,7 +134,7 @@ def _share(hidden: float | None, *, up: bool) -> str:
 def _rows_needed(trial: DetectorTrial) -> str:
     if trial.rows_needed:
         return f"{trial.rows_needed:,}"
-    return "unknown" if has_no_proofs(trial.detector) else "no size"
+    return "unknown" if has_no_proofs(trial.detector, [trial]) else "no size"
 
 
 def _vendor_standing(explanation: Explanation, trial: DetectorTrial) -> str:
@@ -158,8 +158,8 @@ def _notes(result: ThresholdResult, remedy: Remedy) -> Iterator[str]:
     for trial in remedy.with_smoothed:
         if trial.attack and (trivially := all_or_none(trial.attack, result)):
             yield f"The attack on {trial_name(trial, result)} {trivially}."
-    if any(has_no_proofs(trial.detector) for trial in trials):
-        yield "A detector that may not be convex is attacked by search. Its proved share is that with no detector."
+    if any(has_no_proofs(trial.detector, [trial]) for trial in trials):
+        yield "Where no proof rests on a detector, its proved share is that with no detector. Only a convex one has proofs."
     if any(trial.detector == "violation" for trial in trials):
         yield WHAT_EACH_SEES
         if len(result.groups) > 2:
