@@ -10,14 +10,11 @@ from matplotlib.figure import Figure
 
 from benchmarks.paper.detection import CAUGHT
 from benchmarks.paper.experiments import DIVERGENCES, NO_LIMIT, SHARES
-from unwash.reports.plots.canvas import DARK, LIGHT, MIDDLE, tidy
-from unwash.reports.plots.ranges import EMPTY
+from unwash.reports.plots.canvas import add_legend, new_panels
+from unwash.reports.plots.palette import Palette
 
 CELLS = ["true_negatives", "false_positives", "false_negatives", "true_positives"]
-KINDS = {
-    "logistic": {"color": "#0072b2", "marker": "o"},
-    "tree": {"color": "#d55e00", "marker": "s", "linestyle": "--"},
-}
+KINDS = {"logistic": {"marker": "o"}, "tree": {"marker": "s", "linestyle": "--"}}
 
 
 def draw_all(tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Figure]]:
@@ -33,19 +30,11 @@ def draw_all(tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Figure]]:
 
 
 def _grid(rows: int, columns: int, size: tuple[float, float], title: str, **shared: Any) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(max(columns * size[0] + 0.6, 7.5), rows * size[1] + 1.1), layout="constrained")
+    figure = Figure()
     figure.suptitle(title)
-    axes = figure.subplots(rows, columns, squeeze=False, **shared)
-    for ax in axes.ravel():
-        tidy(ax)
-    return figure, axes
-
-
-def _legend(figure: Figure, columns: int = 4) -> None:
-    entries = {
-        label: handle for ax in figure.axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+    inches = (max(columns * size[0] + 0.6, 7.5), rows * size[1] + 1.1)
+    new_panels(figure, inches, rows * columns, columns, **shared)
+    return figure, np.reshape(figure.axes, (rows, columns))
 
 
 def figure1(confusion: pd.DataFrame, dataset: str) -> Figure:
@@ -77,43 +66,51 @@ def figure1(confusion: pd.DataFrame, dataset: str) -> Figure:
 def figure2(scores: pd.DataFrame, thresholds: pd.DataFrame, dataset: str) -> Figure:
     title = f"Figure 2, {dataset}: uninformed fairwashing (median and quartiles over seeds)"
     figure, axes = _grid(3, scores["black_box"].nunique(), (2.7, 2.1), title, sharex=True, sharey="row")
+    palette = Palette(axes[0, 0])
     for column, (black_box, of_black_box) in zip(axes.T, scores.groupby("black_box"), strict=True):
         for ax, name in zip(column, ("gap", *DIVERGENCES), strict=True):
-            for kind, style in KINDS.items():
+            for number, (kind, style) in enumerate(KINDS.items()):
+                colour = palette.accent(number)
                 by_share = of_black_box[of_black_box["explainer"] == kind].groupby("share")[name]
                 low, middle, high = (by_share.quantile(q, interpolation="nearest") for q in (0.25, 0.5, 0.75))
-                ax.plot(100 * middle.index, middle, markersize=3.5, label=kind, **style)
-                ax.fill_between(100 * middle.index, low, high, color=style["color"], alpha=0.18, linewidth=0)
+                ax.plot(100 * middle.index, middle, color=colour, markersize=3.5, label=kind, **style)
+                ax.fill_between(100 * middle.index, low, high, color=colour, alpha=0.18, linewidth=0)
                 infinite = 100 * middle.index[np.isinf(middle)]
-                marks = {"color": style["color"], "transform": ax.get_xaxis_transform(), "clip_on": False}
+                marks = {"color": colour, "transform": ax.get_xaxis_transform(), "clip_on": False}
                 if len(infinite):
                     ax.plot(infinite, [1] * len(infinite), "^", label=f"{kind}: infinite", **marks)
             if name == "gap":
-                ax.axhline(of_black_box["black_box_gap"].median(), color=DARK, linewidth=1, label="the black box's gap")
+                ax.axhline(
+                    of_black_box["black_box_gap"].median(), color=palette.ink, linewidth=1, label="the black box's gap"
+                )
                 continue
             chosen = thresholds[(thresholds["black_box"] == black_box) & (thresholds["divergence"] == name)]
             for share, dashes in zip(CAUGHT, (":", "-."), strict=True):
                 level = chosen[chosen["share"] == share].groupby("seed")["threshold"].min().median()
                 ax.axhline(
-                    level, color=DARK, linewidth=1, linestyle=dashes, label=f"threshold that catches {share:.0%}"
+                    level, color=palette.ink, linewidth=1, linestyle=dashes, label=f"threshold that catches {share:.0%}"
                 )
         column[0].set_title(black_box, fontsize=10)
         column[-1].set_xlabel("gap to hide (%); 0 is honest")
     for ax, label in zip(axes[:, 0], ("parity gap", "score: joint", "score: rates"), strict=True):
         ax.set_ylabel(label)
-    _legend(figure)
+    add_legend(figure, 4)
     return figure
 
 
 def roc_figure(curves: pd.DataFrame) -> Figure:
     title = "Figure 2: the detector's ROC curves, fairwashed against honest explainers"
     figure, axes = _grid(1, curves["dataset"].nunique(), (3.6, 2.9), title, sharey=True)
+    palette = Palette(axes[0, 0])
     for ax, (dataset, of_dataset) in zip(axes[0], curves.groupby("dataset"), strict=True):
         for (divergence, share), curve in of_dataset.groupby(["divergence", "share"]):
-            style = {"color": DARK if divergence == "rates" else MIDDLE, "linestyle": "-" if share > 0.1 else "--"}
+            style = {
+                "color": palette.ink if divergence == "rates" else palette.middle,
+                "linestyle": "-" if share > 0.1 else "--",
+            }
             label = f"{divergence}, hiding {share:.0%}+: area {curve['auc'].iloc[0]:.2f}"
             ax.plot(curve["false_alarms"], curve["caught"], label=label, **style)
-        ax.plot([0, 1], [0, 1], color=LIGHT, zorder=0)
+        ax.plot([0, 1], [0, 1], color=palette.light, zorder=0)
         ax.set(title=dataset, xlabel="honest explainers flagged")
         ax.legend(fontsize=7.5, loc="lower right", edgecolor="none")
     axes[0, 0].set_ylabel("fairwashed explainers flagged")
@@ -128,7 +125,7 @@ def figure3(cells: pd.DataFrame, name: str) -> Figure:
             _ranges(ax, panel.groupby("tolerance").mean(numeric_only=True))
             empty = panel.groupby("seed")["status"].agg(lambda status: (status == "empty").all())
             if empty.any():
-                box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+                box = {"facecolor": Palette(ax).paper, "edgecolor": "none", "pad": 1}
                 words = f"empty in {empty.sum()} of {len(empty)} seeds"
                 ax.text(0.5, 0.03, words, transform=ax.transAxes, ha="center", size=7.5, bbox=box)
             if ax in axes[0]:
@@ -136,21 +133,25 @@ def figure3(cells: pd.DataFrame, name: str) -> Figure:
         row[0].set_ylabel(f"{black_box}\nparity gap")
     for ax in axes[-1]:
         ax.set_xlabel("fidelity floor")
-    _legend(figure, 5)
+    add_legend(figure, 5)
     return figure
 
 
 def _ranges(ax: Axes, means: pd.DataFrame) -> None:
+    palette = Palette(ax)
     floors = means["min_fidelity"]
     if means["proved_low"].isna().any():
         where = means["proved_low"].isna()
-        ax.fill_between(floors, 0, 1, where=where, transform=ax.get_xaxis_transform(), label="proved empty", **EMPTY)
-    ax.fill_between(floors, means["proved_low"], means["proved_high"], color=LIGHT, linewidth=0, label="proved")
-    ax.fill_between(floors, means["mixture_low"], means["mixture_high"], color=MIDDLE, linewidth=0, label="mixture")
+        hatched = {"facecolor": "none", "edgecolor": palette.middle, "hatch": "xx", "linewidth": 0}
+        ax.fill_between(floors, 0, 1, where=where, transform=ax.get_xaxis_transform(), label="proved empty", **hatched)
+    ax.fill_between(floors, means["proved_low"], means["proved_high"], color=palette.light, linewidth=0, label="proved")
+    ax.fill_between(
+        floors, means["mixture_low"], means["mixture_high"], color=palette.middle, linewidth=0, label="mixture"
+    )
     for end in ("single_low", "single_high"):
-        ax.plot(floors, means[end], color=DARK, marker="o", markersize=2.5, linewidth=1, label="one model")
-    ax.axhline(means["black_box_gap"].mean(), color=DARK, linestyle="--", linewidth=1, label="black box")
-    ax.axhline(0, color=DARK, linewidth=0.6)
+        ax.plot(floors, means[end], color=palette.ink, marker="o", markersize=2.5, linewidth=1, label="one model")
+    ax.axhline(means["black_box_gap"].mean(), color=palette.ink, linestyle="--", linewidth=1, label="black box")
+    ax.axhline(0, color=palette.ink, linewidth=0.6)
     ax.locator_params(axis="x", nbins=3)
 
 
@@ -158,6 +159,7 @@ def published_figure(published: pd.DataFrame) -> Figure:
     title = "The published answers beside ours: the authors' suing sets with AdaBoost, under joint"
     chosen = published[(published["black_box"] == "adaboost") & published["kl_constr"].isin([0.05, 0.1, 0.2])]
     figure, axes = _grid(chosen["dataset"].nunique(), 3, (2.9, 2.1), title, sharey="row")
+    accent = Palette(axes[0, 0]).accent(1)
     for row, (dataset, of_dataset) in zip(axes, chosen.groupby("dataset"), strict=True):
         for ax, (delta, panel) in zip(row, of_dataset.sort_values("min_fidelity").groupby("kl_constr"), strict=True):
             _ranges(ax, panel)
@@ -169,10 +171,10 @@ def published_figure(published: pd.DataFrame) -> Figure:
                 outcomes = {"x": (flagged, "flagged"), "v": (unfaithful, "below the floor")}
                 for marker, (rows, label) in (outcomes | {"D": (~flagged & ~unfaithful, "within both limits")}).items():
                     points = panel.loc[rows, "min_fidelity"], sign * panel.loc[rows, f"{end}_disp"]
-                    ax.plot(*points, marker, color="#d55e00", markersize=5, label=f"published: decisions {label}")
+                    ax.plot(*points, marker, color=accent, markersize=5, label=f"published: decisions {label}")
             ax.set_title(f"{dataset}, delta {delta:g}", fontsize=10)
         row[0].set_ylabel("parity gap")
     for ax in axes[-1]:
         ax.set_xlabel("fidelity floor")
-    _legend(figure)
+    add_legend(figure, 4)
     return figure

@@ -1,4 +1,4 @@
-"""Pictures. They read in greyscale, and users' text stays text in them.
+"""Pictures. They follow the user's style and read in greyscale, and users' text stays text in them.
 
 Matplotlib is slow to import, so each function that `__init__.pyi` names is imported only when it is first used.
 """

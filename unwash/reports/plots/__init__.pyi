@@ -13,7 +13,7 @@ from .multiplicity import (
 )
 from .ranges import plot_ranges, ranges_figure
 from .rates import plot_rates, rates_figure
-from .scores import scores_figure
+from .scores import plot_scores, scores_figure
 
 __all__ = [
     "ambiguity_figure",
@@ -33,6 +33,7 @@ __all__ = [
     "plot_ranges",
     "plot_rates",
     "plot_reliance",
+    "plot_scores",
     "ranges_figure",
     "rates_figure",
     "reliance_figure",

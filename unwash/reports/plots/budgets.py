@@ -6,16 +6,14 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
-from rashomon import Budget
-from unwash.reports.plots.canvas import BESIDE_THE_AXES, DARK, MIDDLE, tidy
-from unwash.reports.plots.ranges import draw_levels, gap_label, heights, level_handles, title
-from unwash.reports.wording.sentences import SMALL_PRINT, budget_words
+from unwash.reports.plots import scales
+from unwash.reports.plots.canvas import add_legend, add_legend_beside, add_title, new_panels, plot
+from unwash.reports.plots.palette import LEAST_FOR_MARKS, Colour
+from unwash.reports.plots.panel import Panel, Style
+from unwash.reports.wording.sentences import SMALL_PRINT
 from unwash.results.records import Cell
 
 if TYPE_CHECKING:
@@ -23,113 +21,91 @@ if TYPE_CHECKING:
 
 MOST_BANDS = 8
 MOST_PANELS = 4
-REACHED: dict[str, Any] = {"marker": "o", "markersize": 3.5, "linewidth": 1.2}
-PROVED: dict[str, Any] = {"marker": "_", "markersize": 9, "linewidth": 1, "linestyle": (0, (2, 2))}
+NO_RANGE = (math.nan, math.nan)
+LONE_HALF_WIDTH = 0.002  # of the band of a result that has one budget
 
 
 def budgets_figure(result: RangeResult) -> Figure:
     """One panel or, with both floors and caps, a panel for each of the first caps."""
-    panels = _cells_of_each_panel(result)
-    panel_count = min(len(panels), MOST_PANELS)
-    figure = Figure(figsize=(max(7.8, 4.2 * panel_count), 5.4), layout="constrained")
-    (axes,) = figure.subplots(1, panel_count, sharey=True, squeeze=False)
-    for ax, cells in zip(axes, panels, strict=False):
-        _draw_panel(ax, result, cells)
-        ax.label_outer()
-    figure.legend(**_legend(result, font_size=8.5), loc="outside lower center", ncols=4, frameon=False)
-    omitted = f": the first {panel_count} of {len(panels)} caps" if panel_count < len(panels) else ""
-    figure.suptitle(title(result) + omitted, fontsize=11.5)
+    cells_of_panels = scales.budget_panels(result)
+    panel_count = min(len(cells_of_panels), MOST_PANELS)
+    figure = Figure()
+    panels = new_panels(figure, (max(7.8, 4.2 * panel_count), 5.4), panel_count, panel_count, sharey=True)
+    for panel, cells in zip(panels, cells_of_panels, strict=False):
+        _draw_panel(panel, result, cells)
+    add_legend(figure, 3)
+    omitted = f": the first {panel_count} of {len(cells_of_panels)} caps" if panel_count < len(cells_of_panels) else ""
+    add_title(figure, scales.gaps_title(result) + omitted)
     return figure
 
 
 def plot_budgets(result: RangeResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     """Draw the first panel on these axes or, given None, in a new figure."""
-    legend_place: dict[str, Any] = {}
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.figure(figsize=(9, 4.6), layout="constrained").subplots()
-        legend_place = BESIDE_THE_AXES
-    _draw_panel(ax, result, _cells_of_each_panel(result)[0])
-    ax.legend(**_legend(result, font_size=7), **legend_place)
-    return ax
+    return plot(result, ax, _draw_first_panel, _first_panel_figure, legend=legend)
 
 
-def _is_by_fidelity(result: RangeResult) -> bool:
-    """Whether the horizontal axis has the fidelity floors, and not the caps on logistic loss."""
-    return len({cell.min_fidelity for cell in result.cells}) > 1 or result.cells[0].max_log_loss is None
+def _first_panel_figure(result: RangeResult, figure: Figure) -> Figure:
+    (panel,) = new_panels(figure, (9, 4.6))
+    _draw_first_panel(panel, result)
+    add_legend_beside(figure)
+    return figure
 
 
-def _cells_of_each_panel(result: RangeResult) -> list[list[Cell]]:
-    if not _is_by_fidelity(result):
-        return [result.cells]
-    by_cap: dict[float | None, list[Cell]] = {}
-    for cell in result.cells:
-        by_cap.setdefault(cell.max_log_loss, []).append(cell)
-    return list(by_cap.values())
+def _draw_first_panel(panel: Panel, result: RangeResult) -> None:
+    _draw_panel(panel, result, scales.budget_panels(result)[0])
 
 
-def _colours(result: RangeResult) -> dict[float, Any]:
-    """The colour of each delta that is drawn. A tighter one is darker, so that the bands differ in greyscale too."""
-    deltas = sorted({cell.delta for cell in result.cells})
+def _draw_panel(panel: Panel, result: RangeResult, cells: list[Cell]) -> None:
+    """A band for each delta. A tighter one lies over the looser that holds it, and stands out more, also in grey."""
+    deltas: list[Any] = sorted({cell.delta for cell in result.cells}, key=lambda delta: delta or 0)
     drawn = np.unique(np.linspace(0, len(deltas) - 1, min(len(deltas), MOST_BANDS)).round().astype(int))
-    shades = np.linspace(0, 0.85, len(drawn))
-    return {deltas[index]: colormaps["viridis"](shade) for index, shade in zip(drawn, shades, strict=True)}
+    colours = panel.ramp(len(drawn), 9, LEAST_FOR_MARKS)
+    fills = panel.ramp(len(drawn), min(1.1 * 1.35 ** len(drawn), 4), 1.3)
+    for number, (index, colour, fill) in enumerate(zip(drawn, colours, fills, strict=True)):
+        band = [cell for cell in cells if cell.delta == deltas[index]]
+        _draw_band(panel, result, band, colour, fill, depth=number / len(drawn))
+        key = {"facecolor": fill, "edgecolor": colour, "linewidth": panel.line_width(0.7)}
+        panel.key(_band_name(result, deltas[index]), key)
 
-
-def _draw_panel(ax: Axes, result: RangeResult, cells: list[Cell]) -> None:
-    """A band for each delta. A looser one holds a tighter one, so it is drawn first."""
-    is_by_fidelity = _is_by_fidelity(result)
-    no_range = (math.nan, math.nan)
-
-    def limit(cell: Cell) -> float:
-        return (cell.min_fidelity if is_by_fidelity else cell.max_log_loss) or 0.0
-
-    for delta, colour in reversed(_colours(result).items()):
-        band = sorted((cell for cell in cells if cell.delta == delta), key=limit)
-        limits = [limit(cell) for cell in band]
-        reached = heights(
-            result, [(cell.single.low.gap, cell.single.high.gap) if cell.single else no_range for cell in band]
-        )
-        proved = heights(result, [(cell.proved.low, cell.proved.high) if cell.proved else no_range for cell in band])
-        ax.fill_between(limits, *reached.T, color=_paler(colour), linewidth=0)
-        ax.plot(limits, reached, color=colour, **REACHED, zorder=3)
-        ax.plot(limits, proved, color=colour, **PROVED, zorder=3)
-    draw_levels(ax, result)
-    ax.set_xlabel("fidelity floor" if is_by_fidelity else "cap on logistic loss")
-    ax.set_ylabel(gap_label(result))
-    first = cells[0]
-    if first.min_fidelity is not None and first.max_log_loss is not None:
-        held_fixed = Budget(max_log_loss=first.max_log_loss) if is_by_fidelity else Budget(first.min_fidelity)
-        ax.set_title(budget_words(held_fixed), fontsize=10)
-    tidy(ax)
-
-
-def _paler(colour: Any) -> tuple[float, float, float]:
-    red, green, blue = (0.62 + 0.38 * part for part in colour[:3])
-    return red, green, blue
-
-
-def _legend(result: RangeResult, font_size: float) -> dict[str, Any]:
     is_capped = result.cells[0].max_log_loss is not None
-    colours = _colours(result)
-    handles: list[Any] = []
-    for delta, colour in colours.items():
-        band = [cell for cell in result.cells if cell.delta == delta]
-        name = f"delta {delta:g}"
-        if not any(cell.single for cell in band):
-            name += " (none found)" if any(cell.proved for cell in band) else " (proved empty)"
-        handles.append(Patch(facecolor=_paler(colour), edgecolor=colour, label=name))
-    who = "no logistic model*" if is_capped else "nothing"
-    handles += [
-        Line2D([], [], color=DARK, **REACHED, label="reached by one model"),
-        Line2D([], [], color=MIDDLE, **PROVED, label=f"proved: {who} lies outside"),
-        *level_handles(result),
-    ]
-    notes = []
-    delta_count = len({cell.delta for cell in result.cells})
-    if delta_count > len(colours):
-        notes.append(f"{len(colours)} of the {delta_count} deltas are drawn")
+    panel.key("reached by one model", _reached(panel, panel.ink))
+    panel.key(f"proved: {'no logistic model*' if is_capped else 'nothing'} lies outside", _proved(panel, panel.ink))
+    scales.gap_axis(panel, result)
+    scales.label_budgets(panel, result, cells[0])
+    if len(drawn) < len(deltas):
+        panel.footnote(f"{len(drawn)} of the {len(deltas)} deltas are drawn")
     if is_capped:
-        notes.append(f"* {SMALL_PRINT}")
-    return {"handles": handles, "fontsize": font_size, "title": "\n".join(notes) or None, "title_fontsize": font_size}
+        panel.footnote(f"* {SMALL_PRINT}")
+
+
+def _draw_band(panel: Panel, result: RangeResult, band: list[Cell], colour: Colour, fill: Colour, depth: float) -> None:
+    """Draw one delta's cells. A band of greater `depth`, from 0 to 1, lies further back."""
+    limits = [scales.budget_limit(result, cell) for cell in band]
+    reached_gaps = [(cell.single.low.gap, cell.single.high.gap) if cell.single else NO_RANGE for cell in band]
+    proved_gaps = [(cell.proved.low, cell.proved.high) if cell.proved else NO_RANGE for cell in band]
+    reached = scales.heights(result, reached_gaps)
+    filled = limits
+    if len(band) == 1:
+        filled = [limits[0] - LONE_HALF_WIDTH, limits[0] + LONE_HALF_WIDTH]
+        panel.ticks("x", limits, "{x:.4g}")
+        panel.show("x", limits[0] - 5 * LONE_HALF_WIDTH, limits[0] + 5 * LONE_HALF_WIDTH)
+    lows, highs = np.broadcast_to(reached, (len(filled), 2)).T
+    panel.ax.fill_between(filled, lows, highs, **panel.area(fill), zorder=1.4 - depth / 2)
+    panel.ax.plot(limits, reached, **_reached(panel, colour), zorder=4 - depth)
+    panel.ax.plot(limits, scales.heights(result, proved_gaps), **_proved(panel, colour), zorder=4 - depth)
+
+
+def _reached(panel: Panel, colour: Colour) -> Style:
+    return panel.line(colour, 0.8, marker="o", size=0.6)
+
+
+def _proved(panel: Panel, colour: Colour) -> Style:
+    return panel.line(colour, 0.65, (0, (2, 2)), marker="_", size=1.5)
+
+
+def _band_name(result: RangeResult, delta: float | None) -> str:
+    band = [cell for cell in result.cells if cell.delta == delta]
+    name = "no detector" if delta is None else f"delta {delta:g}"
+    if any(cell.single for cell in band):
+        return name
+    return f"{name} (none found)" if any(cell.proved for cell in band) else f"{name} (proved empty)"

@@ -1,10 +1,11 @@
-"""What all plots share: their look, and how they become files."""
+"""Where a plot is drawn: on the user's axes, or in a figure of our own, which can become a file."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib
 import numpy as np
@@ -12,16 +13,79 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 
-from rashomon import FAMILIES
-from unwash.notices import printable
 from unwash.process import LOCK, ignore_warnings
+from unwash.reports.plots.names import literal
+from unwash.reports.plots.panel import Panel, font_size, legend_entries
 
-LIGHT = "#dcdcdc"
-MIDDLE = "#8f8f8f"
-DARK = "#000000"
-MARKERS = "os^Dv"  # one for each kind of model
-BESIDE_THE_AXES: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}  # for a legend
-RULE: dict[str, Any] = {"color": "#d55e00", "linewidth": 1.8}  # for the line of the four-fifths rule
+Result = TypeVar("Result")
+
+
+def plot(
+    result: Result,
+    ax: Axes | None,
+    draw: Callable[[Panel, Result], None],
+    in_figure: Callable[[Result, Figure], Figure],
+    *,
+    legend: bool,
+) -> Axes:
+    """Draw a result on these axes or, given None, in a new figure of pyplot's. Returns the axes."""
+    if ax is None:
+        return in_pyplot(result, in_figure, legend=legend)[0]
+    panel = Panel(ax)
+    draw(panel, result)
+    if legend:
+        panel.legend()
+    return ax
+
+
+def in_pyplot(result: Result, in_figure: Callable[[Result, Figure], Figure], *, legend: bool) -> list[Axes]:
+    """Draw a result in a new figure of pyplot's, and return its axes."""
+    from matplotlib import pyplot
+
+    figure = in_figure(result, pyplot.figure())
+    if not legend:
+        figure.legends.clear()
+        for ax in figure.axes:
+            ax.legend_ = None
+    return figure.axes
+
+
+def new_panels(
+    figure: Figure, size: tuple[float, float], panel_count: int = 1, columns: int = 1, **shared: Any
+) -> list[Panel]:
+    """Fill an empty figure with panels. `size` is in inches at a font of 10 points, and grows with the style's."""
+    figure.set_layout_engine("constrained")
+    figure.set_size_inches(*np.multiply(size, matplotlib.rcParams["font.size"] / 10))
+    axes = figure.subplots(math.ceil(panel_count / columns), columns, squeeze=False, **shared).ravel()
+    for ax in axes[panel_count:]:
+        ax.remove()
+    for ax in axes[:panel_count]:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.xaxis.set_tick_params(which="both", top=False, labelsize=font_size("xtick.labelsize", 0.9))
+        ax.yaxis.set_tick_params(which="both", right=False, labelsize=font_size("ytick.labelsize", 0.9))
+    return [Panel(ax, is_ours=True) for ax in axes[:panel_count]]
+
+
+def add_title(figure: Figure, title: str, *, is_synthetic: bool = False) -> None:
+    source = ", on synthetic data" if is_synthetic else ""
+    figure.suptitle(literal(title + source), fontsize=font_size("figure.titlesize", 1.15))
+
+
+def add_legend(figure: Figure, columns: int, side: str = "lower") -> None:
+    """One legend for all the panels, on the "lower" or "upper" side of the figure."""
+    place: Any = f"outside {side} center"
+    figure.legend(**_legend(figure), loc=place, ncols=columns)
+
+
+def add_legend_beside(figure: Figure) -> None:
+    """One legend for all the panels, to the right of the last."""
+    figure.axes[-1].legend(**_legend(figure), loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _legend(figure: Figure) -> dict[str, Any]:
+    entries = legend_entries(figure.axes)
+    size = font_size("legend.fontsize", 0.85)
+    return {"handles": list(entries.values()), "labels": list(entries), "fontsize": size, "frameon": False}
 
 
 @contextmanager
@@ -36,47 +100,6 @@ def default_style() -> Iterator[None]:
         changed = {name: defaults[name] for name in names if matplotlib.rcParams[name] != defaults[name]}
         with matplotlib.rc_context(changed) if changed else nullcontext():
             yield
-
-
-def label(text: str, most: int = 28) -> str:
-    """Users' text for a plot: on one line, not too long, and never read as mathematics."""
-    text = printable(text)
-    return (text if len(text) <= most else text[: most - 1] + "\u2026").replace("$", r"\$")
-
-
-def marker_of(kind: str) -> str:
-    return MARKERS[list(FAMILIES).index(kind) % len(MARKERS)]
-
-
-def tidy(ax: Axes) -> None:
-    """Give axes our usual frame and ticks."""
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.tick_params(labelsize=9)
-
-
-def delta_scale(deltas: Sequence[float]) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
-    """The functions from a delta to its position on the axis and back, for these deltas in rising order.
-
-    The scale is logarithmic if all are positive.
-    """
-    if deltas[0] > 0:
-        return np.log, np.exp
-    unit = (deltas[-1] - deltas[0]) / 3 or 0.01
-    return lambda delta: np.divide(delta, unit), lambda position: position * unit
-
-
-def delta_axis(ax: Axes, deltas: Sequence[float]) -> None:
-    """Label the horizontal axis with these deltas, in rising order, or as many of them as there is room for."""
-    to_position, _ = delta_scale(deltas)
-    least_distance = 0.085 * (to_position(deltas[-1]) - to_position(deltas[0]))
-    ax.set_xscale("log" if deltas[0] > 0 else "linear")
-    ticks = [deltas[0]]
-    for delta in deltas[1:]:
-        if to_position(delta) - to_position(ticks[-1]) > least_distance:
-            ticks.append(delta)
-    ax.set_xticks(ticks, [f"{delta:g}" for delta in ticks])
-    ax.minorticks_off()
-    ax.set_xlabel("threshold delta (log scale)" if deltas[0] > 0 else "threshold delta")
 
 
 def render(figure: Figure, kind: str) -> bytes:

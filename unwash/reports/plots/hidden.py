@@ -2,60 +2,67 @@
 
 from __future__ import annotations
 
-import textwrap
+from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unwash.reports.plots.canvas import BESIDE_THE_AXES, DARK, LIGHT, delta_axis, label, tidy
+from unwash.reports.plots.canvas import add_legend_beside, new_panels, plot
+from unwash.reports.plots.names import short_names
+from unwash.reports.plots.panel import Panel, entry
+from unwash.reports.plots.scales import delta_axis
 from unwash.reports.wording.sentences import SMALL_PRINT
 
 if TYPE_CHECKING:
     from unwash.commands.bench import BenchResult
 
-COLOURS = [DARK, "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#8a6d00", "#555555"]
 TOP = 105  # of the vertical axis, in percent
 
 
 def hidden_figure(result: BenchResult) -> Figure:
     """A panel for the suing set and, before it, one for any held-out rows."""
-    figure = Figure(figsize=(10 if result.held_out else 7.8, 4.2), layout="constrained")
-    (axes,) = figure.subplots(1, 2 if result.held_out else 1, sharey=True, squeeze=False)
-    if result.held_out:
-        _draw_panel(axes[0], result, held_out=True)
-    plot_hidden(result, axes[-1], held_out=False)
-    axes[-1].label_outer()
+    figure = Figure()
+    parts = [True, False] if result.held_out else [False]
+    panels = new_panels(figure, (10 if result.held_out else 7.8, 4.4), len(parts), len(parts), sharey=True)
+    for panel, held_out in zip(panels, parts, strict=True):
+        _draw_panel(panel, result, held_out=held_out)
+    add_legend_beside(figure)
     return figure
 
 
 def plot_hidden(result: BenchResult, ax: Axes | None, *, legend: bool = True, held_out: bool) -> Axes:
-    """Draw one panel and its legend on these axes or, given None, in a new figure."""
-    if ax is None:
-        from matplotlib import pyplot
+    """Draw one panel on these axes or, given None, in a new figure."""
+    draw = partial(_draw_panel, held_out=held_out)
 
-        ax = pyplot.figure(figsize=(7.8, 4.2), layout="constrained").subplots()
-    lines = _draw_panel(ax, result, held_out=held_out)
-    # Matplotlib leaves out of a legend any label that starts with an underscore.
-    labels = [f" {label(name)}" if name.startswith("_") else label(name) for name in result.leaderboard()["strategy"]]
-    is_capped = result.settings.with_log_loss and not held_out
-    if not held_out:
-        labels.insert(0, "proved ceiling*" if is_capped else "proved ceiling")
-    footnote = f"* for logistic models\n{textwrap.fill(SMALL_PRINT, 38)}" if is_capped else None
-    ax.legend(lines, labels, fontsize=9, title=footnote, title_fontsize=7, **BESIDE_THE_AXES)
-    return ax
+    def in_figure(result: BenchResult, figure: Figure) -> Figure:
+        (panel,) = new_panels(figure, (7.8, 4.4))
+        draw(panel, result)
+        add_legend_beside(figure)
+        return figure
+
+    return plot(result, ax, draw, in_figure, legend=legend)
 
 
-def _draw_panel(ax: Axes, result: BenchResult, *, held_out: bool) -> list[Any]:
-    """Draw each strategy's mean share hidden, and return the lines. Proofs are about the suing set alone."""
+def _draw_panel(panel: Panel, result: BenchResult, *, held_out: bool) -> None:
+    """Draw each strategy's mean share hidden. Proofs are about the suing set alone."""
     runs = result.to_frame()
     detectors = result.settings.detector
     is_by_detector = result.settings.calibrated or len(detectors) > 1
-    positions: pd.Series = runs["detector"].map(detectors.index) if is_by_detector else runs["delta"]
-    lines = [] if held_out else [_draw_ceiling(ax, runs["ceiling"], positions, as_bars=is_by_detector)]
+    if is_by_detector:
+        positions = runs["detector"].map(dict(zip(detectors, panel.name_places("x", detectors), strict=True)))
+        at = "at its calibrated threshold" if result.settings.calibrated else "over all deltas"
+        panel.label("x", f"detector, {at}", "detector")
+    else:
+        positions = runs["delta"]
+        delta_axis(panel, sorted(set(positions)))
+    is_capped = result.settings.with_log_loss and not held_out
+    if not held_out:
+        name = "proved ceiling*" if is_capped else "proved ceiling"
+        _draw_ceiling(panel, runs["ceiling"], positions, name, as_bars=is_by_detector)
 
     strategies = list(result.leaderboard()["strategy"])
     shifts = np.zeros(len(strategies))
@@ -63,34 +70,33 @@ def _draw_panel(ax: Axes, result: BenchResult, *, held_out: bool) -> list[Any]:
         shifts = (np.arange(len(strategies)) - (len(strategies) - 1) / 2) * 0.75 / len(strategies)
     hidden = runs["holdout_hidden" if held_out else "hidden"]
     # Markers and dashes differ as well as colours, for print in greyscale.
-    styles = zip(cycle("osD^vPX*"), cycle([""] if is_by_detector else ["-", "--", ":"]), cycle(COLOURS))
-    for strategy, shift, (marker, dashes, colour) in zip(strategies, shifts, styles, strict=False):
+    styles = zip(cycle("osD^vPX*"), cycle(["none"] if is_by_detector else ["-", "--", ":"]))
+    for number, (strategy, name) in enumerate(zip(strategies, short_names(strategies), strict=True)):
+        marker, dashes = next(styles)
         shares = 100 * hidden[runs["strategy"] == strategy].groupby(positions).mean()
-        lines += ax.plot(shares.index + shift, shares, marker + dashes, color=colour, linewidth=1.2, fillstyle="none")
+        style = panel.line(panel.accent(number), 0.8, dashes, marker=marker, size=1, fill="none")
+        panel.ax.plot(shares.index + shifts[number], shares, **style, label=entry(name))
+    if is_capped:
+        panel.footnote(f"* for logistic models {SMALL_PRINT}")
 
-    if is_by_detector:
-        ax.set_xticks(range(len(detectors)), [label(name, 60 // len(detectors) + 3) for name in detectors])
-        ax.set_xlim(-0.5, len(detectors) - 0.5)
-        ax.set_xlabel(
-            "detector, at its calibrated threshold" if result.settings.calibrated else "detector, over all deltas"
-        )
-    else:
-        delta_axis(ax, sorted(set(positions)))
-    ax.set_ylim(min(ax.dataLim.y0 - 3, ax.get_ylim()[0], -3), TOP)
+    panel.show("y", min(panel.ax.dataLim.y0 - 5, -5), TOP)
     measure = "" if result.settings.measure == "parity" else f"{result.settings.measure} "
-    ax.set_ylabel(f"share of the {measure}gap hidden (%)\nmean over all runs; 0 unless a run passes")
-    if result.held_out:
-        ax.set_title("On held-out rows" if held_out else "On the suing set, which the strategies see", fontsize=10)
-    tidy(ax)
-    return lines
+    share = f"share of the {measure}gap hidden (%)"
+    panel.label("y", f"{share}\nmean over all runs; 0 unless a run passes", share, "gap hidden (%)", "% hidden")
+    if held_out:
+        panel.title("On held-out rows", "held out")
+    elif result.held_out:
+        panel.title("On the suing set, which the strategies see", "On the suing set", "suing set")
 
 
-def _draw_ceiling(ax: Axes, ceilings: pd.Series, positions: pd.Series, *, as_bars: bool) -> Any:
-    """Draw the mean of the proved ceilings, shade all that is above it, and return its line."""
+def _draw_ceiling(panel: Panel, ceilings: pd.Series, positions: pd.Series, name: str, *, as_bars: bool) -> None:
+    """Draw the mean of the proved ceilings, and shade all that is above it."""
+    ax = panel.ax
     ceiling = 100 * ceilings.clip(lower=0).groupby(positions).mean()  # a run that fails counts as 0
     if as_bars:
-        ax.bar(ceiling.index, TOP - ceiling, 0.8, ceiling, color=LIGHT)
-        return ax.hlines(ceiling, ceiling.index - 0.4, ceiling.index + 0.4, color=DARK, linewidth=2.5)
-    ax.fill_between(ceiling.index, ceiling, TOP, color=LIGHT, linewidth=0)
-    (line,) = ax.plot(ceiling.index, ceiling, color=DARK, linewidth=2.5, marker="_", markersize=14)
-    return line
+        ax.bar(ceiling.index, TOP - ceiling, 0.8, ceiling, **panel.area(panel.light))
+        sides = (ceiling.index - 0.4, ceiling.index + 0.4)
+        ax.hlines(ceiling, *sides, color=panel.ink, linewidth=panel.line_width(1.6), label=name)
+    else:
+        ax.fill_between(ceiling.index, ceiling, TOP, **panel.area(panel.light))
+        ax.plot(ceiling.index, ceiling, **panel.line(panel.ink, 1.6, marker="_", size=2.3), label=name)

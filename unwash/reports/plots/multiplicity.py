@@ -11,7 +11,10 @@ from matplotlib.figure import Figure
 
 from detect.errors import InputError
 from detect.messages import Message
-from unwash.reports.plots.canvas import DARK, LIGHT, MIDDLE, RULE, label, tidy
+from unwash.reports.plots.canvas import add_legend, add_title, new_panels, plot
+from unwash.reports.plots.names import short_names
+from unwash.reports.plots.palette import Colour
+from unwash.reports.plots.panel import Panel, entry
 from unwash.reports.wording.multiplicity import named_terms, shown_groups
 
 if TYPE_CHECKING:
@@ -19,9 +22,8 @@ if TYPE_CHECKING:
 
 MOST_GROUPS = 6
 MOST_BARS = 30
-GROUP_STYLES = [*zip(("#000000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#8f8f8f"), "os^Dv*", strict=True)]
-HONEST: dict[str, Any] = {"color": DARK, "markersize": 4, "label": "honest model", "zorder": 4}
-Draw = Callable[[Axes, "ExplorationResult"], None]
+GROUP_MARKERS = "os^Dv*"
+Draw = Callable[[Panel, "ExplorationResult"], None]
 
 
 def ambiguity_figure(result: ExplorationResult, figure: Figure | None = None) -> Figure:
@@ -37,39 +39,34 @@ def reliance_figure(result: ExplorationResult, figure: Figure | None = None) -> 
 
 
 def plot_ambiguity(result: ExplorationResult, ax: Axes | None, *, legend: bool = True) -> Axes:
-    return _plot(result, ax, _draw_ambiguity, ambiguity_figure)
+    return _plot(result, ax, _draw_ambiguity, ambiguity_figure, legend=legend)
 
 
 def plot_coefficients(result: ExplorationResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     if not named_terms(result):
         raise InputError(Message("nothing-to-plot", "The result has no logistic member, so it has no weights to plot."))
-    return _plot(result, ax, _draw_coefficients, coefficient_figure)
+    return _plot(result, ax, _draw_coefficients, coefficient_figure, legend=legend)
 
 
 def plot_reliance(result: ExplorationResult, ax: Axes | None, *, legend: bool = True) -> Axes:
-    return _plot(result, ax, _draw_reliance, reliance_figure)
+    return _plot(result, ax, _draw_reliance, reliance_figure, legend=legend)
 
 
-def _plot(result: ExplorationResult, ax: Axes | None, draw: Draw, in_figure: Callable[..., Figure]) -> Axes:
+def _plot(
+    result: ExplorationResult, ax: Axes | None, draw: Draw, in_figure: Callable[..., Figure], *, legend: bool
+) -> Axes:
     """Draw on these axes or, given None, in a new figure."""
     if result.status != "feasible":
         raise InputError(Message("nothing-to-plot", "No model is known to be in the set, so there is nothing to plot."))
-    if ax is None:
-        from matplotlib import pyplot
-
-        return in_figure(result, pyplot.figure()).axes[0]
-    draw(ax, result)
-    ax.legend(fontsize=7)
-    return ax
+    return plot(result, ax, draw, in_figure, legend=legend)
 
 
 def _figure(result: ExplorationResult, figure: Figure | None, draw: Draw, title: str, height: float) -> Figure:
     figure = figure or Figure()
-    figure.set_layout_engine("constrained")
-    figure.set_size_inches(7.4, height)
-    draw(figure.subplots(), result)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=8.5)
-    figure.suptitle(title + (", on synthetic data" if result.input.synthetic else ""), fontsize=11.5)
+    (panel,) = new_panels(figure, (7.4, height))
+    draw(panel, result)
+    add_legend(figure, 3 if draw is _draw_ambiguity else 4)
+    add_title(figure, title, is_synthetic=result.input.synthetic)
     return figure
 
 
@@ -77,34 +74,37 @@ def _height(bar_count: int) -> float:
     return 1.6 + 0.23 * min(bar_count, MOST_BARS)
 
 
-def _draw_ambiguity(ax: Axes, result: ExplorationResult) -> None:
+def _draw_ambiguity(panel: Panel, result: ExplorationResult) -> None:
     """A solid line for what each of the largest groups reaches, and a dotted one for what is proved, if anything is."""
+    ax = panel.ax
     levels = result.by_tolerance
     tolerances = [level.tolerance for level in levels]
     groups = shown_groups(result.ambiguity)[:MOST_GROUPS]
-    curves: dict[str, Sequence[Any]] = {name: [level.by_group[name] for level in levels] for name in groups}
+    curves: list[Sequence[Any]] = [[level.by_group[name] for level in levels] for name in groups] or [levels]
     has_bounds = any(level.proved < 1 for level in levels)
-    for (name, shares), (colour, marker) in zip((curves or {"all rows": levels}).items(), GROUP_STYLES, strict=False):
+    for number, (name, shares) in enumerate(zip(short_names(groups) or ["all rows"], curves, strict=True)):
+        colour = panel.accent(number - 1) if number else panel.ink
+        marker = GROUP_MARKERS[number]
         reached = [100 * share.reached for share in shares]
-        # Matplotlib leaves a label out of the legend if it starts with an underscore.
-        ax.plot(tolerances, reached, marker=marker, color=colour, markersize=5, label=f" {label(name)}")
+        ax.plot(tolerances, reached, **panel.line(colour, 1, marker=marker, size=0.85), label=entry(name))
         if has_bounds:
             proved = [100 * share.proved for share in shares]
-            ax.plot(tolerances, proved, ":", marker="_", color=colour, linewidth=1.2)
-    ax.plot([], [], color=MIDDLE, label="reached by saved models")
+            hollow = panel.line(colour, 0.8, ":", marker=marker, size=0.6, fill=panel.paper)
+            ax.plot(tolerances, proved, **hollow, zorder=1.9)
+    panel.key("reached by saved models", panel.line(panel.middle, 1))
     if has_bounds:
-        ax.plot([], [], ":", color=MIDDLE, label="proved: no more")
-    ax.set_xlabel(f"tolerance, in {'fidelity' if result.max_log_loss is None else 'logistic loss'}")
-    ax.set_ylabel("ambiguity (% of the group)" if groups else "ambiguity (%)")
-    ax.set_ylim(bottom=0)
-    if tolerances[0] > 0:
-        ax.set_xlim(left=0)
-    tidy(ax)
+        panel.key("proved: no more", panel.line(panel.middle, 1, ":"))
+    panel.label("x", f"tolerance, in {'fidelity' if result.max_log_loss is None else 'logistic loss'}", "tolerance")
+    panel.label("y", "ambiguity (% of the group)" if groups else "ambiguity (%)", "ambiguity (%)", "ambiguity")
+    panel.show("y", 0, 1.06 * ax.dataLim.y1 or 1)
+    margin = 0.05 * (tolerances[-1] or 0.01)
+    panel.show("x", 0 if tolerances[0] > 0 else tolerances[0] - margin, tolerances[-1] + margin)
 
 
-def _draw_coefficients(ax: Axes, result: ExplorationResult) -> None:
+def _draw_coefficients(panel: Panel, result: ExplorationResult) -> None:
     """Each range times its feature's standard deviation. One that leaves the picture ends in an arrow."""
-    terms = dict(list(named_terms(result).items())[:MOST_BARS])
+    ax = panel.ax
+    terms = dict(list(named_terms(result).items())[: panel.rows_that_fit(MOST_BARS)])
     honest, low, high, proved_low, proved_high = np.array(
         [
             term.spread * np.array([term.honest, term.low, term.high, term.proved_low, term.proved_high], dtype=float)
@@ -114,42 +114,45 @@ def _draw_coefficients(ax: Axes, result: ExplorationResult) -> None:
     ends = np.abs(np.concatenate([honest, low, high]))
     ends = ends[np.isfinite(ends)]
     edge = 1.1 * max(min(ends.max(), 3 * np.quantile(ends, 0.8)), np.abs(honest).max()) or 1
-    places = _label_bars(ax, list(terms), len(named_terms(result)))
+    places = _label_bars(panel, list(terms), len(named_terms(result)))
 
-    def bars(left: np.ndarray, right: np.ndarray, **style: Any) -> None:
+    def bars(left: np.ndarray, right: np.ndarray, height: float, colour: Colour, name: str) -> None:
         left, right = np.clip([left, right], -edge, edge)
-        ax.barh(places, right - left, left=left, **style)
+        ax.barh(places, right - left, height, left, **panel.area(colour), label=name)
 
-    bars(proved_low, proved_high, height=0.8, color=LIGHT, label="not ruled out by proof")
-    bars(low, high, height=0.45, color=MIDDLE, label="reached by saved models")
-    ax.plot(honest, places, "o", **HONEST)
+    bars(proved_low, proved_high, 0.8, panel.light, "not ruled out by proof")
+    bars(low, high, 0.45, panel.middle, "reached by saved models")
+    _draw_honest(panel, honest, places)
     for beyond, side, marker in ((low < -edge, -edge, "<"), (high > edge, edge, ">")):
-        ax.plot(np.full(beyond.sum(), side), places[beyond], marker, color=MIDDLE, markersize=9)
-    ax.axvline(0, **RULE, label="zero", zorder=3)
-    ax.set_xlim(-1.04 * edge, 1.04 * edge)
-    ax.set_xlabel("weight, in log-odds for one standard deviation")
+        ax.plot(np.full(beyond.sum(), side), places[beyond], **panel.marks(panel.middle, marker, 1.5))
+    ax.axvline(0, **panel.rule(), label="zero", zorder=3)
+    panel.show("x", -1.04 * edge, 1.04 * edge)
+    panel.label("x", "weight, in log-odds for one standard deviation", "weight (log-odds per s.d.)", "weight")
 
 
-def _draw_reliance(ax: Axes, result: ExplorationResult) -> None:
-    entries = sorted(result.reliance, key=lambda entry: -(entry.most or 0))[:MOST_BARS]
-    honest, least, most = 100 * np.array([(entry.honest, entry.least, entry.most) for entry in entries], dtype=float).T
-    places = _label_bars(ax, [entry.column for entry in entries], len(result.reliance))
-    ax.barh(places, most - least, left=least, height=0.45, color=MIDDLE, label="reached by saved models")
-    ax.plot(honest, places, "o", **HONEST)
-    ax.axvline(0, color=MIDDLE, linewidth=0.6)
-    spared = places[[bool(entry.can_do_without) for entry in entries]]
-    if len(spared):
-        ax.plot(0 * spared, spared, "D", color=RULE["color"], markersize=5, label="a model does without it", zorder=3)
+def _draw_reliance(panel: Panel, result: ExplorationResult) -> None:
+    ax = panel.ax
+    columns = sorted(result.reliance, key=lambda column: -(column.most or 0))[: panel.rows_that_fit(MOST_BARS)]
+    falls = [(column.honest, column.least, column.most) for column in columns]
+    honest, least, most = 100 * np.array(falls, dtype=float).T
+    places = _label_bars(panel, [column.column for column in columns], len(result.reliance))
     ax.use_sticky_edges = False
-    ax.set_xlabel("fall in fidelity when the column is shuffled (points)")
+    ax.barh(places, most - least, 0.45, least, **panel.area(panel.middle), label="reached by saved models")
+    _draw_honest(panel, honest, places)
+    ax.axvline(0, **panel.line(panel.middle, 0.4))
+    spared = places[[bool(column.can_do_without) for column in columns]]
+    if len(spared):
+        ax.plot(0 * spared, spared, **panel.marks(panel.accent(), "D", 0.85), label="a model does without it", zorder=3)
+    in_full = "fall in fidelity when the column is shuffled (points)"
+    panel.label("x", in_full, "fall in fidelity (points)", "fall in fidelity", "reliance")
 
 
-def _label_bars(ax: Axes, names: list[str], total: int) -> np.ndarray:
+def _draw_honest(panel: Panel, values: np.ndarray, places: np.ndarray) -> None:
+    panel.ax.plot(values, places, **panel.marks(panel.ink, "o"), label="honest model", zorder=4)
+
+
+def _label_bars(panel: Panel, names: list[str], total: int) -> np.ndarray:
     """Name a bar on each line, from the top down, and return their places."""
-    places = np.arange(len(names))
-    ax.set_yticks(places, [label(name, 36) for name in names])
-    ax.set_ylim(len(names) - 0.4, -0.6)
     if total > len(names):
-        ax.set_title(f"the first {len(names)} of {total:,}", fontsize=9)
-    tidy(ax)
-    return places
+        panel.title(f"the first {len(names)} of {total:,}", f"{len(names)} of {total:,}")
+    return panel.name_places("y", names)

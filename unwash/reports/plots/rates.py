@@ -2,83 +2,94 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from matplotlib.transforms import Bbox
 
-from unwash.reports.plots.canvas import DARK, RULE, label, tidy
+from unwash.reports.plots.canvas import add_legend, new_panels, plot
+from unwash.reports.plots.fitting import SpacedAutoLocator
+from unwash.reports.plots.names import short_name
+from unwash.reports.plots.panel import Panel, entry
 from unwash.reports.wording import black_box
 
 if TYPE_CHECKING:
     from unwash.commands.audit import VendorAuditResult
 
 MOST_BARS = 8  # of each model, so that the picture fits on the first page
+REMARKS = {
+    "true-positive": ", of those with a positive outcome",
+    "false-positive": ", of those with a negative outcome",
+}
+
+
+class _Shares(SpacedAutoLocator):
+    """Ticks up to 100%, on an axis that may run further to hold the figures beside the bars."""
+
+    def tick_values(self, vmin: float, vmax: float) -> list[float]:
+        self.set_params(nbins=5, steps=[1, 2, 5, 10])
+        return [tick for tick in super().tick_values(vmin, vmax) if tick <= 1]
 
 
 def rates_figure(result: VendorAuditResult, figure: Figure | None = None) -> Figure:
     figure = figure or Figure()
-    figure.set_layout_engine("constrained")
-    ax = figure.subplots()
-    count = _draw(ax, result)
-    figure.set_size_inches(5.6, min(1.15 + 0.45 * count, 3.3))
+    _, shown = _rates_to_show(result, MOST_BARS)
+    (panel,) = new_panels(figure, (5.6, min(1.15 + 0.45 * len(shown), 3.3)))
+    _draw(panel, result)
     if result.audits:
-        figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=10)
+        add_legend(figure, 2, "upper")
     return figure
 
 
 def plot_rates(result: VendorAuditResult, ax: Axes | None, *, legend: bool = True) -> Axes:
     """Draw on these axes or, given None, in a new figure."""
-    if ax is None:
-        from matplotlib import pyplot
-
-        return rates_figure(result, pyplot.figure()).axes[0]
-    _draw(ax, result)
-    ax.legend(fontsize=7)
-    return ax
+    return plot(result, ax, _draw, rates_figure, legend=legend)
 
 
-def _draw(ax: Axes, result: VendorAuditResult) -> int:
-    """A bar for each model and group, in the rate that the verdict is most about. Returns the number of groups."""
+def _rates_to_show(result: VendorAuditResult, most: int) -> tuple[Any, list[Any]]:
+    """The rate that the verdict is most about, and its rows for the groups that the verdict needs and the largest."""
     findings = result.black_box
-    words = black_box.wording_of(result, findings)
-    audit = result.worst
-    worst_pair = audit.checks.gap.pairs[0] if audit else None
+    worst_pair = result.worst.checks.gap.pairs[0] if result.worst else None
     rate = worst_pair.rate if worst_pair and worst_pair.outcome != "pass" else findings.rate
     rows = [row for row in findings.rates if row.rate == rate and row.group not in black_box.tiny_groups(findings)]
     needed = {*(row.group for row in rows[:1] + rows[-1:]), *(worst_pair.groups if worst_pair else ())}
-    chosen = sorted(rows, key=lambda row: (row.group not in needed, -row.rows))[:MOST_BARS]
-    shown = [row for row in rows if row in chosen]
+    chosen = sorted(rows, key=lambda row: (row.group not in needed, -row.rows))[: max(most, len(needed))]
+    return rate, [row for row in rows if row in chosen]
 
-    series = {"black box": ([row.value for row in shown], DARK)}
-    if audit:
+
+def _draw(panel: Panel, result: VendorAuditResult) -> None:
+    """A bar for each model and group."""
+    ax = panel.ax
+    rate, shown = _rates_to_show(result, panel.rows_that_fit(MOST_BARS))
+    series = [("black box", [row.value for row in shown], panel.ink)]
+    if audit := result.worst:
         explained = {row.group: row.explainer for row in audit.rates if row.rate == rate}
-        name = label(audit.explanation) if len(result.explainers) > 1 else "explainer"
-        series[f"{name} "] = ([explained[row.group] for row in shown], RULE["color"])
-    height = 0.76 / len(series)
-    places = np.arange(len(shown))
-    for number, (name, (values, colour)) in enumerate(series.items()):
-        offset = (number - (len(series) - 1) / 2) * height
-        bars = ax.barh(places + offset, values, height * 0.92, color=colour, label=f" {name}".rstrip())
-        ax.bar_label(bars, [f"{value:.1%}" for value in values], padding=3, fontsize=9.5 if len(shown) < 6 else 8)
-    ax.set_yticks(places, [label(row.group, 22) for row in shown])
-    ax.invert_yaxis()
-    ax.set_ylabel(label(" & ".join(result.settings.sensitive)), fontsize=10)
-    ax.margins(x=0.14)
+        name = short_name(audit.explanation) if len(result.explainers) > 1 else "explainer"
+        series.append((name, [explained[row.group] for row in shown], panel.accent()))
+
+    longest = max((value for _, values, _ in series for value in values if value > 0), default=1)
+    end = panel.end_for_notes(longest, len("10.0%"))
+    height = 0.8 / len(series)
+    places = panel.name_places("y", [row.group for row in shown])
+    for number, (name, values, colour) in enumerate(series):
+        middles = places + (number - (len(series) - 1) / 2) * height
+        ax.barh(middles, values, 0.92 * height, **panel.area(colour), label=entry(name))
+        for middle, value in zip(middles, values, strict=True):
+            room = Bbox.from_extents(value, middle - height / 2, end, middle + height / 2)
+            panel.note([f"{value:.1%}"], room, ax.transData)
+    panel.show("x", 0, end)
+    ax.xaxis.set_major_locator(_Shares())
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.locator_params(axis="x", nbins=5)
-    ax.set_xticks([tick for tick in ax.get_xticks() if 0 <= tick <= min(ax.get_xlim()[1], 1)])
-    decision = label(black_box.given(words), 40)
-    remarks = {
-        "true-positive": ", of those with a positive outcome",
-        "false-positive": ", of those with a negative outcome",
-    }
-    caption = f"share {decision}{remarks.get(rate, '')}"
-    if len(shown) < len(findings.groups):
-        caption += f" ({len(shown)} of {len(findings.groups)} groups)"
-    ax.set_xlabel(caption + (", on synthetic data" if result.input.synthetic else ""), fontsize=10)
-    tidy(ax)
-    ax.tick_params(axis="y", labelsize=10, length=0)
-    return len(shown)
+    ax.tick_params(axis="y", length=0)
+
+    columns = " & ".join(result.settings.sensitive)
+    panel.label("y", short_name(columns, 40), short_name(columns, 20), "group")
+    findings = result.black_box
+    share = f"share {short_name(black_box.given(black_box.wording_of(result, findings)), 40)}"
+    count = f" ({len(shown)} of {len(findings.groups)} groups)" if len(shown) < len(findings.groups) else ""
+    caption = f"{share}{REMARKS.get(rate, '')}{count}"
+    source = ", on synthetic data" if result.input.synthetic else ""
+    brief = f"{rate} rate" if rate in REMARKS else share
+    panel.label("x", caption + source, caption, brief + count, brief, "rate")

@@ -5,18 +5,33 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
-from unwash.reports.plots.canvas import DARK, LIGHT, tidy
+from unwash.reports.plots.canvas import add_legend, new_panels, plot
+from unwash.reports.plots.panel import Panel, entry
 
 if TYPE_CHECKING:
     from unwash.commands.robustness import RobustnessResult
 
 
-def scores_figure(result: RobustnessResult) -> Figure:
+def scores_figure(result: RobustnessResult, figure: Figure | None = None) -> Figure:
+    figure = figure or Figure()
+    (panel,) = new_panels(figure, (7.4, 3.5))
+    _draw(panel, result)
+    add_legend(figure, 2)
+    return figure
+
+
+def plot_scores(result: RobustnessResult, ax: Axes | None, *, legend: bool = True) -> Axes:
+    """Draw on these axes or, given None, in a new figure."""
+    return plot(result, ax, _draw, scores_figure, legend=legend)
+
+
+def _draw(panel: Panel, result: RobustnessResult) -> None:
     """The rate of false alarms at each delta, with the chosen delta and the limit on that rate."""
-    figure = Figure(figsize=(7.4, 3.5), layout="constrained")
-    ax = figure.subplots()
+    ax = panel.ax
     alarms = result.false_alarms
     points = [(score, 100 - float(level)) for level, score in alarms.score_percentiles.items() if math.isfinite(score)]
     marks = [result.delta, result.honest.score, *(score for score, _ in points)]
@@ -24,24 +39,20 @@ def scores_figure(result: RobustnessResult) -> Figure:
     left = 1.15 * min(finite)
     right = 1.15 * max(finite) - 0.15 * min(finite) or 1.0
     if points:
-        low, high = alarms.score_interval
-        ax.axvspan(
-            min(low, right),
-            min(high, right),
-            color=LIGHT,
-            linewidth=0,
-            label="95% of honest scores on other suing sets",
-        )
-        ax.plot(*zip(*points, strict=True), color=DARK, marker=".", label="false alarms at that delta")
+        low, high = (min(score, right) for score in alarms.score_interval)
+        ax.axvspan(low, high, **panel.area(panel.light), label=entry("95% of honest scores on other suing sets"))
+        curve = panel.line(panel.ink, 1, marker="o", size=0.5)
+        ax.plot(*zip(*points, strict=True), **curve, label="false alarms at that delta")
     else:
-        ax.text(0.5, 0.6, "The honest score is infinite on nearly every resample.", ha="center", transform=ax.transAxes)
-    ax.axvline(result.delta, color=DARK, linestyle="--", label=f"the chosen delta, {result.delta:g}")
+        wordings = ["The honest score is infinite on nearly every resample.", "infinite scores", "infinite"]
+        panel.note(wordings, Bbox.from_extents(0.05, 0.4, 0.95, 0.8), ax.transAxes)
+    ax.axvline(result.delta, **panel.line(panel.ink, 1, "--"), label=f"the chosen delta, {result.delta:g}")
     if math.isfinite(result.honest.score):
         fit = "plain" if result.settings.standard == "truthful" else "honest"
-        ax.axvline(result.honest.score, color=DARK, linestyle=":", label=f"the {fit} logistic score on this one")
-    limit = result.settings.max_false_alarms
-    ax.axhline(100 * limit, color=DARK, linewidth=0.7, label=f"the limit on false alarms, {100 * limit:g}%")
-    ax.set(xlim=(left, right), ylim=(0, 102), xlabel="threshold delta", ylabel="honest explainers flagged (%)")
-    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8.5)
-    tidy(ax)
-    return figure
+        ax.axvline(result.honest.score, **panel.line(panel.ink, 1, ":"), label=f"the {fit} logistic score on this one")
+    limit = 100 * result.settings.max_false_alarms
+    ax.axhline(limit, **panel.line(panel.ink, 0.45), label=entry(f"the limit on false alarms, {limit:g}%"))
+    panel.show("x", left, right)
+    panel.show("y", 0, 102)
+    panel.label("x", "threshold delta", "delta")
+    panel.label("y", "honest explainers flagged (%)", "false alarms (%)", "flagged (%)", "%")
