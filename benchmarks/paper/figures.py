@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.paper.detection import CAUGHT
 from benchmarks.paper.experiments import DIVERGENCES, NO_LIMIT, SHARES
-from unwash.reports.plots.canvas import add_legend, new_panels
+from unwash.reports.plots.canvas import new_panels
+from unwash.reports.plots.legends import add_legend
 from unwash.reports.plots.palette import Palette
 
 CELLS = ["true_negatives", "false_positives", "false_negatives", "true_positives"]

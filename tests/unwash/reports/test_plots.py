@@ -18,8 +18,8 @@ from matplotlib.text import Text
 import unwash
 from tests.helpers import loans, tree_of
 from unwash.reports import plots
-from unwash.reports.plots import fitting
 from unwash.reports.plots.canvas import render
+from unwash.reports.plots.fitting import FittedText
 from unwash.reports.plots.names import short_names
 
 TABLE = {"decisions": "approved", "sensitive_features": "sex"}
@@ -32,7 +32,7 @@ RUNS = {
     "audit": partial(unwash.audit, explanation="vendor"),
     "explain": partial(unwash.explain, drop="vendor"),
     "bench": partial(unwash.bench, deltas=0.2, detector=["rates", "violation"], strategy="honest,single", jobs=1),
-    "alternatives": partial(unwash.alternatives, outcome="vendor"),
+    "alternatives": partial(unwash.alternatives, outcome="vendor", as_is=COLUMNS["ratio"]),
     "explore": partial(unwash.explore, drop="vendor"),
 }
 PLOTS = {
@@ -294,7 +294,7 @@ def test_the_words_of_a_saved_picture_do_not_depend_on_how_text_is_measured(monk
         return ["".join(ElementTree.fromstring(picture).itertext()).split() for picture in pictures]
 
     as_measured = words()
-    monkeypatch.setattr(fitting, "SHRINK_BEFORE_REWORDING", np.inf)  # as if nothing fitted
+    monkeypatch.setattr(FittedText, "_share_that_fits", lambda *_: 0.5)
     assert words() == as_measured
 
 
@@ -316,3 +316,15 @@ def test_with_no_detector_the_ranges_are_drawn_against_the_budget(budget_count):
     for figure in (plots.ranges_figure(result), plots.budgets_figure(result)):
         words = " ".join(assert_legible(figure))
         assert "within the budget" in words and "delta" not in words
+
+
+@pytest.mark.parametrize("name", ["ranges", "budgets", "calibration", "rates", "frontier", "coefficients", "scores"])
+def test_the_legend_hides_nothing_in_a_figure_one_column_wide(name):
+    with matplotlib.rc_context({"font.size": 8}):
+        figure = Figure(figsize=(3.3, 3), dpi=200, layout="constrained")
+        ax = draw(name, figure.subplots())
+        assert_legible(figure)
+    assert not ax.get_legend().get_window_extent().overlaps(ax.bbox) and ax.get_position().height > 0.4
+    with matplotlib.rc_context({"legend.loc": "upper right"}):
+        ax = draw(name, Figure(layout="constrained").subplots())
+    assert ax.get_legend().get_window_extent().overlaps(ax.bbox)

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from unwash.reports.plots import scales
-from unwash.reports.plots.canvas import add_legend, add_legend_beside, add_title, new_panels, plot
+from unwash.reports.plots.canvas import add_title, new_panels, plot
+from unwash.reports.plots.legends import add_legend, add_legend_beside
 from unwash.reports.plots.palette import LEAST_FOR_MARKS, Colour
 from unwash.reports.plots.panel import Panel, Style
 from unwash.reports.wording.sentences import SMALL_PRINT

@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from detect.measures.base import FOUR_FIFTHS
-from unwash.reports.plots.canvas import add_legend, add_title, new_panels, plot
-from unwash.reports.plots.panel import Panel, font_size
+from unwash.reports.plots.canvas import add_title, new_panels, plot
+from unwash.reports.plots.fitting import font_size
+from unwash.reports.plots.legends import add_legend
+from unwash.reports.plots.panel import Panel
 from unwash.reports.plots.scales import budget_wordings
 from unwash.reports.wording.numbers import percent, setting_as_percent
 from unwash.reports.wording.sentences import SMALL_PRINT
@@ -54,7 +56,7 @@ def _draw(panel: Panel, result: CalibrationResult) -> None:
     if result.max_log_loss is not None:
         panel.footnote(f"* {SMALL_PRINT}")
 
-    end = max(panel.end_for_notes(max(proved), len("100%")), 105)
+    end = max(panel.end_for_notes(max(proved), len("100%")) or 0, 105)
     panel.show("x", 0, end)
     panel.ticks("x", range(0, 101, 25 if panel.width > 20 * font_size("xtick.labelsize", 1) else 50))
     for row, share, trial in zip(rows, proved, trials, strict=True):

@@ -14,8 +14,10 @@ from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 
 from unwash.process import LOCK, ignore_warnings
+from unwash.reports.plots.fitting import font_size
+from unwash.reports.plots.legends import add_axes_legend
 from unwash.reports.plots.names import literal
-from unwash.reports.plots.panel import Panel, font_size, legend_entries
+from unwash.reports.plots.panel import Panel
 
 Result = TypeVar("Result")
 
@@ -34,7 +36,7 @@ def plot(
     panel = Panel(ax)
     draw(panel, result)
     if legend:
-        panel.legend()
+        add_axes_legend(panel)
     return ax
 
 
@@ -69,23 +71,6 @@ def new_panels(
 def add_title(figure: Figure, title: str, *, is_synthetic: bool = False) -> None:
     source = ", on synthetic data" if is_synthetic else ""
     figure.suptitle(literal(title + source), fontsize=font_size("figure.titlesize", 1.15))
-
-
-def add_legend(figure: Figure, columns: int, side: str = "lower") -> None:
-    """One legend for all the panels, on the "lower" or "upper" side of the figure."""
-    place: Any = f"outside {side} center"
-    figure.legend(**_legend(figure), loc=place, ncols=columns)
-
-
-def add_legend_beside(figure: Figure) -> None:
-    """One legend for all the panels, to the right of the last."""
-    figure.axes[-1].legend(**_legend(figure), loc="upper left", bbox_to_anchor=(1, 1))
-
-
-def _legend(figure: Figure) -> dict[str, Any]:
-    entries = legend_entries(figure.axes)
-    size = font_size("legend.fontsize", 0.85)
-    return {"handles": list(entries.values()), "labels": list(entries), "fontsize": size, "frameon": False}
 
 
 @contextmanager

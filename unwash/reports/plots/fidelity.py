@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 
 from detect.errors import InputError
 from detect.messages import Message
-from unwash.reports.plots.canvas import add_legend_beside, add_title, new_panels, plot
-from unwash.reports.plots.panel import Panel, entry
+from unwash.reports.plots.canvas import add_title, new_panels, plot
+from unwash.reports.plots.legends import add_legend_beside
+from unwash.reports.plots.names import entry
+from unwash.reports.plots.panel import Panel
 from unwash.reports.plots.scales import marker_of
 from unwash.reports.wording.numbers import setting_as_percent
 from unwash.reports.wording.sentences import noun

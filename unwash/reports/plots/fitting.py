@@ -8,9 +8,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
+import matplotlib
 import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
+from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator, FixedLocator
 from matplotlib.transforms import Bbox, BboxBase
@@ -21,6 +23,14 @@ SHRINK_BEFORE_REWORDING = 0.85
 SMALLEST = 0.7  # of the size that the style gives
 
 
+def font_size(setting: Any, share: float) -> float:
+    """The size in points that the user gave this setting or, if they left it alone, this share of the base size."""
+    size = matplotlib.rcParams[setting]
+    if size == matplotlib.rcParamsDefault[setting]:
+        return share * matplotlib.rcParams["font.size"]
+    return FontProperties(size=size).get_size_in_points()
+
+
 class FittedText(Text):
     """Text that is drawn in the first of its wordings that fits its room, in a slightly smaller font if need be.
 
@@ -29,7 +39,8 @@ class FittedText(Text):
 
     _wordings: Sequence[str]
     _room: BboxBase
-    _lines_laid_out: float
+    _measured: tuple[Any, float]  # the size of the room when the text was last measured, and its lines then
+    _lines_laid_out: float  # its lines at the size before that
 
     @classmethod
     def convert(cls, text: Text, wordings: Sequence[str], room: BboxBase) -> None:
@@ -39,16 +50,22 @@ class FittedText(Text):
         fitted.set_text(wordings[0])
         fitted._wordings = wordings
         fitted._room = room
+        fitted._measured = (None, np.inf)
         fitted._lines_laid_out = np.inf
 
     def get_window_extent(self, renderer: RendererBase | None = None, dpi: float | None = None) -> Bbox:
         with self._fitted(renderer, most_lines=np.inf):
-            self._lines_laid_out = _line_count(self.get_text())
+            size, lines = self._measured
+            if size != tuple(self._room.size):
+                self._lines_laid_out = lines
+                self._measured = (tuple(self._room.size), _line_count(self.get_text()))
             return super().get_window_extent(renderer, dpi)
 
     def draw(self, renderer: RendererBase) -> None:
-        # The layout has left room for the lines that it measured, and for no more.
-        with self._fitted(renderer, most_lines=self._lines_laid_out):
+        # A layout measures the text and then resizes the axes. It has left room for those lines, and for no more.
+        self.get_window_extent(renderer)
+        is_laid_out = self.get_in_layout() and self.figure.figure.get_layout_engine() is not None
+        with self._fitted(renderer, most_lines=self._lines_laid_out if is_laid_out else np.inf):
             super().draw(renderer)
 
     @contextmanager
@@ -57,28 +74,36 @@ class FittedText(Text):
         size = float(self.get_fontsize())
         try:
             if text == self._wordings[0] and self.get_visible():
-                self.set_fontsize(size * self._reword(renderer, most_lines))
+                self._reword(renderer, most_lines)
             yield
         finally:
             self.set_text(text)
             self.set_fontsize(size)
 
-    def _reword(self, renderer: RendererBase | None, most_lines: float) -> float:
-        """Take the first wording that nearly fits, or else the last. Returns the factor by which it must shrink."""
-        factor = 1.0
-        for wording in self._wordings:
-            if _line_count(wording) > most_lines:
-                continue
+    def _reword(self, renderer: RendererBase | None, most_lines: float) -> None:
+        """Take the first wording that fits at nearly full size, or else the last, as small as it must and may be."""
+        size = float(self.get_fontsize())
+        wordings = [wording for wording in self._wordings if _line_count(wording) <= most_lines]
+        for wording in wordings or self._wordings[-1:]:
             self.set_text(wording)
-            extent = super().get_window_extent(renderer)
-            factor = float(np.min(np.abs(self._room.size) / np.maximum(extent.size, 1e-9)))
-            if factor >= SHRINK_BEFORE_REWORDING:
-                break
-        return 1.0 if factor >= 1 else max(0.97 * factor, SMALLEST)  # hinting keeps text from shrinking exactly
+            self.set_fontsize(size)
+            smallest = SMALLEST if wording == self._wordings[-1] else SHRINK_BEFORE_REWORDING
+            factor = 1.0
+            # Hinting keeps text from shrinking in proportion, so it is measured again at each size.
+            while (share := self._share_that_fits(renderer)) < 1 and factor * share >= smallest:
+                factor *= 0.98 * share
+                self.set_fontsize(factor * size)
+            if share >= 1:
+                return
+        self.set_fontsize(SMALLEST * size)
+
+    def _share_that_fits(self, renderer: RendererBase | None) -> float:
+        extent = super().get_window_extent(renderer)
+        return float(np.min(np.abs(self._room.size) / np.maximum(extent.size, 1e-9)))
 
 
 def _line_count(text: str) -> int:
-    return text.count("\n") + 1
+    return len(text.splitlines())
 
 
 class SpacedAutoLocator(AutoLocator):

@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from unwash.reports.plots.canvas import add_legend_beside, add_title, new_panels, plot
+from unwash.reports.plots.canvas import add_title, new_panels, plot
+from unwash.reports.plots.legends import add_legend_beside
 from unwash.reports.plots.panel import Panel
 from unwash.reports.plots.scales import marker_of
 from unwash.reports.wording.alternatives import spread_name, words_for

@@ -11,9 +11,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unwash.reports.plots.canvas import add_legend_beside, new_panels, plot
-from unwash.reports.plots.names import short_names
-from unwash.reports.plots.panel import Panel, entry
+from unwash.reports.plots.canvas import new_panels, plot
+from unwash.reports.plots.legends import add_legend_beside
+from unwash.reports.plots.names import entry, short_names
+from unwash.reports.plots.panel import Panel
 from unwash.reports.plots.scales import delta_axis
 from unwash.reports.wording.sentences import SMALL_PRINT
 

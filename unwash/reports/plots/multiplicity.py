@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 
 from detect.errors import InputError
 from detect.messages import Message
-from unwash.reports.plots.canvas import add_legend, add_title, new_panels, plot
-from unwash.reports.plots.names import short_names
+from unwash.reports.plots.canvas import add_title, new_panels, plot
+from unwash.reports.plots.legends import add_legend
+from unwash.reports.plots.names import entry, short_names
 from unwash.reports.plots.palette import Colour
-from unwash.reports.plots.panel import Panel, entry
+from unwash.reports.plots.panel import Panel
 from unwash.reports.wording.multiplicity import named_terms, shown_groups
 
 if TYPE_CHECKING:

@@ -24,6 +24,11 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$") if matplotlib.rcParams["text.parse_math"] else text
 
 
+def entry(name: str) -> str:
+    """A name as an artist's label. Matplotlib would leave one that starts with an underscore out of the legend."""
+    return literal(f" {name}" if name.startswith("_") else name)
+
+
 def short_name(name: str, most: int = 28) -> str:
     """A name on one line, in at most this many characters."""
     return _pieces(printable(name), [0], most)
@@ -49,16 +54,21 @@ def short_names(names: Sequence[str], most: int = 28) -> list[str]:
     return shortened
 
 
-def on_two_lines(name: str, most: int) -> str:
-    """A name that is longer than `most`, broken between words if that leaves no line much longer than that."""
-    if len(name) <= most:
+def two_line_names(names: Sequence[str], most: int) -> list[str]:
+    """As `short_names`, on up to two lines of `most` characters each. Lines are broken only between words."""
+    for total in range(2 * most, most, -1):
+        broken = [_on_two_lines(name, most) for name in short_names(names, total)]
+        if all(len(line) <= most for name in broken for line in name.splitlines()):
+            return broken
+    return short_names(names, most)
+
+
+def _on_two_lines(name: str, most: int) -> str:
+    breaks = [match.end() for match in re.finditer(f"[ _{ELLIPSIS}-](?=.)", name)]
+    if len(name) <= most or not breaks:
         return name
-    middle = len(name) // 2
-    breaks = [match.end() for match in re.finditer(f"[ _{ELLIPSIS}-]", name)]
-    place = min(breaks, key=lambda place: abs(place - middle), default=middle)
-    if max(place, len(name) - place) > most + 2:
-        place = middle
-    return f"{name[:place].rstrip()}\n{name[place:].lstrip()}"
+    place = min(breaks, key=lambda place: abs(place - len(name) / 2))
+    return f"{name[:place].rstrip()}\n{name[place:]}"
 
 
 def _parting(name: str, rival: str) -> int:

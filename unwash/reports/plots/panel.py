@@ -6,33 +6,24 @@ from typing import Any, Literal
 
 import matplotlib
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import PolyCollection
-from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator, FixedFormatter, FixedLocator, Formatter, NullLocator
 from matplotlib.transforms import Bbox, Transform, TransformedBbox, blended_transform_factory
 
-from unwash.reports.plots.fitting import CHARACTER_WIDTH, FittedText, SpacedAutoLocator, SpacedFixedLocator
-from unwash.reports.plots.names import literal, on_two_lines, short_names
+from unwash.reports.plots.fitting import CHARACTER_WIDTH, FittedText, SpacedAutoLocator, SpacedFixedLocator, font_size
+from unwash.reports.plots.names import entry, literal, short_names, two_line_names
 from unwash.reports.plots.palette import Colour, Palette
 
 Style = dict[str, Any]  # keywords for Matplotlib
 Direction = Literal["x", "y"]
 
-UNLIMITED = 1000.0  # inches
+UNLIMITED = 1000.0  # points
+NOTE_SIZE = 0.85  # of the style's font
 LONGEST_NAME = 40
 SHORTEST_NAME = 6
-
-
-def font_size(setting: Any, share: float) -> float:
-    """The size in points that the user gave this setting or, if they left it alone, this share of the base size."""
-    size = matplotlib.rcParams[setting]
-    if size == matplotlib.rcParamsDefault[setting]:
-        return share * matplotlib.rcParams["font.size"]
-    return FontProperties(size=size).get_size_in_points()
 
 
 class Panel(Palette):
@@ -42,7 +33,7 @@ class Panel(Palette):
     A figure of our own (`is_ours`) is sized for the fullest, and always has that: `verify` compares the words in a
     page's pictures, so they must not depend on how a font is measured.
 
-    `width` and `height` are those of the axes in points, before the figure is laid out.
+    `width` and `height` are those of the axes in points, as far as is known before the figure is laid out.
     """
 
     def __init__(self, ax: Axes, *, is_ours: bool = False) -> None:
@@ -134,12 +125,12 @@ class Panel(Palette):
             axis.set_label_text(literal("\n".join(lines)))
             return
         label = axis.set_label_text(literal(wordings[0]))
-        thickness = max(0.25 * breadth, 1.5 * float(label.get_fontsize()))
-        self._fit(label, wordings, self._room(direction, self.ax.transAxes, thickness / 72))
+        thickness = max(0.3 * breadth, 1.5 * float(label.get_fontsize()))
+        self._fit(label, wordings, self._room(direction, self.ax.transAxes, thickness))
 
     def note(self, wordings: Sequence[str], room: Bbox, transform: Transform, *, upright: bool = False) -> None:
         """Write in a box of the axes: at its left or, if `upright`, up its middle. With no room, write nothing."""
-        size = 0.85 * matplotlib.rcParams["font.size"]
+        size = NOTE_SIZE * matplotlib.rcParams["font.size"]
         left, middle = room.x0, room.intervaly.mean()
         if upright:
             left = transform.inverted().transform(transform.transform(room.get_points()).mean(axis=0))[0]
@@ -161,10 +152,11 @@ class Panel(Palette):
         )
         self._fit(note, wordings[:1] if self.is_ours else [*wordings, ""], TransformedBbox(room, transform))
 
-    def end_for_notes(self, longest_bar: float, characters: int) -> float:
-        """Where a horizontal axis from 0 must end, for a note of this length to follow its longest bar."""
-        share = (characters + 1) * CHARACTER_WIDTH * matplotlib.rcParams["font.size"] / (0.8 * self.width)
-        return longest_bar / (1 - share) if share < 0.45 else 1.05 * longest_bar
+    def end_for_notes(self, longest_bar: float, characters: int) -> float | None:
+        """Where a horizontal axis from 0 must end for such a note to follow its longest bar. None with no room."""
+        note_width = (characters + 1) * CHARACTER_WIDTH * NOTE_SIZE * matplotlib.rcParams["font.size"]
+        share = note_width / (0.9 * self.width)
+        return longest_bar / (1 - share) if share < 0.5 else None
 
     def is_shared(self, direction: Direction) -> bool:
         return len(self._siblings(direction)) > 1
@@ -213,8 +205,11 @@ class Panel(Palette):
         labels = short_names(all_names, most)
         if remarks and (self.is_ours or (has_two_lines and most >= 12 and not self.is_shared(direction))):
             labels = [f"{label}\n{remarks[name]}" for name, label in zip(all_names, labels, strict=True)]
-        elif has_two_lines and max(map(len, all_names)) > max(most, 10):
-            labels = [on_two_lines(label, most) for label in short_names(all_names, 2 * most)]
+        elif has_two_lines:
+            labels = two_line_names(all_names, most)
+        if direction == "y":
+            longest = max(len(line) for label in labels for line in label.splitlines() or [""])
+            self.width -= min(CHARACTER_WIDTH * size * max(longest - 5, 0), 0.4 * self.width)  # numbers would take 5
 
         axis.set_major_locator(FixedLocator(range(len(all_names))))
         axis.set_major_formatter(_Names(all_names, [literal(label) for label in labels]))
@@ -228,16 +223,6 @@ class Panel(Palette):
                     self._fit(tick.label1, [label], room)
         return np.array([all_names.index(name) for name in names])
 
-    def legend(self) -> None:
-        """Draw the legend within the axes."""
-        settings = matplotlib.rcParams
-        legend = self.ax.legend(
-            fontsize=font_size("legend.fontsize", 0.75),
-            facecolor=self.paper if settings["legend.facecolor"] == "inherit" else None,
-            labelcolor=self.ink if settings["legend.labelcolor"] in (None, "None") else None,
-        )
-        legend.set_in_layout(False)  # one that is larger than its axes would squeeze the whole figure
-
     def _axis(self, direction: Direction) -> Axis:
         return self.ax.xaxis if direction == "x" else self.ax.yaxis
 
@@ -250,12 +235,15 @@ class Panel(Palette):
     def _tick_size(self, direction: Direction) -> float:
         return float(self._axis(direction).get_major_ticks(1)[0].label1.get_fontsize())
 
-    def _room(self, direction: Direction, along: Transform, inches_across: float) -> TransformedBbox:
-        """A box that is one unit of `along` long in this direction, whatever size the axes come to have."""
-        inches = self.ax.figure.dpi_scale_trans
+    def _room(self, direction: Direction, along: Transform, points_across: float) -> TransformedBbox:
+        """A box that is one unit of `along` long in this direction. It grows and shrinks with the axes and figure."""
+        figure = self.ax.figure
+        width, height = np.divide(points_across * figure.dpi / 72, figure.bbox.size)
         if direction == "x":
-            return TransformedBbox(Bbox.from_bounds(0, 0, 1, inches_across), blended_transform_factory(along, inches))
-        return TransformedBbox(Bbox.from_bounds(0, 0, inches_across, 1), blended_transform_factory(inches, along))
+            transform = blended_transform_factory(along, figure.transSubfigure)
+            return TransformedBbox(Bbox.from_bounds(0, 0, 1, height), transform)
+        transform = blended_transform_factory(figure.transSubfigure, along)
+        return TransformedBbox(Bbox.from_bounds(0, 0, width, 1), transform)
 
     def _fit(self, text: Text, wordings: Sequence[str], room: TransformedBbox) -> None:
         FittedText.convert(text, [literal(wording) for wording in wordings], room)
@@ -267,17 +255,3 @@ class _Names(FixedFormatter):
     def __init__(self, names: list[str], labels: list[str]) -> None:
         super().__init__(labels)
         self.names = names
-
-
-def entry(name: str) -> str:
-    """A name as an artist's label. Matplotlib would leave one that starts with an underscore out of the legend."""
-    return literal(f" {name}" if name.startswith("_") else name)
-
-
-def legend_entries(axes: Sequence[Axes]) -> dict[str, Artist]:
-    """The artist for each label that any of these axes has, with footnotes last."""
-    entries: dict[str, Artist] = {}
-    for ax in axes:
-        handles, labels = ax.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
-    return dict(sorted(entries.items(), key=lambda item: item[0].startswith("* ")))

@@ -13,8 +13,10 @@ from matplotlib.transforms import Bbox
 
 from rashomon import FAMILIES
 from unwash.reports.plots import scales
-from unwash.reports.plots.canvas import add_legend, add_title, in_pyplot, new_panels
-from unwash.reports.plots.panel import Panel, Style, entry
+from unwash.reports.plots.canvas import add_title, in_pyplot, new_panels
+from unwash.reports.plots.legends import add_axes_legend, add_legend
+from unwash.reports.plots.names import entry
+from unwash.reports.plots.panel import Panel, Style
 from unwash.reports.wording.ranges import by_budget
 from unwash.reports.wording.sentences import SMALL_PRINT, noun
 from unwash.results.records import Cell
@@ -55,7 +57,7 @@ def plot_ranges(result: RangeResult, ax: Any, *, legend: bool = True) -> Any:
     for panel, cells in zip(panels, _cells_of_panels(result), strict=False):
         _draw_panel(panel, result, cells)
     if legend:
-        panels[0].legend()
+        add_axes_legend(panels[0])
     return ax
 
 
@@ -155,6 +157,7 @@ def _line_style(panel: Panel, kind: str, bar_width: float) -> Style:
     if kind == ANY_KIND:
         style = panel.line(panel.ink, 1, marker=KIND_MARKERS[0])
     else:
+        bar_width /= 2  # several lines share it
         number = list(FAMILIES).index(kind)
         colour = panel.strong(number)
         style = panel.line(colour, 1, marker=KIND_MARKERS[(number + 1) % len(KIND_MARKERS)], fill=panel.paper)

@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import Bbox
 
-from unwash.reports.plots.canvas import add_legend, new_panels, plot
+from unwash.reports.plots.canvas import new_panels, plot
 from unwash.reports.plots.fitting import SpacedAutoLocator
-from unwash.reports.plots.names import short_name
-from unwash.reports.plots.panel import Panel, entry
+from unwash.reports.plots.legends import add_legend
+from unwash.reports.plots.names import entry, short_name
+from unwash.reports.plots.panel import Panel
 from unwash.reports.wording import black_box
 
 if TYPE_CHECKING:
@@ -69,17 +70,19 @@ def _draw(panel: Panel, result: VendorAuditResult) -> None:
         name = short_name(audit.explanation) if len(result.explainers) > 1 else "explainer"
         series.append((name, [explained[row.group] for row in shown], panel.accent()))
 
+    places = panel.name_places("y", [row.group for row in shown])
     longest = max((value for _, values, _ in series for value in values if value > 0), default=1)
     end = panel.end_for_notes(longest, len("10.0%"))
     height = 0.8 / len(series)
-    places = panel.name_places("y", [row.group for row in shown])
     for number, (name, values, colour) in enumerate(series):
         middles = places + (number - (len(series) - 1) / 2) * height
         ax.barh(middles, values, 0.92 * height, **panel.area(colour), label=entry(name))
+        if end is None:
+            continue
         for middle, value in zip(middles, values, strict=True):
             room = Bbox.from_extents(value, middle - height / 2, end, middle + height / 2)
             panel.note([f"{value:.1%}"], room, ax.transData)
-    panel.show("x", 0, end)
+    panel.show("x", 0, end or 1.05 * longest)
     ax.xaxis.set_major_locator(_Shares())
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.tick_params(axis="y", length=0)

@@ -12,8 +12,8 @@ from matplotlib.ticker import FuncFormatter
 
 from detect.measures.base import FOUR_FIFTHS, ratio_of
 from rashomon import FAMILIES, Budget
-from unwash.reports.plots.names import short_name, short_names
-from unwash.reports.plots.panel import Panel, Style, entry
+from unwash.reports.plots.names import entry, short_name, short_names
+from unwash.reports.plots.panel import Panel, Style
 from unwash.reports.wording.measures import Wording
 from unwash.reports.wording.sentences import a_test, budget_words
 from unwash.results.records import Cell

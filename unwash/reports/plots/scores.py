@@ -9,8 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from unwash.reports.plots.canvas import add_legend, new_panels, plot
-from unwash.reports.plots.panel import Panel, entry
+from unwash.reports.plots.canvas import new_panels, plot
+from unwash.reports.plots.legends import add_legend
+from unwash.reports.plots.names import entry
+from unwash.reports.plots.panel import Panel
 
 if TYPE_CHECKING:
     from unwash.commands.robustness import RobustnessResult
