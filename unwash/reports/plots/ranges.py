@@ -137,7 +137,9 @@ def _draw_bars(panel: Panel, result: RangeResult, bars: dict[str, list[Any]]) ->
         corners = [
             [(left, low), (right, low), (right, high), (left, high)] for (left, right), (low, high) in bars[name]
         ]
-        panel.ax.add_collection(PolyCollection(corners, **style, label=label), autolim=name != "empty")
+        panel.ax.add_collection(
+            PolyCollection(corners, **style, label=label), autolim=bool(corners) and name != "empty"
+        )
 
     draw("proved", f"proved: {who} lies outside", **panel.area(panel.light))
     if result.proves_logistic:
