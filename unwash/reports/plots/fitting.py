@@ -18,7 +18,7 @@ from matplotlib.ticker import AutoLocator, FixedLocator
 from matplotlib.transforms import Bbox, BboxBase
 
 CHARACTER_WIDTH = 0.58  # of the font's size, on average
-NUMBER_WIDTHS = {".": 0.32, "%": 0.95, "\u2212": 0.84}  # the characters that are not as wide as a digit
+NUMBER_WIDTHS = {".": 0.32, "%": 0.95, "\u2212": 0.84}  # the characters whose width is not a digit's
 SHRINK_BEFORE_REWORDING = 0.85
 SMALLEST = 0.7  # of the size that the style gives
 

@@ -84,6 +84,8 @@ def _draw_panel(panel: Panel, result: RangeResult, cells: list[Cell]) -> None:
     positions = to_position(values)
     smallest_step = float(np.diff(positions).min(initial=0.5))
     half_width = max(min(smallest_step / 2, 0.25), np.ptp(positions) / 120)
+    margin = (1.5 if len(cells) > 1 else 4) * half_width
+    panel.show("x", to_value(positions[0] - margin), to_value(positions[-1] + margin))
     full_height = ax.get_xaxis_transform()
     bars: dict[str, list[Any]] = {"proved": [], "logistic": [], "mixture": [], "empty": []}  # two sides, and two ends
     lines: dict[str, list[Any]] = {kind: [LINE_BREAK] for kind in _line_names(result)}
@@ -113,14 +115,12 @@ def _draw_panel(panel: Panel, result: RangeResult, cells: list[Cell]) -> None:
             panel.note(wordings, Bbox.from_extents(left, 0.02, right, 0.98), full_height, upright=True)
 
     _draw_bars(panel, result, bars)
-    margin = (1.5 if len(cells) > 1 else 4) * half_width
     bar_width = panel.width * 2 * half_width / (np.ptp(positions) + 2 * margin)  # in points
     for kind, name in _line_names(result).items():
         style = _line_style(panel, kind, bar_width)
         ax.plot(*np.transpose(lines[kind]), **style, zorder=4, label=entry(f"reached by one {name}"))
     ax.autoscale_view()
     scales.gap_axis(panel, result)
-    panel.show("x", to_value(positions[0] - margin), to_value(positions[-1] + margin))
     if result.judged:
         chosen: Style = {"transform": full_height, "clip_on": False, "label": "the chosen delta"}
         ax.plot([result.judged.cell.delta], [0], **panel.marks(panel.ink, "^", 1.3), **chosen)
