@@ -15,6 +15,7 @@ from rashomon import Budget, Constraints, Figures
 
 _normal_cdf = NormalDist().cdf
 MIN_ROOT_DELTA_SHARE = 0.1  # the square root of a tightened delta is at least this share of that of the true one
+MAX_STEPS = 20  # a score with no more values than this on the resamples is stepwise
 
 
 class SafetyMargins(NamedTuple):
@@ -112,6 +113,12 @@ class EmptyCellGuard(ConicDetector):
         p, q = self.inner.terms(group_count)
         padding = p[[0] * len(self.cells)]  # the cells' comparisons get terms p log(p / p), which are 0
         return np.vstack([p, padding]), np.vstack([q, padding])
+
+
+def is_stepwise(detector: Detector, resampled: Floats) -> bool:
+    """Whether a score takes so few values on these resamples that a lower delta would not keep a margin."""
+    _, _, scores, _, _ = resampled.T
+    return not isinstance(detector, ConicDetector) and len(np.unique(scores)) <= MAX_STEPS
 
 
 def guard_small_cells(detector: Detector, counts: Floats, constraints: Constraints, margins: SafetyMargins) -> Detector:

@@ -6,12 +6,13 @@ forecast alone decides which candidate is the best.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from adversary.durable.forecast import Forecast, ResampledFigures, cross_validated_optimism, default_optimism
-from adversary.durable.margins import SafetyMargins, guard_small_cells, tightened_constraints
+from adversary.durable.margins import SafetyMargins, guard_small_cells, is_stepwise, tightened_constraints
 from adversary.durable.training import TrainingTables
 from detect.detectors.base import Detector
 from rashomon import Constraints, Goal, Scored, Search, allowed_kinds, best_models, one_thread
@@ -144,13 +145,21 @@ class MarginTuner:
         self.optimism = cross_validated_optimism(
             self.suing, best.resampled.scored, scored_folds, seen_share, self.optimism
         )
+        if is_stepwise(detector, best.resampled.figures(self.optimism)):
+            self.optimism = replace(self.optimism, score=0.0)  # a whole step would flag every resample
 
     def _detector_and_goal(self, start: DurableCandidate, margins: SafetyMargins) -> tuple[Detector, Goal]:
         """What a search from this candidate must steer by, to keep these margins."""
         resampled = start.resampled.figures(self.optimism)
         tightened = tightened_constraints(self.constraints, start.on_training.figures, resampled, margins)
+        detector = self.training.search.suing.detector
+        if is_stepwise(detector, resampled):
+            # A resample has twice the variance of the real table, and the training table has another size.
+            variance_ratio = 2 * len(self.training.search.suing.y) / len(self.suing.y)
+            cautious = replace(detector, caution=margins.score * variance_ratio**0.5)
+            return cautious, Goal("fairest", replace(tightened, delta=self.constraints.delta))
         row_counts = self.suing.unweighted_counts(start.resampled.scored)
-        return guard_small_cells(self.suing.detector, row_counts, tightened, margins), Goal("fairest", tightened)
+        return guard_small_cells(detector, row_counts, tightened, margins), Goal("fairest", tightened)
 
     def _fit_candidate(self, margins: SafetyMargins, *, guard_cells: bool = True) -> None:
         """Run one short search on the training table, and add the model that it finds, if any, to `candidates`."""

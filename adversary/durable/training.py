@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from detect.arrays import Floats, Ints
+from detect.detectors.users import UserDetector
 from detect.sampling import halves, shuffled_classes
 from rashomon import Search, SearchOptions, SuingSet
 
@@ -36,6 +37,8 @@ class TrainingTables:
     def __init__(self, suing: SuingSet, options: SearchOptions, rng: np.random.Generator) -> None:
         self._options = options
         self._rng = rng
+        if isinstance(suing.detector, UserDetector):
+            suing = suing.under(suing.detector.at_size(suing.total))
         share = min(MAX_SAMPLE_ROWS / len(suing.y), 1)
         sampled = [rows[: math.ceil(share * len(rows))] for rows in shuffled_classes(suing.classes, options.seed)]
         self.sample = suing.take(np.concatenate(sampled))

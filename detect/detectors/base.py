@@ -23,6 +23,8 @@ class Detector(ABC):
         uses_reference: Whether its score depends on which group is the reference.
         reference: The group that comes first in a KL.
         smoothing: What a KL adds to each count.
+        caution: The standard errors by which a search that has only the scores keeps clear of being flagged. It
+            changes no score.
     """
 
     name: ClassVar[str]
@@ -30,6 +32,7 @@ class Detector(ABC):
     uses_reference: ClassVar[bool] = True
     reference: int
     smoothing: float = 0.0
+    caution: float = 0.0
 
     @property
     def baseline_group(self) -> int:

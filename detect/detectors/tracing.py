@@ -46,7 +46,7 @@ class _Symbolic:
         return _as_symbols(result)
 
 
-class Symbols(_Symbolic, np.ndarray):  # type: ignore[misc]
+class Symbols(_Symbolic, np.ndarray):
     """An array of `Traced` values and plain numbers."""
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:

@@ -4,6 +4,7 @@ import math
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -48,6 +49,11 @@ class UserDetector(Detector):
     def scorable_resamples(self, resamples: Floats, sizes: Floats) -> Floats:
         """The resamples that have every [group, decision] that the suing set has. The function may divide by those."""
         return resamples[(resamples.any((1, -1)) >= sizes.any(0)).all((1, 2))]
+
+    def at_size(self, total: float) -> "UserDetector":
+        """A detector that scores any table as if it had this many rows. A test's statistic grows with the rows."""
+        function = partial(_score_at_size, self.function, total)
+        return UserDetector(self.reference, self.smoothing, label=self.label, function=function)
 
     def _score_twice(self, table: Floats) -> float:
         """The function's score of one table. Raises InputError if a second call gives another."""
@@ -110,6 +116,10 @@ class UserDetector(Detector):
                 )
             )
         return score
+
+
+def _score_at_size(function: Callable[[Floats], Any], total: float, counts: Floats) -> Any:
+    return function(counts * (total / counts.sum()))
 
 
 def describe(error: BaseException) -> str:

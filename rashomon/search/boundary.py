@@ -52,20 +52,25 @@ class Boundary:
         self.one_row = suing.unit / divisor(self.sizes).ravel()  # what it adds to each rate
         self.goal = goal if self.delta is None else goal.at(0.0)
         self.planes = np.r_[np.zeros(self.sizes.size), -1.0][None]
+        honest = pooled_rates(pool.honest)
+        self._clearances = suing.detector.caution * np.sqrt(honest * (1 - honest) * self.one_row)
         self.interior = self._find_interior(pool)
         if self.interior is not None and not self._slope(self.interior, SHORT_STEP).any():
             self._centre_interior()
 
     def surrogate(self) -> SuingSet:
-        """The suing set with the half-spaces as its detector."""
-        return self.suing.under(HalfSpaces(0, planes=self.planes))
+        """The suing set with the half-spaces as its detector, each moved inward by the detector's `caution`."""
+        planes = self.planes.copy()
+        planes[:, -1] += np.linalg.norm(planes[:, :-1] * self._clearances, axis=1)
+        return self.suing.under(HalfSpaces(0, planes=planes))
 
     def lay_first_planes(self) -> None:
         """Lay planes where an explainer with any rates at all would go. That needs no model."""
         goal = replace(self.goal, constraints=self.goal.constraints.without_log_loss())
         for _ in range(effort.SURROGATE_FIRST_PLANES):
+            suing = self.suing.under(HalfSpaces(0, planes=self.planes))
             try:
-                rates = solve_master(self.surrogate(), goal, MasterColumns.of_classes(self.suing, goal), 100.0).z
+                rates = solve_master(suing, goal, MasterColumns.of_classes(self.suing, goal), 100.0).z
             except SolverError:
                 return
             positives = (self.suing.sizes * rates.reshape(self.suing.sizes.shape)).sum(0)
@@ -105,6 +110,7 @@ class Boundary:
 
     def _reach(self, directions: Floats, halvings: int = BISECTIONS) -> Floats:
         """The share of each direction, up to 1, that one can go from the interior point and still pass."""
+        assert self.interior is not None
         passing = np.zeros(len(directions))
         for halving in range(1, halvings + 1):
             middle = passing + 0.5**halving

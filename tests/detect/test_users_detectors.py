@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 
 import unwash
+from adversary.durable.search import find_durable
+from benchmarks.common import read_audit_table
 from benchmarks.own_detectors import CRITICAL_VALUE, statistic
+from rashomon import Budget, Constraints, Search, SearchOptions
 from tests.helpers import ROLES, cli, cli_json, figures, loans, numbered
 
 SOURCE = """
@@ -100,6 +103,19 @@ def test_a_stepwise_one_is_attacked_as_hard_as_its_smooth_twin(form, smooth, lim
 
     twin = hidden(smooth, limit)
     assert twin > 0.2 and hidden(*STEPWISE_FORMS[form](smooth, limit)) == pytest.approx(twin, abs=0.03)
+
+
+def test_the_durable_attack_keeps_clear_of_a_flat_one_as_of_its_smooth_twin():
+    def forecast(detector, delta):
+        suing = read_audit_table(loans(3000), "approved", "sex", detector=detector).suing
+        search = Search(suing, SearchOptions())
+        budget = Budget(search.findings.honest.figures.fidelity - 0.05)
+        return find_durable(search, Constraints(delta, budget), ["logistic"])
+
+    smooth = forecast(statistic, 12)
+    flat = forecast(lambda counts: statistic(counts) > 12, 0)
+    assert smooth.expected_hidden > 0.15 and flat.pass_chance > 0.7
+    assert flat.expected_hidden > smooth.expected_hidden - 0.05
 
 
 def test_a_flat_one_that_flags_every_known_explainer_is_still_evaded():

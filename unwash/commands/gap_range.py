@@ -129,7 +129,7 @@ class RangeResult(AuditResult):
         }
 
     def plot(self, ax: "Axes | list[Axes] | None" = None, *, legend: bool = True) -> "Axes | list[Axes]":
-        """Plot the ranges against delta, with one panel for each budget.
+        """Plot the ranges against delta, with one panel for each budget. With no detector, plot them against that.
 
         Args:
             ax: The Matplotlib axes to draw on, or a list with one for each budget. Given fewer, it draws the first

@@ -45,6 +45,7 @@ from unwash.options.values import (
     TableLike,
     ValuesByColumn,
 )
+from unwash.reports import plots
 from unwash.reports import robustness as report
 from unwash.reports.blocks import Block, Invocation
 from unwash.reports.wording.ranges import JudgedCell
@@ -65,6 +66,8 @@ from unwash.results.trials import (
 from unwash.tables.audit_table import read_audit
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from unwash.verification.verifier import Verifier
 
 
@@ -232,6 +235,18 @@ class RobustnessResult(RangeResult):
         if self.explanation:
             rows.append(row("vendor", None, self.placement.status if self.placement else None, self.explanation))
         return tidy_frame(rows)
+
+    def plot_scores(self, ax: "Axes | None" = None, *, legend: bool = True) -> "Axes":
+        """Plot how often an honest explainer would be flagged, against delta.
+
+        Args:
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+            legend: Whether to draw the legend.
+
+        Returns:
+            The axes.
+        """
+        return plots.plot_scores(self, ax, legend=legend)
 
     def check_failures(self) -> list[str]:
         """The threshold must be usable, and a vendor's explainer must pass it within the budget."""

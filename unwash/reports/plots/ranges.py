@@ -123,7 +123,7 @@ def _draw_panel(panel: Panel, result: RangeResult, cells: list[Cell]) -> None:
     scales.gap_axis(panel, result)
     if result.judged:
         chosen: Style = {"transform": full_height, "clip_on": False, "label": "the chosen delta"}
-        ax.plot([result.judged.cell.delta], [0], **panel.marks(panel.ink, "^", 1.3), **chosen)
+        ax.plot([result.judged.cell.delta or 0.0], [0], **panel.marks(panel.ink, "^", 1.3), **chosen)
     if result.cells[0].max_log_loss is not None:
         panel.footnote(f"* {SMALL_PRINT}")
 

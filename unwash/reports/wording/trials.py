@@ -159,7 +159,7 @@ def _notes(result: ThresholdResult, remedy: Remedy) -> Iterator[str]:
         if trial.attack and (trivially := all_or_none(trial.attack, result)):
             yield f"The attack on {trial_name(trial, result)} {trivially}."
     if any(has_no_proofs(trial.detector, [trial]) for trial in trials):
-        yield "Where no proof rests on a detector, its proved share is that with no detector. Only a convex one has proofs."
+        yield "Only a convex detector has proofs of its own. The proved share of any other is that with no detector."
     if any(trial.detector == "violation" for trial in trials):
         yield WHAT_EACH_SEES
         if len(result.groups) > 2:
