@@ -16,11 +16,16 @@ test test-slow test-oldest test-newest: export LOKY_MAX_CPU_COUNT = 1
 # Another Numba would overwrite the kernels that are kept beside the source.
 test-oldest test-newest: export NUMBA_CACHE_DIR = $(abspath $(VENV))/numba-$@
 
-.PHONY: demo kernels test test-slow test-oldest test-newest lint paper paper-quick
+.PHONY: demo docs kernels test test-slow test-oldest test-newest lint paper paper-quick
 
 demo: $(VENV)/.base
 	$(BIN)/unwash range --example --out out/demo
 	$(BIN)/unwash audit --example --out out/demo-audit
+
+# The manual as a site. It is built afresh each time, since Sphinx repeats no warning for a page that it has kept.
+docs: $(VENV)/.docs
+	$(BIN)/python -m sphinx --fresh-env --fail-on-warning --quiet --doctree-dir build/doctrees docs build/docs
+	@echo "Open build/docs/index.html"
 
 # Compiles the searches, which each worker of the tests would otherwise do for itself.
 kernels: $(VENV)/.dev
@@ -63,6 +68,6 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.dev $(VENV)/.xgboost: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.dev $(VENV)/.docs $(VENV)/.xgboost: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
