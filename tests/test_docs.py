@@ -31,10 +31,10 @@ COMMANDS |= {command for page in PAGES for command in INLINE.findall(FENCED.sub(
 # The share of runs that pass on the suing set comes first, or after three columns if there are held-out rows.
 PASSES = r"( +\S+){0,3} +100\b"
 RANKED = rf"(?=.*mine\.py:attack{PASSES})(?=.*single{PASSES})(?=.*uninformed-tree)"
-ALTERNATIVES = r"(?s)less discriminatory alternative.*no legal finding.*What was compared"
 # What the output must match, by the words with which the command or the block of commands starts.
 EXPECTED = {
-    "make demo": r'(?s)hides 69% of.*Wrote result\.json.* to out/demo.*is misleading.*-m pytest .*-m "not slow"',
+    "make demo": r'(?s)hides 69% of.*Wrote result\.json.* to out/demo.*is misleading.*-m "not slow".*-m sphinx',
+    "make docs": r"-m sphinx .*--fail-on-warning .* docs build/docs",
     "# The verdict is": r"(?s)^The explainer is misleading\..*What to ask of the vendor.*\nVerified: every",
     "unwash audit": r"(?s)^The (audit of the )?explainer .*What to ask of the vendor.*The five checks",
     "unwash calibrate": r"(?s)rows needed.*\nrates .*\njoint .*\nviolation +0\.\d+ +\S+ +\d+% +(yes|no).*report\.html",
@@ -45,9 +45,9 @@ EXPECTED = {
     "make test-newest": r"(?s)uv venv .*-newest\n.*--upgrade.*-newest/bin/python -m pytest",
     "make lint": r"(?s)ruff check.*mypy",
     "make paper-quick": r"(?s)claims\.txt to out/paper-quick.*--authors-dir \"authors\" --out out/paper",
-    ".ci/run": r'(?s)(?=.*ruff check)(?=.*lowest-direct)(?=.*--upgrade).*"libraries".*"not slow".*-m slow',
+    ".ci/run": r'(?s)(?=.*ruff check)(?=.*lowest-direct)(?=.*--upgrade)(?=.*sphinx).*"libraries".*"not slow".*-m slow',
     "pip install .": r"(?s)Would install unwash-.*is misleading.* 4\.2 points, and so hides 82% of.*synthetic lending",
-    "# 1. How robust": rf"(?s)^Verdict: .*to ranges{RANKED}",
+    "# How fair can": r"(?s)Gaps that pass.*passes with a gap of 0\.\d{4}, which hides.*to ranges",
     "unwash inspect": r"(?s)400 rows kept.*ratio +feature +number",
     "python -m benchmarks.logistic_proofs": r"(?s)min_fidelity +high +0\.0.*low +0\.0",
     "unwash --help": "(?s)" + ".*".join(f" {command.name} " for command in REGISTERED),
@@ -57,15 +57,14 @@ EXPECTED = {
     "unwash verify audit loans.csv | head": r"^Unchecked: settings [^\n]*\n$",
     "unwash report": r"^Wrote fresh\.html\. It says what result\.json says",
     "unwash detect": r"(?s)score \(rates\) +0\.\d{4}.*\nThe explainer (hides|overstates|shows|reverses)",
-    "# The most faithful": r"(?s)This (tree|logistic model) shows the gap to within 2%.*The best of each kind",
+    "unwash explain loans.csv": r"(?s)This (tree|logistic model) shows the gap to within 2%.*The best of each kind",
     "unwash explain": r"(?s)This logistic model shows the gap to within 2%.*predict 1 if this sum",
     "python -m benchmarks.explain": r"(?s)optimal in 1 of the 1.*aware in 1 of 1.*flagged.*the like-for-like estimate",
     "python -m benchmarks.audit": r"(?s)depth 6 +2 +500.*hide over a tenth.*error difference.*fits",
     "unwash explore": r"(?s)^For .* of the rows, some model .*How far each weight can move.*people\.csv",
-    "# Whose prediction": r"(?s)^For .* of the rows, some model .*The detector .* the ambiguity.*people\.csv",
+    "unwash explore loans.csv": r"(?s)^For .* of the rows, some model .*The detector .* the ambiguity.*people\.csv",
     "python -m benchmarks.explore": r"(?s)--peer-python.*shrinks at least.*with 0 rows open",
-    "unwash alternatives": ALTERNATIVES,
-    "# A model of the true": ALTERNATIVES,
+    "unwash alternatives": r"(?s)less discriminatory alternative.*no legal finding.*What was compared",
     "python -m benchmarks.alternatives": r"(?s)lead on fairlearn.*found in \d of 1.*contradicts 0 of 4",
     "unwash fairwash": r"within a gap of 0\.05 has fidelity 0\.\d",
     "unwash predict": r"^prediction\n([01]\n){400}$",
@@ -88,7 +87,8 @@ EXPECTED = {
     "python benchmarks/speed.py": r"compas, adaboost: one fit is",
 }
 NEEDS_REFERENCE = r"benchmarks\W(?!reading|enumeration)|paper|unwash bench --(?!list)"
-MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} -o {sys.prefix}/.base -o {sys.prefix}/.xgboost -o {sys.prefix}/.dev"
+INSTALLED = " ".join(f"-o {sys.prefix}/.{extra}" for extra in ("base", "dev", "docs", "xgboost"))
+MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} {INSTALLED}"
 REWRITES = {
     # Placeholders.
     r"^unwash (range|inspect|explain|explore)$": r"unwash \1 FILE",
@@ -103,7 +103,8 @@ REWRITES = {
     r"\b[DE]$": "0.05",
     # What would install packages, run these very tests or take an hour is only shown, by make's and pip's dry runs.
     r"^\.ci/run": f"bash -n {ROOT}/.ci/run\n" + "\n".join(re.findall("^make .*", (ROOT / ".ci/run").read_text(), re.M)),
-    r"^make (test|lint|paper )": r"make -n \1",
+    # So is the build of the site, which test_site.py runs.
+    r"^make (test|lint|docs|paper )": r"make -n \1",
     r"^make ": f"{MAKE} ",
     r"^pip install \.": f"pip install --dry-run --no-deps --no-build-isolation --force-reinstall {ROOT}",
     # Measurements, at a smaller size.
@@ -218,8 +219,8 @@ def test_links_lead_somewhere(page):
         target = page.parent / (path or page.name)
         assert target.exists()
         if anchor:
-            without_apostrophes = target.read_text().replace("'", "")
-            assert re.search(rf"^#+ {anchor.replace('-', '[- ]')}$", without_apostrophes, re.M | re.I), anchor
+            headings = re.findall("^#+ (.*)", FENCED.sub("", target.read_text()), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 def test_the_json_examples_have_the_shapes_that_are_saved(loans_csv):

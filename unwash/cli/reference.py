@@ -9,9 +9,11 @@ from unwash.options.declaration import HEADINGS, REQUIRED, Declared
 INTRODUCTION = """\
 # Options
 
-This page lists every option, and the commands that take it. In Python an option is a keyword, with underscores for
-hyphens, and in a [config file](commands.md#a-file-of-flags) it is a key. A command's `--help` lists its own.
-The page is made from the declarations in `unwash/options/`, so change those and not this."""
+<!-- Generated from unwash/options/ by unwash/cli/reference.py. Edit the declarations, and not this page. -->
+
+This page lists every option and the commands that take it. An option has the same name everywhere: the flag
+`--max-depth 3` is `max_depth=3` in Python, and `max-depth = 3` in a [config file](commands.md#a-file-of-flags).
+A command's `--help` lists only its own options. The [glossary](glossary.md) defines the terms."""
 
 
 def reference_page() -> str:
