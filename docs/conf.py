@@ -13,6 +13,8 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "api_r
 
 # Headings get the anchors that GitHub gives them, so that one link serves both.
 myst_heading_anchors = 3
+# Smart punctuation would turn the two hyphens of a flag into a dash.
+smartquotes = False
 
 # A docstring puts code between single backticks, as Markdown does.
 default_role = "literal"
@@ -27,3 +29,5 @@ html_static_path = ["site/manual.css"]
 html_css_files = ["manual.css"]
 html_show_copyright = False
 html_copy_source = False
+# The search fetches its excerpts, which a browser forbids on a site that is opened from a folder.
+html_show_search_summary = False

@@ -36,6 +36,13 @@ def documented(site):
     return {name for kind, entries in inventory.items() if kind.startswith("py:") for name in entries}
 
 
+def test_every_page_is_on_the_site(site):
+    # Sphinx gives no warning if a page of its own, such as search.html, overwrites one of ours.
+    for page in ROOT.glob("docs/*.md"):
+        title = page.read_text().splitlines()[0].removeprefix("# ")
+        assert f"<h1>{title}<" in (site / f"{page.stem}.html").read_text()
+
+
 def test_every_public_name_is_in_the_reference(site, documented):
     public = {f"{module.__name__}.{name}" for module in (unwash, unwash.datasets) for name in module.__all__}
     # A module and a string have no entry of their own, so the reference's first page describes them.

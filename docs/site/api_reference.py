@@ -28,11 +28,13 @@ PACKAGES = ("unwash", "adversary", "rashomon", "detect")
 # The methods by which the rest of unwash words, saves and verifies a result. A user has no need of them.
 HOOKS = {
     "blocks",
+    "check_failures",
     "checked_again",
     "csv_table",
     "derive_again",
     "exit_status",
     "files",
+    "judged",
     "report",
     "with_groups",
     "with_notices",
@@ -194,7 +196,7 @@ def write_pages(app: Sphinx) -> None:
 
 
 def list_pages(app: Sphinx, name: str, source: list[str]) -> None:
-    """End `api.md` with a table of each sort of name, and put their pages below it in the sidebar."""
+    """End `api.md` with a list of each sort of name, and put their pages below it in the sidebar."""
     if name != "api":
         return
     public = public_objects()
@@ -205,10 +207,10 @@ def list_pages(app: Sphinx, name: str, source: list[str]) -> None:
     }
     lines = []
     for heading, objects in sections.items():
-        lines += ["", f"## {heading}", "", "| Name | Summary |", "| --- | --- |"]
+        lines += ["", f"## {heading}", ""]
         for full_name, value in objects.items():
             summary = " ".join(inspect.getdoc(value).split("\n\n")[0].split())
-            lines.append(f"| []({FOLDER}/{full_name}.rst) | {summary} |")
+            lines.append(f"- []({FOLDER}/{full_name}.rst): {summary}")
     lines += ["", f"The cells, certificates and other parts of a result are under []({FOLDER}/records.rst)."]
     entries = [f"{FOLDER}/{full_name}" for objects in sections.values() for full_name in objects]
     lines += ["", "```{toctree}", ":hidden:", "", *entries, f"{FOLDER}/records", "```"]

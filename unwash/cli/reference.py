@@ -48,7 +48,17 @@ def _table(rows: dict[tuple[str, ...], list[str]]) -> Iterator[str]:
     yield "| Option | Meaning | Default | Commands |"
     yield "| --- | --- | --- | --- |"
     for row, commands in sorted(rows.items()):
-        yield "| " + " | ".join([*row, "All" if len(commands) == len(COMMANDS) else ", ".join(commands)]) + " |"
+        yield "| " + " | ".join([*row, _takers(commands)]) + " |"
+
+
+def _takers(commands: list[str]) -> str:
+    """The commands that take an option, or those that do not if they are fewer."""
+    others = [command.name for command in COMMANDS if command.name not in commands]
+    if not others:
+        return "All"
+    if len(others) < len(commands):
+        return "All but " + ", ".join(others)
+    return ", ".join(commands)
 
 
 if __name__ == "__main__":
