@@ -1,6 +1,7 @@
 """Build the manual's site as `make docs` does, and use it as a reader would."""
 
 import dataclasses
+import inspect
 import shutil
 import subprocess
 import sys
@@ -49,6 +50,17 @@ def test_every_public_name_is_in_the_reference(site, documented):
     assert public - documented == {"unwash.datasets", "unwash.__version__"}
     introduction = (site / "api.html").read_text()
     assert ">unwash.datasets<" in introduction and ">unwash.__version__<" in introduction
+
+
+def test_every_method_of_a_public_class_is_in_the_reference(documented):
+    methods = {
+        f"unwash.{name}.{attribute}"
+        for name in unwash.__all__
+        if inspect.isclass(cls := getattr(unwash, name))
+        for attribute, member in inspect.getmembers(cls, inspect.isfunction)
+        if not attribute.startswith("_") and not member.__module__.startswith("sklearn")
+    }
+    assert "unwash.Model.predict" in methods and methods - documented == set()
 
 
 def test_every_field_of_a_result_is_in_the_reference(documented):

@@ -97,8 +97,8 @@ def classes_in(annotation: Any) -> Iterator[type]:
         yield annotation
 
 
-def is_ours(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] in PACKAGES
+def is_ours(value: Any) -> bool:
+    return value.__module__.partition(".")[0] in PACKAGES
 
 
 def our_bases(cls: type) -> list[type]:
@@ -122,14 +122,17 @@ def methods_of(cls: type) -> dict[str, Any]:
     """The function behind each method and property that is meant for users, inherited ones included."""
     found = {}
     for base in our_bases(cls):
-        for name, member in vars(base).items():
+        for name in vars(base):
+            # Asking the class lets a descriptor, such as that of scikit-learn's `available_if`, give its function.
+            member = getattr(base, name, None)
             if isinstance(member, property):
                 member = member.fget
             elif isinstance(member, cached_property):
                 member = member.func
-            member = inspect.unwrap(member)
+            elif inspect.ismethod(member):
+                member = member.__func__
             is_hook = issubclass(cls, Result) and name in HOOKS
-            if inspect.isfunction(member) and not name.startswith("_") and not is_hook:
+            if inspect.isfunction(member) and is_ours(member) and not name.startswith("_") and not is_hook:
                 found[name] = member
     return found
 
