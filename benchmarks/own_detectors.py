@@ -47,12 +47,15 @@ def main() -> None:
         row = {"dataset": dataset, "black box": black_box}
         for name, (detector, delta) in FORMS.items():
             result = unwash.gap_range(**task, detector=detector, deltas=delta)
-            (cell,) = result.cells
-            row[name] = 1 - cell.single.fairest.spread / result.black_box_gap if cell.single else 0.0
+            (cell,) = result.to_frame().itertuples()
+            row[name] = cell.hidden
+            if name == "convex":
+                row["proved"] = cell.hidden_proved
         rows.append(row)
     table = pd.DataFrame(rows)
     print(table.round(3).to_string(index=False))
-    for name in ("yes or no", "whole rows"):
+    print(table.mean(numeric_only=True).round(3).to_string())
+    for name in ("convex", "yes or no", "whole rows"):
         print(f"{name} differs from smooth by at most {(table[name] - table['smooth']).abs().max():.3f}")
 
 

@@ -79,6 +79,8 @@ EXPECTED = {
     "python -m benchmarks.enumeration": r"scorecard, small: optimal in 1 of 1",
     "python -m benchmarks.trees": r"(?s)\| ours \| 0\.8.*CART 0\.9",
     "python -m benchmarks.verdicts": r"(?s)logistic +robust.*default +evadable",
+    "python -m benchmarks.grid": r"Wrote 4 tasks to .*grid-dark",
+    "python -m benchmarks.own_detectors": r"(?s)adaboost +0\.4.*yes or no differs from smooth by at most 0\.0[0-2]",
     "python -m benchmarks.exact": r"\d of 2 solved",
     "python -m benchmarks.false_alarms": r"(?s)\| 2, equal errors \| 1,000 \| \d.*flagged there.*\| 300 \| 9",
     "python -m benchmarks.reading": r"\d\.\d+ times pandas",

@@ -1,6 +1,8 @@
 """The layout, the public names, the installed package and the notebooks."""
 
 import ast
+import json
+import re
 import shutil
 import zipfile
 from collections import Counter
@@ -79,6 +81,14 @@ def test_a_built_wheel_runs_outside_the_checkout():
         check=True,
     )
     assert "synthetic" in Path("out/report.html").read_text()
+
+
+def test_a_detector_a_strategy_and_a_figure_take_forty_lines_of_public_names():
+    cells = json.loads((ROOT / "notebooks/5-own-detector.ipynb").read_text())["cells"]
+    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    assert len([line for line in code.splitlines() if line.strip()]) <= 40
+    assert set(re.findall(r"\bunwash\.(\w+)", code)) <= set(unwash.__all__)
+    assert not re.search(r"\._|from unwash|import (detect|rashomon|adversary)", code)
 
 
 @pytest.mark.parametrize("notebook", sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb")))

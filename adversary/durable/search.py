@@ -148,7 +148,9 @@ class MarginTuner:
         if is_stepwise(detector, best.resampled.figures(self.optimism)):
             self.optimism = replace(self.optimism, score=0.0)  # a whole step would flag every resample
 
-    def _detector_and_goal(self, start: DurableCandidate, margins: SafetyMargins) -> tuple[Detector, Goal]:
+    def _detector_and_goal(
+        self, start: DurableCandidate, margins: SafetyMargins, *, guard_cells: bool = True
+    ) -> tuple[Detector, Goal]:
         """What a search from this candidate must steer by, to keep these margins."""
         resampled = start.resampled.figures(self.optimism)
         tightened = tightened_constraints(self.constraints, start.on_training.figures, resampled, margins)
@@ -158,16 +160,17 @@ class MarginTuner:
             variance_ratio = 2 * len(self.training.search.suing.y) / len(self.suing.y)
             cautious = replace(detector, caution=margins.score * variance_ratio**0.5)
             return cautious, Goal("fairest", replace(tightened, delta=self.constraints.delta))
-        row_counts = self.suing.unweighted_counts(start.resampled.scored)
-        return guard_small_cells(detector, row_counts, tightened, margins), Goal("fairest", tightened)
+        if guard_cells:
+            row_counts = self.suing.unweighted_counts(start.resampled.scored)
+            detector = guard_small_cells(detector, row_counts, tightened, margins)
+        return detector, Goal("fairest", tightened)
 
     def _fit_candidate(self, margins: SafetyMargins, *, guard_cells: bool = True) -> None:
         """Run one short search on the training table, and add the model that it finds, if any, to `candidates`."""
         best = self.best
-        detector, goal = self._detector_and_goal(best, margins)
+        detector, goal = self._detector_and_goal(best, margins, guard_cells=guard_cells)
         start = best.on_training if self.candidates else None
-        search = self.training.search.under(detector) if guard_cells else self.training.search
-        fitted = search.draft(self.kind, goal, start, self.work, self.rng)
+        fitted = self.training.search.under(detector).draft(self.kind, goal, start, self.work, self.rng)
         if fitted:
             self.candidates.append(self._as_candidate(self.training.search.suing.rescore(fitted), margins))
 

@@ -1,4 +1,4 @@
-"""Draw cones.png, the picture of a branch certificate in docs/method.md."""
+"""Draw cones.png, the picture of a branch certificate in docs/proofs.md."""
 
 from pathlib import Path
 

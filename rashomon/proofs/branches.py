@@ -2,7 +2,7 @@
 
 A model's coordinates are s u, with s >= 0 and u in one of the *roots*: boxes in which one pivot is 1 or -1, the other
 pivots lie in [-1, 1], and the rest is free. The certificate halves boxes until each *leaf* has prices that prove the
-bound there. `docs/method.md` has the argument.
+bound there. `docs/proofs.md` has the argument.
 """
 
 import math

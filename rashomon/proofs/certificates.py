@@ -8,7 +8,7 @@ For every explainer that a certificate covers,
 and `value` is a minimum that puts each rate, or each prediction, at 0 or 1. A bound follows when each term but the
 objective is replaced by the most that the constraints let it be. `ratios.py` says how that bounds a ratio.
 
-Nothing here calls a solver. Rounding is charged against every bound, by the error bounds in `docs/method.md`.
+Nothing here calls a solver. Rounding is charged against every bound, by the error bounds in `docs/proofs.md`.
 """
 
 import math

@@ -4,7 +4,7 @@ The loss is convex, so those models lie on one side of each of its tangent plane
 the *enclosure*. A linear function's least value on the enclosure and on one side of a plane has a closed form. If the
 plane touches the set where that function is least, the bound is exact.
 
-Nothing here calls a solver. `docs/explore.md` derives the enclosure, and the rounding that is charged.
+Nothing here calls a solver. `docs/proofs.md` derives the enclosure, and the rounding that is charged.
 """
 
 import math

@@ -2,7 +2,7 @@
 
 The search may leave out a direction that is too fine to use, but a proof may not. So cuts are measured on a basis of
 their own. A column that is nearly a combination of others is replaced by its residual, worked out in whole numbers,
-and it is dropped only if that is exactly 0. `docs/method.md` derives the error bounds.
+and it is dropped only if that is exactly 0. `docs/proofs.md` derives the error bounds.
 """
 
 import math

@@ -107,7 +107,7 @@ def test_a_stepwise_one_is_attacked_as_hard_as_its_smooth_twin(form, smooth, lim
 
 def test_the_durable_attack_keeps_clear_of_a_flat_one_as_of_its_smooth_twin():
     def forecast(detector, delta):
-        suing = read_audit_table(loans(3000), "approved", "sex", detector=detector).suing
+        suing = read_audit_table(unwash.datasets.synthetic_lending(), "approved", "group", detector=detector).suing
         search = Search(suing, SearchOptions())
         budget = Budget(search.findings.honest.figures.fidelity - 0.05)
         return find_durable(search, Constraints(delta, budget), ["logistic"])

@@ -214,7 +214,7 @@ def exact_cut(X, y, q):
 
 
 def exact_value(suing, prices, constraints, point_of_row, cut):
-    """The least, over one prediction a point, of the sum that `docs/method.md` gives."""
+    """The least, over one prediction a point, of the sum that `docs/proofs.md` gives."""
     y, groups, detector = suing.y, suing.groups, suing.detector
     rows, extra = len(y), Fraction(detector.smoothing)
     weights, on_fidelity = fractions(prices.gap_weights), Fraction(prices.fidelity_multiplier)

@@ -32,7 +32,7 @@ def check_drawn_files(
         if not inside(folder, name).is_file():
             continue
         if name.endswith((".png", ".svg")):
-            ledger.leave(name, "how the plots are drawn depends on matplotlib's version and settings")
+            ledger.leave(name, "how the plots are drawn depends on matplotlib's version and the installed fonts")
         elif name.endswith(".html") and figures_only:
             ledger.leave(name, "only the figures were checked, so the page may say something else")
         else:
