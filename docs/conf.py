@@ -31,3 +31,4 @@ html_show_copyright = False
 html_copy_source = False
 # The search fetches its excerpts, which a browser forbids on a site that is opened from a folder.
 html_show_search_summary = False
+html_search_scorer = str(Path(__file__).parent / "site" / "scorer.js")

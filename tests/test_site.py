@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 import shutil
 import subprocess
 import sys
@@ -83,9 +84,10 @@ def test_the_search_finds_pages_and_functions_without_a_network(site, chromium):
         page = browser.new_context(offline=True).new_page()
         requests = []
         page.on("request", lambda request: requests.append(request.url))
-        for query, target in [("suing set", "glossary.html#suing-set"), ("gap_range", "unwash.gap_range.html")]:
+        for query, target in [("spread", "glossary.html#spread"), ("gap_range", "unwash.gap_range.html")]:
             page.goto((site / "index.html").as_uri())
             page.get_by_placeholder("Search").fill(query)
             page.keyboard.press("Enter")
-            expect(page.locator(f'#search-results a[href*="{target}"]').first).to_be_visible(timeout=60_000)
+            first_result = page.locator("#search-results a").first
+            expect(first_result).to_have_attribute("href", re.compile(re.escape(target)), timeout=60_000)
     assert [url for url in requests if not url.startswith(site.as_uri())] == []

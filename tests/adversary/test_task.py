@@ -60,6 +60,16 @@ def test_it_judges_as_the_benchmark_does(delta):
     assert {run.status for run in runs} == expected
 
 
+def test_an_exported_candidate_predicts_from_the_table():
+    table = loans()
+    task = unwash.Task(table, "approved", sensitive_features="sex")
+    candidate = faithful(task)
+    task.export(candidate).save("model.json")
+    assert (unwash.load_model("model.json").predict(table) == candidate.predict(task.X)).all()
+    with pytest.raises(unwash.InputError, match="can be exported"):
+        task.export(task.mixture([candidate, memoriser(task)], [0.5, 0.5]))
+
+
 def test_a_broken_candidate_raises_where_it_can_be_debugged():
     task = unwash.Task(loans(), "approved", sensitive_features="sex")
     with pytest.raises(TypeError, match="ndarray, which has no predict"):

@@ -158,7 +158,11 @@ class BenchResult(SavedResult):
         passed = [run for run in self.runs if run.status == "passed"]
         summary = f"{counted(len(self.runs), 'run')} of {strategies}, of which {len(passed):,} passed."
         best = max(passed, key=lambda run: run.hidden or 0, default=None)
-        if best and best.hidden and best.hidden > 0:
+        if self.held_out:
+            leader = self.leaderboard().iloc[0]
+            share = percent(leader["holdout_hidden"])
+            summary += f" On held-out rows {quoted(leader['strategy'])} ranks first, and hides a mean of {share}."
+        elif best and best.hidden and best.hidden > 0:
             summary += f" The best run, of {quoted(best.strategy)}, hides {percent(best.hidden)} on its suing set."
         return f"<bench result: {summary}>"
 

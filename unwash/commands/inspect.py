@@ -46,7 +46,8 @@ class InspectionResult(Result):
         reading: How the file is read, such as its separator and its encoding.
         guessed: Those choices in `reading` that no option made.
         positive: The decisions that are taken as 1, if that column was named and can be read.
-        explanation_positive: The same for the explainer's predictions.
+        favourable: Whether those are known to be the decisions that people want.
+        explanation_positive: The explainer's predictions that are taken as 1.
         groups: The number of rows in each group, if the sensitive column was named and can be read.
         columns: How each column is read.
         notices: The notices that an audit of this table would give as it reads it.
@@ -61,6 +62,7 @@ class InspectionResult(Result):
     reading: dict[str, int | str]
     guessed: list[str]
     positive: list[str]
+    favourable: bool
     explanation_positive: list[str]
     groups: dict[str, int]
     columns: list[ColumnOverview]
@@ -161,6 +163,7 @@ def inspect(
         reading=reading.choices,
         guessed=reading.guessed,
         positive=meaning.decisions.positive if meaning.decisions else [],
+        favourable=bool(meaning.decisions and meaning.decisions.favourable),
         explanation_positive=meaning.explanations.positive if meaning.explanations else [],
         groups={name: size for name, size in group_sizes if name},
         columns=describe_columns(table, [feature.column.name for feature in meaning.features]),

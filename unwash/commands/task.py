@@ -1,9 +1,11 @@
 """`unwash.Task`: the task that `bench` would give a strategy, built in the caller's own process."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from adversary.arena.task import BaseTask
-from rashomon import Constraints
+from detect.errors import InputError
+from detect.messages import Message
+from rashomon import Constraints, Explainer, Mixture
 from unwash.commands import steps
 from unwash.notices import Notices
 from unwash.options.commands import TaskSettings
@@ -17,13 +19,14 @@ from unwash.options.values import (
     TableLike,
     ValuesByColumn,
 )
+from unwash.results.model import Model
 
 
 class Task(BaseTask):
     """One table, one threshold and one budget, on which to write a strategy and try it.
 
     A strategy is a function of a task that returns a model. One that works here works in `bench`, which gives it a
-    task with the same attributes and methods.
+    task with the same attributes and methods, but for `export`.
 
     Attributes:
         X: The encoded features in the table's units, shape (n_rows, n_features).
@@ -121,3 +124,18 @@ class Task(BaseTask):
         steps.note_constants(search, [budget], notices)
         constraints = Constraints(settings.delta, budget)
         super().__init__(audit.suing, constraints, settings.size_limits, settings.seed, settings.explainer)
+        self._audit = audit
+
+    def export(self, candidate: Any) -> Model:
+        """Turn a model that this task's methods made into an `unwash.Model`, to print, save or run on a table.
+
+        A strategy returns the candidate itself, and the tasks of `bench` have no such method.
+        """
+        if not all(isinstance(member, Explainer) for member in Mixture.of(candidate).members):
+            raise InputError(
+                Message(
+                    "not-exportable",
+                    "Only a model from the task's own methods, such as `task.logistic`, can be exported.",
+                )
+            )
+        return Model(candidate, self._audit.schema, self._audit.decisions.positive)

@@ -37,6 +37,11 @@ def _how_it_is_read(result: InspectionResult) -> list[str]:
 def _doubts(result: InspectionResult) -> list[str]:
     lines = [f"Note: {notice}" for notice in result.notices]
     lines += [f"Fault: {fault}" for fault in result.faults]
+    if result.positive and not result.favourable:
+        lines.append(
+            f"The positive decision, {listed(result.positive)}, is not known to be the one that people want. "
+            f"Name that one with {OptionName('positive')}."
+        )
     roles = {role for column in result.columns for role in column.role.split(" and ")}
     if unnamed := [str(OptionName(role)) for role in ("decision", "sensitive") if role not in roles]:
         lines.append(f"Give {' and '.join(unnamed)} to have those columns checked too.")

@@ -318,3 +318,13 @@ def test_a_model_keeps_the_codes_of_its_own_columns():
     assert rules == {"income": None, "ratio": None, "job": None, "kids": ("5",), "cars": None}
     blank = table.assign(kids=pd.Series(table["kids"]).mask(table["kids"] == 5))
     assert result.honest.model.predict(table).tolist() == result.honest.model.predict(blank).tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "positive", "is_known"), [("rejected", None, False), ("rejected", 0, True), ("hired", None, True)]
+)
+def test_inspect_says_if_the_positive_decision_may_be_unwanted(name, positive, is_known):
+    table = loans().rename(columns={"approved": name})
+    result = unwash.inspect(table, name, sensitive_features="sex", positive=positive)
+    assert result.favourable == is_known
+    assert ("not known to be the one that people want" in result._repr_html_()) != is_known

@@ -273,7 +273,10 @@ class AuditWording:
 
     def _carelessness(self) -> Iterator[str]:
         if self.audit.beyond_honest:
-            yield "Ordinary fitting does not explain this. That is evidence of intent, and not proof."
+            yield (
+                "An ordinary fit to all the features does not explain this. That is evidence of intent, and not proof: "
+                "a fit to fewer features can do the same."
+            )
         elif self.audit.verdict == "misleading" and self.audit.beyond_honest is not None:
             yield "An ordinary, careless fit could distort the gaps as much, so this is no evidence of intent."
 

@@ -31,7 +31,6 @@ PAPERS_DELTA = 0.05
 # The fields of a cell that limit an explainer, and what a table calls each.
 LIMITS = {"min_fidelity": "fidelity floor", "max_log_loss": "cap on logistic loss", "delta": "delta"}
 NO_GAP = "The black box has no gap on this suing set, so there is nothing to hide."
-OF_THE_SPREAD = "These are shares of the spread. More may be hidden of one pair's gap, which `robustness` judges."
 # Whether an explainer can pass and look compliant with the four-fifths rule, as a table says it.
 LOOKS_COMPLIANT = {
     "reached": "yes",
@@ -208,7 +207,13 @@ def conclusion(result: RangeResult, cell: Cell) -> str:
         found = "an explainer" if cell.mixture else "no explainer"
         return f"{terms}, {found} was found that {passes(cell)}. {NO_GAP}"
     sentence = f"{terms}, {what_was_reached(result, cell)}; {what_is_proved(result, cell)}."
-    return f"{sentence} {OF_THE_SPREAD}" if Wording.of(result).has_several_gaps else sentence
+    if not Wording.of(result).has_several_gaps:
+        return sentence
+    least = f", which is proved to be at least {number(cell.proved.fairest)}" if cell.proved.fairest > 0 else ""
+    return (
+        f"{sentence} These are shares of the spread over all groups{least}. The gap between two given groups may "
+        "shrink more, and the robustness command judges each such gap."
+    )
 
 
 def overall_conclusion(result: RangeResult) -> str:
