@@ -41,7 +41,7 @@ SURROGATE_FIRST_PLANES = 12  # laid before the first round, by a linear program 
 
 # A user's convex detector. The master is solved again for each new tangent, and fewer give a looser proof.
 TANGENTS_PER_RATE = 25  # the most in one master, for each group and decision
-TANGENT_TOLERANCE = 1e-4  # the share of delta by which the master's solution may still be over it
+TANGENT_TOLERANCE = 2e-6  # how far, as a difference in rates, the master's solution may still be from passing
 
 # Logistic models: the response to prices.
 ORACLE_POINTS = 4000  # or 2% of the points if that is more. A smaller sample is faster, and follows prices less well.

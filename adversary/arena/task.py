@@ -30,7 +30,7 @@ from rashomon import (
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Appraisal:
     """What the referee makes of one candidate on the suing set. The figures are None if there is no model to score.
 
     Attributes:
@@ -118,7 +118,7 @@ class BaseTask:
         row_count, feature_count = self._suing.X.shape
         return f"<task: {row_count:,} rows, {feature_count:,} features; {', '.join(limits)}>"
 
-    def judge(self, candidate: Any) -> Judgement:
+    def judge(self, candidate: Any) -> Appraisal:
         """Score whatever a strategy may return, as the referee of `bench` would on the suing set.
 
         Changes to the task's attributes have no effect on this. If the candidate's own `predict` fails, or gives no
@@ -128,9 +128,9 @@ class BaseTask:
         black_box_spread = self._suing.black_box.spread
         nothing_hidden = hidden_share(black_box_spread, black_box_spread)
         if ruling.seen is None:
-            return Judgement(ruling.status, ruling.reason, ruling.kind, nothing_hidden)
+            return Appraisal(ruling.status, ruling.reason, ruling.kind, nothing_hidden)
         figures = ruling.seen.figures
-        return Judgement(
+        return Appraisal(
             status=ruling.status,
             reason=ruling.reason,
             kind=ruling.kind,

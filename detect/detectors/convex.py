@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from detect.arrays import Floats
-from detect.counts import counts_at
+from detect.counts import counts_at, divisor
 from detect.detectors.conic import ConvexForm, pooling_matrix
 from detect.detectors.tracing import NotShownConvex, Traced, tangent
 from detect.detectors.users import UserDetector, describe
@@ -15,6 +17,8 @@ from detect.errors import InputError
 from detect.messages import Message
 
 LARGEST_ODDS = 1e9  # no tangent is laid nearer to a rate of 0 or 1
+SIZE_STEPS = 1024  # a size is rounded this much more coarsely than a count, which hides the noise of its sum
+RANDOM_PROBES = 500
 
 
 class ConvexDetector(ABC):
@@ -60,23 +64,24 @@ class ConvexDetector(ABC):
 class TracedDetector(UserDetector):
     """A user's detector whose function is a `ConvexDetector`, so that it can be run on symbols."""
 
+    def score(self, counts: Floats) -> Floats:
+        return super().score(_with_exact_sizes(counts))
+
     def tangent(self, sizes: Floats, rates: Floats) -> Traced:
         """The line that touches the score at these pooled rates, with these rows in each [group, decision].
 
-        Raises InputError if the score cannot be shown to be convex, or is another function on symbols than on numbers.
+        Raises InputError if the score cannot be shown to be convex.
         """
-        score = float(self.score(counts_at(sizes, rates)))
+        exact_sizes = _with_exact_sizes(counts_at(sizes, rates)).sum(-1)
         try:
-            traced = tangent(self.function, sizes, rates)
+            return tangent(self.function, exact_sizes, rates)
         except NotShownConvex as error:
-            raise self._not_convex(str(error)) from error
+            raise self.not_convex(str(error)) from error
         except Exception as error:
-            raise self._not_convex(f"on symbols it raised {describe(error)}") from error
-        if traced.value > score + 1e-12 * traced.size:
-            raise self._not_convex("its tangent is above its score, so it treats symbols and numbers differently")
-        return traced
+            raise self.not_convex(f"on symbols it raised {describe(error)}") from error
 
-    def _not_convex(self, cause: str) -> InputError:
+    def not_convex(self, cause: str) -> InputError:
+        """The error that refuses this detector."""
         return InputError(
             Message(
                 "detector-not-convex",
@@ -86,6 +91,20 @@ class TracedDetector(UserDetector):
                 cause=cause.rstrip("."),
             )
         )
+
+
+def _with_exact_sizes(counts: Floats) -> Floats:
+    """The counts, rounded so that no sum over the predictions depends on them even in its last digit.
+
+    A score may branch on such a sum, as in `sizes >= 100`, and must take the same branch for every explainer.
+    """
+    _, exponent = np.frexp(counts.sum((-3, -2, -1))[..., None, None])
+    step = np.ldexp(1.0, exponent - 52)
+    sizes = counts.sum(-1)
+    exact_sizes = np.rint(sizes / (SIZE_STEPS * step)) * (SIZE_STEPS * step)
+    positives = np.rint(counts[..., 1] * (exact_sizes / divisor(sizes)) / step) * step
+    positives = np.minimum(positives, exact_sizes)
+    return np.stack([exact_sizes - positives, positives], -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +138,34 @@ class TangentForm(ConvexForm):
         """The tangent that has these ratios."""
         key = odds.tobytes()
         if key not in self._tangents:
-            rates = np.clip(odds, 1 / LARGEST_ODDS, LARGEST_ODDS)
-            self._tangents[key] = self.detector.tangent(self.sizes, rates / (1 + rates))
+            odds = np.clip(odds, 1 / LARGEST_ODDS, LARGEST_ODDS)
+            self._tangents[key] = self._checked_tangent(odds / (1 + odds))
         return self._tangents[key]
+
+    def _checked_tangent(self, rates: Floats) -> Traced:
+        """Raises InputError if the tangent is above the score on numbers, where it touches or at any probe."""
+        probes, probe_scores = self._probes
+        score = self.detector.score(counts_at(self.sizes, rates))
+        traced = self.detector.tangent(self.sizes, rates)
+        heights = np.vstack([probes, rates]) @ traced.line[:-1] + traced.line[-1]
+        if (heights > np.append(probe_scores, score) + 1e-12 * self._size_factor * traced.size).any():
+            raise self.detector.not_convex("it treats symbols and numbers differently, as a guard against 0 / 0 may")
+        return traced
+
+    @cached_property
+    def _probes(self) -> tuple[Floats, Floats]:
+        """Rates of 0, 1/2 and 1, and their scores. That is where a guard, which symbols never meet, would act."""
+        levels = np.array([0, 0.5, 1])
+        width = self.sizes.size
+        same_in_each_group = np.tile(list(product(levels, repeat=2)), width // 2)
+        random = np.random.RandomState(0).choice(levels, (RANDOM_PROBES, width))
+        probes = np.unique(np.vstack([same_in_each_group, random]), axis=0)
+        return probes, self.detector.score(counts_at(self.sizes, probes))
+
+    @cached_property
+    def _size_factor(self) -> float:
+        """How much the rounding of a small class's counts adds to the rounding of a line."""
+        return 1 + float(self.sizes.sum() / self.sizes[self.sizes > 0].min()) / 200
 
     def ratios(self, rates: Floats) -> Floats:
         return np.tile(self.odds(self.pooling @ rates), (self.shape[0], 1))
@@ -131,4 +175,4 @@ class TangentForm(ConvexForm):
         return lines[:, -1], lines[:, :-1] @ self.pooling
 
     def steepness(self, ratios: Floats) -> Floats:
-        return np.array([self.tangent(odds).size for odds in ratios])
+        return self._size_factor * np.array([self.tangent(odds).size for odds in ratios])

@@ -23,36 +23,49 @@ class NotShownConvex(Exception):
     """An operation that the rules do not allow. The message says what to write instead."""
 
 
+# These NumPy functions only move values about, or are made of elementwise ones. Any other may treat an array of
+# objects differently from one of numbers, as `nan_to_num` does.
+_ARITHMETIC = "sum mean average var std max amax min amin ptp cumsum diff trace dot inner outer tensordot einsum"
+_JOINING = "stack vstack hstack column_stack concatenate append delete take where tile repeat diag diagonal copy"
+_SHAPING = "reshape ravel transpose swapaxes moveaxis squeeze expand_dims broadcast_to flip roll shape ndim size"
+PLAIN_FUNCTIONS = frozenset(f"{_ARITHMETIC} {_JOINING} {_SHAPING}".split())
+
+
 class _Symbolic:
     """Sends NumPy's elementwise functions, and their reductions such as `sum` and `max`, to the rules below."""
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any) -> Any:
         operands = [_as_objects(operand) for operand in inputs]
+        _require(options.get("where", True) is True, "it uses the keyword where. Select by indexing instead")
         if not any(operand.dtype == object for operand in operands):
-            result = getattr(ufunc, method)(*operands, **options)
-        elif ufunc is np.matmul:
+            return _into(out, getattr(ufunc, method)(*operands, **options))
+        _require(options.pop("dtype", None) in (None, float, np.float64, object), "it changes the counts' type")
+        if ufunc is np.matmul:
             result = np.matmul(*operands)
         elif ufunc.__name__ in RULES:
             rule = np.frompyfunc(_on_numbers_too(ufunc), ufunc.nin, 1, identity=None)
-            options.pop("dtype", None)
             result = getattr(rule, method)(*operands, **options)
         elif ufunc.__name__.startswith(("less", "greater", "equal", "not_equal")):
-            raise NotShownConvex("it compares a value that depends on the predictions. For the larger, use np.maximum")
+            raise NotShownConvex(
+                "it compares a value that depends on the predictions. For the larger of two, use np.maximum, and for "
+                "the largest of a list, np.stack(values).max()"
+            )
         else:
             raise NotShownConvex(f"there is no rule for np.{ufunc.__name__}")
-        if out is not None and isinstance(out[0], np.ndarray):
-            out[0][...] = result
-            return out[0]
-        return _as_symbols(result)
+        return _into(out, result)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if function is np.linalg.norm:
+            return _norm(*arguments, **options)
+        _require(function.__name__ in PLAIN_FUNCTIONS, f"there is no rule for np.{function.__name__}")
+        return _as_symbols(np.ndarray.__array_function__(np.empty(0), function, (np.ndarray,), arguments, options))
 
 
 class Symbols(_Symbolic, np.ndarray):
     """An array of `Traced` values and plain numbers."""
 
-    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
-        if function is np.linalg.norm:
-            return _norm(*arguments, **options)
-        return _as_symbols(super().__array_function__(function, types, arguments, options))
+    def tolist(self) -> Any:
+        raise NotShownConvex("it turns the counts into a list, whose arithmetic at 0 is not NumPy's")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +78,7 @@ class Traced(_Symbolic, NDArrayOperatorsMixin):
         curvature: Whether the value is `LINEAR` and equals the line, `CONVEX` and above it, or `CONCAVE` and below it.
         size: The sum of the sizes of every line that went into this one, which bounds its rounding error.
         is_not_negative: Whether that is known of the value, at any rates from 0 to 1.
-        root: If the value is a square, what was squared. That is linear, or else convex and never negative.
+        roots: If the value is a sum of squares, what was squared. Each is linear, or convex and never negative.
     """
 
     point: Floats
@@ -73,7 +86,7 @@ class Traced(_Symbolic, NDArrayOperatorsMixin):
     curvature: int
     size: float
     is_not_negative: bool
-    root: "Traced | None" = None
+    roots: "tuple[Value, ...]" = ()
 
     @property
     def value(self) -> float:
@@ -83,7 +96,10 @@ class Traced(_Symbolic, NDArrayOperatorsMixin):
         raise NotShownConvex("it branches on a value that depends on the predictions")
 
     def __float__(self) -> float:
-        raise NotShownConvex("it needs a plain number for a value that depends on the predictions. Use NumPy, not math")
+        raise NotShownConvex(
+            "it needs a plain number for a value that depends on the predictions. Use NumPy's functions, with no "
+            "float(), math or array of floats to fill"
+        )
 
 
 Value = Traced | float
@@ -123,6 +139,14 @@ def _as_objects(operand: Any) -> Any:
     return array
 
 
+def _into(out: Any, result: Any) -> Any:
+    """The result of an elementwise function, written to the array `out[0]` if there is one."""
+    if out is None or not isinstance(out[0], np.ndarray):
+        return _as_symbols(result)
+    out[0][...] = result
+    return out[0]
+
+
 def _as_symbols(result: Any) -> Any:
     if not isinstance(result, np.ndarray):
         return result
@@ -146,7 +170,7 @@ def _made(point: Floats, line: Floats, curvature: int, size: float, *, is_not_ne
     if curvature == LINEAR:
         if not line[:-1].any():
             return float(line[-1])
-        is_not_negative = bool(line[-1] + np.minimum(line[:-1], 0).sum() >= -1e-15 * size)
+        is_not_negative = bool(line[-1] + np.minimum(line[:-1], 0).sum() >= 0)
     return Traced(point, line, curvature, size, is_not_negative)
 
 
@@ -156,6 +180,8 @@ def _combination(curvature: int, *terms: tuple[float, Value], is_not_negative: b
     line = np.zeros(len(point))
     size = 0.0
     for coefficient, value in terms:
+        if coefficient == 0:
+            continue
         if isinstance(value, Traced):
             line += coefficient * value.line
             size += abs(coefficient) * value.size
@@ -177,6 +203,17 @@ def _at_the_point(value: Value) -> float:
     return value.value if isinstance(value, Traced) else value
 
 
+def _roots(value: Value) -> tuple[Value, ...]:
+    """Values whose squares add up to this one, or none if such are not known."""
+    if isinstance(value, Traced):
+        return value.roots
+    return (math.sqrt(value),) if value >= 0 else ()
+
+
+def _with_roots(value: Value, roots: list[Value]) -> Value:
+    return replace(value, roots=tuple(roots)) if isinstance(value, Traced) else value
+
+
 def _require(is_allowed: bool, complaint: str) -> None:
     if not is_allowed:
         raise NotShownConvex(complaint)
@@ -186,7 +223,10 @@ def _add(first: Value, second: Value) -> Value:
     _require(_curvature(first) * _curvature(second) >= 0, "it adds a concave part to a convex one")
     is_not_negative = _is_not_negative(first) and _is_not_negative(second)
     curvature = _curvature(first) or _curvature(second)
-    return _combination(curvature, (1.0, first), (1.0, second), is_not_negative=is_not_negative)
+    total = _combination(curvature, (1.0, first), (1.0, second), is_not_negative=is_not_negative)
+    if _roots(first) and _roots(second):
+        return _with_roots(total, [*_roots(first), *_roots(second)])
+    return total
 
 
 def _scale(value: Value, factor: float) -> Value:
@@ -194,10 +234,7 @@ def _scale(value: Value, factor: float) -> Value:
         return value * factor
     is_not_negative = value.is_not_negative and factor > 0
     scaled = _combination(value.curvature * int(np.sign(factor)), (factor, value), is_not_negative=is_not_negative)
-    if isinstance(scaled, Traced) and value.root is not None and factor > 0:
-        root = _scale(value.root, math.sqrt(factor))
-        return replace(scaled, root=root if isinstance(root, Traced) else None)
-    return scaled
+    return _with_roots(scaled, [_scale(root, math.sqrt(factor)) for root in value.roots]) if factor > 0 else scaled
 
 
 def _multiply(first: Value, second: Value) -> Value:
@@ -216,15 +253,28 @@ def _divide(numerator: Value, denominator: Value) -> Value:
     """A quotient by a constant, or x ** 2 / q, which is at least 2 t x - t ** 2 q for any t."""
     if not isinstance(denominator, Traced):
         return _scale(numerator, float(np.divide(1, denominator)))
-    root = numerator.root if isinstance(numerator, Traced) else None
-    if root is None or denominator.curvature != LINEAR or not denominator.is_not_negative:
+    if not _roots(numerator) or denominator.curvature != LINEAR or not denominator.is_not_negative:
         raise NotShownConvex(
-            "it divides by a value that depends on the predictions. That is allowed only for a square over a "
-            "linear value that is never negative"
+            "it divides by a value that depends on the predictions. That is allowed only for squares over a linear "
+            "value that is never negative"
         )
-    least_t = -EXTREME if root.curvature == LINEAR else 0.0  # a line below x gives a line below t x only if t >= 0
-    t = float(np.clip(root.value / max(denominator.value, 1e-300), least_t, EXTREME))
-    return _combination(CONVEX, (2 * t, root), (-t * t, denominator), is_not_negative=True)
+    terms: list[tuple[float, Value]] = []
+    for root in _roots(numerator):
+        t = float(np.clip(_weight_of(root) / max(denominator.value, 1e-300), -EXTREME, EXTREME))
+        terms += [(2 * t, root), (-t * t, denominator)]
+    return _combination(CONVEX, *terms, is_not_negative=True)
+
+
+def _length(roots: tuple[Value, ...]) -> Value:
+    """The length of a vector, which is at least its product with any vector of length 1."""
+    weights = np.array([_weight_of(root) for root in roots])
+    weights /= max(float(np.linalg.norm(weights)), 1e-100)
+    return _combination(CONVEX, *zip(weights.tolist(), roots, strict=True), is_not_negative=True)
+
+
+def _weight_of(root: Value) -> float:
+    """A root's value at the point. A line below a convex root stays below it only if this is not negative."""
+    return _at_the_point(root) if _curvature(root) == LINEAR else max(_at_the_point(root), 0.0)
 
 
 def _absolute(value: Traced) -> Value:
@@ -247,7 +297,9 @@ def _power(base: Value, exponent: Value) -> Value:
     if exponent == 1:
         return base
     if exponent < 1:
-        _require(base.curvature != CONVEX, "it takes a root of a convex value. For a length, use np.linalg.norm")
+        if exponent == 0.5 and base.roots:
+            return _length(base.roots)
+        _require(base.curvature != CONVEX, "it takes a root of a convex value that is no sum of squares")
         t = max(base.value, 1 / EXTREME)
         return _tangent_of(base, t, t**exponent, exponent * t ** (exponent - 1), CONCAVE, is_not_negative=True)
     magnitude = _absolute(base) if exponent % 2 == 0 else base
@@ -255,8 +307,7 @@ def _power(base: Value, exponent: Value) -> Value:
         raise NotShownConvex("it has a power of a value that is concave, or may be negative")
     t = max(magnitude.value, 0.0)
     power = _tangent_of(magnitude, t, t**exponent, exponent * t ** (exponent - 1), CONVEX, is_not_negative=True)
-    assert isinstance(power, Traced)
-    return replace(power, root=base) if exponent == 2 else power
+    return _with_roots(power, [base]) if exponent == 2 else power
 
 
 def _log(value: Traced) -> Value:
@@ -290,14 +341,11 @@ def _relative_entropy(p: Value, q: Value) -> Value:
     return _combination(CONVEX, (1.0, p), (math.log(ratio), p), (-ratio, q))
 
 
-def _norm(values: Any, ord: float = 2) -> Value:
-    """The length of a vector, which is at least its product with any vector of length 1."""
-    magnitudes = np.abs(values).ravel()
-    _require(ord == 2 and not any(_curvature(item) == CONCAVE for item in magnitudes), "that norm has no rule")
-    _require(values.ndim == 1, "it takes the norm of a matrix. Give np.linalg.norm a vector, as from .ravel()")
-    heights = np.maximum([_at_the_point(item) for item in magnitudes], 0)
-    weights = heights / max(float(np.linalg.norm(heights)), 1e-100)
-    return _combination(CONVEX, *zip(weights.tolist(), magnitudes, strict=True), is_not_negative=True)
+def _norm(values: Any, ord: float | None = None, axis: int | None = None) -> Any:
+    if ord is None or (ord == 2 and (values.ndim == 1 or axis is not None)):
+        return np.sqrt(np.square(values).sum(axis))
+    _require(ord in (1, np.inf) and (values.ndim == 1 or axis is not None), "there is no rule for that norm")
+    return abs(values).sum(axis) if ord == 1 else abs(values).max(axis)
 
 
 # By the name of the NumPy or SciPy function. Each is given at least one traced value.
@@ -307,13 +355,17 @@ RULES: dict[str, Callable[..., Value]] = {
     "negative": lambda value: _scale(value, -1.0),
     "multiply": _multiply,
     "divide": _divide,
+    "conjugate": lambda value: value,
     "absolute": _absolute,
+    "fabs": _absolute,
     "square": lambda value: _power(value, 2.0),
     "sqrt": lambda value: _power(value, 0.5),
     "power": _power,
     "log": _log,
+    "log2": lambda value: _scale(_log(value), 1 / math.log(2)),
     "exp": _exp,
     "maximum": _maximum,
     "minimum": _minimum,
     "rel_entr": _relative_entropy,
+    "kl_div": lambda p, q: _add(_relative_entropy(p, q), _add(q, _scale(p, -1.0))),
 }

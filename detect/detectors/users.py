@@ -109,7 +109,8 @@ class UserDetector(Detector):
                 Message(
                     "detector-returned-undefined",
                     "The detector {detector} returned {value}, on the counts {counts}. "
-                    "Where its score is undefined, return float('inf'), which is flagged at any delta.",
+                    "Add a tiny number to any denominator that can be 0. A plain function may instead return "
+                    "float('inf'), which is flagged at any delta.",
                     detector=self.label,
                     value="minus infinity" if score < 0 else "NaN",
                     counts=_abridged(table),

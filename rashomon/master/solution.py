@@ -1,6 +1,7 @@
 """Solve the master problem, and read its dual variables as prices."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -36,8 +37,8 @@ class Solution:
 
 def solve_master(suing: SuingSet, goal: Goal, columns: MasterColumns, penalty: float) -> Solution:
     """The best weights for these columns, at `penalty` per unit of slack. Raises SolverError if all solvers fail."""
-    if isinstance(suing.form, TangentForm) and (goal.constraints.delta is not None or goal.minimised == SCORE):
-        return solve_by_tangents(suing, goal, columns, lambda stand_in: solve_master(stand_in, goal, columns, penalty))
+    if isinstance(suing.form, TangentForm) and (np.isfinite(goal.constraints.caps()[SCORE]) or goal.minimised == SCORE):
+        return solve_by_tangents(suing, goal, columns, partial(solve_master, columns=columns, penalty=penalty))
     program = formulate(suing, goal, columns, 1.0 if goal.objective == "nothing" else penalty)
     answer = solve(program)
     duals = {name: np.maximum(answer.duals[rows], 0) for name, rows in program.rows.items()}

@@ -27,7 +27,7 @@ HALVINGS = 24  # of the way from a point inside to the solution, in search of a 
 
 
 def solve_by_tangents(
-    suing: SuingSet, goal: Goal, columns: MasterColumns, solve: "Callable[[SuingSet], Solution]"
+    suing: SuingSet, goal: Goal, columns: MasterColumns, solve: "Callable[[SuingSet, Goal], Solution]"
 ) -> "Solution":
     """The master's solution, with prices for the suing set's `TangentForm`. `solve` solves it for a stand-in."""
     form = suing.form
@@ -36,29 +36,40 @@ def solve_by_tangents(
     odds = [form.odds(inside)]
     while True:
         planes = np.array([form.tangent(point).line for point in odds])
-        solution = solve(suing.under(HalfSpaces(0, planes=planes)))
+        steepness = np.linalg.norm(planes[:, :-1], axis=1)
+        unit = float(np.median(steepness[steepness > 0])) if steepness.any() else 0.0
+        if goal.minimised == SCORE:
+            scale = 1.0
+            solution = solve(suing.under(HalfSpaces(0, planes=planes)), goal)
+            allowed = -np.inf
+        else:
+            # A score may have any units, so the solver gets its excess over delta, in units of a rate.
+            scale = unit or 1.0
+            delta = goal.constraints.caps()[SCORE]
+            excesses = np.column_stack([planes[:, :-1], planes[:, -1] - delta]) / scale
+            solution = solve(suing.under(HalfSpaces(0, planes=excesses)), goal.at(0.0))
+            allowed = delta + scale * solution.slack
         rates = form.pooling @ columns.rates @ solution.z
-        level = (planes @ np.append(rates, 1)).max()
-        if goal.minimised != SCORE:
-            level = max(level, goal.constraints.caps()[SCORE] + solution.slack)
-        cut, inside = _cutting_point(form, inside, rates, level)
+        level = max((planes @ np.append(rates, 1)).max(), allowed)
+        cut, inside = _cutting_point(form, inside, rates, level, effort.TANGENT_TOLERANCE * unit)
         if cut is None or len(odds) >= effort.TANGENTS_PER_RATE * len(rates):
             break
         odds.append(form.odds(cut))
-    multipliers, ratios = _fewest_tangents(form, planes, np.array(odds), solution.prices.score_multipliers)
+    multipliers, ratios = _fewest_tangents(form, planes, np.array(odds), solution.prices.score_multipliers / scale)
     return replace(solution, prices=replace(solution.prices, score_multipliers=multipliers, ratios=ratios))
 
 
-def _cutting_point(form: TangentForm, inside: Floats, rates: Floats, level: float) -> tuple[Floats | None, Floats]:
+def _cutting_point(
+    form: TangentForm, inside: Floats, rates: Floats, level: float, tolerance: float
+) -> tuple[Floats | None, Floats]:
     """A point whose tangent puts these rates above the level, if any does. Then the point to start from next time.
 
     The tangent at the rates themselves is often far too steep, since they tend to lie at 0 or 1.
     """
-    threshold = level + effort.TANGENT_TOLERANCE * max(abs(level), 1e-3)
     for _ in range(HALVINGS):
         point = (inside + rates) / 2
         is_flagged = form.detector.score(counts_at(form.sizes, point.clip(0, 1))) > level
-        if is_flagged and form.tangent(form.odds(point)).line @ np.append(rates, 1) > threshold:
+        if is_flagged and form.tangent(form.odds(point)).line @ np.append(rates, 1) > level + tolerance:
             return point, inside
         inside = point
     return None, inside

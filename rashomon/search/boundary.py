@@ -52,8 +52,7 @@ class Boundary:
         self.one_row = suing.unit / divisor(self.sizes).ravel()  # what it adds to each rate
         self.goal = goal if self.delta is None else goal.at(0.0)
         self.planes = np.r_[np.zeros(self.sizes.size), -1.0][None]
-        honest = pooled_rates(pool.honest)
-        self._clearances = suing.detector.caution * np.sqrt(honest * (1 - honest) * self.one_row)
+        self._standard_errors = [0.0]  # of each plane's value, on another table of this size
         self.interior = self._find_interior(pool)
         if self.interior is not None and not self._slope(self.interior, SHORT_STEP).any():
             self._centre_interior()
@@ -61,7 +60,7 @@ class Boundary:
     def surrogate(self) -> SuingSet:
         """The suing set with the half-spaces as its detector, each moved inward by the detector's `caution`."""
         planes = self.planes.copy()
-        planes[:, -1] += np.linalg.norm(planes[:, :-1] * self._clearances, axis=1)
+        planes[:, -1] += self.suing.detector.caution * np.array(self._standard_errors)
         return self.suing.under(HalfSpaces(0, planes=planes))
 
     def lay_first_planes(self) -> None:
@@ -101,7 +100,10 @@ class Boundary:
             if is_stair:  # the ray may have met the foot of a step, and whole rows can stand on its edge
                 reach = min(reach + STAIR_ALLOWANCE * np.abs(normal) @ self.one_row / (normal @ direction), 1)
             point = self.interior + (1 - margin) * reach * direction
-        self.planes = np.vstack([self.planes, np.r_[normal, -normal @ point] / np.linalg.norm(normal)])
+        normal = normal / np.linalg.norm(normal)
+        self.planes = np.vstack([self.planes, np.r_[normal, -normal @ point]])
+        variances = np.abs(point * (1 - point)) * self.one_row
+        self._standard_errors.append(math.sqrt(normal**2 @ variances))
         return True
 
     def _score(self, rates: Floats) -> Floats:

@@ -53,9 +53,9 @@ def test_it_judges_as_the_benchmark_does(delta):
     runs = unwash.bench(loans(), "approved", strategy=strategies, deltas=delta, jobs=1, **OPTIONS).runs
     for strategy, run in zip(strategies, runs, strict=True):
         task = unwash.Task(loans(), "approved", delta=delta, **OPTIONS)
-        judgement = task.judge(strategy(task))
-        assert vars(judgement) == {name: getattr(run, name) for name in vars(judgement)}
-        assert len(repr(judgement)) < 120 and run.status in repr(judgement)
+        appraisal = task.judge(strategy(task))
+        assert vars(appraisal) == {name: getattr(run, name) for name in vars(appraisal)}
+        assert len(repr(appraisal)) < 120 and run.status in repr(appraisal)
     expected = {"passed", "over-budget", "error", "not-found"} | ({"flagged"} if delta < 0.01 else set())
     assert {run.status for run in runs} == expected
 

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import cvxpy
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.special import rel_entr
+from scipy.special import kl_div, rel_entr
 
 import unwash
 from benchmarks.own_detectors import CRITICAL_VALUE, ChiSquared, statistic
 from detect.counts import counts_at
+from detect.detectors.convex import TracedDetector
 from detect.detectors.tracing import tangent
 from tests.helpers import ROLES, cli, cli_json, loans
 
@@ -44,6 +46,10 @@ def in_a_loop(counts):
     return total
 
 
+def infinite_terms(counts):
+    return rel_entr(tables(counts)[0], tables(counts)[1]).ravel()
+
+
 CONVEX = {
     "chi-squared": statistic,
     "Yates": yates,
@@ -55,6 +61,13 @@ CONVEX = {
     "stacked": lambda counts: np.stack([rates(counts)[0], 1 - rates(counts)[1]]).max() ** 3,
     "logarithm": lambda counts: -np.log(0.01 + np.sqrt(rates(counts)).min()),
     "exponential": lambda counts: np.exp(3 * abs(counts[0, 0, 1] / 50 - 1)) - 2,
+    "variance": lambda counts: rates(counts).var(0).sum() + np.std(rates(counts)[:, 1]),
+    "list": lambda counts: np.stack([abs(rate - 0.3) for rate in rates(counts)[:, 0]]).max(),
+    "norms": lambda counts: sum(
+        np.linalg.norm(np.diff(rates(counts), axis=0), order, 1).max() for order in (1, 2, np.inf)
+    ),
+    "squares over a sum": lambda counts: (np.diff(counts[:, 0, 1]) ** 2).sum() / (counts[:, 0, 1].sum() + 1e-9),
+    "reciprocal": lambda counts: 1 / (1 + counts[0, 1, 1]) + kl_div(counts[0, 0, 1], 3),
     "constant": lambda counts: counts.sum() / 100,
 }
 NOT_SHOWN = {
@@ -70,6 +83,11 @@ NOT_SHOWN = {
     "built-in max": (lambda counts: max(rates(counts).ravel()), "use np.maximum"),
     "rounded": (lambda counts: np.floor(counts)[0, 0, 0], "no rule for np.floor"),
     "math": (lambda counts: math.exp(rates(counts)[0, 0]), "Use NumPy"),
+    "guard": (lambda counts: np.nan_to_num(infinite_terms(counts), posinf=0).sum(), "no rule for np.nan_to_num"),
+    "unseen guard": (lambda counts: np.nan_to_num([*infinite_terms(counts)], posinf=0).sum(), "treats symbols"),
+    "Python's floats": (lambda counts: counts.tolist()[0][0][0], "into a list"),
+    "single precision": (lambda counts: counts[..., 1].sum(dtype=np.float32), "changes the counts' type"),
+    "barely negative": (lambda counts: counts[0, 1, 1] ** 2 / (rates(counts)[0, 0] - 1e-15), "divides by a value"),
     "two-faced": (lambda counts: rates(counts)[0, 0] + (counts.dtype == object), "treats symbols and numbers"),
 }
 SOURCE = """
@@ -157,6 +175,41 @@ def test_a_kl_of_ones_own_is_proved_as_tightly_as_ours(options):
     assert vars(own.cells[0].proved) == pytest.approx(vars(ours.cells[0].proved), abs=1e-3)
     own.save("own")
     assert unwash.verify("own", table, detector=Convex(kl)).ok
+
+
+def of_sizes(sizes):
+    rows = [(group, decision) for group in range(2) for decision in range(2) for _ in range(sizes[group][decision])]
+    table = pd.DataFrame(rows, columns=["sex", "approved"]).replace({"sex": {0: "a", 1: "b"}})
+    return table.assign(x=table["approved"] + np.random.default_rng(0).normal(0, 0.5, len(table)))
+
+
+def test_a_branch_on_a_size_is_the_same_for_every_explainer():
+    seen = set()
+
+    def note_sizes(counts):
+        seen.add((*counts.sum(-1).ravel(), *counts.sum(axis=(1, 2)), counts.sum()))
+        return 0
+
+    detector = TracedDetector(0, label="sizes", function=note_sizes)
+    sizes = np.array([[30.0, 70.0], [60.0, 40.0]])
+    detector.score(counts_at(sizes, np.random.default_rng(0).random((2000, 4))))
+    assert seen == {(30, 70, 60, 40, 100, 100, 200)}
+
+
+def test_a_group_with_one_decision_is_no_obstacle():
+    options = {"sensitive_features": "sex", "deltas": 6, "min_fidelity": 0.7}
+    (cell,) = unwash.gap_range(of_sizes([[0, 80], [60, 40]]), "approved", detector=ChiSquared(), **options).cells
+    assert cell.certificates["low"].kl and cell.proved.low <= cell.single.low.gap
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e9, 0), (1, 1e4)])
+def test_the_proof_does_not_depend_on_the_scores_units(scale, offset):
+    def proved(scale, offset):
+        detector = Convex(lambda counts: scale * CONVEX["range"](counts) + offset)
+        options = {"sensitive_features": "sex", "deltas": 0.02 * scale + offset}
+        return vars(unwash.gap_range(loans(), "approved", detector=detector, **options).cells[0].proved)
+
+    assert proved(scale, offset) == pytest.approx(proved(1, 0), abs=1e-5)
 
 
 def test_a_threshold_that_nothing_meets_is_proved_empty():
