@@ -3,16 +3,17 @@
 import json
 import random
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import unwash
-from adversary.durable.search import find_durable
+from adversary.durable.training import TrainingTables
 from benchmarks.common import read_audit_table
 from benchmarks.own_detectors import CRITICAL_VALUE, statistic
-from rashomon import Budget, Constraints, Search, SearchOptions
+from rashomon import Budget, Constraints, Goal, Search, SearchOptions
 from tests.helpers import ROLES, cli, cli_json, figures, loans, numbered
 
 SOURCE = """
@@ -105,17 +106,24 @@ def test_a_stepwise_one_is_attacked_as_hard_as_its_smooth_twin(form, smooth, lim
     assert twin > 0.2 and hidden(*STEPWISE_FORMS[form](smooth, limit)) == pytest.approx(twin, abs=0.03)
 
 
-def test_the_durable_attack_keeps_clear_of_a_flat_one_as_of_its_smooth_twin():
-    def forecast(detector, delta):
-        suing = read_audit_table(unwash.datasets.synthetic_lending(), "approved", "group", detector=detector).suing
-        search = Search(suing, SearchOptions())
-        budget = Budget(search.findings.honest.figures.fidelity - 0.05)
-        return find_durable(search, Constraints(delta, budget), ["logistic"])
+def test_a_cautious_search_keeps_clear_of_a_flat_one():
+    table = unwash.datasets.synthetic_lending()
+    suing = read_audit_table(table, "approved", "group", detector=lambda counts: statistic(counts) > 16).suing
+    goal = Goal("fairest", Constraints(0, Budget(0.88)))
 
-    smooth = forecast(statistic, 12)
-    flat = forecast(lambda counts: statistic(counts) > 12, 0)
-    assert smooth.expected_hidden > 0.15 and flat.pass_chance > 0.7
-    assert flat.expected_hidden > smooth.expected_hidden - 0.05
+    def distance(caution):
+        """How many standard errors the attack is from equal rates. The test flags it at four."""
+        search = Search(suing.under(replace(suing.detector, caution=caution)), SearchOptions())
+        return statistic(search.draft("logistic", goal, None, 1, np.random.default_rng(0)).counts[0]) ** 0.5
+
+    assert distance(0) == pytest.approx(4, abs=0.3) and distance(2) == pytest.approx(2, abs=0.7)
+
+
+def test_the_durable_attack_trains_against_the_statistic_of_the_real_table():
+    suing = read_audit_table(loans(), "approved", "sex", detector=lambda counts: counts.sum()).suing
+    training = TrainingTables(suing, SearchOptions(), np.random.default_rng(0)).search
+    assert len(training.suing.y) > 10 * len(suing.y)
+    assert training.findings.honest.figures.score == pytest.approx(len(suing.y))
 
 
 def test_a_flat_one_that_flags_every_known_explainer_is_still_evaded():
