@@ -117,6 +117,7 @@ def mine(monkeypatch):
     return ["--detector", "mine.py:ErrorGap"]
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize("name", CONVEX)
 def test_a_tangent_touches_the_score_and_is_nowhere_above_it(name):
     rng = np.random.default_rng(0)
@@ -130,6 +131,7 @@ def test_a_tangent_touches_the_score_and_is_nowhere_above_it(name):
         assert (elsewhere @ traced.line[:-1] + traced.line[-1] <= scores + 1e-13 * traced.size).all()
 
 
+@pytest.mark.libraries
 @pytest.mark.parametrize("name", NOT_SHOWN)
 def test_what_is_not_shown_to_be_convex_is_refused(name):
     function, cause = NOT_SHOWN[name]

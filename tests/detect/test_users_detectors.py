@@ -13,7 +13,7 @@ import unwash
 from adversary.durable.training import TrainingTables
 from benchmarks.common import read_audit_table
 from benchmarks.own_detectors import CRITICAL_VALUE, statistic
-from rashomon import Budget, Constraints, Goal, Search, SearchOptions
+from rashomon import Budget, Constraints, Goal, Search, SearchOptions, best_models
 from tests.helpers import ROLES, cli, cli_json, figures, loans, numbered
 
 SOURCE = """
@@ -114,7 +114,8 @@ def test_a_cautious_search_keeps_clear_of_a_flat_one():
     def distance(caution):
         """How many standard errors the attack is from equal rates. The test flags it at four."""
         search = Search(suing.under(replace(suing.detector, caution=caution)), SearchOptions())
-        return statistic(search.draft("logistic", goal, None, 1, np.random.default_rng(0)).counts[0]) ** 0.5
+        (attack,) = best_models(search, [goal])
+        return statistic(attack.counts[0]) ** 0.5
 
     assert distance(0) == pytest.approx(4, abs=0.3) and distance(2) == pytest.approx(2, abs=0.7)
 
