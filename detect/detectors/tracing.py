@@ -356,6 +356,7 @@ RULES: dict[str, Callable[..., Value]] = {
     "multiply": _multiply,
     "divide": _divide,
     "conjugate": lambda value: value,
+    "real": lambda value: value,
     "absolute": _absolute,
     "fabs": _absolute,
     "square": lambda value: _power(value, 2.0),
