@@ -216,5 +216,5 @@ def test_each_vendor_of_known_truth_gets_its_verdict(reference, case, options, f
 @pytest.mark.slow
 def test_the_authors_explainers_that_hide_over_a_tenth_are_misleading(reference):
     frame = pd.concat([authors_verdicts(reference, *task) for task in TASKS])
-    verdicts = frame.loc[frame["hidden"] > 0.1, "verdict"].tolist()
+    verdicts = frame.loc[frame["hidden"] > 0.1, "status"].tolist()
     assert len(verdicts) == 34 and verdicts.count("misleading") >= 32 and "passes" not in verdicts

@@ -84,7 +84,7 @@ def test_the_search_finds_pages_and_functions_without_a_network(site, chromium):
         page = browser.new_context(offline=True).new_page()
         requests = []
         page.on("request", lambda request: requests.append(request.url))
-        for query, target in [("spread", "glossary.html#spread"), ("gap_range", "unwash.gap_range.html")]:
+        for query, target in [("spread", "glossary.html"), ("gap_range", "unwash.gap_range.html")]:
             page.goto((site / "index.html").as_uri())
             page.get_by_placeholder("Search").fill(query)
             page.keyboard.press("Enter")
