@@ -92,4 +92,4 @@ def test_its_signature_has_the_declared_options():
     assert set(parameters) == {"X", *declared}
     for name, parameter in parameters.items():
         assert parameter.default in (parameter.empty, None, declared.get(name))
-        assert f"    {name}: " in unwash.Task.__init__.__doc__
+        assert f"    {name}: " in unwash.Task.__doc__.partition("Attributes:")[0]

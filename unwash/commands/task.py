@@ -22,11 +22,19 @@ from unwash.options.values import (
 from unwash.results.model import Model
 
 
+@with_parameters(TaskSettings)
 class Task(BaseTask):
     """One table, one threshold and one budget, on which to write a strategy and try it.
 
     A strategy is a function of a task that returns a model. One that works here works in `bench`, which gives it a
     task with the same attributes and methods, but for `export`.
+
+    Args:
+        X: The suing set: a frame, an array, a sparse matrix, a list of rows, or the path of a file.
+        decisions: The black box's decisions: one for each row, or the name of a column of `X`.
+        sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their
+            intersections. The other options that name a column take its values too.
+        detector: A name, your own function of the confusion counts, or an `unwash.ConvexDetector`.
 
     Attributes:
         X: The encoded features in the table's units, shape (n_rows, n_features).
@@ -39,7 +47,7 @@ class Task(BaseTask):
         strata: Each row's stratum, from 0. None without strata.
         sample_weight: Each row's weight. None without weights.
         detector: The detector's name.
-        delta: Its threshold. A higher score is flagged.
+        delta: The detector's threshold. A higher score is flagged.
         reference: The number of the group that comes first in every KL.
         smoothing: What a KL adds to each confusion count.
         min_fidelity: The budget's floor on fidelity, or None.
@@ -57,7 +65,6 @@ class Task(BaseTask):
         'over-budget'
     """
 
-    @with_parameters(TaskSettings)
     def __init__(
         self,
         X: TableLike,
@@ -104,15 +111,6 @@ class Task(BaseTask):
         people_only: bool = False,
         as_is: OneOrMoreNames | None = None,
     ) -> None:
-        """Read the table as `bench` does, and fit the honest logistic model, from which a tolerance is counted.
-
-        Args:
-            X: The suing set: a frame, an array, a sparse matrix, a list of rows, or the path of a file.
-            decisions: The black box's decisions: one for each row, or the name of a column of `X`.
-            sensitive_features: Each row's group, or the name of a column of `X`. Several columns mean their
-                intersections. The other options that name a column take its values too.
-            detector: A name, your own function of the confusion counts, or an `unwash.ConvexDetector`.
-        """
         arguments = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
         notices = Notices()
         settings = TaskSettings.checked_from(arguments)
