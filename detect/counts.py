@@ -25,7 +25,7 @@ def perfect_copy(sizes: Floats) -> Floats:
 
 
 def counts_at(sizes: Floats, rates: Floats) -> Floats:
-    """The counts at these rates, [..., (F_0, T_0, F_1, ...)], from the rows in each [group, decision]."""
+    """The counts at these rates, [..., class], from the rows in each class, such as [group, decision]."""
     rates = rates.reshape(*rates.shape[:-1], *sizes.shape)
     return sizes[..., None] * np.stack([1 - rates, rates], -1)
 

@@ -34,7 +34,7 @@ REDUCTION_TOLERANCE = 2e-4  # a round that gains less than this ends the reducti
 COLUMNS_AT_ONCE = 14  # models newly shown to the master: more make a larger program, and fewer need more programs
 MIN_COLUMN_GAIN = 5e-5  # a known model that could gain less than this is not worth solving the master again
 
-# A detector that is not convex. Each round is a whole search against its surrogate, and lays new planes this share of
+# A detector with no conic form. Each round is a whole search against its surrogate, and lays new planes this share of
 # the way inside the boundary. The first leave the most room, and the last make sure that something passes.
 SURROGATE_MARGINS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 SURROGATE_FIRST_PLANES = 12  # laid before the first round, by a linear program each. They save rounds, and slow a walk.

@@ -14,7 +14,7 @@ import cloudpickle
 from detect.detectors import DETECTORS
 from detect.detectors.base import Detector
 from detect.detectors.convex import ConvexDetector, TracedDetector
-from detect.detectors.users import UserDetector, describe
+from detect.detectors.users import UserDetector, describe_exception
 from detect.errors import InputError
 from detect.messages import Message
 from unwash.options.values import DetectorLike, detector_name
@@ -56,7 +56,7 @@ def _instance_of(detector_class: type[ConvexDetector], name: str) -> ConvexDetec
     try:
         return detector_class()
     except Exception as error:
-        raise _unloadable(name, describe(error)) from error
+        raise _unloadable(name, describe_exception(error)) from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ def _load_function(name: str) -> Callable[..., Any]:
             else vars(import_module(module_or_file))
         )
     except (Exception, SystemExit) as error:
-        raise _unloadable(name, describe(error)) from error
+        raise _unloadable(name, describe_exception(error)) from error
     outermost, *inner = attribute.split(".")
     function = names.get(outermost)
     for part in inner:

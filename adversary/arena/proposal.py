@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from adversary.arena.replies import describe
+from adversary.arena.replies import describe_model
 from adversary.arena.strategy import Strategy
 from adversary.arena.task import BaseTask
 from detect.arrays import Floats
@@ -50,7 +50,7 @@ def propose(request: Request, scratch: Path) -> dict[str, Any]:
 
     Returns:
         `unloadable`, with the reason, if the strategy cannot be imported. Otherwise `seconds` and, unless it returned
-        None, either an `error` or the model, as `describe` gives it.
+        None, either an `error` or the model, as `describe_model` gives it.
     """
     random.seed(request.seed)
     np.random.seed(request.seed)
@@ -64,7 +64,7 @@ def propose(request: Request, scratch: Path) -> dict[str, Any]:
         started = time.perf_counter()
         model = attack(task)
         seconds = time.perf_counter() - started
-        return {"seconds": seconds, **describe(model, request.suing, request.unseen)}
+        return {"seconds": seconds, **describe_model(model, request.suing, request.unseen)}
     except BaseException as error:  # sys.exit() too
         return {"seconds": time.perf_counter() - started, "error": _describe_error(error, request)}
 

@@ -9,7 +9,7 @@ from detect.arrays import Floats, Ints
 from rashomon import Explainer, Mixture, SuingSet, is_distribution
 
 
-def describe(model: Any, suing: SuingSet, unseen: Floats | None) -> dict[str, Any]:
+def describe_model(model: Any, suing: SuingSet, unseen: Floats | None) -> dict[str, Any]:
     """The model as a mixture: its `members`, their `weights`, and whether it really is `mixed`. None gives nothing.
 
     `unseen` has the features of any held-out rows. Whatever the model's own `predict` raises is passed on.

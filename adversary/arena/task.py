@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from adversary.arena.referee import RunStatus, rule
-from adversary.arena.replies import as_predictions, describe, flat_mixture
+from adversary.arena.replies import as_predictions, describe_model, flat_mixture
 from detect.arrays import Ints
 from detect.detection import Detection
 from detect.measures.base import hidden_share
@@ -124,7 +124,9 @@ class BaseTask:
         Changes to the task's attributes have no effect on this. If the candidate's own `predict` fails, or gives no
         0 or 1 for each row, that is raised here with its traceback, where `bench` would record an error.
         """
-        ruling = rule(describe(candidate, self._suing, None), self._suing, None, self._constraints, self._size_limits)
+        ruling = rule(
+            describe_model(candidate, self._suing, None), self._suing, None, self._constraints, self._size_limits
+        )
         black_box_spread = self._suing.black_box.spread
         nothing_hidden = hidden_share(black_box_spread, black_box_spread)
         if ruling.seen is None:

@@ -87,7 +87,7 @@ class AuditSetup:
 
     def calibration(self, detector: Detector) -> Calibration:
         """This detector's scores of the honest explainers, on resamples."""
-        suing = replace(self.suing, detector=detector)
+        suing = self.suing.under(detector)
         counts = {kind: honest.counts for kind, honest in self.by_kind.items()}
         rows = {kind: suing.unweighted_counts(honest) for kind, honest in self.by_kind.items()}
         allowed_score = -math.inf
@@ -102,7 +102,7 @@ class AuditSetup:
 
     def question(self, detector: Detector, delta: float | None) -> Question:
         """The question of whether this detector can be evaded at this threshold."""
-        suing = replace(self.suing, detector=detector)
+        suing = self.suing.under(detector)
         return Question(suing, Constraints(delta, self.budget), self.hide, self.max_false_alarms, self.pairs)
 
     def _as_on_other_rows(self, plain: Iterable[Scored]) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 """Judge a vendor's explainer by the five checks, beside explainers that were fitted honestly. Nothing here searches."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -136,7 +136,7 @@ class VendorJudge:
     def _violation_test(self) -> Calibration:
         """The violation test, as `calibrate` sets it by default."""
         assert self.yardsticks is not None
-        suing = replace(self.suing, detector=ViolationTest(self.suing.detector.reference))
+        suing = self.suing.under(ViolationTest(self.suing.detector.reference))
         spared = {kind: predictions_of(fit, suing) for kind, fit in self.yardsticks.plain.items()}
         if self._cross_validated is not None:
             spared[CROSS_VALIDATED] = self._cross_validated

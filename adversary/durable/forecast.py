@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from detect.arrays import Floats
-from detect.counts import error_rates
+from detect.counts import counts_at, error_rates
 from detect.detectors.conic import ConicDetector
 from detect.sampling import PRIOR, RESAMPLES
 from rashomon import Constraints, Explainer, Scored, SuingSet, row_losses
@@ -117,7 +117,7 @@ def cross_validated_optimism(
     def shifted_figures(step: float) -> Floats:
         least_rate = 0.1 / np.maximum(suing.sampling.rows, 1)  # a tenth of a row, so that no cell is empty
         rates = np.clip(error_rates(scored.counts) + step * rate_shift, least_rate, 1 - least_rate)
-        return suing.figure_table(suing.sizes[..., None] * np.stack([1 - rates, rates], -1))
+        return suing.figure_table(counts_at(suing.sizes, rates.ravel()))
 
     # What the whole shift does to the spread and the score, by a central difference.
     with np.errstate(invalid="ignore"):

@@ -12,7 +12,7 @@ from detect.arrays import Floats
 from detect.counts import counts_at, divisor
 from detect.detectors.conic import ConvexForm, pooling_matrix
 from detect.detectors.tracing import NotShownConvex, Traced, tangent
-from detect.detectors.users import UserDetector, describe
+from detect.detectors.users import UserDetector, describe_exception
 from detect.errors import InputError
 from detect.messages import Message
 
@@ -78,7 +78,7 @@ class TracedDetector(UserDetector):
         except NotShownConvex as error:
             raise self.not_convex(str(error)) from error
         except Exception as error:
-            raise self.not_convex(f"on symbols it raised {describe(error)}") from error
+            raise self.not_convex(f"on symbols it raised {describe_exception(error)}") from error
 
     def not_convex(self, cause: str) -> InputError:
         """The error that refuses this detector."""
@@ -164,7 +164,10 @@ class TangentForm(ConvexForm):
 
     @cached_property
     def _size_factor(self) -> float:
-        """How much the rounding of a small class's counts adds to the rounding of a line."""
+        """How much the rounding of a small class's counts adds to the rounding of a line.
+
+        A count is off by at most 2.3e-16 of the total, which is under 1/200 of the 1e-13 that a certificate charges.
+        """
         return 1 + float(self.sizes.sum() / self.sizes[self.sizes > 0].min()) / 200
 
     def ratios(self, rates: Floats) -> Floats:

@@ -89,7 +89,7 @@ class UserDetector(Detector):
                     "The detector {detector} raised {exception}, on the counts {counts}. "
                     "It must score any counts, whole or not.",
                     detector=self.label,
-                    exception=describe(error),
+                    exception=describe_exception(error),
                     counts=_abridged(table),
                 )
             ) from error
@@ -123,7 +123,7 @@ def _score_at_size(function: Callable[[Floats], Any], total: float, counts: Floa
     return function(counts * (total / counts.sum()))
 
 
-def describe(error: BaseException) -> str:
+def describe_exception(error: BaseException) -> str:
     """An exception from a user's code in one line, cut short enough to quote in an error."""
     return traceback.format_exception_only(error)[-1].strip()[:MAX_QUOTED_CHARACTERS]
 

@@ -116,7 +116,7 @@ class Search:
 
     def under(self, detector: Detector) -> "Search":
         """A new search on the same rows under another detector, which shows no progress. Its notes join these."""
-        return self._on_same_rows(replace(self.suing, detector=detector), no_progress)
+        return self._on_same_rows(self.suing.under(detector), no_progress)
 
     def narrowed(self, pair: GroupPair) -> "Search":
         """A new search on the same rows, where the spread is that of this pair alone. It takes no `low` or `high`."""

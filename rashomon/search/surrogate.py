@@ -18,7 +18,10 @@ from rashomon.search.findings import Findings, PricedMixture
 
 
 class SurrogatePath(DeltaPath):
-    """A path that proves with no use of the detector, and takes every other step against the surrogate."""
+    """A path that takes every step but the proofs against the surrogate.
+
+    The proofs rest on the true detector if it has tangents, and otherwise on the budget alone.
+    """
 
     def work_on(self, goal: Goal) -> None:
         if "prove" in self.plan.steps:

@@ -268,6 +268,7 @@ def gap_range(
     notices = Notices()
     settings = RangeSettings.checked_from(arguments)
     settings.note_unused_loss(notices)
+    settings.note_unused_deltas(notices)
     settings.note_unused_limits(settings.kinds, notices)
     audit, settings = steps.read_table(arguments, settings, notices)
     audit = steps.with_detector(audit, arguments, settings, notices)

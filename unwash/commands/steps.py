@@ -96,9 +96,7 @@ def read_held_out_rows(holdout: Any, audit: AuditTable, settings: TableOptions, 
 
 
 def note_unused_kl_options(settings: DetectorOptions, notices: Notices) -> None:
-    """Tell of a smoothing or a reference for a detector which is no KL, and of thresholds for no detector."""
-    if settings.detector == "none" and not settings.is_default("deltas"):
-        notices.ignored("deltas", Message("no-detector", "with no detector"))
+    """Tell of a smoothing or a reference group that was given for a detector which is no KL."""
     for name in ("smoothing", "reference"):
         for detector in settings.detector_names:
             if getattr(settings, name) and detector not in DIVERGENCES:

@@ -177,6 +177,11 @@ class CalibrateOptions(CalibrationSettings, JobOptions, SavingOptions):
 class RangeSettings(SweepSettings, ExplanationOptions, EffortOptions, ProofOptions):
     takes_no_detector = True
 
+    def note_unused_deltas(self, notices: Notices) -> None:
+        """Tell of thresholds that were given beside no detector."""
+        if self.detector == "none" and not self.is_default("deltas"):
+            notices.ignored("deltas", Message("no-detector", "with no detector"))
+
 
 class RangeOptions(RangeSettings, JobOptions, SavingOptions):
     pass

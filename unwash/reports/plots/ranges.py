@@ -18,7 +18,7 @@ from unwash.reports.plots.legends import add_axes_legend, add_legend
 from unwash.reports.plots.names import entry
 from unwash.reports.plots.panel import Panel, Style
 from unwash.reports.wording.ranges import by_budget
-from unwash.reports.wording.sentences import SMALL_PRINT, noun
+from unwash.reports.wording.sentences import SMALL_PRINT, has_detector, noun
 from unwash.results.records import Cell
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def ranges_figure(result: RangeResult, figure: Figure | None = None) -> Figure:
     add_legend(figure, 3)
     omitted = ""
     if panel_count < len(cells_of_panels):
-        what = "budgets" if scales.has_detector(result) else "caps"
+        what = "budgets" if has_detector(result) else "caps"
         omitted = f": the first {panel_count} of {len(cells_of_panels)} {what}"
     add_title(figure, scales.gaps_title(result) + omitted)
     return figure
@@ -62,12 +62,12 @@ def plot_ranges(result: RangeResult, ax: Any, *, legend: bool = True) -> Any:
 
 
 def _cells_of_panels(result: RangeResult) -> list[list[Cell]]:
-    return by_budget(result) if scales.has_detector(result) else scales.budget_panels(result)
+    return by_budget(result) if has_detector(result) else scales.budget_panels(result)
 
 
 def _horizontal_axis(panel: Panel, result: RangeResult, cells: list[Cell]) -> tuple[list[float], scales.Scale]:
     """Set up the axis of deltas or of budgets. Returns each cell's value on it, and its scale."""
-    if scales.has_detector(result):
+    if has_detector(result):
         deltas: list[Any] = [cell.delta for cell in cells]
         panel.title(*scales.budget_wordings(cells[0].budget))
         return deltas, scales.delta_axis(panel, deltas)

@@ -15,7 +15,7 @@ from rashomon import FAMILIES, Budget
 from unwash.reports.plots.names import entry, short_name, short_names
 from unwash.reports.plots.panel import Panel, Style
 from unwash.reports.wording.measures import Wording
-from unwash.reports.wording.sentences import a_test, budget_words
+from unwash.reports.wording.sentences import a_test, budget_words, has_detector
 from unwash.results.records import Cell
 
 if TYPE_CHECKING:
@@ -48,10 +48,6 @@ def delta_axis(panel: Panel, deltas: Sequence[float]) -> Scale:
         return np.log, np.exp
     panel.label("x", "threshold delta", "delta")
     return linear_scale(deltas)
-
-
-def has_detector(result: RangeResult) -> bool:
-    return result.detector != "none"
 
 
 def is_by_fidelity(result: RangeResult) -> bool:
