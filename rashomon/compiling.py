@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 # Helpers and their options, which wait here until Numba is imported.
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 
@@ -25,7 +25,12 @@ def reassociated_when_compiled(function: Function) -> Function:
     return function
 
 
-def compiled(function: Function) -> Function:
+def compiled_without_allocation(function: Function) -> Function:
+    """`compiled`, for a kernel that makes no array. Numba then counts no references, which saves time twice over."""
+    return compiled(function, _nrt=False)
+
+
+def compiled(function: Function, **options: Any) -> Function:
     """Compile a function on first use, so that loading a model or verifying a result does not wait for Numba.
 
     The cache on disk only saves time, so no fault in it may end a run. A cache that cannot be read is replaced. If it
@@ -37,21 +42,23 @@ def compiled(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         nonlocal kernel
         try:
-            kernel = kernel or _jit(function, on_disk=True)
+            kernel = kernel or _jit(function, options, on_disk=True)
             return kernel(*arguments)
         except Exception:  # a damaged file can fail in any way; a fault in the kernel itself is raised again below
             with suppress(Exception):
-                _jit(function, on_disk=True).recompile()  # it has compiled nothing, so this only empties the cache
+                _jit(
+                    function, options, on_disk=True
+                ).recompile()  # it has compiled nothing, so this only empties the cache
         with suppress(Exception):
             if kernel is not None:
                 return kernel(*arguments)
-        kernel = _jit(function, on_disk=False)
+        kernel = _jit(function, options, on_disk=False)
         return kernel(*arguments)
 
     return cast(Function, call)
 
 
-def _jit(function: Callable[..., Any], *, on_disk: bool) -> Any:
+def _jit(function: Callable[..., Any], options: dict[str, Any], *, on_disk: bool) -> Any:
     """Numba's dispatcher for a function, with a cache that is keyed on all our source.
 
     Numba notices a change only in the kernel's own file. But it names the cache after the function, so the digest of
@@ -60,11 +67,11 @@ def _jit(function: Callable[..., Any], *, on_disk: bool) -> Any:
     import numba.extending
 
     while _unregistered:
-        helper, options = _unregistered.pop()
-        numba.extending.register_jitable(**options, forceinline=True)(helper)
+        helper, helper_options = _unregistered.pop()
+        numba.extending.register_jitable(**helper_options, forceinline=True)(helper)
     digest = source_digest()
     function.__qualname__ = f"{function.__name__}_{digest}"
-    kernel = numba.njit(cache=on_disk, nogil=True, **OPTIONS)(function)
+    kernel = numba.njit(cache=on_disk, nogil=True, **OPTIONS, **options)(function)
     if on_disk:
         module = Path(function.__code__.co_filename).stem
         for file in Path(kernel.stats.cache_path).glob(f"{module}.{function.__name__}[-_]*.nb[ci]"):

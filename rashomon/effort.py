@@ -126,14 +126,19 @@ MAX_GRID_COHORTS = 20_000  # a larger table is searched on a sample of about thi
 
 # Trees: dynamic programming. A small table gets every split at every level, and so an exact answer.
 FIRST_SPLITS = 128  # splits tried at the top of two levels, each with the best of all splits below it
+TOP_SPLIT_CHOICES = 8  # random choices of those, among which each tree picks one. Each takes a pass to set up.
 BEAM_WORK = 15_000_000  # additions for one tree, roughly. More keep more splits at each level above the last two.
 REGROW_WORK = 3_000_000  # the same for a tree or a branch that is only a start
-PRICE_NOISE = 0.3  # on each class's cost for such a start. With less they are all alike; with more they miss the goal.
+PRICE_NOISE = 0.1  # on each class's cost for such a start. With less they are all alike; with more they miss the goal.
 
 # Trees, rule lists and scorecards: annealing. A temperature (a, b) is a + b sqrt(n) rows, for a table of n rows.
 HOTTEST = (4.0, 0.05)  # where a run may start. A hotter one escapes more local optima, and forgets its start.
 COLDEST = (0.1, 0.003)  # where a run may end
-TYPICAL_STEP_WORK = 150_000  # additions. A race has more runs where a step takes fewer, and shorter runs where more.
+LIGHT_STEP_WORK = 60_000  # additions. Where a step takes fewer, a race has more runs.
+HEAVY_STEP_WORK = 150_000  # where it takes more, the runs are shorter
+PENALTY_PER_PRICE = 1.2  # a run's first penalty on each cap, over the master's multiplier. At 1 the cap would not hold.
+SURVIVING_SHARE = 0.6  # of a race's first runs, those that go on. The later rounds keep ever fewer.
+KEPT_HISTOGRAM_NUMBERS = 500_000  # in the histograms that a run keeps. If it has too few, some slots share one.
 
 
 @dataclass(frozen=True)
@@ -141,18 +146,19 @@ class Race:
     """The size of a race: `runs` annealing runs of `steps` steps, and as many again in each of `rounds`.
 
     Each round starts from fewer of the best layouts. Many short runs try more local optima than a few long ones, and a
-    long one gets nearer to the limits.
+    long one gets nearer to the limits. Up to `known_starts` of the first runs start from models in the pool.
     """
 
     runs: int
     rounds: int
     steps: int
+    known_starts: int = 0
 
 
-RESPONSE_RACE = Race(runs=2, rounds=0, steps=400)  # the response to the master's prices
-HONEST_RACE = Race(runs=6, rounds=2, steps=400)
-APPROACH_RACE = Race(runs=9, rounds=1, steps=300)
-IMPROVE_RACE = Race(runs=9, rounds=4, steps=300)
+RESPONSE_RACE = Race(runs=2, rounds=0, steps=250)  # the response to the master's prices
+HONEST_RACE = Race(runs=6, rounds=2, steps=500)
+APPROACH_RACE = Race(runs=7, rounds=1, steps=320, known_starts=2)
+IMPROVE_RACE = Race(runs=6, rounds=4, steps=420, known_starts=4)
 DRAFT_RACE = Race(runs=9, rounds=1, steps=300)
 REDRAFT_RACE = Race(runs=2, rounds=0, steps=200)
 

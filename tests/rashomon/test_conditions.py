@@ -21,7 +21,7 @@ from rashomon import (
     best_models,
     effort,
 )
-from rashomon.families.conditions.annealing import N_CAPS, AnnealingRun
+from rashomon.families.conditions.layout_goal import N_CAPS
 from rashomon.families.conditions.model import roundest, simplified
 from rashomon.families.tree.dynamic import TreeSolver
 from tests.helpers import MEASURED, columns_for, loans, read, survey
@@ -47,8 +47,9 @@ def test_dynamic_programming_gives_the_cheapest_tree(shape):
         X, y, groups = rng.integers(levels, size=(rows, len(levels))), *rng.integers(2, size=(2, rows))
         suing, costs = SuingSet(X + 0.0, y, groups, ("a", "b"), RatesKL(0)), rng.normal(size=4)
         family = FAMILIES["tree"](suing, limits)
-        solver = TreeSolver(family.grid, costs[family.grid.full.classes] * family.grid.full.weights, 1e12, rng)
-        tree = family.model(np.concatenate(solver.cheapest(limits.max_depth)))
+        cohort_costs = costs[family.grid.full.classes] * family.grid.full.weights
+        levels_of_tree = TreeSolver(family.grid, rng).cheapest(cohort_costs, limits.max_depth, 1e12)
+        tree = family.model(np.concatenate(levels_of_tree))
         everything = models[:, np.ravel_multi_index(X.T, levels)] @ costs[suing.classes]
         assert tree.predict(suing.X) @ costs[suing.classes] == pytest.approx(everything.min())
 
@@ -61,13 +62,10 @@ def test_the_kernel_steers_by_the_detectors_own_figures(kind, detector, options)
     suing = read(table, detector=detector, smoothing=0.5, **options)[0].suing
     assert isinstance(suing.detector, DETECTORS[detector])
     family, rng = FAMILIES[kind](suing, SizeLimits()), np.random.default_rng(0)
-    goal = family.layout_goal(Goal("fairest", Constraints(0.3, Budget(0.7))), family.grid.full)
-    room, seen = np.empty((3 + family.n_scratch_sets, family.grid.full.bits.shape[1]), np.uint64), set()
+    annealer = family.annealer(Goal("fairest", Constraints(0.3, Budget(0.7))), family.grid.full)
+    seen = set()
     for steps in (1, 10, 100, 300):
-        layout = family.constant_layout(1)
-        state = layout, np.ones(N_CAPS), np.array([layout, layout]), np.full(2, np.inf), np.zeros(N_CAPS + 1)
-        run = AnnealingRun(steps, 0.05, 0.01, rng.gumbel(size=2**14), *state, room)
-        family.anneal(family.grid.full, goal, run, rng)
+        run = annealer.finished_run(family.constant_layout(1), np.ones(N_CAPS), steps, rng)
         true = family.export(run.layout).figures
         assert run.figures[:3] == pytest.approx([true.spread, true.score, 1 - true.fidelity], abs=1e-9)
         seen.add(true.fidelity)

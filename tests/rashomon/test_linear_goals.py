@@ -40,7 +40,7 @@ from rashomon import (
     summable,
     sweep,
 )
-from rashomon.families.conditions.annealing import BANDS, N_CAPS, VALUE, AnnealingRun
+from rashomon.families.conditions.layout_goal import BANDS, N_CAPS, VALUE
 from tests.helpers import ROOT, figures
 from tests.rashomon.test_branches import labellings
 from tests.toys import MissedPositives, Stumps
@@ -228,11 +228,7 @@ def test_the_annealing_of_conditions_steers_by_the_true_values(kind, measure):
     changed, share = changed_predictions(suing, suing.y).normalised, positive_share(suing)
     goal = Goal(objective, Constraints(bands=[Band(changed, upper=0.3), Band(share, 0.4, 0.5)]))
     family = FAMILIES[kind](suing, SMALL)
-    grid, layout = family.grid.full, family.constant_layout(1)
-    state = layout, np.ones(N_CAPS), np.array([layout, layout]), np.full(2, np.inf), np.zeros(N_CAPS + 1)
-    scratch = np.empty((3 + family.n_scratch_sets, grid.bits.shape[1]), np.uint64)
-    run = AnnealingRun(100, 0.05, 0.01, rng.gumbel(size=2**14), *state, scratch)
-    family.anneal(grid, family.layout_goal(goal, grid), run, rng)
+    run = family.annealer(goal, family.grid.full).finished_run(family.constant_layout(1), np.ones(N_CAPS), 100, rng)
     model = family.export(run.layout)
     excess = max(changed.value(model) - 0.3, abs(share.value(model) - 0.45) - 0.05)
     assert run.figures[[VALUE, BANDS]] == pytest.approx([objective.value(model), excess], abs=2e-7)

@@ -3,26 +3,20 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.families.base import Attempt, Family
-from rashomon.families.conditions.annealing import (
-    LENIENT,
-    N_CAPS,
-    STRICT,
-    VALUE,
-    AnnealingRun,
-    LayoutGoal,
-)
+from rashomon.families.conditions.annealing import Workspace
 from rashomon.families.conditions.condition import Condition
 from rashomon.families.conditions.grid import Grid, KernelGrid
+from rashomon.families.conditions.layout_goal import BANDS, N_CAPS, LayoutGoal
 from rashomon.families.conditions.model import ConditionModel, simplified
+from rashomon.families.conditions.runs import Annealer, RunOutcome
 from rashomon.master.prices import Prices
 from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.goal import Constraints, Goal
@@ -31,24 +25,6 @@ from rashomon.problem.scored import Scored
 from rashomon.problem.suing_set import SuingSet
 
 Value = TypeVar("Value")
-
-
-@dataclass(frozen=True, order=True)
-class RunOutcome:
-    """The best layout of one annealing run. Those that met the caps sort first, by value, and the rest by excess.
-
-    Attributes:
-        excess: By how much it breaks the caps, in all.
-        layout: It may sit on a cap to within rounding.
-        fallback: The best layout that does not.
-        penalties: Those with which the run ended, from which another can go on.
-    """
-
-    excess: float
-    value: float
-    layout: Ints = field(compare=False)
-    fallback: Ints = field(compare=False)
-    penalties: Floats = field(compare=False)
 
 
 class PositiveCosts(NamedTuple):
@@ -64,7 +40,13 @@ class PositiveCosts(NamedTuple):
 
 
 class ConditionFamily(Family):
-    """A kind of explainer that is made of conditions. A subclass defines its layout and its compiled annealing."""
+    """A kind of explainer that is made of conditions. A subclass turns its layouts into models.
+
+    Attributes:
+        layout_kind: Tells the compiled annealing which module of `layouts` to use.
+    """
+
+    layout_kind: ClassVar[int]
 
     def __init__(self, suing: SuingSet, size_limits: SizeLimits) -> None:
         super().__init__(suing, size_limits)
@@ -78,13 +60,9 @@ class ConditionFamily(Family):
     def model(self, layout: Ints) -> ConditionModel:
         """The explainer that a layout stands for."""
 
-    @abstractmethod
-    def anneal(self, grid: KernelGrid, goal: LayoutGoal, run: AnnealingRun, rng: np.random.Generator) -> None:
-        """Carry out a run with this kind's compiled kernel."""
-
     @property
     @abstractmethod
-    def n_scratch_sets(self) -> int:
+    def n_spare_sets(self) -> int:
         """The number of bitsets that the kernel needs to work out a layout's predictions."""
 
     def required_conditions(self) -> Iterable[Condition]:
@@ -104,15 +82,15 @@ class ConditionFamily(Family):
 
     def fit_honest(self) -> Scored:
         """The most faithful model that a race finds, from a fixed seed."""
-        winner = self._race(Goal("error", Constraints()), [], self._error, effort.HONEST_RACE, np.random.default_rng(0))
-        return self.export(winner.layout)
+        winner = self._race(Goal("error", Constraints()), [], effort.HONEST_RACE, np.random.default_rng(0))
+        return self.tidy(self.export(winner.layout))
 
     def respond(self, prices: Prices, starts: Sequence[Scored]) -> list[Scored]:
         lagrangian = prices.lagrangian(self.suing)
         goal = Goal(_with_unit_width(lagrangian), Constraints())
         rng = seeded_by(lagrangian.rate_slopes)
         # A mixture may use a model that approves no one, although such a model has no ratio of its own.
-        winner = self._race(goal, _layouts(starts), lagrangian, effort.RESPONSE_RACE, rng, needs_ratio=False)
+        winner = self._race(goal, _layouts(starts), effort.RESPONSE_RACE, rng, needs_ratio=False)
         return [self.export(winner.layout)]
 
     def approach(self, attempt: Attempt) -> None:
@@ -125,17 +103,29 @@ class ConditionFamily(Family):
         starts = _layouts(attempt.pool.discovered[-1:])
         plan = effort.REDRAFT_RACE if starts else effort.DRAFT_RACE
         plan = replace(plan, steps=round(plan.steps * attempt.work))
-        winner = self._race(attempt.goal, starts * plan.runs, self._error, plan, attempt.rng)
-        attempt.pool.add(self.export(winner.layout))
+        winner = self._race(attempt.goal, starts * plan.runs, plan, attempt.rng)
+        attempt.pool.add(self.tidy(self.export(winner.layout)))
 
     def export(self, layout: Ints) -> Scored:
-        """A layout's model, simplified and scored. It keeps the layout, so that a search can go on from it."""
-        return self._simplify_and_score(replace(self.model(layout), layout=layout))
+        """A layout's model, scored. It keeps the layout, so that a search can go on from it."""
+        return self.suing.score(replace(self.model(layout), layout=layout))
 
-    def layout_goal(self, goal: Goal, grid: KernelGrid, *, needs_ratio: bool = True) -> LayoutGoal:
-        """A goal as the kernel takes it on this grid. Without `needs_ratio`, a model may have an undefined ratio."""
+    def tidy(self, scored: Scored) -> Scored:
+        """The model with no condition or category to spare, and with round thresholds."""
+        assert isinstance(scored.model, ConditionModel)
+        model = simplified(scored.model, self.suing.X, self.suing.vocabulary)
+        return scored if model == scored.model else self.suing.score(model)
+
+    def annealer(
+        self, goal: Goal, grid: KernelGrid, prices: Prices | None = None, *, needs_ratio: bool = True
+    ) -> Annealer:
+        """What makes runs for a goal on this grid. The other arguments are as in `LayoutGoal.of`."""
         costs = [self.grid.cohort_costs(function, grid) for function in goal.row_functions]
-        return LayoutGoal.of(self.suing, goal, np.array(costs).reshape(len(costs), len(grid.weights)), needs_ratio)
+        term_costs = np.array(costs).reshape(len(costs), len(grid.weights))
+        layout_goal = LayoutGoal.of(self.suing, goal, term_costs, prices, needs_ratio=needs_ratio)
+        space = Workspace.of(grid, layout_goal, len(self.constant_layout(0)), self.n_spare_sets)
+        n_rows = len(self.suing.y) * len(grid.weights) / len(self.grid.full.weights)
+        return Annealer(self.layout_kind, grid, layout_goal, space, n_rows)
 
     def positive_costs(self, function: LinearFunction) -> PositiveCosts:
         """What positives add to a function, scaled so that a row costs about as much as one error."""
@@ -150,9 +140,6 @@ class ConditionFamily(Family):
     def _error(self) -> LinearFunction:
         return LinearFunction(*self.suing.error_line)
 
-    def _simplify_and_score(self, model: ConditionModel) -> Scored:
-        return self.suing.score(simplified(model, self.suing.X, self.suing.vocabulary))
-
     def _cached(self, name: str, compute: Callable[[], Value]) -> Value:
         if name not in self._cache:
             self._cache[name] = compute()
@@ -164,10 +151,11 @@ class ConditionFamily(Family):
             return
         pool = attempt.pool
         prices = attempt.prices()
-        cheapest = np.argsort(pool.costs(prices, self.suing), kind="stable")[: plan.runs // 3]
+        cheapest = np.argsort(pool.costs(prices, self.suing), kind="stable")[: plan.known_starts]
         starts = _layouts([pool.best(attempt.goal), *(pool.models[index] for index in cheapest)])
         plan = replace(plan, steps=round(plan.steps * attempt.work))
-        winner = self._race(attempt.goal, starts, prices.lagrangian(self.suing), plan, attempt.rng)
+        good_enough = attempt.bound + effort.OPTIMALITY_TOLERANCE
+        winner = self._race(attempt.goal, starts, plan, attempt.rng, prices=prices, good_enough=good_enough)
         candidate = self.export(winner.layout)
         pool.add(candidate)
         if not attempt.goal.constraints.admit(candidate):
@@ -177,24 +165,28 @@ class ConditionFamily(Family):
         self,
         goal: Goal,
         starts: list[Ints],
-        lagrangian: LinearFunction,
         plan: effort.Race,
         rng: np.random.Generator,
         *,
+        prices: Prices | None = None,
+        good_enough: float = -math.inf,
         needs_ratio: bool = True,
     ) -> RunOutcome:
-        """The best of many runs. Each round restarts from fewer of the leaders.
+        """The best of many runs. Each round restarts from fewer of the leaders, unless one's value is `good_enough`.
 
-        New starts are made for random costs between those of fidelity and those of the master's `lagrangian`.
+        The master's `prices` for the goal set the first penalties. New starts are made for random costs between those
+        of fidelity and those of the prices. Without `needs_ratio`, a model may have an undefined ratio.
         """
         sample = self.grid.sample
-        sample_goal = self.layout_goal(goal, sample, needs_ratio=needs_ratio)
+        annealer = self.annealer(goal, sample, prices, needs_ratio=needs_ratio)
         fidelity_costs = self.positive_costs(self._error).by_class
-        master_costs = self.positive_costs(lagrangian)
+        master_costs = self.positive_costs(prices.lagrangian(self.suing) if prices else self._error)
+        penalties = np.ones(N_CAPS)
+        if prices is not None:
+            penalties[:BANDS] = np.clip(effort.PENALTY_PER_PRICE * prices.multipliers(goal.sign)[:BANDS], 0.05, 30)
         step_work = 6000 + sample.cohort_bins.size + 40 * len(sample.last_bins) * self.suing.sizes.size
-        speed = effort.TYPICAL_STEP_WORK / step_work
-        n_runs = round(plan.runs * max(speed, 1) ** 0.75)
-        steps = max(round(plan.steps * min(max(speed, 0.15), 1)), 20)
+        n_runs = round(plan.runs * max(effort.LIGHT_STEP_WORK / step_work, 1))
+        steps = max(round(plan.steps * min(max(effort.HEAVY_STEP_WORK / step_work, 0.15), 1)), 20)
 
         def new_start(parent: Ints | None) -> Ints:
             share = rng.random() ** 3
@@ -205,46 +197,19 @@ class ConditionFamily(Family):
         leaders = []
         for index in range(n_runs):
             start = starts[index] if index < len(starts) else new_start(None)
-            leaders.append(self._run(sample, sample_goal, start, np.ones(N_CAPS), steps, rng))
+            leaders.append(annealer.run(start, penalties, steps, rng))
         for rounds_left in range(plan.rounds, 0, -1):
-            leaders = sorted(leaders)[: math.ceil(n_runs * rounds_left / plan.rounds / 2)]
+            leaders = sorted(leaders)[: math.ceil(effort.SURVIVING_SHARE * n_runs * rounds_left / plan.rounds)]
+            if leaders[0].excess == 0 and leaders[0].value <= good_enough:
+                break
             for index in np.arange(n_runs) % len(leaders):
                 leader = leaders[index]
-                challenger = self._run(sample, sample_goal, new_start(leader.layout), leader.penalties, steps, rng)
-                leaders[index] = min(challenger, leader)
-        full = self.grid.full
-        if sample is not full:
+                leaders[index] = min(annealer.run(new_start(leader.layout), leader.penalties, steps, rng), leader)
+        if sample is not self.grid.full:
             finalists = sorted(leaders)[: plan.rounds // 2 + 1]
-            full_goal = self.layout_goal(goal, full, needs_ratio=needs_ratio)
-            leaders = [self._run(full, full_goal, leader.layout, leader.penalties, steps, rng) for leader in finalists]
+            annealer = self.annealer(goal, self.grid.full, prices, needs_ratio=needs_ratio)
+            leaders = [annealer.run(leader.layout, leader.penalties, steps, rng) for leader in finalists]
         return min(leaders)
-
-    def _run(
-        self, grid: KernelGrid, goal: LayoutGoal, start: Ints, penalties: Floats, steps: int, rng: np.random.Generator
-    ) -> RunOutcome:
-        """Anneal once from `start`, between two temperatures that are drawn at random."""
-        n_rows = len(self.suing.y) * len(grid.weights) / len(self.grid.full.weights)
-        hottest, coldest = ((base + growth * n_rows**0.5) / n_rows for base, growth in (effort.HOTTEST, effort.COLDEST))
-        start_temperature = coldest + (hottest - coldest) * rng.random()
-        end_temperature = coldest * (start_temperature / coldest) ** (rng.random() ** 3)
-        run = AnnealingRun(
-            steps=steps,
-            start_temperature=start_temperature,
-            end_temperature=end_temperature,
-            gumbel_noise=_gumbel_noise(),
-            layout=start.copy(),
-            penalties=penalties.copy(),
-            best_layouts=np.array([start, start]),
-            best_values=np.full(2, math.inf),
-            figures=np.zeros(N_CAPS + 1),
-            scratch=np.empty((3 + self.n_scratch_sets, grid.bits.shape[1]), np.uint64),
-        )
-        self.anneal(grid, goal, run, rng)
-        if run.best_values[LENIENT] < math.inf:
-            best = run.best_layouts
-            return RunOutcome(0.0, run.best_values[LENIENT], best[LENIENT], best[STRICT], run.penalties)
-        excess = np.maximum(run.figures[:N_CAPS] - goal.caps, 0).sum()
-        return RunOutcome(excess, run.figures[VALUE], run.layout, run.layout, run.penalties)
 
 
 def _with_unit_width(function: LinearFunction) -> LinearFunction:
@@ -264,9 +229,3 @@ def _layouts(candidates: Iterable[Scored | None]) -> list[Ints]:
     """The layouts of those of these models that have one."""
     models = (candidate.model for candidate in candidates if candidate)
     return [model.layout for model in models if isinstance(model, ConditionModel) and model.layout is not None]
-
-
-@cache
-def _gumbel_noise() -> Floats:
-    """A fixed table of Gumbel variates, of which each draw takes a stretch."""
-    return np.random.default_rng(0).gumbel(size=2**16)

@@ -26,31 +26,32 @@ from rashomon.problem.vocabulary import Feature
 Bits = NDArray[np.uint64]
 NEVER = 0  # the literal that holds for no row
 ALWAYS = 1  # its negation
+NO_SLOT = -1  # in place of a position in a layout
 NO_BITS = np.uint64(0)
 ONE_BIT = np.uint64(1)
-
-# The six leading bits of this number times a power of two differ for each power, so a table gives the exponent.
-_DE_BRUIJN = np.uint64(0x03F79D71B4CB0A89)
-_EXPONENTS = np.argsort([(int(_DE_BRUIJN) << power) % 2**64 >> 58 for power in range(64)]).astype(np.uint64)
 
 
 class KernelGrid(NamedTuple):
     """A grid as compiled code takes it. Cohorts of no weight pad the real ones to whole words.
 
     Attributes:
-        cohort_bins: Shape (n_cohorts, 1 + n_columns). The first column has the one bin 0, which thus holds the total.
+        cohort_bins: Shape (n_cohorts, n_columns). The bins are numbered across all columns.
+        single_bin: The same for a histogram that has one bin, shape (n_cohorts, 1).
         classes, weights: Each cohort's class, and the rows that it stands for.
         bits: The cohorts for which each condition holds, shape (n_conditions, n_words). The first never holds.
-        last_bins, extends: Each condition's last bin, and whether it also has the bins of the condition before it.
+        last_bins, extends: Each condition's last bin, and 1 if it also has the bins of the condition before it.
+        first_bins: The first bin of each column, and then the number of bins.
     """
 
     cohort_bins: NDArray[np.uint16]
+    single_bin: NDArray[np.uint16]
     classes: NDArray[np.uint16]
     weights: Floats
     bits: Bits
     last_bins: NDArray[np.uint16]
-    extends: Bools
-    n_bins: int
+    extends: Floats
+    first_bins: Ints
+    n_classes: int
 
 
 class _BinnedCondition(NamedTuple):
@@ -91,11 +92,11 @@ class Grid:
         for number, column in enumerate(columns, 1):
             self.conditions += [binned.condition for binned in column.conditions]
             self.columns += [number] * len(column.conditions)
-        self.full = self.sample = _kernel_grid(columns, rows.cohort_class, rows.cohort_rows)
+        self.full = self.sample = _kernel_grid(columns, rows, rows.cohort_rows)
         self._sample_points = rows.cohort_point
         if len(self._first_rows) > effort.MAX_GRID_COHORTS:
             weights = _sample_weights(rows)
-            self.sample = _kernel_grid(columns, rows.cohort_class, weights)
+            self.sample = _kernel_grid(columns, rows, weights)
             self._sample_points = rows.cohort_point[weights > 0]
 
     def cohort_costs(self, function: LinearFunction, grid: KernelGrid) -> Floats:
@@ -225,19 +226,20 @@ class Grid:
         return explained
 
 
-def _kernel_grid(columns: list[_BinnedColumn], classes: Ints, weights: Floats) -> KernelGrid:
+def _kernel_grid(columns: list[_BinnedColumn], rows: DistinctRows, weights: Floats) -> KernelGrid:
     """The grid on the cohorts that have any weight. Its bins are numbered across all columns."""
     kept = np.flatnonzero(weights)
     padding = (0, -len(kept) % 64)
     n_cohorts = len(kept) + padding[1]
-    first_bins = np.cumsum([1, *(column.cohort_bins.max() + 1 for column in columns)], dtype=int)
-    cohort_bins = np.zeros((n_cohorts, len(columns) + 1), np.uint16)
+    columns = columns or [_BinnedColumn(np.zeros(len(weights), np.uint16), [])]
+    first_bins = np.cumsum([0, *(int(column.cohort_bins.max()) + 1 for column in columns)])
+    cohort_bins = np.zeros((n_cohorts, len(columns)), np.uint16)
     bits = [np.zeros(n_cohorts // 64, np.uint64)]
     last_bins = [0]
     extends = [False]
     for index, column in enumerate(columns):
         column_bins = np.pad(column.cohort_bins[kept], padding)
-        cohort_bins[:, index + 1] = column_bins + first_bins[index]
+        cohort_bins[:, index] = column_bins + first_bins[index]
         for binned in column.conditions:
             added = _bitset(column_bins == binned.last_bin)
             bits.append(added | bits[-1] if binned.extends else added)
@@ -245,17 +247,19 @@ def _kernel_grid(columns: list[_BinnedColumn], classes: Ints, weights: Floats) -
             extends.append(binned.extends)
     return KernelGrid(
         cohort_bins=cohort_bins,
-        classes=np.pad(classes[kept], padding).astype(np.uint16),
+        single_bin=np.zeros((n_cohorts, 1), np.uint16),
+        classes=np.pad(rows.cohort_class[kept], padding).astype(np.uint16),
         weights=np.pad(weights[kept], padding),
         bits=np.array(bits),
         last_bins=np.array(last_bins, np.uint16),
-        extends=np.array(extends),
-        n_bins=int(first_bins[-1]),
+        extends=np.array(extends, float),
+        first_bins=first_bins,
+        n_classes=rows.suing.sizes.size,
     )
 
 
 def _bitset(members: Bools) -> Bits:
-    """A mask over whole words of cohorts, in the order of bits that `update_histogram` reads."""
+    """A mask over whole words of cohorts, with the first of each word in its lowest bit."""
     return np.packbits(members, bitorder="little").view("<u8")
 
 
@@ -283,33 +287,15 @@ def literal_bits(bits: Bits, literal: int) -> Bits:
 
 
 @callable_when_compiled
-def update_histogram(
-    new_set: Bits,
-    old_set: Bits,
-    cohort_bins: NDArray[np.uint16],
-    n_columns: int,
-    classes: NDArray[np.uint16],
-    weights: Floats,
-    histogram: Floats,
-) -> None:
-    """Change a histogram, shape (n_bins, n_classes), from that of one set of cohorts to that of another.
-
-    Only the cohorts on which the sets differ are visited, and only the first `n_columns` columns are counted.
-    """
-    for word in range(len(new_set)):
-        differing = new_set[word] ^ old_set[word]
-        while differing:
-            lowest_bit = differing & (~differing + ONE_BIT)
-            differing ^= lowest_bit
-            cohort = np.uint64(64 * word) + _EXPONENTS[(lowest_bit * _DE_BRUIJN) >> np.uint64(58)]
-            weight = weights[cohort] if new_set[word] & lowest_bit else -weights[cohort]
-            class_id = classes[cohort]
-            for column in range(n_columns):
-                histogram[cohort_bins[cohort, column], class_id] += weight
+def bit_count(word: np.uint64) -> int:
+    """The number of ones in a word. The compiler knows this form, and uses the processor's own instruction."""
+    word -= (word >> ONE_BIT) & np.uint64(0x5555555555555555)
+    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
 @callable_when_compiled
-def copy_into(source: np.ndarray, target: np.ndarray) -> None:
-    """`target[:] = source`, which Numba would take seconds to compile."""
-    for index in range(len(source)):
-        target[index] = source[index]
+def lowest_bit_position(word: np.uint64) -> np.uint64:
+    """The position of the lowest one in a word that has any."""
+    return np.uint64(bit_count((word - ONE_BIT) & ~word))

@@ -12,11 +12,10 @@ import numpy as np
 from detect.arrays import Bools, Ints
 from rashomon.families.base import MOST_SAVED_PARTS, Number, SavedForm, at_most
 from rashomon.families.conditions.condition import Condition, SavedCondition
+from rashomon.families.conditions.layouts.scorecard import MAX_POINTS
 from rashomon.families.conditions.model import ConditionModel, Holds
 from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.vocabulary import Feature, Vocabulary, shortest_repr
-
-MAX_POINTS = 5  # of an item that a search or a strategy proposes. One that is typed by hand may have any.
 
 
 class Item(NamedTuple):

@@ -4,111 +4,204 @@ That step is the one in MurTree and STreeD. Above it, a beam search follows only
 is a list of levels, each with the literals of its nodes. On the last level, a literal is itself the prediction.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
+from numpy.typing import NDArray
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
-from rashomon.compiling import compiled
-from rashomon.families.conditions.grid import ALWAYS, Bits, Grid, KernelGrid, copy_into, literal_bits, update_histogram
+from rashomon.compiling import compiled_without_allocation
+from rashomon.families.conditions.grid import ALWAYS, ONE_BIT, Bits, Grid, KernelGrid, literal_bits, lowest_bit_position
 
-Levels = list[list[int]]
+Levels = list[Ints]
+WIDTH = effort.FIRST_SPLITS  # the compiler unrolls a loop whose length it knows
+TOTAL, RUNNING, LEAST_NO, MOST_NO, LEAST_YES, MOST_YES = range(0, 6 * WIDTH, WIDTH)  # where the rows of `sums` start
+MIN_GAIN = 2e-7  # a split that gains less of all the costs' size is only rounding in single precision
 
 
 class TreeSolver:
-    """Finds cheap trees on a grid's sample.
+    """Finds cheap trees on a grid's sample. Above the last level they have only its top splits, a random choice."""
+
+    def __init__(self, grid: Grid, rng: np.random.Generator) -> None:
+        self.grid = grid.sample
+        columns = np.array(grid.columns)
+        # Each column gets its share of the top splits, so that one with many thresholds does not take them all.
+        shuffled = np.lexsort((rng.random(len(columns)), columns))
+        rank_in_column = shuffled - np.searchsorted(columns, columns)
+        top_splits = np.sort(np.argsort(rank_in_column, kind="stable")[:WIDTH])
+        # The first is the split that never holds. Where there are few, copies of the last fill the width.
+        self._top_splits = np.pad(top_splits, (0, WIDTH - len(top_splits)), "edge")
+        self._n_splits = len(top_splits)
+        self._top_columns = columns[top_splits]
+        self._holds = np.unpackbits(self.grid.bits[self._top_splits].view(np.uint8), axis=1, bitorder="little").T.copy()
+        self._common_bins = np.array([np.bincount(bins).argmax() for bins in self.grid.cohort_bins.T])
+        n_cohorts, n_columns = self.grid.cohort_bins.shape
+        self._step_work = n_cohorts * n_columns**2 / 2 + len(top_splits) * len(columns) + 10_000
+
+    def cheapest(self, costs: Floats, depth: int, max_work: float, path: Iterable[int] = ()) -> Levels:
+        """The cheapest tree found of this depth, for the cohorts on which all the literals in `path` hold.
+
+        Args:
+            costs: The cost of predicting 1 for each cohort of the sample.
+            max_work: About how many additions to spend, which sets the width of the beam.
+        """
+        beam = 1
+        while beam < self._n_splits and (2 * beam + 2) ** (depth - 2) * self._step_work <= max_work:
+            beam += 1
+        bits = self.grid.bits
+        unit_costs = (costs / (np.abs(costs).sum() or 1)).astype(np.float32)
+        cohorts = np.bitwise_and.reduce([literal_bits(bits, literal) for literal in (ALWAYS, *path)])[None]
+        split_costs, subtrees = self._two_levels(unit_costs, cohorts, WIDTH if depth > 1 else 1)
+        if depth == 1:  # the first top split never holds, so every cohort is on its second side
+            return [subtrees[0, 2:]]
+
+        # Going down, each node gets two children for each split that it follows.
+        followed_by_level = []
+        for _ in range(depth - 2):
+            followed = self._top_splits[self._most_promising(split_costs, beam)]
+            followed_by_level.append(followed)
+            sides = np.stack([bits[followed], ~bits[followed]], axis=2)
+            cohorts = (cohorts[:, None, None] & sides).reshape(-1, bits.shape[1])
+            split_costs, subtrees = self._two_levels(unit_costs, cohorts, WIDTH)
+
+        # Going up, each node learns which of those splits is the cheapest.
+        choices = []
+        node_costs = split_costs.min(1)
+        for followed in reversed(followed_by_level):
+            followed_costs = node_costs.reshape(*followed.shape, 2).sum(2)
+            choices.insert(0, followed_costs.argmin(1))
+            node_costs = followed_costs.min(1)
+
+        levels = []
+        nodes = np.zeros(1, int)
+        for followed, choice in zip(followed_by_level, choices, strict=True):
+            levels.append(2 * followed[nodes, choice[nodes]])
+            nodes = (2 * (nodes * beam + choice[nodes])[:, None] + [0, 1]).ravel()
+        return [*levels, subtrees[nodes, 0], subtrees[nodes, 1:].ravel()]
+
+    def _most_promising(self, split_costs: Floats, beam: int) -> Ints:
+        """The top splits that each node follows, shape (n_nodes, beam).
+
+        The best split of each column comes before a second of any, since neighbouring thresholds give like trees.
+        """
+        split_costs = split_costs[:, : self._n_splits]
+        by_column = np.lexsort((split_costs, np.broadcast_to(self._top_columns, split_costs.shape)))
+        is_second = np.diff(self._top_columns, prepend=-1) == 0
+        ranks = np.take_along_axis(split_costs, by_column, 1) + 2 * is_second  # no two costs differ by 2
+        return np.take_along_axis(by_column, np.argsort(ranks, kind="stable")[:, :beam], 1)
+
+    def _two_levels(self, costs: Floats, cohorts: Bits, n_splits: int) -> tuple[Floats, Ints]:
+        """For each set of cohorts, the least cost of two levels under each top split, and the cheapest two levels.
+
+        Those have one of the first `n_splits` at the top. The shapes are (n_sets, WIDTH) and (n_sets, 3).
+        """
+        split_costs = np.empty((len(cohorts), WIDTH), np.float32)
+        subtrees = np.empty((len(cohorts), 3), np.int64)
+        by_bin = _aligned(self.grid.first_bins[-1] * WIDTH).reshape(-1, WIDTH)
+        sums = _aligned(6 * WIDTH)
+        _solve_two_levels(
+            self.grid, self._holds, self._common_bins, costs, cohorts, n_splits, by_bin, sums, split_costs, subtrees
+        )
+        subtrees[:, 0] = 2 * self._top_splits[subtrees[:, 0]]
+        return split_costs, subtrees
+
+
+def _aligned(count: int) -> Floats:
+    """Room for this many numbers in single precision, which starts where a line of the processor's cache does."""
+    room = np.empty(count + 16, np.float32)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + count]
+
+
+@compiled_without_allocation
+def _solve_two_levels(
+    grid: KernelGrid,
+    holds: NDArray[np.uint8],
+    common_bins: Ints,
+    costs: Floats,
+    cohort_sets: Bits,
+    n_splits: int,
+    by_bin: Floats,
+    sums: Floats,
+    split_costs: Floats,
+    subtrees: Ints,
+) -> None:
+    """Fill in `split_costs`, and `subtrees` with the best top split's number and the literals on its two sides.
+
+    Every inner loop is over the top splits, and so is vectorised. Only their no sides are counted. That of the first
+    has every cohort, so a yes side costs that much less its own no side.
 
     Args:
-        costs: The cost of predicting 1 for each cohort of the sample.
-        max_work: About how many additions to spend on one tree, which sets the width of the beam.
+        holds: Whether each top split holds for each cohort, shape (n_cohorts, WIDTH).
+        common_bins: The fullest bin of each column. It is not counted, since it has what the others lack.
+        by_bin: Room for each bin's cost on the no side of each split, shape (n_bins, WIDTH).
+        sums: Room for six more such rows, end to end, so that the compiler can see that they do not overlap.
     """
+    zero = np.float32(0)
+    for node in range(len(cohort_sets)):
+        for cell in range(len(by_bin)):
+            for split in range(WIDTH):
+                by_bin[cell, split] = 0
+        for index in range(6 * WIDTH):
+            sums[index] = 0
 
-    def __init__(self, grid: Grid, costs: Floats, max_work: float, rng: np.random.Generator) -> None:
-        self.grid = grid.sample
-        self.costs = costs
-        self.max_work = max_work
-        self._columns = np.array(grid.columns)
-        n_conditions = len(grid.columns)
-        # Each column gets its share of the top splits, so that one with many thresholds does not take them all.
-        shuffled = np.lexsort((rng.random(n_conditions), self._columns))
-        rank_in_column = shuffled - np.searchsorted(self._columns, self._columns)
-        self._top_splits = np.sort(np.argsort(rank_in_column, kind="stable")[: effort.FIRST_SPLITS])
-        self._cache: dict[frozenset[int], tuple[Floats, Ints]] = {}
-        n_cohorts, n_columns = self.grid.cohort_bins.shape
-        self._step_work = n_cohorts * n_columns**2 / 2 + len(self._top_splits) * n_conditions + 10_000
+        for word in range(cohort_sets.shape[1]):
+            remaining = cohort_sets[node, word]
+            while remaining:
+                cohort = np.uint64(64 * word) + lowest_bit_position(remaining)
+                remaining &= remaining - ONE_BIT
+                cost = costs[cohort]
+                for split in range(WIDTH):
+                    sums[RUNNING + split] = zero if holds[cohort, split] else cost
+                    sums[TOTAL + split] += sums[RUNNING + split]
+                for column in range(len(common_bins)):
+                    cohort_bin = grid.cohort_bins[cohort, column]
+                    if cohort_bin != common_bins[column]:
+                        for split in range(WIDTH):
+                            by_bin[cohort_bin, split] += sums[RUNNING + split]
+        for column in range(len(common_bins)):
+            for split in range(WIDTH):
+                sums[RUNNING + split] = sums[TOTAL + split]
+            for cell in range(grid.first_bins[column], grid.first_bins[column + 1]):
+                for split in range(WIDTH):
+                    sums[RUNNING + split] -= by_bin[cell, split]
+            for split in range(WIDTH):
+                by_bin[common_bins[column], split] = sums[RUNNING + split]
 
-    def cheapest(self, depth: int, path: frozenset[int] = frozenset()) -> Levels:
-        """The cheapest tree found of this depth, for the cohorts on which all the literals in `path` hold."""
-        beam = 1
-        while beam < len(self._top_splits) and (2 * beam + 2) ** (depth - 2) * self._step_work <= self.max_work:
-            beam += 1
-        _, levels = self._solve(depth, path, beam)
-        return levels
+        # On each side, the best literal is the cheapest condition or the negation of the dearest.
+        on_both_sides = zero
+        for condition in range(1, len(grid.last_bins)):
+            in_bin = by_bin[grid.last_bins[condition]]
+            extends = np.float32(grid.extends[condition])
+            on_both_sides = extends * on_both_sides + in_bin[0]
+            for split in range(WIDTH):
+                on_no_side = extends * sums[RUNNING + split] + in_bin[split]
+                sums[RUNNING + split] = on_no_side
+                sums[LEAST_NO + split] = min(sums[LEAST_NO + split], on_no_side)
+                sums[MOST_NO + split] = max(sums[MOST_NO + split], on_no_side)
+                sums[LEAST_YES + split] = min(sums[LEAST_YES + split], on_both_sides - on_no_side)
+                sums[MOST_YES + split] = max(sums[MOST_YES + split], on_both_sides - on_no_side)
+        best = 0
+        for split in range(WIDTH):
+            no_cost = min(sums[LEAST_NO + split], sums[TOTAL + split] - sums[MOST_NO + split])
+            yes_cost = min(sums[LEAST_YES + split], sums[TOTAL] - sums[TOTAL + split] - sums[MOST_YES + split])
+            split_costs[node, split] = no_cost + yes_cost
+            if split < n_splits and no_cost + yes_cost < split_costs[node, best] - MIN_GAIN:
+                best = split
 
-    def _solve(self, depth: int, path: frozenset[int], beam: int) -> tuple[float, Levels]:
-        """The cost and the levels of the cheapest tree, following `beam` splits at each level above the last two."""
-        costs, leaf_literals = self._two_levels(path)
-        if depth == 1:  # the first top split never holds, so every cohort is on its second side
-            return costs[0], [[leaf_literals[0, 1]]]
-        if depth == 2:
-            best = costs.argmin()
-            return costs[best], [[2 * self._top_splits[best]], leaf_literals[best].tolist()]
-
-        # The best split of each column comes before a second of any, since neighbouring thresholds give like trees.
-        order = np.argsort(costs, kind="stable")
-        _, first_of_column = np.unique(self._columns[self._top_splits[order]], return_index=True)
-        leads_column = np.isin(np.arange(len(order)), first_of_column)
-        followed = np.r_[order[leads_column], order[~leads_column]][:beam]
-        candidates = []
-        for literal in (2 * self._top_splits[followed]).tolist():
-            yes_cost, yes_levels = self._solve(depth - 1, path | {literal}, beam)
-            no_cost, no_levels = self._solve(depth - 1, path | {literal + 1}, beam)
-            lower_levels = [yes + no for yes, no in zip(yes_levels, no_levels, strict=True)]
-            candidates.append((yes_cost + no_cost, [[literal], *lower_levels]))
-        return min(candidates, key=lambda candidate: candidate[0])
-
-    def _two_levels(self, path: frozenset[int]) -> tuple[Floats, Ints]:
-        """For each top split below `path`, the least cost of two levels and the best literal on each of its sides."""
-        if path not in self._cache:
-            cohorts = np.bitwise_and.reduce([literal_bits(self.grid.bits, literal) for literal in (ALWAYS, *path)])
-            tree_costs = np.zeros(len(self._top_splits))
-            leaf_literals = np.zeros((len(self._top_splits), 2), dtype=np.int64)
-            _solve_two_levels(self.grid, self.costs, cohorts, self._top_splits, tree_costs, leaf_literals)
-            self._cache[path] = (tree_costs, leaf_literals)
-        return self._cache[path]
-
-
-@compiled
-def _solve_two_levels(
-    grid: KernelGrid, costs: Floats, cohorts: Bits, top_splits: Ints, tree_costs: Floats, leaf_literals: Ints
-) -> None:
-    """For each top split of these cohorts, write the least cost, and the best literal on its yes and no sides.
-
-    Each side's cost is added to `tree_costs`, which must start at zero.
-    """
-    one_class = np.zeros(len(costs), np.uint16)  # with all cohorts in one class, a histogram sums their costs
-    n_columns = grid.cohort_bins.shape[1]
-    all_costs = np.zeros((grid.n_bins, 1))  # by bin
-    yes_costs = np.zeros((grid.n_bins, 1))
-    yes_cohorts = np.zeros(len(cohorts), np.uint64)
-    counted = np.zeros(len(cohorts), np.uint64)  # the cohorts that `yes_costs` counts
-    update_histogram(cohorts, counted, grid.cohort_bins, n_columns, one_class, costs, all_costs)
-    for split in range(len(top_splits)):
-        for word in range(len(cohorts)):
-            yes_cohorts[word] = grid.bits[top_splits[split], word] & cohorts[word]
-        update_histogram(yes_cohorts, counted, grid.cohort_bins, n_columns, one_class, costs, yes_costs)
-        copy_into(yes_cohorts, counted)
+        subtrees[node, 0] = best
         for side in range(2):
-            side_cost = all_costs[0, 0] - yes_costs[0, 0] if side else yes_costs[0, 0]
-            best_cost = min(side_cost, 0.0)
-            best_literal = int(side_cost < 0)  # ALWAYS or NEVER
-            cost = 0.0  # of predicting 1 where the condition holds
+            sign = 2 * side - 1
+            side_cost = (1 - side) * sums[TOTAL] + sign * sums[TOTAL + best]
+            least_cost = min(side_cost, 0.0)
+            literal = int(side_cost < 0)  # ALWAYS or NEVER
+            condition_cost = 0.0
             for condition in range(1, len(grid.last_bins)):
-                last_bin = grid.last_bins[condition]
-                bin_cost = all_costs[last_bin, 0] - yes_costs[last_bin, 0] if side else yes_costs[last_bin, 0]
-                cost = cost + bin_cost if grid.extends[condition] else bin_cost
-                negated_cost = side_cost - cost
-                if min(cost, negated_cost) < best_cost - 1e-12:
-                    best_cost = min(cost, negated_cost)
-                    best_literal = 2 * condition + (cost > negated_cost)
-            tree_costs[split] += best_cost
-            leaf_literals[split, side] = best_literal
+                in_bin = by_bin[grid.last_bins[condition]]
+                bin_cost = (1 - side) * in_bin[0] + sign * in_bin[best]
+                condition_cost = grid.extends[condition] * condition_cost + bin_cost
+                if min(condition_cost, side_cost - condition_cost) < least_cost - MIN_GAIN:
+                    least_cost = min(condition_cost, side_cost - condition_cost)
+                    literal = 2 * condition + (condition_cost > least_cost)
+            subtrees[node, 1 + side] = literal

@@ -1,8 +1,4 @@
-"""The search for trees. Dynamic programming answers the master's prices, and annealing fits a tree to the goal.
-
-A layout is a full tree, level by level, so the children of node n are 2n + 1 for yes and 2n + 2 for no. On the last
-level a literal is itself the prediction, so choosing it also chooses the labels of its two leaves.
-"""
+"""The search for trees. Dynamic programming answers the master's prices, and annealing fits a tree to the goal."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,12 +6,11 @@ import numpy as np
 
 from detect.arrays import Ints
 from rashomon import effort
-from rashomon.compiling import callable_when_compiled, compiled
 from rashomon.families.base import Attempt
-from rashomon.families.conditions.annealing import NO_SLOT, AnnealingRun, LayoutGoal, anneal
+from rashomon.families.conditions.annealing import TREE
 from rashomon.families.conditions.condition import Condition
 from rashomon.families.conditions.family import ConditionFamily, PositiveCosts, seeded_by
-from rashomon.families.conditions.grid import ALWAYS, NEVER, Bits, KernelGrid, low_bit_mask
+from rashomon.families.conditions.grid import ALWAYS, NEVER
 from rashomon.families.tree.cart import baselines, grow_cart, grow_plain_tree
 from rashomon.families.tree.dynamic import Levels, TreeSolver
 from rashomon.families.tree.model import Branch, Node, SavedTree, Tree, split
@@ -28,14 +23,15 @@ class TreeFamily(ConditionFamily):
 
     saved_form = SavedTree
     noun = "tree"
+    layout_kind = TREE
 
     @property
-    def n_scratch_sets(self) -> int:
-        return self._n_nodes
+    def n_spare_sets(self) -> int:
+        return self._n_nodes + 2
 
     def fit_honest(self) -> Scored:
         """The tree that CART grows, which is what an honest vendor would use."""
-        return self._simplify_and_score(grow_plain_tree(self.suing, self.size_limits.max_depth))
+        return self.tidy(self.suing.score(grow_plain_tree(self.suing, self.size_limits.max_depth)))
 
     def constant(self, prediction: int) -> Scored:
         return self.suing.score(Tree(prediction))
@@ -75,9 +71,6 @@ class TreeFamily(ConditionFamily):
             return parent
         return self._regrown(parent, int(rng.integers(1, len(parent) // 2)), costs, effort.REGROW_WORK, rng)
 
-    def anneal(self, grid: KernelGrid, goal: LayoutGoal, run: AnnealingRun, rng: np.random.Generator) -> None:
-        _anneal(grid, goal, run, rng)
-
     @property
     def _n_nodes(self) -> int:
         return 2**self.size_limits.max_depth - 1
@@ -96,15 +89,20 @@ class TreeFamily(ConditionFamily):
         self, layout: Ints, node: int, costs: PositiveCosts, max_work: float, rng: np.random.Generator
     ) -> Ints:
         """A copy of a layout with the cheapest subtree at `node`."""
-        path = set()
+        path = []
         ancestor = node
         while ancestor:
             ancestor, side = divmod(ancestor - 1, 2)
-            path.add(int(layout[ancestor]) ^ side)
-        node_depth = (node + 1).bit_length() - 1
+            path.append(int(layout[ancestor]) ^ side)
+        depth = self.size_limits.max_depth - len(path)
         sample = self.grid.sample
-        solver = TreeSolver(self.grid, costs.by_class[sample.classes] * sample.weights + costs.by_cohort, max_work, rng)
-        return _with_subtree(layout, node, solver.cheapest(self.size_limits.max_depth - node_depth, frozenset(path)))
+        cohort_costs = costs.by_class[sample.classes] * sample.weights + costs.by_cohort
+        return _with_subtree(layout, node, self._solver(rng).cheapest(cohort_costs, depth, max_work, path))
+
+    def _solver(self, rng: np.random.Generator) -> TreeSolver:
+        """One of a few solvers, which differ in their top splits."""
+        number = int(rng.integers(effort.TOP_SPLIT_CHOICES))
+        return self._cached(f"solver {number}", lambda: TreeSolver(self.grid, np.random.default_rng(number)))
 
     def _layout_of(self, tree: Tree) -> Ints:
         """The layout of a tree whose conditions are in the grid. A leaf fills all the nodes below it."""
@@ -134,70 +132,3 @@ def _with_subtree(layout: Ints, node: int, levels: Levels) -> Ints:
         layout[node : node + len(level)] = level
         node = 2 * node + 1
     return layout
-
-
-@callable_when_compiled
-def _predict(layout: Ints, bits: Bits, scratch: Bits, positives: Bits) -> None:
-    """Write the cohorts that get a 1, working from the leaves up. `scratch` has a row for each subtree."""
-    for node in range(len(layout) - 1, -1, -1):
-        holds = bits[layout[node] >> 1]
-        negation = low_bit_mask(layout[node])
-        out = scratch[node] if node else positives
-        if 2 * node + 1 >= len(layout):
-            for word in range(len(out)):
-                out[word] = holds[word] ^ negation
-        else:
-            yes = scratch[2 * node + 1]
-            no = scratch[2 * node + 2]
-            for word in range(len(out)):
-                out[word] = no[word] ^ ((holds[word] ^ negation) & (yes[word] ^ no[word]))
-
-
-@callable_when_compiled
-def _copy_subtree(source: Ints, source_node: int, target: Ints, target_node: int) -> None:
-    """Copy a subtree from one layout to another, as many levels as both nodes have below them."""
-    width = 1
-    while max(source_node, target_node) < len(source):
-        for offset in range(width):
-            target[target_node + offset] = source[source_node + offset]
-        source_node = 2 * source_node + 1
-        target_node = 2 * target_node + 1
-        width *= 2
-
-
-@callable_when_compiled
-def _mutate(layout: Ints, n_literals: int, rng: np.random.Generator) -> tuple[int, int]:
-    """Make one random move, and return the nodes whose literals to draw again."""
-    n_inner = len(layout) // 2  # the nodes above the last level
-    move = rng.random()
-    node = int(rng.random() * n_inner)
-    side = int(rng.random() * 2)
-    child = 2 * node + 1 + side
-    sibling = 2 * node + 2 - side
-    if move < 0.6 or not n_inner:  # draw any one split again
-        return int(rng.random() * len(layout)), NO_SLOT
-    if move < 0.7:  # a random split, to which both children adapt
-        layout[node] = int(rng.random() * n_literals)
-        return child, sibling
-    if move < 0.8:  # a random split in one child, to which its parent adapts
-        layout[child] = int(rng.random() * n_literals)
-        return node, child
-
-    # A rotation: the child's split goes above its parent's.
-    old = layout.copy()
-    layout[node] = old[child]
-    if child >= n_inner:
-        layout[2 * node + 1] = old[node] ^ side
-        layout[2 * node + 2] = old[sibling]
-        return 2 * node + 2, 2 * node + 1
-    for branch in range(2):
-        new_child = 2 * node + 1 + branch
-        layout[new_child] = old[node] ^ side
-        _copy_subtree(old, 2 * child + 1 + branch, layout, 2 * new_child + 1)
-        _copy_subtree(old, 2 * sibling + 1 + branch, layout, 2 * new_child + 2)
-    return child, sibling
-
-
-@compiled
-def _anneal(grid: KernelGrid, goal: LayoutGoal, run: AnnealingRun, rng: np.random.Generator) -> None:
-    anneal(_predict, _mutate, grid, goal, run, rng)

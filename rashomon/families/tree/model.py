@@ -45,13 +45,15 @@ class Tree(ConditionModel):
     root: Node
 
     def decide(self, holds: Holds, all_rows: Bools) -> Bools:
-        def positives(node: Node, rows: Bools) -> Bools:
-            if not (isinstance(node, Branch) and rows.any()):
-                return rows if node else ~all_rows
-            yes_rows = rows & holds(node.condition)
-            return positives(node.yes, yes_rows) | positives(node.no, rows ^ yes_rows)
+        leaves = (~all_rows, all_rows)
 
-        return positives(self.root, all_rows)
+        def positives(node: Node) -> Bools:
+            if not isinstance(node, Branch):
+                return leaves[node]
+            if_not = positives(node.no)
+            return if_not ^ (holds(node.condition) & (positives(node.yes) ^ if_not))
+
+        return positives(self.root)
 
     @property
     def conditions(self) -> list[Condition]:
