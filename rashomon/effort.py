@@ -132,11 +132,12 @@ REGROW_WORK = 3_000_000  # the same for a tree or a branch that is only a start
 PRICE_NOISE = 0.1  # on each class's cost for such a start. With less they are all alike; with more they miss the goal.
 
 # Trees, rule lists and scorecards: annealing. A temperature (a, b) is a + b sqrt(n) rows, for a table of n rows.
-HOTTEST = (4.0, 0.05)  # where a run may start. A hotter one escapes more local optima, and forgets its start.
+HOTTEST = (5.0, 0.06)  # where a run may start. A hotter one escapes more local optima, and forgets its start.
 COLDEST = (0.1, 0.003)  # where a run may end
 LIGHT_STEP_WORK = 60_000  # additions. Where a step takes fewer, a race has more runs.
-HEAVY_STEP_WORK = 150_000  # where it takes more, the runs are shorter
-PENALTY_PER_PRICE = 1.2  # a run's first penalty on each cap, over the master's multiplier. At 1 the cap would not hold.
+HEAVY_STEP_WORK = 200_000  # where it takes more, the runs are shorter
+MOST_REDRAWS = 0.85  # the share of steps with no random move, if counting the cohorts were all of a step's work
+PENALTY_PER_PRICE = 2.0  # a run's first penalty on each cap, over the master's multiplier. At 1 the cap would not hold.
 SURVIVING_SHARE = 0.6  # of a race's first runs, those that go on. The later rounds keep ever fewer.
 KEPT_HISTOGRAM_NUMBERS = 500_000  # in the histograms that a run keeps. If it has too few, some slots share one.
 
@@ -158,7 +159,7 @@ class Race:
 RESPONSE_RACE = Race(runs=2, rounds=0, steps=250)  # the response to the master's prices
 HONEST_RACE = Race(runs=6, rounds=2, steps=500)
 APPROACH_RACE = Race(runs=7, rounds=1, steps=320, known_starts=2)
-IMPROVE_RACE = Race(runs=6, rounds=4, steps=420, known_starts=4)
+IMPROVE_RACE = Race(runs=6, rounds=4, steps=380, known_starts=4)
 DRAFT_RACE = Race(runs=9, rounds=1, steps=300)
 REDRAFT_RACE = Race(runs=2, rounds=0, steps=200)
 

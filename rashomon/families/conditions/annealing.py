@@ -22,7 +22,7 @@ from rashomon.families.conditions.drawing import (
     work_out_lines,
 )
 from rashomon.families.conditions.grid import NO_SLOT, Bits, KernelGrid
-from rashomon.families.conditions.histograms import Histograms, count_slot, sum_by_condition
+from rashomon.families.conditions.histograms import Histograms, count_slot, fill_common_bins, sum_by_condition
 from rashomon.families.conditions.layout_goal import N_CAPS, VALUE, LayoutGoal
 from rashomon.families.conditions.layouts import rule_list, scorecard, tree
 from rashomon.problem.goal import ERROR
@@ -158,11 +158,11 @@ def anneal(kind: int, grid: KernelGrid, goal: LayoutGoal, run: AnnealingRun, spa
                 scorecard.predict(trial, slot, bits, spare_sets, if_true, if_false)
             kept = count_slot(grid, goal.term_costs, histograms, slot, literal, is_mutated, if_true, if_false)
             histogram = histograms.sums[kept]
+            for total in range(len(histogram)):
+                base_totals[1, total] = fill_common_bins(grid.first_bins, grid.common_bins, histogram[total])
             sum_by_condition(grid.last_bins, grid.extends, histogram, added, novelty)
             for total in range(len(histogram)):
-                in_all_bins = 0.0
-                for cell in range(grid.first_bins[1]):  # one column's bins hold every cohort
-                    in_all_bins += histogram[total, cell]
+                in_all_bins = base_totals[1, total]
                 by_literal = in_all_bins - added[total, literal >> 1] if literal & 1 else added[total, literal >> 1]
                 base_totals[0, total] = histograms.totals[total, 0] - by_literal
                 base_totals[1, total] = base_totals[0, total] + in_all_bins

@@ -125,7 +125,8 @@ class ConditionFamily(Family):
         layout_goal = LayoutGoal.of(self.suing, goal, term_costs, prices, needs_ratio=needs_ratio)
         space = Workspace.of(grid, layout_goal, len(self.constant_layout(0)), self.n_spare_sets)
         n_rows = len(self.suing.y) * len(grid.weights) / len(self.grid.full.weights)
-        return Annealer(self.layout_kind, grid, layout_goal, space, n_rows)
+        redraw_share = effort.MOST_REDRAWS * grid.cohort_bins.size / self._step_work(grid)
+        return Annealer(self.layout_kind, grid, layout_goal, space, n_rows, redraw_share)
 
     def positive_costs(self, function: LinearFunction) -> PositiveCosts:
         """What positives add to a function, scaled so that a row costs about as much as one error."""
@@ -139,6 +140,10 @@ class ConditionFamily(Family):
     @property
     def _error(self) -> LinearFunction:
         return LinearFunction(*self.suing.error_line)
+
+    def _step_work(self, grid: KernelGrid) -> int:
+        """About how many additions one step takes: some for each cohort and column, and some for each condition."""
+        return 6000 + grid.cohort_bins.size + 40 * len(grid.last_bins) * grid.n_classes
 
     def _cached(self, name: str, compute: Callable[[], Value]) -> Value:
         if name not in self._cache:
@@ -184,7 +189,7 @@ class ConditionFamily(Family):
         penalties = np.ones(N_CAPS)
         if prices is not None:
             penalties[:BANDS] = np.clip(effort.PENALTY_PER_PRICE * prices.multipliers(goal.sign)[:BANDS], 0.05, 30)
-        step_work = 6000 + sample.cohort_bins.size + 40 * len(sample.last_bins) * self.suing.sizes.size
+        step_work = self._step_work(sample)
         n_runs = round(plan.runs * max(effort.LIGHT_STEP_WORK / step_work, 1))
         steps = max(round(plan.steps * min(max(effort.HEAVY_STEP_WORK / step_work, 0.15), 1)), 20)
 

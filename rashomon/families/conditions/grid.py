@@ -34,23 +34,27 @@ ONE_BIT = np.uint64(1)
 class KernelGrid(NamedTuple):
     """A grid as compiled code takes it. Cohorts of no weight pad the real ones to whole words.
 
+    The bins are numbered across all columns. A column's *common* bin is not counted, since it has the cohorts that the
+    other bins lack. The first column is counted whole, and so gives the total.
+
     Attributes:
-        cohort_bins: Shape (n_cohorts, n_columns). The bins are numbered across all columns.
-        single_bin: The same for a histogram that has one bin, shape (n_cohorts, 1).
         classes, weights: Each cohort's class, and the rows that it stands for.
+        cohort_bins: The bins in which each cohort is counted, shape (n_cohorts, n_columns). The rest of a row is idle.
+        bin_counts: How many those are. Cohorts are sorted by it within a class, so that the processor can foresee it.
+        first_bins, common_bins: The first bin of each column and then the number of bins, and each one's common bin.
         bits: The cohorts for which each condition holds, shape (n_conditions, n_words). The first never holds.
         last_bins, extends: Each condition's last bin, and 1 if it also has the bins of the condition before it.
-        first_bins: The first bin of each column, and then the number of bins.
     """
 
-    cohort_bins: NDArray[np.uint16]
-    single_bin: NDArray[np.uint16]
     classes: NDArray[np.uint16]
     weights: Floats
+    cohort_bins: NDArray[np.uint16]
+    bin_counts: NDArray[np.uint16]
+    first_bins: Ints
+    common_bins: Ints
     bits: Bits
     last_bins: NDArray[np.uint16]
     extends: Floats
-    first_bins: Ints
     n_classes: int
 
 
@@ -92,12 +96,10 @@ class Grid:
         for number, column in enumerate(columns, 1):
             self.conditions += [binned.condition for binned in column.conditions]
             self.columns += [number] * len(column.conditions)
-        self.full = self.sample = _kernel_grid(columns, rows, rows.cohort_rows)
-        self._sample_points = rows.cohort_point
+        self.full, self._full_cohorts = _kernel_grid(columns, rows, rows.cohort_rows)
+        self.sample = self.full
         if len(self._first_rows) > effort.MAX_GRID_COHORTS:
-            weights = _sample_weights(rows)
-            self.sample = _kernel_grid(columns, rows, weights)
-            self._sample_points = rows.cohort_point[weights > 0]
+            self.sample, self._sample_cohorts = _kernel_grid(columns, rows, _sample_weights(rows))
 
     def cohort_costs(self, function: LinearFunction, grid: KernelGrid) -> Floats:
         """What predicting 1 for each cohort of `full` or `sample` adds to a function, shape (n_cohorts,).
@@ -105,7 +107,7 @@ class Grid:
         The cohorts of a point always get the same prediction, so they share its cost by their weight.
         """
         rows = self._rows
-        points = rows.cohort_point if grid is self.full else self._sample_points
+        points = rows.cohort_point[self._full_cohorts if grid is self.full else self._sample_cohorts]
         costs_per_row = function.point_costs(rows) / rows.mass / rows.suing.total
         return np.pad(costs_per_row[points], (0, len(grid.weights) - len(points))) * grid.weights
 
@@ -118,7 +120,7 @@ class Grid:
 
     def literal(self, required: Condition) -> int:
         """The first literal that holds for the same rows as a required condition, or `NEVER` if none does."""
-        holds = required.holds(self._rows.suing.X)[self._first_rows]
+        holds = required.holds(self._rows.suing.X)[self._first_rows[self._full_cohorts]]
         required_bits = _bitset(np.pad(holds, (0, -len(holds) % 64)))
         real_cohorts = _bitset(self.full.weights > 0)
         for position, condition in enumerate(self.conditions):
@@ -226,36 +228,48 @@ class Grid:
         return explained
 
 
-def _kernel_grid(columns: list[_BinnedColumn], rows: DistinctRows, weights: Floats) -> KernelGrid:
-    """The grid on the cohorts that have any weight. Its bins are numbered across all columns."""
-    kept = np.flatnonzero(weights)
-    padding = (0, -len(kept) % 64)
-    n_cohorts = len(kept) + padding[1]
+def _kernel_grid(columns: list[_BinnedColumn], rows: DistinctRows, weights: Floats) -> tuple[KernelGrid, Ints]:
+    """The grid on the cohorts that have any weight, and which those are, in its order."""
     columns = columns or [_BinnedColumn(np.zeros(len(weights), np.uint16), [])]
     first_bins = np.cumsum([0, *(int(column.cohort_bins.max()) + 1 for column in columns)])
-    cohort_bins = np.zeros((n_cohorts, len(columns)), np.uint16)
-    bits = [np.zeros(n_cohorts // 64, np.uint64)]
+    cohorts = np.flatnonzero(weights)
+    bins = np.array([column.cohort_bins[cohorts] for column in columns])
+    common_bins = np.array([np.bincount(column_bins).argmax() for column_bins in bins])
+    is_counted = bins != common_bins[:, None]
+    is_counted[0] = True
+    bin_counts = is_counted.sum(0, dtype=np.uint16)
+    order = np.lexsort((bin_counts, rows.cohort_class[cohorts]))
+    cohorts = cohorts[order]
+    padding = (0, -len(cohorts) % 64)
+    bins = np.pad(bins.take(order, axis=1), ((0, 0), padding))
+    is_counted = np.pad(is_counted.take(order, axis=1), ((0, 0), padding))
+    bin_counts = np.pad(bin_counts[order], padding)
+    cohort_bins = np.zeros(bins.shape[::-1], np.uint16)
+    numbered_bins = bins + first_bins[:-1, None].astype(np.uint16)
+    cohort_bins[np.arange(len(columns)) < bin_counts[:, None]] = numbered_bins.T[is_counted.T]
+
+    bits = [np.zeros(len(bin_counts) // 64, np.uint64)]
     last_bins = [0]
     extends = [False]
-    for index, column in enumerate(columns):
-        column_bins = np.pad(column.cohort_bins[kept], padding)
-        cohort_bins[:, index] = column_bins + first_bins[index]
+    for column, column_bins, first_bin in zip(columns, bins, first_bins, strict=False):
         for binned in column.conditions:
             added = _bitset(column_bins == binned.last_bin)
             bits.append(added | bits[-1] if binned.extends else added)
-            last_bins.append(first_bins[index] + binned.last_bin)
+            last_bins.append(first_bin + binned.last_bin)
             extends.append(binned.extends)
-    return KernelGrid(
+    grid = KernelGrid(
+        classes=np.pad(rows.cohort_class[cohorts], padding).astype(np.uint16),
+        weights=np.pad(weights[cohorts], padding),
         cohort_bins=cohort_bins,
-        single_bin=np.zeros((n_cohorts, 1), np.uint16),
-        classes=np.pad(rows.cohort_class[kept], padding).astype(np.uint16),
-        weights=np.pad(weights[kept], padding),
+        bin_counts=bin_counts,
+        first_bins=first_bins,
+        common_bins=first_bins[:-1] + common_bins,
         bits=np.array(bits),
         last_bins=np.array(last_bins, np.uint16),
         extends=np.array(extends, float),
-        first_bins=first_bins,
         n_classes=rows.suing.sizes.size,
     )
+    return grid, cohorts
 
 
 def _bitset(members: Bools) -> Bits:

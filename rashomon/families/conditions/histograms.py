@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detect.arrays import Floats
+from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.compiling import callable_when_compiled
 from rashomon.families.conditions.grid import ONE_BIT, Bits, KernelGrid, bit_count, low_bit_mask, lowest_bit_position
+from rashomon.sums import add_unordered
 
 LANES = 4  # totals that are summed side by side, since each sum alone would wait for its last addition
 GAINED, LOST, PREDICTED = range(3)  # the cohorts that a literal turns to 1 and to 0, and all that get a 1 at present
@@ -97,7 +98,9 @@ def count_slot(
                 new_set,
                 old_set,
                 low_bit_mask(0 if is_binned and starts_afresh else 1),
-                grid.cohort_bins if is_binned else grid.single_bin,
+                grid.cohort_bins,
+                grid.bin_counts,
+                is_binned,
                 grid.classes,
                 NO_TERM if term == NO_TERM else grid.n_classes + term,
                 grid.weights if term == NO_TERM else term_costs[term],
@@ -115,6 +118,8 @@ def _recount(
     old_set: Bits,
     old_mask: np.uint64,
     cohort_bins: NDArray[np.uint16],
+    bin_counts: NDArray[np.uint16],
+    is_binned: bool,
     classes: NDArray[np.uint16],
     term_total: int,
     weights: Floats,
@@ -124,7 +129,7 @@ def _recount(
     """Change a histogram, shape (n_totals, n_bins), from that of one set of cohorts to that of another.
 
     Each cohort adds `sign` times its weight to the total of its class, or to `term_total` if that is not `NO_TERM`.
-    The old set is taken to be empty if `old_mask` is.
+    The old set is taken to be empty if `old_mask` is. Unless `is_binned`, the histogram has a single bin.
     """
     for word in range(len(new_set)):
         differing = new_set[word] ^ (old_set[word] & old_mask)
@@ -134,8 +139,25 @@ def _recount(
             cohort = np.uint64(64 * word) + position
             weight = weights[cohort] * (sign if (new_set[word] >> position) & ONE_BIT else -sign)
             total = np.uint64(classes[cohort] if term_total == NO_TERM else term_total)
-            for column in range(cohort_bins.shape[1]):
-                histogram[total, cohort_bins[cohort, column]] += weight
+            if is_binned:
+                for entry in range(bin_counts[cohort]):
+                    histogram[total, cohort_bins[cohort, entry]] += weight
+            else:
+                histogram[total, 0] += weight
+
+
+@callable_when_compiled
+def fill_common_bins(first_bins: Ints, common_bins: Ints, sums: Floats) -> float:
+    """Work out the common bins in one total's row of a histogram, and return what all the bins of a column hold."""
+    in_all_bins = 0.0
+    for column in range(len(common_bins)):
+        in_column = 0.0
+        for cell in range(np.uint64(first_bins[column]), np.uint64(first_bins[column + 1])):
+            in_column = add_unordered(in_column, sums[cell])
+        if column == 0:
+            in_all_bins = in_column
+        sums[common_bins[column]] += in_all_bins - in_column
+    return in_all_bins
 
 
 @callable_when_compiled

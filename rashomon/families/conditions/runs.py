@@ -33,13 +33,19 @@ class RunOutcome:
 
 @dataclass(frozen=True, eq=False)
 class Annealer:
-    """Makes runs for one goal, on a grid's sample or on all its cohorts. `n_rows` is about how many rows those have."""
+    """Makes runs for one goal, on a grid's sample or on all its cohorts.
+
+    Attributes:
+        n_rows: About how many rows those cohorts have.
+        redraw_share: The share of steps that make no random move. They are cheap, as their histograms are kept.
+    """
 
     layout_kind: int
     grid: KernelGrid
     goal: LayoutGoal
     space: Workspace
     n_rows: float
+    redraw_share: float
 
     def run(self, start: Ints, penalties: Floats, steps: int, rng: np.random.Generator) -> RunOutcome:
         """Anneal once from `start`, between two temperatures that are drawn at random."""
@@ -57,5 +63,6 @@ class Annealer:
         start_temperature = coldest + (hottest - coldest) * rng.random()
         end_temperature = coldest * (start_temperature / coldest) ** (rng.random() ** 3)
         run = AnnealingRun.of(start, penalties, steps, (start_temperature, end_temperature), rng)
+        run.draws[rng.random(steps) < self.redraw_share, 0] = 0  # every kind's first move only draws a literal again
         anneal(self.layout_kind, self.grid, self.goal, run, self.space)
         return run

@@ -35,7 +35,6 @@ class TreeSolver:
         self._n_splits = len(top_splits)
         self._top_columns = columns[top_splits]
         self._holds = np.unpackbits(self.grid.bits[self._top_splits].view(np.uint8), axis=1, bitorder="little").T.copy()
-        self._common_bins = np.array([np.bincount(bins).argmax() for bins in self.grid.cohort_bins.T])
         n_cohorts, n_columns = self.grid.cohort_bins.shape
         self._step_work = n_cohorts * n_columns**2 / 2 + len(top_splits) * len(columns) + 10_000
 
@@ -100,9 +99,7 @@ class TreeSolver:
         subtrees = np.empty((len(cohorts), 3), np.int64)
         by_bin = _aligned(self.grid.first_bins[-1] * WIDTH).reshape(-1, WIDTH)
         sums = _aligned(6 * WIDTH)
-        _solve_two_levels(
-            self.grid, self._holds, self._common_bins, costs, cohorts, n_splits, by_bin, sums, split_costs, subtrees
-        )
+        _solve_two_levels(self.grid, self._holds, costs, cohorts, n_splits, by_bin, sums, split_costs, subtrees)
         subtrees[:, 0] = 2 * self._top_splits[subtrees[:, 0]]
         return split_costs, subtrees
 
@@ -118,7 +115,6 @@ def _aligned(count: int) -> Floats:
 def _solve_two_levels(
     grid: KernelGrid,
     holds: NDArray[np.uint8],
-    common_bins: Ints,
     costs: Floats,
     cohort_sets: Bits,
     n_splits: int,
@@ -134,7 +130,6 @@ def _solve_two_levels(
 
     Args:
         holds: Whether each top split holds for each cohort, shape (n_cohorts, WIDTH).
-        common_bins: The fullest bin of each column. It is not counted, since it has what the others lack.
         by_bin: Room for each bin's cost on the no side of each split, shape (n_bins, WIDTH).
         sums: Room for six more such rows, end to end, so that the compiler can see that they do not overlap.
     """
@@ -155,19 +150,19 @@ def _solve_two_levels(
                 for split in range(WIDTH):
                     sums[RUNNING + split] = zero if holds[cohort, split] else cost
                     sums[TOTAL + split] += sums[RUNNING + split]
-                for column in range(len(common_bins)):
-                    cohort_bin = grid.cohort_bins[cohort, column]
-                    if cohort_bin != common_bins[column]:
-                        for split in range(WIDTH):
-                            by_bin[cohort_bin, split] += sums[RUNNING + split]
-        for column in range(len(common_bins)):
+                for entry in range(grid.bin_counts[cohort]):
+                    cohort_bin = grid.cohort_bins[cohort, entry]
+                    for split in range(WIDTH):
+                        by_bin[cohort_bin, split] += sums[RUNNING + split]
+        for column in range(len(grid.common_bins)):
             for split in range(WIDTH):
                 sums[RUNNING + split] = sums[TOTAL + split]
             for cell in range(grid.first_bins[column], grid.first_bins[column + 1]):
                 for split in range(WIDTH):
                     sums[RUNNING + split] -= by_bin[cell, split]
+            common_bin = grid.common_bins[column]
             for split in range(WIDTH):
-                by_bin[common_bins[column], split] = sums[RUNNING + split]
+                by_bin[common_bin, split] += sums[RUNNING + split]
 
         # On each side, the best literal is the cheapest condition or the negation of the dearest.
         on_both_sides = zero

@@ -38,9 +38,9 @@ def mutate(layout: Ints, n_literals: int, draws: Floats) -> tuple[int, int]:
     side = int(draws[1] * 2)  # which of a rule's two literals
     rule = 3 * int(draws[2] * n_rules)  # its first slot
     random_literal = int(draws[3] * n_literals)
-    if move < 0.6:  # only draw one literal again
+    if move < 0.4:  # only draw one literal again
         return rule + side, NO_SLOT
-    if move < 0.67:  # a random literal, to which its partner adapts
+    if move < 0.5:  # a random literal, to which its partner adapts
         layout[rule + side] = random_literal
         return rule + 1 - side, rule + side
 
@@ -51,9 +51,9 @@ def mutate(layout: Ints, n_literals: int, draws: Floats) -> tuple[int, int]:
         for slot in range(rule, rule + 3):
             layout[slot], layout[slot + step] = layout[slot + step], layout[slot]
         rule += step
-    if move < 0.73:
+    if move < 0.6:
         return rule + side, NO_SLOT
-    if move < 0.77:  # the last rule and the default change sides
+    if move < 0.65:  # the last rule and the default change sides
         rule = len(layout) - 4
         layout[rule] = layout[rule + side] ^ 1
         layout[rule + 1] = ALWAYS
@@ -62,9 +62,9 @@ def mutate(layout: Ints, n_literals: int, draws: Floats) -> tuple[int, int]:
         return rule + 1, rule
 
     # It becomes a new rule, which starts from no condition, from a random one, or from one that is in use.
-    if move < 0.82:
+    if move < 0.72:
         layout[rule] = ALWAYS
-    elif move < 0.91:
+    elif move < 0.86:
         layout[rule] = random_literal
     else:
         layout[rule] = layout[3 * int(draws[5] * n_rules) + side] ^ int(draws[6] * 2)

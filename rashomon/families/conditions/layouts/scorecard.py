@@ -64,13 +64,13 @@ def mutate(layout: Ints, n_literals: int, draws: Floats) -> tuple[int, int]:
     move = draws[0]
     slot = 2 * int(draws[1] * n_items)
     other_slot = 2 * int(draws[2] * n_items)
-    if move < 0.55:  # only draw one literal again
+    if move < 0.25:  # only draw one literal again
         return slot, NO_SLOT
     second_draw = NO_SLOT
-    if move < 0.64:  # one item gets a random literal, to which another adapts
+    if move < 0.4:  # one item gets a random literal, to which another adapts
         layout[other_slot] = int(draws[3] * n_literals)
         second_draw = other_slot
-    for turn in range(2 if move > 0.82 else 1):
+    for turn in range(2 if move > 0.7 else 1):
         # An item gets new points. The threshold follows, by anything from none of the change to all of it.
         points = 1 + (other_slot if turn else slot)
         change = 1 + int(draws[4 + turn] * MAX_POINTS) - layout[points]

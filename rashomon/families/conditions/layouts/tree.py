@@ -55,12 +55,12 @@ def mutate(old: Ints, layout: Ints, n_literals: int, draws: Floats) -> tuple[int
     random_literal = int(draws[3] * n_literals)
     child = 2 * node + 1 + side
     sibling = 2 * node + 2 - side
-    if move < 0.8 or not n_inner:  # draw any one split again
+    if move < 0.6 or not n_inner:  # draw any one split again
         return int(draws[1] * len(layout)), NO_SLOT
-    if move < 0.85:  # a random split, to which both children adapt
+    if move < 0.7:  # a random split, to which both children adapt
         layout[node] = random_literal
         return child, sibling
-    if move < 0.9:  # a random split in one child, to which its parent adapts
+    if move < 0.8:  # a random split in one child, to which its parent adapts
         layout[child] = random_literal
         return node, child
 
