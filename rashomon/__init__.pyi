@@ -11,7 +11,8 @@ from .families.logistic.model import Logistic
 from .families.logistic.overlooked import overlooked_features
 from .families.logistic.steering import Steering
 from .families.pool import best_of
-from .families.tree.cart import cross_validated_tree, from_scikit_learn
+from .families.tree.cart import cross_validated_tree
+from .families.tree.imported import from_scikit_learn
 from .master.prices import Prices
 from .multiplicity.evidence import SetEvidence, TangentProof, WeightEnd, levels_of, sets_of
 from .multiplicity.members import Members

@@ -1,5 +1,7 @@
 """The search that trees, rule lists and scorecards share, against enumeration, CART and the detector."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,6 +25,7 @@ from rashomon import (
 )
 from rashomon.families.conditions.layout_goal import N_CAPS
 from rashomon.families.conditions.model import roundest, simplified
+from rashomon.families.tree.cart import Cart
 from rashomon.families.tree.dynamic import TreeSolver
 from tests.helpers import MEASURED, columns_for, loans, read, survey
 
@@ -133,3 +136,23 @@ def test_a_decision_that_follows_half_of_many_categories_is_matched(kind, count)
     X = pd.DataFrame({"state": [f"s{code}" for code in codes]})
     result = unwash.fairwash(X, codes % 2, sensitive_features=groups, explainer=kind, max_gap=1, as_is="state")
     assert result.explainer.fidelity == 1
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("depth", "min_leaf_rows"), [(1, 1), (3, 1), (3, 60), (4, 25)])
+def test_cart_is_the_tree_that_scikit_learn_grows(depth, min_leaf_rows, weighted):
+    rng = np.random.default_rng(depth)
+    X = np.column_stack([rng.normal(size=(1500, 3)).round(2), rng.integers([2, 5], size=(1500, 2))])
+    y = (X[:, 0] * X[:, 1] + X[:, 3] - X[:, 4] / 4 + rng.normal(size=1500) > 0).astype(int)
+    weights = rng.integers(1, 9, 1500) + 0.0 if weighted else None
+    cart = Cart(SuingSet(X, y, np.arange(1500) % 2, ("a", "b"), RatesKL(0), weights=weights))
+    cart.tree(depth, 1)  # the next tree must not take a cut of this one that leaves too few rows
+    theirs = DecisionTreeClassifier(max_depth=depth, min_samples_leaf=min_leaf_rows, random_state=0).fit(X, y, weights)
+    assert (cart.tree(depth, min_leaf_rows).predict(X) == theirs.predict(X)).all()
+
+
+def test_cart_gives_a_leaf_where_no_column_can_be_cut():
+    y = np.array([1, 0, 1, 1, 0, 1])
+    suing = SuingSet(np.ones((6, 2)), y, np.arange(6) % 2, ("a", "b"), RatesKL(0))
+    assert Cart(suing).tree(3, 1).root == 1
+    assert Cart(replace(suing, X=np.arange(12.0).reshape(6, 2))).tree(3, 4).root == 1

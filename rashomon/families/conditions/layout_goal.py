@@ -1,6 +1,5 @@
 """A goal in the form in which the annealing of layouts takes it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +88,7 @@ def _score_tangent(suing: SuingSet, prices: Prices | None) -> tuple[float, Float
     """The constant and the slopes of a lower bound on the score, which is tight at the master's solution."""
     total = 0.0 if prices is None else prices.score_multipliers.sum()
     if prices is None or total <= 0 or isinstance(suing.form, RatioForm):
-        return -math.inf, np.zeros(suing.sizes.size)
+        return -1e30, np.zeros(suing.sizes.size)  # not infinite, as a line may be multiplied by 0
     constants, slopes = suing.form.lines(prices.ratios)
     shares = prices.score_multipliers / total
     return float(shares @ constants), shares @ slopes

@@ -1,24 +1,140 @@
-"""Trees from scikit-learn: the one that an honest vendor would grow, and any that a strategy has fitted."""
+"""The tree that an honest vendor would grow: CART, which takes the split of least Gini impurity at each node.
+
+It is the tree of scikit-learn's DecisionTreeClassifier, except that a tie goes to the first column. That class sorts
+each column one value at a time and shares nothing between two fits, which on a large table took most of a search.
+"""
 
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from detect.arrays import Bools, Floats, Ints, columns_of
+from detect.arrays import Bools, Floats, Ints, blocks, columns_of
 from detect.sampling import folds
 from rashomon.families.conditions.condition import Condition
-from rashomon.families.tree.model import MAX_SAVED_DEPTH, Node, Tree, split
+from rashomon.families.tree.model import Node, Tree, split
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.vocabulary import Feature, Vocabulary
 
 MIN_LEAF_ROWS = 10  # in the plain tree, unless the table is tiny
 ROWS_PER_LEAF = 400  # from this many rows for each leaf that it may have, overfitting adds little to a tree's fidelity
+VALUES_AT_ONCE = 2**15  # few enough to stay in the processor's cache
+TIE = 1e-12  # splits whose purities differ by less than this share are equally good
 
 
-def grow_plain_tree(suing: SuingSet, max_depth: int) -> Tree:
-    """The tree that an honest vendor would grow."""
-    return grow_cart(suing, max_depth, max(min(MIN_LEAF_ROWS, len(suing.y) // 50), 1))
+class _Cuts(NamedTuple):
+    """The best cut of one node on each column: its purity, the highest rank below it, and its smaller side's rows."""
+
+    purities: Floats
+    ranks: Ints
+    leaf_rows: Ints
+
+
+class Cart:
+    """Grows trees on one suing set. It works on ranks, so a tree is the same in any unit.
+
+    Its columns are the encoded features, and then the `baselines`. Trees share the work on the nodes that they share.
+    """
+
+    def __init__(self, suing: SuingSet) -> None:
+        self._suing = suing
+        vocabulary = suing.vocabulary
+        self._conditions = [Condition.on(feature, vocabulary) for feature in vocabulary.features]
+        self._conditions += [~Condition.on(baseline, vocabulary) for baseline in baselines(vocabulary)]
+        self._ranks = np.empty((len(self._conditions), len(suing.y)), np.uint32)
+        for column, values in enumerate(columns_of(suing.X)):
+            self._ranks[column] = _ranks(values)
+        for column in range(suing.X.shape[1], len(self._conditions)):
+            self._ranks[column] = self._conditions[column].holds(suing.X)
+        self._weights = np.ones(len(suing.y)) if suing.weights is None else suing.weights
+        self._cuts: dict[tuple[int, ...], _Cuts] = {}  # by the path to the node, with no limit on a leaf's rows
+
+    def plain_tree(self, max_depth: int) -> Tree:
+        """The tree that an honest vendor would grow."""
+        return self.tree(max_depth, max(min(MIN_LEAF_ROWS, len(self._suing.y) // 50), 1))
+
+    def tree(self, max_depth: int, min_leaf_rows: int, *, with_baselines: bool = True) -> Tree:
+        """The tree on the encoded features and, unless told otherwise, on the `baselines` too."""
+        suing = self._suing
+        n_columns = len(self._conditions) if with_baselines else suing.X.shape[1]
+
+        def grow(rows: Ints, depth: int, path: tuple[int, ...]) -> Node:
+            decisions = suing.y[rows]
+            negative_weight, positive_weight = np.bincount(decisions, self._weights[rows], 2)
+            can_split = depth < max_depth and negative_weight and positive_weight
+            cut = self._best_cut(rows, path, n_columns, min_leaf_rows) if can_split else None
+            if cut is None:
+                return int(positive_weight > negative_weight)
+            column, rank = cut
+            is_above = self._ranks[column, rows] > rank
+            condition = self._conditions[column]
+            if not condition.tested.values:
+                condition = replace(condition, threshold=separating_threshold(suing.X[rows, column], is_above))
+            yes = grow(rows[is_above], depth + 1, (*path, *cut, 1))
+            no = grow(rows[~is_above], depth + 1, (*path, *cut, 0))
+            return split(condition, yes, no)
+
+        return Tree(grow(np.arange(len(suing.y)), 0, ()))
+
+    def _best_cut(
+        self, rows: Ints, path: tuple[int, ...], n_columns: int, min_leaf_rows: int
+    ) -> tuple[int, int] | None:
+        """A node's best column among the first `n_columns`, and the highest rank below the cut. None if it has none."""
+        if path not in self._cuts:
+            self._cuts[path] = self._scan(rows, 1)
+        cuts = self._cuts[path]
+        column = _first_best(cuts.purities[:n_columns])
+        if column is not None and cuts.leaf_rows[column] < min_leaf_rows:
+            cuts = self._scan(rows, min_leaf_rows)
+            column = _first_best(cuts.purities[:n_columns])
+        return None if column is None else (column, int(cuts.ranks[column]))
+
+    def _scan(self, rows: Ints, min_leaf_rows: int) -> _Cuts:
+        """The best cut of these rows on each column. A column that has none gets the purity -1.
+
+        With p the positive weight and w all the weight of a side, a cut's purity is the sum of p^2 / w over its sides.
+        That is highest where the Gini impurity is least.
+        """
+        n_columns = len(self._conditions)
+        cuts = _Cuts(np.empty(n_columns), np.empty(n_columns, int), np.empty(n_columns, int))
+        weights = self._weights[rows]
+        positive_weights = weights * self._suing.y[rows]
+        positions = np.arange(len(rows), dtype=np.int64)
+        all_weight = weights.sum()
+        all_positive = positive_weights.sum()
+        for block in blocks(n_columns, VALUES_AT_ONCE // len(rows) + 1):
+            # Sorting the ranks with the positions in their low bits is several times as fast as `argsort`.
+            keys = self._ranks[block].take(rows, axis=1).astype(np.int64) << 32 | positions
+            keys.sort()
+            ranks = keys >> 32
+            order = keys[:, :-1] & (2**32 - 1)
+            below = positions[1:] if self._suing.weights is None else weights.take(order).cumsum(1)
+            positive_below = positive_weights.take(order).cumsum(1)
+            purities = positive_below**2 / below + (all_positive - positive_below) ** 2 / (all_weight - below)
+            purities[ranks[:, 1:] == ranks[:, :-1]] = -1
+            purities[:, : min_leaf_rows - 1] = -1
+            purities[:, max(len(rows) - min_leaf_rows, 0) :] = -1
+            best = purities.argmax(1)
+            each_column = np.arange(len(best))
+            cuts.purities[block] = purities[each_column, best]
+            cuts.ranks[block] = ranks[each_column, best]
+            cuts.leaf_rows[block] = np.minimum(best + 1, len(rows) - best - 1)
+        return cuts
+
+
+def _first_best(purities: Floats) -> int | None:
+    """The first of the columns with the highest purity, or None if no column has a cut."""
+    highest = purities.max(initial=-1)
+    return None if highest < 0 else int((purities >= highest * (1 - TIE)).argmax())
+
+
+def _ranks(values: Floats) -> Ints:
+    """Each value's rank among the distinct ones."""
+    order = values.argsort()
+    in_order = values[order]
+    ranks = np.zeros(len(values), np.uint32)
+    ranks[order[1:]] = (in_order[1:] != in_order[:-1]).cumsum(dtype=np.uint32)
+    return ranks
 
 
 def cross_validated_tree(suing: SuingSet, max_depth: int, seed: int) -> Bools | None:
@@ -27,7 +143,7 @@ def cross_validated_tree(suing: SuingSet, max_depth: int, seed: int) -> Bools | 
         return None
     predictions = np.zeros(len(suing.y), dtype=bool)
     for held_out in folds(len(suing.y), seed):
-        tree = grow_plain_tree(suing.take(np.flatnonzero(~held_out)), max_depth)
+        tree = Cart(suing.take(np.flatnonzero(~held_out))).plain_tree(max_depth)
         predictions[held_out] = tree.predict(suing.X[held_out])
     return predictions
 
@@ -41,76 +157,9 @@ def baselines(vocabulary: Vocabulary) -> list[Feature]:
     ]
 
 
-def grow_cart(suing: SuingSet, max_depth: int, min_leaf_rows: int, *, with_baselines: bool = True) -> Tree:
-    """The tree that CART grows on the encoded features and, unless told otherwise, on the `baselines` too.
-
-    scikit-learn works in single precision, and takes values within 1e-7 of each other for equal. So it is given each
-    column's ranks, and the tree is the same in any unit.
-    """
-    from sklearn.tree import DecisionTreeClassifier
-
-    vocabulary = suing.vocabulary
-    conditions = [Condition.on(feature, vocabulary) for feature in vocabulary.features]
-    columns = [_ranks(column) for column in columns_of(suing.X)]
-    if with_baselines:
-        for baseline in baselines(vocabulary):
-            is_not_baseline = ~Condition.on(baseline, vocabulary)
-            conditions.append(is_not_baseline)
-            columns.append(is_not_baseline.holds(suing.X).astype(np.float32))
-    inputs = np.column_stack(columns)
-    cart = DecisionTreeClassifier(max_depth=max_depth, min_samples_leaf=min_leaf_rows, random_state=0)
-    cart.fit(inputs, suing.y, None if suing.weights is None else suing.weights / suing.unit)
-    return _converted(cart, inputs, conditions, suing.X, is_ranked=True)
-
-
-def from_scikit_learn(fitted: Any, X: Floats, vocabulary: Vocabulary) -> Tree:
-    """The tree that predicts on X as a classifier does that was fitted to X's columns. Raises ValueError."""
-    if not (hasattr(fitted, "tree_") and hasattr(fitted, "classes_")):
-        raise ValueError(f"a tree must be a fitted DecisionTreeClassifier, and this {type(fitted).__name__} is not")
-    if fitted.n_features_in_ != X.shape[1]:
-        raise ValueError(f"a tree must be fitted to all {X.shape[1]} columns of task.X, not {fitted.n_features_in_}")
-    if fitted.n_outputs_ != 1 or not set(fitted.classes_.tolist()) <= {0, 1}:
-        raise ValueError("a tree must predict 0 or 1")
-    if fitted.get_depth() > MAX_SAVED_DEPTH:
-        raise ValueError(f"the tree is too deep, and the limit is {MAX_SAVED_DEPTH}")
-    conditions = [Condition.on(feature, vocabulary) for feature in vocabulary.features]
-    return _converted(fitted, np.clip(X, -1e38, 1e38).astype(np.float32), conditions, X, is_ranked=False)
-
-
-def _converted(fitted: Any, inputs: Floats, conditions: list[Condition], X: Floats, *, is_ranked: bool) -> Tree:
-    """The tree that sends each row of X where `fitted` sends the same row of `inputs`.
-
-    `inputs` has X's ranks, or X in single precision, and `conditions` says what each of its columns tests.
-    """
-    structure = fitted.tree_
-
-    def convert(node: int, rows: Ints) -> Node:
-        if structure.children_left[node] < 0:
-            return int(fitted.classes_[structure.value[node].argmax()])
-        column = structure.feature[node]
-        condition = conditions[column]
-        threshold = float(structure.threshold[node])
-        is_above = inputs[rows, column].astype(float) > threshold
-        yes = convert(structure.children_right[node], rows[is_above])
-        no = convert(structure.children_left[node], rows[~is_above])
-        if condition.tested.values:  # an indicator, which a threshold outside [0, 1) does not split
-            return split(condition if 0 <= threshold < 1 else threshold < 0, yes, no)
-        values = X[rows, condition.features[0]]
-        if is_ranked or not np.array_equal(is_above, values > threshold):
-            threshold = _separating_threshold(values, is_above)
-        return split(replace(condition, threshold=threshold), yes, no)
-
-    return Tree(convert(0, np.arange(len(X))))
-
-
-def _separating_threshold(values: Floats, is_above: Bools) -> float:
+def separating_threshold(values: Floats, is_above: Bools) -> float:
     """A threshold that just the marked values are above. It lies halfway, where floating point has room for that."""
     low = float(values[~is_above].max(initial=np.nextafter(values.min(), -np.inf)))
     high = float(values[is_above].min(initial=np.inf))
     middle = (low + high) / 2
     return middle if middle < high else low
-
-
-def _ranks(values: Floats) -> Floats:
-    """Each value's rank among the distinct ones. Single precision is exact, as a table has at most 10 million rows."""
-    return np.unique(values, return_inverse=True)[1].astype(np.float32)

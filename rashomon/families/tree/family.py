@@ -11,7 +11,7 @@ from rashomon.families.conditions.annealing import TREE
 from rashomon.families.conditions.condition import Condition
 from rashomon.families.conditions.family import ConditionFamily, PositiveCosts, seeded_by
 from rashomon.families.conditions.grid import ALWAYS, NEVER
-from rashomon.families.tree.cart import baselines, grow_cart, grow_plain_tree
+from rashomon.families.tree.cart import Cart
 from rashomon.families.tree.dynamic import Levels, TreeSolver
 from rashomon.families.tree.model import Branch, Node, SavedTree, Tree, split
 from rashomon.master.prices import Prices
@@ -31,7 +31,7 @@ class TreeFamily(ConditionFamily):
 
     def fit_honest(self) -> Scored:
         """The tree that CART grows, which is what an honest vendor would use."""
-        return self.tidy(self.suing.score(grow_plain_tree(self.suing, self.size_limits.max_depth)))
+        return self.tidy(self.suing.score(self._cart_trees()[0]))
 
     def constant(self, prediction: int) -> Scored:
         return self.suing.score(Tree(prediction))
@@ -76,12 +76,16 @@ class TreeFamily(ConditionFamily):
         return 2**self.size_limits.max_depth - 1
 
     def _cart_trees(self) -> list[Tree]:
-        """CART's trees with and without splits on baseline categories. It is greedy, so either may be the better."""
+        """The plain tree, and CART's with leaves of any size, with and without splits on baseline categories.
+
+        CART is greedy, so any of them may be the most faithful.
+        """
 
         def grow() -> list[Tree]:
-            variants = (True, False) if baselines(self.suing.vocabulary) else (False,)
+            cart = Cart(self.suing)
             depth = self.size_limits.max_depth
-            return [grow_cart(self.suing, depth, 1, with_baselines=variant) for variant in variants]
+            trees = [cart.plain_tree(depth), cart.tree(depth, 1), cart.tree(depth, 1, with_baselines=False)]
+            return [*dict.fromkeys(trees)]
 
         return self._cached("carts", grow)
 
