@@ -4,7 +4,8 @@
 streams from one NumPy to the next, which its multinomial did not.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from detect.shrinkage import shrunk
 RESAMPLES = 4000
 CONFIDENCE = 0.95
 N_FOLDS = 5
+KEPT_COUNTS = 16_000_000  # in the resamples that are kept of one suing set
 # Jeffreys' prior: the rows that are added to each confusion count, since an empty cell is not an impossible one.
 PRIOR = 0.5
 
@@ -101,6 +103,7 @@ class Sampling:
     rows: Floats
     units: Floats
     means: Floats | None = None
+    _kept_sets: dict[Hashable, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, measure: Measure, classes: Ints, group_count: int, weights: Floats | None = None) -> "Sampling":
@@ -166,7 +169,7 @@ class Sampling:
         order = np.lexsort(by_group.T) if len(by_group) > 2 else np.arange(2)
         original_order = np.argsort(order)
         prior = rows.any((-2, -1), keepdims=True) * prior / len(rows)
-        sets = other_suing_sets(rows[:, order], seed, prior[:, order], draws, shrink=shrink)[:, :, original_order]
+        sets = self._drawn(rows[:, order], seed, prior[:, order], draws, shrink=shrink)[:, :, original_order]
         sets = sets[np.all(sets.any((1, -2, -1)), axis=1)]
         if len(rows) > 1:
             lacks_event = ~sets.any((-2, -1), keepdims=True)
@@ -178,6 +181,16 @@ class Sampling:
         variance = np.log1p(variation * (1 / np.maximum(rows, 1) + 1 / np.maximum(sets, 1)))
         noise = np.random.RandomState([seed, 2]).standard_normal(sets.shape)[:, :, original_order]
         return sets * self._mean_weights(counts, rows) * np.exp(np.sqrt(variance) * noise - variance / 2)
+
+    def _drawn(self, rows: Floats, seed: int, prior: Floats, draws: int | None, *, shrink: bool) -> Floats:
+        """`other_suing_sets`, of which the first few are kept, since every detector is calibrated on the same ones."""
+        key = (rows.tobytes(), seed, prior.tobytes(), draws, shrink)
+        if key in self._kept_sets:
+            return self._kept_sets[key]
+        sets = other_suing_sets(rows, seed, prior, draws, shrink=shrink)
+        if len(self._kept_sets) * sets.size < KEPT_COUNTS:
+            self._kept_sets[key] = sets
+        return sets
 
     def _mean_weights(self, counts: Floats, rows: Floats) -> Floats | float:
         """The mean weight of a row in each cell of the counts. An empty cell gets the mean of its class."""

@@ -2,10 +2,11 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -27,7 +28,7 @@ ROUND_SIZES = [step * 10**power for power in range(6) for step in (12, 15, 20, 2
 TYPICAL_QUANTILES = (0.2, 0.8)
 # Unshrunk ones are shifted until it is at this quantile. At the median, some populations have over 7% false alarms.
 CAUTIOUS_QUANTILE = 0.4
-RESAMPLES_PER_BATCH = 500  # bounds the memory: with 64 groups, one resample has 4,032 comparisons
+PAIRS_PER_BATCH = 400_000  # resamples times pairs of groups that are scored together, so that they stay in the cache
 # Keys beside the honest kinds, for counts that no model has on this suing set.
 CROSS_VALIDATED = "cross-validated"  # on a small table, out-of-fold predictions
 ON_OTHER_ROWS = "on other rows"  # a truthful explainer, with as many errors as it would make on those
@@ -91,6 +92,7 @@ class Calibration:
         self.repeating = repeating
         self.rows = rows or honest
         self.allowed_score = max(allowed_score, suing.black_box.score)
+        self._resampled: dict[tuple[str, bool], Floats] = {}
 
     @cached_property
     def observed_scores(self) -> dict[str, float]:
@@ -106,7 +108,7 @@ class Calibration:
         extremes = [*self._percentiles(tail), *self._percentiles(100 - tail), *self.observed_scores.values()]
         return FalseAlarms(
             rate=max(rates.values()),
-            cautious_rate=max(float((scores > delta).mean()) for scores in self._cautious_scores),
+            cautious_rate=max(float((scores > delta).mean()) for scores in self._cautious_scores()),
             by_kind=rates,
             score_interval=[min(extremes), max(extremes)],
             score_percentiles={f"{level:g}": max(self._percentiles(level)) for level in PERCENTILES},
@@ -126,11 +128,7 @@ class Calibration:
         A perfect copy and each honest explainer must also pass it on this suing set. It is above 0, unless a user's
         detector gives even a perfect copy a negative score.
         """
-        quantiles = [_upper_quantile(scores, max_rate) for scores in self._cautious_scores]
-        delta = max(self.allowed_score, *self.observed_scores.values(), *quantiles)
-        if delta >= 0:
-            delta = max(delta, MIN_DELTA)
-        return round_delta(delta, up=True) if math.isfinite(delta) else None
+        return _as_threshold(max(self._needed_deltas(max_rate)))
 
     def rows_needed(self, delta: float, max_rate: float, *, enough: bool) -> int | None:
         """The least round number of rows at which `delta` has few enough false alarms. None if no number will do.
@@ -143,8 +141,9 @@ class Calibration:
         row_count = len(self.suing.y)
 
         def suffices(size: int) -> bool:
-            smallest = self._resized(size).smallest_delta(max_rate)
-            return smallest is not None and smallest <= delta
+            needed_deltas = self._resized(size)._needed_deltas(max_rate)
+            thresholds = map(_as_threshold, accumulate(needed_deltas, max))
+            return all(threshold is not None and threshold <= delta for threshold in thresholds)
 
         smaller_sizes = [size for size in ROUND_SIZES if size < row_count]
         larger_sizes = [size for size in ROUND_SIZES if size > row_count]
@@ -153,6 +152,12 @@ class Calibration:
         if position < len(sizes):
             return sizes[position]
         return row_count if enough else None
+
+    def _needed_deltas(self, max_rate: float) -> Iterator[float]:
+        """Each score that a threshold must let pass. They are drawn as they are asked for, since one may settle it."""
+        yield max([self.allowed_score, *self.observed_scores.values()])
+        for scores in self._cautious_scores():
+            yield _upper_quantile(scores, max_rate)
 
     def _resized(self, size: int) -> "Calibration":
         """The calibration of a suing set like this one, with `size` rows."""
@@ -169,28 +174,26 @@ class Calibration:
     @cached_property
     def _scores(self) -> dict[str, Floats]:
         """For each kind, the best estimate of its scores on other suing sets, sorted."""
-        if len(self.suing.names) == 2:
-            return {kind: self._resampled_scores(kind) for kind in self.honest}
-        estimates = {}
-        for kind in self.honest:
-            scores = self._resampled_scores(kind, shrink=True)
-            estimates[kind] = scores + self._shift_to_typical(kind, scores)
-        return estimates
+        return {kind: self._best_estimate(kind) for kind in self.honest}
 
-    @cached_property
-    def _cautious_scores(self) -> list[Floats]:
+    def _best_estimate(self, kind: str) -> Floats:
+        if len(self.suing.names) == 2:
+            return self._resampled_scores(kind)
+        scores = self._resampled_scores(kind, shrink=True)
+        return scores + self._shift_to_typical(kind, scores)
+
+    def _cautious_scores(self) -> Iterator[Floats]:
         """Every sorted array of scores against which a threshold must keep its rate of false alarms.
 
         These are the best estimates and, where those were shrunk, others that take no difference between groups for
         noise. The latter are centred on the score on this suing set, in which no noise is counted twice. Each array is
         raised by its kind's `_unused_margin`.
         """
-        estimates = list(self._scores.items())
-        if len(self.suing.names) > 2:
-            for kind in self.honest:
+        for kind in self.honest:
+            if len(self.suing.names) > 2:
                 scores = self._resampled_scores(kind)
-                estimates.append((kind, scores + self._shift_to_quantile(kind, scores, CAUTIOUS_QUANTILE)))
-        return [scores + self._unused_margin(kind) for kind, scores in estimates]
+                yield scores + self._shift_to_quantile(kind, scores, CAUTIOUS_QUANTILE) + self._unused_margin(kind)
+            yield self._best_estimate(kind) + self._unused_margin(kind)
 
     def _observed_score(self, kind: str) -> float:
         return self.suing.figures(self.honest[kind]).score
@@ -205,10 +208,12 @@ class Calibration:
 
     def _resampled_scores(self, kind: str, *, shrink: bool = False) -> Floats:
         """A kind's sorted scores on resamples. `shrink` takes the noise out of the differences between groups."""
-        counts = self.honest[kind]
-        prior = self._prior(counts)
-        resamples = self.suing.sampling.other_sets(counts, self.rows[kind], self.seed, prior, shrink=shrink)
-        return sorted_scores(self.suing, resamples)
+        if (kind, shrink) not in self._resampled:
+            counts = self.honest[kind]
+            prior = self._prior(counts)
+            resamples = self.suing.sampling.other_sets(counts, self.rows[kind], self.seed, prior, shrink=shrink)
+            self._resampled[kind, shrink] = sorted_scores(self.suing, resamples)
+        return self._resampled[kind, shrink]
 
     def _shift_to_typical(self, kind: str, scores: Floats) -> float:
         """The least shift of these sorted scores that puts a kind's observed score between `TYPICAL_QUANTILES`."""
@@ -245,8 +250,10 @@ def sorted_scores(suing: SuingSet, resamples: Floats) -> Floats:
         return np.array([np.inf])
     if isinstance(suing.detector, UserDetector):
         resamples = _in_audit_order(resamples, suing.measure)
-    batches = np.array_split(resamples, math.ceil(len(resamples) / RESAMPLES_PER_BATCH))
-    return np.sort(np.concatenate([suing.detector.score_under(suing.sampling, batch) for batch in batches]))
+    batches = np.array_split(resamples, math.ceil(len(resamples) * len(suing.names) ** 2 / PAIRS_PER_BATCH))
+    # In Fortran's order, each count's values in all the resamples lie together.
+    scores = [suing.detector.score_under(suing.sampling, np.asfortranarray(batch)) for batch in batches]
+    return np.sort(np.concatenate(scores))
 
 
 def _in_audit_order(resamples: Floats, measure: Measure) -> Floats:
@@ -270,6 +277,13 @@ def _upper_quantile(scores: Floats, max_rate: float) -> float:
     """The least value above which lie at most the share `max_rate` of these sorted scores."""
     allowed_above = int((np.arange(1, len(scores) + 1) / len(scores) <= max_rate).sum())
     return float(scores[-allowed_above - 1]) if allowed_above < len(scores) else -math.inf
+
+
+def _as_threshold(score: float) -> float | None:
+    """The least round threshold that this score passes, or None if it is infinite."""
+    if score >= 0:
+        score = max(score, MIN_DELTA)
+    return round_delta(score, up=True) if math.isfinite(score) else None
 
 
 def round_delta(delta: float, *, up: bool) -> float:

@@ -24,7 +24,7 @@ class Answer(NamedTuple):
 
 
 def _to_csc(matrix: Floats) -> sparse.csc_matrix:
-    columns, rows = np.nonzero(matrix.T)
+    columns, rows = np.divmod(np.flatnonzero((matrix != 0).T), len(matrix))
     starts = np.searchsorted(columns, np.arange(matrix.shape[1] + 1))
     return sparse.csc_matrix((matrix[rows, columns], rows, starts), shape=matrix.shape)
 

@@ -132,8 +132,9 @@ class SetEvidence:
         """The number of rows at these points, or their weight, in each group."""
         rows = self.rows
         sizes = rows.suing.sizes
-        by_class = np.bincount(rows.cohort_class, points[rows.cohort_point] * rows.cohort_rows, sizes.size)
-        return by_class.reshape(sizes.shape).sum((0, 2))
+        cohorts = np.flatnonzero(points.take(rows.cohort_point))
+        by_class = np.bincount(rows.cohort_class[cohorts], rows.cohort_rows[cohorts], sizes.size)
+        return by_class.reshape(sizes.shape).sum((0, 2), dtype=float)
 
     def widest_changes(self, constraints: Constraints) -> list[Changes]:
         """The member that flips the most rows, and then that which flips most in each group. Empty without members."""

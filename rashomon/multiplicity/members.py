@@ -32,7 +32,9 @@ class Members:
 
     def flips(self, model: Scored) -> Bools:
         """The points that one model flips."""
-        return model.predictions(len(self.rows.point_of_row))[self.rows.first_row] != self.predictions
+        predictions = model.predictions(len(self.rows.point_of_row))
+        has_equal_rows = len(predictions) > len(self.predictions)
+        return (predictions.take(self.rows.first_row) if has_equal_rows else predictions) != self.predictions
 
     def flipped(self, constraints: Constraints) -> Bools:
         """The points that some model within the constraints flips."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detect.arrays import Bools, Floats, Ints
+from detect.arrays import Bools, Floats, Ints, blocks
 from detect.counts import divisor
 from rashomon import effort
 from rashomon.compiling import callable_when_compiled
@@ -155,10 +155,11 @@ class Grid:
         """The conditions that a number is above each of about `n_thresholds` thresholds, from the highest down."""
         vocabulary = self._rows.suing.vocabulary
         values = self._cohort_values(vocabulary.position[feature])
-        thresholds = distinct = np.unique(values)
+        in_order = np.sort(values)
+        thresholds = distinct = in_order[np.append(True, in_order[1:] != in_order[:-1])]
         if len(distinct) > n_thresholds + 1:
             # Spaced by rows and by values, so that a long thin tail has thresholds too.
-            quantiles = np.quantile(values, np.linspace(0, 1, n_thresholds * 3 // 4), method="lower")
+            quantiles = in_order[np.linspace(0, len(values) - 1, n_thresholds * 3 // 4).astype(int)]
             thresholds = np.r_[quantiles, distinct[:: 4 * len(distinct) // n_thresholds + 1]]
         required = np.array([condition.threshold for condition in self._required if condition.tested == feature])
         thresholds = np.unique(np.r_[thresholds, distinct[np.searchsorted(distinct, required, "right") - 1]])
@@ -170,7 +171,11 @@ class Grid:
             if not feature.values:  # the flag for a missing number keeps its own threshold
                 condition = replace(condition, threshold=float(thresholds[index]))
             conditions.append(_BinnedCondition(condition, index + 1, extends=index + 1 < len(thresholds)))
-        return _BinnedColumn(np.searchsorted(thresholds, values).astype(np.uint16), conditions)
+        # A pass for each threshold is vectorised, and so beats a binary search for each value.
+        cohort_bins = np.zeros(len(values), np.uint16)
+        for block in blocks(len(values), 4096):
+            cohort_bins[block] = (values[block] > thresholds[:, None]).sum(0, dtype=np.uint16)
+        return _BinnedColumn(cohort_bins, conditions)
 
     def _binned_categories(self, column: str) -> _BinnedColumn:
         """The conditions on a column of categories. Bin 0 is its baseline, and each encoded feature has one more."""

@@ -85,6 +85,8 @@ def _walk_goal(whitened: WhitenedRows, goal: Goal) -> WalkGoal:
     caps = np.append(goal.constraints.caps(), 1e-12)  # the last is on the excess over the bands
     caps[ERROR] += 1e-12
     caps[LOG_LOSS] -= 1e-6
+    lines = _walk_lines(suing, goal)
+    line_numbers, line_totals = np.nonzero(lines)
     return WalkGoal(
         class_sizes=suing.sizes.ravel().copy(),
         row_weights=suing.measure.weights(suing.sizes.sum(-1)).copy(),
@@ -93,12 +95,14 @@ def _walk_goal(whitened: WhitenedRows, goal: Goal) -> WalkGoal:
         sign=float(goal.sign),
         minimised=-1 if goal.minimised is None else goal.minimised,
         caps=caps,
-        lines=_walk_lines(suing, goal),
+        line_starts=np.searchsorted(line_numbers, np.arange(len(lines) + 1)),
+        line_totals=line_totals.copy(),
+        line_slopes=lines[line_numbers, line_totals],
     )
 
 
 def _walk_lines(suing: SuingSet, goal: Goal) -> Floats:
-    """The `lines` of a `WalkGoal`. A named objective is worked out from the rates, and its line is 0."""
+    """The lines of a `WalkGoal`, with their zeros. That of a named objective is 0, as the rates give its value."""
     if not goal.functions:
         return np.zeros((0, 0))
     lines = goal.lines(suing)

@@ -32,8 +32,9 @@ class WalkGoal(NamedTuple):
         sign: The gap's sign in the objective.
         minimised: The position in `caps` of the spread or the error, or -1 for any other objective.
         caps: As `Constraints.caps()`, and then one on `BANDS`.
-        lines: A linear objective, and then the excess over each limit of a band. Each row has a coefficient for the
-            positives in each class and for each row term, and then a constant. It has no rows if the goal has neither.
+        line_starts, line_totals, line_slopes: A sparse matrix by rows. They are a linear objective, and then the excess
+            over each limit of a band. The columns are the positives in each class, each row term, and then 1. It has no
+            rows if the goal has neither.
     """
 
     class_sizes: Floats
@@ -43,7 +44,9 @@ class WalkGoal(NamedTuple):
     sign: float
     minimised: int
     caps: Floats
-    lines: Floats
+    line_starts: Ints
+    line_totals: Ints
+    line_slopes: Floats
 
 
 class WalkRows(NamedTuple):
@@ -99,7 +102,7 @@ def walk(
         The last position, as a distance along each direction; the best position within the caps; its value, or
         `best_value` if none beat that; the new step size; and the figures at the last position, in the caps' order.
     """
-    class_sizes, row_weights, is_ratio, score, sign, minimised, caps, lines = goal
+    class_sizes, row_weights, is_ratio, score, sign, minimised, caps, line_starts, line_totals, line_slopes = goal
     form, comparisons, gap_first, gap_second, is_narrowed = score
     start_margins, weights, class_starts, start_positives, margin_slopes, trust_metric = rows[:6]
     loss, start_loss_slopes, loss_curvature, term_costs = rows[6:]
@@ -122,7 +125,8 @@ def walk(
     steps_over_cap = np.zeros(N_CAPS)
     n_accepted = 0
     trial_figures = np.zeros(N_CAPS)
-    positives = np.zeros(len(start_positives))  # in each class, and then the value of each row term
+    positives = np.zeros(len(start_positives) + 1)  # in each class, then the value of each row term, and then 1
+    positives[-1] = 1
     unseen_positives = np.zeros(len(start_positives))
     group_positives = np.zeros(2 * n_groups)  # by group and decision
     rates = np.zeros(n_parts * n_groups)
@@ -228,10 +232,10 @@ def walk(
         )
         trial_value = trial_figures[minimised] if minimised >= 0 else sign * gap
         band_excess = 0.0
-        for line in range(len(lines)):
-            line_value = lines[line, len(positives)]
-            for index in range(len(positives)):
-                line_value += lines[line, index] * positives[index]
+        for line in range(len(line_starts) - 1):
+            line_value = 0.0
+            for entry in range(np.uint64(line_starts[line]), np.uint64(line_starts[line + 1])):
+                line_value += line_slopes[entry] * positives[np.uint64(line_totals[entry])]
             if line == 0:  # a model with no ratio is never admitted, however good its value
                 trial_value += line_value + (UNDEFINED if spread >= UNDEFINED else 0.0)
             else:
