@@ -6,6 +6,7 @@ the source. A loop may reorder a sum with `add_unordered` only if it writes to n
 `isolated_array`.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -26,3 +27,11 @@ def add_unordered(total: Any, term: Any) -> Any:
 def isolated_array(count: int, dtype: type = np.float64) -> Floats:
     """An uninitialised array of shape (count,), with no other array near it in memory."""
     return np.empty(count + 2 * PADDING, dtype)[PADDING : PADDING + count]
+
+
+def aligned_singles(*shape: int) -> Floats:
+    """An uninitialised array in single precision that starts where a line of the cache does, and so loads faster."""
+    count = math.prod(shape)
+    room = np.empty(count + 16, np.float32)
+    start = -room.__array_interface__["data"][0] % 64 // room.itemsize
+    return room[start : start + count].reshape(shape)

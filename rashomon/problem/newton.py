@@ -8,6 +8,8 @@ import numpy as np
 from detect.arrays import Floats, blocks
 from rashomon.problem.loss import Loss
 
+WIDE = 100  # coordinates
+
 
 class _Evaluation(NamedTuple):
     """The objective at one theta: its value, its gradient in theta, and its second derivative in each margin."""
@@ -17,11 +19,11 @@ class _Evaluation(NamedTuple):
     curvatures: Floats
 
 
-def gram(Z: Floats, weights: Floats) -> Floats:
-    """Z' diag(weights) Z, for weights that are not negative."""
+def gram(Z: Floats, weights: Floats, dtype: type | None = None) -> Floats:
+    """Z' diag(weights) Z, for weights that are not negative. The products are in Z's precision, or in that given."""
     total = np.zeros((Z.shape[1], Z.shape[1]))
     for block in blocks(len(Z)):
-        scaled = Z[block] * np.sqrt(weights[block, None]).astype(Z.dtype)
+        scaled = np.multiply(Z[block], np.sqrt(weights[block, None]), dtype=dtype or Z.dtype)
         total += scaled.T @ scaled
     return total
 
@@ -41,12 +43,14 @@ def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: f
     current = evaluate(theta)
     rounding = 50 * float(np.finfo(Z.dtype).eps)
     previous_norm = 0.0
+    # The Hessian is most of the work on a wide table. Its rounding only slows the steps, unless it outweighs the ridge.
+    hessian_precision = np.float32 if len(theta) > WIDE and ridge >= 1e-6 else None
     for _ in range(steps):
         gradient_norm = np.linalg.norm(current.gradient)
         if gradient_norm <= tolerance:
             break
         if gradient_norm > previous_norm / 20:  # otherwise the last Hessian worked well enough to be used again
-            hessian = gram(Z, current.curvatures) + np.diag(penalty)
+            hessian = gram(Z, current.curvatures, hessian_precision) + np.diag(penalty)
         previous_norm = float(gradient_norm)
         damping = max(rounding * hessian.diagonal().max(), 1e-16)
         step = np.linalg.solve(hessian + damping * np.eye(len(theta)), -current.gradient)

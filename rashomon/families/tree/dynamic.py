@@ -13,6 +13,7 @@ from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.compiling import compiled_without_allocation
 from rashomon.families.conditions.grid import ALWAYS, ONE_BIT, Bits, Grid, KernelGrid, literal_bits, lowest_bit_position
+from rashomon.sums import aligned_singles
 
 Levels = list[Ints]
 WIDTH = effort.FIRST_SPLITS  # the compiler unrolls a loop whose length it knows
@@ -97,18 +98,11 @@ class TreeSolver:
         """
         split_costs = np.empty((len(cohorts), WIDTH), np.float32)
         subtrees = np.empty((len(cohorts), 3), np.int64)
-        by_bin = _aligned(self.grid.first_bins[-1] * WIDTH).reshape(-1, WIDTH)
-        sums = _aligned(6 * WIDTH)
+        by_bin = aligned_singles(self.grid.first_bins[-1], WIDTH)
+        sums = aligned_singles(6 * WIDTH)
         _solve_two_levels(self.grid, self._holds, costs, cohorts, n_splits, by_bin, sums, split_costs, subtrees)
         subtrees[:, 0] = 2 * self._top_splits[subtrees[:, 0]]
         return split_costs, subtrees
-
-
-def _aligned(count: int) -> Floats:
-    """Room for this many numbers in single precision, which starts where a line of the processor's cache does."""
-    room = np.empty(count + 16, np.float32)
-    start = -room.ctypes.data % 64 // room.itemsize
-    return room[start : start + count]
 
 
 @compiled_without_allocation

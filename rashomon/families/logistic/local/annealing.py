@@ -20,6 +20,7 @@ from rashomon.problem.newton import gram
 from rashomon.problem.scored import Scored
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import WhitenedRows
+from rashomon.sums import aligned_singles
 
 TRUST_SHARE = 0.55  # of the way to the nearest unseen cohort, that a walk may go
 MAX_COEFFICIENT = 1e6  # in whitened coordinates, where no cap on the loss holds the scale back
@@ -132,12 +133,15 @@ def _walk_rows(
         loss, point_slopes, _ = approximate_logistic(whitened.mass, whitened.positive_mass)(nearby.point_margins)
         loss_slopes = directions @ (point_slopes @ whitened.Z)
         loss_curvature = directions @ hessian @ directions.T
+    margins = aligned_singles(len(nearby.margins))
+    margins[:] = nearby.margins
+    margin_slopes = aligned_singles(len(directions), len(margins))
     return WalkRows(
-        margins=nearby.margins,
+        margins=margins,
         weights=nearby.weights,
         class_starts=nearby.class_starts,
         start_positives=np.append(nearby.positives, row_terms.values(nearby)),
-        margin_slopes=directions.astype(np.float32) @ nearby.Z.T,
+        margin_slopes=np.matmul(directions.astype(np.float32), nearby.Z.T, out=margin_slopes),
         trust_metric=directions @ directions.T / max(TRUST_SHARE * nearby.radius, 1e-12) ** 2,
         loss=loss,
         loss_slopes=loss_slopes,
@@ -156,7 +160,7 @@ def _directions(
     n_coordinates = len(theta)
     n_random = max(32 - n_coordinates, min(n_coordinates, effort.MAX_DIRECTIONS) // 4, 8)
     if len(feature_axes) > effort.MAX_DIRECTIONS:
-        feature_axes = rng.permutation(feature_axes)[: effort.MAX_DIRECTIONS]
+        feature_axes = feature_axes[rng.permutation(len(feature_axes))[: effort.MAX_DIRECTIONS]]
     random_directions = rng.standard_normal((n_random, n_coordinates)) @ nearby.basis
     directions = np.concatenate([random_directions, np.eye(1, n_coordinates), feature_axes])
     directions /= np.sqrt(((directions @ nearby.metric) * directions).sum(1, keepdims=True))

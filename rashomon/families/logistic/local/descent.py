@@ -55,31 +55,30 @@ def descend(
         basis = metric_sample.basis if within is None else orthonormal(within, metric_sample.metric)
         if goal.constraints.with_log_loss:
             loss, loss_slopes, _ = approximate_logistic(whitened.mass, whitened.positive_mass)(sample.point_margins)
-            loss_gradient = loss_slopes @ whitened.Z
+            loss_gradient = basis @ (loss_slopes @ whitened.Z)
         else:
             loss = 0.0
             loss_gradient = np.zeros(0)
             basis = without_scaling(basis, theta, metric_sample.metric)
         # The descent starts from unit curvature, which in these units is about right.
-        basis = np.ascontiguousarray(basis * (sample.width / math.sqrt(share)))
+        unit = sample.width / math.sqrt(share)
         allowed_excess = extra_loss * max(1 - stage / max(len(shares) - 2, 1), 0)
         rows = SmoothRows(
-            Z=sample.Z,
+            margin_slopes=sample.Z @ np.multiply(basis, unit, dtype=np.float32).T,
             margins=sample.margins,
             weights=sample.weights,
             class_starts=sample.class_starts,
-            basis=basis,
             temperature=0.4 * sample.width,
             class_sizes=suing.class_sizes,
             total=suing.total,
             start_values=np.concatenate([rates, [loss + 1e-5 - allowed_excess], row_terms.values(sample)]),
-            loss_gradient=loss_gradient,
-            term_costs=row_terms.cohort_costs(sample),
+            loss_gradient=unit * loss_gradient,
+            term_costs=row_terms.cohort_costs(sample).astype(np.float32),
         )
         extras = np.concatenate([[0, 0], rates_by_part.max(1)])
         step = minimise_sqp(rows, problem, extras, effort.DESCENT_STEPS, effort.DESCENT_TOLERANCE * share)[: len(basis)]
         if np.abs(step).max() < 1e3:
-            theta = theta + step @ basis
+            theta = theta + unit * step @ basis
     return theta
 
 

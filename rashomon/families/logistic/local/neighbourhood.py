@@ -14,7 +14,7 @@ from rashomon.problem.goal import Goal
 from rashomon.problem.newton import gram
 from rashomon.problem.whitening import WhitenedRows
 
-SIMD_WIDTH = 8  # numbers that a processor takes at once. What is left over in a class it would take one at a time.
+SIMD_WIDTH = 16  # numbers that a processor takes at once. What is left over in a class it would take one at a time.
 
 
 @dataclass(frozen=True, eq=False)

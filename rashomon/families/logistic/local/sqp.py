@@ -24,21 +24,20 @@ class SmoothRows(NamedTuple):
     """A weighted sample of the cohorts, sorted by class. It only estimates how the figures change from the start.
 
     Attributes:
-        Z, margins, weights: Each cohort's coordinates, its margin at the start, and the rows that it stands for.
+        margin_slopes: The change in each cohort's margin for a unit step, shape (n_cohorts, n_directions).
+        margins, weights: Each cohort's margin at the start, and the rows that it stands for.
         class_starts: Where each class begins among the cohorts, and where the last ends.
-        basis: Takes a step to a change in theta, shape (n_directions, n_coordinates).
         temperature: The width of the sigmoid that stands in for the step function, in units of margin.
         class_sizes, total: The weight of each class, and of all rows.
         start_values: The exact rate of each class at the start, then the exact loss, and then each row term.
-        loss_gradient: The exact gradient of the loss in theta. It is empty if the loss has no limit.
+        loss_gradient: The exact gradient of the loss in the step. It is empty if the loss has no limit.
         term_costs: What predicting 1 for each cohort adds to each row term, shape (n_terms, n_cohorts).
     """
 
-    Z: Floats
+    margin_slopes: Floats
     margins: Floats
     weights: Floats
     class_starts: Ints
-    basis: Floats
     temperature: float
     class_sizes: Floats
     total: float
@@ -74,7 +73,7 @@ def minimise_sqp(rows: SmoothRows, problem: SmoothProblem, extras: Floats, max_s
 
     The line search is on a merit function: the cost plus a penalty on each broken constraint. Returns the last x.
     """
-    n_directions = len(rows.basis)
+    n_directions = rows.margin_slopes.shape[1]
     n_variables = n_directions + len(extras)
     n_constraints = len(problem.linear)
     x = np.zeros(n_variables)
@@ -82,15 +81,16 @@ def minimise_sqp(rows: SmoothRows, problem: SmoothProblem, extras: Floats, max_s
     direction = np.zeros(n_variables)
     downhill = np.zeros(n_variables)  # minus the Lagrangian's gradient at x
     gradient = np.zeros(n_variables)
-    inverse_hessian = np.zeros((n_variables, n_variables))
-    for index in range(n_variables):
-        inverse_hessian[index, index] = 1
-        if index >= n_directions:
-            trial[index] = extras[index - n_directions]
+    # The inverse Hessian is the identity plus `left @ right`, to whose rank each step adds 2.
+    left = np.zeros((n_variables, 2 * max_steps))
+    right = np.zeros((2 * max_steps, n_variables))
+    gram = np.zeros((n_constraints, n_constraints))
+    for index in range(len(extras)):
+        trial[n_directions + index] = extras[index]
     multipliers = np.zeros(n_constraints)
     penalties = np.zeros(n_constraints)
     value_offsets = np.zeros(len(rows.start_values))
-    gradient_offsets = np.zeros(rows.Z.shape[1])
+    gradient_offsets = np.zeros(n_directions)
     merit = math.inf
     predicted_gain = 0.0
     step_size = 1.0
@@ -116,22 +116,29 @@ def minimise_sqp(rows: SmoothRows, problem: SmoothProblem, extras: Floats, max_s
 
         jacobian = _matmul(constraints_by_quantity, quantities_by_x)
         if evaluation:
-            _bfgs_update(inverse_hessian, direction, step_size, downhill, _downhill(gradient, jacobian, multipliers))
+            new_downhill = _downhill(gradient, jacobian, multipliers)
+            _bfgs_update(left, right, 2 * (n_steps - 1), direction, step_size, downhill, new_downhill)
         for index in range(n_variables):
             x[index] = trial[index]
         if n_steps == max_steps:
             break
 
         # Solve the quadratic subproblem by its dual.
-        scaled_jacobian = _matmul(jacobian, inverse_hessian)
+        scaled_jacobian = _matmul(_matmul(jacobian, left), right)
+        for row in range(n_constraints):
+            for index in range(n_variables):
+                scaled_jacobian[row, index] += jacobian[row, index]
+            products = _matvec(jacobian, scaled_jacobian[row])
+            for other_row in range(n_constraints):
+                gram[row, other_row] = products[other_row]
         violations = _matvec(scaled_jacobian, gradient)  # becomes each constraint's value after an unconstrained step
         for row in range(n_constraints):
             violations[row] = constraints[row] - violations[row]
-        nnls(_matmul(scaled_jacobian, jacobian.T), violations, multipliers)
+        nnls(gram, violations, multipliers)
         for row in range(n_constraints):
             penalties[row] = max(multipliers[row], (penalties[row] + multipliers[row]) / 2)
         downhill = _downhill(gradient, jacobian, multipliers)
-        direction = _matvec(inverse_hessian, downhill)
+        direction = _times_inverse_hessian(left, right, downhill)
 
         predicted_gain = _total_penalty(constraints, penalties)
         merit = cost + predicted_gain
@@ -153,69 +160,52 @@ def _quantities(
 
     The call at the start sets the offsets, which correct the sample's error in each value and in the loss's gradient.
     """
-    Z, margins, weights, class_starts, basis, temperature, class_sizes, total, start_values, loss_gradient = rows[:10]
-    term_costs = rows.term_costs
-    n_directions, n_coordinates = basis.shape
+    margin_slopes, margins, weights, class_starts, temperature, class_sizes, total = rows[:7]
+    start_values, loss_gradient, term_costs = rows[7:]
+    n_cohorts, n_directions = margin_slopes.shape
     n_classes = len(class_sizes)
     loss_row = n_classes
     n_sampled = len(start_values)  # the quantities that the sample estimates
     quantities = np.zeros(n_sampled + 1 + len(x) - n_directions)
     by_x = np.zeros((len(quantities), len(x)))
-    by_theta = np.zeros((n_sampled, n_coordinates))
 
-    theta_change = np.zeros(n_coordinates, np.float32)
-    row_gradient = np.zeros(n_coordinates, np.float32)
+    step = np.empty(n_directions, np.float32)
+    row_gradient = np.empty(n_directions, np.float32)
     for index in range(n_directions):
-        for column in range(n_coordinates):
-            theta_change[column] += x[index] * basis[index, column]
-    margin_changes = np.zeros(len(Z), np.float32)
-    slopes = isolated_array(len(Z), np.float32)
-    np.dot(Z, theta_change, margin_changes)
+        step[index] = x[index]
+    margin_changes = np.empty(n_cohorts, np.float32)
+    slopes = isolated_array(n_cohorts, np.float32)
+    np.dot(margin_slopes, step, margin_changes)
 
     # Each class's rate is a mean of sigmoids over its cohorts, and the loss is a mean of softplus over all of them.
-    for row in range(n_classes + 1 if len(loss_gradient) else n_classes):
+    # A row term is a sum of sigmoids over all cohorts, each with its own cost.
+    for row in range(n_sampled):
         is_loss = row == loss_row
-        start = 0 if is_loss else class_starts[row]
-        stop = len(Z) if is_loss else class_starts[row + 1]
+        if is_loss and not len(loss_gradient):
+            continue
+        start = class_starts[row] if row < n_classes else 0
+        stop = class_starts[row + 1] if row < n_classes else n_cohorts
         steepness = 1.0 if is_loss else 1 / temperature
-        size = total if is_loss else class_sizes[row]
+        size = class_sizes[row] if row < n_classes else total if is_loss else 1.0
+        costs = term_costs[row - loss_row - 1] if row > loss_row else weights
         value = 0.0
         for cohort in range(np.uint64(start), np.uint64(stop)):
             softplus, sigmoid = softplus_and_sigmoid((margins[cohort] + margin_changes[cohort]) * steepness)
-            value = add_unordered(value, weights[cohort] * (softplus if is_loss else sigmoid))
-            slopes[cohort] = weights[cohort] * (sigmoid if is_loss else sigmoid * (1 - sigmoid)) * (steepness / size)
+            value = add_unordered(value, costs[cohort] * (softplus if is_loss else sigmoid))
+            slopes[cohort] = costs[cohort] * (sigmoid if is_loss else sigmoid * (1 - sigmoid)) * (steepness / size)
         if stop > start:
-            np.dot(slopes[start:stop], Z[start:stop], row_gradient)
-            for column in range(n_coordinates):
-                by_theta[row, column] = row_gradient[column]
+            np.dot(slopes[start:stop], margin_slopes[start:stop], row_gradient)
+            for index in range(n_directions):
+                by_x[row, index] = row_gradient[index]
         if is_start:
             value_offsets[row] = start_values[row] - value / size
         quantities[row] = value / size + value_offsets[row]
-    for column in range(len(loss_gradient)):
+    for index in range(len(loss_gradient)):
         if is_start:
-            gradient_offsets[column] = loss_gradient[column] - by_theta[loss_row, column]
-        by_theta[loss_row, column] += gradient_offsets[column]
-        quantities[loss_row] += gradient_offsets[column] * theta_change[column]
+            gradient_offsets[index] = loss_gradient[index] - by_x[loss_row, index]
+        by_x[loss_row, index] += gradient_offsets[index]
+        quantities[loss_row] += gradient_offsets[index] * x[index]
 
-    # A row term is a sum of sigmoids over all cohorts, each with its own cost.
-    for term in range(len(term_costs)):
-        row = loss_row + 1 + term
-        value = 0.0
-        for cohort in range(np.uint64(len(Z))):
-            _, sigmoid = softplus_and_sigmoid((margins[cohort] + margin_changes[cohort]) / temperature)
-            value = add_unordered(value, term_costs[term, cohort] * sigmoid)
-            slopes[cohort] = term_costs[term, cohort] * sigmoid * (1 - sigmoid) / temperature
-        np.dot(slopes, Z, row_gradient)
-        for column in range(n_coordinates):
-            by_theta[row, column] = row_gradient[column]
-        if is_start:
-            value_offsets[row] = start_values[row] - value
-        quantities[row] = value + value_offsets[row]
-
-    by_step = _matmul(by_theta, basis.T)
-    for row in range(n_sampled):
-        for index in range(n_directions):
-            by_x[row, index] = by_step[row, index]
     for index in range(n_directions, len(x)):
         extra_row = n_sampled + index - n_directions
         quantities[extra_row] = x[index]
@@ -264,7 +254,7 @@ def nnls(gram: Floats, target: Floats, x: Floats) -> None:
     This is Lawson and Hanson's active-set method. It starts from the given x, which is nearly right, and not from 0.
     """
     size = len(x)
-    free = np.zeros(size, np.int64)  # the first `n_free` are the variables that are not held at 0
+    free = np.empty(size, np.int64)  # the first `n_free` are the variables that are not held at 0
     n_free = 0
     for index in range(size):
         if x[index] > 0:
@@ -318,8 +308,18 @@ def nnls(gram: Floats, target: Floats, x: Floats) -> None:
 
 
 @callable_when_compiled
-def _bfgs_update(inverse_hessian: Floats, direction: Floats, step_size: float, before: Floats, after: Floats) -> None:
-    """Update an inverse Hessian in place by BFGS, with Powell's damping.
+def _times_inverse_hessian(left: Floats, right: Floats, vector: Floats) -> Floats:
+    product = _matvec(left, _matvec(right, vector))
+    for index in range(len(vector)):
+        product[index] += vector[index]
+    return product
+
+
+@callable_when_compiled
+def _bfgs_update(
+    left: Floats, right: Floats, position: int, direction: Floats, step_size: float, before: Floats, after: Floats
+) -> None:
+    """Update the inverse Hessian by BFGS, with Powell's damping. The update goes at `position` and the next.
 
     `before` and `after` are minus the Lagrangian's gradient at the two ends of the step `step_size * direction`.
     """
@@ -338,17 +338,16 @@ def _bfgs_update(inverse_hessian: Floats, direction: Floats, step_size: float, b
     curvature = damping * observed_curvature + (1 - damping) * expected_curvature
     for index in range(size):
         gradient_change[index] = damping * (before[index] - after[index]) + (1 - damping) * step_size * before[index]
-    implied_step = _matvec(inverse_hessian, gradient_change)
+    implied_step = _times_inverse_hessian(left, right, gradient_change)
     weight = step_size
     for index in range(size):
         weight += gradient_change[index] * implied_step[index] / curvature
     if curvature > 0:
-        for row in range(size):
-            for column in range(size):
-                inverse_hessian[row, column] += (
-                    direction[row] * (weight * direction[column] - implied_step[column])
-                    - implied_step[row] * direction[column]
-                ) / curvature
+        for index in range(size):
+            left[index, position] = direction[index]
+            right[position, index] = (weight * direction[index] - implied_step[index]) / curvature
+            left[index, position + 1] = implied_step[index]
+            right[position + 1, index] = -direction[index] / curvature
 
 
 @callable_when_compiled
@@ -384,4 +383,4 @@ def _matvec(matrix: Floats, vector: Floats) -> Floats:
 
 @callable_when_compiled
 def _matmul(first: Floats, second: Floats) -> Floats:
-    return np.dot(first, second, np.zeros((len(first), second.shape[1])))
+    return np.dot(first, second, np.empty((len(first), second.shape[1])))

@@ -53,12 +53,12 @@ class WalkRows(NamedTuple):
     """The cohorts that a walk sees, sorted by class, and the directions in which it may step.
 
     Attributes:
-        margins, weights: Each cohort's margin at the start, and the rows that it stands for.
+        margins, weights: Each cohort's margin, which the walk keeps up to date, and the rows that it stands for.
         class_starts: Where each class begins among the cohorts, and where the last ends.
         start_positives: The positive predictions in each class at the start, among all rows. Then the row terms.
         margin_slopes: The change in margin for a unit step, shape (n_directions, n_cohorts).
         trust_metric: The squared distance from the start, as a quadratic in the steps. Past 1, unseen rows would flip.
-        loss, loss_slopes, loss_curvature: The logistic loss, as a quadratic in the steps.
+        loss, loss_slopes, loss_curvature: The logistic loss, as a quadratic in the steps. The walk moves its slopes.
         term_costs: What predicting 1 for each cohort adds to each row term, shape (n_terms, n_cohorts).
     """
 
@@ -104,16 +104,14 @@ def walk(
     """
     class_sizes, row_weights, is_ratio, score, sign, minimised, caps, line_starts, line_totals, line_slopes = goal
     form, comparisons, gap_first, gap_second, is_narrowed = score
-    start_margins, weights, class_starts, start_positives, margin_slopes, trust_metric = rows[:6]
-    loss, start_loss_slopes, loss_curvature, term_costs = rows[6:]
+    margins, weights, class_starts, start_positives, margin_slopes, trust_metric = rows[:6]
+    loss, loss_slopes, loss_curvature, term_costs = rows[6:]
     n_directions = len(margin_slopes)
     n_classes = len(class_sizes)
     n_parts, n_events, n_groups = row_weights.shape
 
     # The present state.
     position = np.zeros(n_directions)
-    margins = start_margins.copy()
-    loss_slopes = start_loss_slopes.copy()
     distance_slopes = np.zeros(n_directions)  # half the gradient of `distance`
     figures = np.zeros(N_CAPS)
     distance = 0.0
