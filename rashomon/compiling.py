@@ -7,6 +7,9 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from detect.progress import uncounted_stage
+
+STAGE = "Loading the search (a first run compiles it)"
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 # Helpers and their options, which wait here until Numba is imported.
@@ -42,8 +45,11 @@ def compiled(function: Function, **options: Any) -> Function:
     def call(*arguments: Any) -> Any:
         nonlocal kernel
         try:
-            kernel = kernel or _jit(function, options, on_disk=True)
-            return kernel(*arguments)
+            if kernel is not None:
+                return kernel(*arguments)
+            with uncounted_stage(STAGE):
+                kernel = _jit(function, options, on_disk=True)
+                return kernel(*arguments)
         except Exception:  # a damaged file can fail in any way; a fault in the kernel itself is raised again below
             with suppress(Exception):
                 _jit(

@@ -12,12 +12,12 @@ import numpy as np
 from detect.errors import InputError
 from detect.like_for_like import LikeForLike, LikeForLikeGap
 from detect.messages import Message
+from detect.progress import current_progress
 from rashomon import Explainer, one_thread
 from unwash.conditioning import check_columns
 from unwash.notices import listed
 from unwash.options.commands import ExplanationSettings
 from unwash.options.groups import DataOptions, FittingSettings, VerdictSettings
-from unwash.progress import current_progress
 from unwash.tables.audit_table import AuditTable, read_audit
 from unwash.tables.columns.numbers import number_share
 from unwash.tables.meaning.features import left_out_group_copies

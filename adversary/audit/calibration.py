@@ -15,6 +15,7 @@ from detect.detectors.users import UserDetector
 from detect.intervals import gap_interval
 from detect.measures.base import Measure
 from detect.pairs import beyond_noise
+from detect.progress import uncounted_stage
 from detect.reprs import brief
 from detect.sampling import CONFIDENCE, PRIOR, RESAMPLES
 from rashomon import SuingSet
@@ -206,6 +207,7 @@ class Calibration:
         margin = self.allowed_score - self._observed_score(kind)
         return margin if 0 < margin < math.inf else 0.0
 
+    @uncounted_stage("Resampling the table")
     def _resampled_scores(self, kind: str, *, shrink: bool = False) -> Floats:
         """A kind's sorted scores on resamples. `shrink` takes the noise out of the differences between groups."""
         if (kind, shrink) not in self._resampled:

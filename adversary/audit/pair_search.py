@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from adversary.audit.question import PROOF_MARGIN, GapProof, Question, pair_proofs, weakest, weakest_first
 from detect.errors import ProofViolation
 from detect.measures.base import GroupPair
+from detect.progress import uncounted_stage
 from rashomon import Goal, Scored, Search, best_models, is_about_the_pair
 
 # For each goal. That is every pair of twelve groups. Any further pairs keep the certificates that need no solver.
@@ -95,6 +96,7 @@ class PairSearch:
         """An explainer from a narrowed search, with the figures that it has when all groups count."""
         return self.search.suing.rescore(scored) if scored else None
 
+    @uncounted_stage("Proving the pairs of groups")
     def _prove(self, goal_name: str) -> None:
         """Run the solver on the weakest pair, until the weakest is one that is solved. The rest then cannot matter."""
         for solved_count in range(MAX_PAIRS_SOLVED):

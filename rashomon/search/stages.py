@@ -1,7 +1,7 @@
 """Pursue many goals on one suing set, in stages of parallel paths that pool their findings after each stage."""
 
 import weakref
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -15,6 +15,7 @@ from detect.detectors.conic import ConicDetector
 from detect.errors import InputError, watching_workers
 from detect.measures.base import GroupPair
 from detect.messages import Message
+from detect.progress import Progress, no_progress, uncounted_stage
 from rashomon.families import FAMILIES
 from rashomon.families.base import Family
 from rashomon.families.logistic.honest import check_fit
@@ -35,13 +36,6 @@ from rashomon.threads import one_thread
 
 if TYPE_CHECKING:
     from joblib import Parallel
-
-# Called with the name of a stage, the number of its parts that are finished, and the number of its parts in all.
-Progress = Callable[[str, int, int], None]
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    """A `Progress` that shows nothing."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +70,7 @@ class Search:
         self.options = options
         self.kind = kind
         self._families = {} if families is None else families
-        with one_thread():
+        with one_thread(), uncounted_stage("Fitting the honest explainer"):
             self.family = self._family(kind)
             pool = Pool(self.family.honest(), [self.family.constant(0), self.family.constant(1)])
             self.findings = Findings(pool, trivial_certificates(self.family.rows))

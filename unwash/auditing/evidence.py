@@ -11,10 +11,10 @@ from detect.arrays import Ints
 from detect.bands import GapBands, gap_bands
 from detect.counts import confusion, fidelity
 from detect.like_for_like import LikeForLike, LikeForLikeGap
+from detect.progress import current_progress
 from rashomon import Scored, SearchOptions, WhitenedRows, cross_validated_tree
 from unwash.direct_use import compare_like_people
 from unwash.options.commands import VendorAuditSettings
-from unwash.progress import current_progress
 from unwash.results.audits import FittedYardsticks, Yardstick
 from unwash.results.model import Model
 from unwash.tables.audit_table import AuditTable

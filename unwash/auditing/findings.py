@@ -13,13 +13,13 @@ from detect.counts import constant_fidelity
 from detect.intervals import ratio_interval
 from detect.measures.base import RATE_NAMES, classes_of
 from detect.pairs import significant_pairs
+from detect.progress import current_progress
 from detect.rates import FEWEST_ROWS, GroupRate, group_rates
 from detect.sampling import Sampling
 from rashomon import SuingSet
 from unwash.auditing.evidence import Fit, ViewEvidence
 from unwash.auditing.explainers import VendorExplainer
 from unwash.auditing.models import OwnModel
-from unwash.progress import current_progress
 from unwash.results.audits import AuditedExplainer, BlackBoxFindings, ColumnRates, ExplainedRate, ExplainerAudit
 from unwash.results.builder import reported_figures
 from unwash.results.explanations import farthest_pair

@@ -18,6 +18,7 @@ from detect.detectors.base import Detector
 from detect.detectors.users import UserDetector
 from detect.errors import InputError
 from detect.messages import Message
+from detect.progress import current_progress
 from rashomon import (
     ENDS,
     Budget,
@@ -35,7 +36,6 @@ from unwash.benchmark.journal import Journal, run_key
 from unwash.benchmark.workers import Job, run_all
 from unwash.notices import Notices, counted
 from unwash.options.commands import BenchSettings
-from unwash.progress import current_progress
 from unwash.results.builder import Builder
 from unwash.results.records import Input
 from unwash.results.runs import Ceilings, Run, RunLabels, derive_ceilings, derive_run

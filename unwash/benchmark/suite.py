@@ -8,6 +8,7 @@ from joblib import Parallel, delayed
 
 from detect.errors import InputError, watching_workers
 from detect.messages import Message, OptionName
+from detect.progress import current_progress
 from unwash import datasets
 from unwash.benchmark.contest import BenchTask
 from unwash.datasets.catalogue import CATALOGUE
@@ -16,7 +17,6 @@ from unwash.notices import Notices
 from unwash.options.commands import BenchSettings
 from unwash.options.groups import MEASURE_ROLES, DataOptions
 from unwash.options.values import PathLike
-from unwash.progress import current_progress
 from unwash.tables.audit_table import read_audit, read_holdout
 from unwash.tables.meaning.roles import read_with_roles
 from unwash.tables.reading import Reading

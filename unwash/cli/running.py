@@ -10,12 +10,15 @@ import typer
 
 from detect.errors import InputError
 from detect.messages import Message
+from detect.progress import uncounted_stage
 from unwash.commands import Command
 from unwash.files import dumps
 from unwash.notices import printable
 from unwash.reports.blocks import Invocation
 from unwash.reports.terminal import show
 from unwash.storage.folder import EXAMPLE_FILE, RESULT_FILE, check_writable, write_folder
+
+SAVING = "Drawing and saving"
 
 
 def run(command: Command, flags: dict[str, Any]) -> None:
@@ -45,6 +48,7 @@ def run(command: Command, flags: dict[str, Any]) -> None:
     raise typer.Exit(result.exit_status())
 
 
+@uncounted_stage("Working")
 def _call(command: Command, arguments: dict[str, Any]) -> Any:
     """Call the command's public function. What that needs and no flag gave is None, so that it names the flag."""
     function = getattr(command.module, command.function)
@@ -61,7 +65,8 @@ def _run_and_save(command: Command, arguments: dict[str, Any], out: Path, *, on_
     check_writable(out, [RESULT_FILE, *command.result_class.FILES])
     if not on_the_example:
         result = _call(command, arguments)
-        result.save(out)
+        with uncounted_stage(SAVING):
+            result.save(out)
         return result
     from unwash.datasets import synthetic
 
@@ -74,5 +79,6 @@ def _run_and_save(command: Command, arguments: dict[str, Any], out: Path, *, on_
         example |= command.module.example_arguments(arguments)
     result = _call(command, example | arguments)
     result = replace(result, input=replace(result.input, synthetic=True))
-    write_folder(out, {EXAMPLE_FILE: text, **result.files()})
+    with uncounted_stage(SAVING):
+        write_folder(out, {EXAMPLE_FILE: text, **result.files()})
     return result

@@ -237,8 +237,8 @@ def alternatives(
     """
     arguments = dict(locals())
     from adversary.alternatives.search import prove_ceiling, trace_frontier
+    from detect.progress import current_progress
     from rashomon import Search, SearchOptions
-    from unwash.progress import current_progress
     from unwash.searching import note_solver_trouble, well_conditioned_search
 
     notices = Notices()

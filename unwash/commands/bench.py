@@ -12,6 +12,7 @@ from adversary.arena.leaderboard import leaderboard, matrix
 from detect.detectors.kl import RatesKL
 from detect.errors import InputError
 from detect.messages import Message
+from detect.progress import uncounted_stage
 from unwash.benchmark.registry import available, choose
 from unwash.commands import steps
 from unwash.commands.base import Result, SavedResult
@@ -316,7 +317,8 @@ def bench(
 def from_the_shell(arguments: dict[str, Any], flags: Mapping[str, Any]) -> Result:
     """Run a benchmark or, with `--list`, only list the strategies."""
     if not flags.get("list_only"):
-        return bench(**arguments)
+        with uncounted_stage("Working"):
+            return bench(**arguments)
     notices = Notices()
     for declared in BenchOptions.declared():
         if declared.name not in flags or declared.form == "flag":

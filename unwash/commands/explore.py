@@ -418,8 +418,8 @@ def explore(
         True
     """
     arguments = dict(locals())
+    from detect.progress import current_progress
     from rashomon import SearchOptions, explore_set
-    from unwash.progress import current_progress
     from unwash.searching import note_solver_trouble, well_conditioned_search
 
     notices = Notices()

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from detect.progress import uncounted_stage
 from unwash.notices import Notices
 from unwash.results.model import draw
 from unwash.storage.model_files import load_model
@@ -18,7 +19,8 @@ def from_the_shell(arguments: dict[str, Any], flags: Mapping[str, Any]) -> None:
     is_a_mixture = loaded.kind == "mixture"
     if seed is not None and not is_a_mixture:
         Notices().ignored("seed", "on a model that is not a mixture")
-    chances = loaded.chance_of_positive(**arguments)
+    with uncounted_stage("Predicting"):
+        chances = loaded.chance_of_positive(**arguments)
     predictions = pd.DataFrame({"prediction": draw(chances, seed or 0)})
     if is_a_mixture:
         predictions["probability"] = chances

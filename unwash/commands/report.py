@@ -6,6 +6,7 @@ from typing import Any
 
 from detect.errors import InputError
 from detect.messages import Message
+from detect.progress import uncounted_stage
 from unwash.commands.loading import open_result
 from unwash.files import write_file
 from unwash.notices import Notices
@@ -86,5 +87,6 @@ def report(folder: PathLike, out: PathLike) -> Path:
 
 
 def from_the_shell(arguments: dict[str, Any], flags: Mapping[str, Any]) -> None:
-    page = report(**arguments)
+    with uncounted_stage("Drawing the page"):
+        page = report(**arguments)
     show([Paragraph(f"Wrote {page}. It says what result.json says, and nothing was checked.")])

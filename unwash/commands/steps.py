@@ -10,12 +10,12 @@ from detect.detectors.kl import DIVERGENCES
 from detect.errors import InputError
 from detect.messages import Message
 from detect.pairs import beyond_noise
+from detect.progress import current_progress
 from rashomon import FAMILIES, Budget
 from unwash.detectors import make_detector
 from unwash.direct_use import aware_if_needed
 from unwash.notices import Notices
 from unwash.options.groups import DetectorOptions, JobOptions, SearchSettings, TableOptions, VerdictSettings
-from unwash.progress import current_progress
 from unwash.reports.wording.trials import overfitting
 from unwash.tables.audit_table import AuditTable, read_audit, read_holdout
 from unwash.tables.meaning.roles import read_with_roles

@@ -18,6 +18,7 @@ from detect.errors import InputError
 from detect.groups import Groups, name_order, order_groups
 from detect.measures import MEASURES
 from detect.messages import KEYWORDS, Joined, Message
+from detect.progress import uncounted_stage
 from detect.sampling import halves
 from rashomon import SuingSet
 from unwash.notices import Notices, listed
@@ -99,6 +100,7 @@ class AuditTable:
         return digest.hexdigest()
 
 
+@uncounted_stage("Reading the columns")
 def read_audit(table: Table, options: DataOptions, *, with_features: bool = True) -> AuditTable:
     """Interpret and encode a table whose columns have their roles."""
     return encode(interpret(table, options, with_features=with_features), options, with_features=with_features)

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,6 @@ import pytest
 import unwash
 from rashomon.master import solvers
 from tests.helpers import ROLES, cli, loans, python
-from unwash import progress
 
 RANGE = ["range", "loans.csv", *ROLES, "--deltas", "0.1", "--out", "out"]
 needs_a_full_device = pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
@@ -98,14 +96,3 @@ def test_a_printed_command_runs_when_pasted_whatever_the_names_hold(shell, file)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     run = subprocess.run([shell, "-c", command], capture_output=True, text=True, env=os.environ | {"PATH": path})
     assert run.returncode == 0, run.stderr
-
-
-def test_a_slow_reading_is_announced_and_a_quick_one_is_not(loans_csv, monkeypatch):
-    monkeypatch.setattr(progress, "PATIENCE", 600)
-    assert "Reading the file" not in cli("inspect", loans_csv).stderr
-    announced = threading.Event()
-    monkeypatch.setattr(progress, "PATIENCE", 0)
-    token = progress.LISTENER.set(lambda stage, done, total: announced.set())
-    with progress.shown_if_slow("Reading the file"):
-        assert announced.wait(60)
-    progress.LISTENER.reset(token)

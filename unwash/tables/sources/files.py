@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from detect.errors import InputError
 from detect.messages import Message
-from unwash.progress import shown_if_slow
+from detect.progress import uncounted_stage
 from unwash.tables.reading import Reading, name_keys
 from unwash.tables.sources.delimited import read_delimited
 from unwash.tables.sources.frames import from_python
@@ -58,7 +58,7 @@ def read_table(data: object, reading: Reading) -> Table:
     """Read a table from a path, or from a frame, an array or a list."""
     reading.as_text |= name_keys(entry.partition("=")[0] for entry in reading.options.where)
     if isinstance(data, str | os.PathLike):
-        with shown_if_slow("Reading the file"):
+        with uncounted_stage("Reading the file"):
             table = _read_file(open_source(Path(data)), reading)
     else:
         note_unused_options(reading, set(LAYOUT_OPTIONS), "on a table that is not read from a file")
