@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.optimize import nnls
 
 from detect.arrays import Floats
 from detect.counts import counts_at
@@ -79,6 +78,8 @@ def _fewest_tangents(form: TangentForm, planes: Floats, odds: Floats, multiplier
     """Multipliers and ratios in the form's shape, with the same total and the same weighted sum of planes."""
     count = form.shape[0]
     if np.count_nonzero(multipliers) > count:
+        from scipy.optimize import nnls  # slow to import, and seldom needed
+
         priced = np.flatnonzero(multipliers)
         scales = np.abs(planes[priced]).max() or 1.0
         matrix = np.vstack([planes[priced].T / scales, np.ones(len(priced))])

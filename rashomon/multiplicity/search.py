@@ -9,6 +9,7 @@ import numpy as np
 
 from detect.arrays import Bools
 from detect.errors import ProofViolation
+from detect.progress import no_progress
 from rashomon import effort
 from rashomon.families.logistic.model import Logistic, score_clear
 from rashomon.multiplicity.enclosing import enclose
@@ -25,7 +26,7 @@ from rashomon.proofs.certificates import MAX_MARGIN, Certificate, Cut, certify
 from rashomon.proofs.enclosure import NO_TANGENT
 from rashomon.proofs.span import IllConditioned, find_span
 from rashomon.search.delta_path import Step
-from rashomon.search.stages import Search, no_progress
+from rashomon.search.stages import Search
 from rashomon.search.sweep import best_models
 from rashomon.threads import one_thread
 

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import cycle, islice
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -207,7 +208,7 @@ class ConditionFamily(Family):
             leaders = sorted(leaders)[: math.ceil(effort.SURVIVING_SHARE * n_runs * rounds_left / plan.rounds)]
             if leaders[0].excess == 0 and leaders[0].value <= good_enough:
                 break
-            for index in np.arange(n_runs) % len(leaders):
+            for index in islice(cycle(range(len(leaders))), n_runs):
                 leader = leaders[index]
                 leaders[index] = min(annealer.run(new_start(leader.layout), leader.penalties, steps, rng), leader)
         if sample is not self.grid.full:

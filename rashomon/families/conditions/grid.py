@@ -306,7 +306,7 @@ def literal_bits(bits: Bits, literal: int) -> Bits:
 
 
 @callable_when_compiled
-def bit_count(word: np.uint64) -> int:
+def bit_count(word: np.uint64) -> np.int64:
     """The number of ones in a word. The compiler knows this form, and uses the processor's own instruction."""
     word -= (word >> ONE_BIT) & np.uint64(0x5555555555555555)
     word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))

@@ -72,7 +72,7 @@ def count_slot(
     target = len(sums) - 1 if is_mutated else source
     holds = grid.bits[literal >> 1]
     negation = low_bit_mask(literal)
-    saved_work = 0  # the cohorts in the new histogram, less those by which it differs from the slot's last
+    saved_work = np.int64(0)  # the cohorts in the new histogram, less those by which it differs from the slot's last
     for word in range(len(holds)):
         differing = if_true[word] ^ if_false[word]
         gained = differing & if_true[word]

@@ -66,7 +66,7 @@ class TreeSolver:
             split_costs, subtrees = self._two_levels(unit_costs, cohorts, WIDTH)
 
         # Going up, each node learns which of those splits is the cheapest.
-        choices = []
+        choices: list[Ints] = []
         node_costs = split_costs.min(1)
         for followed in reversed(followed_by_level):
             followed_costs = node_costs.reshape(*followed.shape, 2).sum(2)
