@@ -18,13 +18,19 @@ _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 
 def callable_when_compiled(function: Function) -> Function:
     """Mark a helper that `compiled` functions call. Called from Python, it stays an ordinary function."""
+    _unregistered.append((function, OPTIONS | {"forceinline": True}))
+    return function
+
+
+def large_when_compiled(function: Function) -> Function:
+    """The same for a helper that does much in one call. It is not inlined, as one vast function is slow to compile."""
     _unregistered.append((function, OPTIONS))
     return function
 
 
 def reassociated_when_compiled(function: Function) -> Function:
     """Mark a helper whose arithmetic the compiler may reorder. `rashomon.sums` says where that is safe."""
-    _unregistered.append((function, OPTIONS | {"fastmath": {"contract", "reassoc"}}))
+    _unregistered.append((function, OPTIONS | {"forceinline": True, "fastmath": {"contract", "reassoc"}}))
     return function
 
 
@@ -74,7 +80,7 @@ def _jit(function: Callable[..., Any], options: dict[str, Any], *, on_disk: bool
 
     while _unregistered:
         helper, helper_options = _unregistered.pop()
-        numba.extending.register_jitable(**helper_options, forceinline=True)(helper)
+        numba.extending.register_jitable(**helper_options)(helper)
     digest = source_digest()
     function.__qualname__ = f"{function.__name__}_{digest}"
     kernel = numba.njit(cache=on_disk, nogil=True, **OPTIONS, **options)(function)

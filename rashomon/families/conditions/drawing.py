@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from rashomon.compiling import callable_when_compiled
+from rashomon.compiling import large_when_compiled
 from rashomon.families.conditions.grid import ONE_BIT
 from rashomon.families.conditions.layout_goal import (
     BANDS,
@@ -59,7 +59,7 @@ class Literals(NamedTuple):
         )
 
 
-@callable_when_compiled
+@large_when_compiled
 def work_out_lines(goal_lines: Floats, base_totals: Floats, added: Floats, lines: Floats) -> None:
     """Fill in the value of each of the goal's lines under each literal."""
     n_totals = goal_lines.shape[1] - 1
@@ -82,7 +82,7 @@ def work_out_lines(goal_lines: Floats, base_totals: Floats, added: Floats, lines
             plain[condition] += if_false
 
 
-@callable_when_compiled
+@large_when_compiled
 def combine_lines(lines: Floats, n_band_lines: int, is_ratio: bool, sign: float) -> None:
     """For one sense, put the figure for `BANDS` into the first band's line, and work out a ratio from its two lines."""
     excesses = lines[min(FIRST_BAND_LINE, len(lines) - 1)]
@@ -102,7 +102,7 @@ def combine_lines(lines: Floats, n_band_lines: int, is_ratio: bool, sign: float)
             lines[GAP_LINE, condition] = gap
 
 
-@callable_when_compiled
+@large_when_compiled
 def bound_energies(
     lines: Floats,
     novelty: Floats,
@@ -145,7 +145,7 @@ def bound_energies(
         bounds[condition] = bound if novelty[condition] > ROUNDING else math.inf
 
 
-@callable_when_compiled
+@large_when_compiled
 def draw_literal(
     goal: LayoutGoal,
     literals: Literals,

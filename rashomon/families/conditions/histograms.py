@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
-from rashomon.compiling import callable_when_compiled
+from rashomon.compiling import callable_when_compiled, large_when_compiled
 from rashomon.families.conditions.grid import ONE_BIT, Bits, KernelGrid, bit_count, low_bit_mask, lowest_bit_position
 from rashomon.sums import add_unordered
 
@@ -52,7 +52,7 @@ class Histograms(NamedTuple):
         )
 
 
-@callable_when_compiled
+@large_when_compiled
 def count_slot(
     grid: KernelGrid,
     term_costs: Floats,
@@ -160,7 +160,7 @@ def fill_common_bins(first_bins: Ints, common_bins: Ints, sums: Floats) -> float
     return in_all_bins
 
 
-@callable_when_compiled
+@large_when_compiled
 def sum_by_condition(
     last_bins: NDArray[np.uint16], extends: Floats, histogram: Floats, added: Floats, novelty: Floats
 ) -> None:

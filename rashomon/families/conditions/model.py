@@ -63,7 +63,9 @@ def simplified(model: Model, X: Floats, vocabulary: Vocabulary) -> Model:
         if not reword:
             return model
         decisive_rows = np.flatnonzero(if_true != if_false)
-        return model.replaced(index, _plainest(model.conditions[index], X, decisive_rows, vocabulary))
+        condition = model.conditions[index]
+        plainest = _plainest(condition, X, decisive_rows, vocabulary)
+        return model if plainest == condition else model.replaced(index, plainest)
 
     def simplify_each(model: Model, *, reword: bool) -> Model:
         for index in reversed(range(len(model.conditions))):
@@ -86,7 +88,7 @@ def _plainest(condition: Condition, X: Floats, rows: Ints, vocabulary: Vocabular
     """The plainest condition that agrees with this one on these rows of X."""
     if condition.tested.values:
         return _without_absent_categories(condition, X, rows, vocabulary)
-    numbers = X[:, condition.features[0]][rows]
+    numbers = X[rows, condition.features[0]]
     is_above = numbers > condition.threshold
     if is_above.all() or not is_above.any():
         return condition

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Annotated, Any, ClassVar, Self
 
@@ -55,7 +56,7 @@ class Tree(ConditionModel):
 
         return positives(self.root)
 
-    @property
+    @cached_property
     def conditions(self) -> list[Condition]:
         return [node.condition for node, _ in _branches(self.root)]
 
@@ -66,7 +67,10 @@ class Tree(ConditionModel):
             if not isinstance(node, Branch):
                 return node
             condition = replacement if next(indices) == index else node.condition
-            return split(condition, rebuilt(node.yes), rebuilt(node.no))
+            yes = rebuilt(node.yes)
+            no = rebuilt(node.no)
+            is_unchanged = condition is node.condition and yes is node.yes and no is node.no
+            return node if is_unchanged else split(condition, yes, no)
 
         return replace(self, root=rebuilt(self.root))
 

@@ -1,11 +1,11 @@
 """The layout of a rule list: two literals and a prediction for each rule, and then the default."""
 
 from detect.arrays import Floats, Ints
-from rashomon.compiling import callable_when_compiled
+from rashomon.compiling import large_when_compiled
 from rashomon.families.conditions.grid import ALWAYS, NO_SLOT, Bits, low_bit_mask
 
 
-@callable_when_compiled
+@large_when_compiled
 def predict(layout: Ints, slot: int, bits: Bits, if_true: Bits, if_false: Bits) -> None:
     """Write the cohorts that get a 1 if the slot's literal always holds, and if it never does.
 
@@ -30,7 +30,7 @@ def predict(layout: Ints, slot: int, bits: Bits, if_true: Bits, if_false: Bits) 
             if_false[word] ^= fires & fires_if_false & (if_false[word] ^ prediction)
 
 
-@callable_when_compiled
+@large_when_compiled
 def mutate(layout: Ints, n_literals: int, draws: Floats) -> tuple[int, int]:
     """Make one random move, and return the slots whose literals to draw again."""
     n_rules = len(layout) // 3

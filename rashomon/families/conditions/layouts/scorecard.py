@@ -4,13 +4,13 @@ The points are all positive, since points off for a condition are points for its
 """
 
 from detect.arrays import Floats, Ints
-from rashomon.compiling import callable_when_compiled
+from rashomon.compiling import large_when_compiled
 from rashomon.families.conditions.grid import NO_SLOT, Bits, low_bit_mask
 
 MAX_POINTS = 5  # of an item that a search or a strategy proposes. One that is typed by hand may have any.
 
 
-@callable_when_compiled
+@large_when_compiled
 def predict(layout: Ints, slot: int, bits: Bits, digits: Bits, if_true: Bits, if_false: Bits) -> None:
     """Write the cohorts that get a 1 if the slot's literal always holds, and if it never does.
 
@@ -44,7 +44,7 @@ def predict(layout: Ints, slot: int, bits: Bits, digits: Bits, if_true: Bits, if
     _mark_totals_above(digits, n_digits, min(layout[-1], most_points), if_false)
 
 
-@callable_when_compiled
+@large_when_compiled
 def _mark_totals_above(digits: Bits, n_digits: int, threshold: int, above: Bits) -> None:
     """Write the cohorts whose total is above the threshold. The highest digit in which the two differ decides."""
     is_negative = low_bit_mask(1 if threshold < 0 else 0)
@@ -57,7 +57,7 @@ def _mark_totals_above(digits: Bits, n_digits: int, threshold: int, above: Bits)
             above[word] = (total[word] & above[word]) | (is_zero_in_threshold & (total[word] | above[word]))
 
 
-@callable_when_compiled
+@large_when_compiled
 def mutate(layout: Ints, n_literals: int, draws: Floats) -> tuple[int, int]:
     """Make one random move, and return the slots whose literals to draw again."""
     n_items = len(layout) >> 1

@@ -4,11 +4,11 @@ On the last level a literal is itself the prediction, so choosing it also choose
 """
 
 from detect.arrays import Floats, Ints
-from rashomon.compiling import callable_when_compiled
+from rashomon.compiling import large_when_compiled
 from rashomon.families.conditions.grid import NO_SLOT, Bits, low_bit_mask
 
 
-@callable_when_compiled
+@large_when_compiled
 def predict(layout: Ints, slot: int, bits: Bits, subtrees: Bits, if_true: Bits, if_false: Bits) -> None:
     """Write the cohorts that get a 1 if the slot's literal always holds, and if it never does.
 
@@ -45,7 +45,7 @@ def predict(layout: Ints, slot: int, bits: Bits, subtrees: Bits, if_true: Bits, 
         node = (node - 1) >> 1
 
 
-@callable_when_compiled
+@large_when_compiled
 def mutate(old: Ints, layout: Ints, n_literals: int, draws: Floats) -> tuple[int, int]:
     """Make one random move in `layout`, a copy of `old`, and return the nodes whose literals to draw again."""
     n_inner = len(layout) >> 1  # the nodes above the last level
@@ -78,7 +78,7 @@ def mutate(old: Ints, layout: Ints, n_literals: int, draws: Floats) -> tuple[int
     return child, sibling
 
 
-@callable_when_compiled
+@large_when_compiled
 def _copy_subtree(source: Ints, source_node: int, target: Ints, target_node: int) -> None:
     """Copy a subtree from one layout to another, as many levels as both nodes have below them."""
     width = 1

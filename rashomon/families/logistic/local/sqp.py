@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect.arrays import Floats, Ints
-from rashomon.compiling import callable_when_compiled, compiled
+from rashomon.compiling import callable_when_compiled, compiled, large_when_compiled
 from rashomon.problem.loss import softplus_and_sigmoid
 from rashomon.sums import add_unordered, isolated_array
 
@@ -152,7 +152,7 @@ def minimise_sqp(rows: SmoothRows, problem: SmoothProblem, extras: Floats, max_s
     return x
 
 
-@callable_when_compiled
+@large_when_compiled
 def _quantities(
     rows: SmoothRows, x: Floats, value_offsets: Floats, gradient_offsets: Floats, is_start: bool
 ) -> tuple[Floats, Floats]:
@@ -214,7 +214,7 @@ def _quantities(
     return quantities, by_x
 
 
-@callable_when_compiled
+@large_when_compiled
 def _constraints(problem: SmoothProblem, quantities: Floats) -> tuple[Floats, Floats]:
     """Each constraint's value, and its gradient in the quantities, shape (n_constraints, n_quantities)."""
     _, linear, term_constraints, p_rows, q_rows, ratio_units, min_rate, rate_margins = problem
@@ -247,7 +247,7 @@ def _constraints(problem: SmoothProblem, quantities: Floats) -> tuple[Floats, Fl
     return values, gradients
 
 
-@callable_when_compiled
+@large_when_compiled
 def nnls(gram: Floats, target: Floats, x: Floats) -> None:
     """Non-negative least squares, in place: minimise x' gram x / 2 - target . x over x >= 0.
 
@@ -307,7 +307,7 @@ def nnls(gram: Floats, target: Floats, x: Floats) -> None:
         n_free += 1
 
 
-@callable_when_compiled
+@large_when_compiled
 def _times_inverse_hessian(left: Floats, right: Floats, vector: Floats) -> Floats:
     product = _matvec(left, _matvec(right, vector))
     for index in range(len(vector)):
@@ -315,7 +315,7 @@ def _times_inverse_hessian(left: Floats, right: Floats, vector: Floats) -> Float
     return product
 
 
-@callable_when_compiled
+@large_when_compiled
 def _bfgs_update(
     left: Floats, right: Floats, position: int, direction: Floats, step_size: float, before: Floats, after: Floats
 ) -> None:
@@ -350,7 +350,7 @@ def _bfgs_update(
             right[position + 1, index] = -direction[index] / curvature
 
 
-@callable_when_compiled
+@large_when_compiled
 def _downhill(gradient: Floats, jacobian: Floats, multipliers: Floats) -> Floats:
     """Minus the Lagrangian's gradient."""
     downhill = np.zeros(len(gradient))
@@ -370,7 +370,7 @@ def _total_penalty(constraints: Floats, penalties: Floats) -> float:
     return total
 
 
-@callable_when_compiled
+@large_when_compiled
 def _matvec(matrix: Floats, vector: Floats) -> Floats:
     product = np.zeros(len(matrix))
     for row in range(len(matrix)):
@@ -381,6 +381,6 @@ def _matvec(matrix: Floats, vector: Floats) -> Floats:
     return product
 
 
-@callable_when_compiled
+@large_when_compiled
 def _matmul(first: Floats, second: Floats) -> Floats:
     return np.dot(first, second, np.empty((len(first), second.shape[1])))
