@@ -128,7 +128,7 @@ MAX_GRID_COHORTS = 20_000  # a larger table is searched on a sample of about thi
 FIRST_SPLITS = 128  # splits tried at the top of two levels, each with the best of all splits below it
 TOP_SPLIT_CHOICES = 8  # random choices of those, among which each tree picks one. Each takes a pass to set up.
 BEAM_WORK = 15_000_000  # additions for one tree, roughly. More keep more splits at each level above the last two.
-REGROW_WORK = 3_000_000  # the same for a tree or a branch that is only a start
+REGROW_WORK = (2_000_000, 800)  # the same for a tree or a branch that is only a start: a + b for each cohort
 PRICE_NOISE = 0.1  # on each class's cost for such a start. With less they are all alike; with more they miss the goal.
 
 # Trees, rule lists and scorecards: annealing. A temperature (a, b) is a + b sqrt(n) rows, for a table of n rows.

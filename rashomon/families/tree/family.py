@@ -65,11 +65,13 @@ class TreeFamily(ConditionFamily):
 
     def start_layout(self, parent: Ints | None, costs: PositiveCosts, rng: np.random.Generator) -> Ints:
         """A new tree if there is no parent. Otherwise the parent, more often than not with one subtree grown again."""
+        least_work, work_per_cohort = effort.REGROW_WORK
+        max_work = least_work + work_per_cohort * len(self.grid.sample.weights)
         if parent is None:
-            return self._regrown(self.constant_layout(0), 0, costs, effort.REGROW_WORK, rng)
+            return self._regrown(self.constant_layout(0), 0, costs, max_work, rng)
         if len(parent) < 7 or rng.random() < 0.3:
             return parent
-        return self._regrown(parent, int(rng.integers(1, len(parent) // 2)), costs, effort.REGROW_WORK, rng)
+        return self._regrown(parent, int(rng.integers(1, len(parent) // 2)), costs, max_work, rng)
 
     @property
     def _n_nodes(self) -> int:
