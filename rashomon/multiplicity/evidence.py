@@ -158,7 +158,7 @@ class SetEvidence:
 
     def spared_by(self, column: str) -> Scored | None:
         """A member that does without this column, if one was found."""
-        return next((member for member in self.admitted if not reads(member.model, self.rows.suing, column)), None)
+        return next((member for member in self._sparing if not reads(member.model, self.rows.suing, column)), None)
 
     def is_needed(self, column: str) -> bool:
         """Whether it is proved that every model in the set reads this column."""
@@ -211,6 +211,15 @@ class SetEvidence:
 
     def _certificates_named(self, name: str) -> list[Certificate]:
         return [of_set[name] for of_set in self.certificates.values() if name in of_set]
+
+    @cached_property
+    def _sparing(self) -> list[Scored]:
+        """The admitted members that may lack a column. Of those with no weight of 0, one can stand for all."""
+
+        def weighs_all(member: Scored) -> bool:
+            return isinstance(member.model, Logistic) and bool(member.model.coefficients.all())
+
+        return self.admitted[:1] + [member for member in self.admitted[1:] if not weighs_all(member)]
 
     @cached_property
     def _changes(self) -> dict[Scored, Changes]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from detect.arrays import Floats, blocks
 from rashomon.problem.loss import Loss
@@ -53,7 +54,7 @@ def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: f
             hessian = gram(Z, current.curvatures, hessian_precision) + np.diag(penalty)
         previous_norm = float(gradient_norm)
         damping = max(rounding * hessian.diagonal().max(), 1e-16)
-        step = np.linalg.solve(hessian + damping * np.eye(len(theta)), -current.gradient)
+        step = _solve_symmetric(hessian + damping * np.eye(len(theta)), -current.gradient)
         # Where the loss is all but linear, a full step would be absurdly long.
         step *= min(1, (10 + np.linalg.norm(theta)) / np.linalg.norm(step))
         accepted = _line_search(evaluate, theta, current, step, rounding)
@@ -62,6 +63,12 @@ def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: f
         step, current = accepted
         theta = theta + step
     return theta
+
+
+def _solve_symmetric(matrix: Floats, vector: Floats) -> Floats:
+    """Solve by Cholesky's method, which is the quickest, unless rounding has left the matrix short of positive."""
+    _, solution, failure = lapack.dposv(matrix.T, vector)
+    return np.linalg.solve(matrix, vector) if failure else solution
 
 
 def _line_search(

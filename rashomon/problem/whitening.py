@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from detect.arrays import Floats, Ints, blocks
+from detect.arrays import BLOCK, Floats, Ints, blocks
 from rashomon.problem.distinct_rows import DistinctRows
 
 NOISE = 1e-14  # a direction whose spread is at most this share of the values that make it up is their rounding
@@ -87,7 +87,7 @@ def triangular_factor(design: Callable[[slice], Floats], mass: Floats) -> Floats
     """
     width = design(slice(0, 1)).shape[1]
     triangle = np.zeros((width, width))
-    for block in blocks(len(mass)):
+    for block in blocks(len(mass), max(BLOCK, 6 * width)):  # the triangle is factored again with each block
         stacked = np.vstack([triangle, design(block) * np.sqrt(mass[block, None])])
         triangle = linalg.qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
     return triangle

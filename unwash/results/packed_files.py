@@ -148,7 +148,7 @@ class MemberFile(PackedFile):
     @classmethod
     def of(cls, members: Iterable[dict[str, Any]]) -> Self:
         text = "".join(json.dumps(member, allow_nan=False) + "\n" for member in members)
-        return cls(gzip.compress(text.encode(), compresslevel=6, mtime=0))
+        return cls(gzip.compress(text.encode(), compresslevel=1, mtime=0))  # digits pack little better at 6
 
     @cached_property
     def lines(self) -> list[bytes]:
