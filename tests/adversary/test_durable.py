@@ -46,7 +46,7 @@ def elsewhere(result, model):
 def test_it_holds_on_other_suing_sets_about_as_it_expects_to(detector, delta):
     """On average: on a lucky table, the attack that is fitted to it holds too."""
     outcomes = []
-    for seed in range(3):
+    for seed in range(6):
         result = audit(loans(ROWS, seed), detector=detector, delta=delta, explainer="logistic")
         durable = result.durable
         assert result.honest.hidden < durable.hidden <= result.attack.hidden
