@@ -5,6 +5,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
@@ -20,6 +21,8 @@ from unwash.commands import COMMANDS
 ROWS = (1000, 10_000, 100_000)
 COLUMNS = (10, 300, 1900)
 GROUPS = (2, 8, 64)
+REFUSED = 2  # the exit status for bad input
+NEED_A_RESULT = {"verify", "report", "predict"}
 FUNCTIONS = {command.name: command.function for command in COMMANDS}
 
 
@@ -70,7 +73,7 @@ def applicants(shape: Shape, seed: int) -> pd.DataFrame:
 
 
 def options_of(command: str) -> dict[str, Any]:
-    """The keywords of a command that reads a table: its columns, and only the options that have no default."""
+    """The keywords of a command that reads a table: its columns, and as few options as can be. `bench` has one run."""
     roles = {"decisions": "decision", "sensitive_features": "group"}
     if command == "detect":
         return roles | {"explanations": "explanation", "smoothing": 0.5}
@@ -78,7 +81,11 @@ def options_of(command: str) -> dict[str, Any]:
         return roles | {"explanation": "explanation", "drop": "outcome"}
     if command == "alternatives":
         return roles | {"outcome": "outcome", "drop": "explanation"}
-    needed = {"fairwash": {"max_gap": 0.05}, "robustness": {"delta": 0.05}}.get(command, {})
+    needed = {
+        "fairwash": {"max_gap": 0.05},
+        "robustness": {"delta": 0.05},
+        "bench": {"strategy": "single", "deltas": 0.05},
+    }.get(command, {})
     # With many groups, some have no row of one decision, and the detector's score is then undefined without smoothing.
     return roles | {"drop": "outcome,explanation", "smoothing": 0.5} | needed
 
@@ -119,33 +126,38 @@ def _saved_model(saved: Path) -> Path:
     return min((saved / "models").glob("*.json"))
 
 
-def from_python(command: str, table: pd.DataFrame, folder: Path) -> str:
-    try:
-        return f"{seconds(python_call(command, table, folder)):.2f}"
-    except unwash.InputError:
-        return "refused"
+def from_python(command: str, table: pd.DataFrame, folder: Path) -> float:
+    return seconds(python_call(command, table, folder))
 
 
-def from_the_shell(command: str, folder: Path) -> str:
+def from_the_shell(command: str, folder: Path, limit: float) -> float | str:
+    """The seconds, or why there are none."""
     words = [sys.executable, "-m", "unwash", command, *shell_words(command, folder)]
     # An installed package has its modules compiled.
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    finished = []
-    took = seconds(lambda: finished.append(subprocess.run(words, env=environment, capture_output=True, text=True)))
-    if finished[0].returncode > 2:
-        raise RuntimeError(finished[0].stderr)
-    return "refused" if finished[0].returncode == 2 else f"{took:.1f}"
+    started = time.perf_counter()
+    try:
+        finished = subprocess.run(words, env=environment, capture_output=True, text=True, timeout=limit)
+    except subprocess.TimeoutExpired:
+        return f"over {limit:g}"
+    if finished.returncode not in (0, REFUSED):
+        raise RuntimeError(finished.stderr)
+    return "refused" if finished.returncode == REFUSED else time.perf_counter() - started
 
 
-def times(shape: Shape, commands: list[str], seed: int) -> Iterator[str]:
+def times(shape: Shape, commands: list[str], seed: int, limit: float) -> Iterator[str]:
     """For each command, the seconds from Python and then from the command line, which also reads, draws and saves."""
     table = applicants(shape, seed)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         table.to_csv(folder / "table.csv", index=False)
         for command in commands:
-            in_shell = from_the_shell(command, folder)
-            yield f"{from_python(command, table, folder)} ({in_shell})"
+            if command in NEED_A_RESULT and not (folder / "range" / "result.json").exists():
+                yield "no result"
+            elif isinstance(in_shell := from_the_shell(command, folder, limit), str):
+                yield in_shell
+            else:
+                yield f"{from_python(command, table, folder):.2f} ({in_shell:.1f})"
 
 
 def main() -> None:
@@ -154,21 +166,22 @@ def main() -> None:
     command_line.add_argument("--all-shapes", action="store_true", help="every combination, which takes hours")
     command_line.add_argument("--shape", type=int, nargs=3, action="append", metavar=("ROWS", "COLUMNS", "GROUPS"))
     command_line.add_argument("--seed", type=int, default=0)
+    command_line.add_argument("--limit", type=float, default=600, help="the seconds after which a command is stopped")
     args = command_line.parse_args()
     shapes = [*product(ROWS, COLUMNS, GROUPS)] if args.all_shapes else args.shape or one_change_at_a_time()
     commands = args.commands or [*FUNCTIONS]
     if args.quick:
         shapes = [Shape(rows=300)]
         commands = ["detect"]
-    if {"verify", "report", "predict"} & set(commands):
+    if NEED_A_RESULT & set(commands):
         commands = [*dict.fromkeys(["range", *commands])]
 
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     print(f"| Rows / columns / groups | {' | '.join(commands)} |")
-    list(times(Shape(rows=300), commands, args.seed))  # compiles the kernels, and imports the libraries
+    list(times(Shape(rows=300), commands, args.seed, 600))  # compiles the kernels, and imports the libraries
     for shape in shapes:
         print(f"| {Shape(*shape)} |", end="")
-        for cell in times(Shape(*shape), commands, args.seed):
+        for cell in times(Shape(*shape), commands, args.seed, args.limit):
             print(f" {cell} |", end="", flush=True)
         print()
 

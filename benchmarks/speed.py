@@ -36,8 +36,9 @@ from rashomon import FAMILIES
 
 HERE = Path(__file__).resolve().parents[1]
 LIBRARIES = "matplotlib.figure, numba, pandas, pydantic, scipy.linalg, scipy.sparse, scipy.special, typer"
+OTHER_KINDS = [kind for kind in FAMILIES if kind != "logistic"]
 PANEL = [step / 100 for step in range(1, 11)]
-PARTS = ("sweeps", "panels", "measures", "audit", "jobs", "groups", "growth", "million", "start", "compiling")
+PARTS = ("sweeps", "kinds", "panels", "measures", "audit", "jobs", "groups", "growth", "million", "start", "compiling")
 
 
 def yardstick(X: Any, decisions: Any, sensitive_features: Any, **_: Any) -> Callable[[], object]:
@@ -63,6 +64,15 @@ def sweeps(reference: Path, dataset: str, black_box: str, repeats: int) -> str:
     times = medians(repeats, **works, panel=partial(unwash.gap_range, **task, tolerance=PANEL))
     ratios = ", ".join(f"{name} {times[name] / times['fit']:.2f}" for name in ("sweep", "log", "panel"))
     return f"{dataset}, {black_box}: one fit is {times['fit']:.2f} s; {ratios}; peak {peak_megabytes():.0f} MB"
+
+
+def kinds(reference: Path, dataset: str, black_box: str, repeats: int) -> str:
+    task = authors_task(reference, dataset, black_box)
+    works = {kind: partial(unwash.gap_range, **task, explainer=kind) for kind in OTHER_KINDS}
+    medians(1, fit=yardstick(**task), **{kind: partial(work, deltas=0.05) for kind, work in works.items()})
+    times = medians(repeats, fit=yardstick(**task), **works)
+    ratios = ", ".join(f"{kind} {times[kind] / times['fit']:.2f}" for kind in works)
+    return f"{dataset}, {black_box}: one fit is {times['fit']:.2f} s; {ratios}"
 
 
 def panels(reference: Path, dataset: str, black_box: str, _: int) -> str:
@@ -104,13 +114,10 @@ def audit(reference: Path, repeats: int) -> str:
 
         result = whole()
         result.save(out)
-        kinds = {kind: partial(unwash.gap_range, **task, explainer=kind) for kind in FAMILIES}
         hundred = unwash.gap_range(**task, deltas=PANEL, tolerance=PANEL)
-        medians(1, **kinds)
         times = medians(
             repeats,
             fit=yardstick(**task),
-            **kinds,
             audit=whole,
             calibrate=lambda: unwash.calibrate(**task),
             drawing=result.files,
@@ -180,36 +187,37 @@ def groups(reference: Path, repeats: int) -> str:
     return "\n".join(lines)
 
 
-def sized(deltas: float | None, with_fit: bool, *shape: int) -> tuple[float, float, float, float]:
-    """Seconds, peak megabytes (the table's own included), the slack, and the yardstick's seconds."""
-    small = synthetic(5000)
+def sized(deltas: float | None, kind: str, *shape: int) -> tuple[float, float, float]:
+    """Seconds, peak megabytes (the table's own included), and the slack."""
     task = synthetic(*shape)
     cells = []
-    unwash.gap_range(**small, deltas=0.05)
-    took = seconds(lambda: cells.extend(unwash.gap_range(**task, deltas=deltas).cells))
-    peak = peak_megabytes()
-    slack = cells[-1].single.low.gap - cells[-1].proved.low
-    if with_fit:
-        yardstick(**small)()
-    return took, peak, slack, seconds(yardstick(**task)) if with_fit else np.nan
+    unwash.gap_range(**synthetic(5000), deltas=0.05, explainer=kind)
+    took = seconds(lambda: cells.extend(unwash.gap_range(**task, deltas=deltas, explainer=kind).cells))
+    return took, peak_megabytes(), cells[-1].single.low.gap - cells[-1].proved.low
 
 
 def growth() -> str:
     shapes = (10_000, 30, 2), (100_000, 30, 2), (10_000, 300, 2), (10_000, 30, 20)
     return "\n".join(
         "{:,} rows, {} columns, {} groups: the default sweep takes {:.2f} s, and {:.0f} MB".format(
-            *shape, *apart(sized, None, False, *shape)
+            *shape, *apart(sized, None, "logistic", *shape)
         )
         for shape in shapes
     )
 
 
+def fit_on_a_million() -> float:
+    yardstick(**synthetic(5000))()
+    return seconds(yardstick(**synthetic(1_000_000)))
+
+
 def million() -> str:
-    took, peak, slack, fit = apart(sized, 0.05, True, 1_000_000)
-    return (
-        f"a million rows by 50 columns, one delta: {took / fit:.2f} fits ({took:.1f} s against {fit:.1f} s), peak "
-        f"{peak:.0f} MB, slack {slack:.4f}"
-    )
+    fit = apart(fit_on_a_million)
+    lines = [f"a million rows by 50 columns, one delta: one fit is {fit:.1f} s"]
+    for kind in FAMILIES:
+        took, peak, slack = apart(sized, 0.05, kind, 1_000_000)
+        lines.append(f"  {kind}: {took / fit:.2f} fits ({took:.1f} s), peak {peak:.0f} MB, slack {slack:.4f}")
+    return "\n".join(lines)
 
 
 def start(repeats: int, earlier: Path | None) -> str:
@@ -232,8 +240,8 @@ def start(repeats: int, earlier: Path | None) -> str:
         )
 
 
-def compiling() -> str:
-    """How much longer a first run takes than a second. Each needs the kernels of those before it, and one more."""
+def compiling(reference: Path) -> str:
+    """How much longer a first run takes than a second. Each has the kernels of those before it."""
     flags = {kind: ["--explainer", kind] for kind in FAMILIES} | {"proofs for logistic models": ["--prove-logistic"]}
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "unwash", "range", "--example", "--features", "income,debt_ratio"]
@@ -243,7 +251,11 @@ def compiling() -> str:
         for name, words in flags.items():
             run = partial(subprocess.run, command + words, cwd=HERE, env=environment, check=True, capture_output=True)
             extra[name] = seconds(run) - seconds(run)
-    return "compiling takes " + ", ".join(f"{took:.1f} s for {name}" for name, took in extra.items())
+    fit = yardstick(**authors_task(reference, "bank", "forest"))
+    fit()
+    in_fits = sum(extra[kind] for kind in FAMILIES) / medians(5, fit=fit)["fit"]
+    each = ", ".join(f"{took:.1f} s for {name}" for name, took in extra.items())
+    return f"compiling takes {each}; all four kinds take {in_fits:.1f} of Bank's fits"
 
 
 def main() -> None:
@@ -258,7 +270,7 @@ def main() -> None:
         return
     parts = args.parts or PARTS
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    for name, per_task in {"sweeps": sweeps, "panels": panels, "measures": measures}.items():
+    for name, per_task in {"sweeps": sweeps, "kinds": kinds, "panels": panels, "measures": measures}.items():
         if name not in parts:
             continue
         for dataset in ("compas", "adult", "bank"):
@@ -267,8 +279,13 @@ def main() -> None:
     for name, part in {"audit": audit, "jobs": jobs, "groups": groups}.items():
         if name in parts:
             print(apart(part, args.reference, args.repeats), flush=True)
-    whole: dict[str, Callable[[], str]] = {"growth": growth, "million": million, "compiling": compiling}
-    for name, measure in (whole | {"start": partial(start, args.repeats, args.earlier)}).items():
+    whole: dict[str, Callable[[], str]] = {
+        "growth": growth,
+        "million": million,
+        "compiling": partial(compiling, args.reference),
+        "start": partial(start, args.repeats, args.earlier),
+    }
+    for name, measure in whole.items():
         if name in parts:
             print(measure(), flush=True)
 

@@ -79,6 +79,7 @@ EXPECTED = {
     "python -m benchmarks.enumeration": r"scorecard, small: optimal in 1 of 1",
     "python -m benchmarks.trees": r"(?s)\| ours \| 0\.8.*CART 0\.9",
     "python -m benchmarks.verdicts": r"(?s)logistic +robust.*default +evadable",
+    "python -m benchmarks.commands": r"\| 300 / 10 / 2 \| [\d.]+ \([\d.]+\) \|",
     "python -m benchmarks.grid": r"Wrote 4 tasks to .*grid-dark",
     "python -m benchmarks.own_detectors": r"(?s)adaboost +0\.4.*yes or no differs from smooth by at most 0\.0[0-2]",
     "python -m benchmarks.exact": r"\d of 2 solved",
@@ -88,7 +89,7 @@ EXPECTED = {
     "python -m benchmarks.tightness": r"min_fidelity +all +\d",
     "python benchmarks/speed.py": r"compas, adaboost: one fit is",
 }
-NEEDS_REFERENCE = r"benchmarks\W(?!reading|enumeration)|paper|unwash bench --(?!list)"
+NEEDS_REFERENCE = r"benchmarks\W(?!reading|enumeration|commands)|paper|unwash bench --(?!list)"
 INSTALLED = " ".join(f"-o {sys.prefix}/.{extra}" for extra in ("base", "dev", "docs", "xgboost"))
 MAKE = f"make -f {ROOT}/Makefile VENV={sys.prefix} {INSTALLED}"
 REWRITES = {

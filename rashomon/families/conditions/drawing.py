@@ -142,7 +142,7 @@ def bound_energies(
         bound = value + penalty - temperature * noise[condition]
         if (penalty == 0) & (value < value_to_beat):
             bound = -math.inf
-        bounds[condition] = bound if novelty[condition] > ROUNDING else math.inf
+        bounds[condition] = bound if novelty[condition] > 0 else math.inf
 
 
 @large_when_compiled
