@@ -35,7 +35,7 @@ def reassociated_when_compiled(function: Function) -> Function:
 
 
 def compiled_without_allocation(function: Function) -> Function:
-    """`compiled`, for a kernel that makes no array. Numba then counts no references, which saves time twice over."""
+    """`compiled`, for a kernel that makes no array. Numba counts no references, so it compiles and runs faster."""
     return compiled(function, _nrt=False)
 
 
@@ -57,10 +57,8 @@ def compiled(function: Function, **options: Any) -> Function:
                 kernel = _jit(function, options, on_disk=True)
                 return kernel(*arguments)
         except Exception:  # a damaged file can fail in any way; a fault in the kernel itself is raised again below
-            with suppress(Exception):
-                _jit(
-                    function, options, on_disk=True
-                ).recompile()  # it has compiled nothing, so this only empties the cache
+            with suppress(Exception):  # a new dispatcher has compiled nothing, so this only empties the cache
+                _jit(function, options, on_disk=True).recompile()
         with suppress(Exception):
             if kernel is not None:
                 return kernel(*arguments)

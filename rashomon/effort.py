@@ -160,8 +160,8 @@ RESPONSE_RACE = Race(runs=2, rounds=0, steps=250)  # the response to the master'
 HONEST_RACE = Race(runs=6, rounds=2, steps=500)
 APPROACH_RACE = Race(runs=7, rounds=1, steps=320, known_starts=2)
 IMPROVE_RACE = Race(runs=6, rounds=4, steps=380, known_starts=4)
-DRAFT_RACE = Race(runs=9, rounds=1, steps=300)
-REDRAFT_RACE = Race(runs=2, rounds=0, steps=200)
+DRAFT_RACE = Race(runs=9, rounds=1, steps=400)
+REDRAFT_RACE = Race(runs=2, rounds=0, steps=260)
 
 # Branch and bound, for one end at effort 1. The rules by which it stops early are in `rashomon/branching/prover.py`.
 NODES = 20_000

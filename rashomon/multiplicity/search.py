@@ -243,7 +243,7 @@ class _Exploration:
                 with suppress(IllConditioned):
                     search.run_stage("", [goal] if steps else [], steps)
                 if found := search.findings.single(goal):
-                    return found, None
+                    return search.family.tidy(found), None
                 if emptiness := search.findings.emptiness(self.constraints, "features"):
                     return None, self._as_verified(emptiness, reduced)
         return None, None

@@ -22,11 +22,15 @@ from rashomon import (
     SuingSet,
     best_models,
     effort,
+    mix_kinds,
+    read_ranges,
+    sweep_kinds,
 )
 from rashomon.families.conditions.layout_goal import N_CAPS
 from rashomon.families.conditions.model import roundest, simplified
 from rashomon.families.tree.cart import Cart
 from rashomon.families.tree.dynamic import TreeSolver
+from rashomon.multiplicity.reliance import without_column
 from tests.helpers import MEASURED, columns_for, loans, read, survey
 
 
@@ -156,3 +160,29 @@ def test_cart_gives_a_leaf_where_no_column_can_be_cut():
     suing = SuingSet(np.ones((6, 2)), y, np.arange(6) % 2, ("a", "b"), RatesKL(0))
     assert Cart(suing).tree(3, 1).root == 1
     assert Cart(replace(suing, X=np.arange(12.0).reshape(6, 2))).tree(3, 4).root == 1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_kernel_counts_rightly_where_no_row_has_a_category(kind):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"job": rng.choice(list("abcd"), 300), "age": rng.integers(20, 60, 300)})
+    table = X.assign(approved=(X["age"] + rng.normal(0, 8, 300) > 40).astype(int), sex=rng.choice(["F", "M"], 300))
+    suing = without_column(read(table)[0].suing, "job")
+    family = FAMILIES[kind](suing, SizeLimits())
+    annealer = family.annealer(Goal("fairest", Constraints(0.3, Budget(0.7))), family.grid.full)
+    for _ in range(10):
+        run = annealer.finished_run(family.constant_layout(1), np.ones(N_CAPS), 100, rng)
+        assert run.figures[2] == pytest.approx(1 - family.export(run.layout).figures.fidelity)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_sweep_hands_over_no_model_with_a_condition_to_spare(kind):
+    suing = read(loans(300))[0].suing
+    search = Search(suing, SearchOptions())
+    cells = [Constraints(0.1, Budget(0.75))]
+    sweep_kinds(search, [kind], cells)
+    ranges = read_ranges(mix_kinds(search, [kind], cells), cells[0])
+    members = [member for mixture in ranges.mixture.values() for member in mixture.members]
+    for scored in (*ranges.single.values(), *members):
+        assert len(simplified(scored.model, suing.X, suing.vocabulary).conditions) == len(scored.model.conditions)
+    assert len(ranges.single) == 3

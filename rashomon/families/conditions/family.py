@@ -185,6 +185,7 @@ class ConditionFamily(Family):
         of fidelity and those of the prices. Without `needs_ratio`, a model may have an undefined ratio.
         """
         sample = self.grid.sample
+        is_exact = sample is self.grid.full
         annealer = self.annealer(goal, sample, prices, needs_ratio=needs_ratio)
         fidelity_costs = self.positive_costs(self._error).by_class
         master_costs = self.positive_costs(prices.lagrangian(self.suing) if prices else self._error)
@@ -207,12 +208,12 @@ class ConditionFamily(Family):
             leaders.append(annealer.run(start, penalties, steps, rng))
         for rounds_left in range(plan.rounds, 0, -1):
             leaders = sorted(leaders)[: math.ceil(effort.SURVIVING_SHARE * n_runs * rounds_left / plan.rounds)]
-            if leaders[0].excess == 0 and leaders[0].value <= good_enough:
+            if is_exact and leaders[0].excess == 0 and leaders[0].value <= good_enough:
                 break
             for index in islice(cycle(range(len(leaders))), n_runs):
                 leader = leaders[index]
                 leaders[index] = min(annealer.run(new_start(leader.layout), leader.penalties, steps, rng), leader)
-        if sample is not self.grid.full:
+        if not is_exact:
             finalists = sorted(leaders)[: plan.rounds // 2 + 1]
             annealer = self.annealer(goal, self.grid.full, prices, needs_ratio=needs_ratio)
             leaders = [annealer.run(leader.layout, leader.penalties, steps, rng) for leader in finalists]

@@ -72,6 +72,11 @@ class _BinnedColumn(NamedTuple):
     cohort_bins: NDArray[np.uint16]
     conditions: list[_BinnedCondition]
 
+    @property
+    def n_bins(self) -> int:
+        """A category has a bin even if none of these rows has it."""
+        return 1 + max([int(self.cohort_bins.max()), *(binned.last_bin for binned in self.conditions)])
+
 
 class Grid:
     """All the conditions of a search. They include the `required` ones, such as those of a tree to start from.
@@ -236,7 +241,7 @@ class Grid:
 def _kernel_grid(columns: list[_BinnedColumn], rows: DistinctRows, weights: Floats) -> tuple[KernelGrid, Ints]:
     """The grid on the cohorts that have any weight, and which those are, in its order."""
     columns = columns or [_BinnedColumn(np.zeros(len(weights), np.uint16), [])]
-    first_bins = np.cumsum([0, *(int(column.cohort_bins.max()) + 1 for column in columns)])
+    first_bins = np.cumsum([0, *(column.n_bins for column in columns)])
     cohorts = np.flatnonzero(weights)
     bins = np.array([column.cohort_bins[cohorts] for column in columns])
     common_bins = np.array([np.bincount(column_bins).argmax() for column_bins in bins])
