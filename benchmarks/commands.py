@@ -94,7 +94,7 @@ def python_call(command: str, table: pd.DataFrame, folder: Path) -> Callable[[],
     """`verify`, `report` and `predict` take the result that `range` has saved in the folder."""
     saved = folder / "range"
     if command == "verify":
-        return lambda: unwash.verify(saved, table)
+        return lambda: unwash.verify(saved, folder / "table.csv")
     if command == "report":
         return lambda: unwash.report(saved, folder / "page.html")
     if command == "predict":

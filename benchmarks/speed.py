@@ -188,12 +188,13 @@ def groups(reference: Path, repeats: int) -> str:
 
 
 def sized(deltas: float | None, kind: str, *shape: int) -> tuple[float, float, float]:
-    """Seconds, peak megabytes (the table's own included), and the slack."""
+    """Seconds, peak megabytes (the table's own included), and the slack, if any model is within the limits."""
     task = synthetic(*shape)
     cells = []
     unwash.gap_range(**synthetic(5000), deltas=0.05, explainer=kind)
     took = seconds(lambda: cells.extend(unwash.gap_range(**task, deltas=deltas, explainer=kind).cells))
-    return took, peak_megabytes(), cells[-1].single.low.gap - cells[-1].proved.low
+    cell = cells[-1]
+    return took, peak_megabytes(), cell.single.low.gap - cell.proved.low if cell.single else np.nan
 
 
 def growth() -> str:

@@ -1,18 +1,15 @@
 """Pursue many goals on one suing set, in stages of parallel paths that pool their findings after each stage."""
 
-import gc
-import math
 import weakref
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import cloudpickle
 import numpy as np
 
-from detect.arrays import blocks
 from detect.detectors.base import Detector
 from detect.detectors.conic import ConicDetector
 from detect.errors import InputError, watching_workers
@@ -39,8 +36,6 @@ from rashomon.threads import one_thread
 
 if TYPE_CHECKING:
     from joblib import Parallel
-
-BATCHES_PER_JOB = 2  # in a stage. More would even out the work better, but each takes milliseconds to hand over.
 
 
 @dataclass(frozen=True)
@@ -210,9 +205,7 @@ class Search:
 
                 # Pickled once here, the findings' many small arrays travel far faster than joblib would send them.
                 pickled = cloudpickle.dumps(initial)
-                batches = blocks(len(plans), math.ceil(len(plans) / (BATCHES_PER_JOB * self.options.jobs)))
-                tasks = (delayed(_run_in_worker)(self.family, pickled, plans[batch]) for batch in batches)
-                results = (additions for batch in self._workers(tasks) for additions in batch)
+                results = self._workers(delayed(_run_pickled_path)(self.family, pickled, plan) for plan in plans)
             for done, additions in enumerate(results, 1):
                 self.options.progress(stage, done, len(plans))
                 yield additions
@@ -256,16 +249,8 @@ def _run_path(family: Family, initial: Findings, plan: Plan) -> Additions:
     return path(family, initial, plan).run()
 
 
-def _run_in_worker(family: Family, initial: bytes, plans: list[Plan]) -> list[Additions]:
-    additions = [_run_path(family, _unpickled(initial), plan) for plan in plans]
-    _freeze_imports()
-    return additions
-
-
-@cache
-def _freeze_imports() -> None:
-    """Spare a worker's collector the libraries' objects. Each search of them would take as long as several paths."""
-    gc.freeze()
+def _run_pickled_path(family: Family, initial: bytes, plan: Plan) -> Additions:
+    return _run_path(family, _unpickled(initial), plan)
 
 
 @lru_cache(maxsize=1)
