@@ -87,7 +87,7 @@ EXPECTED = {
     "python -m benchmarks.reading": r"\d\.\d+ times pandas",
     "python -m benchmarks.referee": r"compas: [\d.]+ s a run",
     "python -m benchmarks.tightness": r"min_fidelity +all +\d",
-    "python benchmarks/speed.py": r"compas, forest: one fit is",
+    "python benchmarks/speed.py": r"compas, (adaboost|forest): one fit is",
 }
 NEEDS_REFERENCE = r"benchmarks\W(?!reading|enumeration|commands)|paper|unwash bench --(?!list)"
 INSTALLED = " ".join(f"-o {sys.prefix}/.{extra}" for extra in ("base", "dev", "docs", "xgboost"))
