@@ -207,14 +207,14 @@ class Calibration:
         margin = self.allowed_score - self._observed_score(kind)
         return margin if 0 < margin < math.inf else 0.0
 
-    @uncounted_stage("Resampling the table")
     def _resampled_scores(self, kind: str, *, shrink: bool = False) -> Floats:
         """A kind's sorted scores on resamples. `shrink` takes the noise out of the differences between groups."""
         if (kind, shrink) not in self._resampled:
             counts = self.honest[kind]
             prior = self._prior(counts)
-            resamples = self.suing.sampling.other_sets(counts, self.rows[kind], self.seed, prior, shrink=shrink)
-            self._resampled[kind, shrink] = sorted_scores(self.suing, resamples)
+            with uncounted_stage("Resampling the table"):
+                resamples = self.suing.sampling.other_sets(counts, self.rows[kind], self.seed, prior, shrink=shrink)
+                self._resampled[kind, shrink] = sorted_scores(self.suing, resamples)
         return self._resampled[kind, shrink]
 
     def _shift_to_typical(self, kind: str, scores: Floats) -> float:

@@ -65,11 +65,6 @@ class SuingSet:
         return classes_of(self.events, self.groups, self.y, len(self.names))
 
     @cached_property
-    def _first_cells(self) -> Ints:
-        """Where each row falls among the flattened counts, if it is predicted 0."""
-        return 2 * self.classes
-
-    @cached_property
     def sizes(self) -> Floats:
         """The number of rows, or their weight, in each [event, group, decision]."""
         return self.measure.class_sizes(self.classes, len(self.names), self.weights)
@@ -171,7 +166,7 @@ class SuingSet:
 
     def counts(self, predictions: Ints | Bools, *, weighted: bool = True) -> Floats:
         """The rows, or their weight, in each [event, group, decision, prediction]."""
-        counts = np.bincount(self._first_cells + predictions, self.weights if weighted else None, 2 * self.sizes.size)
+        counts = np.bincount(2 * self.classes + predictions, self.weights if weighted else None, 2 * self.sizes.size)
         return counts.reshape(*self.sizes.shape, 2).astype(float)
 
     def unweighted_counts(self, scored: Scored) -> Floats:

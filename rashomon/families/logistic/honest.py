@@ -39,14 +39,13 @@ def cross_validated(whitened: WhitenedRows, seed: int) -> Bools | None:
     if len(points) >= ROWS_PER_WEIGHT * n_weights:
         return None
     predictions = np.zeros(len(points), dtype=bool)
-    theta: Floats = np.zeros(n_weights)  # each fold starts from the last one's model
     for held_out in folds(len(points), seed):
         weights = suing.weighted(~held_out)
         shares = weights / weights.sum()
         mass = np.bincount(points, shares, n_points)
         positive_mass = np.bincount(points, shares * suing.y, n_points)
         loss = weighted_logistic(mass, positive_mass)
-        theta = minimise(whitened.Z, loss, theta, ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
+        theta = minimise(whitened.Z, loss, np.zeros(n_weights), ridge=HONEST_RIDGE, tolerance=1e-12, steps=200)
         # A tie must fall the same way on every machine, so the boundary is moved off 0.
         predictions[held_out] = whitened.Z[points[held_out]] @ theta > 1e-4
     return predictions
