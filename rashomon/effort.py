@@ -54,6 +54,7 @@ ORACLE_TOLERANCE = 2e-5  # or at a step that gains less than this
 DESCENT_COHORTS = (1200, 2500)  # the smallest and the largest sample
 SAMPLE_PER_BLURRED_COHORT = 6  # between those, the sample is this many times the cohorts that the sigmoid blurs
 SAMPLE_PER_GROUP = 1000  # but it has at least this many for each group after the first, and 2% of all cohorts
+SAMPLE_PER_COORDINATE = 3  # and this many for each weight. With fewer, a wide table's descent fits the sample alone.
 COMPARISONS_PER_RATE = 2  # comparisons of the violation test that a descent heeds. Time goes as their number squared.
 DESCENT_STEPS = 22  # more would fit the sample's noise, and the next sigmoid goes on from here in any case
 DESCENT_TOLERANCE = 2e-5  # a step that promises less than this times the blurred share ends the descent

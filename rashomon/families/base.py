@@ -98,7 +98,7 @@ class Family(ABC):
 
     saved_form: ClassVar[type[SavedForm]]
     noun: ClassVar[str] = "model"  # what a sentence calls one of its explainers
-    lone_approaches: ClassVar[int] = 1  # how often a goal is approached if it has no neighbouring cells to start from
+    lone_tries: ClassVar[int] = 1  # how often each step is taken for a goal with no neighbouring cells to start from
 
     def __init__(self, suing: SuingSet, size_limits: SizeLimits) -> None:
         self.suing = suing

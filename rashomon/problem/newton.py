@@ -20,13 +20,26 @@ class _Evaluation(NamedTuple):
     curvatures: Floats
 
 
-def gram(Z: Floats, weights: Floats, dtype: type | None = None) -> Floats:
-    """Z' diag(weights) Z, for weights that are not negative. The products are in Z's precision, or in that given."""
+def gram(Z: Floats, weights: Floats, dtype: type | None = None, *, ridge: Floats | float = 0.0) -> Floats:
+    """Z' diag(weights) Z + diag(ridge), for weights that are not negative.
+
+    The products are in Z's precision, or in that given.
+    """
     total = np.zeros((Z.shape[1], Z.shape[1]))
+    np.fill_diagonal(total, ridge)
     for block in blocks(len(Z)):
         scaled = np.multiply(Z[block], np.sqrt(weights[block, None]), dtype=dtype or Z.dtype)
         total += scaled.T @ scaled
     return total
+
+
+def orthonormal_basis(metric: Floats) -> Floats:
+    """Directions that are nearly orthonormal in a positive definite metric, one to a row, in single precision."""
+    rounded = metric.astype(np.float32)
+    rounded.flat[:: len(metric) + 1] += 1e-6 * metric.trace()  # this outweighs the rounding, so it stays positive
+    # LAPACK reads by columns, so its upper triangle is our lower one, and nothing is copied.
+    cholesky = lapack.spotrf(rounded.T, overwrite_a=True)[0]
+    return lapack.strtri(cholesky, overwrite_c=True)[0].T
 
 
 def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: float, steps: int) -> Floats:
@@ -51,7 +64,7 @@ def minimise(Z: Floats, loss: Loss, theta: Floats, *, ridge: float, tolerance: f
         if gradient_norm <= tolerance:
             break
         if gradient_norm > previous_norm / 20:  # otherwise the last Hessian worked well enough to be used again
-            hessian = gram(Z, current.curvatures, hessian_precision) + np.diag(penalty)
+            hessian = gram(Z, current.curvatures, hessian_precision, ridge=penalty)
         previous_norm = float(gradient_norm)
         damping = max(rounding * hessian.diagonal().max(), 1e-16)
         step = _solve_symmetric(hessian + damping * np.eye(len(theta)), -current.gradient)
@@ -131,8 +144,8 @@ def minimise_bfgs(
         if curvature > 1e-3 * predicted_decrease:
             mapped_change = inverse_hessian @ gradient_change
             step_factor = (1 + gradient_change @ mapped_change / curvature) / 2
-            half_update = np.outer(step, (step * step_factor - mapped_change) / curvature)
-            inverse_hessian += half_update + half_update.T
+            factors = np.array([step, (step * step_factor - mapped_change) / curvature])
+            inverse_hessian += factors.T @ factors[::-1].copy()
         theta = theta + step
         value = new_value
         gradient = new_gradient

@@ -55,11 +55,11 @@ def best_models(
     search: Search, goals: Sequence[Goal], *, proved: bool = False, stage: str = "Fairwashing"
 ) -> list[Scored | None]:
     """The best single model that can be found for each goal, or None. `proved` is as in `sweep`."""
-    attack: Step = "attack"
-    attacks = (attack,) * search.family.lone_approaches
+    attacks: tuple[Step, ...] = ("attack",) * search.family.lone_tries
+    polishes: tuple[Step, ...] = ("polish",) * search.family.lone_tries
     for _ in range(search.options.rounds):
         search.run_stage(stage, goals, attacks if proved else ("prove", *attacks))
-        search.run_stage("Improving the explainers", goals, ("polish",))
+        search.run_stage("Improving the explainers", goals, polishes)
     search.tidy()
     for goal in goals:
         search.findings.check(goal)

@@ -48,7 +48,7 @@ class ConditionFamily(Family):
     """
 
     layout_kind: ClassVar[int]
-    lone_approaches = 2
+    lone_tries = 2
 
     def __init__(self, suing: SuingSet, size_limits: SizeLimits) -> None:
         super().__init__(suing, size_limits)

@@ -16,7 +16,7 @@ from rashomon.families.logistic.scale import rescaled
 from rashomon.master.prices import Prices
 from rashomon.problem.explainer import SizeLimits
 from rashomon.problem.loss import approximate_logistic, softplus_and_sigmoid
-from rashomon.problem.newton import gram, minimise_bfgs
+from rashomon.problem.newton import gram, minimise_bfgs, orthonormal_basis
 from rashomon.problem.scored import Scored
 from rashomon.problem.suing_set import SuingSet
 from rashomon.problem.whitening import WhitenedRows, whiten
@@ -86,7 +86,8 @@ def _cost_sensitive_fits(whitened: WhitenedRows, prices: Prices, start: Floats) 
     surrogate = approximate_logistic(mass + np.abs(costs), positive_mass + np.maximum(-costs, 0))
     start = start * 8 / max(8.0, float(np.linalg.norm(start)))
     _, _, curvatures = surrogate(Z @ start.astype(np.float32))
-    inverse_hessian = np.linalg.inv(gram(Z, curvatures + 0.01 * np.abs(costs)) + 1e-4 * np.eye(len(start)))
+    basis = orthonormal_basis(gram(Z, curvatures + 0.01 * np.abs(costs), ridge=1e-4))
+    inverse_hessian = (basis.T @ basis).astype(float)
     minimise = partial(minimise_bfgs, tolerance=effort.ORACLE_TOLERANCE, passes=effort.ORACLE_PASSES)
     fitted = minimise(Z, surrogate, start, inverse_hessian)
 

@@ -118,7 +118,7 @@ def _loss_hessian(whitened: WhitenedRows, theta: Floats) -> Floats:
     loss = approximate_logistic(whitened.mass[::stride].copy(), whitened.positive_mass[::stride].copy())
     _, _, curvatures = loss(Z @ theta.astype(np.float32))
     # Rows far from the boundary have no curvature here, but gain it along a long step.
-    return stride * gram(Z, curvatures) + 1e-3 * np.eye(len(theta))
+    return gram(Z, stride * curvatures, ridge=1e-3)
 
 
 def _walk_rows(
@@ -161,7 +161,7 @@ def _directions(
     n_random = max(32 - n_coordinates, min(n_coordinates, effort.MAX_DIRECTIONS) // 4, 8)
     if len(feature_axes) > effort.MAX_DIRECTIONS:
         feature_axes = feature_axes[rng.permutation(len(feature_axes))[: effort.MAX_DIRECTIONS]]
-    random_directions = rng.standard_normal((n_random, n_coordinates)) @ nearby.basis
+    random_directions = rng.standard_normal((n_random, n_coordinates)).astype(np.float32) @ nearby.basis
     directions = np.concatenate([random_directions, np.eye(1, n_coordinates), feature_axes])
     directions /= np.sqrt(((directions @ nearby.metric) * directions).sum(1, keepdims=True))
     return directions if has_loss_cap else without_scaling(directions, theta, nearby.metric)

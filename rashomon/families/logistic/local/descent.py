@@ -55,7 +55,7 @@ def descend(
         basis = metric_sample.basis if within is None else orthonormal(within, metric_sample.metric)
         if goal.constraints.with_log_loss:
             loss, loss_slopes, _ = approximate_logistic(whitened.mass, whitened.positive_mass)(sample.point_margins)
-            loss_gradient = basis @ (loss_slopes @ whitened.Z)
+            loss_gradient = basis @ (loss_slopes @ whitened.Z).astype(basis.dtype)
         else:
             loss = 0.0
             loss_gradient = np.zeros(0)
@@ -72,13 +72,13 @@ def descend(
             class_sizes=suing.class_sizes,
             total=suing.total,
             start_values=np.concatenate([rates, [loss + 1e-5 - allowed_excess], row_terms.values(sample)]),
-            loss_gradient=unit * loss_gradient,
+            loss_gradient=unit * loss_gradient.astype(float),
             term_costs=row_terms.cohort_costs(sample).astype(np.float32),
         )
         extras = np.concatenate([[0, 0], rates_by_part.max(1)])
         step = minimise_sqp(rows, problem, extras, effort.DESCENT_STEPS, effort.DESCENT_TOLERANCE * share)[: len(basis)]
         if np.abs(step).max() < 1e3:
-            theta = theta + unit * step @ basis
+            theta = theta + (unit * step).astype(basis.dtype) @ basis
     return theta
 
 
@@ -86,7 +86,9 @@ def _sample_size(whitened: WhitenedRows, share: float) -> int:
     """The number of cohorts to sample for a stage that blurs this share of the rows."""
     n_cohorts = len(whitened.cohort_rows)
     smallest, largest = effort.DESCENT_COHORTS
-    smallest = max(smallest, n_cohorts // 50, effort.SAMPLE_PER_GROUP * (len(whitened.suing.names) - 1))
+    for_groups = effort.SAMPLE_PER_GROUP * (len(whitened.suing.names) - 1)
+    for_coordinates = effort.SAMPLE_PER_COORDINATE * whitened.Z.shape[1]
+    smallest = max(smallest, n_cohorts // 50, for_groups, for_coordinates)
     return max(min(int(effort.SAMPLE_PER_BLURRED_COHORT * share * n_cohorts), largest), smallest)
 
 

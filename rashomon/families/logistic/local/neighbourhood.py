@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from detect.arrays import Floats, Ints
 from rashomon import effort
 from rashomon.compiling import compiled
 from rashomon.problem.goal import Goal
-from rashomon.problem.newton import gram
+from rashomon.problem.newton import gram, orthonormal_basis
 from rashomon.problem.whitening import WhitenedRows
 
 SIMD_WIDTH = 16  # numbers that a processor takes at once. What is left over in a class it would take one at a time.
@@ -47,13 +46,12 @@ class Neighbourhood:
         """The second moments of the rows of interest. A step of length 1 in this metric moves their margins by 1."""
         nearness = self.weights / (1 + (self.margins / np.float32(self.width)) ** 2) ** 2
         # The ridge stands for rows that are far now, and would come near along a long step.
-        return gram(self.Z, nearness) / max(float(nearness.sum()), 1e-30) + 0.05 * np.eye(self.Z.shape[1])
+        return gram(self.Z, nearness / max(float(nearness.sum()), 1e-30), ridge=0.05)
 
     @cached_property
     def basis(self) -> Floats:
         """Directions that are orthonormal in the metric, one to a row."""
-        cholesky = lapack.dpotrf(self.metric, lower=1)[0]
-        return lapack.dtrtri(cholesky, lower=1)[0]
+        return orthonormal_basis(self.metric)
 
 
 class RowTerms:
@@ -126,7 +124,10 @@ def orthonormal(directions: Floats, metric: Floats) -> Floats:
 def without_scaling(directions: Floats, theta: Floats, metric: Floats) -> Floats:
     """Directions less their part along theta, since scaling a model changes no prediction."""
     metric_theta = metric @ theta
-    return directions - np.outer(directions @ metric_theta, theta) / max(float(metric_theta @ theta), 1e-300)
+    length = math.sqrt(max(metric_theta @ theta, 1e-300))
+    along = directions @ (metric_theta / length).astype(directions.dtype)
+    parts = np.outer(along, (theta / length).astype(directions.dtype))
+    return np.subtract(directions, parts, out=parts)
 
 
 class _DecisionBoundary:
