@@ -1,4 +1,4 @@
-"""Report the progress of long work. The command line installs a display, and in Python nothing is shown."""
+"""Report the progress of long work. Whatever shows it installs itself in `LISTENER`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -8,9 +8,9 @@ import typer
 
 from detect.errors import InputError, ProofViolation, WorkerLost
 from detect.messages import speaking_to
-from detect.progress import LISTENER
-from unwash.cli.display import Display
+from detect.progress import LISTENER, no_progress
 from unwash.notices import LOGGER
+from unwash.reports.display import Display
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def session(*, quiet: bool = False) -> Iterator[None]:
     """Word messages for the shell, show notices and progress, and end on an expected error with its status."""
     display = Display(quiet=quiet)
     LOGGER.addHandler(display)
-    token = LISTENER.set(None if quiet else display.advance)
+    token = LISTENER.set(no_progress if quiet else display.advance)
     with speaking_to("shell"):
         try:
             yield

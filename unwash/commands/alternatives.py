@@ -23,6 +23,7 @@ from unwash.options.values import ColumnLike, OneOrMoreNames, OneOrMoreValues, T
 from unwash.reports import alternatives as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.results import alternatives as parts
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input, rare_categories
@@ -171,6 +172,7 @@ class AlternativesResult(SavedResult):
 
 
 @with_parameters(AlternativesOptions)
+@showing_progress()
 def alternatives(
     X: TableLike,
     outcome: ColumnLike,

@@ -34,6 +34,7 @@ from unwash.options.values import (
 from unwash.reports import audit as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.results import records
 from unwash.results.audits import AuditedExplainer, BlackBoxFindings, ExplainerAudit
 from unwash.results.builder import describe_input, rare_categories
@@ -205,6 +206,7 @@ class VendorAuditResult(SavedResult):
 
 
 @with_parameters(VendorAuditOptions)
+@showing_progress()
 def audit(
     X: TableLike,
     decisions: ColumnLike,

@@ -12,6 +12,7 @@ from unwash.notices import Notices
 from unwash.options.groups import FittingSettings, SearchSettings
 from unwash.options.values import PathLike
 from unwash.reports.blocks import Block, Invocation, Paragraph, key_sentences
+from unwash.reports.display import showing_progress
 from unwash.reports.files import draw_files
 from unwash.results import records
 from unwash.storage import strict_json
@@ -127,6 +128,7 @@ class SavedResult(Result):
         content, named_files = as_files(self)
         return {**named_files, **draw_files(self, content, self.FILES), RESULT_FILE: dumps(content).encode()}
 
+    @showing_progress()
     def save(self, folder: PathLike) -> None:
         """Write `result.json`, the models, and any table, plots and page, as the command line does.
 

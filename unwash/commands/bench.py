@@ -34,6 +34,7 @@ from unwash.options.values import (
 from unwash.reports import bench as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.reports.wording.numbers import percent
 from unwash.results.builder import describe_input
 from unwash.results.frames import TEXT
@@ -186,6 +187,7 @@ class StrategyList(Result):
 
 
 @with_parameters(BenchOptions)
+@showing_progress()
 def bench(
     X: TableLike = None,
     decisions: ColumnLike = None,

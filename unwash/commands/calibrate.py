@@ -32,6 +32,7 @@ from unwash.options.values import (
 from unwash.reports import calibrate as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input
 from unwash.results.columns import ColumnOverview, describe_columns
@@ -210,6 +211,7 @@ class CalibrationResult(AuditResult):
 
 
 @with_parameters(CalibrateOptions)
+@showing_progress()
 def calibrate(
     X: TableLike,
     decisions: ColumnLike,

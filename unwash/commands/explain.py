@@ -30,6 +30,7 @@ from unwash.options.values import (
 from unwash.reports import explain as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.results import explanations, records
 from unwash.results.builder import Builder, describe_input
 from unwash.results.columns import ColumnOverview, describe_columns
@@ -192,6 +193,7 @@ class ExplanationResult(AuditResult):
 
 
 @with_parameters(ExplainOptions)
+@showing_progress()
 def explain(
     X: TableLike,
     decisions: ColumnLike,

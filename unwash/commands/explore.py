@@ -29,6 +29,7 @@ from unwash.options.values import (
 from unwash.reports import explore as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.results import explorations, records
 from unwash.results.builder import Builder, describe_input, rare_categories
 from unwash.results.columns import ColumnOverview, describe_columns
@@ -351,6 +352,7 @@ def _frame_of(records: list[Any], record_class: type) -> pd.DataFrame:
 
 
 @with_parameters(ExploreOptions)
+@showing_progress()
 def explore(
     X: TableLike,
     decisions: ColumnLike,

@@ -25,6 +25,7 @@ from unwash.options.values import (
 )
 from unwash.reports import fairwash as report
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input
 from unwash.results.frames import detector_status, figure_columns, tidy_frame
@@ -92,6 +93,7 @@ class FairwashResult(AuditResult):
 
 
 @with_parameters(FairwashOptions)
+@showing_progress()
 def fairwash(
     X: TableLike,
     decisions: ColumnLike,

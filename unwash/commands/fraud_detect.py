@@ -27,6 +27,7 @@ from unwash.options.values import (
 )
 from unwash.reports import fraud_detect as report
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.results import records
 from unwash.results.builder import describe_input
 from unwash.results.frames import detector_status, tidy_frame
@@ -129,6 +130,7 @@ class ComparisonResult(Result):
 
 
 @with_parameters(DetectOptions)
+@showing_progress()
 def fraud_detect(
     decisions: ColumnLike,
     explanations: ColumnLike,

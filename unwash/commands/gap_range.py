@@ -25,6 +25,7 @@ from unwash.options.values import (
 from unwash.reports import gap_range as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.reports.wording.ranges import JudgedCell
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input
@@ -189,6 +190,7 @@ def _end_columns(prefix: str, ends: records.Proved | records.Reached | None) -> 
 
 
 @with_parameters(RangeOptions)
+@showing_progress()
 def gap_range(
     X: TableLike,
     decisions: ColumnLike,

@@ -26,6 +26,7 @@ from unwash.options.values import (
 )
 from unwash.reports import inspect as report
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.results.columns import ColumnOverview, describe_columns
 from unwash.results.frames import TEXT
 from unwash.tables.audit_table import encode
@@ -89,6 +90,7 @@ class InspectionResult(Result):
 
 
 @with_parameters(InspectOptions)
+@showing_progress()
 def inspect(
     X: TableLike,
     decisions: ColumnLike = None,

@@ -14,6 +14,7 @@ from unwash.options.commands import ReportOptions
 from unwash.options.declaration import with_parameters
 from unwash.options.values import PathLike
 from unwash.reports.blocks import Paragraph
+from unwash.reports.display import showing_progress
 from unwash.reports.files import draw_files
 from unwash.reports.terminal import show
 from unwash.storage.folder import free_name
@@ -21,6 +22,7 @@ from unwash.storage.loading import ResultFolder
 
 
 @with_parameters(ReportOptions)
+@showing_progress()
 def report(folder: PathLike, out: PathLike) -> Path:
     """Write the page of a saved result that has one, in this release's words.
 

@@ -48,6 +48,7 @@ from unwash.options.values import (
 from unwash.reports import plots
 from unwash.reports import robustness as report
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.reports.wording.ranges import JudgedCell
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input, reported_figures, vendor_figures
@@ -275,6 +276,7 @@ class RobustnessResult(RangeResult):
 
 
 @with_parameters(RobustnessOptions)
+@showing_progress()
 def robustness(
     X: TableLike,
     decisions: ColumnLike,

@@ -17,6 +17,7 @@ from unwash.options.declaration import with_parameters
 from unwash.options.values import ModelLike, OneOrMoreDetectors, PathLike, TableLike
 from unwash.reports import verify as report
 from unwash.reports.blocks import Block, Invocation
+from unwash.reports.display import showing_progress
 from unwash.results.frames import TEXT
 from unwash.storage.folder import check_finished
 from unwash.storage.loading import ResultFolder
@@ -68,6 +69,7 @@ class Verification(Result):
 
 
 @with_parameters(VerifyOptions)
+@showing_progress()
 def verify(
     folder: PathLike,
     data: TableLike,

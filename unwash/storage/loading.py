@@ -1,5 +1,6 @@
 """Read the files of a saved result. Its folder may come from an opponent."""
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -7,6 +8,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from pydantic import TypeAdapter
 
+from detect.errors import InputError
+from detect.messages import Message
 from unwash import size_limits
 from unwash.options.values import PathLike
 from unwash.results import records
@@ -34,6 +37,14 @@ class ResultFolder:
     """
 
     def __init__(self, path: PathLike) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(
+                Message(
+                    "not-a-folder",
+                    "Give the folder of a saved result, not a {kind}. A result's `save` writes one.",
+                    kind=type(path).__name__,
+                )
+            )
         path = Path(path)
         self.path = path.parent if path.name == RESULT_FILE and path.is_file() else path
         self.result_file = self.path / RESULT_FILE

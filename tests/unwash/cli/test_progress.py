@@ -1,16 +1,19 @@
 """What a terminal and a log show while a command works."""
 
 import io
+import logging
 import re
+import sys
 import threading
 
 import pytest
 from rich.console import Console
 
+import unwash
 from detect.progress import LISTENER, uncounted_stage
 from rashomon import compiling
 from tests.helpers import cli
-from unwash.cli import display
+from unwash.reports import display
 
 
 class Screen(io.StringIO):
@@ -99,3 +102,31 @@ def test_no_stage_of_a_sweep_is_left_unfinished_in_the_log(loans_csv):
     last_status = dict(line.split(": ", 1) for line in log.splitlines() if not line.startswith("Note"))
     assert last_status["Proving and attacking"].startswith("2/2 in ")
     assert all(" in " in status for status in last_status.values())
+
+
+@pytest.mark.parametrize(
+    ("is_terminal", "level", "is_shown"),
+    [(True, logging.WARNING, True), (True, logging.ERROR, False), (False, logging.WARNING, False)],
+)
+def test_a_call_from_python_shows_a_bar_on_a_terminal_unless_silenced(
+    monkeypatch, caplog, is_terminal, level, is_shown
+):
+    screen = Screen()
+    screen.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(display, "BAR_AFTER", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    caplog.set_level(level, "unwash")
+    listeners = []
+
+    def slow_detector(counts):
+        listeners.append(LISTENER.get())
+        assert not is_shown or screen.shows("Working")
+        return 0.0
+
+    decisions = [0, 1] * 20
+    unwash.fraud_detect(decisions, decisions, sensitive_features=list("aabb") * 10, detector=slow_detector)
+    assert {listener is not None for listener in listeners} == {is_shown}
+    assert ("Working" in screen.getvalue()) == is_shown
+    assert LISTENER.get() is None
+    assert sys.stderr is screen

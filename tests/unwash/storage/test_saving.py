@@ -150,3 +150,8 @@ def test_saved_files_get_the_usual_rights_and_no_folder_is_made_private(two_resu
     two_results[0].save("fresh")
     assert set(modes) == {0o777}
     assert Path("fresh/result.json").stat().st_mode == Path("out/notes.txt").stat().st_mode
+
+
+def test_a_result_given_in_place_of_its_folder_is_told_to_be_saved(two_results):
+    with pytest.raises(unwash.InputError, match=r"not a RangeResult\. A result's `save` writes one"):
+        unwash.verify(two_results[0], loans())
