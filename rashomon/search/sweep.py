@@ -55,8 +55,10 @@ def best_models(
     search: Search, goals: Sequence[Goal], *, proved: bool = False, stage: str = "Fairwashing"
 ) -> list[Scored | None]:
     """The best single model that can be found for each goal, or None. `proved` is as in `sweep`."""
-    attacks: tuple[Step, ...] = ("attack",) * search.family.lone_tries
-    polishes: tuple[Step, ...] = ("polish",) * search.family.lone_tries
+    attack: Step = "attack"
+    polish: Step = "polish"
+    attacks = (attack,) * search.family.lone_tries
+    polishes = (polish,) * search.family.lone_tries
     for _ in range(search.options.rounds):
         search.run_stage(stage, goals, attacks if proved else ("prove", *attacks))
         search.run_stage("Improving the explainers", goals, polishes)
