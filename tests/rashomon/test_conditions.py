@@ -31,6 +31,7 @@ from rashomon.families.conditions.model import roundest, simplified
 from rashomon.families.tree.cart import Cart
 from rashomon.families.tree.dynamic import TreeSolver
 from rashomon.multiplicity.reliance import without_column
+from rashomon.problem.goal import ERROR
 from tests.helpers import MEASURED, columns_for, loans, read, survey
 
 
@@ -172,7 +173,7 @@ def test_the_kernel_counts_rightly_where_no_row_has_a_category(kind):
     annealer = family.annealer(Goal("fairest", Constraints(0.3, Budget(0.7))), family.grid.full)
     for _ in range(10):
         run = annealer.finished_run(family.constant_layout(1), np.ones(N_CAPS), 100, rng)
-        assert run.figures[2] == pytest.approx(1 - family.export(run.layout).figures.fidelity)
+        assert run.figures[ERROR] == pytest.approx(1 - family.export(run.layout).figures.fidelity)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -29,7 +29,8 @@ from rashomon.problem.goal import ERROR
 
 TREE, RULE_LIST, SCORECARD = range(3)  # the kinds of layout
 ADAPT_EVERY = 25  # steps between adjustments of the penalties
-SHARE_OVER_CAP = 0.7  # of the steps, at which they hold still. The best models are found from just outside the caps.
+# A penalty holds still if its cap is broken in this share of the steps. The best models are found from just outside.
+SHARE_OVER_CAP = 0.7
 # A step's uniform variates. The first ten are for its move, and the next two for the noise of its draws.
 FIRST_NOISE_DRAW = 10
 ACCEPTANCE_DRAW = 12
@@ -41,7 +42,7 @@ class AnnealingRun(NamedTuple):
     Attributes:
         draws: The uniform variates of each step.
         layout: The present model.
-        penalties: On the excess over each cap. One rises while its cap is broken and falls while it is kept.
+        penalties: On the excess over each cap. Each adapts to how often its cap is broken.
         best_layouts, best_values: The `LENIENT` and the `STRICT` incumbent, and their values.
         figures: The spread, score, error, excess over the bands and value of `layout`.
     """
@@ -78,7 +79,8 @@ class Workspace(NamedTuple):
         sets: Bitsets of cohorts: two for what `predict` gives, and then those that it works in.
         trial, trial_figures: The layout that a step proposes, and its figures.
         steps_over_cap: For each cap, the steps since the last adjustment of its penalty in which it was broken.
-        gumbel_noise: Variates by which literals are drawn. Each draw takes a stretch of them.
+        gumbel_noise: Variates by which literals are drawn. Each draw takes a stretch with one for each literal, so
+            there must be more of them than any grid has literals.
     """
 
     histograms: Histograms
@@ -126,13 +128,13 @@ def anneal(kind: int, grid: KernelGrid, goal: LayoutGoal, run: AnnealingRun, spa
     n_conditions = len(novelty)
     n_literals = 2 * n_conditions
     cooling = math.exp(math.log(end_temperature / start_temperature) / len(draws))
-    scheduled = start_temperature
+    scheduled_temperature = start_temperature
     for cap in range(N_CAPS):
         steps_over_cap[cap] = 0
 
     for step in range(len(draws)):
-        temperature = scheduled * (1 + (penalties[ERROR] / 2 if caps[ERROR] < 1 else 0.0))
-        scheduled *= cooling
+        temperature = scheduled_temperature * (1 + (penalties[ERROR] / 2 if caps[ERROR] < 1 else 0.0))
+        scheduled_temperature *= cooling
         for slot in range(len(layout)):
             trial[slot] = layout[slot]
         if step == 0:
@@ -156,11 +158,12 @@ def anneal(kind: int, grid: KernelGrid, goal: LayoutGoal, run: AnnealingRun, spa
                 rule_list.predict(trial, slot, bits, if_true, if_false)
             else:
                 scorecard.predict(trial, slot, bits, spare_sets, if_true, if_false)
-            kept = count_slot(grid, goal.term_costs, histograms, slot, literal, is_mutated, if_true, if_false)
-            histogram = histograms.sums[kept]
+            position = count_slot(grid, goal.term_costs, histograms, slot, literal, is_mutated, if_true, if_false)
+            histogram = histograms.sums[position]
             for total in range(len(histogram)):
                 base_totals[1, total] = fill_common_bins(grid.first_bins, grid.common_bins, histogram[total])
             sum_by_condition(grid.last_bins, grid.extends, histogram, added, novelty)
+            # The totals without the literal are the present ones, less what the present literal adds.
             for total in range(len(histogram)):
                 in_all_bins = base_totals[1, total]
                 by_literal = in_all_bins - added[total, literal >> 1] if literal & 1 else added[total, literal >> 1]

@@ -87,8 +87,8 @@ def count_slot(
     if starts_afresh or is_mutated:
         kept_share = 0.0 if starts_afresh else 1.0
         for total in range(sums.shape[1]):
-            for cell in range(sums.shape[2]):
-                sums[target, total, cell] = kept_share * sums[source, total, cell]
+            for bin_number in range(sums.shape[2]):
+                sums[target, total, bin_number] = kept_share * sums[source, total, bin_number]
     for role in range(3):
         is_binned = role != PREDICTED
         old_set = counted[source if is_binned else 0, role]
@@ -152,8 +152,8 @@ def fill_common_bins(first_bins: Ints, common_bins: Ints, sums: Floats) -> float
     in_all_bins = 0.0
     for column in range(len(common_bins)):
         in_column = 0.0
-        for cell in range(np.uint64(first_bins[column]), np.uint64(first_bins[column + 1])):
-            in_column = add_unordered(in_column, sums[cell])
+        for bin_number in range(np.uint64(first_bins[column]), np.uint64(first_bins[column + 1])):
+            in_column = add_unordered(in_column, sums[bin_number])
         if column == 0:
             in_all_bins = in_column
         sums[common_bins[column]] += in_all_bins - in_column

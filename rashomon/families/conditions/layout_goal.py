@@ -14,8 +14,8 @@ from rashomon.problem.suing_set import SuingSet
 TIE_BREAK = 1e-7  # the error's weight in the objective, so that of equal models the most faithful wins
 
 N_CAPS = 4  # on the spread, the score, the error and the bands
-# The position of the last. Its figure is the sum of the excesses over the bands' limits. If all are met it is minus the
-# least room, or -1 for no band.
+# The position of the cap on the bands. Its figure is the sum of the excesses over their limits. If all are met it is
+# minus the least room, or -1 for no band.
 BANDS = 3
 VALUE = 4  # the position of the objective's value among the figures, after those four
 OBJECTIVE_LINE, ERROR_LINE, GAP_LINE, SCORE_LINE, FIRST_BAND_LINE = range(5)  # rows of `LayoutGoal.lines`

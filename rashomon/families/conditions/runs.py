@@ -57,7 +57,7 @@ class Annealer:
         return RunOutcome(excess, run.figures[VALUE], run.layout, run.layout, run.penalties)
 
     def finished_run(self, start: Ints, penalties: Floats, steps: int, rng: np.random.Generator) -> AnnealingRun:
-        """The whole state in which such a run ends."""
+        """Anneal as `run` does, and return the whole state in which the run ends."""
         n_rows = self.n_rows
         hottest, coldest = ((base + growth * n_rows**0.5) / n_rows for base, growth in (effort.HOTTEST, effort.COLDEST))
         start_temperature = coldest + (hottest - coldest) * rng.random()

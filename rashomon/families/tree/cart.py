@@ -1,7 +1,7 @@
 """The tree that an honest vendor would grow: CART, which takes the split of least Gini impurity at each node.
 
 It is the tree of scikit-learn's DecisionTreeClassifier, except that a tie goes to the first column. That class sorts
-each column one value at a time and shares nothing between two fits, which on a large table took most of a search.
+each column one value at a time and shares nothing between two fits, so on a large table it is slower than the search.
 """
 
 from dataclasses import replace

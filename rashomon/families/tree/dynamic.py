@@ -88,7 +88,8 @@ class TreeSolver:
         split_costs = split_costs[:, : self._n_splits]
         by_column = np.lexsort((split_costs, np.broadcast_to(self._top_columns, split_costs.shape)))
         is_second = np.diff(self._top_columns, prepend=-1) == 0
-        ranks = np.take_along_axis(split_costs, by_column, 1) + 2 * is_second  # no two costs differ by 2
+        # The absolute costs sum to 1, so adding 2 puts a split behind every column's best.
+        ranks = np.take_along_axis(split_costs, by_column, 1) + 2 * is_second
         return np.take_along_axis(by_column, np.argsort(ranks, kind="stable")[:, :beam], 1)
 
     def _two_levels(self, costs: Floats, cohorts: Bits, n_splits: int) -> tuple[Floats, Ints]:
@@ -119,8 +120,8 @@ def _solve_two_levels(
 ) -> None:
     """Fill in `split_costs`, and `subtrees` with the best top split's number and the literals on its two sides.
 
-    Every inner loop is over the top splits, and so is vectorised. Only their no sides are counted. That of the first
-    has every cohort, so a yes side costs that much less its own no side.
+    Every inner loop is over the top splits, and so is vectorised. Only their no sides are counted. The first split
+    never holds, so its no side has every cohort. The cost of any yes side is that total minus the cost of its no side.
 
     Args:
         holds: Whether each top split holds for each cohort, shape (n_cohorts, WIDTH).
@@ -129,9 +130,9 @@ def _solve_two_levels(
     """
     zero = np.float32(0)
     for node in range(len(cohort_sets)):
-        for cell in range(len(by_bin)):
+        for bin_number in range(len(by_bin)):
             for split in range(WIDTH):
-                by_bin[cell, split] = 0
+                by_bin[bin_number, split] = 0
         for index in range(6 * WIDTH):
             sums[index] = 0
 
@@ -151,9 +152,9 @@ def _solve_two_levels(
         for column in range(len(grid.common_bins)):
             for split in range(WIDTH):
                 sums[RUNNING + split] = sums[TOTAL + split]
-            for cell in range(grid.first_bins[column], grid.first_bins[column + 1]):
+            for bin_number in range(grid.first_bins[column], grid.first_bins[column + 1]):
                 for split in range(WIDTH):
-                    sums[RUNNING + split] -= by_bin[cell, split]
+                    sums[RUNNING + split] -= by_bin[bin_number, split]
             common_bin = grid.common_bins[column]
             for split in range(WIDTH):
                 by_bin[common_bin, split] += sums[RUNNING + split]
@@ -180,7 +181,7 @@ def _solve_two_levels(
                 best = split
 
         subtrees[node, 0] = best
-        for side in range(2):
+        for side in range(2):  # yes, and then no
             sign = 2 * side - 1
             side_cost = (1 - side) * sums[TOTAL] + sign * sums[TOTAL + best]
             least_cost = min(side_cost, 0.0)

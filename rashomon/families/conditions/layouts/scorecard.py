@@ -72,9 +72,9 @@ def mutate(layout: Ints, n_literals: int, draws: Floats) -> tuple[int, int]:
         second_draw = other_slot
     for turn in range(2 if move > 0.7 else 1):
         # An item gets new points. The threshold follows, by anything from none of the change to all of it.
-        points = 1 + (other_slot if turn else slot)
-        change = 1 + int(draws[4 + turn] * MAX_POINTS) - layout[points]
-        layout[points] += change
+        points_slot = 1 + (other_slot if turn else slot)
+        change = 1 + int(draws[4 + turn] * MAX_POINTS) - layout[points_slot]
+        layout[points_slot] += change
         layout[-1] += int(draws[6 + turn] * (abs(change) + 1)) * (1 if change > 0 else -1)
     if draws[8] < 0.3:
         layout[-1] += int(draws[9] * 5) - 2
