@@ -252,10 +252,12 @@ def compiling(reference: Path) -> str:
         for name, words in flags.items():
             run = partial(subprocess.run, command + words, cwd=HERE, env=environment, check=True, capture_output=True)
             extra[name] = seconds(run) - seconds(run)
+    each = ", ".join(f"{took:.1f} s for {name}" for name, took in extra.items())
+    if not reference.exists():
+        return f"compiling takes {each}"
     fit = yardstick(**authors_task(reference, "bank", "forest"))
     fit()
     in_fits = sum(extra[kind] for kind in FAMILIES) / medians(5, fit=fit)["fit"]
-    each = ", ".join(f"{took:.1f} s for {name}" for name, took in extra.items())
     return f"compiling takes {each}; all four kinds take {in_fits:.1f} of Bank's fits"
 
 

@@ -112,6 +112,9 @@ class Family(ABC):
         family.rows = replace(self.rows, suing=suing)
         return family
 
+    def prepare(self) -> None:  # noqa: B027
+        """Work out what all searches must share, before any runs. What a worker process works out is lost with it."""
+
     @abstractmethod
     def honest(self) -> Scored:
         """The model that follows the black box, and has no other aim."""

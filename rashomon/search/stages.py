@@ -197,6 +197,8 @@ class Search:
         """Each path's additions, in the order of the plans."""
         initial = self.findings.fork()
         self.options.progress(stage, 0, len(plans))
+        with one_thread():
+            self.family.prepare()
         with watching_workers():
             if self.options.jobs == 1 or len(plans) == 1:
                 results = (_run_path(self.family, initial, plan) for plan in plans)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,19 @@ def test_range_stays_logistic_unless_asked_and_jobs_change_nothing():
     assert list(unwash.gap_range(table, "approved", **options).cells[0].by_kind) == ["logistic"]
     one, two = (unwash.gap_range(table, "approved", explainer="rule-list", jobs=jobs, **options) for jobs in (1, 2))
     assert one == two and one.cells[1].single.low.model.kind == "rule-list"
+
+
+def test_jobs_change_nothing_where_trees_are_searched_for_the_whole_table_and_then_for_a_pair_of_groups():
+    rng = np.random.default_rng(1)
+    groups = rng.integers(3, size=600)
+    income = rng.normal(-0.6 * groups).round(2)
+    jobs_held = (rng.integers(6, size=600) + 3 * groups * rng.integers(2, size=600)) % 10
+    table = pd.DataFrame({"income": income, "job": [f"job {number}" for number in jobs_held]})
+    approved = income + rng.normal(0.6, 0.7, 600) > 0
+    options = {"sensitive_features": np.array(list("abc"))[groups], "delta": 0.1, "explainer": "tree", "max_depth": 3}
+    one, two = (unwash.robustness(table, approved, jobs=jobs, **options) for jobs in (1, 2))
+    assert one.pair is not None
+    assert replace(one, made=None) == replace(two, made=None)
 
 
 def test_an_audit_turns_to_the_other_kinds_only_where_logistic_models_leave_it_open():

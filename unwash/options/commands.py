@@ -59,7 +59,7 @@ from unwash.options.values import (
 
 FOLDER_HELP = "The folder of a saved result."
 _ATTACKERS_HELP = (
-    f"{KINDS_HELP} those that attack, and whose honest models are spared. Without it, an honest logistic model and "
+    f"{KINDS_HELP} These attack, and their honest models are spared. Without it, an honest logistic model and "
     "tree are spared, and the others attack where the proof leaves logistic models more than five points of room."
 )
 
@@ -108,7 +108,7 @@ class VendorAuditSettings(FittingSettings, KlOptions, ExplanationOptions, Effort
     explainer: Kinds | None = option(
         None,
         "KINDS",
-        f"{KINDS_HELP} those of the truthful explainer that stands beside a misleading one.",
+        f"{KINDS_HELP} The truthful explainer beside a misleading one is of one of these kinds.",
         default_words="the vendor's kind, or else logistic,tree",
     )
     aware: bool = option(
@@ -230,7 +230,7 @@ class MostFaithfulSettings(SearchSettings):
     """What a command takes that hands over the most faithful model within some limits."""
 
     explainer: Kinds = option(
-        ["logistic"], "KINDS", f"{KINDS_HELP} those to search. The most faithful model counts.", see="explainers.md"
+        ["logistic"], "KINDS", f"{KINDS_HELP} The most faithful model of these counts.", see="explainers.md"
     )
 
 
@@ -249,7 +249,7 @@ class ExplanationSettings(MostFaithfulSettings, TruthfulOptions, EffortOptions):
         "violation",
         "NAME",
         "The test whose score the result gives each model. The search does not heed it.",
-        see="method.md#quantities",
+        see="method.md#detectors",
     )
     aware: bool = option(
         False,
@@ -376,7 +376,7 @@ class BenchSettings(FalseAlarmSettings, SweepSettings):
     timeout: float = option(120.0, "SECONDS", "The time limit of each run, in seconds.", gt=0, le=1e6)
     memory: int = option(4096, "MB", "The memory limit of each run, in megabytes.", ge=1, le=2**30)
     explainer: Kinds | None = option(
-        None, "KINDS", f"{KINDS_HELP} those of our strategies to run.", default_words="all"
+        None, "KINDS", f"{KINDS_HELP} Our strategies of these kinds are run.", default_words="all"
     )
     detector: DetectorNames = option(  # type: ignore[assignment]
         ["rates"], "LIST", "One or more of rates, joint, positives, violation and your own FILE.py:NAME."
@@ -392,7 +392,7 @@ class TaskSettings(BudgetSettings):
 
     heading = "Detector"
     delta: float = option(0.05, "D", "The threshold: a higher score is flagged.")
-    explainer: Kinds | None = option(None, "KINDS", f"{KINDS_HELP} those that the task names.", default_words="all")
+    explainer: Kinds | None = option(None, "KINDS", f"{KINDS_HELP} The task names these.", default_words="all")
 
     @model_validator(mode="after")
     def _check_one_task(self) -> Self:

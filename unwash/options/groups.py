@@ -24,7 +24,7 @@ LARGEST_KL_DELTA = 1000
 LARGEST_SIGNED_DELTA = 1e12
 TABLE_HELP = "The table: CSV, xlsx, Parquet, Stata, SPSS, SAS, R or ARFF, packed or not."
 Tolerances = Annotated[Numbers, each(lambda extra: 0 <= extra <= 1, "from 0 to 1")]
-KINDS_HELP = "Of logistic, tree, rule-list and scorecard:"
+KINDS_HELP = "Any of logistic, tree, rule-list and scorecard."
 
 
 class FileOptions(Options):
@@ -175,7 +175,7 @@ class DetectorOptions(TableOptions, KlOptions):
         "rates",
         "NAME",
         "rates, joint, positives, violation, or your own as FILE.py:NAME or MODULE:NAME. `range` also takes none.",
-        see="method.md#quantities",
+        see="method.md#detectors",
     )
 
     @model_validator(mode="after")
@@ -283,7 +283,7 @@ class FittingSettings(TableOptions, FeatureOptions, SeedOptions):
 
     heading = "Explainers"
     explainer: Kinds | None = option(
-        None, "KINDS", f"{KINDS_HELP} those to search.", default_words="logistic", see="explainers.md"
+        None, "KINDS", f"{KINDS_HELP} These kinds are searched.", default_words="logistic", see="explainers.md"
     )
     max_depth: int = option(4, "N", "The most levels of splits in a tree.", ge=1, le=10)
     max_rules: int = option(6, "N", "The most rules in a rule list.", ge=1, le=40)
@@ -476,7 +476,7 @@ class ShellOptions(Options):
     """What every command takes on the command line."""
 
     config: str | None = option(
-        None, "FILE.toml", "Take flags from this file. Those on the command line come first.", form="flag"
+        None, "FILE.toml", "Take flags from this file. Those on the command line override them.", form="flag"
     )
     quiet: bool = option(False, "", "Show no progress and no notices. Results still keep their notices.", form="flag")
 

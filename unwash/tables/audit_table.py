@@ -203,7 +203,7 @@ def _warn_of_small_groups(suing: SuingSet, notices: Notices, role: str) -> None:
             Message(
                 "small-groups",
                 "Small groups, in which sampling noise may decide the score: {groups}. "
-                "Consider {--smoothing}, or {--groups} or {--min-group-share} to leave them out.",
+                "Consider {--groups} or {--min-group-share} to leave them out, or {--smoothing} if the score is a KL.",
                 groups=Joined(", ", small),
             )
         )

@@ -31,7 +31,7 @@ from unwash.verification.ledger import FREE_TEXT, Ledger, Unfounded
 from unwash.verification.rules import ReleaseRules
 
 SPELLINGS = ("unit", "decimal", "date_order")  # the parts of a column's rule that say how its numbers were written
-MADE_IN_PYTHON = "the result was made in Python, and its hash covers the numbers but not how they were spelt"
+MADE_IN_PYTHON = "the result was made from a table in memory, whose hash covers numbers but not how they were spelt"
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,10 @@ class ConditionFamily(Family):
     def grid(self) -> Grid:
         return self._cached("grid", lambda: Grid(self.rows, self.required_conditions()))
 
+    def prepare(self) -> None:
+        """Build the grid. It depends on which groups are compared, and a layout means nothing on another grid."""
+        _ = self.grid
+
     def honest(self) -> Scored:
         return self.suing.rescore(self._cached("honest", self.fit_honest))
 

@@ -72,7 +72,7 @@ def _draw_models(panel: Panel, result: AlternativesResult) -> None:
     for kind in dict.fromkeys(model.kind for model in result.frontier):
         models = [model for model in result.frontier if model.kind == kind]
         line = panel.line(panel.middle, 0.6, marker=marker_of(kind), size=0.75, edge=panel.ink)
-        ax.plot(*_places(models), **line, zorder=3, label=f"{noun(kind)}s")
+        ax.plot(*_places(sorted(models, key=lambda model: model.spread or 0)), **line, zorder=3, label=f"{noun(kind)}s")
         if result.held_out:
             hollow = panel.marks(panel.ink, marker_of(kind), 0.75, fill=panel.paper)
             ax.plot(*_places(model.holdout for model in models), **hollow, label="the same, held out")

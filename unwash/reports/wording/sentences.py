@@ -49,7 +49,7 @@ def kinds_that_attacked(tried: list[str], *, were_named: bool) -> list[str]:
     if not tried:
         return []
     if len(tried) == 1:
-        return [f"The search tried {plural(tried)} only."]
+        return [f"The attack on these rows tried {plural(tried)} only."]
     if were_named:
         return [f"The search tried {plural(tried)}."]
     return [f"Where the proof left room beyond logistic models, the search also tried {plural(tried[1:])}."]
