@@ -97,19 +97,12 @@ class Cart:
         """
         n_columns = len(self._conditions)
         cuts = _Cuts(np.empty(n_columns), np.empty(n_columns, int), np.empty(n_columns, int))
-        weights = self._weights[rows]
-        positive_weights = weights * self._suing.y[rows]
-        positions = np.arange(len(rows), dtype=np.int64)
-        all_weight = weights.sum()
-        all_positive = positive_weights.sum()
+        decisions = self._suing.y[rows].astype(np.uint32)
+        weights = None if self._suing.weights is None else self._weights[rows]
         for block in blocks(n_columns, VALUES_AT_ONCE // len(rows) + 1):
-            # Sorting the ranks with the positions in their low bits is several times as fast as `argsort`.
-            keys = self._ranks[block].take(rows, axis=1).astype(np.int64) << 32 | positions
-            keys.sort()
-            ranks = keys >> 32
-            order = keys[:, :-1] & (2**32 - 1)
-            below = positions[1:] if self._suing.weights is None else weights.take(order).cumsum(1)
-            positive_below = positive_weights.take(order).cumsum(1)
+            ranks, running, running_positive = _running_weights(self._ranks[block].take(rows, 1), decisions, weights)
+            below, all_weight = np.split(running, [-1], axis=-1)
+            positive_below, all_positive = np.split(running_positive, [-1], axis=-1)
             purities = positive_below**2 / below + (all_positive - positive_below) ** 2 / (all_weight - below)
             purities[ranks[:, 1:] == ranks[:, :-1]] = -1
             purities[:, : min_leaf_rows - 1] = -1
@@ -120,6 +113,19 @@ class Cart:
             cuts.ranks[block] = ranks[each_column, best]
             cuts.leaf_rows[block] = np.minimum(best + 1, len(rows) - best - 1)
         return cuts
+
+
+def _running_weights(ranks: Ints, decisions: Ints, weights: Floats | None) -> tuple[Ints, Floats, Floats]:
+    """Each column's ranks in order, the weight of the rows up to each, and that of the positive rows among them.
+
+    What goes with a rank is sorted in its low bits, which is several times as fast as `argsort`.
+    """
+    if weights is None:
+        keys = np.sort(ranks << 1 | decisions)
+        return keys >> 1, np.arange(1.0, len(decisions) + 1), (keys & 1).cumsum(1, dtype=float)
+    keys = np.sort(ranks.astype(np.int64) << 32 | np.arange(len(weights)))
+    order = keys & (2**32 - 1)
+    return keys >> 32, weights.take(order).cumsum(1), (weights * decisions).take(order).cumsum(1)
 
 
 def _first_best(purities: Floats) -> int | None:
