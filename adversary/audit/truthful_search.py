@@ -83,7 +83,7 @@ class _Approach:
         """Search, and yield the number of each step as it begins."""
         proving: tuple[Step, ...] = ("prove",) if with_proof else ()
         polish: tuple[Step, ...] = ("polish",)
-        polishing = polish * self.search.options.rounds
+        polishing = polish * self.search.options.rounds * self.search.family.lone_tries
         yield 0
         self.search.run_stage(STAGE, [MOST_FAITHFUL], ("attack", *polishing))
         distance = self.bands.distances(self._candidates(self.bands).unconstrained.counts).max()
