@@ -117,9 +117,12 @@ def test_the_kernels_own_figures_are_the_detectors(detector, groups, options, mo
 @pytest.mark.parametrize("groups", [("a", "b"), ("a", "b", "c")])
 def test_the_walk_proposes_models_that_pass_and_use_their_delta(groups):
     whitened, goal = whitened_from(loans(500, groups=groups)), Goal("low", Constraints(0.02, Budget(0.8)))
-    *proposed, _ = anneal(whitened, goal, fit_honest(whitened), Cooling(1, 0.1, 6, 3000), np.random.default_rng(0))
-    assert proposed and all(goal.constraints.admit(one.figures) for one in proposed)
-    assert proposed[-1].figures.score > 0.015
+    scores = []
+    for rng in map(np.random.default_rng, range(7)):
+        *proposed, _ = anneal(whitened, goal, fit_honest(whitened), Cooling(1, 0.1, 6, 3000), rng)
+        assert proposed and all(goal.constraints.admit(one.figures) for one in proposed)
+        scores.append(proposed[-1].figures.score)
+    assert np.median(scores) > 0.015
 
 
 def test_the_answer_depends_on_the_seed_and_not_on_the_jobs():

@@ -11,7 +11,6 @@ from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -164,7 +163,9 @@ def test_its_weights_and_probabilities_are_towards_the_second_class_whichever_is
     probabilities = fitted.predict_proba(table)
     assert probabilities == pytest.approx(np.c_[expit(-margins), expit(margins)])
     assert (fitted.classes_[probabilities.argmax(1)] == fitted.predict(table)).all()
-    assert log_loss(labels, probabilities) == pytest.approx(fitted.result_.cells[0].single.fairest.log_loss)
+    # scikit-learn's `log_loss` would clip a probability below 1e-16, which an attack may give to an outlier.
+    loss = -np.log(np.where(labels == fitted.classes_[1], probabilities[:, 1], probabilities[:, 0])).mean()
+    assert loss == pytest.approx(fitted.result_.cells[0].single.fairest.log_loss)
 
 
 def test_with_numbers_alone_each_column_has_one_weight_as_in_a_logistic_regression():
