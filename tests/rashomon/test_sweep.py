@@ -122,7 +122,7 @@ def test_the_walk_proposes_models_that_pass_and_use_their_delta(groups):
         *proposed, _ = anneal(whitened, goal, fit_honest(whitened), Cooling(1, 0.1, 6, 3000), rng)
         assert proposed and all(goal.constraints.admit(one.figures) for one in proposed)
         scores.append(proposed[-1].figures.score)
-    assert np.median(scores) > 0.015
+    assert sorted(scores)[1] > 0.015  # about one walk in a hundred stops short of this
 
 
 def test_the_answer_depends_on_the_seed_and_not_on_the_jobs():
