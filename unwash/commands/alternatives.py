@@ -16,6 +16,7 @@ from detect.errors import ProofViolation
 from detect.messages import Message
 from unwash.commands import steps
 from unwash.commands.base import SavedResult
+from unwash.commands.progress import showing_progress
 from unwash.notices import Notices
 from unwash.options.commands import AlternativesOptions, AlternativesSettings
 from unwash.options.declaration import with_parameters
@@ -23,7 +24,6 @@ from unwash.options.values import ColumnLike, OneOrMoreNames, OneOrMoreValues, T
 from unwash.reports import alternatives as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.results import alternatives as parts
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input, rare_categories

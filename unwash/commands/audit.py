@@ -17,6 +17,7 @@ from unwash.auditing.explainers import open_models, read_explainers, with_distin
 from unwash.auditing.findings import ViewAudit, audit_explainers, worst_audit
 from unwash.commands import steps
 from unwash.commands.base import SavedResult
+from unwash.commands.progress import showing_progress
 from unwash.direct_use import made_aware
 from unwash.notices import Notices
 from unwash.options.commands import VendorAuditOptions, VendorAuditSettings
@@ -34,7 +35,6 @@ from unwash.options.values import (
 from unwash.reports import audit as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.results import records
 from unwash.results.audits import AuditedExplainer, BlackBoxFindings, ExplainerAudit
 from unwash.results.builder import describe_input, rare_categories

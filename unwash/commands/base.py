@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import pandas as pd
 from pydantic import ConfigDict
 
+from unwash.commands.progress import showing_progress
 from unwash.files import dumps
 from unwash.notices import Notices
 from unwash.options.groups import FittingSettings, SearchSettings
 from unwash.options.values import PathLike
 from unwash.reports.blocks import Block, Invocation, Paragraph, key_sentences
-from unwash.reports.display import showing_progress
 from unwash.reports.files import draw_files
 from unwash.results import records
 from unwash.storage import strict_json

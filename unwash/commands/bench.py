@@ -16,6 +16,7 @@ from detect.progress import uncounted_stage
 from unwash.benchmark.registry import available, choose
 from unwash.commands import steps
 from unwash.commands.base import Result, SavedResult
+from unwash.commands.progress import showing_progress
 from unwash.detectors import distinct_detectors, make_detector
 from unwash.notices import Notices, counted, listed, quoted
 from unwash.options.commands import BenchOptions, BenchRunOptions, BenchSettings
@@ -34,7 +35,6 @@ from unwash.options.values import (
 from unwash.reports import bench as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.reports.wording.numbers import percent
 from unwash.results.builder import describe_input
 from unwash.results.frames import TEXT

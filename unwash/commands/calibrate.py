@@ -15,6 +15,7 @@ from detect.messages import Message
 from rashomon import Budget, SuingSet
 from unwash.commands import steps
 from unwash.commands.base import AuditResult
+from unwash.commands.progress import showing_progress
 from unwash.detectors import distinct_detectors, make_detector
 from unwash.notices import Notices
 from unwash.options.commands import CalibrateOptions, CalibrationSettings
@@ -32,7 +33,6 @@ from unwash.options.values import (
 from unwash.reports import calibrate as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input
 from unwash.results.columns import ColumnOverview, describe_columns

@@ -14,6 +14,7 @@ from detect.pairs import significant_pairs
 from rashomon import Scored, SuingSet
 from unwash.commands import steps
 from unwash.commands.base import AuditResult
+from unwash.commands.progress import showing_progress
 from unwash.direct_use import aware_if_needed
 from unwash.notices import Notices
 from unwash.options.commands import ExplainOptions, ExplanationSettings
@@ -30,7 +31,6 @@ from unwash.options.values import (
 from unwash.reports import explain as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.results import explanations, records
 from unwash.results.builder import Builder, describe_input
 from unwash.results.columns import ColumnOverview, describe_columns

@@ -13,6 +13,7 @@ from detect.messages import Message
 from rashomon import Budget, Scored, SetEvidence
 from unwash.commands import steps
 from unwash.commands.base import SavedResult
+from unwash.commands.progress import showing_progress
 from unwash.notices import Notices, counted, listed
 from unwash.options.commands import ExplorationSettings, ExploreOptions
 from unwash.options.declaration import with_parameters
@@ -29,7 +30,6 @@ from unwash.options.values import (
 from unwash.reports import explore as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.results import explorations, records
 from unwash.results.builder import Builder, describe_input, rare_categories
 from unwash.results.columns import ColumnOverview, describe_columns

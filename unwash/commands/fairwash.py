@@ -11,6 +11,7 @@ from detect.messages import Message
 from rashomon import Constraints, Goal, Scored
 from unwash.commands import steps
 from unwash.commands.base import AuditResult
+from unwash.commands.progress import showing_progress
 from unwash.notices import Notices
 from unwash.options.commands import FairwashOptions, FairwashSettings
 from unwash.options.declaration import with_parameters
@@ -25,7 +26,6 @@ from unwash.options.values import (
 )
 from unwash.reports import fairwash as report
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input
 from unwash.results.frames import detector_status, figure_columns, tidy_frame

@@ -13,6 +13,7 @@ from detect.messages import Message, OptionName
 from detect.reprs import brief
 from unwash.commands import steps
 from unwash.commands.base import Result
+from unwash.commands.progress import showing_progress
 from unwash.notices import Notices, counted, listed
 from unwash.options.commands import DetectOptions, DetectSettings
 from unwash.options.declaration import with_parameters
@@ -27,7 +28,6 @@ from unwash.options.values import (
 )
 from unwash.reports import fraud_detect as report
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.results import records
 from unwash.results.builder import describe_input
 from unwash.results.frames import detector_status, tidy_frame

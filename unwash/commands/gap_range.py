@@ -9,6 +9,7 @@ from detect.measures.base import hidden_share
 from rashomon import Ranges, Scored
 from unwash.commands import steps
 from unwash.commands.base import AuditResult
+from unwash.commands.progress import showing_progress
 from unwash.notices import Notices
 from unwash.options.commands import RangeOptions, RangeSettings
 from unwash.options.declaration import with_parameters
@@ -25,7 +26,6 @@ from unwash.options.values import (
 from unwash.reports import gap_range as report
 from unwash.reports import plots
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.reports.wording.ranges import JudgedCell
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input

@@ -11,6 +11,7 @@ from detect.messages import Message
 from detect.reprs import brief
 from unwash.commands import steps
 from unwash.commands.base import Result
+from unwash.commands.progress import showing_progress
 from unwash.conditioning import check_columns
 from unwash.notices import Notices
 from unwash.options.commands import InspectOptions
@@ -26,7 +27,6 @@ from unwash.options.values import (
 )
 from unwash.reports import inspect as report
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.results.columns import ColumnOverview, describe_columns
 from unwash.results.frames import TEXT
 from unwash.tables.audit_table import encode

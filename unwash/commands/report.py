@@ -8,13 +8,13 @@ from detect.errors import InputError
 from detect.messages import Message
 from detect.progress import uncounted_stage
 from unwash.commands.loading import open_result
+from unwash.commands.progress import showing_progress
 from unwash.files import write_file
 from unwash.notices import Notices
 from unwash.options.commands import ReportOptions
 from unwash.options.declaration import with_parameters
 from unwash.options.values import PathLike
 from unwash.reports.blocks import Paragraph
-from unwash.reports.display import showing_progress
 from unwash.reports.files import draw_files
 from unwash.reports.terminal import show
 from unwash.storage.folder import free_name

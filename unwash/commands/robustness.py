@@ -32,6 +32,7 @@ from detect.pairs import locate_pair, pair_gaps
 from rashomon import Budget, Constraints, Ranges, Standing, SuingSet
 from unwash.commands import steps
 from unwash.commands.gap_range import RangeResult
+from unwash.commands.progress import showing_progress
 from unwash.notices import Notices
 from unwash.options.commands import RobustnessOptions, RobustnessSettings
 from unwash.options.declaration import with_parameters
@@ -48,7 +49,6 @@ from unwash.options.values import (
 from unwash.reports import plots
 from unwash.reports import robustness as report
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.reports.wording.ranges import JudgedCell
 from unwash.results import records
 from unwash.results.builder import Builder, describe_input, reported_figures, vendor_figures

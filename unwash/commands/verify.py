@@ -9,6 +9,7 @@ import pandas as pd
 from rashomon import one_thread
 from unwash.commands.base import Result
 from unwash.commands.loading import OpenedResult, open_result
+from unwash.commands.progress import showing_progress
 from unwash.detectors import each_detector
 from unwash.earlier_formats import rules_for
 from unwash.notices import counted
@@ -17,7 +18,6 @@ from unwash.options.declaration import with_parameters
 from unwash.options.values import ModelLike, OneOrMoreDetectors, PathLike, TableLike
 from unwash.reports import verify as report
 from unwash.reports.blocks import Block, Invocation
-from unwash.reports.display import showing_progress
 from unwash.results.frames import TEXT
 from unwash.storage.folder import check_finished
 from unwash.storage.loading import ResultFolder

@@ -1,19 +1,14 @@
 """Show notices and progress on standard error: a bar on a terminal, and plain lines anywhere else."""
 
 import logging
-import multiprocessing
-import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from rich.progress import BarColumn, Progress, TextColumn
 
 from detect.messages import speaking_to
-from detect.progress import LISTENER, uncounted_stage
-from unwash.notices import LOGGER, printable
+from unwash.notices import printable
 from unwash.reports.terminal import console
 
 TICK = 0.1  # the seconds between two looks at the open stages
@@ -120,26 +115,3 @@ class Display(logging.Handler):
         self.say(f"{stage.name}: {status}")
         self._last_named = stage.name
         self._last_line_time = time.monotonic()
-
-
-@contextmanager
-def showing_progress() -> Iterator[None]:
-    """Give a call from Python the command line's bar, if someone is watching and nothing else shows its progress."""
-    if LISTENER.get() or not _is_watched():
-        yield
-        return
-    display = Display(quiet=False)
-    token = LISTENER.set(display.advance)
-    try:
-        with uncounted_stage("Working"):
-            yield
-    finally:
-        display.finish()
-        LISTENER.reset(token)
-
-
-def _is_watched() -> bool:
-    """Whether standard error is a terminal that is ours to draw on, and the user has not silenced the notices."""
-    is_main = threading.current_thread() is threading.main_thread() and multiprocessing.parent_process() is None
-    is_terminal = hasattr(sys.stderr, "isatty") and sys.stderr.isatty()
-    return is_main and is_terminal and LOGGER.isEnabledFor(logging.WARNING)
